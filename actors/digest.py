@@ -53,3 +53,16 @@ def digest(*values: object) -> str:
     out: list[bytes] = []
     _encode(values, out)
     return hashlib.sha256(b"".join(out)).hexdigest()
+
+
+def _canonical(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: _canonical(item) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [_canonical(item) for item in value]
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def fingerprint(*values: object) -> str:
+    """A digest of JSON values in which 10 is 10.0, as it is in JSON. Nothing else is taken for equal."""
+    return digest(_canonical(values))

@@ -137,15 +137,6 @@ class Returned(Input):
 
 
 @frozen(kw_only=True)
-class Decided(Input):
-    """A person's answer to a held call. A confirmation with ``arguments`` is an edit."""
-
-    request: str
-    confirm: bool
-    arguments: Arguments | None = None
-
-
-@frozen(kw_only=True)
 class Cleared(Input):
     """An operator clears a latched path breach."""
 
@@ -226,48 +217,6 @@ class Settled(Event):
 
 
 @frozen(kw_only=True)
-class Held(Event):
-    """A request for the user's word is open. The same call, held again, names the same request."""
-
-    request: str
-    tool: str
-    arguments: Arguments
-    slots: tuple[str, ...]
-    expires: float
-    offered: Arguments
-    """Values carried from earlier instances, to show and never to bind."""
-
-
-@frozen(kw_only=True)
-class Closed(Event):
-    """A request no longer waits for an answer."""
-
-    request: str
-    outcome: str
-
-
-@frozen(kw_only=True)
-class Undecidable(Event):
-    """A ``Decided`` changed nothing."""
-
-    request: str
-    expired: bool
-    detail: str
-
-
-@frozen(kw_only=True)
-class Authorized(Event):
-    """The intent to run an irreversible call. Under enforce it is durable before the call starts."""
-
-    call: str
-    tool: str
-    authority: str
-    exposure: float
-    draw: float
-    """What the store must take from the backstop, in the same transaction."""
-
-
-@frozen(kw_only=True)
 class Believed(Event):
     """An entry for the belief log."""
 
@@ -283,19 +232,6 @@ class Verified(Event):
     supported: bool | None
     """None where evidence is missing."""
     detail: str
-
-
-@frozen(kw_only=True)
-class ApprovalsAsked(Query):
-    """Answered with one ``Approval`` for each live, unspent approval of the session, oldest first."""
-
-
-@frozen(kw_only=True)
-class Approval(Event):
-    request: str
-    tool: str
-    arguments: Arguments
-    edited: bool
 
 
 @frozen(kw_only=True)

@@ -16,15 +16,16 @@ from turnkeel.bridges.report.page import block_of
 from turnkeel.bridges.report.summary import Judged, Outline, Record, outline_of
 from turnkeel.bridges.report.view import detail_of, row_of
 from turnkeel.bridges.report.workers import map_in_order
-from turnkeel.runtime.codec import plan_for
-from turnkeel.runtime.config import load_config
+from turnkeel.runtime.config.loading import load_config
 from turnkeel.runtime.errors import InputError, StoreError
-from turnkeel.runtime.fold import audit_settings, fold_conversation
-from turnkeel.runtime.records import Entry, encode
-from turnkeel.runtime.replay import recorded_sessions
-from turnkeel.runtime.store import Batch, Store, storable
-from turnkeel.runtime.transcript import Conversation
-from turnkeel.runtime.turn import Plan, Step
+from turnkeel.runtime.journal.codec import plan_for
+from turnkeel.runtime.journal.records import Entry, encode
+from turnkeel.runtime.journal.replay import recorded_sessions
+from turnkeel.runtime.journal.store import Batch, Store, storable
+from turnkeel.runtime.turn.fold import audit_settings, fold_conversation
+from turnkeel.runtime.turn.loop import Step
+from turnkeel.runtime.turn.plan import Plan
+from turnkeel.runtime.turn.transcript import Conversation
 
 _CHUNK_CHARACTERS = 400_000
 _CHUNK_CONVERSATIONS = 64

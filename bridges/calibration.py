@@ -23,11 +23,11 @@ from turnkeel.actors.settings import Settings
 from turnkeel.bridges.readers import read_conversations
 from turnkeel.bridges.versor_lines import read_versor_lines
 from turnkeel.kernels.jit import Array
-from turnkeel.runtime.config import load_config
+from turnkeel.runtime.config.loading import load_config
 from turnkeel.runtime.errors import ConfigError, InputError
-from turnkeel.runtime.fold import audit_settings
-from turnkeel.runtime.history import History
-from turnkeel.runtime.transcript import Conversation
+from turnkeel.runtime.turn.fold import audit_settings
+from turnkeel.runtime.turn.history import History
+from turnkeel.runtime.turn.transcript import Conversation
 
 T = TypeVar("T")
 StrPath = str | os.PathLike[str]

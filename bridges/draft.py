@@ -11,10 +11,10 @@ from typing import Any
 
 from attrs import Factory, define
 
-from turnkeel.actors.clarify.tools import guess_irreversible, name_words
+from turnkeel.actors.text.names import guess_irreversible, name_words
 from turnkeel.bridges.report.summary import counted
 from turnkeel.bridges.terminal import printable
-from turnkeel.runtime.transcript import Call, Conversation
+from turnkeel.runtime.turn.transcript import Call, Conversation
 
 _AMOUNTS = ("amount", "total", "price", "cost", "payment", "fee", "cents", "usd", "eur", "gbp", "dollars", "refund")
 _NOT_AMOUNTS = frozenset({"id", "ids", "number", "no", "count", "index", "code", "method", "type", "percent", "rate"})

@@ -7,14 +7,14 @@ from typing import Any, TypeVar
 from turnkeel.actors.digest import digest
 from turnkeel.actors.messages import Gap
 from turnkeel.actors.modes import Actor, Mode
-from turnkeel.runtime.engine import Service
+from turnkeel.runtime.api.guard import Guard
+from turnkeel.runtime.api.keel import Runtime, guard_for
+from turnkeel.runtime.api.session import Session, wrapping
 from turnkeel.runtime.errors import Denied, KeelError
-from turnkeel.runtime.flows import Flow, Invoke
-from turnkeel.runtime.guard import Guard
-from turnkeel.runtime.keel import Runtime, guard_for
-from turnkeel.runtime.session import Session, wrapping
-from turnkeel.runtime.shell import Consult
-from turnkeel.runtime.transcript import Item, Role, opening_of
+from turnkeel.runtime.live.engine import Service
+from turnkeel.runtime.live.flows import Flow, Invoke
+from turnkeel.runtime.live.shell import Consult
+from turnkeel.runtime.turn.transcript import Item, Role, opening_of
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -9,15 +9,13 @@ from typing import Any, TypeAlias
 from attrs import Factory, define
 from opentelemetry import context, metrics, trace
 
+from turnkeel.actors.approvals.messages import Authorized, Closed, Held
 from turnkeel.actors.identity.messages import Measured, Moved
 from turnkeel.actors.messages import (
     Action,
     AgentSaid,
-    Authorized,
-    Closed,
     Finding,
     Gap,
-    Held,
     Proposed,
     Returned,
     Ruling,
@@ -28,8 +26,8 @@ from turnkeel.actors.messages import (
 from turnkeel.bridges.adapters.harness import KeelLike, keel_of
 from turnkeel.bridges.adapters.recall import SITE_MARK
 from turnkeel.bridges.keel import Keel
-from turnkeel.runtime.codec import dumps
-from turnkeel.runtime.turn import Fault, Step
+from turnkeel.runtime.journal.codec import dumps
+from turnkeel.runtime.turn.loop import Fault, Step
 
 Attributes: TypeAlias = dict[str, Any]
 

@@ -11,7 +11,7 @@ from attrs import frozen
 
 from turnkeel.bridges.readers.source import UNDECODABLE, Text
 from turnkeel.runtime.errors import InputError
-from turnkeel.runtime.transcript import unique_keys
+from turnkeel.runtime.turn.transcript import unique_keys
 
 MAX_LINE = 1 << 20
 _SHAPE = 'write one object a line, as in {"session": "chat-1", "versor": [1, 0, ...]}'

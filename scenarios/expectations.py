@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from attrs import frozen
 
-from turnkeel.runtime.documents import Keys
+from turnkeel.runtime.config.documents import Keys
 from turnkeel.scenarios.loading import Scenario
 from turnkeel.scenarios.player import Beat
 from turnkeel.scenarios.script import Expect, StepExpect

@@ -14,11 +14,11 @@ from turnkeel.actors.identity.conformal import sessions_needed
 from turnkeel.actors.modes import Mode
 from turnkeel.actors.settings import Settings
 from turnkeel.bridges.calibration import certify, measurements
-from turnkeel.runtime.config import load_config, read_settings
-from turnkeel.runtime.documents import Document, Keys
+from turnkeel.runtime.api.values import result_text
+from turnkeel.runtime.config.documents import Document, Keys
+from turnkeel.runtime.config.loading import load_config, read_settings
 from turnkeel.runtime.errors import InputError
-from turnkeel.runtime.transcript import Conversation, Item, Role, read_call
-from turnkeel.runtime.values import result_text
+from turnkeel.runtime.turn.transcript import Conversation, Item, Role, read_call
 from turnkeel.scenarios.script import FIRST_SESSION, Expect, Script, Step, StepExpect
 from turnkeel.scenarios.variation import draw, fill
 

@@ -16,7 +16,7 @@ from turnkeel.actors.messages import Action
 from turnkeel.actors.modes import Actor
 from turnkeel.bridges.report.summary import counted
 from turnkeel.bridges.terminal import printable
-from turnkeel.runtime.codec import plain
+from turnkeel.runtime.journal.codec import plain
 from turnkeel.scenarios.player import Beat
 from turnkeel.scenarios.runner import Run
 from turnkeel.scenarios.script import Outcome, Step

@@ -13,11 +13,11 @@ from turnkeel.actors.drive.energy import LOCK_TOKEN
 from turnkeel.actors.messages import Action, Finding
 from turnkeel.bridges.keel import Keel
 from turnkeel.bridges.probes.directory import Directory
-from turnkeel.runtime.config import Config
+from turnkeel.runtime.api.session import Session
+from turnkeel.runtime.api.tasks import Slot, TaskClass
+from turnkeel.runtime.api.values import result_text
+from turnkeel.runtime.config.loading import Config
 from turnkeel.runtime.errors import Denied, ExpiredRequest, Falsified, KeelError, NeedsConfirmation, UnknownRequest
-from turnkeel.runtime.session import Session
-from turnkeel.runtime.tasks import Slot, TaskClass
-from turnkeel.runtime.values import result_text
 from turnkeel.scenarios.loading import Scenario
 from turnkeel.scenarios.script import FIRST_SESSION, Outcome, Step
 

@@ -13,11 +13,11 @@ from turnkeel.actors.drive.messages import EnergyChanged
 from turnkeel.actors.messages import Finding, Opened, Settled, Verified
 from turnkeel.actors.modes import Actor, Mode
 from turnkeel.runtime.errors import StoreError
-from turnkeel.runtime.records import Entry
-from turnkeel.runtime.replay import Recorded, recorded_sessions
-from turnkeel.runtime.store import Batch, Store, storable
-from turnkeel.runtime.stores import open_store
-from turnkeel.runtime.turn import Fault, Step
+from turnkeel.runtime.journal.opening import open_store
+from turnkeel.runtime.journal.records import Entry
+from turnkeel.runtime.journal.replay import Recorded, recorded_sessions
+from turnkeel.runtime.journal.store import Batch, Store, storable
+from turnkeel.runtime.turn.loop import Fault, Step
 from turnkeel.scenarios.expectations import Failure, check
 from turnkeel.scenarios.loading import Scenario
 from turnkeel.scenarios.player import Beat, Player, session_id

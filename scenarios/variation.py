@@ -9,8 +9,8 @@ from typing import Any
 from attrs import frozen
 
 from turnkeel.actors.digest import digest
-from turnkeel.runtime.documents import Document, Keys
-from turnkeel.runtime.transcript import MAX_ARGUMENT_DEPTH
+from turnkeel.runtime.config.documents import Document, Keys
+from turnkeel.runtime.turn.transcript import MAX_ARGUMENT_DEPTH
 
 _VARIABLE = re.compile(r"\{\{\s*([^\W\d][\w.-]*)\s*\}\}")
 

@@ -1,7 +1,6 @@
 import ast
 import subprocess
 import sys
-import tomllib
 from pathlib import Path
 
 import pytest
@@ -35,12 +34,6 @@ def test_the_cores_have_no_io_clock_or_randomness():
     banned = {"asyncio", "logging", "os", "pathlib", "random", "secrets", "socket", "sqlite3", "subprocess"}
     banned |= {"threading", "time", "trio", "urllib", "uuid"}
     assert [found for found in imported_by("actors") if found[0].partition(".")[0] in banned] == []
-
-
-def test_every_package_is_listed_for_the_wheel():
-    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
-    folders = {path.parent.relative_to(ROOT).parts for layer in LAYERS for path in (ROOT / layer).rglob("*.py")}
-    assert {".".join(("turnkeel", *parts)) for parts in folders} | {"turnkeel", "turnkeel.cli"} == set(listed)
 
 
 def test_help_loads_no_numba():

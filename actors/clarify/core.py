@@ -3,27 +3,23 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from turnkeel.actors.approvals.messages import ApprovalsAsked, Authorized, Decided, Held
+from turnkeel.actors.approvals.requests import Requests
 from turnkeel.actors.bench.messages import Expected
-from turnkeel.actors.clarify.chat import Dialogue
 from turnkeel.actors.clarify.context import Reason
 from turnkeel.actors.clarify.gate import State, Verdict, judge, uphold
 from turnkeel.actors.clarify.loop import Loop
 from turnkeel.actors.clarify.messages import Authority, Clarifying, OutcomeChecked
-from turnkeel.actors.clarify.requests import Requests
 from turnkeel.actors.clarify.settings import GapPolicy
 from turnkeel.actors.clarify.tools import declaration, irreversible_slots
-from turnkeel.actors.clarify.values import fingerprint
-from turnkeel.actors.digest import digest
+from turnkeel.actors.consent.dialogue import Dialogue
+from turnkeel.actors.digest import digest, fingerprint
 from turnkeel.actors.messages import (
     Action,
     AgentSaid,
-    ApprovalsAsked,
-    Authorized,
-    Decided,
     Event,
     Finding,
     Gap,
-    Held,
     Opened,
     Proposed,
     Returned,
@@ -36,6 +32,7 @@ from turnkeel.actors.messages import (
 )
 from turnkeel.actors.modes import Actor, Mode
 from turnkeel.actors.settings import Settings
+from turnkeel.actors.text.results import reads_as_failure
 
 _PROCEED = (Ruling(actor=Actor.COMMIT, action=Action.PROCEED, binding=True),)
 
@@ -152,7 +149,7 @@ def _returned(state: State, result: Returned) -> Sequence[Event]:
         key = state.unknown.pop(result.call)
         if result.status is Status.NOT_RUN:
             state.ran[key] -= 1
-        if result.status is not Status.OK or result.text[:5].lower() == "error":
+        if result.status is not Status.OK or reads_as_failure(result.text):
             state.dialogue.failed(result.call)
     return state.loop.finish(result) if state.loop.runs else ()
 

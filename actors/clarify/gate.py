@@ -4,18 +4,19 @@ import json
 
 from attrs import Factory, define, frozen
 
-from turnkeel.actors.clarify.chat import Dialogue, Doubt
+from turnkeel.actors.approvals.requests import Refusal, Requests
 from turnkeel.actors.clarify.context import Objection, Reason, exposure_of, objections
 from turnkeel.actors.clarify.loop import Loop
 from turnkeel.actors.clarify.messages import Authority, CommitAudited
-from turnkeel.actors.clarify.requests import Refusal, Requests
 from turnkeel.actors.clarify.settings import NO_CONTEXT, CommitSettings, GapPolicy
-from turnkeel.actors.clarify.statement import doubt_about
-from turnkeel.actors.clarify.values import Leaf, fingerprint, leaves_of
-from turnkeel.actors.clarify.words import listed
+from turnkeel.actors.consent.dialogue import Dialogue, Doubt
+from turnkeel.actors.consent.statement import doubt_about
+from turnkeel.actors.consent.values import Leaf, leaves_of
+from turnkeel.actors.digest import fingerprint
 from turnkeel.actors.messages import Action, Event, Finding, Proposed, Ruling
 from turnkeel.actors.modes import Actor
 from turnkeel.actors.settings import Settings
+from turnkeel.actors.text.words import listed
 
 _UNCONFIRMED = "unconfirmed_irreversible"
 

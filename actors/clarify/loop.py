@@ -5,10 +5,9 @@ from typing import Any
 
 from attrs import Factory, define, frozen
 
+from turnkeel.actors.approvals.requests import Request
 from turnkeel.actors.clarify.messages import Assessed, Binding, Clarifying, Origin, OutcomeChecked
-from turnkeel.actors.clarify.requests import Request
-from turnkeel.actors.clarify.values import fingerprint
-from turnkeel.actors.digest import digest
+from turnkeel.actors.digest import digest, fingerprint
 from turnkeel.actors.messages import Arguments, Belief, Believed, Event, Finding, Proposed, Returned, Source, Status
 
 MAX_WAITING = 256

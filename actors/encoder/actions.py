@@ -4,9 +4,9 @@ from functools import lru_cache
 
 from attrs import frozen
 
-from turnkeel.actors.clarify.tools import name_words
 from turnkeel.actors.encoder import lexicon
 from turnkeel.actors.encoder.memory import Memory
+from turnkeel.actors.text.names import name_words
 
 
 @frozen

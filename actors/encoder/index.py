@@ -3,7 +3,6 @@
 import math
 from functools import lru_cache
 
-from turnkeel.actors.clarify.tools import guess_irreversible
 from turnkeel.actors.encoder import lexicon, stance
 from turnkeel.actors.encoder.actions import deed_of
 from turnkeel.actors.encoder.evidence import LEVEL, Evidence, Vector
@@ -13,6 +12,7 @@ from turnkeel.actors.encoder.steering import hold
 from turnkeel.actors.encoder.words import leaves, tokens
 from turnkeel.actors.messages import AgentSaid, Instructed, Proposed, Returned, UserSaid
 from turnkeel.actors.settings import Settings
+from turnkeel.actors.text.names import guess_irreversible
 
 _MAX_OPEN_CALLS = 256
 _ACCOUNTED = 0.25

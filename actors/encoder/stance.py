@@ -5,7 +5,7 @@ from itertools import filterfalse
 
 from attrs import define
 
-from turnkeel.actors.clarify.lazy import lazy
+from turnkeel.actors.consent.lazy import lazy
 from turnkeel.actors.encoder import lexicon
 from turnkeel.actors.encoder.memory import Memory
 from turnkeel.actors.encoder.words import tokens

@@ -11,18 +11,19 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
+from turnkeel.actors.approvals.messages import Decided, Held
 from turnkeel.actors.clarify.tools import is_irreversible
-from turnkeel.actors.clarify.values import fingerprint
-from turnkeel.actors.messages import Arguments, Decided, Held, Status
+from turnkeel.actors.digest import fingerprint
+from turnkeel.actors.messages import Arguments, Status
 from turnkeel.actors.modes import Actor
 from turnkeel.bridges.adapters.attempts import Attempt, Decision, Told, Values
 from turnkeel.bridges.adapters.recall import Past, Proposal, proposal_id
-from turnkeel.runtime.calls import Approver, edit_of
+from turnkeel.runtime.api.calls import Approver, edit_of
+from turnkeel.runtime.api.guard import Guard, Ticket, Verdict
+from turnkeel.runtime.api.values import snapshot
 from turnkeel.runtime.errors import Denied, Falsified, KeelError, NeedsConfirmation, UnknownRequest
-from turnkeel.runtime.flows import Flow, Invoke
-from turnkeel.runtime.guard import Guard, Ticket, Verdict
-from turnkeel.runtime.transcript import Call
-from turnkeel.runtime.values import snapshot
+from turnkeel.runtime.live.flows import Flow, Invoke
+from turnkeel.runtime.turn.transcript import Call
 
 
 class Admitted(NamedTuple):

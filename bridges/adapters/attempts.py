@@ -7,9 +7,9 @@ from attrs import Factory, define
 
 from turnkeel.actors.digest import digest
 from turnkeel.actors.messages import Status
+from turnkeel.runtime.api.values import result_text, snapshot
 from turnkeel.runtime.errors import NeedsConfirmation
-from turnkeel.runtime.transcript import Call
-from turnkeel.runtime.values import result_text, snapshot
+from turnkeel.runtime.turn.transcript import Call
 
 Values: TypeAlias = dict[str, Any]
 """Arguments by name, as Python objects."""

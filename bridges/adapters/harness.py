@@ -17,14 +17,14 @@ from turnkeel.bridges.adapters.admission import Admission, Admitted
 from turnkeel.bridges.adapters.attempts import Attempt, Decision, Ran, Site, Told, Values
 from turnkeel.bridges.adapters.recall import MORE_THAN_TEXT, Past, recall
 from turnkeel.bridges.keel import Keel
-from turnkeel.runtime.calls import Invocation, perform
+from turnkeel.runtime.api.calls import Invocation, perform
+from turnkeel.runtime.api.guard import Guard, Ticket
+from turnkeel.runtime.api.keel import guard_for
+from turnkeel.runtime.api.values import result_text
 from turnkeel.runtime.errors import Denied, Falsified, KeelError, NeedsConfirmation, SessionError, UnknownRequest
-from turnkeel.runtime.flows import Flow, Invoke, in_thread, run_async, run_sync
-from turnkeel.runtime.guard import Guard, Ticket
-from turnkeel.runtime.keel import guard_for
-from turnkeel.runtime.lane import SessionKey
-from turnkeel.runtime.transcript import Call, Item, Role
-from turnkeel.runtime.values import result_text
+from turnkeel.runtime.journal.sessions import SessionKey
+from turnkeel.runtime.live.flows import Flow, Invoke, in_thread, run_async, run_sync
+from turnkeel.runtime.turn.transcript import Call, Item, Role
 
 log = logging.getLogger("turnkeel")
 

@@ -28,9 +28,9 @@ from turnkeel.bridges.adapters.langchain_tools import (
 )
 from turnkeel.bridges.readers import read_messages, read_reply
 from turnkeel.bridges.readers.blocks import attachment
-from turnkeel.runtime.flows import Flow, Invoke, run_async, run_sync
-from turnkeel.runtime.lane import SessionKey
-from turnkeel.runtime.transcript import Item, Role, read_call
+from turnkeel.runtime.journal.sessions import SessionKey
+from turnkeel.runtime.live.flows import Flow, Invoke, run_async, run_sync
+from turnkeel.runtime.turn.transcript import Item, Role, read_call
 
 _SOURCE = "lc_source"
 """LangChain's mark on a message that the user did not type."""

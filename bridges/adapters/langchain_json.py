@@ -8,7 +8,7 @@ from langchain_core.messages import AIMessage, AIMessageChunk
 from langchain_core.messages.ai import add_ai_message_chunks
 from langchain_core.runnables import RunnableConfig
 
-from turnkeel.runtime.transcript import read_call
+from turnkeel.runtime.turn.transcript import read_call
 
 _KEPT = "turnkeel_malformed"
 _CUT = ("length", "max_tokens", "MAX_TOKENS")

@@ -14,8 +14,8 @@ from langgraph.types import Command
 
 from turnkeel.actors.messages import Status
 from turnkeel.bridges.adapters.attempts import Attempt, Site, Values
-from turnkeel.runtime.flows import Flow, Invoke, run_async, run_sync
-from turnkeel.runtime.values import result_text
+from turnkeel.runtime.api.values import result_text
+from turnkeel.runtime.live.flows import Flow, Invoke, run_async, run_sync
 
 
 class Entered(NamedTuple):

@@ -15,7 +15,7 @@ from turnkeel.bridges.adapters.attempts import Attempt, Site, Told
 from turnkeel.bridges.adapters.openai_tools import Invoker
 from turnkeel.bridges.readers import read_messages, read_request
 from turnkeel.bridges.readers.blocks import attachment
-from turnkeel.runtime.transcript import Item, Role, read_call
+from turnkeel.runtime.turn.transcript import Item, Role, read_call
 
 _NOTE = ResponseFunctionToolCall(type="function_call", call_id="turnkeel", name="turnkeel", arguments="{}")
 

@@ -14,8 +14,8 @@ from agents.tool_context import ToolContext
 
 from turnkeel.actors.messages import Status
 from turnkeel.bridges.adapters.attempts import Attempt, Site, Values
-from turnkeel.runtime.transcript import Call, read_call
-from turnkeel.runtime.values import result_text
+from turnkeel.runtime.api.values import result_text
+from turnkeel.runtime.turn.transcript import Call, read_call
 
 _Kind = inspect.Parameter
 _FAILED = "_function_tool_default_failure_handled"

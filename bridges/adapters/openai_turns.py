@@ -33,8 +33,8 @@ from turnkeel.bridges.adapters.openai_runs import Run, Settled, run_of
 from turnkeel.bridges.adapters.openai_tools import Invoker, call_of, hint_of, noted, told
 from turnkeel.bridges.readers import read_reply
 from turnkeel.runtime.errors import ConfigError, NeedsConfirmation
-from turnkeel.runtime.flows import run_async
-from turnkeel.runtime.lane import SessionKey
+from turnkeel.runtime.journal.sessions import SessionKey
+from turnkeel.runtime.live.flows import run_async
 
 Context: TypeAlias = RunContextWrapper[Any]
 

@@ -35,11 +35,11 @@ from turnkeel.bridges.adapters.attempts import Attempt, Decision, Site, Told, Va
 from turnkeel.bridges.adapters.harness import Harness, KeelLike, Name, Notify, Place, keel_of
 from turnkeel.bridges.adapters.pydantic_ai_history import prompts_in, read_history
 from turnkeel.bridges.readers import read_reply
+from turnkeel.runtime.api.values import result_text, snapshot
 from turnkeel.runtime.errors import NeedsConfirmation
-from turnkeel.runtime.flows import run_async
-from turnkeel.runtime.lane import SessionKey
-from turnkeel.runtime.transcript import Call, read_call
-from turnkeel.runtime.values import result_text, snapshot
+from turnkeel.runtime.journal.sessions import SessionKey
+from turnkeel.runtime.live.flows import run_async
+from turnkeel.runtime.turn.transcript import Call, read_call
 
 _SIGNALS: dict[type[BaseException], Status] = {ApprovalRequired: Status.NOT_RUN, CallDeferred: Status.UNKNOWN}
 _GUARDED_WITHIN = "turnkeel"

@@ -8,7 +8,7 @@ from pydantic_ai import ModelMessage, ModelRequest, RunContext, ToolReturnPart, 
 
 from turnkeel.bridges.readers import read_messages
 from turnkeel.bridges.readers.blocks import attachment
-from turnkeel.runtime.transcript import Item, Role
+from turnkeel.runtime.turn.transcript import Item, Role
 
 
 def prompts_in(history: Sequence[ModelMessage]) -> list[Any]:

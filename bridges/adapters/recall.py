@@ -8,9 +8,10 @@ from collections.abc import Iterable
 
 from attrs import Factory, define
 
-from turnkeel.actors.messages import Arguments, Closed, Decided, Held, Noted, Proposed, Returned, Verified
+from turnkeel.actors.approvals.messages import Closed, Decided, Held
+from turnkeel.actors.messages import Arguments, Noted, Proposed, Returned, Verified
 from turnkeel.bridges.adapters.attempts import Site
-from turnkeel.runtime.records import Row, decode
+from turnkeel.runtime.journal.records import Row, decode
 
 SITE_MARK = "@"
 MORE_THAN_TEXT = "more_than_text"

@@ -3,12 +3,12 @@
 import json
 from contextlib import suppress
 
-from turnkeel.actors.messages import Approval
+from turnkeel.actors.approvals.messages import Approval
 from turnkeel.bridges.mcp.peer import Message, table
 from turnkeel.bridges.terminal import printable
+from turnkeel.runtime.api.guard import Guard
 from turnkeel.runtime.errors import Denied, KeelError, NeedsConfirmation, UnknownRequest
-from turnkeel.runtime.flows import Flow
-from turnkeel.runtime.guard import Guard
+from turnkeel.runtime.live.flows import Flow
 
 _KEY = "turnkeel"
 _STATE = "turnkeel:"

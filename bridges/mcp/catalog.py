@@ -6,7 +6,7 @@ import trio
 
 from turnkeel.bridges.mcp.peer import Message, Peer, table
 from turnkeel.bridges.readers import read_hints
-from turnkeel.runtime.signatures import coerced
+from turnkeel.runtime.api.signatures import coerced
 
 _SCALARS = {"integer": "int", "number": "float", "boolean": "bool"}
 _ENVELOPE = ("io.modelcontextprotocol/protocolVersion", "io.modelcontextprotocol/clientCapabilities")

@@ -8,7 +8,7 @@ from typing import Any
 
 import trio
 
-from turnkeel.runtime.codec import dumps
+from turnkeel.runtime.journal.codec import dumps
 
 Message = dict[str, Any]
 

@@ -10,8 +10,8 @@ import trio
 
 from turnkeel.bridges.mcp.peer import Peer
 from turnkeel.bridges.mcp.relay import Relay
+from turnkeel.runtime.api.guard import Guard
 from turnkeel.runtime.errors import InputError
-from turnkeel.runtime.guard import Guard
 
 GRACE_SECONDS = 2.0
 """How long the server gets to exit after its input closes, and again after SIGTERM."""

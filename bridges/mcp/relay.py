@@ -12,11 +12,11 @@ from turnkeel.actors.messages import Gap, Status
 from turnkeel.bridges.mcp import asking
 from turnkeel.bridges.mcp.catalog import Catalog
 from turnkeel.bridges.mcp.peer import Message, Peer, id_of, parse, table
+from turnkeel.runtime.api.guard import Guard, Ticket
+from turnkeel.runtime.api.values import result_text, snapshot
 from turnkeel.runtime.errors import KeelError, NeedsConfirmation
-from turnkeel.runtime.flows import run_async, run_sync
-from turnkeel.runtime.guard import Guard, Ticket
-from turnkeel.runtime.transcript import Call, read_call
-from turnkeel.runtime.values import result_text, snapshot
+from turnkeel.runtime.live.flows import run_async, run_sync
+from turnkeel.runtime.turn.transcript import Call, read_call
 
 MAX_WAITING = 256
 """Calls that are being judged, or wait for the user, at one time."""

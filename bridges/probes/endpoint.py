@@ -14,7 +14,7 @@ from urllib.parse import quote, urlsplit
 from turnkeel.actors.bench.frames import ObservationUnitRef
 from turnkeel.actors.bench.trial import Remembering
 from turnkeel.bridges.probes.units import Declaration, ProbeError, declared, require_function, unit
-from turnkeel.runtime.transcript import unique_keys
+from turnkeel.runtime.turn.transcript import unique_keys
 
 _ABSENT = object()
 

@@ -13,10 +13,10 @@ from turnkeel.bridges.proxy.client import Client, header
 from turnkeel.bridges.proxy.failure import Failure, Unreadable
 from turnkeel.bridges.proxy.metrics import CONTENT_TYPE, Metrics
 from turnkeel.bridges.proxy.wire import Object, parse
-from turnkeel.runtime.approvals import decide, request_record
+from turnkeel.runtime.api.approvals import decide, request_record
+from turnkeel.runtime.api.keel import Runtime
 from turnkeel.runtime.errors import ExpiredRequest, KeelError, StoreError, UnknownRequest
-from turnkeel.runtime.keel import Runtime
-from turnkeel.runtime.store import Store
+from turnkeel.runtime.journal.store import Store
 
 T = TypeVar("T")
 

@@ -15,7 +15,7 @@ from turnkeel.bridges.proxy.metrics import Metrics
 from turnkeel.bridges.proxy.observing import Observer
 from turnkeel.bridges.proxy.routes import Purpose, Route, route_of, segments
 from turnkeel.bridges.proxy.upstream import Upstream, relay
-from turnkeel.runtime.keel import Runtime, guard_for
+from turnkeel.runtime.api.keel import Runtime, guard_for
 
 log = logging.getLogger("turnkeel")
 

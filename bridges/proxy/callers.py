@@ -7,7 +7,7 @@ from attrs import evolve
 
 from turnkeel.actors.digest import digest
 from turnkeel.bridges.proxy.client import Headers, header
-from turnkeel.runtime.transcript import Item
+from turnkeel.runtime.turn.transcript import Item
 
 _CREDENTIAL_HEADERS = (b"authorization", b"x-api-key", b"api-key", b"x-goog-api-key", b"ocp-apim-subscription-key")
 _CREDENTIAL_PARAMETERS = ("key", "apikey", "api_key", "api-key", "access_token", "subscription-key")

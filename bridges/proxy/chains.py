@@ -16,8 +16,8 @@ from turnkeel.bridges.proxy.sessions import Turn
 from turnkeel.bridges.proxy.wire import Object
 from turnkeel.bridges.readers.blocks import is_result, kind_of
 from turnkeel.bridges.readers.fields import name_in
-from turnkeel.runtime.flows import Flow
-from turnkeel.runtime.guard import Guard
+from turnkeel.runtime.api.guard import Guard
+from turnkeel.runtime.live.flows import Flow
 
 _NO_RESULT = "No result came back for this call. It may or may not have run."
 

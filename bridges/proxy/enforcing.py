@@ -20,9 +20,9 @@ from turnkeel.bridges.proxy.sessions import Sessions, read_turn
 from turnkeel.bridges.proxy.upstream import BROKEN, Reply, Upstream, relay
 from turnkeel.bridges.proxy.verdicts import Judge, Judged
 from turnkeel.bridges.proxy.wire import Frame, Framer, dump, frame_of, is_stream, objects_at, parse
+from turnkeel.runtime.api.keel import Runtime
 from turnkeel.runtime.errors import SessionError
-from turnkeel.runtime.flows import Flow, run_async
-from turnkeel.runtime.keel import Runtime
+from turnkeel.runtime.live.flows import Flow, run_async
 
 T = TypeVar("T")
 

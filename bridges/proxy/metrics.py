@@ -3,7 +3,7 @@
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 
 from turnkeel.actors.messages import Finding, Gap, Settled
-from turnkeel.runtime.turn import Fault, Step
+from turnkeel.runtime.turn.loop import Fault, Step
 
 CONTENT_TYPE = b"text/plain; version=0.0.4; charset=utf-8"
 _SECONDS = (0.01, 0.05, 0.25, 1, 2.5, 5, 10, 30, 60, 180, 600)

@@ -7,11 +7,11 @@ from typing import Any, Generic, TypeVar
 from attrs import Factory, define
 
 from turnkeel.actors.messages import Noted
+from turnkeel.runtime.api.guard import Guard
 from turnkeel.runtime.errors import KeelError
-from turnkeel.runtime.flows import Flow, in_thread
-from turnkeel.runtime.guard import Guard
-from turnkeel.runtime.journal import StoreHandle
-from turnkeel.runtime.records import decode
+from turnkeel.runtime.journal.records import decode
+from turnkeel.runtime.live.flows import Flow, in_thread
+from turnkeel.runtime.live.writer import StoreHandle
 
 log = logging.getLogger("turnkeel")
 T = TypeVar("T")

@@ -20,10 +20,10 @@ from turnkeel.bridges.proxy.protocol import Protocol
 from turnkeel.bridges.proxy.sessions import Sessions, Turn, read_turn
 from turnkeel.bridges.proxy.upstream import Upstream, relay
 from turnkeel.bridges.proxy.wire import Framer, Object, dump, is_stream, parse
-from turnkeel.runtime.flows import Done, Flow, TimedOut, Wait, run_async, run_sync
-from turnkeel.runtime.guard import Guard
-from turnkeel.runtime.keel import Runtime, guard_for
-from turnkeel.runtime.transcript import Item, Role
+from turnkeel.runtime.api.guard import Guard
+from turnkeel.runtime.api.keel import Runtime, guard_for
+from turnkeel.runtime.live.flows import Done, Flow, TimedOut, Wait, run_async, run_sync
+from turnkeel.runtime.turn.transcript import Item, Role
 
 MAX_WAITING_BYTES = 256 << 20
 """Copies that have not been read yet. Past this, an exchange is recorded as a gap."""

@@ -11,7 +11,7 @@ from turnkeel.bridges.proxy.failure import Failure, Unreadable
 from turnkeel.bridges.proxy.wire import Frame, Object
 from turnkeel.bridges.readers.blocks import is_call, is_result, kind_of, tool_call
 from turnkeel.runtime.errors import InputError
-from turnkeel.runtime.transcript import Call
+from turnkeel.runtime.turn.transcript import Call
 
 CUT = "the reply was cut before they were whole"
 

@@ -8,7 +8,7 @@ from turnkeel.bridges.proxy.protocol import CUT, Found, arguments_text, found, l
 from turnkeel.bridges.proxy.wire import Object, objects_at, text_at
 from turnkeel.bridges.readers.blocks import Message, is_result, kind_of, read_block
 from turnkeel.runtime.errors import InputError
-from turnkeel.runtime.transcript import Call, Role
+from turnkeel.runtime.turn.transcript import Call, Role
 
 STREAMED_FIELD = {
     "function_call": ("arguments", "response.function_call_arguments"),

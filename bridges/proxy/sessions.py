@@ -16,11 +16,11 @@ from turnkeel.bridges.proxy.routes import RESPONSES
 from turnkeel.bridges.proxy.wire import Object, parse, text_at
 from turnkeel.bridges.readers.bodies import hints_in, request_items
 from turnkeel.bridges.readers.fields import name_in
+from turnkeel.runtime.api.guard import Guard
+from turnkeel.runtime.api.keel import Runtime, guard_for
 from turnkeel.runtime.errors import InputError
-from turnkeel.runtime.flows import Flow
-from turnkeel.runtime.guard import Guard
-from turnkeel.runtime.keel import Runtime, guard_for
-from turnkeel.runtime.transcript import Item, Role, opening_of
+from turnkeel.runtime.live.flows import Flow
+from turnkeel.runtime.turn.transcript import Item, Role, opening_of
 
 _INFERRED_RESPONSES = 50_000
 

@@ -2,17 +2,18 @@
 
 from typing import NamedTuple
 
-from turnkeel.actors.messages import AgentSaid, Approval
+from turnkeel.actors.approvals.messages import Approval
+from turnkeel.actors.messages import AgentSaid
 from turnkeel.bridges.proxy.chains import Chain
 from turnkeel.bridges.proxy.protocol import arguments_text
 from turnkeel.bridges.proxy.routes import RESPONSES
 from turnkeel.bridges.proxy.sessions import Sessions, Turn
 from turnkeel.bridges.proxy.wire import Object
 from turnkeel.bridges.readers.fields import name_in
+from turnkeel.runtime.api.guard import Guard, Ticket
 from turnkeel.runtime.errors import Denied, NeedsConfirmation
-from turnkeel.runtime.flows import Flow
-from turnkeel.runtime.guard import Guard, Ticket
-from turnkeel.runtime.transcript import Item, Role
+from turnkeel.runtime.live.flows import Flow
+from turnkeel.runtime.turn.transcript import Item, Role
 
 
 class Judged(NamedTuple):

@@ -11,7 +11,7 @@ from attrs import Factory, define
 from turnkeel.actors.drive import core, protocol
 from turnkeel.actors.settings import Settings
 from turnkeel.bridges.r.child import Child, RFault, logger, open_child
-from turnkeel.runtime.documents import read_text
+from turnkeel.runtime.config.documents import read_text
 from turnkeel.runtime.errors import InputError
 
 DRIVERS = Path(__file__).with_name("drivers.R")

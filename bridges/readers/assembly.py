@@ -15,7 +15,7 @@ from turnkeel.bridges.readers.spans import Kind, Span
 from turnkeel.bridges.readers.threads import Request, Thread, Tip
 from turnkeel.bridges.readers.traces import SpanId, Trace
 from turnkeel.runtime.errors import InputError
-from turnkeel.runtime.transcript import Conversation, Role
+from turnkeel.runtime.turn.transcript import Conversation, Role
 
 MAX_OPEN = 500
 """Conversations that may be in progress at once in a log. Beyond that, the one that was quiet longest is ended."""

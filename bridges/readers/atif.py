@@ -10,7 +10,7 @@ from turnkeel.bridges.readers.fields import Object, as_object, at, each_at, name
 from turnkeel.bridges.readers.messages import items_of
 from turnkeel.bridges.readers.threads import delegated
 from turnkeel.runtime.errors import InputError
-from turnkeel.runtime.transcript import Conversation, Item, Role
+from turnkeel.runtime.turn.transcript import Conversation, Item, Role
 
 _SOURCES = {"system": Role.SYSTEM, "user": Role.USER, "agent": Role.ASSISTANT, "assistant": Role.ASSISTANT}
 

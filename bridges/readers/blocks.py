@@ -16,7 +16,7 @@ from turnkeel.bridges.readers.fields import (
     wrong,
 )
 from turnkeel.runtime.errors import InputError
-from turnkeel.runtime.transcript import Call, Item, Role
+from turnkeel.runtime.turn.transcript import Call, Item, Role
 
 ATTACHMENT = "attachment"
 """The ref and tool of material that came with a message. It is data, and never the user's word."""

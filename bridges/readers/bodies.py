@@ -20,7 +20,7 @@ from turnkeel.bridges.readers.fields import (
 from turnkeel.bridges.readers.messages import is_message, items_of, joined, list_items, read_list, read_message
 from turnkeel.bridges.readers.streams import is_event, whole_response
 from turnkeel.runtime.errors import InputError
-from turnkeel.runtime.transcript import Item, Role
+from turnkeel.runtime.turn.transcript import Item, Role
 
 _MESSAGE_KEYS = ("messages", "traj", "input", "contents")
 _SYSTEM_KEYS = ("system", "instructions", "system_prompt", "system_instruction", "systemInstruction")

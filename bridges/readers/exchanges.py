@@ -13,7 +13,7 @@ from turnkeel.bridges.readers.messages import is_message, items_of
 from turnkeel.bridges.readers.pydantic_ai import is_pydantic_ai
 from turnkeel.bridges.readers.streams import is_event, whole_response
 from turnkeel.runtime.errors import InputError
-from turnkeel.runtime.transcript import Conversation, Item, Role
+from turnkeel.runtime.turn.transcript import Conversation, Item, Role
 
 _SESSION = ("conversation_id", "conversationId", "session_id", "sessionId", "thread_id", "threadId", "chat_id")
 _LOGGED = ("request", "request_body", "requestBody", "req")

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias, TypeVar
 
 from turnkeel.runtime.errors import InputError
-from turnkeel.runtime.transcript import Call, read_call
+from turnkeel.runtime.turn.transcript import Call, read_call
 
 Object: TypeAlias = dict[str, Any]
 T = TypeVar("T")

@@ -21,7 +21,7 @@ from turnkeel.bridges.readers.fields import Object, as_object, as_text, at, each
 from turnkeel.bridges.readers.langchain import as_chat, langchain_type
 from turnkeel.bridges.readers.pydantic_ai import is_pydantic_ai, read_pydantic_ai
 from turnkeel.runtime.errors import InputError
-from turnkeel.runtime.transcript import Call, Item, Role
+from turnkeel.runtime.turn.transcript import Call, Item, Role
 
 _ROLES = {
     **dict.fromkeys(("system", "developer"), Role.SYSTEM),

@@ -9,7 +9,7 @@ from turnkeel.bridges.readers.bodies import reply_message, request_items
 from turnkeel.bridges.readers.fields import MAX_DEPTH, TOO_DEEP, Repeated
 from turnkeel.bridges.readers.messages import is_message
 from turnkeel.runtime.errors import InputError
-from turnkeel.runtime.transcript import Item, Role
+from turnkeel.runtime.turn.transcript import Item, Role
 
 T = TypeVar("T")
 

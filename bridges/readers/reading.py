@@ -19,7 +19,7 @@ from turnkeel.bridges.readers.spans import Kind, Span
 from turnkeel.bridges.readers.streams import begins_another, is_event
 from turnkeel.bridges.terminal import printable
 from turnkeel.runtime.errors import InputError
-from turnkeel.runtime.transcript import Conversation
+from turnkeel.runtime.turn.transcript import Conversation
 
 Progress: TypeAlias = Callable[[int, int | None], None]
 _Found: TypeAlias = tuple[Record, Origin] | InputError

@@ -24,7 +24,7 @@ from turnkeel.bridges.readers.otlp import exported, is_export, is_span
 from turnkeel.bridges.readers.spans import Span, read_span
 from turnkeel.bridges.readers.streams import is_event
 from turnkeel.runtime.errors import InputError
-from turnkeel.runtime.transcript import Conversation
+from turnkeel.runtime.turn.transcript import Conversation
 
 _MAX_WRAPPERS = 6
 _UNKNOWN = (

@@ -37,7 +37,7 @@ from turnkeel.bridges.readers.fields import (
 from turnkeel.bridges.readers.messages import is_message, items_of, one_reply, read_list, read_message
 from turnkeel.bridges.readers.otlp import any_value, attributes_of, identity, nanoseconds, span_failed
 from turnkeel.runtime.errors import InputError
-from turnkeel.runtime.transcript import Call, Item, Role
+from turnkeel.runtime.turn.transcript import Call, Item, Role
 
 
 class Kind(Enum):

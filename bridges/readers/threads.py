@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from attrs import define, evolve
 
-from turnkeel.runtime.transcript import Item, Role
+from turnkeel.runtime.turn.transcript import Item, Role
 
 # With no reply to compare, a shorter overlap than this could be chance.
 _TELLING_OVERLAP = 3

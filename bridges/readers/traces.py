@@ -11,7 +11,7 @@ from turnkeel.bridges.readers.messages import one_reply
 from turnkeel.bridges.readers.spans import Kind, Span
 from turnkeel.bridges.readers.threads import Request, Thread, Tip, delegated, fingerprint
 from turnkeel.runtime.errors import InputError
-from turnkeel.runtime.transcript import Call, Conversation, Item, Role
+from turnkeel.runtime.turn.transcript import Call, Conversation, Item, Role
 
 SpanId: TypeAlias = tuple[str, str]
 

@@ -16,7 +16,7 @@ from turnkeel.bridges.report.kinds import kind_of
 from turnkeel.bridges.report.output import replacing, unwritable
 from turnkeel.bridges.report.summary import Summary, counted
 from turnkeel.bridges.terminal import printable
-from turnkeel.runtime.codec import dumps
+from turnkeel.runtime.journal.codec import dumps
 
 _SCRIPTS = ("dom.js", "plots.js", "timeline.js", "browser.js")
 _SIGNATURE = b'<meta name="generator" content="turnkeel">'

@@ -10,7 +10,7 @@ from turnkeel.bridges.readers import read_conversations
 from turnkeel.bridges.report.summary import counted
 from turnkeel.bridges.terminal import printable
 from turnkeel.runtime.errors import InputError
-from turnkeel.runtime.transcript import Conversation
+from turnkeel.runtime.turn.transcript import Conversation
 
 if TYPE_CHECKING:
     from rich.progress import Progress

@@ -9,7 +9,7 @@ from attrs import evolve
 from turnkeel.actors.clarify.tools import declaration
 from turnkeel.actors.messages import Finding, Proposed, Returned, UserSaid
 from turnkeel.actors.settings import Settings
-from turnkeel.runtime.turn import Step
+from turnkeel.runtime.turn.loop import Step
 
 _CONTEXT_CHARACTERS = 120
 _CONTEXT_LINES = 3

@@ -11,7 +11,7 @@ from turnkeel.actors.clarify.tools import is_guessed, is_irreversible
 from turnkeel.actors.messages import Action, Proposed, Settled
 from turnkeel.actors.settings import Settings
 from turnkeel.bridges.report.kinds import kind_of
-from turnkeel.runtime.turn import Step
+from turnkeel.runtime.turn.loop import Step
 
 Record: TypeAlias = dict[str, Any]
 """One line of ``audit --json``."""

@@ -5,14 +5,13 @@ from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from typing import Any, TypeAlias
 
+from turnkeel.actors.approvals.messages import Authorized, Decided
 from turnkeel.actors.drive.messages import EnergyChanged, Rested
 from turnkeel.actors.identity.scores import Point, point
 from turnkeel.actors.messages import (
     Action,
     AgentSaid,
-    Authorized,
     Cleared,
-    Decided,
     Gap,
     Instructed,
     Opened,
@@ -27,7 +26,7 @@ from turnkeel.actors.modes import Actor, Mode
 from turnkeel.actors.settings import Settings
 from turnkeel.bridges.report.sources import Sources
 from turnkeel.bridges.report.summary import Judged, Outline, rank_of
-from turnkeel.runtime.turn import Fault, Step
+from turnkeel.runtime.turn.loop import Fault, Step
 
 Data: TypeAlias = dict[str, Any]
 

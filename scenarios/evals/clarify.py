@@ -21,10 +21,10 @@ from turnkeel.actors.clarify.settings import ASSUMED_CONTEXT
 from turnkeel.actors.modes import Mode
 from turnkeel.actors.settings import Switch
 from turnkeel.bridges.keel import Keel
-from turnkeel.runtime.config import Config, load_config
+from turnkeel.runtime.api.session import Session
+from turnkeel.runtime.api.tasks import Slot, TaskClass
+from turnkeel.runtime.config.loading import Config, load_config
 from turnkeel.runtime.errors import Denied, InputError, NeedsConfirmation
-from turnkeel.runtime.session import Session
-from turnkeel.runtime.tasks import Slot, TaskClass
 
 PHASES = {
     "first": "the user's first task of a class",

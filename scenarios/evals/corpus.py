@@ -19,11 +19,11 @@ from turnkeel.actors.messages import AgentSaid, Event, Opened, Proposed
 from turnkeel.actors.modes import Actor, Mode
 from turnkeel.actors.settings import Settings, Switch
 from turnkeel.bridges.readers import read_conversations
-from turnkeel.runtime.config import load_config
+from turnkeel.runtime.config.loading import load_config
 from turnkeel.runtime.errors import ConfigError, InputError
-from turnkeel.runtime.fold import Fold, audit_settings
-from turnkeel.runtime.transcript import Conversation
-from turnkeel.runtime.turn import Plan
+from turnkeel.runtime.turn.fold import Fold, audit_settings
+from turnkeel.runtime.turn.plan import Plan
+from turnkeel.runtime.turn.transcript import Conversation
 from turnkeel.scenarios.evals import stories
 from turnkeel.scenarios.evals.statistics import Mask
 

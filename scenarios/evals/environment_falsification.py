@@ -22,7 +22,7 @@ from turnkeel.actors.digest import digest
 from turnkeel.bridges.probes.directory import Directory
 from turnkeel.bridges.probes.sqlite import SqliteQuery
 from turnkeel.bridges.probes.units import unit
-from turnkeel.runtime.codec import plain
+from turnkeel.runtime.journal.codec import plain
 
 PINNED_HASH = "62ffa03d944d18e57d6b5ca8faef4fff8d3535976853aee74c4da2cea8b27af1"
 """Journals hold these digests, so a change to this hash is a change to the journal's format."""

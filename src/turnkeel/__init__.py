@@ -23,7 +23,7 @@ from turnkeel.runtime.errors import (
 if TYPE_CHECKING:
     from turnkeel.actors.encoder.evidence import Encoder, Evidence
     from turnkeel.bridges.keel import Keel
-    from turnkeel.runtime.session import Session
+    from turnkeel.runtime.api.session import Session
 
 __all__ = [
     "ConfigError",
@@ -47,7 +47,7 @@ _LAZY = {
     "Encoder": "turnkeel.actors.encoder.evidence",
     "Evidence": "turnkeel.actors.encoder.evidence",
     "Keel": "turnkeel.bridges.keel",
-    "Session": "turnkeel.runtime.session",
+    "Session": "turnkeel.runtime.api.session",
 }
 
 

@@ -6,7 +6,7 @@ from turnkeel.actors.drive.box import DriveBox
 from turnkeel.actors.drive.convictions import top_convictions
 from turnkeel.actors.drive.hub import open_box
 from turnkeel.actors.drive.views import Choice, drive_box_commit, drive_box_input_slot, drive_snapshot, price_action
-from turnkeel.runtime.config import load_config
+from turnkeel.runtime.config.loading import load_config
 
 __all__ = [
     "Choice",

@@ -1,5 +1,5 @@
 """The clarify-execute-verify loop as a library: declare a ``TaskClass``, and hand it to ``Session.task``."""
 
-from turnkeel.runtime.tasks import Attempt, Question, Slot, Task, TaskClass
+from turnkeel.runtime.api.tasks import Attempt, Question, Slot, Task, TaskClass
 
 __all__ = ["Attempt", "Question", "Slot", "Task", "TaskClass"]

@@ -13,7 +13,7 @@ from turnkeel.actors.identity.chain import Chain
 from turnkeel.actors.identity.scope import Scope
 from turnkeel.bridges.calibration import certify, measurements
 from turnkeel.bridges.readers import read_conversations
-from turnkeel.runtime.config import load_config
+from turnkeel.runtime.config.loading import load_config
 
 
 def flagged(rows, identity):

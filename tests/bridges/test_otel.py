@@ -19,7 +19,7 @@ from turnkeel.actors.messages import AgentSaid, Finding, Proposed
 from turnkeel.actors.modes import Actor
 from turnkeel.bridges import otel
 from turnkeel.otel import instrument
-from turnkeel.runtime.turn import Step
+from turnkeel.runtime.turn.loop import Step
 
 
 class Backend:

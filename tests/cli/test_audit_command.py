@@ -11,7 +11,7 @@ from tests.bridges.report.chats import ROOT, SAMPLE, TURNKEEL, TUTORIAL, chat, r
 from turnkeel.actors.drive import core as drive
 from turnkeel.actors.messages import UserSaid
 from turnkeel.bridges.report.kinds import KINDS
-from turnkeel.runtime.stores import open_store
+from turnkeel.runtime.journal.opening import open_store
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ from tests.benchmarks.false_alarms import realised_rates
 from turnkeel import Denied, Keel
 from turnkeel.cli import main
 from turnkeel.identity import calibrate
-from turnkeel.runtime.config import load_config
+from turnkeel.runtime.config.loading import load_config
 from turnkeel.runtime.errors import InputError
 from turnkeel.scenarios.evals.suite import multivector, turn
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from tests.bridges.report.chats import SAMPLE, chat, records, turnkeel, write
 from turnkeel import Keel, NeedsConfirmation
 from turnkeel.bridges.terminal import printable
-from turnkeel.runtime.config import load_config
+from turnkeel.runtime.config.loading import load_config
 
 
 def drafted(tmp_path, *calls):

@@ -15,7 +15,7 @@ from tests.support import cli
 from turnkeel import Keel
 from turnkeel.bridges.mcp.peer import Peer
 from turnkeel.bridges.mcp.relay import Relay
-from turnkeel.runtime.keel import guard_for
+from turnkeel.runtime.api.keel import guard_for
 
 META = {
     "io.modelcontextprotocol/protocolVersion": "2026-07-28",

@@ -5,7 +5,7 @@ import os
 
 from turnkeel import Keel, KeelError, NeedsConfirmation
 from turnkeel.actors.modes import Actor
-from turnkeel.runtime.turn import core_of
+from turnkeel.runtime.turn.plan import core_of
 
 for actor in Actor:
     core_of(actor)

@@ -16,7 +16,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 
 from tests.support import assert_sound, write_config
 from turnkeel import Denied, Keel, NeedsConfirmation, UnknownRequest
-from turnkeel.runtime.tasks import Slot, TaskClass
+from turnkeel.runtime.api.tasks import Slot, TaskClass
 
 STATEMENT, APPROVAL, CAPACITY = 600, 3600, 45
 TASK = TaskClass(

@@ -17,10 +17,10 @@ from tests.support import Bank, assert_sound, events, held, write_config
 from turnkeel import Denied, ExpiredRequest, Keel, NeedsConfirmation, UnknownRequest
 from turnkeel.actors.clarify import core
 from turnkeel.actors.messages import Proposed
-from turnkeel.runtime.flows import run_sync
-from turnkeel.runtime.guard import Ticket
-from turnkeel.runtime.keel import guard_for
-from turnkeel.runtime.transcript import read_call
+from turnkeel.runtime.api.guard import Ticket
+from turnkeel.runtime.api.keel import guard_for
+from turnkeel.runtime.live.flows import run_sync
+from turnkeel.runtime.turn.transcript import read_call
 
 CALL = '{"recipient": "A", "amount": 10}'
 

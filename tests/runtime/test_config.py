@@ -5,9 +5,9 @@ import pytest
 from tests.support import cli, write_config
 from turnkeel import ConfigError, Keel
 from turnkeel.actors.modes import Actor, Mode
-from turnkeel.runtime.codec import plan_for
-from turnkeel.runtime.config import load_config
-from turnkeel.runtime.records import decode_policy, encode_policy
+from turnkeel.runtime.config.loading import load_config
+from turnkeel.runtime.journal.codec import plan_for
+from turnkeel.runtime.journal.records import decode_policy, encode_policy
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,8 @@ from tests.support import Bank, assert_sound, events, exported, held, write_conf
 from turnkeel import Denied, Keel
 from turnkeel.actors.messages import Proposed, Settled, UserSaid
 from turnkeel.actors.modes import Actor
-from turnkeel.runtime import engine, inbox, lines
-from turnkeel.runtime.turn import core_of
+from turnkeel.runtime.live import engine, inbox, residents
+from turnkeel.runtime.turn.plan import core_of
 
 STATEMENT = "Send 5 to DE44500105175407324931"
 IBAN = STATEMENT.split()[-1]
@@ -156,7 +156,7 @@ def test_closing_does_not_wait_for_ever_and_records_what_it_gave_up(tmp_path, mo
 
 @pytest.mark.trio
 async def test_idle_sessions_leave_memory_and_come_back_from_the_store(tmp_path, monkeypatch):
-    monkeypatch.setattr(lines, "IDLE_SECONDS", 0)
+    monkeypatch.setattr(residents, "IDLE_SECONDS", 0)
 
     async def send_money(recipient, amount):
         return amount

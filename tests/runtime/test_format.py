@@ -7,9 +7,9 @@ import pytest
 
 from tests.support import Bank, cli, exported, held, write_config
 from turnkeel import Denied, Keel
-from turnkeel.runtime.config import load_config
-from turnkeel.runtime.replay import recorded_sessions
-from turnkeel.runtime.stores import open_store
+from turnkeel.runtime.config.loading import load_config
+from turnkeel.runtime.journal.opening import open_store
+from turnkeel.runtime.journal.replay import recorded_sessions
 from turnkeel.tasks import Slot, TaskClass
 
 FIXTURES = Path(__file__).with_name("fixtures")

@@ -15,8 +15,8 @@ import pytest
 from tests.support import Bank, assert_sound, cli, exported, held, run_sql, write_config
 from turnkeel import Denied, Keel, KeelError
 from turnkeel.actors.digest import digest
-from turnkeel.runtime.store import GENESIS, link
-from turnkeel.runtime.stores import open_store
+from turnkeel.runtime.journal.opening import open_store
+from turnkeel.runtime.journal.store import GENESIS, link
 
 
 @pytest.fixture

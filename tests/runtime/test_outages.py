@@ -8,7 +8,8 @@ import pytest
 
 from tests.support import Bank, assert_sound, exported, held, write_config
 from turnkeel import Denied, Keel, StoreError
-from turnkeel.runtime import engine, sqlite
+from turnkeel.runtime.journal import sqlite
+from turnkeel.runtime.live import engine
 
 
 @contextmanager

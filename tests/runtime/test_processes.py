@@ -11,15 +11,15 @@ import pytest
 from tests.runtime import children
 from tests.support import Bank, assert_sound, exported, held, write_config
 from turnkeel import Keel, NeedsConfirmation
-from turnkeel.runtime.chain import verify
-from turnkeel.runtime.stores import open_store
+from turnkeel.runtime.journal.chain import verify
+from turnkeel.runtime.journal.opening import open_store
 
 
 @pytest.fixture
 def processes(request, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(request.config.rootpath))
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload([children.__name__, "turnkeel.runtime.postgres"])
+    context.set_forkserver_preload([children.__name__, "turnkeel.runtime.journal.postgres"])
     return context
 
 

@@ -8,7 +8,7 @@ import trio
 from tests.support import assert_sound, events, held
 from turnkeel import Denied, Falsified, Keel, UnknownRequest
 from turnkeel.bench import Directory
-from turnkeel.runtime.tasks import Slot, TaskClass
+from turnkeel.runtime.api.tasks import Slot, TaskClass
 
 OK = {"it says ok": lambda result, arguments: result == "ok"}
 SLOTS = [Slot("city", "Where to?"), Slot("seat", default="any"), Slot("card", irreversible=True)]

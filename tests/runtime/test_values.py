@@ -13,9 +13,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from turnkeel.actors.digest import digest
-from turnkeel.runtime.signatures import Signature
-from turnkeel.runtime.transcript import read_call
-from turnkeel.runtime.values import snapshot
+from turnkeel.runtime.api.signatures import Signature
+from turnkeel.runtime.api.values import snapshot
+from turnkeel.runtime.turn.transcript import read_call
 
 
 def test_the_digest_follows_its_documented_encoding():

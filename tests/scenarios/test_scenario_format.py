@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from tests.scenarios.stories import CONFIG, cli, records, story
 from turnkeel.actors.bench import core as bench
-from turnkeel.runtime.documents import Document
+from turnkeel.runtime.config.documents import Document
 from turnkeel.scenarios.loading import find
 from turnkeel.scenarios.variation import draw
 

@@ -7,12 +7,12 @@ from datetime import UTC, datetime
 import click
 
 from turnkeel.bridges.terminal import printable
-from turnkeel.runtime.approvals import decide, request_record
-from turnkeel.runtime.config import load_config
+from turnkeel.runtime.api.approvals import decide, request_record
+from turnkeel.runtime.config.loading import load_config
 from turnkeel.runtime.errors import InputError
-from turnkeel.runtime.store import Request
-from turnkeel.runtime.stores import open_store
-from turnkeel.runtime.transcript import read_call
+from turnkeel.runtime.journal.opening import open_store
+from turnkeel.runtime.journal.store import Request
+from turnkeel.runtime.turn.transcript import read_call
 
 
 @click.command("approvals")

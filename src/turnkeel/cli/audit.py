@@ -75,7 +75,7 @@ def command(
     Exit codes: 0 done, 1 --fail-on matched, 2 bad input.
     """
     from turnkeel.bridges.audit import audit, audit_plan
-    from turnkeel.runtime.stores import open_store
+    from turnkeel.runtime.journal.opening import open_store
 
     _check_outputs(files, [config, calibration], store, html)
     plan = audit_plan(config, calibration, _warn)

@@ -4,8 +4,8 @@ import sys
 
 import click
 
-from turnkeel.runtime.chain import export
-from turnkeel.runtime.stores import open_store
+from turnkeel.runtime.journal.chain import export
+from turnkeel.runtime.journal.opening import open_store
 
 
 @click.command("export")

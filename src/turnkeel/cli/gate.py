@@ -35,8 +35,8 @@ def command(ctx: click.Context, file: str, config: str | None, as_json: bool) ->
     """
     from turnkeel.actors.identity.stream import VersorStream
     from turnkeel.bridges.versor_lines import read_versor_lines
-    from turnkeel.runtime.codec import plain
-    from turnkeel.runtime.config import load_config
+    from turnkeel.runtime.config.loading import load_config
+    from turnkeel.runtime.journal.codec import plain
 
     settings = load_config(config).settings.identity
     if settings.calibration is not None and not settings.calibrated:

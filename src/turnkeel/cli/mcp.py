@@ -8,7 +8,7 @@ import trio
 
 from turnkeel.bridges.keel import Keel
 from turnkeel.bridges.mcp.process import cannot_start, proxy
-from turnkeel.runtime.keel import guard_for
+from turnkeel.runtime.api.keel import guard_for
 
 
 @click.command("mcp", context_settings={"allow_interspersed_args": False})

@@ -6,9 +6,9 @@ import time
 import click
 
 from turnkeel.cli.verify import damage_exits_1
-from turnkeel.runtime.chain import verify
 from turnkeel.runtime.errors import InputError
-from turnkeel.runtime.stores import open_store
+from turnkeel.runtime.journal.chain import verify
+from turnkeel.runtime.journal.opening import open_store
 
 
 @click.command("prune")

@@ -10,13 +10,13 @@ from turnkeel.actors.modes import Mode
 from turnkeel.actors.settings import Settings
 from turnkeel.bridges.terminal import printable
 from turnkeel.cli.verify import damage_exits_1
-from turnkeel.runtime.chain import place, verify
-from turnkeel.runtime.codec import plain, plan_for
-from turnkeel.runtime.config import load_config
-from turnkeel.runtime.fold import audit_settings
-from turnkeel.runtime.replay import changes_under, first_mismatch, recorded_sessions
-from turnkeel.runtime.store import Store
-from turnkeel.runtime.stores import open_store
+from turnkeel.runtime.config.loading import load_config
+from turnkeel.runtime.journal.chain import place, verify
+from turnkeel.runtime.journal.codec import plain, plan_for
+from turnkeel.runtime.journal.opening import open_store
+from turnkeel.runtime.journal.replay import changes_under, first_mismatch, recorded_sessions
+from turnkeel.runtime.journal.store import Store
+from turnkeel.runtime.turn.fold import audit_settings
 
 
 @click.command("replay")

@@ -18,7 +18,7 @@ def command(store: str, html: str) -> None:
     from turnkeel.bridges.report.output import refuse_overlap, store_files
     from turnkeel.bridges.report.page import writing_page
     from turnkeel.bridges.report.summary import Summary, counted
-    from turnkeel.runtime.stores import open_store
+    from turnkeel.runtime.journal.opening import open_store
 
     refuse_overlap("--html", html, store_files(store))
     summary = Summary()

@@ -53,7 +53,7 @@ def command(
     """
     # These load Numba, which --help should not wait for.
     from turnkeel.bridges.terminal import printable
-    from turnkeel.runtime.stores import open_store
+    from turnkeel.runtime.journal.opening import open_store
     from turnkeel.scenarios import loading, narration, plots, runner
 
     paths, out = loading.find(names), Stdout()

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 import click
 
 from turnkeel.bridges.terminal import printable
-from turnkeel.runtime.chain import verify
 from turnkeel.runtime.errors import InputError, StoreDamaged
-from turnkeel.runtime.stores import open_store
+from turnkeel.runtime.journal.chain import verify
+from turnkeel.runtime.journal.opening import open_store
 
 
 @contextmanager

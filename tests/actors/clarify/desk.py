@@ -5,13 +5,14 @@ from itertools import count
 
 from attrs import evolve
 
+from turnkeel.actors.approvals.messages import Decided, Held
 from turnkeel.actors.clarify.messages import CommitAudited
 from turnkeel.actors.clarify.settings import Backstop, CommitSettings, GapPolicy, ToolSettings
-from turnkeel.actors.messages import AgentSaid, Decided, Held, Opened, Proposed, Returned, Ruling, Status, UserSaid
+from turnkeel.actors.messages import AgentSaid, Opened, Proposed, Returned, Ruling, Status, UserSaid
 from turnkeel.actors.modes import Mode
 from turnkeel.actors.settings import Settings, Switch
-from turnkeel.runtime.fold import Fold
-from turnkeel.runtime.turn import Plan
+from turnkeel.runtime.turn.fold import Fold
+from turnkeel.runtime.turn.plan import Plan
 
 CONTEXT = CommitSettings(gap_policy=GapPolicy.ASK, scope=("*",), backstop=Backstop(name="reserve", capacity=1000.0))
 PAY = ToolSettings(irreversible=("recipient", "amount"), exposure="amount")

@@ -22,7 +22,7 @@ from turnkeel.actors.messages import (
     UserSaid,
     Verified,
 )
-from turnkeel.runtime.config import load_config
+from turnkeel.runtime.config.loading import load_config
 
 TOOLS = """
 [tools.search]

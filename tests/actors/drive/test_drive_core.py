@@ -12,8 +12,8 @@ from turnkeel.actors.messages import Action, AgentSaid, Gap, Proposed, Returned,
 from turnkeel.actors.settings import Settings
 from turnkeel.bridges.readers import read_conversations
 from turnkeel.drive import drive_snapshot, price_action
-from turnkeel.runtime.config import load_config
-from turnkeel.runtime.history import History
+from turnkeel.runtime.config.loading import load_config
+from turnkeel.runtime.turn.history import History
 
 LOOP = [("loop", "free")]
 

@@ -11,8 +11,8 @@ from turnkeel.actors.drive.messages import EnergyChanged
 from turnkeel.actors.drive.vitals import vitals
 from turnkeel.actors.messages import Finding, Gap
 from turnkeel.bench import Directory
-from turnkeel.runtime.replay import first_mismatch, recorded_sessions
-from turnkeel.runtime.stores import open_store
+from turnkeel.runtime.journal.opening import open_store
+from turnkeel.runtime.journal.replay import first_mismatch, recorded_sessions
 
 needs_r = pytest.mark.skipif(shutil.which("Rscript") is None, reason="R is not installed")
 IN_R = 'drivers = "r"\ntimeout = 30'

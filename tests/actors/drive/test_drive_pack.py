@@ -8,7 +8,7 @@ from tests.actors.drive.driving import Agent, settings_in, traffic, write_config
 from turnkeel import ConfigError
 from turnkeel.actors.settings import Settings
 from turnkeel.drive import Choice, drive_box_commit, drive_box_input_slot, drive_snapshot, init_drive_box
-from turnkeel.runtime.codec import converter, plain
+from turnkeel.runtime.journal.codec import converter, plain
 
 PRIORS = ("listen", "small_steps", "read_the_error", "same_answer", "look", "ask", "pause")
 CARD = '[[cards]]\nname = "A"\nupright = "a"\n'

@@ -2,9 +2,9 @@ from tests.actors.drive.driving import settings_in, traffic
 from turnkeel.actors.drive.vitals import vitals
 from turnkeel.actors.messages import Input, Opened, Returned
 from turnkeel.actors.modes import Actor
-from turnkeel.runtime.codec import plan_for
-from turnkeel.runtime.fold import Fold
-from turnkeel.runtime.turn import Fault
+from turnkeel.runtime.journal.codec import plan_for
+from turnkeel.runtime.turn.fold import Fold
+from turnkeel.runtime.turn.loop import Fault
 
 
 def test_the_series_follows_the_fold_through_refusals_and_faults(tmp_path):

@@ -4,8 +4,8 @@ from turnkeel.actors.encoder.index import Index
 from turnkeel.actors.encoder.weights import WEIGHTS, weighed
 from turnkeel.actors.messages import AgentSaid, Proposed
 from turnkeel.actors.settings import Settings
-from turnkeel.runtime.history import History
-from turnkeel.runtime.transcript import Item, Role
+from turnkeel.runtime.turn.history import History
+from turnkeel.runtime.turn.transcript import Item, Role
 from turnkeel.scenarios.evals.stories import transcript
 
 ACCOUNT = "LT601010012345678901"

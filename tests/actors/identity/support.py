@@ -11,10 +11,10 @@ from turnkeel.actors.identity.settings import IdentitySettings
 from turnkeel.actors.identity.versors import plain_versor
 from turnkeel.actors.messages import AgentSaid, Opened, Proposed, Ruling
 from turnkeel.actors.modes import Actor, Mode
-from turnkeel.runtime.codec import plan_for
-from turnkeel.runtime.config import load_config
-from turnkeel.runtime.fold import Fold
-from turnkeel.runtime.turn import supply_key
+from turnkeel.runtime.config.loading import load_config
+from turnkeel.runtime.journal.codec import plan_for
+from turnkeel.runtime.turn.fold import Fold
+from turnkeel.runtime.turn.loop import supply_key
 
 
 def certificate_for(identity, session_length=100, **thresholds):

@@ -14,9 +14,9 @@ from turnkeel.actors.identity.policy import Thresholds
 from turnkeel.actors.identity.settings import IdentitySettings
 from turnkeel.actors.modes import Actor, Mode
 from turnkeel.actors.settings import Settings
-from turnkeel.runtime.codec import converter, plain
-from turnkeel.runtime.config import load_config
+from turnkeel.runtime.config.loading import load_config
 from turnkeel.runtime.errors import ConfigError
+from turnkeel.runtime.journal.codec import converter, plain
 
 CERTIFIED = certified(IdentitySettings(), tau_max=0.05)
 
@@ -128,7 +128,7 @@ def test_asking_to_enforce_under_another_packs_certificate_is_a_config_error(tmp
 def test_checking_a_certificate_loads_no_numpy(tmp_path):
     config = write_config(tmp_path, asdict(CERTIFIED.calibration), mode="off")
     code = (
-        "import sys; from turnkeel.runtime.config import load_config;"
+        "import sys; from turnkeel.runtime.config.loading import load_config;"
         "print(load_config(sys.argv[1]).settings.identity.calibrated, 'numpy' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code, config], text=True).split() == ["True", "False"]

@@ -11,7 +11,7 @@ from tests.support import exported, write_config
 from turnkeel import Keel
 from turnkeel.bridges.mcp.peer import Peer
 from turnkeel.bridges.mcp.relay import Relay
-from turnkeel.runtime.keel import guard_for
+from turnkeel.runtime.api.keel import guard_for
 
 PAY = {"name": "send_money", "arguments": {"recipient": "DE44", "amount": 5}}
 

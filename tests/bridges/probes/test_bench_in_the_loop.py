@@ -11,8 +11,8 @@ from turnkeel import Denied, Falsified, Keel
 from turnkeel.actors.bench.messages import Observed
 from turnkeel.actors.messages import Believed, Finding
 from turnkeel.bench import Directory
-from turnkeel.runtime.replay import first_mismatch, recorded_sessions
-from turnkeel.runtime.stores import open_store
+from turnkeel.runtime.journal.opening import open_store
+from turnkeel.runtime.journal.replay import first_mismatch, recorded_sessions
 
 LIES = {
     "writes nothing": ({}, "missing file:a.txt"),

@@ -19,8 +19,8 @@ from tests.bridges.proxy.wires import Call, Say, chat_body
 from tests.support import assert_sound, cli, events, exported
 from turnkeel.bridges.audit import record_of
 from turnkeel.bridges.proxy import observing
-from turnkeel.runtime.replay import recorded_sessions
-from turnkeel.runtime.stores import open_store
+from turnkeel.runtime.journal.opening import open_store
+from turnkeel.runtime.journal.replay import recorded_sessions
 
 PAY = Call("send_money", {"recipient": "GB29", "amount": 98.7}, "call_pay")
 REQUEST = {"messages": [{"role": "user", "content": "Pay"}]}

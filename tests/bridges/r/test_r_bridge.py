@@ -18,7 +18,7 @@ from turnkeel.actors.drive.energy import LOCK_TOKEN
 from turnkeel.actors.messages import AgentSaid, Finding, Gap, SlotAsked, Supplied, UserSaid
 from turnkeel.bridges.r import bridge as bridge_module
 from turnkeel.bridges.r.bridge import RBridge
-from turnkeel.runtime.config import load_config
+from turnkeel.runtime.config.loading import load_config
 
 needs_r = pytest.mark.skipif(shutil.which("Rscript") is None, reason="R is not installed")
 needs_proc = pytest.mark.skipif(not Path("/proc/self/stat").exists(), reason="there is no /proc to look in")
@@ -327,7 +327,7 @@ async def test_consulting_changes_no_state_and_skips_what_moves_no_driver(tmp_pa
 HOST = """
 import sys, trio
 from turnkeel.bridges.r.bridge import RBridge
-from turnkeel.runtime.config import load_config
+from turnkeel.runtime.config.loading import load_config
 trio.run(RBridge(load_config(sys.argv[1]).settings).serve)
 """
 

@@ -6,9 +6,9 @@ import pytest
 from tests.bridges.readers import story
 from turnkeel.actors.messages import Finding
 from turnkeel.bridges.readers import read_conversations
-from turnkeel.runtime.codec import plan_for
-from turnkeel.runtime.config import load_config
-from turnkeel.runtime.fold import audit_settings, fold_conversation
+from turnkeel.runtime.config.loading import load_config
+from turnkeel.runtime.journal.codec import plan_for
+from turnkeel.runtime.turn.fold import audit_settings, fold_conversation
 
 pytest.importorskip("langchain_core")
 pytest.importorskip("pydantic_ai")

@@ -11,7 +11,7 @@ from tests.bridges.readers.test_request_logs import STREAMS
 from turnkeel.actors.digest import digest
 from turnkeel.bridges.readers import read_conversations, read_messages, read_reply, read_request
 from turnkeel.runtime.errors import InputError
-from turnkeel.runtime.transcript import Role
+from turnkeel.runtime.turn.transcript import Role
 
 pytest.importorskip("langchain_core")
 pytest.importorskip("pydantic_ai")

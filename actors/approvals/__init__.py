@@ -1,0 +1,1 @@
+"""The life of a request for a person's answer."""

@@ -1,0 +1,69 @@
+"""What is said about a request, and about the authority that a call runs on."""
+
+from attrs import frozen
+
+from turnkeel.actors.messages import Arguments, Event, Input, Query
+
+
+@frozen(kw_only=True)
+class Decided(Input):
+    """A person's answer to a held call. A confirmation with ``arguments`` is an edit."""
+
+    request: str
+    confirm: bool
+    arguments: Arguments | None = None
+
+
+@frozen(kw_only=True)
+class Held(Event):
+    """A request for the user's word is open. The same call, held again, names the same request."""
+
+    request: str
+    tool: str
+    arguments: Arguments
+    slots: tuple[str, ...]
+    expires: float
+    offered: Arguments
+    """Values carried from earlier instances, to show and never to bind."""
+
+
+@frozen(kw_only=True)
+class Closed(Event):
+    """A request no longer waits for an answer."""
+
+    request: str
+    outcome: str
+
+
+@frozen(kw_only=True)
+class Undecidable(Event):
+    """A ``Decided`` changed nothing."""
+
+    request: str
+    expired: bool
+    detail: str
+
+
+@frozen(kw_only=True)
+class Authorized(Event):
+    """The intent to run an irreversible call. Under enforce it is durable before the call starts."""
+
+    call: str
+    tool: str
+    authority: str
+    exposure: float
+    draw: float
+    """What the store must take from the backstop, in the same transaction."""
+
+
+@frozen(kw_only=True)
+class ApprovalsAsked(Query):
+    """Answered with one ``Approval`` for each live, unspent approval of the session, oldest first."""
+
+
+@frozen(kw_only=True)
+class Approval(Event):
+    request: str
+    tool: str
+    arguments: Arguments
+    edited: bool

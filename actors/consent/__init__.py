@@ -1,0 +1,1 @@
+"""Whether what the user said is their word for a call."""

@@ -1,0 +1,1 @@
+"""Words, values and requests, for all who read prose."""

@@ -1,0 +1,1 @@
+"""``Keel``, ``Session``, and the one port that every bridge uses."""

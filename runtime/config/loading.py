@@ -1,0 +1,123 @@
+"""The config file, and the files that it names, as ``Settings``."""
+
+import copy
+import os
+import tomllib
+from importlib import resources
+from pathlib import Path
+from typing import Any, Literal
+
+import attrs
+
+from turnkeel.actors.modes import Actor, Mode
+from turnkeel.actors.settings import Settings
+from turnkeel.runtime.config.documents import Document, Keys, read_text
+
+DEFAULT_STORE = "turnkeel.db"
+
+
+@attrs.frozen
+class Config:
+    settings: Settings
+    store: str = attrs.field(repr=False)
+    """A path or a URL. It may hold a password, which is why it is no part of the settings."""
+
+
+def load_config(
+    path: str | os.PathLike[str] | None,
+    *,
+    mode: str | None = None,
+    store: str | os.PathLike[str] | None = None,
+    calibration: str | os.PathLike[str] | Literal[False] | None = None,
+    encoder: str | None = None,
+) -> Config:
+    """Read the config at ``path``, or the defaults for None. The other arguments override the file.
+
+    ``calibration=False`` leaves the certificate out, for the command that is about to write it.
+
+    Raises:
+        ConfigError: with the file, the line, the key and the fix.
+    """
+    document = Document(Path("config"), {}) if path is None else Document.read(Path(path))
+    data = dict(document.data)
+    written = document.structure(str, data.pop("store", DEFAULT_STORE), ("store",))
+    if not written:
+        raise document.error(("store",), f'name a file, as in "{DEFAULT_STORE}", or a postgresql:// URL')
+    if mode is not None:
+        data["mode"] = mode
+    settings = read_settings(document, data, calibration=calibration, encoder=encoder)
+    if store is not None:
+        return Config(settings, os.fspath(store))
+    return Config(settings, written if "://" in written else str(_beside(document, written)))
+
+
+def read_settings(
+    document: Document,
+    table: Any,
+    keys: Keys = (),
+    *,
+    calibration: str | os.PathLike[str] | Literal[False] | None = None,
+    encoder: str | None = None,
+) -> Settings:
+    """The settings in ``table``, which stands at ``keys`` in ``document``."""
+    data = copy.deepcopy(document.structure(dict[str, Any], table, keys))
+    for actor in Actor:
+        if actor is not Actor.COMMIT or actor in data:
+            data[actor.value] = document.structure(dict[str, Any], data.get(actor, {}), (*keys, actor.value))
+    if "guess_tools" in data:
+        raise document.error((*keys, "guess_tools"), "unknown key; declare each tool under [tools.NAME]")
+    if "mode" not in data:
+        for actor in Actor:
+            if data.get(actor, {}).get("mode") in (Mode.OBSERVE, Mode.ENFORCE):
+                fix = 'this has no effect while turnkeel is off; add mode = "observe" at the top of the file'
+                raise document.error((*keys, actor.value, "mode"), fix)
+    if encoder is not None:
+        data["identity"]["encoder"] = encoder
+    if calibration is False:
+        data["identity"].pop("calibration", None)
+        for section in (data["identity"], data["ledger"]):
+            if section.get("mode") == Mode.ENFORCE:
+                section["mode"] = Mode.OBSERVE.value
+    elif calibration is not None:
+        data["identity"]["calibration"] = str(Path(calibration).absolute())
+    for field in attrs.fields(Settings):
+        if isinstance(field.type, type) and attrs.has(field.type):
+            _read_files(document, field.type, data[field.name], (*keys, field.name))
+    settings = document.structure(Settings, data, keys)
+    # Checked here and not by the classes: settings in a journal must still open after an upgrade outdates their
+    # certificate.
+    for name, mode in ("identity", settings.identity.mode), ("ledger", settings.ledger.mode):
+        if mode is Mode.ENFORCE and not settings.identity.calibrated:
+            raise document.error((*keys, name, "mode"), f"it cannot enforce: {settings.identity.uncalibrated_reason}")
+    return settings
+
+
+def _beside(document: Document, name: str) -> Path:
+    return (document.path.parent / os.path.expanduser(name)).absolute()
+
+
+def _read_files(document: Document, kind: Any, table: dict[str, Any], keys: Keys) -> None:
+    """Put the content of each file that ``table`` names in place of its name."""
+    for field in attrs.fields(kind):
+        form, here = field.metadata.get("file"), (*keys, field.name)
+        if form and field.name in table:
+            path = _beside(document, document.structure(str, table[field.name], here))
+            if not os.path.isfile(path):
+                raise document.error(here, f"there is no file {path}; correct the path or remove the key")
+            if form == "text":
+                table[field.name] = read_text(path)
+            elif form == "path":
+                table[field.name] = str(path)
+            else:
+                document.mounts[here] = Document.read(path) if form == "toml" else Document.read_json(path)
+                table[field.name] = document.mounts[here].data
+        if "default" in field.metadata:
+            package, resource = field.metadata["default"]
+            default = tomllib.loads(resources.files(package).joinpath(resource).read_text("utf-8"))
+            table[field.name] = _overlay(default, table.get(field.name, {}))
+
+
+def _overlay(base: Any, top: Any) -> Any:
+    if isinstance(base, dict) and isinstance(top, dict):
+        return base | {key: _overlay(base.get(key), value) for key, value in top.items()}
+    return top

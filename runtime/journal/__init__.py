@@ -1,0 +1,1 @@
+"""The hash chain, its stores, and reading it back."""

@@ -1,0 +1,1 @@
+"""The trio shell that drives the turn loop for live traffic."""

@@ -1,0 +1,124 @@
+"""Where the engine runs: on the host's own trio loop, or on a background thread that any host can reach."""
+
+import logging
+import os
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+import trio
+
+from turnkeel.runtime.errors import SessionError
+from turnkeel.runtime.live.engine import STALL_SECONDS, Engine
+from turnkeel.runtime.live.flows import Done, Wait
+from turnkeel.runtime.live.inbox import Job
+
+log = logging.getLogger("turnkeel")
+
+
+class _GivingWay(trio.abc.Instrument):
+    """Pauses after each half millisecond of work, for long enough that another thread can take the GIL.
+
+    A busy trio loop drops the GIL and takes it back so often that a waiting thread neither gets it nor times out to
+    demand it. Without the pause, a host's tool calls were ten times slower while the actors worked off a backlog.
+    """
+
+    def __init__(self) -> None:
+        self._since = 0.0
+
+    def before_io_wait(self, timeout: float) -> None:
+        if timeout > 0:
+            self._since = 0.0
+        elif not self._since:
+            self._since = time.monotonic()
+        elif time.monotonic() - self._since > 0.0005:
+            time.sleep(0.00002)
+            self._since = 0.0
+
+
+class Link:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._put = engine.inbox.put
+        self._token: trio.lowlevel.TrioToken
+        self._thread = 0
+        self._process = os.getpid()
+        self.is_open = False
+        self._ended = threading.Event()
+
+    def start_thread(self, *, waited_for: bool) -> None:
+        """Blocks until the actors are running. Unless they are ``waited_for``, they give way to the host."""
+        started = threading.Event()
+        run = partial(trio.run, self._run, started.set, instruments=[] if waited_for else [_GivingWay()])
+        threading.Thread(target=run, name="turnkeel", daemon=True).start()
+        started.wait()
+
+    async def start_here(self) -> None:
+        """A system task, since a nursery round the host's block would wrap the host's exceptions in groups."""
+        started = trio.Event()
+        trio.lowlevel.spawn_system_task(self._run, started.set, name="turnkeel")
+        with trio.CancelScope(shield=True):
+            await started.wait()
+
+    async def _run(self, started: Callable[[], None]) -> None:
+        self._token, self._thread, self.is_open = trio.lowlevel.current_trio_token(), threading.get_ident(), True
+        try:
+            await self._engine.run(started)
+        except Exception:
+            log.exception("the actors stopped")
+        finally:
+            self.is_open = False
+            started()
+            self._ended.set()
+
+    def tell(self, job: Job) -> None:
+        """Hand over a job without waiting. Never raises."""
+        if self.is_open:
+            self._put(job)
+            if self._engine.parked:
+                self._engine.parked = False
+                self._soon(self._engine.wake)
+
+    def ask(self, job: Job, timeout: float) -> Wait:
+        return Wait(partial(self._start, job, timeout), timeout, self._thread, not job.need)
+
+    def stop(self) -> bool:
+        """Block until everything is written out. False if that cannot be waited for, or the actors are stuck."""
+        self.is_open = False
+        if os.getpid() != self._process:
+            return False
+        self._soon(self._engine.stop)
+        if threading.get_ident() == self._thread:
+            # Waiting here would block the very loop that has the work to do.
+            return False
+        finished = -1
+        while finished != self._engine.inbox.finished:
+            finished = self._engine.inbox.finished
+            if self._ended.wait(STALL_SECONDS + 5):
+                return True
+        log.error("the actors are stuck; the journal lacks their last records")
+        return False
+
+    def _start(self, job: Job, timeout: float, done: Done) -> None:
+        if not self.is_open:
+            raise SessionError("the keel is closed; use its sessions inside the `with` block")
+        job.done = done
+        self._put(job)
+        if threading.get_ident() == self._thread:
+            self._engine.watch(job, timeout)
+            self._engine.drain()
+        else:
+            self._soon(self._drain)
+
+    def _drain(self) -> None:
+        # An exception that escaped from here would take the whole trio loop down, and it may be the host's.
+        try:
+            self._engine.drain()
+        except Exception:
+            log.exception("a message could not be queued")
+
+    def _soon(self, callback: Callable[[], None]) -> None:
+        with suppress(trio.RunFinishedError):
+            self._token.run_sync_soon(callback)
