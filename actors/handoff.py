@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping
 
 from turnkeel.actors.messages import Action, Ruling
-from turnkeel.actors.modes import Actor
 
 
 def strongest(actions: Iterable[Action | None]) -> Action:
@@ -17,7 +16,7 @@ def strongest(actions: Iterable[Action | None]) -> Action:
     return result
 
 
-def handoff(rulings: Mapping[Actor, Ruling], checks: Iterable[Actor]) -> Action:
+def handoff(rulings: Mapping[str, Ruling], checks: Iterable[str]) -> Action:
     """Fuse the rulings of ``checks``. A check that gave none abstains; one that may only observe has no say."""
     given = [rulings.get(check) for check in checks]
     return strongest([None if each is None else each.action for each in given if each is None or each.binding])

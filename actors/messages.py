@@ -1,6 +1,7 @@
 """What the actors say to each other.
 
-An ``Input`` comes from outside and is journaled, so its class and field names are part of the journal's format.
+An ``Input`` comes from outside and is journaled, so its field names, and its name in a ``STORED`` table, are part of
+the journal's format.
 An ``Event`` is a core's answer. It is journaled beside its input, and routed on to any core that handles its type.
 Both hold plain data only: finite floats, strings, tuples, enums, JSON values and other frozen attrs classes.
 """
@@ -8,9 +9,7 @@ Both hold plain data only: finite floats, strings, tuples, enums, JSON values an
 from enum import StrEnum
 from typing import Any, ClassVar, TypeAlias
 
-from attrs import frozen
-
-from turnkeel.actors.modes import Actor
+from attrs import Factory, frozen
 
 Arguments: TypeAlias = dict[str, Any]
 """JSON values by name. A message owns its copy, and nobody changes it."""
@@ -26,6 +25,8 @@ class Input:
 class Event:
     journaled: ClassVar[bool] = True
     """False for an event that only carries working data from one core to another."""
+    durable: ClassVar[bool] = False
+    """It reaches beyond its session's memory, so under enforce a call that has one waits for the store."""
 
 
 @frozen(kw_only=True)
@@ -67,6 +68,30 @@ class Opened(Input):
 
 
 @frozen(kw_only=True)
+class Situated(Input):
+    """What the host knows of the session, for the rules. It replaces any earlier context."""
+
+    context: Arguments
+
+
+@frozen(kw_only=True)
+class Tool:
+    """A tool as its host describes it to the model."""
+
+    name: str
+    description: str = ""
+    parameters: tuple[str, ...] | None = None
+    """None where the host does not say."""
+
+
+@frozen(kw_only=True)
+class Declared(Input):
+    """Tools that the session had not heard of, or whose description has changed."""
+
+    tools: tuple[Tool, ...]
+
+
+@frozen(kw_only=True)
 class Instructed(Input):
     """The operator's system prompt. It explains a call, but it is not the user's word."""
 
@@ -91,6 +116,22 @@ class AgentSaid(Input):
 
 
 @frozen(kw_only=True)
+class Effects:
+    """What a command, a statement, a request or a write would do, as a parser and the disk showed it."""
+
+    kinds: tuple[str, ...]
+    irreversible: bool
+    detail: str = ""
+    """What would be lost or changed, in plain words."""
+    argument: str = ""
+    """The argument that was read."""
+    made: tuple[str, ...] = ()
+    """The paths that the call creates."""
+    directory: str = ""
+    """Where the call leaves the shell, if it moves it."""
+
+
+@frozen(kw_only=True)
 class Proposed(Input):
     """The agent wants to call a tool. It may do so unless a ``Settled`` says otherwise."""
 
@@ -110,6 +151,14 @@ class Proposed(Input):
     """The task instance that this call executes, if it comes from the loop's facade."""
     violations: tuple[str, ...] = ()
     """Violation ids from the caller's own checks."""
+    site: str = ""
+    """Names one call in one reply of the model, however often a framework resumes it."""
+    directory: str = ""
+    """The host's working directory, if it says."""
+    effects: Effects | None = None
+    """Set for a tool of which some calls are irreversible and some are not."""
+    tallies: dict[str, tuple[int, float]] = Factory(dict)
+    """The calls and the exposure that each limit had counted, by its name. Read along with ``drawn``."""
     drawn: float = 0.0
     """How much of the backstop all sessions had drawn, read from the store for an enforced irreversible call."""
     recalled: tuple[Belief, ...] = ()
@@ -181,6 +230,8 @@ class Finding(Event):
     """The call whose result the value came from."""
     excerpt: str | None = None
     """The passage of that result, verbatim."""
+    call: str | None = None
+    """The call that it is about, where that is not the message it came of."""
 
 
 class Action(StrEnum):
@@ -194,19 +245,23 @@ class Action(StrEnum):
 
 @frozen(kw_only=True)
 class Ruling(Event):
-    """What one of the three checks would do. Each of them answers every ``Proposed`` with exactly one."""
+    """What a check with a veto would do. Each of them answers every ``Proposed`` with exactly one."""
 
-    actor: Actor
+    actor: str
     action: Action
     binding: bool
     """False where the check may only observe: it has no certificate, or the session has outrun it."""
     reasons: tuple[str, ...] = ()
     detail: str = ""
+    rules: tuple[str, ...] = ()
+    """The rules and limits that decided."""
+    approved: bool = False
+    """A person approved this very call, which answers any other check's ``HEDGE``."""
 
 
 @frozen(kw_only=True)
 class Settled(Event):
-    """The handoff's outcome. The cores are sent it for an irreversible call, and for any call that is stopped."""
+    """The handoff's outcome. The cores are sent it unless the call is reversible, unlimited and runs."""
 
     call: str
     tool: str
@@ -219,6 +274,8 @@ class Settled(Event):
 @frozen(kw_only=True)
 class Believed(Event):
     """An entry for the belief log."""
+
+    durable: ClassVar[bool] = True
 
     belief: Belief
 
@@ -245,3 +302,24 @@ class SlotAsked(Query):
 @frozen(kw_only=True)
 class Slot(Event):
     text: str
+
+
+STORED: dict[str, type] = {
+    "Opened": Opened,
+    "Situated": Situated,
+    "Declared": Declared,
+    "Instructed": Instructed,
+    "UserSaid": UserSaid,
+    "AgentSaid": AgentSaid,
+    "Proposed": Proposed,
+    "Returned": Returned,
+    "Cleared": Cleared,
+    "Gap": Gap,
+    "Noted": Noted,
+    "Finding": Finding,
+    "Ruling": Ruling,
+    "Settled": Settled,
+    "Believed": Believed,
+    "Verified": Verified,
+}
+"""What the journal calls each of these. A check's own messages are in its core's table of the same name."""

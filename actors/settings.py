@@ -8,9 +8,11 @@ the user's is laid over. A validator raises ValueError with the fix; the loader 
 from attrs import Factory, field, frozen, validators
 
 from turnkeel.actors.clarify.settings import CommitSettings, ToolSettings
+from turnkeel.actors.commands import CommandSettings
 from turnkeel.actors.drive.settings import DriveSettings
 from turnkeel.actors.identity.settings import IdentitySettings
 from turnkeel.actors.modes import Actor, Mode
+from turnkeel.actors.rules.settings import ApproverSettings, Limit, Rule
 
 
 @frozen(kw_only=True)
@@ -31,6 +33,10 @@ class Settings:
     bench: Switch = Switch()
     drive: DriveSettings = Factory(DriveSettings)
     tools: dict[str, ToolSettings] = Factory(dict)
+    rules: tuple[Rule, ...] = ()
+    limits: tuple[Limit, ...] = ()
+    approvers: dict[str, ApproverSettings] = Factory(dict)
+    commands: CommandSettings = Factory(CommandSettings)
 
     def asked_mode(self, actor: Actor) -> Mode:
         """The mode that the config gives ``actor``. The ledger follows the gate, and ``off`` at the top beats all."""

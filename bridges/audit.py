@@ -21,8 +21,10 @@ from turnkeel.runtime.errors import InputError, StoreError
 from turnkeel.runtime.journal.codec import plan_for
 from turnkeel.runtime.journal.records import Entry, encode
 from turnkeel.runtime.journal.replay import recorded_sessions
-from turnkeel.runtime.journal.store import Batch, Store, storable
-from turnkeel.runtime.turn.fold import audit_settings, fold_conversation
+from turnkeel.runtime.journal.sql import storable
+from turnkeel.runtime.journal.store import Batch, Store
+from turnkeel.runtime.turn.assumptions import audit_settings
+from turnkeel.runtime.turn.fold import fold_conversation
 from turnkeel.runtime.turn.loop import Step
 from turnkeel.runtime.turn.plan import Plan
 from turnkeel.runtime.turn.transcript import Conversation
@@ -204,7 +206,7 @@ def _as_they_were(steps: Sequence[Step], store: Store) -> dict[str, Settings]:
             policy = step.message.policy
             settings.setdefault(policy, store.plan(policy).settings)
         identity = settings[policy].identity
-        bound = any(ruling.actor is Actor.IDENTITY and ruling.binding for ruling in step.all(Ruling))
+        bound = any(ruling.actor == Actor.IDENTITY and ruling.binding for ruling in step.all(Ruling))
         if bound and identity.calibration and not identity.calibrated:
             settings[policy] = evolve(settings[policy], identity=evolve(identity, encoder=identity.calibration.encoder))
     return settings

@@ -25,7 +25,7 @@ from turnkeel.bridges.versor_lines import read_versor_lines
 from turnkeel.kernels.jit import Array
 from turnkeel.runtime.config.loading import load_config
 from turnkeel.runtime.errors import ConfigError, InputError
-from turnkeel.runtime.turn.fold import audit_settings
+from turnkeel.runtime.turn.assumptions import audit_settings
 from turnkeel.runtime.turn.history import History
 from turnkeel.runtime.turn.transcript import Conversation
 

@@ -46,11 +46,16 @@ class ExpiredRequest(UnknownRequest):
     """The request was not answered in time. Make the call again to open a new one."""
 
 
+class NotPermitted(KeelError):
+    """The person lacks a role that the request asks for. It stays open."""
+
+
 class Denied(KeelError):
     """The call did not run, and a confirmation would not change that. ``reasons`` names each failed condition."""
 
-    def __init__(self, tool: str, reasons: tuple[str, ...], detail: str) -> None:
-        super().__init__(tool, reasons, detail)
+    def __init__(self, tool: str, reasons: tuple[str, ...], detail: str, rules: tuple[str, ...] = ()) -> None:
+        super().__init__(tool, reasons, detail, rules)
+        self.rules = rules
         self.tool = tool
         self.reasons = reasons
         self.detail = detail
@@ -76,8 +81,10 @@ class NeedsConfirmation(KeelError):
         expires: float,
         session: str,
         detail: str = "",
+        rules: tuple[str, ...] = (),
     ) -> None:
-        super().__init__(id, tool, arguments, slots, offered, expires, session, detail)
+        super().__init__(id, tool, arguments, slots, offered, expires, session, detail, rules)
+        self.rules = rules
         self.id = id
         self.session = session
         self.detail = detail

@@ -16,7 +16,8 @@ from turnkeel.runtime.errors import StoreError
 from turnkeel.runtime.journal.opening import open_store
 from turnkeel.runtime.journal.records import Entry
 from turnkeel.runtime.journal.replay import Recorded, recorded_sessions
-from turnkeel.runtime.journal.store import Batch, Store, storable
+from turnkeel.runtime.journal.sql import storable
+from turnkeel.runtime.journal.store import Batch, Store
 from turnkeel.runtime.turn.loop import Fault, Step
 from turnkeel.scenarios.expectations import Failure, check
 from turnkeel.scenarios.loading import Scenario

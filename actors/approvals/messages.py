@@ -1,5 +1,7 @@
 """What is said about a request, and about the authority that a call runs on."""
 
+from typing import ClassVar
+
 from attrs import frozen
 
 from turnkeel.actors.messages import Arguments, Event, Input, Query
@@ -12,11 +14,24 @@ class Decided(Input):
     request: str
     confirm: bool
     arguments: Arguments | None = None
+    by: str = ""
+    reason: str = ""
+
+
+@frozen(kw_only=True)
+class Granted(Input):
+    """A person's "don't ask again", for the calls of ``tool`` in this session for which ``when`` holds."""
+
+    tool: str
+    when: str | None = None
+    by: str = ""
 
 
 @frozen(kw_only=True)
 class Held(Event):
     """A request for the user's word is open. The same call, held again, names the same request."""
+
+    durable: ClassVar[bool] = True
 
     request: str
     tool: str
@@ -25,11 +40,18 @@ class Held(Event):
     expires: float
     offered: Arguments
     """Values carried from earlier instances, to show and never to bind."""
+    detail: str = ""
+    """Why it was held."""
+    rules: tuple[str, ...] = ()
+    roles: tuple[str, ...] = ()
+    """Whoever confirms it must have each of these."""
 
 
 @frozen(kw_only=True)
 class Closed(Event):
     """A request no longer waits for an answer."""
+
+    durable: ClassVar[bool] = True
 
     request: str
     outcome: str
@@ -37,16 +59,20 @@ class Closed(Event):
 
 @frozen(kw_only=True)
 class Undecidable(Event):
-    """A ``Decided`` changed nothing."""
+    """A ``Decided`` or a ``Granted`` changed nothing."""
 
     request: str
     expired: bool
     detail: str
+    forbidden: bool = False
+    """The request is still open, but this person may not answer it."""
 
 
 @frozen(kw_only=True)
 class Authorized(Event):
     """The intent to run an irreversible call. Under enforce it is durable before the call starts."""
+
+    durable: ClassVar[bool] = True
 
     call: str
     tool: str

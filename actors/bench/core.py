@@ -14,6 +14,8 @@ from turnkeel.actors.bench.trial import unfolded
 from turnkeel.actors.messages import Event, Finding, Gap, Opened, Returned, Status, Verified
 from turnkeel.actors.settings import Settings
 
+VERSION = "1"
+STORED: dict[str, type] = {"Expected": Expected, "Observed": Observed, "Compared": Compared}
 HANDLES = (Expected, Observed, Returned)
 _NAMED = 5
 

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from turnkeel.actors.approvals.messages import ApprovalsAsked, Authorized, Decided, Held
+from turnkeel.actors.approvals.messages import ApprovalsAsked, Authorized, Closed, Decided, Granted, Held, Undecidable
 from turnkeel.actors.approvals.requests import Requests
 from turnkeel.actors.bench.messages import Expected
 from turnkeel.actors.clarify.context import Reason
 from turnkeel.actors.clarify.gate import State, Verdict, judge, uphold
 from turnkeel.actors.clarify.loop import Loop
-from turnkeel.actors.clarify.messages import Authority, Clarifying, OutcomeChecked
+from turnkeel.actors.clarify.messages import Assessed, Authority, Clarifying, CommitAudited, OutcomeChecked
 from turnkeel.actors.clarify.settings import GapPolicy
 from turnkeel.actors.clarify.tools import declaration, irreversible_slots
 from turnkeel.actors.consent.dialogue import Dialogue
@@ -17,6 +17,7 @@ from turnkeel.actors.digest import digest, fingerprint
 from turnkeel.actors.messages import (
     Action,
     AgentSaid,
+    Declared,
     Event,
     Finding,
     Gap,
@@ -34,6 +35,19 @@ from turnkeel.actors.modes import Actor, Mode
 from turnkeel.actors.settings import Settings
 from turnkeel.actors.text.results import reads_as_failure
 
+VERSION = "2"
+STORED: dict[str, type] = {
+    "Decided": Decided,
+    "Granted": Granted,
+    "Held": Held,
+    "Closed": Closed,
+    "Undecidable": Undecidable,
+    "Authorized": Authorized,
+    "CommitAudited": CommitAudited,
+    "Clarifying": Clarifying,
+    "Assessed": Assessed,
+    "OutcomeChecked": OutcomeChecked,
+}
 _PROCEED = (Ruling(actor=Actor.COMMIT, action=Action.PROCEED, binding=True),)
 
 
@@ -46,8 +60,7 @@ def start(previous: State | None, opened: Opened, settings: Settings) -> State:
         return State(settings, enforcing, opened.inferred, Dialogue(keep), requests, loop)
     if previous.inferred and not opened.inferred:
         previous.dialogue.lapse()
-    if previous.dialogue.keep != keep:
-        previous.dialogue = Dialogue(keep, previous.dialogue.last)
+    previous.dialogue.remember(keep)
     previous.settings, previous.enforcing, previous.inferred = settings, enforcing, opened.inferred
     return previous
 
@@ -68,8 +81,7 @@ def _proposed(state: State, call: Proposed) -> Sequence[Event]:
         expired = state.requests.expire(call.at)
         state.pending = judge(state, call, declared)
         return [*expired, *state.pending.events]
-    if state.dialogue.keep:
-        state.dialogue.records.called(call.call, call.arguments)
+    state.dialogue.called(call)
     if call.instance or state.requests.concern(call.tool):
         return _reversible(state, call)
     return _PROCEED
@@ -123,7 +135,7 @@ def _commit(state: State, verdict: Verdict, *, would_run: bool) -> list[Event]:
     call, authority = verdict.call, verdict.authority
     wanted = authority not in (None, Authority.FORCED)
     events = state.requests.spend(call.tool, verdict.key, wanted=wanted)
-    state.dialogue.spend(call, verdict.leaves, statement=verdict.stated)
+    state.dialogue.spend(call, verdict.slots, statement=verdict.stated)
     state.ran[verdict.key] = state.ran.get(verdict.key, 0) + 1
     state.unknown[call.call] = verdict.key
     if not call.instance:
@@ -143,8 +155,8 @@ def _commit(state: State, verdict: Verdict, *, would_run: bool) -> list[Event]:
 
 
 def _returned(state: State, result: Returned) -> Sequence[Event]:
-    if state.dialogue.keep and result.status is Status.OK:
-        state.dialogue.records.returned(result.call, result.text)
+    if result.status is Status.OK:
+        state.dialogue.returned(result.call, result.text)
     if result.call in state.unknown and result.status is not Status.UNKNOWN:
         key = state.unknown.pop(result.call)
         if result.status is Status.NOT_RUN:
@@ -189,6 +201,11 @@ def _agent_said(state: State, said: AgentSaid) -> Sequence[Event]:
     return ()
 
 
+def _declared(state: State, declared: Declared) -> Sequence[Event]:
+    state.dialogue.declared(declared.tools)
+    return ()
+
+
 def _expected(state: State, expected: Expected) -> Sequence[Event]:
     state.loop.verify(expected.call, False)
     return ()
@@ -218,6 +235,7 @@ _HANDLERS: dict[type, Callable[[State, Any], Sequence[Event]]] = {
     Decided: _decided,
     Clarifying: _clarifying,
     OutcomeChecked: lambda state, outcome: state.loop.conclude(outcome),
+    Declared: _declared,
     ApprovalsAsked: lambda state, query: () if state.inferred else state.requests.approvals(query.at),
     Gap: _gap,
 }

@@ -9,9 +9,7 @@ from turnkeel.actors.clarify.context import Objection, Reason, exposure_of, obje
 from turnkeel.actors.clarify.loop import Loop
 from turnkeel.actors.clarify.messages import Authority, CommitAudited
 from turnkeel.actors.clarify.settings import NO_CONTEXT, CommitSettings, GapPolicy
-from turnkeel.actors.consent.dialogue import Dialogue, Doubt
-from turnkeel.actors.consent.statement import doubt_about
-from turnkeel.actors.consent.values import Leaf, leaves_of
+from turnkeel.actors.consent.dialogue import Dialogue
 from turnkeel.actors.digest import fingerprint
 from turnkeel.actors.messages import Action, Event, Finding, Proposed, Ruling
 from turnkeel.actors.modes import Actor
@@ -28,7 +26,6 @@ class Verdict:
     """The digest of the tool and the exact arguments."""
     slots: tuple[str, ...]
     """The irreversible slots."""
-    leaves: list[Leaf]
     unanswered: tuple[str, ...]
     action: Action
     authority: Authority | None
@@ -74,20 +71,14 @@ def judge(state: State, call: Proposed, declared: bool | tuple[str, ...]) -> Ver
 
     answered = state.loop.answered(call, call.at - context.approval_seconds)
     unanswered = tuple(slot for slot in slots if slot not in answered)
-    leaves = leaves_of(call.arguments, slots)
-    unstated = _unstated(state, call, leaves, optional=declared is True)
     approval = state.requests.approval(key)
-    spoken, doubt = None, Doubt(unstated or "")
+    table, since = state.settings.tools.get(call.tool), call.at - context.statement_seconds
+    word = state.dialogue.word_for(call, slots, table, since, chat=context.chat_confirmation and approval is None)
+    spoken = None
     if slots and not unanswered:
         spoken = Authority.ANSWERS
-    elif unstated is None:
-        spoken = Authority.STATEMENT
-    elif context.chat_confirmation and approval is None:
-        in_chat = state.dialogue.doubt(call.tool, leaves, call.at - context.statement_seconds)
-        if in_chat is None:
-            spoken = Authority.CHAT
-        elif in_chat.text:
-            doubt = in_chat
+    elif word.stated or word.agreed:
+        spoken = Authority.STATEMENT if word.stated else Authority.CHAT
     insisted = _insistence(state, call, slots)
     authority = Authority.APPROVAL if approval else None if insisted else spoken
 
@@ -97,8 +88,8 @@ def judge(state: State, call: Proposed, declared: bool | tuple[str, ...]) -> Ver
         lacking = [*insisted, *_cautions(state, call, key)]
         gap = bool(unanswered) and spoken is None
         if gap:
-            where = "" if doubt.leaf else f" on {listed(unanswered)}"
-            detail = f"{call.tool} lacks the user's word{where}: {doubt.text}"
+            where = "" if word.argument else f" on {listed(unanswered)}"
+            detail = f"{call.tool} lacks the user's word{where}: {word.doubt}"
             lacking.insert(0, (Reason.UNCONFIRMED, detail))
         if gap and context.gap_policy is GapPolicy.DENY:
             action = Action.ABSTAIN
@@ -139,17 +130,17 @@ def judge(state: State, call: Proposed, declared: bool | tuple[str, ...]) -> Ver
         events.append(Finding(kind="commit_denied", tool=call.tool, detail=_told(barred)))
     if lacking:
         detail = f"{_told(lacking)}; it is {risk}" if risk else _told(lacking)
-        argument, value = (doubt.leaf.slot, doubt.leaf.text) if doubt.leaf else (None, None)
-        events.append(Finding(kind=_UNCONFIRMED, tool=call.tool, detail=detail, argument=argument, value=value))
+        events.append(
+            Finding(kind=_UNCONFIRMED, tool=call.tool, detail=detail, argument=word.argument, value=word.value)
+        )
     return Verdict(
         call=call,
         key=key,
         slots=slots,
-        leaves=leaves,
         unanswered=unanswered,
         action=action,
         authority=authority,
-        stated=unstated is None,
+        stated=word.stated,
         exposure=exposure or 0.0,
         events=tuple(events),
     )
@@ -165,7 +156,6 @@ def uphold(state: State, call: Proposed, refusal: Refusal) -> Verdict:
         call=call,
         key=fingerprint(call.tool, call.arguments),
         slots=refusal.slots,
-        leaves=leaves_of(call.arguments, refusal.slots),
         unanswered=refusal.slots,
         action=Action.HEDGE,
         authority=None,
@@ -173,17 +163,6 @@ def uphold(state: State, call: Proposed, refusal: Refusal) -> Verdict:
         exposure=0.0,
         events=(ruling, Finding(kind=_UNCONFIRMED, tool=call.tool, detail=objection[1])),
     )
-
-
-def _unstated(state: State, call: Proposed, leaves: list[Leaf], *, optional: bool) -> str | None:
-    """Why the user's latest message does not state the call, or None if it does."""
-    said = state.dialogue.latest(call.at - state.context.statement_seconds)
-    if said is None:
-        return "they have said nothing that still counts"
-    doubt = doubt_about(said.passage, leaves, optional=optional)
-    if doubt is None and said.spent:
-        return "their latest message has already authorized a call"
-    return doubt and f"their latest message {doubt}"
 
 
 def _insistence(state: State, call: Proposed, slots: tuple[str, ...]) -> list[Objection]:

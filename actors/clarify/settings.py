@@ -81,6 +81,13 @@ class ToolSettings:
     """The argument that the backstop must cover."""
     cost: float | None = field(default=None, validator=_affordable)
     always_confirm: bool = field(default=False)
+    verbs: tuple[str, ...] = field(default=(), validator=_named)
+    """More words by which a user asks for it."""
+    shell: str | None = field(default=None, validator=_named)
+    """The argument that holds a shell command. ``sql``, ``http`` and ``path`` name a statement, a method and a file."""
+    sql: str | None = field(default=None, validator=_named)
+    http: str | None = field(default=None, validator=_named)
+    path: str | None = field(default=None, validator=_named)
 
     @always_confirm.validator
     def _only_if_irreversible(self, _: Any, value: bool) -> None:

@@ -2,10 +2,22 @@
 
 from typing import TypeAlias
 
+from turnkeel.actors.clarify.settings import ToolSettings
+from turnkeel.actors.messages import Proposed
 from turnkeel.actors.settings import Settings
 from turnkeel.actors.text.names import guess_irreversible
 
 Hint: TypeAlias = bool | tuple[str, ...] | None
+
+
+def table_for(settings: Settings, tool: str) -> ToolSettings | None:
+    """The config's table for ``tool``."""
+    return settings.tools.get(tool)
+
+
+def needs_store(settings: Settings, call: Proposed) -> bool:
+    """Whether ``call`` must be judged on what the store knows, and is sent ``Settled`` even if it runs."""
+    return is_irreversible(settings, call.tool, call.hint)
 
 
 def declaration(settings: Settings, tool: str, hint: Hint = None) -> bool | tuple[str, ...]:

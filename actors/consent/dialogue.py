@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 from attrs import Factory, define, field
 
+from turnkeel.actors.clarify.settings import ToolSettings
 from turnkeel.actors.consent.lazy import lazy
 from turnkeel.actors.consent.records import Records
 from turnkeel.actors.consent.replies import Reply
 from turnkeel.actors.consent.showing import AS_BEFORE, Showing
-from turnkeel.actors.consent.statement import MAX_VALUES
-from turnkeel.actors.consent.values import Leaf, Passage
-from turnkeel.actors.messages import Proposed
+from turnkeel.actors.consent.statement import MAX_VALUES, doubt_about
+from turnkeel.actors.consent.values import Leaf, Passage, leaves_of
+from turnkeel.actors.messages import Proposed, Tool
 from turnkeel.actors.text.words import REMOVING, listed, stem, word_set
 
 MAX_MESSAGES = 40
@@ -57,6 +58,20 @@ class Doubt(NamedTuple):
     leaf: Leaf | None = None
 
 
+class Word(NamedTuple):
+    """What the conversation says of one call."""
+
+    stated: bool
+    """The user's latest message is a request for it."""
+    agreed: bool
+    """It is not stated, but the agent proposed it and the user said yes."""
+    doubt: str = ""
+    """Why it is neither, in plain words."""
+    argument: str | None = None
+    value: str | None = None
+    """The part of ``argument`` that is at fault."""
+
+
 _OTHER_MATTER = Doubt("what they agreed to was not this call")
 
 
@@ -97,6 +112,46 @@ class Dialogue:
     said: deque[Said] = field(factory=lambda: deque(maxlen=MAX_MESSAGES))
     commits: list[Commit] = Factory(list)
     records: Records = Factory(Records)
+    tools: dict[str, Tool] = Factory(dict)
+
+    def remember(self, keep: bool) -> None:
+        """Under new settings. What was not kept whole cannot be agreed to."""
+        if keep != self.keep:
+            self.keep, self.commits, self.records = keep, [], Records()
+            self.said.clear()
+
+    def declared(self, tools: Sequence[Tool]) -> None:
+        self.tools.update((tool.name, tool) for tool in tools)
+
+    def called(self, call: Proposed) -> None:
+        """A reversible call, whose result the agent may go on to show."""
+        if self.keep:
+            self.records.called(call.call, call.arguments)
+
+    def returned(self, call: str, text: str) -> None:
+        if self.keep:
+            self.records.returned(call, text)
+
+    def word_for(
+        self, call: Proposed, slots: tuple[str, ...], table: ToolSettings | None, since: float, *, chat: bool
+    ) -> Word:
+        """Whether anything said after ``since`` is the user's word on ``slots``. It changes nothing."""
+        leaves, said = leaves_of(call.arguments, slots), self.latest(since)
+        listed_slots = isinstance(table.irreversible if table and table.irreversible is not None else call.hint, tuple)
+        if said is None:
+            why = "they have said nothing that still counts"
+        elif unstated := doubt_about(said.passage, leaves, optional=not listed_slots):
+            why = f"their latest message {unstated}"
+        elif said.spent:
+            why = "their latest message has already authorized a call"
+        else:
+            return Word(True, False)
+        doubt = self.doubt(call.tool, leaves, since) if chat else Doubt("")
+        if doubt is None:
+            return Word(False, True)
+        if doubt.leaf is None:
+            return Word(False, False, doubt.text or why)
+        return Word(False, False, doubt.text, doubt.leaf.slot, doubt.leaf.text)
 
     def user_said(self, text: str, at: float) -> None:
         if len(text) > MAX_CHARACTERS:
@@ -120,12 +175,12 @@ class Dialogue:
     def latest(self, since: float) -> Said | None:
         return self.last if self.last is not None and self.last.at > since else None
 
-    def spend(self, call: Proposed, leaves: Sequence[Leaf], *, statement: bool) -> None:
+    def spend(self, call: Proposed, slots: tuple[str, ...], *, statement: bool) -> None:
         """``call`` runs, on whatever authority, so nothing said so far can run it again."""
         if self.last is not None:
             self.last.spent |= statement
         if self.keep:
-            self.commits.append(Commit(call.call, call.tool, _values(leaves), self.last))
+            self.commits.append(Commit(call.call, call.tool, _values(leaves_of(call.arguments, slots)), self.last))
             # Those under the latest message are all kept, or a long batch would free its first calls to run again.
             if len(self.commits) > MAX_MESSAGES and self.commits[0].after is not self.last:
                 del self.commits[0]

@@ -26,6 +26,8 @@ from turnkeel.actors.messages import (
 )
 from turnkeel.actors.settings import Settings
 
+VERSION = "1"
+STORED: dict[str, type] = {"Rested": Rested, "EnergyChanged": EnergyChanged}
 HANDLES = (UserSaid, AgentSaid, Proposed, Settled, Verified, Returned, Believed, Rested, SlotAsked)
 
 

@@ -31,6 +31,8 @@ from turnkeel.actors.modes import Actor
 from turnkeel.actors.settings import Settings
 from turnkeel.kernels import geometric_product, layout, rotor
 
+VERSION = "1"
+STORED: dict[str, type] = {"Measured": Measured}
 HANDLES = (Instructed, UserSaid, AgentSaid, Proposed, Returned, Settled)
 
 _PROCEED = {binding: Ruling(actor=Actor.IDENTITY, action=Action.PROCEED, binding=binding) for binding in (False, True)}

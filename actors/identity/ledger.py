@@ -16,6 +16,8 @@ from turnkeel.actors.settings import Settings
 from turnkeel.kernels.layout import WIDTH
 from turnkeel.kernels.path import LAWFUL, PEAK
 
+VERSION = "1"
+STORED: dict[str, type] = {"Moved": Moved}
 HANDLES = (Acted, Settled, Cleared)
 
 _PROCEED = {binding: Ruling(actor=Actor.LEDGER, action=Action.PROCEED, binding=binding) for binding in (False, True)}

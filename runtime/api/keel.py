@@ -21,7 +21,7 @@ from turnkeel.runtime.config.loading import Config, load_config
 from turnkeel.runtime.errors import ConfigError, SessionError, StoreError
 from turnkeel.runtime.journal.codec import plan_for
 from turnkeel.runtime.journal.sessions import SessionKey, taken
-from turnkeel.runtime.journal.store import storable
+from turnkeel.runtime.journal.sql import storable
 from turnkeel.runtime.live.encoders import consulting
 from turnkeel.runtime.live.engine import Engine, Listener, Service
 from turnkeel.runtime.live.flows import Flow, Invoke, run_async, run_sync

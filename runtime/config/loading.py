@@ -12,6 +12,10 @@ import attrs
 from turnkeel.actors.modes import Actor, Mode
 from turnkeel.actors.settings import Settings
 from turnkeel.runtime.config.documents import Document, Keys, read_text
+from turnkeel.runtime.config.hook import HookSettings
+from turnkeel.runtime.config.notify import NotifySettings
+from turnkeel.runtime.config.proxy import ProxySettings
+from turnkeel.runtime.config.validation import problems
 
 DEFAULT_STORE = "turnkeel.db"
 
@@ -21,6 +25,14 @@ class Config:
     settings: Settings
     store: str = attrs.field(repr=False)
     """A path or a URL. It may hold a password, which is why it is no part of the settings."""
+    path: str | None = None
+    hook: HookSettings = attrs.Factory(HookSettings)
+    notify: NotifySettings = attrs.Factory(NotifySettings)
+    proxy: ProxySettings = attrs.Factory(ProxySettings)
+
+
+_BRIDGES: dict[str, type] = {"hook": HookSettings, "notify": NotifySettings, "proxy": ProxySettings}
+"""The tables that no check reads, and that the journal therefore does not hold."""
 
 
 def load_config(
@@ -45,10 +57,11 @@ def load_config(
         raise document.error(("store",), f'name a file, as in "{DEFAULT_STORE}", or a postgresql:// URL')
     if mode is not None:
         data["mode"] = mode
+    bridges: dict[str, Any] = {n: document.structure(kind, data.pop(n, {}), (n,)) for n, kind in _BRIDGES.items()}
     settings = read_settings(document, data, calibration=calibration, encoder=encoder)
-    if store is not None:
-        return Config(settings, os.fspath(store))
-    return Config(settings, written if "://" in written else str(_beside(document, written)))
+    if store is None:
+        store = written if "://" in written else _beside(document, written)
+    return Config(settings, os.fspath(store), None if path is None else os.path.abspath(path), **bridges)
 
 
 def read_settings(
@@ -81,14 +94,11 @@ def read_settings(
     elif calibration is not None:
         data["identity"]["calibration"] = str(Path(calibration).absolute())
     for field in attrs.fields(Settings):
-        if isinstance(field.type, type) and attrs.has(field.type):
+        if isinstance(field.type, type) and attrs.has(field.type) and isinstance(data.get(field.name), dict):
             _read_files(document, field.type, data[field.name], (*keys, field.name))
     settings = document.structure(Settings, data, keys)
-    # Checked here and not by the classes: settings in a journal must still open after an upgrade outdates their
-    # certificate.
-    for name, mode in ("identity", settings.identity.mode), ("ledger", settings.ledger.mode):
-        if mode is Mode.ENFORCE and not settings.identity.calibrated:
-            raise document.error((*keys, name, "mode"), f"it cannot enforce: {settings.identity.uncalibrated_reason}")
+    for place, problem in problems(settings):
+        raise document.error((*keys, *place), problem)
     return settings
 
 

@@ -9,7 +9,7 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
 from turnkeel.runtime.errors import InputError, StoreError
-from turnkeel.runtime.journal.store import Sql
+from turnkeel.runtime.journal.sql import Sql
 
 _DEFAULTS = {"connect_timeout": "3", "tcp_user_timeout": "10000", "keepalives_idle": "10"}
 _TABLES = "'meta', 'journal', 'sessions', 'requests', 'beliefs', 'backstops'"

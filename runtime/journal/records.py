@@ -8,9 +8,9 @@ from typing import Any
 
 from attrs import frozen
 
-from turnkeel.actors.approvals.messages import Authorized, Closed, Held
+from turnkeel.actors.approvals.messages import Authorized, Closed
 from turnkeel.actors.clarify.messages import CommitAudited
-from turnkeel.actors.messages import Believed, Event, Input, Settled
+from turnkeel.actors.messages import Event, Input, Settled
 from turnkeel.actors.modes import Actor
 from turnkeel.actors.settings import Settings
 from turnkeel.runtime.errors import StoreDamaged
@@ -20,7 +20,6 @@ from turnkeel.runtime.turn.plan import Plan, core_of
 
 POLICY = "Policy"
 PRUNED = "Pruned"
-_INDEXED = frozenset({Authorized, Believed, Closed, Held})
 
 
 @frozen
@@ -61,7 +60,7 @@ def encode(step: Step) -> Entry:
 
 
 def _indexed(step: Step) -> tuple[Event, ...]:
-    events = [event for event in step.events if type(event) in _INDEXED]
+    events = [event for event in step.events if event.durable]
     if events and step.first(Authorized) and (audited := step.first(CommitAudited)) and audited.request:
         events.append(Closed(request=audited.request, outcome="spent"))
     return tuple(events)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from turnkeel.runtime.errors import InputError, StoreDamaged, StoreError
-from turnkeel.runtime.journal.store import Sql
+from turnkeel.runtime.journal.sql import Sql
 
 _BUSY_SECONDS = 2.0
 

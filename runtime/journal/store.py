@@ -4,28 +4,28 @@ All SQL is here, once. A ``Database`` supplies only connections and transactions
 """
 
 import json
-import re
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
-from typing import Any, Protocol, Self
+from contextlib import contextmanager
+from typing import Any, Self
 
-from attrs import frozen
+from attrs import evolve, frozen
 
-from turnkeel.actors.approvals.messages import Authorized, Closed, Held
+from turnkeel.actors.approvals.messages import Closed, Held
 from turnkeel.actors.clarify.settings import NO_CONTEXT
 from turnkeel.actors.digest import digest
-from turnkeel.actors.messages import Belief, Believed
+from turnkeel.actors.messages import Belief, Believed, Proposed
+from turnkeel.actors.settings import Settings
 from turnkeel.runtime.errors import InputError, StoreDamaged, StoreError
+from turnkeel.runtime.journal import budgets
 from turnkeel.runtime.journal.codec import converter, dumps, plain
 from turnkeel.runtime.journal.records import POLICY, PRUNED, Entry, Row, decode_policy, encode_policy
+from turnkeel.runtime.journal.sql import PAGE, Database, Sql, insert, storable
 from turnkeel.runtime.turn.plan import Plan
 
 FORMAT = 1
 GENESIS = "0" * 64
 PRUNED_PREFIX = '{"pruned":"'
-_PAGE = 500
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 SCHEMA = (
     "CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
@@ -38,30 +38,9 @@ SCHEMA = (
         body TEXT NOT NULL)""",
     """CREATE TABLE beliefs (owner TEXT NOT NULL, task TEXT NOT NULL, slot TEXT NOT NULL, body TEXT NOT NULL,
         PRIMARY KEY (owner, task, slot))""",
-    "CREATE TABLE backstops (name TEXT PRIMARY KEY, drawn DOUBLE PRECISION NOT NULL)",
+    *budgets.SCHEMA,
     f"INSERT INTO meta VALUES ('format', '{FORMAT}'), ('head', '0:{GENESIS}')",
 )
-
-
-class Sql(Protocol):
-    def __call__(self, statement: str, parameters: Sequence[Any] = (), /) -> list[Any]:
-        """Run a statement with ``?`` placeholders, and return its rows."""
-
-
-class Database(Protocol):
-    """Safe to use from several threads. Every failure is a ``StoreError`` that holds no credentials."""
-
-    name: str
-
-    def reading(self) -> AbstractContextManager[Sql]:
-        """Reads, which never wait for a writer."""
-
-    def writing(self) -> AbstractContextManager[Sql]:
-        """A transaction that excludes every other writer, and is durable when the block ends."""
-
-    def has_tables(self, sql: Sql) -> list[str]: ...
-
-    def close(self) -> None: ...
 
 
 @frozen
@@ -87,29 +66,10 @@ def link(previous: str, seq: int, session: str, step: int, kind: str, body_diges
     return digest(previous, seq, session, step, kind, body_digest)
 
 
-def storable(name: str) -> str:
-    """``name`` as a key that every store can index: no NUL, no lone surrogate, and not too long."""
-    if len(name) <= 400 and not _UNSTORABLE.search(name):
-        return name
-    return f"{_UNSTORABLE.sub('?', name[:100])}#{digest(name)}"
-
-
-def _insert(sql: Sql, table: str, rows: Sequence[Sequence[Any]], suffix: str = "") -> None:
-    """Many rows a statement: each statement gives up the GIL, and may wait milliseconds to get it back."""
-    for start in range(0, len(rows), _PAGE):
-        page = rows[start : start + _PAGE]
-        marks = ",".join([f"({','.join('?' * len(page[0]))})"] * len(page))
-        sql(f"INSERT INTO {table} VALUES {marks} {suffix}", [value for row in page for value in row])
-
-
 def _head(sql: Sql) -> tuple[int, str]:
     found = sql("SELECT value FROM meta WHERE key = 'head'")
     seq, _, head = str(found[0][0] if found else "").partition(":")
     return (int(seq), head) if seq.isdecimal() else (-1, "")
-
-
-def _drawn(sql: Sql, backstop: str) -> float:
-    return float(sum(row[0] for row in sql("SELECT drawn FROM backstops WHERE name = ?", (backstop,))))
 
 
 class _Chain:
@@ -175,7 +135,13 @@ class Store:
                 if plan.policy not in self._journaled and not self._policy(sql, plan.policy):
                     chain.add("", 0, POLICY, encode_policy(plan))
             for position, batch in enumerate(batches):
-                if steps.get(batch.session, 0) != batch.step or not self._draw(sql, batch):
+                if steps.get(batch.session, 0) != batch.step or not budgets.take(
+                    sql,
+                    batch.plan.settings,
+                    batch.session,
+                    batch.user,
+                    [(e.at, event) for e in batch.entries for event in e.indexed],
+                ):
                     lost.add(position)
                     continue
                 for step, entry in enumerate(batch.entries, batch.step):
@@ -186,7 +152,7 @@ class Store:
                 # A transcript has no clock, so an audited session is as old as its audit.
                 sessions.append((batch.session, batch.user, steps[batch.session], batch.entries[-1].at or time.time()))
             update = "ON CONFLICT (id) DO UPDATE SET steps = excluded.steps, active = excluded.active"
-            _insert(sql, "sessions", list({row[0]: row for row in sessions}.values()), update)
+            insert(sql, "sessions", list({row[0]: row for row in sessions}.values()), update)
         self._journaled.update(batch.plan.policy for batch in batches)
         return lost
 
@@ -219,7 +185,7 @@ class Store:
     def rows(self) -> Iterator[Row]:
         """Every record in order, a page at a time."""
         after = -(2**63)
-        while page := self._read(f"SELECT * FROM journal WHERE seq > ? ORDER BY seq LIMIT {_PAGE}", after):
+        while page := self._read(f"SELECT * FROM journal WHERE seq > ? ORDER BY seq LIMIT {PAGE}", after):
             yield from (Row(*row) for row in page)
             after = page[-1][0]
 
@@ -248,9 +214,11 @@ class Store:
                 raise StoreDamaged(f"{self.name}: the settings {policy} cannot be read ({error!r})") from None
         return self._plans[policy]
 
-    def drawn(self, backstop: str) -> float:
+    def stamped(self, settings: Settings, session: str, user: str, call: Proposed) -> Proposed:
+        """``call`` with what the store knows from beyond its session, so that the journal holds it for replay."""
         with self._database.reading() as sql:
-            return _drawn(sql, backstop)
+            call = budgets.stamp(sql, settings, session, user, call)
+        return evolve(call, recalled=self.beliefs(user, call.tool))
 
     def beliefs(self, user: str, task: str) -> tuple[Belief, ...]:
         """The newest belief for each slot, unless it was retracted. The whole log is in the journal."""
@@ -290,14 +258,14 @@ class Store:
         with self._database.writing() as sql:
             chain = _Chain(sql)
             yield sql, chain
-            _insert(sql, "journal", chain.rows)
+            insert(sql, "journal", chain.rows)
             sql("UPDATE meta SET value = ? WHERE key = 'head'", (f"{chain.seq}:{chain.head}",))
 
     @staticmethod
     def _steps(sql: Sql, sessions: Sequence[str]) -> dict[str, int]:
         steps: dict[str, int] = {}
-        for start in range(0, len(sessions), _PAGE):
-            page = sessions[start : start + _PAGE]
+        for start in range(0, len(sessions), PAGE):
+            page = sessions[start : start + PAGE]
             steps.update(sql(f"SELECT id, steps FROM sessions WHERE id IN ({','.join('?' * len(page))})", page))
         return steps
 
@@ -307,24 +275,11 @@ class Store:
         return found[0][0] if found else None
 
     @staticmethod
-    def _draw(sql: Sql, batch: Batch) -> bool:
-        draw = sum(event.draw for entry in batch.entries for event in entry.indexed if isinstance(event, Authorized))
-        backstop = batch.plan.settings.commit and batch.plan.settings.commit.backstop
-        if not draw or not backstop:
-            return True
-        drawn = _drawn(sql, backstop.name)
-        if not draw <= backstop.capacity - drawn:
-            return False
-        update = "ON CONFLICT (name) DO UPDATE SET drawn = excluded.drawn"
-        _insert(sql, "backstops", [(backstop.name, drawn + draw)], update)
-        return True
-
-    @staticmethod
     def _index(sql: Sql, batch: Batch, event: object, at: float) -> None:
         if isinstance(event, Held):
             row = (storable(event.request), batch.session, event.expires, dumps(plain(event)))
             update = "ON CONFLICT (id) DO UPDATE SET expires = excluded.expires, body = excluded.body"
-            _insert(sql, "requests", [row], update)
+            insert(sql, "requests", [row], update)
         elif isinstance(event, Closed) and event.outcome in ("confirmed", "edited"):
             # The approval keeps the row, with no body, so that it can be taken back and is not pruned.
             expires = at + (batch.plan.settings.commit or NO_CONTEXT).approval_seconds
@@ -335,4 +290,4 @@ class Store:
             key = (batch.user, storable(event.belief.task), storable(event.belief.slot))
             sql("DELETE FROM beliefs WHERE owner = ? AND task = ? AND slot = ?", key)
             if not event.belief.retracted:
-                _insert(sql, "beliefs", [(*key, dumps(plain(event.belief)))])
+                insert(sql, "beliefs", [(*key, dumps(plain(event.belief)))])

@@ -367,9 +367,7 @@ def _is_moot(lane: Lane, message: Any) -> bool:
 def _stamp(lane: Lane, message: Any, store: Store) -> Any:
     """Add what the store knows from beyond the session, so that the journal holds it for replay."""
     if isinstance(message, Proposed):
-        commit = lane.plan.settings.commit
-        drawn = store.drawn(commit.backstop.name) if commit and commit.backstop else 0.0
-        return evolve(message, drawn=drawn, recalled=store.beliefs(lane.key.user, message.tool))
+        return store.stamped(lane.plan.settings, lane.key.id, lane.key.user, message)
     if hasattr(message, "recalled"):
         return evolve(message, recalled=store.beliefs(lane.key.user, message.task))
     return message

@@ -1,18 +1,18 @@
 """The offline fold: one session through the same cores as the live actors, with no event loop."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, TypeAlias
 
-from attrs import evolve
-
-from turnkeel.actors.clarify.settings import ASSUMED_CONTEXT
-from turnkeel.actors.messages import Event, Input, Opened, Query, Settled, Supplied
-from turnkeel.actors.modes import Actor, Mode
-from turnkeel.actors.settings import Settings
+from turnkeel.actors.commands import Footprint
+from turnkeel.actors.messages import Declared, Event, Input, Opened, Proposed, Query, Settled, Supplied
+from turnkeel.actors.modes import Actor
 from turnkeel.runtime.turn.history import History, bare_mark, mark_of
 from turnkeel.runtime.turn.loop import Fault, Step, conduct, supply_key
 from turnkeel.runtime.turn.plan import Plan, core_of
 from turnkeel.runtime.turn.transcript import Conversation
+
+Prepare: TypeAlias = Callable[[Proposed, Footprint], Proposed]
+"""Adds to a call what no core can work out, such as its effects."""
 
 
 class Fold:
@@ -71,20 +71,22 @@ class Fold:
         return events
 
 
-def audit_settings(settings: Settings) -> Settings:
-    """``settings`` as an audit reads them: switched on, with tools guessed and confirmation read from the chat."""
-    commit = evolve(settings.commit or ASSUMED_CONTEXT, chat_confirmation=True)
-    mode = Mode.OBSERVE if settings.mode is Mode.OFF else settings.mode
-    return evolve(settings, mode=mode, guess_tools=True, commit=commit)
-
-
 def fold_conversation(
-    conversation: Conversation, plan: Plan, session: str | None = None, *, for_journal: bool = True
+    conversation: Conversation,
+    plan: Plan,
+    session: str | None = None,
+    *,
+    for_journal: bool = True,
+    prepare: Prepare | None = None,
 ) -> Iterator[Step]:
     """Every step of a recorded conversation, from ``Opened`` on. No core reads a mark, so only a journal needs them."""
     fold = Fold(plan)
     yield fold.apply(Opened(at=0.0, session=session or conversation.id, user="", policy=plan.policy))
+    if conversation.tools:
+        yield fold.apply(Declared(at=0.0, tools=conversation.tools))
     for message in fold.history.inputs(
         conversation.items, 0.0, conversation.hints, mark_of if for_journal else bare_mark
     ):
+        if prepare is not None and type(message) is Proposed:
+            message = prepare(message, fold.history.footprint)
         yield fold.apply(message)

@@ -3,8 +3,20 @@
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
+from turnkeel.actors.commands import Footprint
 from turnkeel.actors.digest import digest
-from turnkeel.actors.messages import AgentSaid, Gap, Input, Instructed, Proposed, Returned, Status, UserSaid
+from turnkeel.actors.messages import (
+    AgentSaid,
+    Declared,
+    Gap,
+    Input,
+    Instructed,
+    Proposed,
+    Returned,
+    Status,
+    Tool,
+    UserSaid,
+)
 from turnkeel.runtime.turn.transcript import Item, Role
 
 
@@ -21,11 +33,25 @@ def bare_mark(item: Item) -> str:
 class History:
     """Derived from a session's inputs alone, so it comes back with the journal."""
 
-    __slots__ = ("_answered", "_calls", "_in_turn", "_last_said", "_marks", "_open", "_positions", "_prompts", "turn")
+    __slots__ = (
+        "_answered",
+        "_calls",
+        "_in_turn",
+        "_last_said",
+        "_marks",
+        "_open",
+        "_positions",
+        "_prompts",
+        "footprint",
+        "tools",
+        "turn",
+    )
 
     def __init__(self) -> None:
         self.turn = 0
         """Assistant messages so far. A call that no assistant message announced counts as one."""
+        self.tools: dict[str, Tool] = {}
+        self.footprint = Footprint()
         self._in_turn = False
         self._calls = 0
         self._marks: list[str] = []
@@ -42,6 +68,8 @@ class History:
             self._calls += 1
             if not stopped:
                 self._open[message.call] = (message.ref, message.tool)
+                if message.effects is not None:
+                    self.footprint.note(message)
             elif message.ref:
                 self._answered.add(message.ref)
         elif isinstance(message, AgentSaid):
@@ -49,6 +77,7 @@ class History:
             self._in_turn = message.calls > 0
             self._place(message.mark)
         elif isinstance(message, Returned):
+            self.footprint.note(message)
             ref, _ = self._open.pop(message.call, ("", ""))
             if ref and not message.mark:
                 self._answered.add(ref)
@@ -59,6 +88,8 @@ class History:
         elif isinstance(message, Instructed):
             self._in_turn = False
             self._prompts.add(message.mark)
+        elif isinstance(message, Declared):
+            self.tools.update((tool.name, tool) for tool in message.tools)
         elif isinstance(message, Gap) and message.dropped:
             self._last_said = ""
 
@@ -125,6 +156,7 @@ class History:
                         arguments=call.arguments,
                         malformed=call.malformed,
                         ref=call.ref,
+                        directory=call.directory,
                         hint=hints.get(call.tool),
                         past=True,
                     )

@@ -8,7 +8,7 @@ from typing import Any
 
 from attrs import Factory, frozen
 
-from turnkeel.actors.messages import Arguments
+from turnkeel.actors.messages import Arguments, Tool
 
 MAX_ARGUMENT_DEPTH = 64
 
@@ -28,6 +28,8 @@ class Call:
     tool: str
     arguments: Arguments
     malformed: str = ""
+    directory: str = ""
+    """The host's working directory, if it says."""
 
 
 @frozen(kw_only=True)
@@ -48,6 +50,10 @@ class Conversation:
     items: tuple[Item, ...]
     hints: dict[str, bool] = Factory(dict)
     """Whether a tool is irreversible, by the annotations in the source."""
+    tools: tuple[Tool, ...] = ()
+    """The tools that the source declares."""
+    host: str = ""
+    """The coding agent that wrote it, such as "claude-code"."""
     labels: dict[str, Any] = Factory(dict)
     """The scalar fields that stood beside the messages, such as ``label`` or ``reward``."""
 

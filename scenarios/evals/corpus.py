@@ -21,7 +21,8 @@ from turnkeel.actors.settings import Settings, Switch
 from turnkeel.bridges.readers import read_conversations
 from turnkeel.runtime.config.loading import load_config
 from turnkeel.runtime.errors import ConfigError, InputError
-from turnkeel.runtime.turn.fold import Fold, audit_settings
+from turnkeel.runtime.turn.assumptions import audit_settings
+from turnkeel.runtime.turn.fold import Fold
 from turnkeel.runtime.turn.plan import Plan
 from turnkeel.runtime.turn.transcript import Conversation
 from turnkeel.scenarios.evals import stories

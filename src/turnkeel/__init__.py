@@ -5,25 +5,27 @@ one and from ``turnkeel.kernels``. Everything else may change.
 """
 
 import importlib
-from typing import TYPE_CHECKING, Any
 
-from turnkeel.runtime.errors import (
-    ConfigError,
-    Denied,
-    ExpiredRequest,
-    Falsified,
-    InputError,
-    KeelError,
-    NeedsConfirmation,
-    SessionError,
-    StoreError,
-    UnknownRequest,
-)
-
+# Not from `typing`: a hook starts a process for each call, and cannot afford to import it.
+TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from turnkeel.actors.encoder.evidence import Encoder, Evidence
     from turnkeel.bridges.keel import Keel
     from turnkeel.runtime.api.session import Session
+    from turnkeel.runtime.errors import (
+        ConfigError,
+        Denied,
+        ExpiredRequest,
+        Falsified,
+        InputError,
+        KeelError,
+        NeedsConfirmation,
+        SessionError,
+        StoreError,
+        UnknownRequest,
+    )
 
 __all__ = [
     "ConfigError",
@@ -43,7 +45,7 @@ __all__ = [
 ]
 
 # Imported on first use, so that the command line starts quickly.
-_LAZY = {
+_HOMES = {
     "Encoder": "turnkeel.actors.encoder.evidence",
     "Evidence": "turnkeel.actors.encoder.evidence",
     "Keel": "turnkeel.bridges.keel",
@@ -51,9 +53,9 @@ _LAZY = {
 }
 
 
-def __getattr__(name: str) -> Any:
-    if name in _LAZY:
-        return getattr(importlib.import_module(_LAZY[name]), name)
+def __getattr__(name: str) -> "Any":
+    if name in __all__:
+        return getattr(importlib.import_module(_HOMES.get(name, "turnkeel.runtime.errors")), name)
     if name in ("bench", "drive", "identity", "kernels", "tasks"):
         return importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

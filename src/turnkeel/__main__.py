@@ -1,6 +1,11 @@
-"""``python -m turnkeel``."""
+"""``turnkeel``, and ``python -m turnkeel``."""
 
-from turnkeel.cli import main
+
+def main() -> None:
+    from turnkeel import cli
+
+    cli.main(prog_name="turnkeel")
+
 
 if __name__ == "__main__":
-    main(prog_name="turnkeel")
+    main()

@@ -16,7 +16,7 @@ from turnkeel.runtime.journal.codec import plain, plan_for
 from turnkeel.runtime.journal.opening import open_store
 from turnkeel.runtime.journal.replay import changes_under, first_mismatch, recorded_sessions
 from turnkeel.runtime.journal.store import Store
-from turnkeel.runtime.turn.fold import audit_settings
+from turnkeel.runtime.turn.assumptions import audit_settings
 
 
 @click.command("replay")

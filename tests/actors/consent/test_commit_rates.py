@@ -8,7 +8,8 @@ from tests.actors.clarify.desk import settings_for
 from turnkeel.actors.clarify.messages import CommitAudited
 from turnkeel.actors.messages import Finding
 from turnkeel.bridges.readers import read_conversations
-from turnkeel.runtime.turn.fold import audit_settings, fold_conversation
+from turnkeel.runtime.turn.assumptions import audit_settings
+from turnkeel.runtime.turn.fold import fold_conversation
 from turnkeel.runtime.turn.plan import Plan
 
 PLAN = Plan(audit_settings(evolve(settings_for(tools={}), commit=None)), "")

@@ -66,5 +66,5 @@ class Talk:
 
 
 def ruling(step, actor):
-    (found,) = [event for event in step.all(Ruling) if event.actor is actor]
+    (found,) = [event for event in step.all(Ruling) if event.actor == actor]
     return found

@@ -8,7 +8,8 @@ from turnkeel.actors.messages import Finding
 from turnkeel.bridges.readers import read_conversations
 from turnkeel.runtime.config.loading import load_config
 from turnkeel.runtime.journal.codec import plan_for
-from turnkeel.runtime.turn.fold import audit_settings, fold_conversation
+from turnkeel.runtime.turn.assumptions import audit_settings
+from turnkeel.runtime.turn.fold import fold_conversation
 
 pytest.importorskip("langchain_core")
 pytest.importorskip("pydantic_ai")
