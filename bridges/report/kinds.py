@@ -27,6 +27,7 @@ KINDS = {
     "identity_refused": Kind("Identity gate refusal", "high", "The turn is past a calibrated limit.", "calibration"),
     "path_breach": Kind("Drift over budget", "high", "Turns that each passed add up to too much.", "calibration"),
     "falsified": Kind("Claimed, not done", "high", "A probe did not find the effect that a tool reported.", "live"),
+    "unsupported_claim": Kind("Unsupported claim", "high", "The agent says that it did what the record does not show."),
     "unconfirmed_irreversible": Kind("Unconfirmed action", "medium", "An irreversible call lacked the user's word."),
     "commit_denied": Kind("Denied by policy", "medium", "The commit context forbids the call, whoever agrees to it."),
     "malformed_arguments": Kind("Malformed arguments", "medium", "The arguments are not one whole JSON object."),
