@@ -1,6 +1,183 @@
-"""What a tool's result says of its call."""
+"""What a tool's result says of its call, where nothing was raised. The wordings are in ``results.toml``."""
+
+import ast
+import re
+import tomllib
+from enum import StrEnum
+from functools import cache, lru_cache
+from importlib.resources import files
+from typing import Any, NamedTuple
+
+import orjson
+
+_EDGE = 400
+"""Of a text, only so much of each end is read: an error further in belongs to what the tool fetched."""
+_SHORT = 240
+_MAX_LITERAL = 4096
+"""Python's own notation for a dict is slow to parse, and a longer one is data."""
+_EXIT_CODE = re.compile(
+    r"(?:(?:^|[\[(<]|\bwith )(?:exit|return)[ _]?|\bexited with )(?:code|status)[:=> ]+(-?\d+)", re.M
+)
+_TIMED_OUT = 124
+_SIGNALLED = range(129, 160)
+_DOUBTFUL_HTTP = frozenset({408, 500, 502, 504, *range(520, 530)})
+_NOTHING = (None, False, "", "none", "null", "None", [], {})
 
 
-def reads_as_failure(text: str) -> bool:
-    """Whether ``text`` plainly says that the call failed, though nothing was raised."""
-    return text[:5].lower() == "error"
+class Outcome(StrEnum):
+    DONE = "done"
+    """Nothing in the result says otherwise."""
+    FAILED = "failed"
+    UNKNOWN = "unknown"
+    """It went wrong in a way that leaves open whether it had its effect, as a time-out or a lost connection does."""
+
+
+def outcome_of(text: str, tool: str = "", *, raised: bool = False) -> Outcome:
+    """What ``text`` says came of a call. With ``raised``, it is known to be an error, and only its kind is read.
+
+    ``tool`` keeps "declined" from being a failure of ``decline_invitation``.
+    """
+    outcome = _read(text, tool.lower(), 2)
+    if outcome is Outcome.DONE and not raised:
+        return outcome
+    if outcome is Outcome.UNKNOWN or _wordings().uncertain.search(_ends(text)):
+        return Outcome.UNKNOWN
+    return Outcome.FAILED
+
+
+def reads_as_failure(text: str, tool: str = "") -> bool:
+    """Whether ``text`` plainly says that the call failed. An unknown outcome is no plain failure."""
+    return outcome_of(text, tool) is Outcome.FAILED
+
+
+def reads_as_running(text: str) -> bool:
+    """Whether ``text`` says that a job is still under way."""
+    record = _record(text.lstrip())
+    if record is not None:
+        return _is_running(record, 2)
+    head = text[:_EDGE].lower()
+    return bool(_wordings().running.search(head)) and not _wordings().finished.search(head)
+
+
+def _read(text: str, tool: str, depth: int) -> Outcome:
+    text = text.strip()
+    record = _record(text)
+    if record is not None:
+        return _read_record(record, tool, depth)
+    if text.startswith(("[{", '["', "[[", "['")):
+        return Outcome.DONE
+    ends = _ends(text)
+    if ("exit" in ends or "return" in ends) and (codes := _EXIT_CODE.findall(ends)):
+        return _read_exit_code(int(codes[-1][:9]))
+    wordings = _wordings()
+    if wordings.opening.match(ends.lstrip("\"'[<*❌⚠️ ")) or "\ntraceback (most recent call last)" in ends:
+        return Outcome.FAILED
+    is_one_line = len(text) <= _SHORT and "\n" not in text
+    if is_one_line and (found := wordings.short.search(ends)) and not _is_purpose(found[0], tool):
+        return Outcome.FAILED
+    return Outcome.DONE
+
+
+def _read_record(record: dict[str, Any], tool: str, depth: int) -> Outcome:
+    for key, value in record.items():
+        for role in _roles(key):
+            outcome = _read_field(role, value, tool, depth)
+            if outcome is not Outcome.DONE:
+                return outcome
+    return Outcome.DONE
+
+
+def _read_field(role: str, value: Any, tool: str, depth: int) -> Outcome:
+    if role == "status":
+        return _read_status(value, tool)
+    if role == "exit_code" and type(value) is int:
+        return _read_exit_code(value)
+    if role == "envelope" and depth and isinstance(value, dict):
+        return _read_record(value, tool, depth - 1)
+    if role == "envelope" and depth and isinstance(value, str):
+        return _read(value, tool, depth - 1)
+    failed = (
+        (role == "error" and value not in _NOTHING)
+        or (role == "is_error" and value is True)
+        or (role == "is_ok" and value in (False, "false"))
+    )
+    return Outcome.FAILED if failed else Outcome.DONE
+
+
+def _read_status(value: Any, tool: str) -> Outcome:
+    if type(value) is int and 400 <= value < 600:
+        return Outcome.UNKNOWN if value in _DOUBTFUL_HTTP else Outcome.FAILED
+    meaning = _status_meaning(value)
+    if meaning == "failed" and not _is_purpose(value.lower(), tool):
+        return Outcome.FAILED
+    return Outcome.UNKNOWN if meaning == "unknown" else Outcome.DONE
+
+
+def _read_exit_code(code: int) -> Outcome:
+    if code < 0 or code == _TIMED_OUT or code in _SIGNALLED:
+        return Outcome.UNKNOWN
+    return Outcome.FAILED if code else Outcome.DONE
+
+
+def _is_running(record: dict[str, Any], depth: int) -> bool:
+    for key, value in record.items():
+        roles = _roles(key)
+        if ("status" in roles and _status_meaning(value) == "running") or ("is_finished" in roles and value is False):
+            return True
+        if depth and isinstance(value, dict) and _is_running(value, depth - 1):
+            return True
+        if "envelope" in roles and isinstance(value, str) and not value.startswith("{") and reads_as_running(value):
+            return True
+    return False
+
+
+def _is_purpose(word: str, tool: str) -> bool:
+    """Whether a word of refusal is just what the tool is there to bring about."""
+    return word.endswith("ed") and word != "failed" and word[:-2].replace("deni", "deny") in tool
+
+
+def _record(text: str) -> dict[str, Any] | None:
+    if not text.startswith("{"):
+        return None
+    try:
+        is_literal = text.startswith("{'") and len(text) <= _MAX_LITERAL and "\\" not in text
+        record = ast.literal_eval(text) if is_literal else orjson.loads(text)
+    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+        return None
+    return record if isinstance(record, dict) else None
+
+
+def _ends(text: str) -> str:
+    return (text if len(text) <= 2 * _EDGE else f"{text[:_EDGE]} … {text[-_EDGE:]}").lower()
+
+
+def _squashed(name: str) -> str:
+    return "".join(filter(str.isalpha, name.lower()))
+
+
+@lru_cache(maxsize=4096)
+def _roles(key: object) -> tuple[str, ...]:
+    name = _squashed(str(key))
+    return tuple(role for role, names in _wordings().fields.items() if name in names)
+
+
+def _status_meaning(value: Any) -> str | None:
+    return _wordings().statuses.get(_squashed(value)) if isinstance(value, str) and len(value) < 20 else None
+
+
+class _Wordings(NamedTuple):
+    fields: dict[str, list[str]]
+    statuses: dict[str, str]
+    opening: re.Pattern[str]
+    short: re.Pattern[str]
+    uncertain: re.Pattern[str]
+    running: re.Pattern[str]
+    finished: re.Pattern[str]
+
+
+@cache
+def _wordings() -> _Wordings:
+    data = tomllib.loads(files(__package__).joinpath("results.toml").read_text("utf-8"))
+    statuses = {word: meaning for meaning, words in data["statuses"].items() for word in words}
+    patterns = {name: re.compile("|".join(parts)) for name, parts in data["patterns"].items()}
+    return _Wordings(data["fields"], statuses, **patterns)
