@@ -6,14 +6,14 @@ from itertools import count
 from attrs import Factory, define, evolve, frozen
 
 from turnkeel.bridges.readers.atif import Trajectory, continue_with
-from turnkeel.bridges.readers.blocks import Message
 from turnkeel.bridges.readers.exchanges import Exchange
 from turnkeel.bridges.readers.files import File
-from turnkeel.bridges.readers.messages import items_of
 from turnkeel.bridges.readers.records import Definition, Record, Said
 from turnkeel.bridges.readers.spans import Kind, Span
 from turnkeel.bridges.readers.threads import Request, Thread, Tip
 from turnkeel.bridges.readers.traces import SpanId, Trace
+from turnkeel.bridges.wire.blocks import Message
+from turnkeel.bridges.wire.messages import items_of
 from turnkeel.runtime.errors import InputError
 from turnkeel.runtime.turn.transcript import Conversation, Role
 

@@ -4,11 +4,11 @@ from typing import Any
 
 from attrs import evolve, frozen
 
-from turnkeel.bridges.readers.blocks import Message, has_failed, read_content, result_text, tool_call
-from turnkeel.bridges.readers.bodies import read_hints
-from turnkeel.bridges.readers.fields import Object, as_object, at, each_at, name_in, scalars, word_in
-from turnkeel.bridges.readers.messages import items_of
 from turnkeel.bridges.readers.threads import delegated
+from turnkeel.bridges.wire.blocks import Message, has_failed, read_content, result_text, tool_call
+from turnkeel.bridges.wire.fields import Object, as_object, at, each_at, name_in, scalars, word_in
+from turnkeel.bridges.wire.messages import items_of
+from turnkeel.bridges.wire.tools import read_hints
 from turnkeel.runtime.errors import InputError
 from turnkeel.runtime.turn.transcript import Conversation, Item, Role
 

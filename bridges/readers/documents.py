@@ -11,8 +11,8 @@ from typing import Any
 
 from attrs import frozen
 
-from turnkeel.bridges.readers.fields import DECODER, TOO_DEEP, too_deep
 from turnkeel.bridges.readers.source import UNDECODABLE
+from turnkeel.bridges.wire.fields import DECODER, TOO_DEEP, too_deep
 
 MAX_RECORD = 64 * 2**20
 """In characters, for a line, a document, or a member of a top-level array."""

@@ -5,13 +5,14 @@ from typing import Any
 
 from attrs import Factory, frozen
 
-from turnkeel.bridges.readers.blocks import UNSPOKEN, kind_of
-from turnkeel.bridges.readers.bodies import hints_in, is_failure, is_response, reply_message, request_items
 from turnkeel.bridges.readers.documents import Broken, Scanner
-from turnkeel.bridges.readers.fields import Object, as_object, at, fields_of, first, name_in, scalars, unquoted, word_in
-from turnkeel.bridges.readers.messages import is_message, items_of
-from turnkeel.bridges.readers.pydantic_ai import is_pydantic_ai
-from turnkeel.bridges.readers.streams import is_event, whole_response
+from turnkeel.bridges.wire.blocks import UNSPOKEN, kind_of
+from turnkeel.bridges.wire.bodies import is_failure, is_response, reply_message, request_items
+from turnkeel.bridges.wire.fields import Object, as_object, at, fields_of, first, name_in, scalars, unquoted, word_in
+from turnkeel.bridges.wire.logged import is_event, whole_response
+from turnkeel.bridges.wire.messages import is_message, items_of
+from turnkeel.bridges.wire.pydantic_ai import is_pydantic_ai
+from turnkeel.bridges.wire.tools import hints_in
 from turnkeel.runtime.errors import InputError
 from turnkeel.runtime.turn.transcript import Conversation, Item, Role
 

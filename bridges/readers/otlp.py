@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
-from turnkeel.bridges.readers.fields import Object, as_object, at, each, each_at, first, name_in, unquoted, word_in
+from turnkeel.bridges.wire.fields import Object, as_object, at, each, each_at, first, name_in, unquoted, word_in
 from turnkeel.runtime.errors import InputError
 
 _RESOURCES = ("resourceSpans", "resource_spans", "resourceLogs", "resource_logs", "batches")

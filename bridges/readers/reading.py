@@ -16,8 +16,8 @@ from turnkeel.bridges.readers.files import STDIN, File, Group, Skipped, group_fi
 from turnkeel.bridges.readers.records import Definition, Record, read_records, stays_whole
 from turnkeel.bridges.readers.source import Text
 from turnkeel.bridges.readers.spans import Kind, Span
-from turnkeel.bridges.readers.streams import begins_another, is_event
 from turnkeel.bridges.terminal import printable
+from turnkeel.bridges.wire.logged import begins_another, is_event
 from turnkeel.runtime.errors import InputError
 from turnkeel.runtime.turn.transcript import Conversation
 

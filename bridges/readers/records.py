@@ -6,8 +6,6 @@ from typing import Any, TypeAlias
 from attrs import evolve, frozen
 
 from turnkeel.bridges.readers.atif import Trajectory, is_trajectory, read_trajectory
-from turnkeel.bridges.readers.blocks import Message, kind_of
-from turnkeel.bridges.readers.bodies import hints_in, is_failure, is_response
 from turnkeel.bridges.readers.exchanges import (
     Exchange,
     history_key,
@@ -18,11 +16,14 @@ from turnkeel.bridges.readers.exchanges import (
     read_exchange,
     session_of,
 )
-from turnkeel.bridges.readers.fields import Object, as_object, fields_of, step, unquoted, wrong
-from turnkeel.bridges.readers.messages import is_message, list_items, read_message
 from turnkeel.bridges.readers.otlp import exported, is_export, is_span
 from turnkeel.bridges.readers.spans import Span, read_span
-from turnkeel.bridges.readers.streams import is_event
+from turnkeel.bridges.wire.blocks import Message, kind_of
+from turnkeel.bridges.wire.bodies import is_failure, is_response
+from turnkeel.bridges.wire.fields import Object, as_object, fields_of, step, unquoted, wrong
+from turnkeel.bridges.wire.logged import is_event
+from turnkeel.bridges.wire.messages import is_message, list_items, read_message
+from turnkeel.bridges.wire.tools import hints_in
 from turnkeel.runtime.errors import InputError
 from turnkeel.runtime.turn.transcript import Conversation
 

@@ -10,15 +10,10 @@ from typing import Any
 
 from attrs import Factory, define
 
-from turnkeel.bridges.readers.blocks import Message, are_blocks, result_text
-from turnkeel.bridges.readers.bodies import (
-    is_response,
-    read_hints,
-    reply_message,
-    request_items,
-    system_message,
-)
-from turnkeel.bridges.readers.fields import (
+from turnkeel.bridges.readers.otlp import any_value, attributes_of, identity, nanoseconds, span_failed
+from turnkeel.bridges.wire.blocks import Message, are_blocks, result_text
+from turnkeel.bridges.wire.bodies import is_response, reply_message, request_items, system_message
+from turnkeel.bridges.wire.fields import (
     Object,
     as_object,
     as_text,
@@ -34,8 +29,8 @@ from turnkeel.bridges.readers.fields import (
     unquoted,
     word_in,
 )
-from turnkeel.bridges.readers.messages import is_message, items_of, one_reply, read_list, read_message
-from turnkeel.bridges.readers.otlp import any_value, attributes_of, identity, nanoseconds, span_failed
+from turnkeel.bridges.wire.messages import is_message, items_of, one_reply, read_list, read_message
+from turnkeel.bridges.wire.tools import read_hints
 from turnkeel.runtime.errors import InputError
 from turnkeel.runtime.turn.transcript import Call, Item, Role
 

@@ -7,9 +7,9 @@ from typing import TypeAlias
 
 from attrs import define, evolve
 
-from turnkeel.bridges.readers.messages import one_reply
 from turnkeel.bridges.readers.spans import Kind, Span
 from turnkeel.bridges.readers.threads import Request, Thread, Tip, delegated, fingerprint
+from turnkeel.bridges.wire.messages import one_reply
 from turnkeel.runtime.errors import InputError
 from turnkeel.runtime.turn.transcript import Call, Conversation, Item, Role
 

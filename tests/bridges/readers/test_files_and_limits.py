@@ -8,7 +8,7 @@ import pytest
 from tests.bridges.readers import story
 from tests.bridges.readers.story import lines, user
 from turnkeel.bridges.readers import assembly, documents, read_conversations, source
-from turnkeel.bridges.readers.fields import MAX_DEPTH, too_deep
+from turnkeel.bridges.wire.fields import MAX_DEPTH, too_deep
 
 
 def record(name):

@@ -245,9 +245,10 @@ def test_hints(read):
     tools = [
         {"name": "look", "annotations": {"readOnlyHint": True}},
         {"function": {"name": "wipe", "annotations": {"destructiveHint": True}}},
-        {"function": {"name": "mail"}, "annotations": {"readOnlyHint": False, "destructiveHint": False}},
+        {"function": {"name": "mail"}, "annotations": {"destructiveHint": False, "openWorldHint": True}},
+        {"name": "note", "annotations": {"readOnlyHint": False, "destructiveHint": False}},
         {"name": "unsaid", "annotations": {"title": "x"}},
     ]
-    expected = {"look": False, "wipe": True, "mail": True}
+    expected = {"look": False, "wipe": True, "mail": True, "note": False}
     assert read_hints(tools) == read({"messages": [user("a")], "tools": tools})[0].hints == expected
     assert read({"input": [user("a"), {"type": "mcp_list_tools", "tools": tools}]})[0].hints == expected

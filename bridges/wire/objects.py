@@ -1,13 +1,15 @@
 """Reading what a running program holds: parsed bodies, and the objects of SDKs and frameworks."""
 
 import dataclasses
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from enum import Enum
 from typing import Any, TypeVar
 
-from turnkeel.bridges.readers.bodies import reply_message, request_items
-from turnkeel.bridges.readers.fields import MAX_DEPTH, TOO_DEEP, Repeated
-from turnkeel.bridges.readers.messages import is_message
+from turnkeel.actors.messages import Tool
+from turnkeel.bridges.wire.bodies import reply_message, request_items
+from turnkeel.bridges.wire.fields import MAX_DEPTH, TOO_DEEP, Repeated, fields_of
+from turnkeel.bridges.wire.messages import is_message
+from turnkeel.bridges.wire.tools import fill_empty, tools_in, with_empty_filled
 from turnkeel.runtime.errors import InputError
 from turnkeel.runtime.turn.transcript import Item, Role
 
@@ -52,13 +54,13 @@ def _messages(source: Any) -> list[Item]:
     return request_items(source)
 
 
-def read_messages(messages: Any) -> tuple[Item, ...]:
+def read_messages(messages: Any, tools: Sequence[Tool] = ()) -> tuple[Item, ...]:
     """The items of a list of messages in any format. A string is a message from the user.
 
     Raises:
         InputError: with the path to what cannot be read.
     """
-    return tuple(_read("messages", messages, _messages))
+    return with_empty_filled(_read("messages", messages, _messages), tools)
 
 
 def read_request(body: Any) -> tuple[Item, ...]:
@@ -67,10 +69,10 @@ def read_request(body: Any) -> tuple[Item, ...]:
     Raises:
         InputError: with the path to what cannot be read.
     """
-    return tuple(_read("request", body, request_items))
+    return _read("request", body, lambda plain: with_empty_filled(request_items(plain), tools_in(fields_of(plain))))
 
 
-def read_reply(reply: Any) -> Item:
+def read_reply(reply: Any, tools: Sequence[Tool] = ()) -> Item:
     """The assistant's item in a string, a message, a response body, or the list of a response's items or events.
 
     Its calls are those that the caller is asked to run. Tools that the provider ran itself are past stopping.
@@ -79,4 +81,5 @@ def read_reply(reply: Any) -> Item:
         InputError: with the path to what cannot be read.
     """
     message = _read("reply", reply, reply_message)
-    return Item(role=Role.ASSISTANT, text="\n".join(filter(None, message.texts)), calls=tuple(message.calls))
+    calls = tuple(fill_empty(call, tools) for call in message.calls)
+    return Item(role=Role.ASSISTANT, text="\n".join(filter(None, message.texts)), calls=calls)

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from turnkeel.bridges.readers.blocks import Message, attachment, has_failed, read_content, result_text
-from turnkeel.bridges.readers.fields import Object, as_object, as_text, at, each_at, make_call, name_in, word_in
+from turnkeel.bridges.wire.blocks import Message, attachment, has_failed, read_content, result_text
+from turnkeel.bridges.wire.fields import Object, as_object, as_text, at, each_at, make_call, name_in, word_in
 from turnkeel.runtime.errors import InputError
 from turnkeel.runtime.turn.transcript import Call, Item, Role
 

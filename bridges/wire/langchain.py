@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from turnkeel.bridges.readers.fields import Object, fields_of, name_in, word_in
+from turnkeel.bridges.wire.fields import Object, fields_of, name_in, word_in
 
 _TYPES = frozenset(("human", "ai", "system", "tool", "function", "chat", "generic", "remove"))
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from itertools import chain
 from typing import Any
 
-from turnkeel.bridges.readers.blocks import (
+from turnkeel.bridges.wire.blocks import (
     UNSPOKEN,
     Message,
     are_blocks,
@@ -17,9 +17,9 @@ from turnkeel.bridges.readers.blocks import (
     result_text,
     tool_call,
 )
-from turnkeel.bridges.readers.fields import Object, as_object, as_text, at, each, first, name_in, unquoted, word_in
-from turnkeel.bridges.readers.langchain import as_chat, langchain_type
-from turnkeel.bridges.readers.pydantic_ai import is_pydantic_ai, read_pydantic_ai
+from turnkeel.bridges.wire.fields import Object, as_object, as_text, at, each, first, name_in, unquoted, word_in
+from turnkeel.bridges.wire.langchain import as_chat, langchain_type
+from turnkeel.bridges.wire.pydantic_ai import is_pydantic_ai, read_pydantic_ai
 from turnkeel.runtime.errors import InputError
 from turnkeel.runtime.turn.transcript import Call, Item, Role
 

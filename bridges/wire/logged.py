@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from turnkeel.bridges.readers.fields import Object, as_object, as_text, at, each, each_at, name_in
+from turnkeel.bridges.wire.fields import Object, as_object, as_text, at, each, each_at, name_in
 
 _ANTHROPIC = frozenset(
     (
