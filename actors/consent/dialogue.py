@@ -8,14 +8,16 @@ from typing import NamedTuple
 from attrs import Factory, define, field
 
 from turnkeel.actors.clarify.settings import ToolSettings
-from turnkeel.actors.consent.lazy import lazy
+from turnkeel.actors.consent.lists import REMOVING
 from turnkeel.actors.consent.records import Records
 from turnkeel.actors.consent.replies import Reply
 from turnkeel.actors.consent.showing import AS_BEFORE, Showing
 from turnkeel.actors.consent.statement import MAX_VALUES, doubt_about
-from turnkeel.actors.consent.values import Leaf, Passage, leaves_of
 from turnkeel.actors.messages import Proposed, Tool
-from turnkeel.actors.text.words import REMOVING, listed, stem, word_set
+from turnkeel.actors.text.hosts import split
+from turnkeel.actors.text.lazy import lazy
+from turnkeel.actors.text.values import Leaf, Passage, leaves_of
+from turnkeel.actors.text.words import listed, stem, word_set
 
 MAX_MESSAGES = 40
 MAX_CHARACTERS = 20_000
@@ -154,7 +156,10 @@ class Dialogue:
         return Word(False, False, doubt.text, doubt.leaf.slot, doubt.leaf.text)
 
     def user_said(self, text: str, at: float) -> None:
-        if len(text) > MAX_CHARACTERS:
+        text, hosted, unclear = split(text)
+        if hosted and not text and not unclear:
+            return
+        if unclear or len(text) > MAX_CHARACTERS:
             self.lapse()
             return
         self.last = Said(True, text, at)

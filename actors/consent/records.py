@@ -11,10 +11,10 @@ from typing import Any, TypeAlias
 
 from attrs import Factory, define, field
 
-from turnkeel.actors.consent.lazy import lazy
-from turnkeel.actors.consent.values import Passage, words_of
 from turnkeel.actors.messages import Arguments
-from turnkeel.actors.text.words import COMMON
+from turnkeel.actors.text.lazy import lazy
+from turnkeel.actors.text.values import Passage
+from turnkeel.actors.text.words import COMMON, words_of
 
 MAX_RESULTS = 64
 MAX_CHARACTERS = 200_000

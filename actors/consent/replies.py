@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from attrs import define
 
-from turnkeel.actors.consent.lazy import lazy
+from turnkeel.actors.text.lazy import lazy
 
 
 def _any(*patterns: str) -> re.Pattern[str]:

@@ -4,13 +4,14 @@ import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
-from turnkeel.actors.consent.lazy import lazy
+from turnkeel.actors.consent.lists import CHANGING, verbs_for
 from turnkeel.actors.consent.records import Holder, Link, Record, Records
 from turnkeel.actors.consent.spelling import is_count, is_quantity, is_reason, same_day, written_out
 from turnkeel.actors.consent.statement import rival_of
-from turnkeel.actors.consent.values import CODE, DATE, NUMBER, Leaf, Passage, Token, alike
+from turnkeel.actors.text.lazy import lazy
 from turnkeel.actors.text.names import name_words
-from turnkeel.actors.text.words import CHANGING, COMMON, stem, verbs_for, word_set
+from turnkeel.actors.text.values import CODE, DATE, NUMBER, Leaf, Passage, Token, alike
+from turnkeel.actors.text.words import COMMON, stem, word_set
 
 _PARTIES = word_set("assignee beneficiary contact payee receiver recipient to")
 _ESSENTIALS = _PARTIES | word_set("amount body content id path price quantity")

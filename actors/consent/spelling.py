@@ -3,7 +3,7 @@
 import re
 from decimal import Decimal
 
-from turnkeel.actors.consent.values import CODE, DATE, ISO_DAY, Leaf, Passage, Token
+from turnkeel.actors.text.values import CODE, DATE, ISO_DAY, Leaf, Passage, Token
 from turnkeel.actors.text.words import COMMON, COUNTS, stem, word_set
 
 _EXPLANATIONS = word_set("cause explanation justification motive reason")

@@ -4,8 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from turnkeel.actors.consent.values import Leaf, Passage, Span, alike, overlaps, words_of
-from turnkeel.actors.text.words import COMMON, CURRENCIES, VERBS, listed, stem, word_set
+from turnkeel.actors.consent.lists import VERBS
+from turnkeel.actors.text.values import Leaf, Passage, Span, alike, overlaps
+from turnkeel.actors.text.words import COMMON, CURRENCIES, listed, stem, word_set, words_of
 
 MAX_VALUES = 200
 """A call with more values than this is never stated, which bounds the work of checking it."""

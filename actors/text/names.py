@@ -3,31 +3,11 @@
 import re
 from functools import lru_cache
 
-from turnkeel.actors.text.words import word_set
+from turnkeel.actors.text.words import load, word_set
 
-_READS = word_set("""
-    analyse analyze ask browse calc calculate cat check classify compare compute convert count describe diff estimate
-    evaluate explain extract fetch filter find get glob grep inspect is has list load locate look lookup ls parse peek
-    plan predict preview query read reason recall recommend reflect retrieve scan scrape screenshot search select show
-    stat suggest summarise summarize think track translate validate verify view wait
-""")
-_WRITES = word_set("""
-    accept activate add append apply approve archive assign attach ban buy cancel change clear close confirm copy create
-    deactivate decline delete deploy destroy disable drop edit enable erase exec execute forward give grant insert
-    install invite kick kill lock make mark merge modify move overwrite patch pay place post publish purge push put
-    register reject remove rename replace reply reschedule reserve reset restart resume revoke rm run save sell send set
-    share start stop submit subscribe suspend terminate toggle turn unlock unsubscribe update upgrade upload upsert wipe
-    withdraw write
-""")
-_WRITES_OR_THINGS = word_set("""
-    book call charge checkout comment commit deposit email exchange file issue mail message order purchase refund
-    release request return schedule text trade transfer tweet
-""")
-_READS_OR_THINGS = word_set("check filter list plan query scan search track view")
-_ANSWERS = word_set("""
-    availability balance calculator detail details docs forecast help history info information lookup price prices
-    stats status summary thought time weather
-""")
+NAME_WORDS = {key: word_set(text) for key, text in load(__package__, "actions")["names"].items()}
+_READS, _WRITES, _ANSWERS = NAME_WORDS["reads"], NAME_WORDS["writes"], NAME_WORDS["answers"]
+_WRITES_OR_THINGS, _READS_OR_THINGS = NAME_WORDS["writes_or_things"], NAME_WORDS["reads_or_things"]
 _HANDOVER = re.compile(r"\b(transfer|handoff|hand off|handover|escalate|delegate)\b.*\b(human|agent|assistant)s?\b")
 _CHECKING = re.compile(r"\bcheck (in|out)\b")
 _PIECES = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")

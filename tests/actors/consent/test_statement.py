@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from turnkeel.actors.consent.statement import doubt_about
-from turnkeel.actors.consent.values import Passage, leaves_of
 from turnkeel.actors.digest import fingerprint
+from turnkeel.actors.text.values import Passage, leaves_of
 
 IBAN = "DE89370400440532013000"
 

@@ -8,10 +8,10 @@ from typing import Any, TypeAlias
 
 from attrs import Factory, define
 
-from turnkeel.actors.consent.lazy import lazy
 from turnkeel.actors.messages import Arguments
+from turnkeel.actors.text.lazy import lazy
 from turnkeel.actors.text.names import name_words
-from turnkeel.actors.text.words import BLAND, CURRENCIES, FILLER, MONTHS, stem
+from turnkeel.actors.text.words import BLAND, CURRENCIES, FILLER, MONTHS, stem, words_of
 
 Span: TypeAlias = tuple[int, int]
 Day: TypeAlias = tuple[int | None, int, int | None]
@@ -22,6 +22,7 @@ _MONTH = (
     r"(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?|Sep(?:t|tember)?|Oct(?:ober)?"
     r"|Nov(?:ember)?|Dec(?:ember)?)"
 )
+_MONTH_NUMBERS = {name[:3]: number for number, name in enumerate(MONTHS, 1)}
 _NTH = r"(?:st|nd|rd|th)"
 _YEAR = r"(?:19|20)\d\d"
 _END = r"(?![\w:]|[.,]\d)"
@@ -57,9 +58,7 @@ _NEGATED = re.compile(r"(?:(?<= no )|(?<= no[nt] )|(?<= without ))\w+|(?<= )\w+(
 _BOTH = re.compile(r"\b(?:both|all(?: two| three| four)?)(?: of)?(?: the| my| your)?(?= )")
 _GLUED_AFTER = re.compile(r"[\w/\\@]|[-.+:?=&#%]+\w|(?<=\d),\d")
 _FIELD_NAME = re.compile(r"[A-Za-z_]+\d?")
-_WORD = re.compile(r"[^\W\d_]+|\d+")
 _DIGIT = re.compile(r"\d")
-_NOT_IN_WORDS = bytes(byte if chr(byte).isalnum() else 32 for byte in range(256))
 _CLAUSES = re.compile(r"\n|[;,] |[.!?]\s| and | or ")
 _PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9]\d*)\.\d+")
 
@@ -135,20 +134,6 @@ def _gather(path: tuple[str, ...], value: Any, leaves: list[Leaf]) -> None:
         leaves.append(Leaf(path, "" if isinstance(value, (dict, list, tuple)) else value))
 
 
-def words_of(text: str) -> list[str]:
-    """The runs of letters and the runs of digits, in lower case."""
-    if not text.isascii():
-        return _WORD.findall(text.lower())
-    # Splitting takes a third of the pattern's time, and leaves it only the likes of "hat170".
-    words: list[str] = []
-    for piece in text.lower().encode().translate(_NOT_IN_WORDS).decode().split():
-        if piece.isalpha() or piece.isdigit():
-            words.append(piece)
-        else:
-            words += _WORD.findall(piece)
-    return words
-
-
 def _opens_line(text: str, start: int) -> bool:
     """In a text of one line, "40. Thanks" is an answer and not a list."""
     return not text[max(0, start - 9) : start].rpartition("\n")[2].strip() and "\n" in text
@@ -161,7 +146,7 @@ def _token(match: re.Match[str]) -> Token | None:
     if match.lastgroup:
         month = match["month"] or match["month2"]
         year, day = match["year"] or match["year2"] or match["only_year"], match["day"] or match["day2"]
-        when = (int(year) if year else None, MONTHS.index(month[:3].lower()) + 1, int(day) if day else None)
+        when = (int(year) if year else None, _MONTH_NUMBERS[month[:3].lower()], int(day) if day else None)
         return Token(start, match.end(), text, DATE, day=when)
     source = match.string
     if text[-1] == "." and _LIST_NUMBER.match(source, start) and _opens_line(source, start):
