@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from attrs import frozen
+from attrs import Factory, frozen
 
 from turnkeel.actors.messages import Arguments, Event, Input, Query
 
@@ -45,6 +45,16 @@ class Held(Event):
     rules: tuple[str, ...] = ()
     roles: tuple[str, ...] = ()
     """Whoever confirms it must have each of these."""
+    reasons: tuple[str, ...] = ()
+    """``detail`` as codes, such as "unconfirmed", "rule", "limit" or "flagged"."""
+    sources: dict[str, str] = Factory(dict)
+    """Where each argument came from: user, operator, record, text or none."""
+    source_tools: dict[str, str] = Factory(dict)
+    """The tool whose result it was, for a record or a text."""
+    ran: int = 0
+    """How often the very same call has run in this session, or may have."""
+    call: str = ""
+    """The ``Proposed`` that was held."""
 
 
 @frozen(kw_only=True)
@@ -55,6 +65,25 @@ class Closed(Event):
 
     request: str
     outcome: str
+    by: str = ""
+    """Who answered, if that is what closed it."""
+    reason: str = ""
+
+
+@frozen(kw_only=True)
+class Declined(Event):
+    """A call was refused because a person had rejected it. No request is opened, and nobody is asked.
+
+    Whoever made the call may still answer ``request``, for a person who has changed their mind.
+    """
+
+    durable: ClassVar[bool] = True
+
+    request: str
+    tool: str
+    arguments: Arguments
+    slots: tuple[str, ...]
+    expires: float
 
 
 @frozen(kw_only=True)

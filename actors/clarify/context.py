@@ -8,6 +8,7 @@ from enum import StrEnum
 from fnmatch import fnmatchcase
 from typing import TypeAlias
 
+from turnkeel.actors.clarify.tools import table_for
 from turnkeel.actors.messages import Proposed
 from turnkeel.actors.settings import Settings
 
@@ -41,7 +42,7 @@ Objection: TypeAlias = tuple[Reason, str]
 
 def exposure_of(settings: Settings, call: Proposed) -> float | None:
     """What the backstop must cover, or None if the call does not say. A ``Decimal`` arrives as its digits."""
-    declared = settings.tools.get(call.tool)
+    declared = table_for(settings, call.tool)
     if declared is None or declared.exposure is None:
         return 1.0
     value = call.arguments.get(declared.exposure)
@@ -68,8 +69,8 @@ def objections(settings: Settings, call: Proposed, exposure: float | None, drawn
         yield Reason.OUT_OF_SCOPE, f"{call.tool} is not in the [commit] scope; add it, or declare irreversible = false"
     if _over(context.expires, call.at):
         yield Reason.AUTHORITY_EXPIRED, f"the [commit] authority expired at {context.expires}"
-    if exposure is None:
-        name = settings.tools[call.tool].exposure
+    if exposure is None and (table := table_for(settings, call.tool)):
+        name = table.exposure
         yield Reason.BAD_EXPOSURE, f"the argument {name} is the call's exposure, and must be a number that is 0 or more"
     backstop = context.backstop
     if backstop is None:

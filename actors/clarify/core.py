@@ -3,7 +3,16 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from turnkeel.actors.approvals.messages import ApprovalsAsked, Authorized, Closed, Decided, Granted, Held, Undecidable
+from turnkeel.actors.approvals.messages import (
+    ApprovalsAsked,
+    Authorized,
+    Closed,
+    Decided,
+    Declined,
+    Granted,
+    Held,
+    Undecidable,
+)
 from turnkeel.actors.approvals.requests import Requests
 from turnkeel.actors.bench.messages import Expected
 from turnkeel.actors.clarify.context import Reason
@@ -41,6 +50,7 @@ STORED: dict[str, type] = {
     "Granted": Granted,
     "Held": Held,
     "Closed": Closed,
+    "Declined": Declined,
     "Undecidable": Undecidable,
     "Authorized": Authorized,
     "CommitAudited": CommitAudited,
@@ -76,7 +86,7 @@ def _proposed(state: State, call: Proposed) -> Sequence[Event]:
         reasons = (Reason.MALFORMED_ARGUMENTS.value,)
         ruling = Ruling(actor=Actor.COMMIT, action=Action.ABSTAIN, binding=True, reasons=reasons, detail=detail)
         return ruling, Finding(kind="malformed_arguments", tool=call.tool, detail=detail)
-    declared = declaration(state.settings, call.tool, call.hint)
+    declared = declaration(state.settings, call.tool, call.hint, call.effects)
     if declared is not False:
         expired = state.requests.expire(call.at)
         state.pending = judge(state, call, declared)

@@ -9,6 +9,7 @@ from turnkeel.actors.clarify.context import Objection, Reason, exposure_of, obje
 from turnkeel.actors.clarify.loop import Loop
 from turnkeel.actors.clarify.messages import Authority, CommitAudited
 from turnkeel.actors.clarify.settings import NO_CONTEXT, CommitSettings, GapPolicy
+from turnkeel.actors.clarify.tools import table_for
 from turnkeel.actors.consent.dialogue import Dialogue
 from turnkeel.actors.digest import fingerprint
 from turnkeel.actors.messages import Action, Event, Finding, Proposed, Ruling
@@ -72,7 +73,7 @@ def judge(state: State, call: Proposed, declared: bool | tuple[str, ...]) -> Ver
     answered = state.loop.answered(call, call.at - context.approval_seconds)
     unanswered = tuple(slot for slot in slots if slot not in answered)
     approval = state.requests.approval(key)
-    table, since = state.settings.tools.get(call.tool), call.at - context.statement_seconds
+    table, since = table_for(state.settings, call.tool), call.at - context.statement_seconds
     word = state.dialogue.word_for(call, slots, table, since, chat=context.chat_confirmation and approval is None)
     spoken = None
     if slots and not unanswered:
@@ -90,6 +91,8 @@ def judge(state: State, call: Proposed, declared: bool | tuple[str, ...]) -> Ver
         if gap:
             where = "" if word.argument else f" on {listed(unanswered)}"
             detail = f"{call.tool} lacks the user's word{where}: {word.doubt}"
+            if call.effects is not None and call.effects.detail:
+                detail = f"{call.effects.detail}; {detail}"
             lacking.insert(0, (Reason.UNCONFIRMED, detail))
         if gap and context.gap_policy is GapPolicy.DENY:
             action = Action.ABSTAIN
@@ -168,7 +171,7 @@ def uphold(state: State, call: Proposed, refusal: Refusal) -> Verdict:
 def _insistence(state: State, call: Proposed, slots: tuple[str, ...]) -> list[Objection]:
     """Why nothing but an approval will do."""
     found: list[Objection] = []
-    declared = state.settings.tools.get(call.tool)
+    declared = table_for(state.settings, call.tool)
     if declared is not None and declared.always_confirm:
         found.append((Reason.ALWAYS_CONFIRM, "this tool always needs the user's confirmation"))
     if absent := [slot for slot in slots if slot not in call.arguments]:

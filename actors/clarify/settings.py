@@ -76,6 +76,8 @@ class CommitSettings:
 
 @frozen(kw_only=True)
 class ToolSettings:
+    mode: Mode | None = None
+    """Lets the tool lag behind the whole. It never enforces what the whole only observes."""
     irreversible: bool | tuple[str, ...] | None = field(default=None, validator=[_named, _not_empty])
     exposure: str | None = field(default=None, validator=_named)
     """The argument that the backstop must cover."""
@@ -93,6 +95,11 @@ class ToolSettings:
     def _only_if_irreversible(self, _: Any, value: bool) -> None:
         if value and self.irreversible is False:
             raise ValueError("always_confirm has no effect with irreversible = false; remove one of the two")
+
+    @property
+    def implies_irreversible(self) -> bool:
+        """It has a key that only a tool with irreversible calls can use, which no hint or guess may switch off."""
+        return bool(self.always_confirm or self.exposure or self.shell or self.sql or self.http or self.path)
 
 
 NO_CONTEXT = CommitSettings()
