@@ -1,0 +1,228 @@
+"""A session's texts, kept as they came and searched only when somebody asks about a value."""
+
+from collections.abc import Iterator
+from enum import StrEnum
+from itertools import islice
+from typing import Any
+
+from attrs import frozen
+
+from turnkeel.actors.messages import Gap, Instructed, Proposed, Returned, Status, UserSaid
+from turnkeel.actors.sources.matching import Needle, canonical, leaves, lowered, parts
+from turnkeel.actors.sources.structure import fields_of
+from turnkeel.actors.text.hosts import split
+from turnkeel.actors.text.names import guess_irreversible
+
+NOTED = (Instructed, UserSaid, Proposed, Returned, Gap)
+"""The messages that ``Sources.note`` learns from."""
+
+MAX_RESULTS = 120_000
+MAX_SAID = 24_000
+MAX_ARGUMENTS = 16_000
+"""In characters: of results; of the user's and of the operator's words; of open calls and of past writes."""
+MAX_PARTS = 1_000
+_OVERHEAD = 100
+_CONTEXT = 80
+
+
+class SourceKind(StrEnum):
+    """From the weakest to the strongest."""
+
+    NONE = "none"
+    TEXT = "text"
+    RECORD = "record"
+    OPERATOR = "operator"
+    USER = "user"
+
+
+_STRENGTH = {kind: rank for rank, kind in enumerate(SourceKind)}
+
+
+@frozen
+class Trace:
+    source: SourceKind
+    value: str = ""
+    """The part that was traced: of a list or a table, the weakest."""
+    tool: str = ""
+    call: str = ""
+    """The tool and the call whose result has it, for ``record`` and ``text``."""
+    field: str = ""
+    """The key that it stands under, in a structured result."""
+    excerpt: str = ""
+    """The value with what stands around it: verbatim, unless quoting changed the value itself."""
+
+
+class _Text:
+    """What somebody said, or what a call passed or returned."""
+
+    __slots__ = ("_fields", "_lower", "call", "passed", "serial", "text", "tool", "whole")
+
+    def __init__(
+        self, serial: int, text: str, tool: str = "", call: str = "", passed: str = "", whole: bool = False
+    ) -> None:
+        self.serial, self.text, self.tool, self.call = serial, text, tool, call
+        self.passed = passed
+        """The arguments of the call that returned it."""
+        self.whole = whole
+        """Nothing of it is missing, so it may vouch for a record."""
+        self._lower: str | None = None
+        self._fields: tuple[dict[str, str], list[tuple[str, str]]] | None = None
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return _Text, (self.serial, self.text, self.tool, self.call, self.passed, self.whole)
+
+    @property
+    def lower(self) -> str:
+        if self._lower is None:
+            self._lower = lowered(self.text)
+        return self._lower
+
+    def as_record(self, needle: Needle) -> str | None:
+        """The key under which the value is a whole field."""
+        return self._parsed()[0].get(needle.text) if self.whole else None
+
+    def as_prose(self, needle: Needle) -> tuple[str, str] | None:
+        """The key of the field that has the value inside it, and that field."""
+        return next((row for row in self._parsed()[1] if needle.find(row[1])), None)
+
+    def _parsed(self) -> tuple[dict[str, str], list[tuple[str, str]]]:
+        if self._fields is None:
+            fields = fields_of(self.text)
+            keys = {canonical(value.strip()): key for key, value in sorted(fields or (), key=lambda row: row[0] != "")}
+            self._fields = keys, [("", self.text)] if fields is None else fields
+        return self._fields
+
+
+class _Window:
+    """The latest texts that fit a number of characters."""
+
+    __slots__ = ("_room", "texts")
+
+    def __init__(self, room: int) -> None:
+        self._room = room
+        self.texts: dict[object, _Text] = {}
+
+    def add(self, key: object, text: _Text) -> None:
+        self.pop(key)
+        self.texts[key] = text
+        self._room -= len(text.text) + len(text.passed) + _OVERHEAD
+        while self._room < 0:
+            self.pop(next(iter(self.texts)))
+
+    def pop(self, key: object) -> _Text | None:
+        if text := self.texts.pop(key, None):
+            self._room += len(text.text) + len(text.passed) + _OVERHEAD
+        return text
+
+
+class Sources:
+    """``note`` a session's messages in order, and ``trace`` any value.
+
+    What is older than the bounds is forgotten, so that a value from there has a weaker source than it had.
+    """
+
+    __slots__ = ("_open", "_operator", "_results", "_serial", "_user", "_written")
+
+    def __init__(self) -> None:
+        self._serial = 0
+        self._open, self._written = _Window(MAX_ARGUMENTS), _Window(MAX_ARGUMENTS)
+        self._forget()
+
+    def _forget(self) -> None:
+        self._user, self._operator, self._results = _Window(MAX_SAID), _Window(MAX_SAID), _Window(MAX_RESULTS)
+
+    def note(self, message: object) -> None:
+        """Keep what a message says. Those that are not among ``NOTED`` say nothing."""
+        self._serial += 1
+        if isinstance(message, Proposed):
+            passed = "\n".join(leaves(message.arguments))
+            whole = len(passed) <= MAX_ARGUMENTS // 2 and not message.malformed
+            self._open.add(message.call, _Text(self._serial, _cut(passed, MAX_ARGUMENTS // 2), whole=whole))
+        elif isinstance(message, Returned):
+            self._returned(message)
+        elif isinstance(message, UserSaid):
+            typed, hosted, _ = split(message.text)
+            self._said(self._user, typed)
+            if hosted:
+                # A host passes on files and command output too, so this cannot count as the operator's.
+                self._results.add(self._serial, _Text(self._serial, _cut(hosted, MAX_SAID)))
+        elif isinstance(message, Instructed):
+            self._said(self._operator, message.text)
+        elif isinstance(message, Gap) and message.dropped:
+            self._forget()
+
+    def _said(self, window: _Window, text: str) -> None:
+        text = _cut(text, MAX_SAID * 3 // 4)
+        window.add(text, _Text(self._serial, text))
+
+    def _returned(self, result: Returned) -> None:
+        sent = self._open.pop(result.call)
+        if result.status is Status.NOT_RUN:
+            return
+        if sent and guess_irreversible(result.tool):
+            self._written.add(sent.serial, sent)
+        text = _cut(result.text, MAX_RESULTS * 3 // 4)
+        whole = sent is not None and sent.whole and result.status is Status.OK and text is result.text
+        kept = _Text(self._serial, text, result.tool, result.call, sent.text if sent else "", whole)
+        self._results.add(self._serial, kept)
+
+    def trace(self, value: Any) -> Trace:
+        """The strongest source of a string or a number, and the weakest among the parts of a list or a table.
+
+        A flag, an empty value and one of more than ``MAX_PARTS`` parts have none.
+        """
+        found = list(islice(parts(value), MAX_PARTS + 1))
+        if not 0 < len(found) <= MAX_PARTS:
+            return Trace(SourceKind.NONE)
+        weakest = None
+        for part in dict.fromkeys(found):
+            if isinstance(part, bool):
+                return Trace(SourceKind.NONE, str(part).lower())
+            trace = next(self.traces(part), None)
+            if trace is None:
+                return Trace(SourceKind.NONE, part)
+            if weakest is None or _STRENGTH[trace.source] < _STRENGTH[weakest.source]:
+                weakest = trace
+        assert weakest is not None
+        return weakest
+
+    def traces(self, part: str) -> Iterator[Trace]:
+        """Every source of one string: the strongest first and, among equals, the earliest."""
+        needle = Needle(part)
+        for source, window in ((SourceKind.USER, self._user), (SourceKind.OPERATOR, self._operator)):
+            for said in window.texts.values():
+                if needle.probe in said.lower and (span := needle.find(said.text, said.lower)):
+                    yield Trace(source, part, excerpt=_around(said.text, span))
+        inside = []
+        for result in self._independent(needle):
+            if (key := result.as_record(needle)) is None:
+                inside.append(result)
+            else:
+                yield Trace(SourceKind.RECORD, part, result.tool, result.call, key, _excerpt(needle, result, part))
+        for result in inside:
+            if row := result.as_prose(needle):
+                yield Trace(SourceKind.TEXT, part, result.tool, result.call, row[0], _excerpt(needle, result, row[1]))
+
+    def _independent(self, needle: Needle) -> Iterator[_Text]:
+        """The results that may have the value, other than because the agent passed it or had stored it."""
+        for result in self._results.texts.values():
+            if needle.probe in result.lower and not needle.is_among(result.passed):
+                writes = self._written.texts.values()
+                if any(write.serial < result.serial and needle.is_among(write.text) for write in writes):
+                    return
+                yield result
+
+
+def _cut(text: str, most: int) -> str:
+    """The letter at the end keeps what is left of a value from passing for a whole one."""
+    return text if len(text) <= most else text[:most] + "x"
+
+
+def _excerpt(needle: Needle, result: _Text, field: str) -> str:
+    if span := needle.find(result.text, result.lower):
+        return _around(result.text, span)
+    return _around(field, needle.find(field) or (0, len(field)))
+
+
+def _around(text: str, span: tuple[int, int]) -> str:
+    return text[max(0, span[0] - _CONTEXT) : min(span[1], span[0] + 4 * _CONTEXT) + _CONTEXT]
