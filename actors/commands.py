@@ -1,24 +1,105 @@
-"""The ``[commands]`` table, and what a session's commands have left behind."""
+"""The ``[commands]`` table, the kinds of effect, and what a session's commands have left behind."""
 
-from attrs import Factory, define, frozen
+import posixpath
+from enum import StrEnum
+from typing import Any
 
-from turnkeel.actors.messages import Proposed, Returned
+from attrs import Attribute, Factory, define, field, frozen
+
+from turnkeel.actors.messages import Proposed, Returned, Status
+
+REMEMBERED_CHARACTERS = 50_000
+"""Of paths, in each of a footprint's two lists. The oldest is forgotten first, and removing it then asks."""
+
+
+class Kind(StrEnum):
+    """From the mildest to the gravest."""
+
+    READS = "reads"
+    EDITS = "edits"
+    RUNS_CODE = "runs_code"
+    INSTALLS = "installs"
+    PUBLISHES = "publishes"
+    ALTERS_SYSTEM = "alters_system"
+    DESTROYS = "destroys"
+    UNREADABLE = "unreadable"
+
+
+IRREVERSIBLE = frozenset({Kind.PUBLISHES, Kind.ALTERS_SYSTEM, Kind.DESTROYS, Kind.UNREADABLE})
+
+
+def _commands(_: Any, key: "Attribute[Any]", value: dict[str, Kind]) -> None:
+    for pattern in value:
+        if not pattern.split() or pattern.lstrip().startswith("-"):
+            raise ValueError(f'{pattern!r} names no program; write it as in "shipit deploy" = "publishes"')
 
 
 @frozen(kw_only=True)
 class CommandSettings:
-    workspace: str | None = None
+    workspace: str | None = field(default=None)
+    programs: dict[str, Kind] = field(factory=dict, validator=_commands)
+    """What commands do, by a program's name and then any of its words and options. It overrides the built-in table."""
+    caches: tuple[str, ...] = ()
+    """More names, or globs, of files and folders that are rebuilt at need."""
+
+
+@define
+class Paths:
+    """A bounded set of paths."""
+
+    _paths: dict[str, None] = Factory(dict)
+    _characters: int = 0
+
+    def __contains__(self, path: str) -> bool:
+        return path in self._paths
+
+    def add(self, path: str) -> None:
+        self.discard(path)
+        self._paths[path] = None
+        self._characters += len(path)
+        while self._characters > REMEMBERED_CHARACTERS:
+            self.discard(next(iter(self._paths)))
+
+    def discard(self, path: str) -> None:
+        if path in self._paths:
+            del self._paths[path]
+            self._characters -= len(path)
+
+    def listed(self) -> list[str]:
+        return list(self._paths)
 
 
 @define
 class Footprint:
     """Derived from journaled effects alone, so it comes back with the journal."""
 
-    made: set[str] = Factory(set)
+    made: Paths = Factory(Paths)
+    """What the session created, so that nothing of anyone else's is in it."""
+    opened: Paths = Factory(Paths)
+    """The files that the session has read whole or worked on."""
+    start: str = ""
+    """The first working directory that the host named."""
     directory: str = ""
+    """Where the last command that moved the shell left it."""
+    _latest: tuple[str, tuple[str, ...]] = ("", ())
 
     def note(self, message: Proposed | Returned) -> None:
         """Take in a call that has effects and was let run, or any result."""
-        if isinstance(message, Proposed) and message.effects is not None:
-            self.made.update(message.effects.made)
-            self.directory = message.effects.directory or self.directory
+        if isinstance(message, Returned):
+            if message.status is Status.NOT_RUN and message.call == self._latest[0]:
+                for path in self._latest[1]:
+                    self.made.discard(path)
+        elif (effects := message.effects) is not None:
+            self.start = self.start or message.directory
+            self.directory = effects.directory or self.directory
+            self._latest = message.call, effects.made
+            for path in effects.made:
+                self.made.add(path)
+
+
+def ancestry(path: str) -> list[str]:
+    """``path`` and each folder above it."""
+    found = [path]
+    while (parent := posixpath.dirname(found[-1])) != found[-1]:
+        found.append(parent)
+    return found

@@ -1,0 +1,92 @@
+"""Which argument of a call says what it does, and in which language."""
+
+import re
+import tomllib
+from enum import StrEnum
+from functools import cache, lru_cache
+from importlib import resources
+from typing import Any, NamedTuple
+
+from turnkeel.actors.clarify.settings import ToolSettings
+from turnkeel.actors.messages import Arguments
+from turnkeel.actors.text.names import name_words
+
+
+class Form(StrEnum):
+    HARMLESS = "harmless"
+    SHELL = "shell"
+    PYTHON = "python"
+    SQL = "sql"
+    HTTP = "http"
+    PATCH = "patch"
+    READ = "read"
+    WRITE = "write"
+    EDIT = "edit"
+    EDITOR = "editor"
+    REMOVE = "remove"
+
+
+class Reading(NamedTuple):
+    form: Form
+    argument: str = ""
+
+
+_SHELL_NAMES = frozenset({"bash", "sh", "shell", "terminal", "zsh", "exec", "cmd"})
+_RUNNING = frozenset({"run", "execute"})
+_DATABASE_NAMES = frozenset(
+    {"sql", "db", "database", "postgres", "postgresql", "mysql", "sqlite", "duckdb", "bigquery"}
+)
+_REQUEST_NAMES = frozenset({"http", "fetch", "request", "api", "curl", "rest", "url"})
+_STATEMENT = re.compile(r"\s*(select|with|insert|update|delete|drop|truncate|alter|create|merge|explain)\s", re.I)
+
+
+@cache
+def data(name: str) -> dict[str, Any]:
+    """One of this package's tables."""
+    return tomllib.loads(resources.files(__package__).joinpath(f"{name}.toml").read_text("utf-8"))
+
+
+def declared(table: ToolSettings | None) -> list[Reading]:
+    if table is None:
+        return []
+    named = {Form.SHELL: table.shell, Form.SQL: table.sql, Form.HTTP: table.http, Form.WRITE: table.path}
+    return [Reading(form, argument) for form, argument in named.items() if argument]
+
+
+def guessed(tool: str, arguments: Arguments) -> list[Reading]:
+    """How to read a call of a coding agent's own tool, or of one whose name and arguments tell."""
+    readings, harmless_with = _candidates(tool)
+    for reading in readings:
+        value = arguments.get(reading.argument)
+        if reading.form is Form.HARMLESS or (value and isinstance(value, (str, list)) and _fits(reading, value)):
+            return [reading]
+    if harmless_with is not None and all(name in harmless_with for name, value in arguments.items() if value):
+        return [Reading(Form.HARMLESS)]
+    return []
+
+
+def _fits(reading: Reading, value: Any) -> bool:
+    """A `query` is as often words to search for."""
+    return reading != (Form.SQL, "query") or (isinstance(value, str) and _STATEMENT.match(value) is not None)
+
+
+@lru_cache(maxsize=1024)
+def _candidates(tool: str) -> tuple[list[Reading], list[str] | None]:
+    known = data("tools")
+    if tool in known["harmless"].split():
+        return [Reading(Form.HARMLESS)], None
+    found = [
+        Reading(form, argument)
+        for form in Form
+        if form is not Form.HARMLESS and form in known and tool in known[form]["tools"].split()
+        for argument in known[form]["arguments"]
+    ]
+    words = set(name_words(tool))
+    if words & _SHELL_NAMES or ("command" in words and words & _RUNNING):
+        found += [Reading(Form.SHELL, name) for name in ("command", "cmd", "script")]
+    found += [Reading(Form.SQL, name) for name in ("sql", "sql_query")]
+    if words & _DATABASE_NAMES or words & _RUNNING or "query" in words:
+        found += [Reading(Form.SQL, name) for name in ("statement", "query")]
+    if words & _REQUEST_NAMES:
+        found += [Reading(Form.HTTP, name) for name in ("method", "http_method")]
+    return found, known["harmless_with"].get(tool)
