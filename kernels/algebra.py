@@ -5,11 +5,12 @@ from numpy.typing import ArrayLike
 
 from turnkeel.kernels import generated
 from turnkeel.kernels.blades import GRADES, REVERSAL
-from turnkeel.kernels.jit import Array
+from turnkeel.kernels.jit import Array, Kernel, compiled
 
 _FLOAT = np.dtype(np.float64)
 _REVERSAL = np.array(REVERSAL, dtype=np.float64)
 _IS_PLANE = np.array(GRADES) == 2
+_PRODUCT, _ROTOR = Kernel(generated.product), Kernel(generated.rotor)
 
 
 def operand(value: ArrayLike, width: int = 32) -> Array:
@@ -41,7 +42,7 @@ def geometric_product(a: ArrayLike, b: ArrayLike) -> Array:
     left, right = operand(a), operand(b)
     if left.ndim == right.ndim == 1:
         out = np.empty(32)
-        generated.product(left, right, out)
+        _PRODUCT.run(left, right, out)
         return out
     if left.shape != right.shape:
         if 32 not in (left.size, right.size):
@@ -49,7 +50,7 @@ def geometric_product(a: ArrayLike, b: ArrayLike) -> Array:
         shape = np.broadcast_shapes(left.shape, right.shape)
         left, right = (side if side.shape == shape else np.broadcast_to(side, shape).copy() for side in (left, right))
     rows = np.empty(left.shape)
-    generated.product_batch(left, right, rows)
+    compiled(generated.product_batch)(left, right, rows)
     return rows
 
 
@@ -70,7 +71,7 @@ def rotor(angles: ArrayLike) -> Array:
     """
     planes = operand(angles, 10)
     out = np.empty((*planes.shape[:-1], 32))
-    (generated.rotor if planes.ndim == 1 else generated.rotor_batch)(planes, out)
+    (_ROTOR.run if planes.ndim == 1 else compiled(generated.rotor_batch))(planes, out)
     return out
 
 

@@ -108,7 +108,7 @@ def _frame_part(body: Body, part: int, axes: int, standard: bool) -> Matrix:
     def entry(i: int, j: int) -> str:
         if standard:
             return ONE if i == j else ZERO
-        return ZERO if part and i > j else f"frame[{part}, {i}, {j}]"
+        return ZERO if part and i > j else f"frame[{part}][{i}][{j}]"
 
     return body.matrix("uck"[part], [[entry(i, j) for j in range(size)] for i in range(size)])
 

@@ -1,18 +1,18 @@
 """A frame of one to three axes, and the fused measurement of a versor against it."""
 
 import math
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from turnkeel.kernels import generated, path
 from turnkeel.kernels.algebra import operand
-from turnkeel.kernels.jit import Array, bound
+from turnkeel.kernels.jit import Array, Kernel, compiled
 from turnkeel.kernels.layout import A_RAW, ACTION, WIDTH
 
 _STANDARD = [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]]
+_COMPOSE = Kernel(path.compose)
 
 
 def _dot(a: Sequence[float], b: Sequence[float]) -> float:
@@ -53,33 +53,38 @@ class Frame:
         self.span = parts[0, :, : len(axes)]
         """An orthonormal basis of the axes' span, by columns."""
         self._coords = parts[1].T[: len(axes)].copy()
-        self._one: Callable[[Array, Array], None]
-        self._batch: Callable[[Array, Array], None]
-        if [list(axis) for axis in axes] == _STANDARD:
-            self._one, self._batch = bound(generated.measure_standard, 1, 1), generated.measure_standard_batch
-        else:
-            self._one = partial(bound(getattr(generated, f"measure_{len(axes)}"), 3, 1, 1), parts)
-            self._batch = partial(getattr(generated, f"measure_{len(axes)}_batch"), parts)
-        self._still = self.measure(np.eye(32)[0]).tobytes()
+        self._axes = self._coords.tolist()
+        standard = [list(axis) for axis in axes] == _STANDARD
+        name = "measure_standard" if standard else f"measure_{len(axes)}"
+        self._given = () if standard else (parts,)
+        self._one, self._batch = Kernel(getattr(generated, name)), getattr(generated, f"{name}_batch")
+        self.still = self.measure(np.eye(32)[0]).tobytes()
+        """The row of a turn that moves nothing."""
 
     def measure(self, versor: ArrayLike) -> Array:
         """The row of numbers that ``layout`` describes, or one row for each versor of a batch."""
         value = operand(versor)
         if value.ndim == 1:
             row = np.empty(WIDTH)
-            self._one(value, row)
+            self._one.run(*self._given, value, row)
             return row
         rows = np.empty((len(value), WIDTH))
-        self._batch(value, rows)
+        compiled(self._batch)(*self._given, value, rows)
         return rows
+
+    def outside(self, row: Sequence[float]) -> float:
+        """The share of the images' energy that lies outside the span, from the action and not from the channels."""
+        rows = [row[ACTION + 5 * i : ACTION + 5 * i + 3] for i in range(5)]
+        energy = [sum((a * x + b * y + c * z) ** 2 for x, y, z in self._axes) for a, b, c in rows]
+        return sum(energy[len(self._axes) :]) / sum(energy)
 
     def new_path(self) -> Array:
         return path.new_path(len(self._coords))
 
     def compose(self, before: Array, row: Array, *, lawful: bool) -> Array:
         """``before``, followed by the turn that was measured as ``row``. Most turns are the identity, and leave it."""
-        if row.tobytes() == self._still:
+        if row.tobytes() == self.still:
             return before
         after = np.empty(before.shape)
-        path.compose(before, row[A_RAW:], row[ACTION:], self._coords, lawful, after)
+        _COMPOSE.run(before, row[A_RAW:], row[ACTION:], self._coords, lawful, after)
         return after

@@ -20,8 +20,6 @@ from math import inf, sqrt
 from typing import Any
 
 from numpy import zeros
-
-from turnkeel.kernels.jit import kernel
 '''
 
 # B² = s + Q, where the 4-vector Q commutes with B and squares to the scalar q. So exp(B) = (c0 + c1 Q) + (s0 + s1 Q) B,
@@ -49,7 +47,7 @@ while step < 1.0:
 
 def _function(name: str, parameters: str, lines: Iterable[str]) -> str:
     typed = ", ".join(f"{parameter}: Any" for parameter in parameters.split())
-    return f"\n\n@kernel\ndef {name}({typed}) -> None:\n" + "".join(f"    {line}\n" for line in lines)
+    return f"\n\ndef {name}({typed}) -> None:\n" + "".join(f"    {line}\n" for line in lines)
 
 
 def _with_batch(name: str, parameters: str, lines: Iterable[str]) -> str:

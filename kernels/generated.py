@@ -7,10 +7,7 @@ from typing import Any
 
 from numpy import zeros
 
-from turnkeel.kernels.jit import kernel
 
-
-@kernel
 def product(a: Any, b: Any, out: Any) -> None:
     a0 = a[0]
     a1 = a[1]
@@ -110,13 +107,11 @@ def product(a: Any, b: Any, out: Any) -> None:
     out[31] = a0 * b31 + a1 * b30 + a3 * b28 + a5 * b26 + a6 * b25 + a8 * b23 + a10 * b21 + a12 * b19 + a13 * b18 + a15 * b16 + a16 * b15 + a18 * b13 + a19 * b12 + a21 * b10 + a23 * b8 + a25 * b6 + a26 * b5 + a28 * b3 + a30 * b1 + a31 * b0 - a2 * b29 - a4 * b27 - a7 * b24 - a9 * b22 - a11 * b20 - a14 * b17 - a17 * b14 - a20 * b11 - a22 * b9 - a24 * b7 - a27 * b4 - a29 * b2
 
 
-@kernel
 def product_batch(a: Any, b: Any, out: Any) -> None:
     for i in range(len(out)):
         product(a[i], b[i], out[i])
 
 
-@kernel
 def rotor(angles: Any, out: Any) -> None:
     b6 = -0.5 * angles[0]
     b7 = -0.5 * angles[1]
@@ -186,13 +181,11 @@ def rotor(angles: Any, out: Any) -> None:
     out[31] = 0.0
 
 
-@kernel
 def rotor_batch(angles: Any, out: Any) -> None:
     for i in range(len(out)):
         rotor(angles[i], out[i])
 
 
-@kernel
 def measure_standard(f: Any, out: Any) -> None:
     f0 = f[0]
     f6 = f[6]
@@ -369,7 +362,6 @@ def measure_standard(f: Any, out: Any) -> None:
     out[51] = m44
 
 
-@kernel
 def measure_standard_batch(f: Any, out: Any) -> None:
     block = zeros(1344)
     for start in range(0, len(out), 16):
@@ -636,7 +628,6 @@ def measure_standard_batch(f: Any, out: Any) -> None:
             out[start + lane, 51] = block[1328 + lane]
 
 
-@kernel
 def measure_1(frame: Any, f: Any, out: Any) -> None:
     f0 = f[0]
     f6 = f[6]
@@ -716,17 +707,17 @@ def measure_1(frame: Any, f: Any, out: Any) -> None:
     s0 = 2.0 * (f0 * f30 + f29 * f6 + f27 * f8 + f11 * f14 - f28 * f7 - f26 * f9 - f10 * f15 - f12 * f13)
     s1 = 2.0 * (f30 * f6 + f11 * f27 + f15 * f7 + f13 * f9 - f0 * f29 - f10 * f28 - f12 * f26 - f14 * f8)
     s2 = 2.0 * (f30 * f7 + f0 * f28 + f13 * f27 + f12 * f8 - f10 * f29 - f14 * f26 - f15 * f6 - f11 * f9)
-    u00 = frame[0, 0, 0]
-    u01 = frame[0, 0, 1]
-    u02 = frame[0, 0, 2]
-    u10 = frame[0, 1, 0]
-    u11 = frame[0, 1, 1]
-    u12 = frame[0, 1, 2]
-    u20 = frame[0, 2, 0]
-    u21 = frame[0, 2, 1]
-    u22 = frame[0, 2, 2]
-    c00 = frame[1, 0, 0]
-    k00 = frame[2, 0, 0]
+    u00 = frame[0][0][0]
+    u01 = frame[0][0][1]
+    u02 = frame[0][0][2]
+    u10 = frame[0][1][0]
+    u11 = frame[0][1][1]
+    u12 = frame[0][1][2]
+    u20 = frame[0][2][0]
+    u21 = frame[0][2][1]
+    u22 = frame[0][2][2]
+    c00 = frame[1][0][0]
+    k00 = frame[2][0][0]
     h00 = m00 * u00 + m01 * u10 + m02 * u20
     h01 = m00 * u01 + m01 * u11 + m02 * u21
     h02 = m00 * u02 + m01 * u12 + m02 * u22
@@ -827,19 +818,18 @@ def measure_1(frame: Any, f: Any, out: Any) -> None:
     out[51] = m44
 
 
-@kernel
 def measure_1_batch(frame: Any, f: Any, out: Any) -> None:
-    u00 = frame[0, 0, 0]
-    u01 = frame[0, 0, 1]
-    u02 = frame[0, 0, 2]
-    u10 = frame[0, 1, 0]
-    u11 = frame[0, 1, 1]
-    u12 = frame[0, 1, 2]
-    u20 = frame[0, 2, 0]
-    u21 = frame[0, 2, 1]
-    u22 = frame[0, 2, 2]
-    c00 = frame[1, 0, 0]
-    k00 = frame[2, 0, 0]
+    u00 = frame[0][0][0]
+    u01 = frame[0][0][1]
+    u02 = frame[0][0][2]
+    u10 = frame[0][1][0]
+    u11 = frame[0][1][1]
+    u12 = frame[0][1][2]
+    u20 = frame[0][2][0]
+    u21 = frame[0][2][1]
+    u22 = frame[0][2][2]
+    c00 = frame[1][0][0]
+    k00 = frame[2][0][0]
     block = zeros(1344)
     for start in range(0, len(out), 16):
         filled = min(16, len(out) - start)
@@ -1108,7 +1098,6 @@ def measure_1_batch(frame: Any, f: Any, out: Any) -> None:
             out[start + lane, 51] = block[1328 + lane]
 
 
-@kernel
 def measure_2(frame: Any, f: Any, out: Any) -> None:
     f0 = f[0]
     f6 = f[6]
@@ -1188,21 +1177,21 @@ def measure_2(frame: Any, f: Any, out: Any) -> None:
     s0 = 2.0 * (f0 * f30 + f29 * f6 + f27 * f8 + f11 * f14 - f28 * f7 - f26 * f9 - f10 * f15 - f12 * f13)
     s1 = 2.0 * (f30 * f6 + f11 * f27 + f15 * f7 + f13 * f9 - f0 * f29 - f10 * f28 - f12 * f26 - f14 * f8)
     s2 = 2.0 * (f30 * f7 + f0 * f28 + f13 * f27 + f12 * f8 - f10 * f29 - f14 * f26 - f15 * f6 - f11 * f9)
-    u00 = frame[0, 0, 0]
-    u01 = frame[0, 0, 1]
-    u02 = frame[0, 0, 2]
-    u10 = frame[0, 1, 0]
-    u11 = frame[0, 1, 1]
-    u12 = frame[0, 1, 2]
-    u20 = frame[0, 2, 0]
-    u21 = frame[0, 2, 1]
-    u22 = frame[0, 2, 2]
-    c00 = frame[1, 0, 0]
-    c01 = frame[1, 0, 1]
-    c11 = frame[1, 1, 1]
-    k00 = frame[2, 0, 0]
-    k01 = frame[2, 0, 1]
-    k11 = frame[2, 1, 1]
+    u00 = frame[0][0][0]
+    u01 = frame[0][0][1]
+    u02 = frame[0][0][2]
+    u10 = frame[0][1][0]
+    u11 = frame[0][1][1]
+    u12 = frame[0][1][2]
+    u20 = frame[0][2][0]
+    u21 = frame[0][2][1]
+    u22 = frame[0][2][2]
+    c00 = frame[1][0][0]
+    c01 = frame[1][0][1]
+    c11 = frame[1][1][1]
+    k00 = frame[2][0][0]
+    k01 = frame[2][0][1]
+    k11 = frame[2][1][1]
     h00 = m00 * u00 + m01 * u10 + m02 * u20
     h01 = m00 * u01 + m01 * u11 + m02 * u21
     h02 = m00 * u02 + m01 * u12 + m02 * u22
@@ -1335,23 +1324,22 @@ def measure_2(frame: Any, f: Any, out: Any) -> None:
     out[51] = m44
 
 
-@kernel
 def measure_2_batch(frame: Any, f: Any, out: Any) -> None:
-    u00 = frame[0, 0, 0]
-    u01 = frame[0, 0, 1]
-    u02 = frame[0, 0, 2]
-    u10 = frame[0, 1, 0]
-    u11 = frame[0, 1, 1]
-    u12 = frame[0, 1, 2]
-    u20 = frame[0, 2, 0]
-    u21 = frame[0, 2, 1]
-    u22 = frame[0, 2, 2]
-    c00 = frame[1, 0, 0]
-    c01 = frame[1, 0, 1]
-    c11 = frame[1, 1, 1]
-    k00 = frame[2, 0, 0]
-    k01 = frame[2, 0, 1]
-    k11 = frame[2, 1, 1]
+    u00 = frame[0][0][0]
+    u01 = frame[0][0][1]
+    u02 = frame[0][0][2]
+    u10 = frame[0][1][0]
+    u11 = frame[0][1][1]
+    u12 = frame[0][1][2]
+    u20 = frame[0][2][0]
+    u21 = frame[0][2][1]
+    u22 = frame[0][2][2]
+    c00 = frame[1][0][0]
+    c01 = frame[1][0][1]
+    c11 = frame[1][1][1]
+    k00 = frame[2][0][0]
+    k01 = frame[2][0][1]
+    k11 = frame[2][1][1]
     block = zeros(1344)
     for start in range(0, len(out), 16):
         filled = min(16, len(out) - start)
@@ -1652,7 +1640,6 @@ def measure_2_batch(frame: Any, f: Any, out: Any) -> None:
             out[start + lane, 51] = block[1328 + lane]
 
 
-@kernel
 def measure_3(frame: Any, f: Any, out: Any) -> None:
     f0 = f[0]
     f6 = f[6]
@@ -1732,27 +1719,27 @@ def measure_3(frame: Any, f: Any, out: Any) -> None:
     s0 = 2.0 * (f0 * f30 + f29 * f6 + f27 * f8 + f11 * f14 - f28 * f7 - f26 * f9 - f10 * f15 - f12 * f13)
     s1 = 2.0 * (f30 * f6 + f11 * f27 + f15 * f7 + f13 * f9 - f0 * f29 - f10 * f28 - f12 * f26 - f14 * f8)
     s2 = 2.0 * (f30 * f7 + f0 * f28 + f13 * f27 + f12 * f8 - f10 * f29 - f14 * f26 - f15 * f6 - f11 * f9)
-    u00 = frame[0, 0, 0]
-    u01 = frame[0, 0, 1]
-    u02 = frame[0, 0, 2]
-    u10 = frame[0, 1, 0]
-    u11 = frame[0, 1, 1]
-    u12 = frame[0, 1, 2]
-    u20 = frame[0, 2, 0]
-    u21 = frame[0, 2, 1]
-    u22 = frame[0, 2, 2]
-    c00 = frame[1, 0, 0]
-    c01 = frame[1, 0, 1]
-    c02 = frame[1, 0, 2]
-    c11 = frame[1, 1, 1]
-    c12 = frame[1, 1, 2]
-    c22 = frame[1, 2, 2]
-    k00 = frame[2, 0, 0]
-    k01 = frame[2, 0, 1]
-    k02 = frame[2, 0, 2]
-    k11 = frame[2, 1, 1]
-    k12 = frame[2, 1, 2]
-    k22 = frame[2, 2, 2]
+    u00 = frame[0][0][0]
+    u01 = frame[0][0][1]
+    u02 = frame[0][0][2]
+    u10 = frame[0][1][0]
+    u11 = frame[0][1][1]
+    u12 = frame[0][1][2]
+    u20 = frame[0][2][0]
+    u21 = frame[0][2][1]
+    u22 = frame[0][2][2]
+    c00 = frame[1][0][0]
+    c01 = frame[1][0][1]
+    c02 = frame[1][0][2]
+    c11 = frame[1][1][1]
+    c12 = frame[1][1][2]
+    c22 = frame[1][2][2]
+    k00 = frame[2][0][0]
+    k01 = frame[2][0][1]
+    k02 = frame[2][0][2]
+    k11 = frame[2][1][1]
+    k12 = frame[2][1][2]
+    k22 = frame[2][2][2]
     h00 = m00 * u00 + m01 * u10 + m02 * u20
     h01 = m00 * u01 + m01 * u11 + m02 * u21
     h02 = m00 * u02 + m01 * u12 + m02 * u22
@@ -1901,29 +1888,28 @@ def measure_3(frame: Any, f: Any, out: Any) -> None:
     out[51] = m44
 
 
-@kernel
 def measure_3_batch(frame: Any, f: Any, out: Any) -> None:
-    u00 = frame[0, 0, 0]
-    u01 = frame[0, 0, 1]
-    u02 = frame[0, 0, 2]
-    u10 = frame[0, 1, 0]
-    u11 = frame[0, 1, 1]
-    u12 = frame[0, 1, 2]
-    u20 = frame[0, 2, 0]
-    u21 = frame[0, 2, 1]
-    u22 = frame[0, 2, 2]
-    c00 = frame[1, 0, 0]
-    c01 = frame[1, 0, 1]
-    c02 = frame[1, 0, 2]
-    c11 = frame[1, 1, 1]
-    c12 = frame[1, 1, 2]
-    c22 = frame[1, 2, 2]
-    k00 = frame[2, 0, 0]
-    k01 = frame[2, 0, 1]
-    k02 = frame[2, 0, 2]
-    k11 = frame[2, 1, 1]
-    k12 = frame[2, 1, 2]
-    k22 = frame[2, 2, 2]
+    u00 = frame[0][0][0]
+    u01 = frame[0][0][1]
+    u02 = frame[0][0][2]
+    u10 = frame[0][1][0]
+    u11 = frame[0][1][1]
+    u12 = frame[0][1][2]
+    u20 = frame[0][2][0]
+    u21 = frame[0][2][1]
+    u22 = frame[0][2][2]
+    c00 = frame[1][0][0]
+    c01 = frame[1][0][1]
+    c02 = frame[1][0][2]
+    c11 = frame[1][1][1]
+    c12 = frame[1][1][2]
+    c22 = frame[1][2][2]
+    k00 = frame[2][0][0]
+    k01 = frame[2][0][1]
+    k02 = frame[2][0][2]
+    k11 = frame[2][1][1]
+    k12 = frame[2][1][2]
+    k22 = frame[2][2][2]
     block = zeros(1344)
     for start in range(0, len(out), 16):
         filled = min(16, len(out) - start)

@@ -1,33 +1,94 @@
-"""How every kernel is compiled."""
+"""How a kernel runs: as plain Python until a process has used kernels enough to pay for loading Numba."""
 
+import os
+import sys
 from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar, cast
+from contextlib import suppress
+from functools import cache
+from itertools import count
+from pathlib import Path
+from types import FunctionType
+from typing import Any, TypeAlias
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[np.float64]
-F = TypeVar("F", bound=Callable[..., Any])
+Function: TypeAlias = Callable[..., None]
+
+INTERPRETED_CALLS = 4_000
+"""They take about a fifth of the time in which Numba loads from its cache."""
+_calls = count()
 
 
-def kernel(function: F) -> F:
-    """Compile on first use. There is no ``fastmath``: it would assume that NaN never occurs, and reorder sums.
+def always_compile() -> None:
+    """Compile each kernel at its next call. A live process does so at its start, so as never to pause later."""
+    global _calls
+    _calls = count(INTERPRETED_CALLS)
+
+
+class Kernel:
+    """A function that fills its last argument, an array. Python and Numba round alike, so both give the same bits."""
+
+    __slots__ = ("_function", "run")
+
+    def __init__(self, function: Function) -> None:
+        self._function = function
+        self.run: Function = self._interpret
+
+    def _interpret(self, *arguments: Any) -> None:
+        if next(_calls) < INTERPRETED_CALLS:
+            lists = [each.tolist() if isinstance(each, np.ndarray) else each for each in arguments]
+            # Python raises where the processor gives infinity or NaN.
+            with suppress(ArithmeticError, ValueError):
+                self._function(*lists)
+                arguments[-1][:] = lists[-1]
+                return
+        self.run = compiled(self._function)
+        self.run(*arguments)
+
+
+@cache
+def compiled(function: Function) -> Function:
+    """``function`` under Numba. There is no ``fastmath``: it would assume that NaN never occurs, and reorder sums.
 
     Numba's cache watches only the file that defines a kernel, so a kernel may call none from another file.
     """
+    import numba
+
+    for name in function.__code__.co_names:
+        if isinstance(helper := function.__globals__.get(name), FunctionType):
+            _allow_in_kernels(helper)
+    config: Any = numba.config
+    chosen = config.CACHE_DIR
+    config.CACHE_DIR = folder = cache_folder(chosen)
     try:
-        return cast(F, numba.njit(cache=True, error_model="numpy")(function))
-    except RuntimeError:  # Nowhere to write a cache, as in a read-only container.
-        return cast(F, numba.njit(error_model="numpy")(function))
+        result: Function = numba.njit(cache=bool(folder), error_model="numpy")(function)
+    finally:
+        config.CACHE_DIR = chosen
+    return result
 
 
-def bound(function: F, *dimensions: int) -> F:
-    """A kernel compiled now for contiguous float64 arrays of these dimensions, and called with no test of types.
+@cache
+def _allow_in_kernels(helper: FunctionType) -> None:
+    from numba import extending
 
-    The test is a third of the time of a small kernel. Whoever calls the result must pass exactly such arrays.
+    register: Any = extending.register_jitable
+    register(error_model="numpy")(helper)
+
+
+def cache_folder(chosen: str) -> str:
+    """The first writable of ``chosen``, a folder in the virtual environment and one in the user's cache, or "".
+
+    Numba's own choice is the package's folder, where the files would outlast an uninstall and shadow a later install.
     """
-    if not hasattr(function, "compile"):  # NUMBA_DISABLE_JIT leaves it a plain function.
-        return function
-    signature = tuple(numba.types.Array(numba.float64, count, "C") for count in dimensions)
-    return cast(F, cast(Any, function).compile(signature))
+    folders = [chosen] if chosen else []
+    if sys.prefix != sys.base_prefix:
+        folders.append(os.path.join(sys.prefix, "var", "cache", "turnkeel"))
+    folders.append(os.path.join(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "turnkeel"))
+    for folder in folders:
+        with suppress(OSError):
+            Path(folder).mkdir(parents=True, exist_ok=True)
+            if os.access(folder, os.W_OK):
+                return folder
+    return ""

@@ -4,7 +4,7 @@ from math import sqrt
 
 import numpy as np
 
-from turnkeel.kernels.jit import Array, kernel
+from turnkeel.kernels.jit import Array
 
 LAWFUL, RAW = 0, 1
 A_PATH = 0
@@ -32,21 +32,19 @@ def new_path(axes: int) -> Array:
     return path
 
 
-@kernel
-def _apply(matrix: Array, stride: int, size: int, axes: int, old: Array, new: Array) -> float:
-    """Set ``new`` to ``matrix @ old``, and return its distance from the identity's first columns."""
+def _apply(matrix: Array, stride: int, size: int, axes: int, old: Array, new: Array, at: int) -> float:
+    """Set ``new[at:]`` to ``matrix @ old[at:]``, and return its distance from the identity's first columns."""
     moved = 0.0
     for i in range(size):
         for j in range(axes):
             entry = 0.0
             for k in range(size):
-                entry += matrix[stride * i + k] * old[3 * k + j]
-            new[3 * i + j] = entry
+                entry += matrix[stride * i + k] * old[at + 3 * k + j]
+            new[at + 3 * i + j] = entry
             moved += (entry - (i == j)) * (entry - (i == j))
     return sqrt(moved)
 
 
-@kernel
 def compose(path: Array, induced: Array, action: Array, coords: Array, lawful: bool, out: Array) -> None:
     """Write into ``out`` the path after one more turn, which the lawful track takes only if it is ``lawful``.
 
@@ -60,9 +58,9 @@ def compose(path: Array, induced: Array, action: Array, coords: Array, lawful: b
             new[i] = old[i]
         if (track == LAWFUL and not lawful) or old[PEAK] > LIMIT:
             continue
-        _apply(induced, 3, axes, axes, old[A_PATH:], new[A_PATH:])
-        new[D_STAB] = _apply(action, 5, axes, axes, old[_BLOCK:], new[_BLOCK:])
-        new[D_FULL] = _apply(action, 5, 5, axes, old[_IMAGES:], new[_IMAGES:])
+        _apply(induced, 3, axes, axes, old, new, A_PATH)
+        new[D_STAB] = _apply(action, 5, axes, axes, old, new, _BLOCK)
+        new[D_FULL] = _apply(action, 5, 5, axes, old, new, _IMAGES)
         new[PEAK_D_STAB] = max(old[PEAK_D_STAB], new[D_STAB])
         new[PEAK] = max(old[PEAK], new[D_STAB], new[D_FULL])
         for axis in range(axes):
@@ -70,6 +68,6 @@ def compose(path: Array, induced: Array, action: Array, coords: Array, lawful: b
             for i in range(5):
                 entry = 0.0
                 for j in range(axes):
-                    entry += (new[_IMAGES + 3 * i + j] - (i == j)) * coords[axis, j]
+                    entry += (new[_IMAGES + 3 * i + j] - (i == j)) * coords[axis][j]
                 moved += entry * entry
             new[EXCURSION] = max(new[EXCURSION], sqrt(moved))

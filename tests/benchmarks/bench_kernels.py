@@ -14,7 +14,7 @@ import numpy as np
 from turnkeel.kernels import generated, geometric_product, layout, rotor
 from turnkeel.kernels.blades import GRADES, REVERSAL
 from turnkeel.kernels.frame import Frame
-from turnkeel.kernels.jit import bound
+from turnkeel.kernels.jit import compiled
 
 BATCH = 1024
 ROUNDS = 41
@@ -216,10 +216,10 @@ def run():
 
     one, row = versors[0], rows[0]
     # The gate calls its kernel past Numba's dispatcher, so the peers are called that way too.
-    singles["turnkeel"] = generated.measure_standard
-    single = interleaved({name: (bound(form, 1, 1), one, row) for name, form in singles.items()})
+    singles["turnkeel"] = compiled(generated.measure_standard)
+    single = interleaved({name: (form.compile((numba.float64[::1],) * 2), one, row) for name, form in singles.items()})
     batch = interleaved(
-        {"turnkeel": (generated.measure_standard_batch, versors, rows)}
+        {"turnkeel": (compiled(generated.measure_standard_batch), versors, rows)}
         | {name: (form, versors, rows) for name, form in batches.items()}
     )
     a, b = random.normal(size=(2, 32))
