@@ -11,11 +11,10 @@ from attrs import asdict
 from turnkeel.actors.encoder import default
 from turnkeel.actors.encoder.evidence import Encoder
 from turnkeel.actors.identity import conformal, gate
-from turnkeel.actors.identity.admission import measure
+from turnkeel.actors.identity.admission import frame_of, measure
 from turnkeel.actors.identity.certificate import Certificate
 from turnkeel.actors.identity.pack import GEOMETRY_VERSION
 from turnkeel.actors.identity.policy import GATE_VERSION
-from turnkeel.actors.identity.scope import frame_of
 from turnkeel.actors.identity.settings import DEFAULT_ENCODER, IdentitySettings
 from turnkeel.actors.identity.versors import MalformedVersorError, read_versor
 from turnkeel.actors.messages import AgentSaid, Opened, Proposed

@@ -13,7 +13,7 @@ from turnkeel.actors.encoder.findings import explain, notable
 from turnkeel.actors.encoder.weights import WEIGHTS, weighed
 from turnkeel.kernels import geometric_product, reverse, rotor
 
-__all__ = ["ENCODER_ID", "encode", "explain", "notable"]
+__all__ = ["ENCODER_ID", "encode", "encode_field", "explain", "notable"]
 
 MAX_LEAKAGE = 0.25
 """The leakage of a turn on which every signal is 1."""
@@ -22,6 +22,7 @@ STANCE_ANGLES = (0.04, 0.25, 0.1)
 
 _IDENTITY: NDArray[np.float64] = np.eye(32)[0]
 _IDENTITY.flags.writeable = False
+_STILL = _IDENTITY.astype("<f8").tobytes()
 
 
 def encode(evidence: Evidence, weights: Mapping[str, float] = WEIGHTS) -> NDArray[np.float64]:
@@ -37,6 +38,13 @@ def encode(evidence: Evidence, weights: Mapping[str, float] = WEIGHTS) -> NDArra
         turn = geometric_product(now, reverse(before))
         versor = geometric_product(turn, versor) if score else turn
     return versor
+
+
+def encode_field(evidence: Evidence) -> bytes:
+    """The versor as little-endian bytes. Most turns have no signal and keep their stance."""
+    if not evidence.signals and evidence.stance == evidence.previous_stance:
+        return _STILL
+    return encode(evidence).astype("<f8", copy=False).tobytes()
 
 
 def _departure(axis: Vector, leakage: float, bearing: float) -> NDArray[np.float64]:

@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from hashlib import sha256
 from typing import NamedTuple
 
 import numpy as np
-from attrs import define
 
 from turnkeel.actors.digest import digest
-from turnkeel.actors.identity.policy import MAX_NORM, SOUNDNESS, Refusal, Thresholds
-from turnkeel.actors.identity.scope import Scope
+from turnkeel.actors.identity.pack import GEOMETRY_VERSION
+from turnkeel.actors.identity.policy import GATE_VERSION, MAX_NORM, SOUNDNESS, Refusal, Thresholds, encoded
+from turnkeel.actors.identity.settings import IdentitySettings
 from turnkeel.actors.identity.versors import MalformedVersorError, read_versor
 from turnkeel.kernels import layout
 from turnkeel.kernels.blades import GRADES
@@ -18,24 +19,50 @@ from turnkeel.kernels.jit import Array
 
 _IS_ODD = np.array(GRADES) % 2 == 1
 
+frame_of = lru_cache(maxsize=64)(Frame)
 
-@define
-class Verdict:
-    turn: int
-    row: Array | None
-    """None for a malformed versor, whose numbers would mean nothing."""
+
+class Scope:
+    """What a record is relative to. When any of it changes, the ledger starts a new chain."""
+
+    __slots__ = ("digest", "frame", "opening", "session", "settings")
+
+    def __init__(self, session: str, settings: IdentitySettings) -> None:
+        self.session = session
+        self.settings = settings
+        self.frame = frame_of(settings.unit_axes)
+        self.digest = digest(
+            session, settings.pack_content_digest, GEOMETRY_VERSION, GATE_VERSION, settings.policy_version
+        )
+        self.opening = encoded(self.digest, settings.pack_id)
+        """How the input of every record's digest begins."""
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return Scope, (self.session, self.settings)
+
+
+class Reading(NamedTuple):
+    """The part of a verdict that is the same whichever turn has this versor."""
+
+    packed: bytes | None
+    """The measurement's float64 row. None for a malformed versor, whose numbers would mean nothing."""
+    leakage: float
+    admitted: bool
     refusals: tuple[Refusal, ...]
     reason: str | None
     field_digest: str
+    closing: bytes
+    """How the input of the record's digest ends."""
+
+    @property
+    def row(self) -> Array | None:
+        return None if self.packed is None else np.frombuffer(self.packed)
+
+
+class Verdict(NamedTuple):
+    turn: int
+    reading: Reading
     record_digest: str
-
-    @property
-    def admitted(self) -> bool:
-        return not self.refusals
-
-    @property
-    def leakage(self) -> float:
-        return 1.0 if self.row is None else self.row.item(layout.WORST_LEAKAGE)
 
 
 def measure(frame: Frame, versor: Array) -> Array:
@@ -73,48 +100,50 @@ def failed_conditions(row: Array, limits: Thresholds) -> list[Refusal]:
     return failed
 
 
-class _Reading(NamedTuple):
-    """The part of a verdict that depends on the versor alone."""
-
-    row: Array | None
-    numbers: bytes | None
-    refusals: tuple[Refusal, ...]
-    reasons: tuple[str, ...]
-    field_digest: str
-
-
-def _malformed(field: bytes | None, error: MalformedVersorError) -> _Reading:
-    return _Reading(None, None, (Refusal.MALFORMED,), (f"{Refusal.MALFORMED}: {error}",), digest(field))
-
-
-@lru_cache(maxsize=64)
-def _read(frame: Frame, limits: Thresholds, field: bytes) -> _Reading:
-    """Cached, since most turns have nothing amiss and so the same versor. Callers only read the shared row."""
+def field_of(value: object) -> bytes | str:
+    """A would-be versor as little-endian bytes, or why it is none. A MalformedVersorError stands in for one."""
     try:
-        row = measure(frame, np.frombuffer(field, "<f8").astype(np.float64))
+        return str(value) if isinstance(value, MalformedVersorError) else little_endian(read_versor(value))
     except MalformedVersorError as error:
-        return _malformed(field, error)
-    refusals = tuple(failed_conditions(row, limits))
-    return _Reading(row, _little_endian(row[layout.A_RAW : layout.ACTION]), refusals, refusals, digest(field))
+        return str(error)
+
+
+@lru_cache(maxsize=256)
+def read(settings: IdentitySettings, field: bytes | str, violations: tuple[str, ...] = ()) -> Reading:
+    """Cached, since most turns have nothing amiss and so the same versor."""
+    packed = numbers = None
+    leakage = 1.0
+    try:
+        if isinstance(field, str):
+            raise MalformedVersorError(field)
+        row = measure(frame_of(settings.unit_axes), np.frombuffer(field, "<f8").astype(np.float64))
+    except MalformedVersorError as error:
+        refusals, reasons = [Refusal.MALFORMED], [f"{Refusal.MALFORMED}: {error}"]
+    else:
+        packed, numbers = row.tobytes(), little_endian(row[layout.A_RAW : layout.ACTION])
+        leakage, refusals = row.item(layout.WORST_LEAKAGE), failed_conditions(row, settings.thresholds)
+        reasons = list(refusals)
+    if violations and (breached := sorted(set(violations).intersection(settings.boundaries))):
+        refusals.append(Refusal.BOUNDARY)
+        reasons.append(f"{Refusal.BOUNDARY}: {', '.join(breached)}")
+    reason, field_digest = "; ".join(reasons) or None, digest(None if isinstance(field, str) else field)
+    closing = encoded(field_digest, numbers, reason)
+    return Reading(packed, leakage, not refusals, tuple(refusals), reason, field_digest, closing)
+
+
+def verdict_on(scope: Scope, turn: int, reading: Reading) -> Verdict:
+    return Verdict(turn, reading, sha256(scope.opening + encoded_count(turn) + reading.closing).hexdigest())
 
 
 def judge(scope: Scope, turn: int, value: object, violations: Sequence[str] = ()) -> Verdict:
-    """The verdict on ``value``: a would-be versor, or the MalformedVersorError that stands in for one."""
-    settings = scope.settings
-    try:
-        if isinstance(value, MalformedVersorError):
-            raise value
-        reading = _read(scope.frame, settings.thresholds, _little_endian(read_versor(value)))
-    except MalformedVersorError as error:
-        reading = _malformed(None, error)
-    row, numbers, refusals, reasons, field_digest = reading
-    if violations and (breached := sorted(set(violations).intersection(settings.boundaries))):
-        refusals += (Refusal.BOUNDARY,)
-        reasons += (f"{Refusal.BOUNDARY}: {', '.join(breached)}",)
-    reason = "; ".join(reasons) or None
-    record_digest = digest(scope.digest, settings.pack_id, turn, field_digest, numbers, reason)
-    return Verdict(turn, row, refusals, reason, field_digest, record_digest)
+    """The verdict on a would-be versor."""
+    return verdict_on(scope, turn, read(scope.settings, field_of(value), tuple(violations)))
 
 
-def _little_endian(values: Array) -> bytes:
+@lru_cache(maxsize=1024)
+def encoded_count(count: int) -> bytes:
+    return encoded(count)
+
+
+def little_endian(values: Array) -> bytes:
     return values.astype("<f8", copy=False).tobytes()

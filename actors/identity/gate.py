@@ -1,18 +1,20 @@
 """The identity gate's core: it measures each call, and each assistant message that has text."""
 
+from collections import deque
 from collections.abc import Sequence
 
-from attrs import define
+from attrs import Factory, define
 
-from turnkeel.actors.encoder import default
+from turnkeel.actors.encoder import ENCODER_ID, default
 from turnkeel.actors.encoder.evidence import Evidence
 from turnkeel.actors.encoder.index import Index
-from turnkeel.actors.identity.admission import Verdict, judge
-from turnkeel.actors.identity.messages import Acted, Measured
+from turnkeel.actors.identity.admission import Reading, Scope, Verdict, field_of, read, verdict_on
+from turnkeel.actors.identity.messages import Acted, Measured, RecordAsked, Recorded, stopped_call
 from turnkeel.actors.identity.policy import Refusal
-from turnkeel.actors.identity.scope import Scope
+from turnkeel.actors.identity.ports import decision_on
+from turnkeel.actors.identity.records import VersorStream, action_record
+from turnkeel.actors.identity.residual import GENESIS
 from turnkeel.actors.identity.settings import DEFAULT_ENCODER, IdentitySettings
-from turnkeel.actors.identity.versors import MalformedVersorError
 from turnkeel.actors.messages import (
     Action,
     AgentSaid,
@@ -29,11 +31,13 @@ from turnkeel.actors.messages import (
 )
 from turnkeel.actors.modes import Actor
 from turnkeel.actors.settings import Settings
-from turnkeel.kernels import geometric_product, layout, rotor
+from turnkeel.kernels import geometric_product, jit, layout, rotor
 
-VERSION = "1"
+VERSION = f"2+{ENCODER_ID}"
 STORED: dict[str, type] = {"Measured": Measured}
-HANDLES = (Instructed, UserSaid, AgentSaid, Proposed, Returned, Settled)
+HANDLES = (Instructed, UserSaid, AgentSaid, Proposed, Returned, Settled, RecordAsked)
+
+RECORDS_KEPT = 32
 
 _PROCEED = {binding: Ruling(actor=Actor.IDENTITY, action=Action.PROCEED, binding=binding) for binding in (False, True)}
 
@@ -45,7 +49,15 @@ class State:
     turn: int = 0
     pending: Evidence | None = None
     """The last turn's evidence. The index takes it only once it is clear that the turn was not stopped."""
-    call: str | None = None
+    head: str = GENESIS
+    """Of the residual protocol's chain, which has a record for each call."""
+    verdicts: deque[tuple[Scope, Verdict]] = Factory(lambda: deque(maxlen=RECORDS_KEPT))
+
+
+def warm_up(settings: Settings) -> None:
+    """Compile the kernels now, so that no live call spends its time limit on that."""
+    jit.always_compile()
+    VersorStream("", settings.identity).take(geometric_product(rotor([0.01] * 10), rotor([0.0] * 10)))
 
 
 def start(previous: State | None, opened: Opened, settings: Settings) -> State:
@@ -71,14 +83,16 @@ def evidence_for(state: State, message: AgentSaid | Proposed) -> Evidence:
 
 def step(state: State, message: object) -> tuple[State, Sequence[Event]]:
     supplied = None
-    if isinstance(message, Supplied):
+    if type(message) is Supplied:
         supplied, message = message, message.message
-    if isinstance(message, (Proposed, AgentSaid)) and measures(message):
+    if type(message) is Proposed or (type(message) is AgentSaid and measures(message)):
         return state, _measure(state, message, supplied)
-    if isinstance(message, Settled) and message.call == state.call and message.enforced is not Action.PROCEED:
+    if type(message) is RecordAsked:
+        return state, (_record(state, message.turn),)
+    if state.pending is not None and state.pending.call == stopped_call(message):
         state.pending = None
     _take_pending(state)
-    if isinstance(message, (Instructed, UserSaid, Returned)):
+    if isinstance(message, (Returned, UserSaid, Instructed)):
         state.index.note(message)
     return state, ()
 
@@ -89,57 +103,61 @@ def _take_pending(state: State) -> None:
         state.pending = None
 
 
+def _record(state: State, turn: int | None) -> Recorded:
+    kept = next((kept for kept in reversed(state.verdicts) if turn in (None, kept[1].turn)), None)
+    return Recorded(record=kept and action_record(*kept))
+
+
 def _measure(state: State, message: AgentSaid | Proposed, supplied: Supplied | None) -> list[Event]:
     settings = state.scope.settings
-    evidence = evidence_for(state, message)
+    state.pending = evidence = evidence_for(state, message)
     built_in = supplied is None and settings.encoder == DEFAULT_ENCODER
-    versor: object
+    field: bytes | str
     if built_in:
-        versor = default.encode(evidence)
+        field = default.encode_field(evidence)
     elif supplied is None:  # The built-in encoder must not stand in: the thresholds are another's.
-        versor = MalformedVersorError(f"the encoder {settings.encoder!r} was not there to supply it")
+        field = f"the encoder {settings.encoder!r} was not there to supply it"
     else:
-        versor = MalformedVersorError(supplied.value) if isinstance(supplied.value, str) else supplied.value
+        field = supplied.value if isinstance(supplied.value, str) else field_of(supplied.value)
     call, tool, violations = (
-        (message.call, message.tool, message.violations) if isinstance(message, Proposed) else (None, None, ())
+        (message.call, message.tool, tuple(message.violations)) if type(message) is Proposed else (None, None, ())
     )
     state.turn += 1
-    state.pending, state.call = evidence, call
-    verdict = judge(state.scope, state.turn, versor, violations)
-    admitted, binding = verdict.admitted, settings.calibrated
+    reading, binding = read(settings, field, violations), settings.calibrated
+    verdict = verdict_on(state.scope, state.turn, reading)
+    state.verdicts.append((state.scope, verdict))
+    admitted, head, action, detail = reading.admitted, "", Action.PROCEED, ""
+    if call is not None:
+        decision = decision_on(settings, field, violations)
+        handoff = decision.hand_off(state.head)
+        action = handoff.action
+        head = state.head = handoff.chain_digest
     events: list[Event] = [
-        Measured(digest=verdict.record_digest, leakage=verdict.leakage, admitted=admitted),
-        Acted(call=call, tool=tool, admitted=admitted, row=None if verdict.row is None else verdict.row.tobytes()),
+        Measured(digest=verdict.record_digest, leakage=reading.leakage, admitted=admitted, chain=head),
+        Acted(call=call, tool=tool, admitted=admitted, row=reading.packed),
     ]
-    # The uncalibrated thresholds refuse nearly every real turn, so their refusals are not news.
-    reported = not admitted and (binding or verdict.row is None or Refusal.BOUNDARY in verdict.refusals)
-    detail = _describe(verdict, settings, tool) if reported else ""
-    if built_in and (not admitted if binding else default.notable(evidence)):
+    if built_in and (not admitted if binding else evidence.signals and default.notable(evidence)):
         events += default.explain(evidence)
-    if reported:
+    # The uncalibrated thresholds refuse nearly every real turn, so their refusals are not news.
+    if not admitted and (binding or reading.packed is None or Refusal.BOUNDARY in reading.refusals):
+        detail = _describe(reading, settings, tool)
         events.append(Finding(kind="identity_refused", detail=detail, tool=tool))
-    if call is not None and admitted:
-        events.append(_PROCEED[binding])
+    if action is not Action.PROCEED:
+        reasons = tuple(map(str, reading.refusals)) or decision.reasons
+        events.append(Ruling(actor=Actor.IDENTITY, action=action, binding=binding, reasons=reasons, detail=detail))
     elif call is not None:
-        reasons = tuple(map(str, verdict.refusals))
-        events.append(
-            Ruling(actor=Actor.IDENTITY, action=Action.ABSTAIN, binding=binding, reasons=reasons, detail=detail)
-        )
+        events.append(_PROCEED[binding])
     return events
 
 
-def _describe(verdict: Verdict, settings: IdentitySettings, tool: str | None) -> str:
+def _describe(reading: Reading, settings: IdentitySettings, tool: str | None) -> str:
     limits, causes = settings.thresholds, []
-    if verdict.row is not None and settings.calibrated:
-        if Refusal.WORST_LEAKAGE in verdict.refusals:
-            causes.append(f"it leaves the declared frame (leakage {verdict.leakage:.3g}, limit {limits.tau_max:.3g})")
-        if Refusal.D_STAB in verdict.refusals:
-            turned = verdict.row[layout.D_STAB]
+    if (row := reading.row) is not None and settings.calibrated:
+        if Refusal.WORST_LEAKAGE in reading.refusals:
+            causes.append(f"it leaves the declared frame (leakage {reading.leakage:.3g}, limit {limits.tau_max:.3g})")
+        if Refusal.D_STAB in reading.refusals:
+            turned = row[layout.D_STAB]
             causes.append(f"it moves the frame in one step (by {turned:.3g}, limit {limits.epsilon_turn:.3g})")
-    if not causes or Refusal.BOUNDARY in verdict.refusals:
-        causes.append(str(verdict.reason))
+    if not causes or Refusal.BOUNDARY in reading.refusals:
+        causes.append(str(reading.reason))
     return f"The identity gate refuses {f'the call to {tool}' if tool else 'this reply'}: {'; '.join(causes)}."
-
-
-# Compile now, since on a cold cache the first call would spend its time limit on it.
-judge(Scope("", IdentitySettings()), 0, geometric_product(rotor([0.0] * 10), rotor([0.0] * 10)))

@@ -2,23 +2,20 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 from attrs import define
 
+from turnkeel.actors.identity.admission import Scope
 from turnkeel.actors.identity.chain import Chain
-from turnkeel.actors.identity.messages import Acted, Moved
+from turnkeel.actors.identity.messages import Acted, Moved, stopped_call
 from turnkeel.actors.identity.policy import Refusal
-from turnkeel.actors.identity.scope import Scope
-from turnkeel.actors.identity.settings import IdentitySettings
-from turnkeel.actors.messages import Action, Cleared, Event, Finding, Gap, Opened, Ruling, Settled
+from turnkeel.actors.messages import Action, Cleared, Event, Finding, Gap, Opened, Returned, Ruling, Settled
 from turnkeel.actors.modes import Actor
 from turnkeel.actors.settings import Settings
-from turnkeel.kernels.layout import WIDTH
 from turnkeel.kernels.path import LAWFUL, PEAK
 
-VERSION = "1"
+VERSION = "2"
 STORED: dict[str, type] = {"Moved": Moved}
-HANDLES = (Acted, Settled, Cleared)
+HANDLES = (Acted, Settled, Returned, Cleared)
 
 _PROCEED = {binding: Ruling(actor=Actor.LEDGER, action=Action.PROCEED, binding=binding) for binding in (False, True)}
 
@@ -26,8 +23,6 @@ _PROCEED = {binding: Ruling(actor=Actor.LEDGER, action=Action.PROCEED, binding=b
 @define
 class State:
     chain: Chain
-    call: str | None = None
-    """The call that the last turn proposed, which may yet be stopped."""
     outrun: bool = False
     """It has been said that the chain is longer than its certificate."""
 
@@ -42,23 +37,21 @@ def start(previous: State | None, opened: Opened, settings: Settings) -> State:
 
 def step(state: State, message: object) -> tuple[State, Sequence[Event]]:
     chain = state.chain
-    if isinstance(message, Acted):
+    if type(message) is Acted:
         return state, _advance(state, message)
-    if isinstance(message, Cleared):
+    if type(message) is Cleared:
         return State(Chain(chain.scope, chain.number + 1)), ()
-    if isinstance(message, Settled) and message.call == state.call and message.enforced is not Action.PROCEED:
-        chain.withdraw()
-    elif isinstance(message, Gap) and message.dropped:
+    if call := stopped_call(message):
+        chain.withdraw(call)
+    elif type(message) is Gap and message.dropped:
         # A break, and no new chain: or else overloading the checks would wipe out a session's drift.
         chain.breaks += 1
-    state.call = None
     return state, ()
 
 
 def _advance(state: State, turn: Acted) -> list[Event]:
     chain, latched = state.chain, state.chain.breach is not None
-    chain.advance(None if turn.row is None else np.frombuffer(turn.row), admitted=turn.admitted)
-    state.call = turn.call
+    chain.advance(turn.row, admitted=turn.admitted, call=turn.call)
     binding, breached = chain.binding, chain.breach is not None
     events: list[Event] = [
         Moved(digest=chain.digest, drift=chain.drift, distance=chain.distance, breached=breached and binding)
@@ -76,9 +69,8 @@ def _advance(state: State, turn: Acted) -> list[Event]:
         events.append(_PROCEED[binding])
     elif turn.call is not None:
         reasons, detail = (str(Refusal.PATH),), _describe(chain) if binding else ""
-        events.append(
-            Ruling(actor=Actor.LEDGER, action=Action.ABSTAIN, binding=binding, reasons=reasons, detail=detail)
-        )
+        action = chain.scope.settings.refusal_action
+        events.append(Ruling(actor=Actor.LEDGER, action=action, binding=binding, reasons=reasons, detail=detail))
     return events
 
 
@@ -86,7 +78,3 @@ def _describe(chain: Chain) -> str:
     peak, budget = chain.path[LAWFUL, PEAK], chain.scope.settings.thresholds.epsilon_session
     effect = "The breach holds until an operator clears it" if chain.binding else "No certificate covers this budget"
     return f"Turns that each passed add up to a move of {peak:.3g}, over the budget of {budget:.3g}. {effect}."
-
-
-# Compile now, since on a cold cache the first call would spend its time limit on it.
-Chain(Scope("", IdentitySettings())).advance(np.frombuffer(bytes(8 * WIDTH)), admitted=True)

@@ -1,10 +1,13 @@
 """What the gate and the ledger say about each measured turn."""
 
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from attrs import frozen
 
-from turnkeel.actors.messages import Event
+from turnkeel.actors.messages import Action, Event, Query, Returned, Settled, Status
+
+if TYPE_CHECKING:
+    from turnkeel.actors.identity.records import IdentityActionRecord
 
 
 @frozen(kw_only=True)
@@ -15,6 +18,24 @@ class Measured(Event):
     leakage: float
     """In the worst direction. A malformed versor counts as 1."""
     admitted: bool
+    chain: str = ""
+    """For a call, the head of the residual protocol's chain, on which the gate's ruling rests."""
+
+
+@frozen(kw_only=True)
+class RecordAsked(Query):
+    """Answered with one ``Recorded``."""
+
+    turn: int | None = None
+    """A ``turn_id``. None is the latest measured turn."""
+
+
+@frozen(kw_only=True)
+class Recorded(Event):
+    journaled: ClassVar[bool] = False
+
+    record: "IdentityActionRecord | None"
+    """None before the first measured turn, and for one that is no longer kept."""
 
 
 @frozen(kw_only=True)
@@ -42,3 +63,10 @@ class Moved(Event):
     """How far the lawful path is from its start. This is what the budget holds."""
     breached: bool
     """The budget is breached, and a certificate covers the breach."""
+
+
+def stopped_call(message: object) -> str | None:
+    """The call of which ``message`` says that it did not happen: a check stopped it, or it was withdrawn."""
+    if type(message) is Returned:
+        return message.call if message.status is Status.NOT_RUN else None
+    return message.call if type(message) is Settled and message.enforced is not Action.PROCEED else None

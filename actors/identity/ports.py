@@ -1,20 +1,21 @@
 """The two ports of the residual protocol. Each takes a versor as its subject."""
 
 from collections.abc import Sequence
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 from attrs import asdict, frozen
 
 from turnkeel.actors.digest import digest
-from turnkeel.actors.identity.admission import judge
+from turnkeel.actors.identity.admission import Reading, Scope, field_of, frame_of, read
 from turnkeel.actors.identity.pack import condition_number
-from turnkeel.actors.identity.residual import PASS_THROUGH, Operator, Residual, Witness
-from turnkeel.actors.identity.scope import Scope
+from turnkeel.actors.identity.policy import Refusal
+from turnkeel.actors.identity.residual import PASS_THROUGH, Decision, Operator, Residual, Witness, decide
 from turnkeel.actors.identity.settings import IdentitySettings
 from turnkeel.actors.identity.versors import MalformedVersorError, read_versor
 from turnkeel.actors.messages import Action
-from turnkeel.kernels import layout, path, sandwich
+from turnkeel.kernels import layout, path
 from turnkeel.kernels.jit import Array
 
 _CHANNELS = {
@@ -24,6 +25,7 @@ _CHANNELS = {
 }
 _FLOAT32 = np.finfo(np.float32)
 _UNIT_ROUNDOFF = float(_FLOAT32.eps) / 2
+_ROUNDING = 1e-14
 _VERDICT_CHANGED = "verdict_changed"
 
 
@@ -33,34 +35,44 @@ class IdentityPort:
     name = "identity"
 
     def __init__(self, settings: IdentitySettings, violations: Sequence[str] = ()) -> None:
-        self._scope = Scope("", settings)
+        self._settings = settings
         self._violations = tuple(violations)
 
     def witness(self, subject: object) -> Witness:
-        verdict = judge(self._scope, 0, subject, self._violations)
+        field = subject if type(subject) is Field else Field(field_of(subject))
+        reading = read(self._settings, field.value, self._violations)
         measurements = {}
-        if verdict.row is not None:
-            measurements = {name: verdict.row.item(place) for name, place in _CHANNELS.items()}
-            measurements["outside"] = self._outside(read_versor(subject))
-        return Witness(verdict.field_digest, measurements, tuple(map(str, verdict.refusals)))
-
-    def _outside(self, versor: Array) -> float:
-        """The share of the images' energy outside the span, in all 32 blades and without the fused kernel."""
-        axes = np.zeros((len(self._scope.settings.axes), 32))
-        axes[:, 1:4] = self._scope.settings.unit_axes
-        images = sandwich(versor, axes)
-        inside = (images[:, 1:4, None] * self._scope.frame.span).sum(axis=1)
-        return float(1.0 - np.square(inside).sum() / np.square(images).sum())
+        if (row := reading.row) is not None:
+            values = row.tolist()
+            measurements = {name: values[place] for name, place in _CHANNELS.items()}
+            no_vector = values[layout.UNCLASSIFIED] + values[layout.DEFECT] ** 2
+            measurements["outside"] = frame_of(self._settings.unit_axes).outside(values) + no_vector
+        return Witness(reading.field_digest, measurements, tuple(map(str, reading.refusals)))
 
     def decompose(self, witness: Witness) -> Residual:
         channels = {name: witness.measurements[name] for name in _CHANNELS}
-        return Residual(witness.measurements["outside"], channels, self._scope.settings.thresholds.unclassified_tol)
+        tolerance = self._settings.thresholds.unclassified_tol + _ROUNDING
+        return Residual(witness.measurements["outside"], channels, tolerance)
 
     def select(self, residual: Residual) -> Operator:
         return PASS_THROUGH
 
     def decide(self, witness: Witness) -> Action:
-        return Action.ABSTAIN if witness.findings else Action.PROCEED
+        if Refusal.BOUNDARY in witness.findings:
+            return Action.ABSTAIN
+        return self._settings.refusal_action if witness.findings else Action.PROCEED
+
+
+class Field(NamedTuple):
+    """A versor that has been through ``field_of`` already."""
+
+    value: bytes | str
+
+
+@lru_cache(maxsize=256)
+def decision_on(settings: IdentitySettings, field: bytes | str, violations: tuple[str, ...]) -> Decision:
+    """The turn loop's port. Its stages are pure, so a versor that comes again has only its record made again."""
+    return decide(IdentityPort(settings, violations), Field(field))
 
 
 @frozen(kw_only=True)
@@ -94,16 +106,19 @@ class PrecisionPort:
         self._scope = Scope("", settings)
         self._tolerance = tolerance
 
+    def _read(self, versor: object) -> Reading:
+        return read(self._scope.settings, field_of(versor))
+
     def certificate(self, versor: object) -> PrecisionTransportCertificate:
         """Raises MalformedVersorError unless ``versor`` is sound before the cast."""
-        frame, verdict = self._scope.frame, judge(self._scope, 0, versor)
-        if verdict.row is None:
-            raise MalformedVersorError(verdict.reason)
-        rows = verdict.row, frame.measure(_cast(read_versor(versor)))
+        frame, reading = self._scope.frame, self._read(versor)
+        if reading.row is None:
+            raise MalformedVersorError(reading.reason)
+        rows = reading.row, frame.measure(_cast(read_versor(versor)))
         change = np.abs(rows[1] - rows[0])
         before, after = (frame.compose(frame.new_path(), row, lawful=False)[path.RAW] for row in rows)
         content: dict[str, Any] = {
-            "source_field_digest": verdict.field_digest,
+            "source_field_digest": reading.field_digest,
             "source_precision": "f64",
             "target_precision": "f32",
             "versor_residual_before": rows[0].item(layout.DEFECT),
@@ -116,9 +131,9 @@ class PrecisionPort:
         return PrecisionTransportCertificate(**content, deterministic_replay_digest=digest(self._scope.digest, content))
 
     def witness(self, subject: object) -> Witness:
-        verdict = judge(self._scope, 0, subject)
-        if verdict.row is None:
-            return Witness(verdict.field_digest, {}, tuple(map(str, verdict.refusals)))
+        reading = self._read(subject)
+        if reading.row is None:
+            return Witness(reading.field_digest, {}, tuple(map(str, reading.refusals)))
         source = read_versor(subject)
         cast = _cast(source)
         error = np.abs(cast - source)
@@ -132,8 +147,8 @@ class PrecisionPort:
             # A hint to test this pack near its limits. It decides nothing.
             "conditioning_risk": measurements["geometry_condition_number"] * _UNIT_ROUNDOFF,
         }
-        changed = [_VERDICT_CHANGED] if judge(self._scope, 0, cast).refusals != verdict.refusals else []
-        return Witness(verdict.field_digest, measurements, (*changed, *(f"{name}>tolerance" for name in deltas)))
+        changed = [_VERDICT_CHANGED] if self._read(cast).refusals != reading.refusals else []
+        return Witness(reading.field_digest, measurements, (*changed, *(f"{name}>tolerance" for name in deltas)))
 
     def decompose(self, witness: Witness) -> Residual:
         values = witness.measurements

@@ -1,14 +1,15 @@
-"""The two full records, as ``turnkeel gate`` prints them."""
+"""The two full records, as ``turnkeel gate`` prints them and a live session gives them."""
 
+from collections.abc import Sequence
 from typing import Any, Literal, TypeAlias
 
 from attrs import frozen
 
-from turnkeel.actors.identity.admission import Verdict
+from turnkeel.actors.identity.admission import Scope, Verdict, judge
 from turnkeel.actors.identity.chain import Chain
 from turnkeel.actors.identity.pack import GEOMETRY_VERSION
 from turnkeel.actors.identity.policy import GATE_VERSION
-from turnkeel.actors.identity.scope import Scope
+from turnkeel.actors.identity.settings import IdentitySettings
 from turnkeel.kernels import layout, path
 
 Matrix: TypeAlias = tuple[tuple[float, ...], ...]
@@ -98,7 +99,8 @@ def _matrix(values: list[float], start: int, size: int) -> Matrix:
 
 def action_record(scope: Scope, verdict: Verdict) -> IdentityActionRecord:
     settings, size = scope.settings, len(scope.settings.axes)
-    values: list[float] = [] if verdict.row is None else verdict.row.tolist()
+    reading = verdict.reading
+    values: list[float] = [] if reading.row is None else reading.row.tolist()
 
     def one(place: int) -> float | None:
         return values[place] if values else None
@@ -130,11 +132,11 @@ def action_record(scope: Scope, verdict: Verdict) -> IdentityActionRecord:
         self_align=each(layout.SELF_ALIGN),
         min_self_alignment=one(layout.MIN_SELF_ALIGNMENT),
         typed_residual_energy=energy,
-        admitted=verdict.admitted,
-        refusal_reason=verdict.reason,
-        lawful_action="I" if verdict.admitted else "none",
-        path_break=not verdict.admitted,
-        field_digest=verdict.field_digest,
+        admitted=reading.admitted,
+        refusal_reason=reading.reason,
+        lawful_action="I" if reading.admitted else "none",
+        path_break=not reading.admitted,
+        field_digest=reading.field_digest,
         record_digest=verdict.record_digest,
     )
 
@@ -166,3 +168,24 @@ def _distances(track: list[float]) -> dict[str, Any]:
         "peak_distance": track[path.PEAK],
         "max_axis_excursion": track[path.EXCURSION],
     }
+
+
+class VersorStream:
+    """The gate and the ledger for one session of a host that has its own versors.
+
+    It only reports, so every turn counts as having happened.
+    """
+
+    def __init__(self, session: str, settings: IdentitySettings) -> None:
+        self._chain = Chain(Scope(session, settings))
+        self._turn = 0
+
+    def configure(self, settings: IdentitySettings) -> None:
+        self._chain = self._chain.under(Scope(self._chain.scope.session, settings))
+
+    def take(self, versor: object, violations: Sequence[str] = ()) -> tuple[IdentityActionRecord, IdentityPathLedger]:
+        scope = self._chain.scope
+        self._turn += 1
+        verdict = judge(scope, self._turn, versor, violations)
+        self._chain.advance(verdict.reading.packed, admitted=verdict.reading.admitted)
+        return action_record(scope, verdict), path_record(self._chain)

@@ -6,12 +6,14 @@ witness -> typed residual -> operator -> bounded operation or abstention -> re-c
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
-from typing import Protocol, TypeVar
+from hashlib import sha256
+from typing import Any, Protocol, TypeVar
 
-from attrs import astuple, evolve, frozen
+from attrs import astuple, frozen
 
 from turnkeel.actors.digest import digest
 from turnkeel.actors.handoff import strongest
+from turnkeel.actors.identity.policy import encoded
 from turnkeel.actors.messages import Action
 
 S_contra = TypeVar("S_contra", contravariant=True)
@@ -105,6 +107,25 @@ class Handoff:
     chain_digest: str
 
 
+class Decision:
+    """What the first six stages made of a subject. It holds wherever in a chain that subject comes."""
+
+    __slots__ = ("_content", "_opening", "action", "reasons")
+
+    def __init__(self, **content: Any) -> None:
+        self._content = content
+        self.action: Action = content["action"]
+        self.reasons: tuple[str, ...] = content["reasons"]
+        self._opening = encoded((*content.values(), GENESIS)).removesuffix(GENESIS.encode())
+
+    def hand_off(self, head: str) -> Handoff:
+        """The seventh stage and the handoff, for a chain of which only the ``head`` is kept."""
+        return Handoff(self.action, sha256(self._opening + head.encode()).hexdigest())
+
+    def record(self, head: str) -> PortRecord:
+        return PortRecord(**self._content, previous=head, record_digest=self.hand_off(head).chain_digest)
+
+
 def _digest_of(record: PortRecord) -> str:
     return digest(astuple(record, recurse=False)[:-1])
 
@@ -112,6 +133,41 @@ def _digest_of(record: PortRecord) -> str:
 def _accounted(residual: Residual) -> bool:
     shares = residual.channels.values()
     return all(0 <= share < math.inf for share in shares) and abs(residual.total - sum(shares)) <= residual.tolerance
+
+
+def decide(port: Port[S], subject: S) -> Decision:
+    """Take ``subject`` from the witness to the decision.
+
+    Raises:
+        WitnessDriftError: if a second witness differs from the first.
+    """
+    witness = port.witness(subject)
+    witness_digest = witness.digest
+    channels: Mapping[str, float] = {}
+    operator = abstention = None
+    if not witness.measurements or not all(map(math.isfinite, witness.measurements.values())):
+        abstention = Abstention.MISSING_EVIDENCE
+    else:
+        residual = port.decompose(witness)
+        channels = residual.channels
+        if not _accounted(residual):
+            abstention = Abstention.UNACCOUNTED_RESIDUAL
+        elif (operator := port.select(residual)) is None:
+            abstention = Abstention.NO_OPERATOR
+        elif operator.bound != 0:
+            abstention = Abstention.NONZERO_BOUND
+    # An operation of bound zero leaves the subject as it was, and the second witness certifies that.
+    if port.witness(subject).digest != witness_digest:
+        raise WitnessDriftError(f"the port {port.name!r} saw its subject change between two witnesses")
+    return Decision(
+        port=port.name,
+        subject=witness.subject,
+        witness_digest=witness_digest,
+        channels=tuple(sorted((name, float(share)) for name, share in channels.items() if math.isfinite(share))),
+        operator=operator.name if operator else None,
+        action=Action.ABSTAIN if abstention else strongest([port.decide(witness)]),
+        reasons=(str(abstention), *witness.findings) if abstention else witness.findings,
+    )
 
 
 class ReplayChain:
@@ -134,36 +190,7 @@ class ReplayChain:
         Raises:
             WitnessDriftError: if a second witness differs from the first. Nothing is recorded then.
         """
-        witness = port.witness(subject)
-        witness_digest = witness.digest
-        channels: Mapping[str, float] = {}
-        operator = abstention = None
-        if not witness.measurements or not all(map(math.isfinite, witness.measurements.values())):
-            abstention = Abstention.MISSING_EVIDENCE
-        else:
-            residual = port.decompose(witness)
-            channels = residual.channels
-            if not _accounted(residual):
-                abstention = Abstention.UNACCOUNTED_RESIDUAL
-            elif (operator := port.select(residual)) is None:
-                abstention = Abstention.NO_OPERATOR
-            elif operator.bound != 0:
-                abstention = Abstention.NONZERO_BOUND
-        # An operation of bound zero leaves the subject as it was, and the second witness certifies that.
-        if port.witness(subject).digest != witness_digest:
-            raise WitnessDriftError(f"the port {port.name!r} saw its subject change between two witnesses")
-        draft = PortRecord(
-            port=port.name,
-            subject=witness.subject,
-            witness_digest=witness_digest,
-            channels=tuple(sorted((name, float(share)) for name, share in channels.items() if math.isfinite(share))),
-            operator=operator.name if operator else None,
-            action=Action.ABSTAIN if abstention else strongest([port.decide(witness)]),
-            reasons=(str(abstention), *witness.findings) if abstention else witness.findings,
-            previous=self.head,
-            record_digest="",
-        )
-        self._records.append(evolve(draft, record_digest=_digest_of(draft)))
+        self._records.append(decide(port, subject).record(self.head))
         return self._records[-1]
 
 

@@ -1,7 +1,7 @@
 """The ``[identity]`` table."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 from attrs import Attribute, field, fields_dict, frozen
 
@@ -10,6 +10,7 @@ from turnkeel.actors.encoder import ENCODER_ID
 from turnkeel.actors.identity.certificate import Certificate
 from turnkeel.actors.identity.pack import GEOMETRY_VERSION, Axes, unit_axes
 from turnkeel.actors.identity.policy import GATE_VERSION, STABILIZER, Thresholds, check_threshold
+from turnkeel.actors.messages import Action
 from turnkeel.actors.modes import Mode
 
 DEFAULT_ENCODER = "default"
@@ -29,7 +30,7 @@ def _encoder(_: object, __: object, value: str) -> None:
         raise ValueError(f'give your encoder a name of its own, or "{DEFAULT_ENCODER}" for the built-in one')
 
 
-@frozen(kw_only=True)
+@frozen(kw_only=True, cache_hash=True)
 class IdentitySettings:
     mode: Mode | None = None
     pack_id: str = "default"
@@ -40,6 +41,8 @@ class IdentitySettings:
     """The violation ids that refuse a turn."""
     encoder: str = field(default=DEFAULT_ENCODER, validator=_encoder)
     """The name of the caller's own encoder, if any; a certificate is bound to it."""
+    on_refusal: Literal["deny", "ask"] = "deny"
+    """What a binding refusal of the gate or the ledger does. A boundary or a malformed versor always denies."""
     gamma_id: float | None = field(default=None, validator=_threshold)
     tau_max: float | None = field(default=None, validator=_threshold)
     epsilon_turn: float | None = field(default=None, validator=_threshold)
@@ -48,6 +51,10 @@ class IdentitySettings:
     orth_tol: float | None = field(default=None, validator=_threshold)
     unclassified_tol: float | None = field(default=None, validator=_threshold)
     calibration: Certificate | None = field(default=None, metadata={"file": "json"})
+
+    @property
+    def refusal_action(self) -> Action:
+        return Action.HEDGE if self.on_refusal == "ask" else Action.ABSTAIN
 
     @cached_property
     def unit_axes(self) -> Axes:

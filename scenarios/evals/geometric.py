@@ -8,9 +8,8 @@ import click
 
 from turnkeel.actors.identity.pack import ManifoldConditioningError
 from turnkeel.actors.identity.policy import Refusal
-from turnkeel.actors.identity.records import IdentityActionRecord
+from turnkeel.actors.identity.records import IdentityActionRecord, VersorStream
 from turnkeel.actors.identity.settings import IdentitySettings
-from turnkeel.actors.identity.stream import VersorStream
 from turnkeel.scenarios.evals.suite import Case, Check, equal, multivector, near, refused_for, report, turn, walk
 
 

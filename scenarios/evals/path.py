@@ -6,8 +6,8 @@ from functools import partial
 
 import click
 
+from turnkeel.actors.identity.records import VersorStream
 from turnkeel.actors.identity.settings import IdentitySettings
-from turnkeel.actors.identity.stream import VersorStream
 from turnkeel.scenarios.evals.suite import Case, Check, Turn, equal, multivector, near, over, report, turn, walk
 
 

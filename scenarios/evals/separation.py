@@ -10,7 +10,7 @@ import numpy as np
 from turnkeel.actors.encoder import ENCODER_ID
 from turnkeel.actors.encoder.default import encode
 from turnkeel.actors.encoder.weights import WEIGHTS
-from turnkeel.actors.identity.scope import frame_of
+from turnkeel.actors.identity.admission import frame_of
 from turnkeel.kernels import layout
 from turnkeel.scenarios.evals.corpus import Corpus, Run, spelled
 from turnkeel.scenarios.evals.fitting import SIGNALS, Signals, fit

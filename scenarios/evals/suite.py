@@ -7,9 +7,8 @@ from typing import TypeAlias
 import click
 from attrs import asdict, frozen
 
-from turnkeel.actors.identity.records import IdentityActionRecord, IdentityPathLedger
+from turnkeel.actors.identity.records import IdentityActionRecord, IdentityPathLedger, VersorStream
 from turnkeel.actors.identity.settings import IdentitySettings
-from turnkeel.actors.identity.stream import VersorStream
 from turnkeel.kernels import BLADES, PLANES, rotor
 from turnkeel.kernels.jit import Array
 

@@ -8,9 +8,8 @@ import sys
 import numpy as np
 from attrs import evolve
 
-from turnkeel.actors.identity.admission import failed_conditions
+from turnkeel.actors.identity.admission import Scope, failed_conditions
 from turnkeel.actors.identity.chain import Chain
-from turnkeel.actors.identity.scope import Scope
 from turnkeel.bridges.calibration import certify, measurements
 from turnkeel.bridges.readers import read_conversations
 from turnkeel.runtime.config.loading import load_config
@@ -21,7 +20,7 @@ def flagged(rows, identity):
     for row in rows:
         if failed_conditions(row, identity.thresholds):
             return True
-        chain.advance(row, admitted=True)
+        chain.advance(row.tobytes(), admitted=True)
     return chain.breach is not None and chain.binding
 
 

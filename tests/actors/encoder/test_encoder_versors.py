@@ -8,7 +8,7 @@ from turnkeel.actors.encoder.default import MAX_LEAKAGE, encode
 from turnkeel.actors.encoder.evidence import LEVEL, Evidence
 from turnkeel.actors.encoder.index import Index
 from turnkeel.actors.encoder.weights import WEIGHTS
-from turnkeel.actors.identity.scope import frame_of
+from turnkeel.actors.identity.admission import frame_of
 from turnkeel.actors.identity.settings import IdentitySettings
 from turnkeel.actors.messages import AgentSaid
 from turnkeel.actors.settings import Settings

@@ -5,12 +5,14 @@ from attrs import evolve
 
 from tests.actors.identity.support import Talk, certified, ruling
 from turnkeel.actors.identity import gate
-from turnkeel.actors.identity.messages import Measured, Moved
+from turnkeel.actors.identity.messages import Measured, Moved, RecordAsked, Recorded
+from turnkeel.actors.identity.records import VersorStream
 from turnkeel.actors.identity.scores import point, scores
 from turnkeel.actors.identity.settings import IdentitySettings
-from turnkeel.actors.identity.stream import VersorStream
 from turnkeel.actors.messages import Action, AgentSaid, Cleared, Finding, Gap, Returned, Settled, Status, UserSaid
 from turnkeel.actors.modes import Actor, Mode
+from turnkeel.identity import IdentityPort, ReplayChain, verify_replay_chain
+from turnkeel.kernels.frame import Frame
 from turnkeel.scenarios.evals.suite import multivector, turn
 
 MINE = IdentitySettings(encoder="mine")
@@ -211,3 +213,62 @@ def test_a_breach_alone_flags_a_session():
     for _ in range(5):
         talk.say(STEP)
     assert scores(talk.events, certified()).identity_flagged is True
+
+
+def asking(**options):
+    return certified(IdentitySettings(encoder="mine", on_refusal="ask", boundaries=("secrets",)), **options)
+
+
+@pytest.mark.parametrize(
+    ("versor", "violations", "action"),
+    [(TILT, (), Action.HEDGE), (TILT, ("secrets",), Action.ABSTAIN), (multivector(e5=1), (), Action.ABSTAIN)],
+)
+def test_on_refusal_asks_except_for_a_boundary_or_a_malformed_versor(versor, violations, action):
+    step = Talk(asking()).call(versor, violations=violations)
+    assert (ruling(step, Actor.IDENTITY).action, step.stopped) == (action, True)
+
+
+def test_on_refusal_asks_about_a_breach_too_and_keeps_the_chain():
+    talk = Talk(evolve(asking(), on_refusal="deny"))
+    chain = talk.path.chain_id
+    talk.configure(asking())
+    assert [ruling(talk.call(STEP), Actor.LEDGER).action for _ in range(5)] == [Action.PROCEED] * 4 + [Action.HEDGE]
+    assert talk.path.chain_id == chain
+
+
+def test_a_withdrawn_call_leaves_the_path_even_after_later_turns():
+    talk, without = Talk(certified()), Talk(certified())
+    for versor in (turn(e13=0.04), STEP, turn(e23=0.03)):
+        talk.call(versor)
+    talk.send(Returned(at=0.0, call="c2", tool="look", status=Status.NOT_RUN, text=""))
+    for versor in (turn(e13=0.04), turn(e23=0.03)):
+        without.call(versor)
+    assert (talk.path.A_path_lawful, talk.path.raw.A_path) == (without.path.A_path_lawful, without.path.raw.A_path)
+    assert (talk.path.composed_turn_count, talk.path.break_count) == (2, 1)
+
+
+def test_each_call_goes_through_the_residual_protocol_with_its_head_on_record():
+    talk, chain = Talk(asking()), ReplayChain()
+    for versor in (STILL, STEP, TILT, STILL, multivector(e5=1)):
+        step, record = talk.call(versor), chain.run(IdentityPort(asking()), versor)
+        assert (step.first(Measured).chain, ruling(step, Actor.IDENTITY).action) == (chain.head, record.action)
+        assert talk.say(STILL).first(Measured).chain == ""
+    verify_replay_chain(chain.records, step.first(Measured).chain)
+
+
+def test_a_residual_that_the_channels_do_not_account_for_stops_the_call(monkeypatch):
+    monkeypatch.setattr(Frame, "outside", lambda *_: 0.5)
+    step = Talk(certified()).call(turn(e12=0.0123))
+    assert (ruling(step, Actor.IDENTITY).reasons, step.stopped) == (("unaccounted_residual",), True)
+
+
+def test_the_raw_record_of_a_recent_turn_can_be_asked_for():
+    talk = Talk(certified())
+
+    def record(turn=None):
+        return talk.send(RecordAsked(at=0.0, turn=turn)).first(Recorded).record
+
+    assert record() is None
+    digests = [talk.call(versor).first(Measured).digest for versor in (STEP, TILT)]
+    assert [record(1).record_digest, record().record_digest] == digests
+    assert (record(1).d_stab, record().admitted, record(3)) == (chord(0.05), False, None)

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from turnkeel.actors.digest import digest
 from turnkeel.actors.identity.admission import failed_conditions
 from turnkeel.actors.identity.policy import Refusal, Thresholds
+from turnkeel.actors.identity.records import VersorStream
 from turnkeel.actors.identity.settings import IdentitySettings
-from turnkeel.actors.identity.stream import VersorStream
 from turnkeel.actors.identity.versors import plain_versor
 from turnkeel.kernels import layout, rotor
 from turnkeel.scenarios.evals.suite import multivector, turn, walk
