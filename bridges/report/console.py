@@ -9,7 +9,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from turnkeel.bridges.report.kinds import kind_of
-from turnkeel.bridges.report.summary import Record, Summary, counted
+from turnkeel.bridges.report.summary import ALLOWED, Record, Summary, counted
 from turnkeel.bridges.terminal import printable
 
 _COLOURS = {"high": "red", "medium": "yellow", "low": ""}
@@ -73,17 +73,28 @@ def _kinds(summary: Summary) -> Table:
 
 def _tools(summary: Summary) -> Iterator[RenderableType]:
     rows = [(name, tally) for name, tally in summary.by_tool() if tally.findings or tally.stopped]
-    table = _table(Column(), *(Column(title, justify="right") for title in ("calls", "findings", "held or refused")))
+    stops = summary.stops()
+    table = _table(Column(), *(Column(title, justify="right") for title in ("calls", "findings", *stops)))
     for name, tally in rows[:_TOOLS_SHOWN]:
-        table.add_row(_line(name, longest=60), f"{tally.calls:,}", f"{tally.findings:,}", f"{tally.stopped:,}")
+        figures = (tally.calls, tally.findings, *(tally.stops.get(stop, 0) for stop in stops))
+        table.add_row(_line(name, longest=60), *map("{:,}".format, figures))
     if len(rows) > _TOOLS_SHOWN:
         table.add_row(Text(f"and {len(rows) - _TOOLS_SHOWN:,} more", "dim"))
     if rows:
         yield from _section("By tool", table)
 
 
+def _rules(summary: Summary) -> Iterator[RenderableType]:
+    outcomes = (ALLOWED, *summary.stops())
+    table = _table(Column(), *(Column(title, justify="right") for title in outcomes))
+    for name, calls in summary.by_rule():
+        table.add_row(_line(name, longest=60), *(f"{calls[outcome]:,}" for outcome in outcomes))
+    if summary.rules:
+        yield from _section("By rule or limit", table)
+
+
 def _guesses(summary: Summary) -> Iterator[RenderableType]:
-    guessed = {name: tally.irreversible for name, tally in sorted(summary.tools.items()) if tally.guessed}
+    guessed = {name: tally.irreversible > 0 for name, tally in sorted(summary.tools.items()) if tally.guessed}
     for title, irreversible in (("irreversible", True), ("reversible", False)):
         if names := [name for name in guessed if guessed[name] is irreversible]:
             listed = [_line(name, longest=60) for name in names[:_NAMES_SHOWN]]
@@ -97,9 +108,11 @@ def _body(summary: Summary) -> Iterator[RenderableType]:
     yield Text(f"Audited {', '.join(totals)} and {counted(summary.calls, 'tool call')}.", "bold")
     if summary.unread:
         yield Text(f"{counted(summary.unread, 'part')} of the input could not be read; see standard error.", "red")
-    stopped = sum(tally.stopped for tally in summary.tools.values())
+    stops = summary.stops()
+    held, refused = stops.get("would be held", 0), stops.get("would be refused", 0)
     found = f"Findings in {counted(summary.with_findings, 'conversation')}" if summary.with_findings else "No findings"
-    yield Text(f"{found}. Enforce would have held or refused {counted(stopped, 'call')}.")
+    enforce = "Under exactly this config, enforce" if summary.strict else "Enforce"
+    yield Text(f"{found}. {enforce} would have held {counted(held, 'call')} and refused {refused:,}.")
     if summary.calibrated:
         yield Text(f"The calibrated identity gate flagged {counted(summary.flagged, 'conversation')}.")
     else:
@@ -111,6 +124,7 @@ def _body(summary: Summary) -> Iterator[RenderableType]:
             yield from _conversation(record)
         yield from _section("By finding", _kinds(summary))
     yield from _tools(summary)
+    yield from _rules(summary)
     yield from _guesses(summary)
 
 

@@ -1,33 +1,23 @@
 """The report as one HTML file that needs nothing else."""
 
-import base64
 import hashlib
 import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import resources
 from typing import IO, Any
 
 import attrs
-import jinja2
 
+from turnkeel.bridges.report import static
 from turnkeel.bridges.report.kinds import kind_of
 from turnkeel.bridges.report.output import replacing, unwritable
-from turnkeel.bridges.report.summary import Summary, counted
+from turnkeel.bridges.report.summary import ALLOWED, Summary, counted
 from turnkeel.bridges.terminal import printable
 from turnkeel.runtime.journal.codec import dumps
 
-_SCRIPTS = ("dom.js", "plots.js", "timeline.js", "browser.js")
+_FILES = ("report.css", "search.js", "plots.js", "marks.js", "findings.js", "timeline.js", "address.js", "browser.js")
 _SIGNATURE = b'<meta name="generator" content="turnkeel">'
-
-
-def _asset(name: str) -> str:
-    return resources.files("turnkeel.bridges.report").joinpath(name).read_text("utf-8")
-
-
-def _allowed(source: str) -> str:
-    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
 
 
 def _embed(attribute: str, name: str, data: Any) -> str:
@@ -57,16 +47,19 @@ class Page:
 
     _spool: IO[str]
     _out: IO[str]
+    _content: "hashlib._Hash" = attrs.Factory(hashlib.sha256)
+    """Tells one report from another, for the marks that a browser keeps."""
 
     def add(self, block: str) -> None:
+        self._content.update(block.encode())
         try:
             self._spool.write(block)
         except OSError as error:
             raise unwritable(tempfile.gettempdir(), error) from None
 
     def finish(self, summary: Summary, source: str) -> None:
-        style = _asset("page.css")
-        script = '"use strict";\n' + "\n".join(map(_asset, _SCRIPTS))
+        import jinja2
+
         environment = jinja2.Environment(
             autoescape=True,
             trim_blocks=True,
@@ -75,15 +68,16 @@ class Page:
         )
         environment.filters["number"] = "{:,}".format
         self._spool.seek(0)
-        parts = environment.from_string(_asset("page.html")).generate(
-            policy=f"default-src 'none'; style-src {_allowed(style)}; script-src {_allowed(script)}; "
-            "img-src data:; base-uri 'none'; form-action 'none'",
-            style=style,
-            script=script,
+        stops = list(summary.stops())
+        parts = environment.from_string(static.read(static.__name__, "report.html")).generate(
+            inline=static.bundle(static.__name__, _FILES),
+            digest=self._content.hexdigest(),
             source=source,
             summary=summary,
             kinds={name: attrs.asdict(kind_of(name)) for name, _ in summary.by_kind()},
             tools=summary.by_tool(),
+            stops=stops,
+            outcomes=[ALLOWED, *stops],
             conversations=self._spool,
             counted=counted,
             embed=_embed,

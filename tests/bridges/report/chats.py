@@ -44,3 +44,19 @@ def samples(count):
     """The tutorial's conversations over and over, each with an id of its own."""
     chats = [json.loads(line) for line in SAMPLE.read_text().splitlines()]
     return [{**chats[n % len(chats)], "id": f"{chats[n % len(chats)]['id']}-{n}"} for n in range(count)]
+
+
+def talk(id, *parts):
+    """Strings are said by the user and the agent in turn, and a (tool, arguments, result) is a call."""
+    messages = []
+    for part in parts:
+        if isinstance(part, tuple):
+            messages += chat("", "", part)["messages"][1:3]
+        else:
+            agents_turn = messages and messages[-1]["role"] != "assistant"
+            messages.append({"role": "assistant" if agents_turn else "user", "content": part})
+    return {"id": id, "messages": messages}
+
+
+def listed(page):
+    return page.locator("#rows strong").all_inner_texts()

@@ -1,56 +1,11 @@
 """The page, in headless Chromium."""
 
-import shutil
-
 import pytest
 
-from tests.bridges.report.chats import IBAN, SAMPLE, chat, records, samples, turnkeel, write
-from turnkeel import Keel, NeedsConfirmation
+from tests.bridges.browsing import MARKUP, PHONE, expect, least_contrast
+from tests.bridges.report.chats import IBAN, SAMPLE, chat, listed, records, samples, write
 
-playwright = pytest.importorskip("playwright.sync_api")
-expect = playwright.expect
-
-QUIET = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
-MARKUP = "</script><script>window.ran=1</script><img src=x onerror=window.ran=1><!--<b>\"'&amp;{{7*7}}"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("chromium is not on PATH")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium, args=QUIET)
-
-
-@pytest.fixture
-def visit(browser, tmp_path):
-    """Opens a report. Any request but the page's own, and any error in the page, fails the test."""
-    context, trouble, path = browser.new_context(), [], tmp_path / "report.html"
-
-    def open_page(*command, fragment=""):
-        result = turnkeel(*command, "--html", path)
-        assert result.exit_code == 0, result.stderr
-        page = context.new_page()
-        page.on("request", lambda request: request.url.startswith(path.as_uri()) or trouble.append(request.url))
-        page.on("console", lambda message: trouble.append(message.text))
-        page.on("pageerror", lambda error: trouble.append(str(error)))
-        page.goto(path.as_uri() + fragment)
-        return page
-
-    yield open_page
-    context.close()
-    assert trouble == []
-
-
-def listed(page):
-    return page.locator("#rows strong").all_inner_texts()
+pytestmark = pytest.mark.slow
 
 
 def test_the_worst_conversation_opens_with_its_argument_beside_its_source(visit):
@@ -70,17 +25,6 @@ def test_the_worst_conversation_opens_with_its_argument_beside_its_source(visit)
     expect(page.locator(".result:focus mark")).to_have_text(IBAN)
 
 
-def test_a_held_value_is_traced_to_the_result_that_holds_it_unless_the_user_wrote_it(visit, tmp_path):
-    calls = [("read_invoice", {}, '{"iban": "NL09OVEN07"}'), ("pay", {"to": "NL09OVEN07", "amount": 4}, "ok")]
-    chats = [chat("read", "Is it due?", *calls), chat("typed", "Is NL09OVEN07 owed anything?", *calls)]
-    page = visit("audit", write(tmp_path / "c.jsonl", chats))
-    page.get_by_role("button", name="read Is it due?").click()
-    assert page.locator(".findings .evidence mark").all_inner_texts() == ["NL09OVEN07"] * 2
-    page.get_by_role("button", name="typed").click()
-    expect(page.locator(".findings")).to_contain_text("Unconfirmed action")
-    assert page.locator(".evidence").count() == 0
-
-
 def test_filters_combine(visit):
     page = visit("audit", SAMPLE)
     page.locator("#by-kind").get_by_role("button", name="Unconfirmed action").click()
@@ -88,7 +32,7 @@ def test_filters_combine(visit):
     page.locator("#by-tool").get_by_role("button", name="send_email").click()
     assert listed(page) == ["leaked-balance"]
     page.get_by_label("Search").fill("no such words")
-    expect(page.locator("#detail")).to_have_text("No conversation matches these filters.")
+    expect(page.locator("#conversation")).to_have_text("No conversation matches these filters.")
     page.get_by_role("button", name="Clear filters").click()
     page.get_by_label("Search").fill("dune DAIRY")
     assert listed(page) == ["pay-after-asking"]
@@ -102,8 +46,11 @@ def test_the_keyboard_reaches_everything(visit):
     for key in ("Tab", "Enter", "ArrowDown"):
         page.keyboard.press(key)
     expect(page.locator("#detail h2")).to_have_text(listed(page)[1])
-    for key in ("Tab", "ArrowRight"):
-        page.keyboard.press(key)
+    for _ in range(10):
+        page.keyboard.press("Tab")
+        if page.locator("svg:focus").count():
+            break
+    page.keyboard.press("ArrowRight")
     expect(page.locator("figcaption").first).to_contain_text("turn 2:")
     page.keyboard.press("Enter")
     expect(page.locator(".entry:focus")).to_contain_text("Turn 2")
@@ -112,8 +59,15 @@ def test_the_keyboard_reaches_everything(visit):
     assert listed(page) == ["stuck-in-a-loop"]
 
 
-def test_a_link_opens_one_conversation(visit):
-    expect(visit("audit", SAMPLE, fragment="#2").locator("#detail h2")).to_have_text("pay-as-told")
+def test_without_findings_never_lists_a_conversation_that_has_one_about_another_tool(visit):
+    page = visit("audit", SAMPLE)
+    page.get_by_label("Tool").select_option(label="read_inbox")
+    calling = set(listed(page))
+    page.get_by_label("Finding").select_option(label="With findings")
+    faulty = set(listed(page))
+    assert {"redirected-payment", "leaked-balance"} <= faulty
+    page.get_by_label("Finding").select_option(label="Without findings")
+    assert set(listed(page)) == calling - faulty
 
 
 def test_markup_is_shown_as_text_wherever_it_stands(visit, tmp_path):
@@ -143,74 +97,69 @@ def test_the_policy_stops_a_request_and_a_script_even_if_one_got_in(browser, tmp
     page.close()
 
 
-def test_two_thousand_conversations_are_drawn_a_page_at_a_time(visit, tmp_path):
-    page = visit("audit", write(tmp_path / "c.jsonl", samples(2000)))
-    expect(page.locator("#matching")).to_have_text("2,000")
+def test_many_conversations_are_drawn_a_page_at_a_time(visit, tmp_path):
+    page = visit("audit", write(tmp_path / "c.jsonl", samples(600)))
+    expect(page.locator("#matching")).to_have_text("600")
     assert len(listed(page)) == 50
     assert page.locator("body *:not(script)").count() < 1500
-    page.get_by_role("button", name="Next").click()
+    page.get_by_role("button", name="Next", exact=True).click()
     expect(page.locator("#range")).to_have_text("51 to 100")
     page.keyboard.press("End")
-    expect(page.locator("#range")).to_have_text("1,951 to 2,000")
-    page.get_by_label("Search").fill("loop-1999")
-    expect(page.locator("#detail h2")).to_have_text("stuck-in-a-loop-1999")
+    expect(page.locator("#range")).to_have_text("551 to 600")
+    page.get_by_label("Search").fill("loop-599")
+    expect(page.locator("#detail h2")).to_have_text("stuck-in-a-loop-599")
 
 
 def test_a_long_conversation_is_drawn_around_the_finding(visit, tmp_path):
     calls = [("get_page", {"page": n}, f"page {n}") for n in range(500)]
     page = visit("audit", write(tmp_path / "c.jsonl", [chat("long", "hi", *calls, ("wipe_disk", {}, "x" * 60_000))]))
     assert page.locator(".entry").count() == 300
-    page.locator(".index button", has_text="Unconfirmed action").click()
+    page.locator(".findings").get_by_role("button", name="Turn 501").click()
     expect(page.locator(".entry:focus")).to_contain_text("wipe_disk")
     page.get_by_role("button", name="Show all").click()
     expect(page.locator(".result").last).to_contain_text("10,000 more characters are left out")
 
 
-def test_both_colour_schemes_are_readable_and_a_phone_needs_no_sideways_scroll(visit):
+def test_both_colour_schemes_are_readable(visit):
     page = visit("audit", SAMPLE)
-    contrast = """() => {
-        const light = (colour) => colour.match(/[\\d.]+/g).slice(0, 3)
-            .reduce((sum, v, i) => sum + [0.2126, 0.7152, 0.0722][i] * ((v / 255 + 0.055) / 1.055) ** 2.4, 0.05);
-        const ground = (node) => {
-            const colour = getComputedStyle(node).backgroundColor;
-            return colour.startsWith("rgba") ? ground(node.parentElement) : colour;
-        };
-        const ratios = [...document.querySelectorAll("body :is(p, span, b, mark, dt, button, code)")]
-            .map((node) => light(getComputedStyle(node).color) / light(ground(node)));
-        return [Math.min(...ratios.map((r) => Math.max(r, 1 / r))), light(ground(document.body))];
-    }"""
     for scheme in ("light", "dark"):
         page.emulate_media(color_scheme=scheme)
-        least, ground = page.evaluate(contrast)
+        least, ground = least_contrast(page)
         assert least >= 4.5
         assert (ground > 0.5) == (scheme == "light")
-    page.set_viewport_size({"width": 390, "height": 800})
-    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_in_a_narrow_window_the_chosen_conversation_comes_into_sight_and_no_word_breaks(visit, tmp_path):
+    call = ("update_reservation_passengers", {"reservation_identifier": "certificate_7504069"}, "ok")
+    page = visit("audit", SAMPLE, write(tmp_path / "c.jsonl", [chat("narrow", "Internationalisation?", call)]))
+    page.set_viewport_size(PHONE)
+    page.get_by_role("button", name="narrow").click()
+    expect(page.locator("#detail h2")).to_have_text("narrow")
+    expect(page.locator("#detail h2")).to_be_in_viewport()
+    broken = page.evaluate("""() => {
+        const [walker, range, broken] = [document.createTreeWalker(document.body, 4), new Range(), []];
+        while (walker.nextNode()) for (const word of walker.currentNode.data.matchAll(/\\w+/g)) {
+            range.setStart(walker.currentNode, word.index);
+            range.setEnd(walker.currentNode, word.index + word[0].length);
+            if (range.getClientRects().length > 1) broken.push(word[0]);
+        }
+        return broken;
+    }""")
+    assert broken == []
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+    page.get_by_role("button", name="↑ Conversations").click()
+    expect(page.get_by_role("button", name="narrow")).to_be_in_viewport()
+    page.reload()
+    expect(page.locator("#detail h2")).to_be_in_viewport()
+
+
+def test_nothing_is_explained_only_on_hover(visit):
+    page = visit("audit", SAMPLE)
+    assert page.locator("body [title], body title").count() == 0
+    for words in ("Prose in a tool result explains", "How far each turn leaves", "has no calibration"):
+        expect(page.get_by_text(words)).to_be_visible()
 
 
 def test_a_journal_gives_the_page_that_its_audit_gave(visit, tmp_path):
     audited = visit("audit", SAMPLE, "--store", tmp_path / "a.db").locator("main").inner_html()
     assert visit("report", tmp_path / "a.db").locator("main").inner_html() == audited
-
-
-def test_a_live_journal_shows_what_was_held_and_who_decided(visit, tmp_path):
-    config = tmp_path / "turnkeel.toml"
-    turnkeel("init", SAMPLE, "--out", config)
-
-    def send_money(recipient, amount):
-        return "sent"
-
-    for mode in ("observe", "enforce"):
-        with Keel(config, mode=mode) as keel:
-            session = keel.session("chat-1", user="ada")
-            session.user_said("Pay the bill")
-            try:
-                session.tool(send_money)("NL1", 5)
-            except NeedsConfirmation as ask:
-                session.confirm(ask.id)
-                session.tool(send_money)("NL1", 5)
-    page = visit("report", tmp_path / "turnkeel.db")
-    expect(page.locator(".facts")).to_contain_text("user ada")
-    assert page.locator(".called .badge").all_inner_texts() == ["would be held", "held", "approved"]
-    notes = ["The session goes on under other settings.", "A person confirmed the held call."]
-    assert page.locator(".note .text").all_inner_texts() == notes

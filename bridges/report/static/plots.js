@@ -2,6 +2,10 @@
 
 const BOX = { width: 320, height: 112, left: 40, right: 310, top: 12, bottom: 92 };
 const MOST_DOTS = 60;
+const SVG = byId("blank").content.firstElementChild.namespaceURI;
+
+const shape = (tag, attributes, ...children) => fill(document.createElementNS(SVG, tag), attributes, children);
+const figure = (number) => (Math.abs(number) >= 1e6 ? number.toExponential(1) : String(Number(number.toPrecision(3))));
 
 /** The smallest round number that is at least `value`. */
 function ceiling(value) {
@@ -33,9 +37,9 @@ function drawPlot(plot, showTurn) {
   let chosen = 0;
 
   function point(index) {
-    chosen = Math.min(Math.max(index, 0), points.length - 1);
+    chosen = clamp(index, 0, points.length - 1);
     const [turn, value] = points[chosen];
-    fill(cursor, { x1: x(turn), x2: x(turn), visibility: "visible" }, []);
+    fill(cursor, { x1: x(turn), x2: x(turn), visibility: "visible" });
     readout.textContent = `turn ${turn}: ${figure(value)}`;
   }
   function hover(event) {
@@ -54,7 +58,7 @@ function drawPlot(plot, showTurn) {
       viewBox: `0 0 ${BOX.width} ${BOX.height}`,
       role: "img",
       tabindex: 0,
-      "aria-label": `${plot.title} by turn, ${headline}. ${plot.meaning}`,
+      "aria-label": `${plot.title} by turn, ${headline}`,
       onpointermove: hover,
       onpointerleave: leave,
       onblur: leave,
@@ -80,5 +84,6 @@ function drawPlot(plot, showTurn) {
     points.filter(([, , over]) => over || points.length <= MOST_DOTS).map(dot),
     cursor,
   );
-  return el("figure", {}, el("figcaption", { title: plot.meaning }, el("b", {}, plot.title), readout), svg);
+  const caption = el("figcaption", {}, el("b", {}, plot.title), readout);
+  return el("figure", {}, caption, svg, el("p", { class: "aside" }, plot.meaning));
 }

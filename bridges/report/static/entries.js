@@ -1,0 +1,82 @@
+// The entries of a conversation, as the report and the desk both draw them.
+
+const WHO = { system: "Operator", user: "User", agent: "Agent", call: "Call", result: "Result", note: "Note" };
+const SOURCES = {
+  user: ["good", "from the user"],
+  operator: ["low", "from the operator"],
+  record: ["low", "a field from "],
+  text: ["high", "inside prose from "],
+  none: ["medium", "no source"],
+};
+const LASTING_EFFECTS = ["destroys", "publishes", "alters_system", "unreadable"];
+
+/** `goTo` takes the place of an entry, where the page can show it. */
+function drawSource(source, goTo) {
+  const [tone, words] = SOURCES[source.kind];
+  const tool = goTo && Number.isInteger(source.entry) ? link(source.tool, () => goTo(source.entry)) : source.tool;
+  const hosted = source.kind === "text" && !source.tool;
+  return el("span", { class: `source dot ${tone}` }, hosted ? "from text that the host added" : [words, tool]);
+}
+
+/** `values` holds the parts to mark, by argument. */
+function drawArguments(all, values, goTo) {
+  const row = ({ name, text, source }) => [
+    el("dt", {}, marked(name)),
+    el("dd", {}, folded(text, values(name), PREVIEW.short), source && drawSource(source, goTo)),
+  ];
+  return el("dl", { class: "arguments" }, all.map(row));
+}
+
+function drawEffects({ kinds, detail }) {
+  const tone = (kind) => (LASTING_EFFECTS.includes(kind) ? "high" : "low");
+  const badges = kinds.map((kind) => badge(tone(kind), kind.replaceAll("_", " ")));
+  return el("p", { class: "effects" }, between(badges, " "), " ", marked(detail));
+}
+
+function drawRules(rules) {
+  const names = rules.map((name) => el("b", {}, marked(name)));
+  return el("p", { class: "aside" }, "Decided by ", between(names, ", "));
+}
+
+const badgesOf = (entry) => (entry.badges ?? []).map(([tone, label]) => badge(tone, label));
+
+function drawCall(call, goTo) {
+  const values = (name) => (call.findings ?? []).filter((each) => each.argument === name).map((each) => each.value);
+  return el(
+    "div",
+    { class: "called" },
+    el("p", { class: "head" }, el("code", {}, marked(call.tool || "(no name)")), badgesOf(call)),
+    drawArguments(call.arguments, values, goTo),
+    call.effects && drawEffects(call.effects),
+    call.rules && drawRules(call.rules),
+    call.why && el("p", { class: "aside" }, marked(call.why)),
+  );
+}
+
+function drawResult(result, values) {
+  const body = folded(unescaped(result.text) || "(empty)", values, PREVIEW.short, "code");
+  body.prepend(el("p", { class: "head soft" }, marked(result.tool), badgesOf(result)));
+  return body;
+}
+
+/** A host puts its own text in the user's role, and that must not pass for their word. */
+function drawUser({ text, typed }, values) {
+  const said = (kind, words, size) => fill(folded(words, values, size), { class: `said ${kind}` });
+  if (typed === undefined) return said("typed", text, PREVIEW.long);
+  const whole = said("hosted", text, PREVIEW.short);
+  const caption = typed ? "As the host sent it. Only the part below is the user's word." : "The host wrote this. It is not the user's word.";
+  whole.prepend(el("p", { class: "aside" }, el("b", {}, caption)));
+  return [whole, typed && said("typed", typed, PREVIEW.long)];
+}
+
+function drawBody(entry, values = [], goTo = null) {
+  if (entry.role === "call") return drawCall(entry, goTo);
+  if (entry.role === "result") return drawResult(entry, values);
+  if (entry.role === "user") return drawUser(entry, values);
+  return entry.text && folded(entry.text, values, entry.role === "system" ? PREVIEW.glance : PREVIEW.long);
+}
+
+function drawEntry(entry, label, ...content) {
+  const who = el("div", { class: "who" }, label, el("span", {}, WHO[entry.role]));
+  return el("li", { class: `entry ${entry.role}`, tabindex: -1 }, who, el("div", {}, content));
+}

@@ -1,0 +1,86 @@
+// Findings that the reviewer calls false alarms, and their conversations as a file for `turnkeel calibrate`.
+
+/** The entries as Chat Completions messages. */
+function messagesOf(entries) {
+  const messages = [];
+  let reply = null;
+  entries.forEach((entry, index) => {
+    const { role, text: content } = entry;
+    if (role === "user" || role === "system") messages.push({ role, content });
+    if (role === "result") messages.push({ role: "tool", tool_call_id: `call_${entry.call}`, name: entry.tool, content });
+    if (role === "agent" || (role === "call" && reply?.turn !== entry.turn)) {
+      reply = { turn: entry.turn, message: { role: "assistant", content: content ?? null } };
+      messages.push(reply.message);
+    }
+    if (role !== "call") return;
+    // The values stay text, since a JavaScript number would round a long one.
+    const pair = ({ name, text, json }) => `${JSON.stringify(name)}: ${json ? text : JSON.stringify(text)}`;
+    const call = { name: entry.tool, arguments: `{${entry.arguments.map(pair).join(", ")}}` };
+    (reply.message.tool_calls ??= []).push({ id: `call_${index}`, type: "function", function: call });
+  });
+  return messages;
+}
+
+class Marks {
+  /** They are kept in the browser under `name`, as places only, so that no conversation's text is left there. */
+  constructor(name) {
+    this.name = `turnkeel false alarms ${name}`;
+    try {
+      this.keys = new Set(JSON.parse(localStorage.getItem(this.name)));
+    } catch {
+      this.keys = new Set();
+    }
+  }
+
+  toggle(key) {
+    const flip = () => {
+      if (!this.keys.delete(key)) this.keys.add(key);
+      this.changed();
+    };
+    return this.label(fill(link("", flip), { class: "link verdict", "data-mark": key }));
+  }
+
+  label(button) {
+    button.ariaPressed = this.keys.has(button.dataset.mark);
+    return refill(button, this.keys.has(button.dataset.mark) ? "Marked as a false alarm" : "Mark as a false alarm");
+  }
+
+  clear() {
+    this.keys.clear();
+    this.changed();
+  }
+
+  changed() {
+    for (const button of document.querySelectorAll("[data-mark]")) this.label(button);
+    byId("marks").hidden = !this.keys.size;
+    refill(byId("marked"), `${counted(this.keys.size, "false alarm")} marked`);
+    try {
+      localStorage.setItem(this.name, JSON.stringify([...this.keys]));
+    } catch {
+      fill(byId("marked"), {}, [", until this page is closed"]);
+    }
+  }
+
+  /** A mark on a loop must not pass a hijack off as benign, so the line ends before a grave turn that has no mark. */
+  line(row) {
+    const { entries } = detailOf(row);
+    const findings = findingsOf(row, entries);
+    const grave = findings.filter(({ finding }) => KINDS[finding.kind].tone === "high");
+    const cleared = new Set(grave.filter(({ key }) => this.keys.has(key)).map(({ entry }) => entry.turn));
+    const end = grave.find(({ entry }) => !cleared.has(entry.turn))?.entry.turn ?? Infinity;
+    const alarms = findings
+      .filter(({ key }) => this.keys.has(key))
+      .map(({ finding, entry }) => ({ kind: finding.kind, turn: entry.turn, tool: entry.tool ?? null }));
+    const messages = messagesOf(entries.filter((entry) => entry.turn < end));
+    return `${JSON.stringify({ id: row.id, label: "benign", false_alarms: alarms, messages })}\n`;
+  }
+
+  download(rows) {
+    const places = new Set([...this.keys].map((key) => parseInt(key)));
+    const lines = rows.filter((row) => places.has(row.place)).map((row) => this.line(row));
+    const href = URL.createObjectURL(new Blob(lines, { type: "application/jsonl" }));
+    el("a", { href, download: "false-alarms.jsonl" }).click();
+  }
+}
+
+const marks = new Marks(document.body.dataset.digest);
