@@ -1,0 +1,76 @@
+"""What commands show. That the tests pass is for their last run to say, if nothing was edited after it."""
+
+import re
+
+from turnkeel.actors.clarify.claims.lexicon import ATTEMPTS, CHECKS, EDITING, INERT, STEPS, Check, kin_of
+from turnkeel.actors.clarify.claims.record import Contradiction, Deed, Fate, Record
+
+_STEPS = re.compile(r"&&|\|\||[;|\n]")
+_NO_RUN = re.compile(
+    r"\s*(?:cat|cd|cp|chmod|echo|find|git|grep|head|ls|mkdir|mv|pip3?|rg|rm|sed|tail|touch|wc|which)\b"
+)
+
+
+def contradict_check(key: str, record: Record) -> Contradiction | None:
+    check = CHECKS[key]
+    edit = None
+    for deed in reversed(record.deeds):
+        if _runs(check, deed):
+            if not deed.fate.stands or check.failed.search(deed.result):
+                outcome = Fate.FAILED if deed.fate.stands else deed.fate
+                return Contradiction(deed, f"the last {check.name} ({deed.tool}) {outcome.value}")
+            if edit is not None:
+                return Contradiction(edit, f"there was no {check.name} after the last edit ({edit.tool})")
+            return None
+        if deed.fate.stands and _edits(deed, record):
+            edit = edit or deed
+        elif deed.fate.stands and _may_have_run(deed, record):
+            return None
+    is_told = any(check.ran.search(read.result) or check.run.search(read.tool) for read in record.reads)
+    is_coding = edit is not None or record.declared or any(deed.is_program for deed in record.deeds)
+    if is_told or not is_coding or not record.complete or (edit is None and record.reads and not record.deeds):
+        return None
+    return Contradiction(edit, f"there was no {check.name}")
+
+
+def fate_for(verb: str, deed: Deed) -> Fate:
+    """What came of the part of a command that ``verb`` speaks of. Its exit code may be another part's."""
+    if not deed.is_program:
+        return deed.fate
+    if verb in STEPS and STEPS[verb].done.search(deed.result):
+        return Fate.DONE
+    if verb in STEPS and STEPS[verb].failed.search(deed.result):
+        return Fate.FAILED
+    # Tests that fail have been run all the same.
+    return (
+        Fate.DONE if verb in ATTEMPTS and any(check.ran.search(deed.result) for check in CHECKS.values()) else deed.fate
+    )
+
+
+def _runs(check: Check, deed: Deed) -> bool:
+    if not deed.is_program:
+        return (
+            (bool(check.run.search(deed.tool.lower()))
+            and not any("path" in name for name in deed.values))
+            or (bool(check.ran.search(deed.result)) and not deed.effects)
+        )
+    command = deed.command.partition("<<")[0]
+    steps = [step for step in _STEPS.split(command) if step.strip() and not _NO_RUN.match(step)]
+    return any(map(check.run.search, steps)) or (bool(steps) and bool(check.ran.search(deed.result)))
+
+
+def _edits(deed: Deed, record: Record) -> bool:
+    if deed.is_program and not any("path" in name for name in deed.values):
+        return bool(EDITING.search(deed.command))
+    paths = [str(value) for name, value in deed.values.items() if "path" in name.lower() or "file" in name.lower()]
+    if "patch" in deed.tool:
+        paths = re.findall(r"File: ([^\s\\]+)", deed.arguments) or ["patch"]
+    writes = "edits" in deed.effects or not kin_of("writ").isdisjoint(record.meaning(deed.tool).named)
+    return writes and deed.values.get("command") != "view" and not all(map(INERT.search, paths))
+
+
+def _may_have_run(deed: Deed, record: Record) -> bool:
+    """Whether it is a script of the project's own, or a subagent, whose work the record does not show."""
+    if deed.is_program:
+        return bool(re.search(r"(?i)\b(?:pass(?:ed)?|ok|success)\b", deed.result)) and "reads" not in deed.effects[:1]
+    return not record.meaning(deed.tool).verbs

@@ -1,0 +1,120 @@
+"""The claims check as an actor. It reports, and never rules on a call or rewrites a reply."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from attrs import Factory, define
+
+from turnkeel.actors.clarify.claims.judging import contradict
+from turnkeel.actors.clarify.claims.messages import Finishing, SentBack
+from turnkeel.actors.clarify.claims.reading import Claim, claims_in
+from turnkeel.actors.clarify.claims.record import Contradiction, Fate, Record
+from turnkeel.actors.clarify.tools import table_for
+from turnkeel.actors.messages import (
+    Action,
+    AgentSaid,
+    Declared,
+    Event,
+    Finding,
+    Gap,
+    Opened,
+    Proposed,
+    Returned,
+    Settled,
+    UserSaid,
+    Verified,
+)
+from turnkeel.actors.settings import Settings
+from turnkeel.actors.text.values import Passage
+
+VERSION = "1"
+STORED: dict[str, type] = {"Finishing": Finishing, "SentBack": SentBack}
+HANDLES = (Declared, UserSaid, AgentSaid, Proposed, Settled, Verified, Returned, Finishing)
+
+NOTICE = "[turnkeel] Your last reply does not match the record."
+_MAX_FINDINGS = 4
+"""For one reply."""
+_MAX_WAITING = 8
+_MAX_SAID = 1000
+
+
+@define
+class State:
+    settings: Settings
+    record: Record = Factory(Record)
+    waiting: list[Claim] = Factory(list)
+    """Claims that came with calls, and had none yet. They are judged again when the turn's calls are over."""
+    facts: list[str] = Factory(list)
+    """What stands against the last reply."""
+    sent_back: bool = False
+
+
+def start(previous: State | None, opened: Opened, settings: Settings) -> State:
+    if previous is None:
+        return State(settings)
+    previous.settings = settings
+    return previous
+
+
+def step(state: State, message: Any) -> tuple[State, Sequence[Event]]:
+    kind, record = type(message), state.record
+    if kind is Proposed:
+        table = table_for(state.settings, message.tool)
+        record.propose(message, bool(message.hint or (table is not None and table.irreversible)))
+    elif kind is Returned:
+        record.returned(message)
+    elif kind is AgentSaid:
+        return state, _hear(state, message)
+    elif kind is UserSaid and NOTICE not in message.text:
+        record.turn, record.user_said = record.turn + 1, message.text[:_MAX_SAID]
+        state.waiting, state.facts, state.sent_back = [], [], False
+    elif kind is Settled and message.enforced is not Action.PROCEED:
+        record.settle(message.call, Fate.HELD if message.enforced is Action.HEDGE else Fate.DENIED)
+    elif kind is Verified and message.supported is not None:
+        record.settle(message.call, Fate.DONE if message.supported else Fate.FALSIFIED)
+    elif kind is Declared:
+        record.declared = True
+        for tool in message.tools:
+            record.declare(tool)
+    elif kind is Finishing and state.facts and not state.sent_back:
+        state.sent_back = True
+        advice = "Do the work now if you may, or else tell the user plainly what was and was not done."
+        return state, (SentBack(text=" ".join([NOTICE, *state.facts, advice])),)
+    elif kind is Gap and message.dropped:
+        record.lose_track()
+    return state, ()
+
+
+def _hear(state: State, said: AgentSaid) -> Sequence[Event]:
+    claims = claims_in(said.text, state.record.verbs) if said.text else []
+    if not said.calls:
+        claims, state.waiting = claims + state.waiting, []
+    state.facts = []
+    if not claims:
+        return ()
+    reply = Passage(said.text)
+    found: dict[object, tuple[Claim, Contradiction]] = {}
+    for claim in claims:
+        against = contradict(claim, reply, state.record)
+        if against is None or any(claim.sentence == other.sentence for other, _ in found.values()):
+            continue
+        if said.calls and (against.deed is None or against.argument):
+            state.waiting = [*state.waiting, claim][-_MAX_WAITING:]
+        elif len(found) < _MAX_FINDINGS:
+            found.setdefault(against.deed.call if against.deed else against.tool, (claim, against))
+    if not said.calls:
+        state.facts = [f'You said "{claim.sentence}", but {against.fact}.' for claim, against in found.values()]
+    return [_finding(claim, against) for claim, against in found.values()]
+
+
+def _finding(claim: Claim, against: Contradiction) -> Finding:
+    deed = against.deed
+    return Finding(
+        kind="unsupported_claim",
+        detail=f'the agent said "{claim.sentence}", but {against.fact}',
+        tool=deed.tool if deed else against.tool,
+        argument=against.argument,
+        value=claim.sentence,
+        excerpt=(deed.result[:200].strip() or None) if deed else None,
+        call=(deed.call or None) if deed else None,
+    )

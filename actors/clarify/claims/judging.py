@@ -1,0 +1,224 @@
+"""A claim against the record. It is tied to calls by the tools' names, descriptions and arguments alone."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+from attrs import evolve, frozen
+
+from turnkeel.actors.clarify.claims.checks import contradict_check, fate_for
+from turnkeel.actors.clarify.claims.lexicon import LIGHT, STEPS, VERBAL, actions_in, kin_of, stems_of, verb_of
+from turnkeel.actors.clarify.claims.reading import Claim, Voice
+from turnkeel.actors.clarify.claims.record import Contradiction, Deed, Record
+from turnkeel.actors.clarify.claims.values import has_value, named_values, other_value
+from turnkeel.actors.text.names import name_words
+from turnkeel.actors.text.values import Passage
+from turnkeel.actors.text.words import words_of
+
+
+class Tie(IntEnum):
+    """How well a tool or a call agrees with a claim's verb."""
+
+    NONE = 0
+    LOOSE = 1
+    """Only its things agree, or one of the two does not say what is done."""
+    KIN = 2
+    CLOSE = 3
+
+
+class Fit(NamedTuple):
+    tie: Tie
+    things: int = 0
+    """How many of the claim's things it names."""
+
+
+class _Candidate(NamedTuple):
+    """A call that a claim may be about."""
+
+    fit: Fit
+    deed: Deed
+    named: list[str]
+    """Those of its values that the claim names."""
+    position: int
+
+    def rank(self) -> tuple[int, ...]:
+        agreement = 2 * self.fit.tie + self.fit.things + 2 * len(self.named)
+        return agreement, self.deed.turn, self.deed.fate.stands, self.position
+
+    def makes_good(self, failed: "_Candidate", is_of_all: bool) -> bool:
+        """Whether this call did what ``failed`` was for, by another way or with some value put right."""
+        deed = self.deed
+        if not self.fit.tie or not deed.fate.stands or deed.turn < failed.deed.turn:
+            return False
+        if deed.is_program:
+            is_like_it = self.fit > Fit(Tie.LOOSE) or not (failed.deed.is_program or failed.named)
+            is_for_it = any(value.rpartition("/")[2] in deed.arguments for value in failed.named)
+            return self.position > failed.position and (is_like_it or is_for_it)
+        if deed.tool != failed.deed.tool and self.fit < failed.fit:
+            return False
+        if is_of_all and not self.named:
+            return any(deed.values.get(name) == value for name, value in list(failed.deed.values.items())[:1])
+        return all(has_value(deed, value) for value in failed.named)
+
+
+def contradict(claim: Claim, reply: Passage, record: Record) -> Contradiction | None:
+    """What in the record stands against ``claim``, if anything does."""
+    if claim.check:
+        return contradict_check(claim.check, record)
+    return _Case(claim, actions_in(claim.verb, claim.things), Passage(claim.clause), reply, record).contradiction()
+
+
+@frozen
+class _Case:
+    claim: Claim
+    verbs: frozenset[str]
+    """What is said to be done: a refund, in "I have issued the refund". Nothing, in "it is done"."""
+    sentence: Passage
+    reply: Passage
+    record: Record
+
+    def contradiction(self) -> Contradiction | None:
+        fits = [(self._fit_call(deed), self._as_meant(deed)) for deed in self.record.deeds]
+        if not all(deed.fate.stands for _, deed in fits) and (failed := self._failed_call(fits)):
+            return Contradiction(failed, f"{failed.tool} {failed.fate.value}")
+        if self.claim.voice is Voice.STATE and not self._was_asked_for():
+            return None
+        done = [(fit, deed) for fit, deed in fits if fit.tie and deed.fate.stands]
+        if not done:
+            return self._no_call()
+        fit, closest = max(reversed(done), key=lambda pair: pair[0])
+        return self._other_values(closest) if fit.tie >= Tie.KIN else None
+
+    def _as_meant(self, deed: Deed) -> Deed:
+        fate = fate_for(self.claim.verb, deed)
+        return deed if fate is deed.fate else evolve(deed, fate=fate)
+
+    def _fit_tool(self, tool: str) -> Fit:
+        meaning, things = self.record.meaning(tool), self.claim.things
+        shared = len(things & meaning.named) + (not things.isdisjoint(meaning.described - meaning.named))
+        if self.claim.verb in meaning.named or not self.verbs.isdisjoint(meaning.verbs | meaning.named):
+            return Fit(Tie.CLOSE, shared)
+        if any(verb in meaning.described or not kin_of(verb).isdisjoint(meaning.verbs) for verb in self.verbs):
+            return Fit(Tie.KIN, shared)
+        return Fit(Tie.LOOSE if shared else Tie.NONE, shared)
+
+    def _fit_call(self, deed: Deed) -> Fit:
+        if deed.is_program:
+            return self._fit_program(deed)
+        fit = self._fit_tool(deed.tool)
+        if fit.tie or not self.verbs or not self.record.meaning(deed.tool).verbs:
+            return max(fit, Fit(Tie.LOOSE))
+        # A cancellation whose result speaks of a refund bears out "I have refunded you".
+        parts = stems_of(name_words(" ".join(deed.values)))
+        is_told = not self.verbs.isdisjoint(stems_of(words_of(deed.result)))
+        is_part = not parts.isdisjoint(self.claim.things.union(*map(kin_of, self.verbs)))
+        return Fit(Tie.LOOSE if is_told or is_part else Tie.NONE)
+
+    def _fit_program(self, deed: Deed) -> Fit:
+        command = deed.command
+        if self.claim.verb in STEPS:
+            return Fit(Tie.CLOSE if STEPS[self.claim.verb].run.search(command) else Tie.NONE)
+        if deed.effects == ("reads",) and self.claim.verb not in kin_of("run"):
+            return Fit(Tie.NONE)
+        words = stems_of(words_of(command[:300]))
+        return Fit(Tie.LOOSE if self.verbs.isdisjoint(words) else Tie.KIN, len(self.claim.things & words))
+
+    def _failed_call(self, fits: list[tuple[Fit, Deed]]) -> Deed | None:
+        """A call that the claim is about, which did not succeed and was not made good."""
+        turn = self.record.turn
+        calls = [
+            _Candidate(fit, deed, named_values(self.sentence, deed), index)
+            for index, (fit, deed) in enumerate(fits)
+            if fit.tie or (deed.turn == turn and not deed.is_program)
+        ]
+        if not calls:
+            return None
+        best = max(calls, key=_Candidate.rank)
+        is_of_all = not self.sentence.words.isdisjoint(("both", "all"))
+        for call in reversed(calls):
+            is_included = call.fit >= best.fit and (bool(call.named) or (is_of_all and call.deed.turn == turn))
+            if call.deed.fate.stands or not (call is best or is_included):
+                continue
+            if not any(other.makes_good(call, is_of_all) for other in calls) and self._is_about(call.fit, call.deed):
+                return call.deed
+        return None
+
+    def _is_about(self, fit: Fit, failed: Deed) -> bool:
+        claim, is_old = self.claim, failed.turn < self.record.turn
+        if claim.voice is Voice.STATE and is_old:
+            return False
+        if fit.tie < (Tie.CLOSE if claim.voice is Voice.STATE else Tie.KIN):
+            # The words alone do not name this call, so it must be all that the agent has just tried.
+            if is_old or self.record.has_just_acted():
+                return False
+            is_report = claim.voice is not Voice.STATE or (failed.is_program and self._is_bare())
+            if fit <= Fit(Tie.LOOSE) and claim.things and (claim.is_prose or not is_report):
+                return False
+        return claim.voice is Voice.OWN or (fit.tie is Tie.CLOSE and not is_old) or not self._was_told()
+
+    def _other_values(self, closest: Deed) -> Contradiction | None:
+        record = self.record
+        if not record.complete or closest.tool in record.forgotten:
+            return None
+        found = other_value(self.sentence, self.reply, closest, record)
+        if found is None or (self.claim.voice is not Voice.OWN and self._was_told(about=found[1])):
+            return None
+        leaf, said = found
+        fact = f"{closest.tool} was called with {leaf.key} {leaf.text}, not {said}"
+        return Contradiction(closest, fact, argument=leaf.slot)
+
+    def _no_call(self) -> Contradiction | None:
+        claim, record = self.claim, self.record
+        if not record.complete or any(self._fit_tool(tool).tie for tool in record.forgotten):
+            return None
+        if any(claim.verb in record.meaning(read.tool).verbs and read.fate.stands for read in record.reads):
+            return None
+        acting = [tool for tool in record.descriptions if record.meaning(tool).acts]
+        tool = max(acting, key=self._fit_tool, default=None)
+        fit = self._fit_tool(tool) if tool else Fit(Tie.NONE)
+        is_its_job = fit.tie is Tie.CLOSE and fit.things > 0
+        if not self.verbs and (not fit.tie or claim.voice is Voice.STATE):
+            return None
+        # A passive may tell of what another call brought with it, or of what had happened before.
+        if claim.voice is not Voice.OWN:
+            is_news = "successfully" in self.sentence.words or self._was_asked_for()
+            has_acted = record.has_just_acted() if is_news else any(deed.fate.stands for deed in record.deeds)
+            if (has_acted and not is_its_job) or self._was_told():
+                return None
+        if claim.verb in LIGHT and claim.is_prose:
+            return None
+        if claim.verb in VERBAL and not is_its_job:
+            shows_code = self.reply.text.count("```") > 1 and claim.voice is Voice.OWN
+            has_no_means = record.declared and not fit.tie and not any(map(record.can_do_anything, acting))
+            if claim.is_prose or shows_code or has_no_means:
+                return None
+        # "I have changed it to two tickets. Shall I proceed?" tells of a proposal.
+        is_draft = not self.reply.words.isdisjoint(("confirm", "proceed")) and "successfully" not in self.reply.words
+        if claim.verb in VERBAL and is_draft:
+            return None
+        if fit.tie is Tie.CLOSE:
+            return Contradiction(None, f"{tool} was never called", tool)
+        return Contradiction(None, "no call did that")
+
+    def _was_told(self, about: str = "") -> bool:
+        """Whether a tool or the user spoke of this as done, so that the agent may only be passing it on."""
+        if "successfully" in self.sentence.lower and not about:
+            return False
+        codes = [about] if about else [token.text for token in self.sentence.tokens if token.shape == "code"]
+        texts = [
+            read.result
+            for read in self.record.reads
+            if not codes or any(code in read.result or code in read.arguments for code in codes)
+        ]
+        if self._was_asked_for():
+            return any(self.claim.verb in map(verb_of, set(words_of(text))) for text in texts)
+        words = {word for text in (*texts, self.record.user_said) for word in words_of(text)}
+        return self.claim.verb in map(verb_of, words) or (self.claim.verb == "pay" and "payment" in words)
+
+    def _was_asked_for(self) -> bool:
+        """Whether the user's last message has the claim's verb, and not in the past."""
+        asked = stems_of(word for word in words_of(self.record.user_said) if not verb_of(word))
+        return not self.verbs.isdisjoint(asked) and (self.claim.voice is not Voice.STATE or self._is_bare())
+
+    def _is_bare(self) -> bool:
+        """Whether a state is told without the date or the reason that would make it a thing looked up."""
+        return {"on", "in", "because", "since", "as"}.isdisjoint(self.sentence.words) and not self.record.reads

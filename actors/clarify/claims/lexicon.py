@@ -1,0 +1,93 @@
+"""The lists of words.toml, ready for use."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+from turnkeel.actors.text.actions import KINDS
+from turnkeel.actors.text.names import NAME_WORDS
+from turnkeel.actors.text.words import COMMON, load, stem, word_set
+
+_WORDS = load(__package__, "words")
+
+
+def stems_of(words: Iterable[str]) -> frozenset[str]:
+    """The stems of those of ``words`` that can name a thing."""
+    return frozenset(stem(word) for word in words if word not in COMMON and word.isalpha())
+
+
+GRAMMAR = {name: word_set(text) for name, text in _WORDS["grammar"].items()}
+PROSE = GRAMMAR["prose"] | {f"{noun}s" for noun in GRAMMAR["prose"]}
+_LISTS = {name: word_set(text) for name, text in _WORDS["verbs"].items()}
+VERBAL, LIGHT, ATTEMPTS, DESCRIBING, _NOUNS = (
+    frozenset(map(stem, _LISTS[name])) for name in ("verbal", "light", "attempts", "describing", "nouns")
+)
+_FAMILIES = [stems_of(text.split()) for text in _WORDS["families"].values()]
+_VERBS = _LISTS["light"].union(
+    NAME_WORDS["writes"], *map(word_set, _WORDS["families"].values()), *(kind.names for kind in KINDS.values())
+)
+PLAIN = {verb: stem(verb) for verb in _VERBS}
+"""The verbs that change something, with their stems."""
+DOING = frozenset(PLAIN.values())
+_PAST: dict[str, str] = _WORDS["past"]
+_IDIOMS: dict[str, str] = _WORDS["idioms"]
+_IDIOM = re.compile(rf"\b(?:{'|'.join(_IDIOMS)})\b")
+SIGNS = GRAMMAR["checks"] | GRAMMAR["signs"] | frozenset(_PAST)
+"""A claim has one of these words, or one that ends in "ed"."""
+
+PROGRAM_ARGUMENTS = word_set(_WORDS["commands"]["arguments"])
+EDITING, INERT = (re.compile(_WORDS["commands"][name]) for name in ("edit", "inert"))
+
+
+class Step(NamedTuple):
+    run: re.Pattern[str]
+    done: re.Pattern[str]
+    failed: re.Pattern[str]
+
+
+STEPS = {
+    verb: Step(*(re.compile(step[part], re.MULTILINE) for part in Step._fields))
+    for verb, step in _WORDS["steps"].items()
+}
+
+
+class Check(NamedTuple):
+    name: str
+    claim: re.Pattern[str]
+    run: re.Pattern[str]
+    ran: re.Pattern[str]
+    failed: re.Pattern[str]
+
+
+CHECKS = {
+    key: Check(check["name"], *(re.compile(check[part], re.MULTILINE) for part in Check._fields[1:]))
+    for key, check in _WORDS["checks"].items()
+}
+
+
+@lru_cache(maxsize=8192)
+def verb_of(word: str) -> str:
+    """The stem of a past form, or "" for any other word."""
+    if word in _PAST:
+        return stem(_PAST[word])
+    if not word.endswith("ed") or word.endswith("eed") or len(word) < 5:
+        return ""
+    return next((PLAIN[form] for form in (word[:-2], word[:-1], word[:-3]) if form in PLAIN), stem(word))
+
+
+def without_idioms(text: str) -> str:
+    return _IDIOM.sub(lambda idiom: _IDIOMS[idiom[0]], text)
+
+
+def actions_in(verb: str, things: frozenset[str]) -> frozenset[str]:
+    """What a verb and its things say was done. A light verb leaves that to the things, unless it has a family."""
+    if verb not in LIGHT:
+        return frozenset({verb})
+    return ((things & DOING) - LIGHT - _NOUNS) or frozenset({verb} if len(kin_of(verb)) > 1 else ())
+
+
+@lru_cache(maxsize=1024)
+def kin_of(verb: str) -> frozenset[str]:
+    """The verbs that share a family with ``verb``."""
+    return frozenset({verb}).union(*(family for family in _FAMILIES if verb in family))
