@@ -49,10 +49,8 @@ def fate_for(verb: str, deed: Deed) -> Fate:
 
 def _runs(check: Check, deed: Deed) -> bool:
     if not deed.is_program:
-        return (
-            (bool(check.run.search(deed.tool.lower()))
-            and not any("path" in name for name in deed.values))
-            or (bool(check.ran.search(deed.result)) and not deed.effects)
+        return (bool(check.run.search(deed.tool.lower())) and not any("path" in name for name in deed.values)) or (
+            bool(check.ran.search(deed.result)) and not deed.effects
         )
     command = deed.command.partition("<<")[0]
     steps = [step for step in _STEPS.split(command) if step.strip() and not _NO_RUN.match(step)]

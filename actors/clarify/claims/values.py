@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from decimal import Decimal
 
+from turnkeel.actors.clarify.claims.lexicon import GRAMMAR
 from turnkeel.actors.clarify.claims.record import CUT, Deed, Record
 from turnkeel.actors.text.names import name_words
 from turnkeel.actors.text.values import ISO_DAY, Leaf, Passage, Token, leaves_of
@@ -12,10 +13,7 @@ from turnkeel.actors.text.words import COMMON, CURRENCIES, MONTHS, WEEKDAYS
 _SHORT = 80
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 _RUNS = re.compile(r"(\d)\d*|[A-Za-z]+")
-_NOT_THE_CALLS = re.compile(
-    r"\b(?:from|instead of|than|replacing|match|as|not|was|by|old|previous|original|ending(?: in| with)?) (?:\S+ ){0,2}\W*$",
-    re.I,
-)
+_NOT_THE_CALLS = re.compile(rf"\b(?:{'|'.join(sorted(GRAMMAR['contrasts']))}) (?:\S+ ){{0,2}}\W*$", re.IGNORECASE)
 _RECIPIENT = re.compile(r"\bto \W{0,3}([A-Z][a-z]+)\b(?!['’]s)")
 _BARE_AMOUNT = re.compile(r"^ (?:to|back|from) ")
 _TITLE = re.compile(r"[\"“]([\w ]{3,60}[.,]?)[\"”]")
