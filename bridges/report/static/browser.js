@@ -191,7 +191,6 @@ function stepHit(step) {
   drawHits();
 }
 
-const onClick = (id, action) => byId(id).addEventListener("click", action);
 form.addEventListener("input", ({ target }) => filter(target.name, target.value, target === controls.search ? "typing" : null));
 form.addEventListener("submit", (event) => event.preventDefault());
 controls.search.addEventListener("keydown", (event) => event.key === "Enter" && stepHit(event.shiftKey ? -1 : 1));

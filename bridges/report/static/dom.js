@@ -1,16 +1,22 @@
 // What others wrote reaches the page through text nodes alone, so markup in it is never parsed.
 
 const byId = (id) => document.getElementById(id);
+const onClick = (id, action) => byId(id).addEventListener("click", action);
+
 const SILENT = String.raw`[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}\u2800]`;
 // An emoji is built with a selector and with joiners, and those do show.
 const IN_EMOJI = String.raw`(?<=\p{ExtPict})[\ufe0e\ufe0f]|(?<=[\p{ExtPict}\p{EMod}]\ufe0f?)\u200d\p{ExtPict}`;
 const UNSEEN = new RegExp(String.raw`((?![\t\n]|\r\n|${IN_EMOJI})${SILENT})`, "u");
+const UNSEEN_OR_ODD = new RegExp(String.raw`((?![\t\n ])(?:${SILENT}|\p{Zs}))`, "u");
 
 /** `text` as nodes, with the characters that would hide or reorder it spelled out. */
-function visible(text) {
+function visible(text, unseen = UNSEEN) {
   const spelled = (character) => el("span", { class: "unseen" }, `\\u{${character.codePointAt(0).toString(16)}}`);
-  return text.split(UNSEEN).map((part, index) => (index % 2 ? spelled(part) : part));
+  return text.split(unseen).map((part, index) => (index % 2 ? spelled(part) : part));
 }
+
+/** For a value that is about to run, where even another kind of space or of line end makes a difference. */
+const exactly = (text) => visible(text, UNSEEN_OR_ODD);
 
 /** An attribute that is null is left out, and so is a child that is false, null or empty. */
 function fill(node, attributes, children = []) {
