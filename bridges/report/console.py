@@ -109,7 +109,8 @@ def _body(summary: Summary) -> Iterator[RenderableType]:
     if summary.unread:
         yield Text(f"{counted(summary.unread, 'part')} of the input could not be read; see standard error.", "red")
     stops = summary.stops()
-    held, refused = stops.get("would be held", 0), stops.get("would be refused", 0)
+    # A strict audit really stops calls, so what only "would be" stopped there is what the config leaves to observe.
+    held, refused = (stops.get(stop if summary.strict else f"would be {stop}", 0) for stop in ("held", "refused"))
     found = f"Findings in {counted(summary.with_findings, 'conversation')}" if summary.with_findings else "No findings"
     enforce = "Under exactly this config, enforce" if summary.strict else "Enforce"
     yield Text(f"{found}. {enforce} would have held {counted(held, 'call')} and refused {refused:,}.")
@@ -128,7 +129,7 @@ def _body(summary: Summary) -> Iterator[RenderableType]:
     yield from _guesses(summary)
 
 
-def render(summary: Summary, advice: Sequence[tuple[str, str]]) -> str:
+def render(summary: Summary, advice: Sequence[tuple[str, str]], assumed: Sequence[str] = ()) -> str:
     """The summary as text for standard output. ``advice`` pairs a purpose with the command that serves it."""
     terminal, text = Console(), io.StringIO()
     console = Console(
@@ -141,6 +142,9 @@ def render(summary: Summary, advice: Sequence[tuple[str, str]]) -> str:
     )
     for part in _body(summary):
         console.print(part)
+    if assumed:
+        for part in _section("Assumed", Text("\n").join(map(_line, assumed))):
+            console.print(part)
     if advice:
         console.print(Text("\nNext", "bold"))
     for purpose, command in advice:
