@@ -13,7 +13,7 @@ from turnkeel.actors.consent.records import Records
 from turnkeel.actors.consent.replies import Reply
 from turnkeel.actors.consent.showing import AS_BEFORE, Showing
 from turnkeel.actors.consent.statement import MAX_VALUES, doubt_about
-from turnkeel.actors.messages import Proposed, Tool
+from turnkeel.actors.messages import Arguments, Proposed, Tool
 from turnkeel.actors.text.hosts import split
 from turnkeel.actors.text.lazy import lazy
 from turnkeel.actors.text.values import Leaf, Passage, leaves_of
@@ -155,6 +155,23 @@ class Dialogue:
             return Word(False, False, doubt.text or why)
         return Word(False, False, doubt.text, doubt.leaf.slot, doubt.leaf.text)
 
+    def calls_off(self, tool: str, arguments: Arguments) -> bool:
+        """Whether the user's latest message takes back a call that was approved a moment ago."""
+        if self.last is None:
+            return False
+        reply, showing = self.last.reply, Showing(tool, leaves_of(arguments, arguments), self.records)
+        if reply.orders(showing.verbs) and "instead" not in reply.plain:
+            return False
+        return reply.refuses or bool(reply.amendments(changing=showing.changing))
+
+    def asks_again(self, tool: str, arguments: Arguments) -> bool:
+        """Whether the user's latest message may want a rejected call after all."""
+        if self.last is None or (self.last.reply.refuses and "my mind" not in self.last.reply.plain):
+            return False
+        said, showing = self.last.passage, Showing(tool, leaves_of(arguments, arguments), self.records)
+        wanted = self.last.reply.assents or bool({"again", "retry", "mind"} & said.words)
+        return wanted or showing.names_action(said) or showing.names_any(said)
+
     def user_said(self, text: str, at: float) -> None:
         text, hosted, unclear = split(text)
         if hosted and not text and not unclear:
@@ -207,7 +224,7 @@ class Dialogue:
         if not _agrees(said, showing):
             return Doubt("their latest message neither states it nor plainly agrees to it")
         if _used([commit for commit in self.commits if commit.tool == tool], said, _values(leaves)):
-            return Doubt("a call with these values has already run on their word")
+            return Doubt("their yes was for an earlier call with these values")
         doubt = _uncovered(said, showing)
         return None if doubt is None or _agreed_before(said, showing, since) else doubt
 
