@@ -1,19 +1,25 @@
 """Gathers records into conversations, in the order in which they first appear, and in bounded memory."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from itertools import count
 
-from attrs import Factory, define, evolve, frozen
+from attrs import Factory, define, evolve
 
-from turnkeel.bridges.readers.atif import Trajectory, continue_with
-from turnkeel.bridges.readers.exchanges import Exchange
-from turnkeel.bridges.readers.files import File
-from turnkeel.bridges.readers.records import Definition, Record, Said
-from turnkeel.bridges.readers.spans import Kind, Span
-from turnkeel.bridges.readers.threads import Request, Thread, Tip
-from turnkeel.bridges.readers.traces import SpanId, Trace
+from turnkeel.actors.messages import Tool
+from turnkeel.bridges.readers.common.unread import Sighting, Tally
+from turnkeel.bridges.readers.common.written import with_written_calls
+from turnkeel.bridges.readers.files.listing import File
+from turnkeel.bridges.readers.frameworks.atif import Trajectory, continue_with
+from turnkeel.bridges.readers.logs.exchanges import Exchange
+from turnkeel.bridges.readers.logs.single_messages import Said
+from turnkeel.bridges.readers.logs.threads import Request, Thread, Tip
+from turnkeel.bridges.readers.records import Place
+from turnkeel.bridges.readers.registry import Record
+from turnkeel.bridges.readers.spans.content import Kind, Span
+from turnkeel.bridges.readers.spans.traces import SpanId, Trace
 from turnkeel.bridges.wire.blocks import Message
 from turnkeel.bridges.wire.messages import items_of
+from turnkeel.bridges.wire.tools import read_hints, read_tools, with_empty_filled
 from turnkeel.runtime.errors import InputError
 from turnkeel.runtime.turn.transcript import Conversation, Role
 
@@ -23,20 +29,16 @@ MAX_OPEN = 500
 _MAX_OTHER_SPANS = 20_000
 
 
-@frozen
-class Origin:
-    file: File
-    where: str
-
-
 @define(eq=False)
 class _Entry:
     content: Conversation | Trajectory | Thread | Trace | list[Message]
-    origin: Origin
+    origin: Place
     ordinal: int
     first: Exchange | None = None
     session: str = ""
     hints: dict[str, bool] = Factory(dict)
+    tools: dict[str, Tool] = Factory(dict)
+    tally: Tally = Factory(Tally)
     tip: Tip | None = None
     touched: int = 0
     ended: bool = False
@@ -56,10 +58,8 @@ class Assembly:
         self._last: _Entry | None = None
         """Where the record before this one went."""
 
-    def add(self, record: Record, origin: Origin) -> Iterator[Conversation | InputError]:
+    def add(self, record: Record, origin: Place, sightings: Sequence[Sighting]) -> Iterator[Conversation | InputError]:
         last = self._last if self._last in self._entries else None
-        if isinstance(record, Definition):
-            return
         if isinstance(record, Conversation):
             entry: _Entry | None = self._open(record, origin)
         elif isinstance(record, Trajectory):
@@ -67,10 +67,11 @@ class Assembly:
         elif isinstance(record, Said):
             entry = self._said(record, origin, last)
         elif isinstance(record, Span):
-            entry = self._span(record, origin)
+            entry = self._span(record, origin, wanted=bool(sightings))
         else:
             entry = self._exchange(record, origin, last)
         if entry is not None:
+            entry.tally.add(sightings)
             entry.touched = next(self._clock)
             self._last = entry
         yield from self._release()
@@ -98,7 +99,7 @@ class Assembly:
                 entry = min(self._entries, key=lambda entry: entry.touched)
             yield from self._close(entry)
 
-    def _open(self, content: Conversation | Trajectory | Thread | Trace | list[Message], origin: Origin) -> _Entry:
+    def _open(self, content: Conversation | Trajectory | Thread | Trace | list[Message], origin: Place) -> _Entry:
         ordinal = self._ordinals[origin.file] = self._ordinals.get(origin.file, 0) + 1
         entry = _Entry(content, origin, ordinal)
         self._entries[entry] = None
@@ -130,12 +131,21 @@ class Assembly:
 
     def _close(self, entry: _Entry) -> Iterator[Conversation | InputError]:
         self._forget(entry)
+        read, failed = Conversation(id="", items=()), False
         for result in _finished(entry):
-            if isinstance(result, Conversation) and not result.id:
-                result = evolve(result, id=f"{entry.origin.file.name}#{entry.ordinal}")
-            yield result
+            if isinstance(result, InputError):
+                failed = True
+                yield result
+                continue
+            items = result.items if result.host else with_written_calls(result.items)
+            name = result.id or f"{entry.origin.file.name}#{entry.ordinal}"
+            read = evolve(result, id=name, items=with_empty_filled(items, result.tools))
+            yield read
+        # A record that was refused has been named already, and its calls are among those sighted.
+        if not (failed and read.items) and (complaint := entry.tally.complaint(read, str(entry.origin))):
+            yield complaint
 
-    def _trajectory(self, record: Trajectory, origin: Origin, last: _Entry | None) -> _Entry:
+    def _trajectory(self, record: Trajectory, origin: Place, last: _Entry | None) -> _Entry:
         if last is not None and isinstance(last.content, Trajectory) and last.content.continued:
             earlier, later = last.content.conversation.id, record.conversation.id
             if last.origin.file != origin.file or later == earlier or later.startswith(f"{earlier}-cont"):
@@ -143,7 +153,7 @@ class Assembly:
                 return last
         return self._open(record, origin)
 
-    def _said(self, record: Said, origin: Origin, last: _Entry | None) -> _Entry:
+    def _said(self, record: Said, origin: Place, last: _Entry | None) -> _Entry:
         alias = ("messages", origin.file, record.session)
         entry = self._aliases.get(alias) if record.session else last
         if entry is None or entry.ended or not isinstance(entry.content, list):
@@ -154,8 +164,9 @@ class Assembly:
         entry.content += record.messages
         return entry
 
-    def _span(self, span: Span, origin: Origin) -> _Entry | None:
-        if span.kind is Kind.OTHER and not (span.conversation and ("trace", span.trace) in self._aliases):
+    def _span(self, span: Span, origin: Place, *, wanted: bool) -> _Entry | None:
+        wanted = wanted or (bool(span.conversation) and ("trace", span.trace) in self._aliases)
+        if span.kind is Kind.OTHER and not wanted:
             if span.parent:
                 self._other_parents[span.trace, span.id] = span.parent
             if len(self._other_parents) > _MAX_OTHER_SPANS:
@@ -175,6 +186,7 @@ class Assembly:
         for other in entries[1:]:
             assert isinstance(other.content, Trace)
             entry.content.absorb(other.content)
+            entry.tally.absorb(other.tally)
             aliases += [alias for alias in other.aliases if self._aliases.get(alias) is other]
             self._forget(other)
         for alias in aliases:
@@ -183,7 +195,7 @@ class Assembly:
         entry.content.add(span)
         return entry
 
-    def _continued(self, request: Request, record: Exchange, origin: Origin) -> tuple[_Entry | None, Tip | None, int]:
+    def _continued(self, request: Request, record: Exchange, origin: Place) -> tuple[_Entry | None, Tip | None, int]:
         """The thread that a request belongs to, the tip that it continues, and how many of its items are resent."""
         if record.previous and (entry := self._aliases.get(("response", record.previous))):
             return entry, entry.tip, 0
@@ -206,7 +218,7 @@ class Assembly:
                     best = (rank, entry, known)
         return best[1], best[1].tip if best[1] else None, best[2]
 
-    def _ask(self, record: Exchange, origin: Origin) -> tuple[_Entry, Tip]:
+    def _ask(self, record: Exchange, origin: Place) -> tuple[_Entry, Tip]:
         request = Request(record.request or ())
         entry, after, known = self._continued(request, record, origin)
         if entry is None:
@@ -220,7 +232,7 @@ class Assembly:
         self._retip(entry, tip)
         return entry, tip
 
-    def _exchange(self, record: Exchange, origin: Origin, last: _Entry | None) -> _Entry:
+    def _exchange(self, record: Exchange, origin: Place, last: _Entry | None) -> _Entry:
         asked = None
         if record.request is None:
             asked = self._unanswered.pop(record.pair, None) or self._unanswered.pop("", None)
@@ -233,7 +245,8 @@ class Assembly:
             record = evolve(record, reply=early.first.reply, response_id=early.first.response_id)
         entry, tip = asked or self._ask(record, origin)
         assert isinstance(entry.content, Thread)
-        entry.hints |= record.hints
+        entry.hints |= read_hints(record.definitions)
+        entry.tools |= {tool.name: tool for tool in read_tools(record.definitions)}
         if record.reply is None:
             self._unanswered[record.pair] = entry, tip
         else:
@@ -245,7 +258,7 @@ class Assembly:
         return entry
 
 
-def _is_copy(span: Span, entry: _Entry, origin: Origin) -> bool:
+def _is_copy(span: Span, entry: _Entry, origin: Place) -> bool:
     assert isinstance(entry.content, Trace)
     known = (entry.content.logs if span.logged else entry.content.spans).get((span.trace, span.id))
     return known is not None and known.file != origin.file.path
@@ -255,7 +268,9 @@ def _take_reply(entry: _Entry, response: Exchange) -> bool:
     """Add a lone response to the messages just before it, if they wait for one."""
     reply, content = response.reply or [], entry.content
     if isinstance(content, Conversation) and content.items and content.items[-1].role is not Role.ASSISTANT:
-        entry.content = evolve(content, items=(*content.items, *reply), hints=response.hints | content.hints)
+        entry.content = evolve(
+            content, items=(*content.items, *reply), hints=read_hints(response.definitions) | content.hints
+        )
         return True
     if isinstance(content, list):
         content += (Message(item.role, [item.text], list(item.calls), results=reply[1:]) for item in reply[:1])
@@ -270,12 +285,15 @@ def _finished(entry: _Entry) -> Iterator[Conversation | InputError]:
     elif isinstance(content, Trajectory):
         yield content.conversation
     elif isinstance(content, Trace):
-        yield from content.read(entry.origin.where)
+        yield from content.read(str(entry.origin))
     elif isinstance(content, list):
         yield Conversation(id=entry.session, items=tuple(items_of(content)))
     elif not content.items:
-        yield InputError(entry.origin.where, "this holds only an error or an empty request; log the request with it")
+        yield InputError(str(entry.origin), "this holds only an error or an empty request; log the request with it")
     else:
         assert entry.first is not None
         name = entry.session or entry.first.name
-        yield Conversation(id=name, items=tuple(content.items), hints=entry.hints, labels=entry.first.labels)
+        tools = tuple(entry.tools.values())
+        yield Conversation(
+            id=name, items=tuple(content.items), hints=entry.hints, tools=tools, labels=entry.first.labels
+        )

@@ -1,72 +1,93 @@
-"""What a JSON value is, judged by its content: a conversation, a piece of one, or a wrapper around several."""
+"""What a JSON value is, judged by its content: a record in some format, an entry of a log, or a wrapper round those."""
 
-from collections.abc import Callable, Iterator
-from typing import Any, TypeAlias
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any, NamedTuple
 
 from attrs import evolve, frozen
 
-from turnkeel.bridges.readers.atif import Trajectory, is_trajectory, read_trajectory
-from turnkeel.bridges.readers.exchanges import (
-    Exchange,
-    history_key,
-    is_exchange,
-    is_table,
-    labels_of,
-    own_id,
-    read_exchange,
-    session_of,
-)
-from turnkeel.bridges.readers.otlp import exported, is_export, is_span
-from turnkeel.bridges.readers.spans import Span, read_span
-from turnkeel.bridges.wire.blocks import Message, kind_of
+from turnkeel.bridges.readers.common.format import Format, Log
+from turnkeel.bridges.readers.common.unread import Sighting, sight
+from turnkeel.bridges.readers.files.listing import File
+from turnkeel.bridges.readers.logs import exchanges, single_messages
+from turnkeel.bridges.readers.logs.exchanges import is_table, labels_of, own_id, read_exchange, session_of
+from turnkeel.bridges.readers.registry import FORMATS, Record, format_of
+from turnkeel.bridges.readers.spans.content import Span
+from turnkeel.bridges.wire.blocks import kind_of
 from turnkeel.bridges.wire.bodies import is_failure, is_response
 from turnkeel.bridges.wire.fields import Object, as_object, fields_of, step, unquoted, wrong
-from turnkeel.bridges.wire.logged import is_event
-from turnkeel.bridges.wire.messages import is_message, list_items, read_message
-from turnkeel.bridges.wire.tools import hints_in
+from turnkeel.bridges.wire.messages import are_plain, is_message, list_items
+from turnkeel.bridges.wire.streams import is_event
+from turnkeel.bridges.wire.tools import hints_in, tools_in
 from turnkeel.runtime.errors import InputError
-from turnkeel.runtime.turn.transcript import Conversation
+from turnkeel.runtime.turn.transcript import Conversation, Role
+
+BOOKKEEPING = "it holds only an agent's bookkeeping"
 
 _MAX_WRAPPERS = 6
+_MAX_PREAMBLE = 64
+"""Entries of unknown types that may come before the first one by which a log is known."""
 _UNKNOWN = (
     'this is not a transcript in any known format; put the messages in a list under "messages", '
     'each with a "role" and a "content"'
 )
 
 
-@frozen
-class Said:
-    """A message that is a record of its own."""
-
-    messages: list[Message]
-    session: str
+class Unrecognised(InputError):
+    """JSON that is in no known format and holds nothing like a call, so it may be no transcript at all."""
 
 
 @frozen
-class Definition:
-    """A tool's schema, as is often kept beside transcripts."""
+class Aside:
+    """What is often kept beside transcripts, and is none."""
+
+    reason: str
 
 
-Record: TypeAlias = Conversation | Exchange | Said | Span | Trajectory | Definition
-_Found: TypeAlias = Iterator[tuple[str, Record | InputError]]
+class Place(NamedTuple):
+    file: File
+    line: int
+    path: str = ""
+
+    def then(self, path: str) -> "Place":
+        return Place(self.file, self.line, self.path + path)
+
+    def __str__(self) -> str:
+        return f"{self.file.shown}:{self.line}" + (f" at {self.path.lstrip('.')}" if self.path else "")
 
 
-def _said(record: Object) -> Said:
-    return Said(read_message(record), session_of(record))
+class Found(NamedTuple):
+    place: Place
+    record: Record | Aside | InputError
+    sightings: Sequence[Sighting] = ()
 
 
-def _reader(record: Any) -> Callable[[Object], Record] | None:
-    if not isinstance(record, dict):
-        return None
-    if is_trajectory(record):
-        return read_trajectory
-    if history_key(record):
-        return read_exchange
-    if is_span(record):
-        return read_span
-    if is_message(record) and not is_response(record):
-        return _said
-    return read_exchange if is_exchange(record) else None
+def _fault(place: Place, error: InputError) -> Found:
+    return Found(place, InputError(str(place.then(error.where)), error.problem))
+
+
+def _sighted(evidence: Any, place: Place) -> list[Sighting]:
+    return [each._replace(where=str(place.then(each.where))) for each in sight(evidence)]
+
+
+def _unknown(value: Any, place: Place) -> Found:
+    if calls := _sighted(value, place):
+        looks = "1 record in it looks" if len(calls) == 1 else f"{len(calls)} records in it look"
+        problem = f"{_UNKNOWN} ({looks} like a tool call, first {calls[0].tool[:60]!r} in {calls[0].where})"
+        return Found(place, InputError(str(place), problem))
+    return Found(place, Unrecognised(str(place), _UNKNOWN))
+
+
+def _is_log(members: Any) -> bool:
+    logs = [each for each in FORMATS if isinstance(each, type)]
+    opening = islice(members, 3) if isinstance(members, list) else ()
+    return any(log.matches(member) for member in opening if isinstance(member, dict) for log in logs)
+
+
+def _format(record: Any) -> Format[Record] | type[Log] | None:
+    found = format_of(record) if isinstance(record, dict) else None
+    # The entries of a log may pass for messages, and what holds them is then a wrapper.
+    return None if found is exchanges.HISTORY and _is_log(record[exchanges.history_key(record)]) else found
 
 
 def _is_definition(record: Object) -> bool:
@@ -74,97 +95,192 @@ def _is_definition(record: Object) -> bool:
     return "name" in schema and not schema.keys().isdisjoint(("parameters", "input_schema", "inputSchema"))
 
 
-def _is_message_list(value: list[Any]) -> bool:
+def _is_message_list(members: list[Any]) -> bool:
     """Whether these are the messages of one conversation. A table of messages from several is read row by row."""
-    if not any(map(is_message, value)) or all(map(is_response, value)):
+    if not any(map(is_message, members)) or all(map(is_response, members)) or _is_log(members):
         return False
-    if any(_reader(member) not in (None, _said) and kind_of(member) != "message" for member in value):
-        return False
-    return not is_table(value)
+    others = (member for member in members if not are_plain([member]) and kind_of(member) != "message")
+    return all(_format(member) in (None, single_messages.FORMAT) for member in others) and not is_table(members)
+
+
+def _list_format(members: list[Any]) -> Format[Record] | None:
+    """A format that is known by its list of messages, which may be saved bare."""
+    found = format_of({"messages": members})
+    return found if isinstance(found, Format) and found is not exchanges.HISTORY else None
 
 
 def stays_whole(first_member: Any) -> bool:
     """Whether an array that opens with this is one conversation or one streamed response."""
-    reader = _reader(first_member)
-    if reader is None and "content" in fields_of(first_member):
+    found = _format(first_member)
+    if isinstance(found, type) or (found is None and ("content" in fields_of(first_member))):
         return True
-    return is_event(first_member) or (is_message(first_member) and reader in (None, _said))
+    if found is None and _list_format([first_member]):
+        return True
+    return is_event(first_member) or (is_message(first_member) and found in (None, single_messages.FORMAT))
 
 
 def _holds_transcripts(value: Any, depth: int) -> bool:
     value = unquoted(value)
     if isinstance(value, dict):
-        if is_export(value) or (reader := _reader(value)):
-            return is_export(value) or reader is not _said
+        if found := _format(value):
+            return found is not single_messages.FORMAT
         value = list(value.values())
     elif not isinstance(value, list):
         return False
-    elif any(map(is_message, value)):
+    elif any(map(is_message, value)) or _list_format(value):
         return True
     return depth < _MAX_WRAPPERS and any(_holds_transcripts(member, depth + 1) for member in value)
 
 
-def _wrapped(record: Object, path: str, depth: int) -> _Found:
+def _described(conversation: Conversation, wrapper: Object, name: str) -> Conversation:
+    return evolve(
+        conversation,
+        id=conversation.id or name,
+        hints=hints_in(wrapper) | conversation.hints,
+        tools=conversation.tools or tools_in(wrapper),
+        labels=labels_of(wrapper) | conversation.labels,
+    )
+
+
+def _wrapped(record: Object, place: Place, depth: int) -> list[Found]:
     keys = [key for key, value in record.items() if _holds_transcripts(value, depth + 1)]
     if not keys:
         if is_failure(record):
-            yield path, read_exchange(record)
-        elif _is_definition(record):
-            yield path, Definition()
-        else:
-            raise InputError("", _UNKNOWN)
-        return
+            return [Found(place, read_exchange(record))]
+        return [
+            Found(place, Aside("it holds only tool definitions")) if _is_definition(record) else _unknown(record, place)
+        ]
     if len(keys) > max(1, len(record) // 2):
         # These are conversations by name, so one that is not recognised is broken, and no mere note.
         kinds = {type(record[key]) for key in keys}
         keys = [key for key, value in record.items() if type(value) in kinds and value]
-    name = own_id(record)
-    for key in keys:
-        for where, found in read_records(unquoted(record[key]), path + step(key), depth + 1):
-            if isinstance(found, Conversation) and where == path + step(key):
-                # The wrapper's fields describe a conversation that stands directly in it.
-                given = name if len(keys) == 1 else f"{name}/{key}".lstrip("/")
-                hints, labels = hints_in(record) | found.hints, labels_of(record) | found.labels
-                found = evolve(found, id=found.id or given, hints=hints, labels=labels)
-            yield where, found
+    inside = {key: list(_all([(unquoted(record[key]), place.then(step(key)))], depth + 1)) for key in keys}
+    # What stands beside a trace's spans, such as its input and output, repeats them.
+    inside = {key: held for key, held in inside.items() if any(type(each.record) is Span for each in held)} or inside
+    found = []
+    for key, held in inside.items():
+        if len(held) == 1 and isinstance(held[0].record, Conversation):
+            direct = held[0].place.path in (place.path + step(key), f"{place.path}{step(key)}[0]")
+            if direct and (held[0].place.path == place.path + step(key) or _is_log(record[key])):
+                name = own_id(record) if len(inside) == 1 else f"{own_id(record)}/{key}".lstrip("/")
+                held = [held[0]._replace(record=_described(held[0].record, record, name))]
+        found += held
+    return _with_rest(found, _sighted({key: value for key, value in record.items() if key not in inside}, place))
 
 
-def _listed(members: list[Any], path: str, depth: int) -> _Found:
+def _with_rest(found: list[Found], rest: list[Sighting]) -> list[Found]:
+    """Calls in the part of a wrapper that was not read go with its record, if it is plain which that is."""
+    read = [index for index, each in enumerate(found) if not isinstance(each.record, (Aside, InputError))]
+    if rest and (len(read) == 1 or len({getattr(found[index].record, "trace", index) for index in read}) == 1):
+        found[read[-1]] = found[read[-1]]._replace(sightings=[*found[read[-1]].sightings, *rest])
+    return found
+
+
+def _parts(record: Object, kind: Format[Record], place: Place, added: str = "") -> Iterator[Found]:
+    """``added`` is a step that the paths have and the file does not."""
+    for path, part in kind.parts(record):
+        here = place.then(path)
+        try:
+            read = kind.read(part)
+            sightings = [
+                each._replace(where=str(here.then(each.where.removeprefix(added))))
+                for each in sight(kind.evidence(part))
+            ]
+        except InputError as error:
+            yield _fault(here, InputError(error.where.removeprefix(added), error.problem))
+            continue
+        if isinstance(read, Span) and read.problem:
+            read.problem = InputError(str(here.then(read.problem.where)), read.problem.problem)
+        yield Found(here, read, sightings)
+
+
+def _listed(members: list[Any], place: Place, depth: int) -> Iterator[Found]:
     if not members:
         raise InputError("", "this list is empty; give a transcript with at least one message")
     if is_event(members[0]):
-        yield path, read_exchange({"response": members})
+        yield Found(place, read_exchange({"response": members}))
+    elif kind := _list_format(members):
+        yield from _parts({"messages": members}, kind, place, ".messages")
     elif _is_message_list(members):
-        yield path, Conversation(id=session_of(members[0]), items=tuple(list_items(members)))
+        conversation = Conversation(id=session_of(members[0]), items=tuple(list_items(members)))
+        yield Found(place, conversation, () if are_plain(members) else _sighted(members, place))
     elif _holds_transcripts(members, depth):
-        for index, member in enumerate(members):
-            yield from read_records(unquoted(member), path + step(index), depth + 1)
+        yield from _all([(unquoted(each), place.then(step(index))) for index, each in enumerate(members)], depth + 1)
     else:
-        raise InputError("", _UNKNOWN)
+        yield _unknown(members, place)
 
 
-def _spans(export: Object, path: str) -> _Found:
-    for inner, span in exported(export):
+def _all(values: list[tuple[Any, Place]], depth: int) -> Iterator[Found]:
+    records = Records(depth)
+    for value, place in values:
+        yield from records.read(value, place)
+    yield from records.close()
+
+
+class Records:
+    """Reads the values of a file, or of a list, in order. Call ``close`` after the last."""
+
+    def __init__(self, depth: int = 0) -> None:
+        self._depth = depth
+        self._log: Log | None = None
+        self._opened: Place | None = None
+        self._sightings: list[Sighting] = []
+        self._preamble: list[tuple[Object, Place]] = []
+
+    def read(self, value: Any, place: Place) -> Iterator[Found]:
+        log, is_entry = self._log, isinstance(value, dict)
+        kind = type(log) if is_entry and log is not None and log.continues_with(value) else _format(value)
+        if kind is None and is_entry and not (log is None and "type" not in value):
+            if log is not None and ("type" in value or not _holds_transcripts(value, self._depth)):
+                kind = type(log)
+            elif log is None and len(self._preamble) < _MAX_PREAMBLE:
+                self._preamble.append((value, place))
+                return
+        if not isinstance(kind, type):
+            yield from self.close()
+            yield from self._alone(value, kind, place)
+            return
+        entries, self._preamble = [*self._preamble, (value, place)], []
+        if type(log) is not kind or log.ends_before(value):
+            yield from self.close()
+            log, self._opened = kind(), entries[0][1]
+        self._log = log
+        for entry, where in entries:
+            try:
+                log.delegated |= where.file.of_subagent
+                log.add(as_object(entry))
+                self._sightings += _sighted(log.evidence(entry), where)
+            except InputError as error:
+                yield _fault(where, error)
+
+    def close(self) -> Iterator[Found]:
+        preamble, self._preamble = self._preamble, []
+        for value, place in preamble:
+            yield from self._alone(value, None, place)
+        if self._log is not None and self._opened is not None:
+            conversation, sightings = self._log.conversation(), self._sightings
+            self._log, self._sightings = None, []
+            if sightings or any(item.role is Role.ASSISTANT for item in conversation.items) or _asks(conversation):
+                yield Found(self._opened, conversation, sightings)
+            else:
+                yield Found(self._opened, Aside(BOOKKEEPING))
+
+    def _alone(self, value: Any, kind: Format[Record] | None, place: Place) -> Iterator[Found]:
         try:
-            yield path + inner, read_span(span)
+            if self._depth > _MAX_WRAPPERS:
+                raise InputError("", _UNKNOWN)
+            if kind is not None:
+                yield from _parts(value, kind, place)
+            elif isinstance(value, list):
+                yield from _listed(value, place, self._depth)
+            elif isinstance(value, dict):
+                yield from _wrapped(as_object(value), place, self._depth)
+            else:
+                raise wrong(value, "a conversation, a message or a span")
         except InputError as error:
-            yield path + inner + error.where, error
+            yield _fault(place, error)
 
 
-def read_records(value: Any, path: str, depth: int = 0) -> _Found:
-    """Each record in ``value``, or what is wrong with it, along with the path to it."""
-    try:
-        if depth > _MAX_WRAPPERS:
-            raise InputError("", _UNKNOWN)
-        if isinstance(value, list):
-            yield from _listed(value, path, depth)
-        elif not isinstance(value, dict):
-            raise wrong(value, "a conversation, a message or a span")
-        elif is_export(value):
-            yield from _spans(value, path)
-        elif reader := _reader(value):
-            yield path, reader(value)
-        else:
-            yield from _wrapped(as_object(value), path, depth)
-    except InputError as error:
-        yield path + error.where, error
+def _asks(conversation: Conversation) -> bool:
+    """A host also logs a session in which nothing was typed but one of its own commands, which it writes as a tag."""
+    return any(item.role is Role.USER and not item.text.startswith("<") for item in conversation.items)

@@ -9,6 +9,7 @@ from turnkeel.bridges.wire.fields import (
     as_object,
     as_text,
     each,
+    fields_of,
     first,
     make_call,
     name_in,
@@ -35,12 +36,13 @@ _MEDIA = _words(
 _DOCUMENTS = _words("document search_result text_plain resource")
 UNSPOKEN = _words(
     "thinking redacted_thinking reasoning reasoning_text reasoning_content summary_text compaction cache_point "
-    "fallback tool_addition tool_removal mcp_tool_listing mcp_list_tools mcp_approval_request"
+    "fallback tool_addition tool_removal mcp_tool_listing mcp_list_tools mcp_approval_request think redacted_reasoning "
+    "step_start step_finish tool_approval_request tool_approval_response"
 )
 """What a model produces beside its reply and its calls."""
 _HOSTED = _words(
     "server_tool_use mcp_tool_use server_tool_call mcp_call web_search_call file_search_call code_interpreter_call "
-    "image_generation_call program"
+    "image_generation_call clock_call code_execution_call program"
 )
 _CALLS = ("_call", "tool_use", "_call_chunk", "program")
 _RESULTS = (
@@ -48,14 +50,31 @@ _RESULTS = (
     "_call_output",
     "_call_response",
     "function_response",
+    "function_result",
+    "function_call_result",
+    "tool_response",
+    "tool_error",
     "tool_search_output",
     "program_output",
 )
 _OUTCOME = ("output", "outputs", "results", "error")
 _ENVELOPE = _words("type id call_id status result caller execution pending_safety_checks index").union(_OUTCOME)
-_FAILED = _words("error failed failure denied interrupted retried skipped")
+_FAILED = _words("error failed failure denied interrupted retried skipped cancelled rejected-by-user")
 
-# Bedrock and Gemini blocks have no type, and are named by their one key.
+_SPELLINGS = {
+    **dict.fromkeys(("toolcall", "tooluse", "tooluseblock", "toolrequest", "functioncall"), "tool_call"),
+    **dict.fromkeys(("toolresult", "toolresultblock", "toolresponse", "functionresponse"), "tool_result"),
+    "textblock": "text",
+}
+_REFS = ("call_id", "tool_call_id", "tool_use_id", "toolUseId", "toolUseID", "toolCallId", "callId", "id")
+_ARGUMENTS = ("arguments", "args", "input", "parameters", "tool_kwargs", "tool_args")
+_RESULT_KEYS = (
+    *("content", "contents", "parts", "blocks", "text", "message"),
+    *("output", "response", "result", "value", "tools", "error", "exception"),
+)
+_OUTPUTS = _words("text json content error_text error_json execution_denied")
+"""The types of the envelope that the AI SDK puts round a result."""
+# Bedrock, Gemini and Haystack blocks have no type, and are named by their one key.
 _KEYED = {
     "toolUse": "tool_use",
     "toolResult": "tool_result",
@@ -63,6 +82,10 @@ _KEYED = {
     "function_call": "tool_use",
     "functionResponse": "tool_result",
     "function_response": "tool_result",
+    "tool_call": "tool_use",
+    "tool_call_result": "tool_result",
+    "executableCode": "code_execution_call",
+    "executable_code": "code_execution_call",
     "reasoningContent": "reasoning",
     "cachePoint": "cache_point",
     "image": "image",
@@ -95,7 +118,7 @@ class Message:
 
 
 def kind_of(block: Any) -> str:
-    return word_in(block, "type", "kind").replace("-", "_")
+    return word_in(block, "type", "kind", "block_type", "content_type").replace("-", "_")
 
 
 def is_call(kind: str) -> bool:
@@ -110,13 +133,17 @@ def has_failed(source: Object) -> bool:
     flagged = first(source, "is_error", "isError")
     if flagged is not None:
         return str(flagged).lower() in ("true", "1")
-    return bool(source.get("error")) or word_in(source, "status", "outcome") in _FAILED
+    return (
+        bool(source.get("error") or source.get("exception") or source.get("tool_call_error"))
+        or word_in(source, "status", "outcome") in _FAILED
+    )
 
 
 def _unwrapped(block: Object) -> tuple[str, Object]:
     if kind := kind_of(block):
-        inner = block.get("value")
-        return _unwrapped(inner) if kind == "non_standard" and isinstance(inner, dict) else (kind, block)
+        if kind == "non_standard" and isinstance(inner := block.get("value"), dict):
+            return _unwrapped(inner)
+        return _SPELLINGS.get(kind, kind), block
     if isinstance(block.get("text"), str):
         return "reasoning" if block.get("thought") else "text", block
     for key, kind in _KEYED.items():
@@ -137,9 +164,9 @@ def are_blocks(value: Any) -> bool:
 
 # A tool's own records may well have a "type" or a "text". Any key beyond these shows that they are not blocks.
 _BLOCK_KEYS = _words(
-    "type kind text content citations annotations cache_control logprobs id index extras _meta meta source image_url "
-    "detail url data base64 mime_type mimeType media_type file_id file_data file_url filename file image title "
-    "context identifier vendor_metadata force_download source_type resource"
+    "type kind block_type text content citations annotations cache_control logprobs id index extras _meta meta "
+    "source image_url detail url data base64 mime_type mimeType media_type file_id file_data file_url filename "
+    "file image title context identifier vendor_metadata force_download source_type resource"
 )
 
 
@@ -186,15 +213,18 @@ def attachment(text: str) -> Item:
 def tool_call(source: Any) -> Call:
     """A call whose name and arguments stand under any of their usual keys, or one level down."""
     outer = as_object(source)
-    inner = first(outer, "function", "custom")
+    inner = first(outer, "function", "custom") or fields_of(outer.get("toolCall")).get("value")
     inner = as_object(inner) if isinstance(inner, dict) else outer
-    ref = name_in(outer, "call_id", "tool_call_id", "toolUseId", "toolCallId", "id")
-    tool = name_in(inner, "name", "function_name", "tool_name", "toolName") or name_in(outer, "name")
+    ref = name_in(outer, *_REFS)
+    tool = name_in(inner, "name", "function_name", "tool_name", "toolName", "function", "tool") or name_in(
+        outer, "name"
+    )
     tool = qualified(tool, outer)
-    for key in ("arguments", "args", "input", "parameters"):
-        if key in inner:
-            free_text = key == "input" and kind_of(outer).startswith("custom")
-            return make_call(ref, tool, {"input": inner[key]} if free_text else inner[key])
+    for fields in (inner, outer):
+        for key in _ARGUMENTS:
+            if key in fields:
+                free_text = key == "input" and kind_of(outer).startswith("custom")
+                return make_call(ref, tool, {"input": fields[key]} if free_text else fields[key])
     # Arguments under a key that is not known must not pass for none at all.
     hidden = any(isinstance(value, dict) and value for key, value in inner.items() if key not in ("caller", "extra"))
     return make_call(ref, tool, None if hidden else {})
@@ -209,9 +239,9 @@ def _read_call(message: Message, kind: str, block: Object) -> None:
         only = next(iter(fields.values())) if len(fields) == 1 else None
         arguments = only if isinstance(only, dict) else fields
         call = make_call(name_in(block, "call_id", "id"), kind.removesuffix("_call"), arguments)
-    if kind in _HOSTED or block.get("builtin") is True or block.get("execution") == "server":
+    if kind in _HOSTED or first(block, "builtin", "providerExecuted") is True or block.get("execution") == "server":
         message.hosted.append(call)
-        if kind.endswith("_call") and kind != "server_tool_call":
+        if kind.endswith("_call") and kind not in ("server_tool_call", "tool_call"):
             text = result_text(first(block, *_OUTCOME))
             message.results.append(
                 Item(role=Role.TOOL, text=text, ref=call.ref, tool=call.tool, failed=has_failed(block))
@@ -220,11 +250,25 @@ def _read_call(message: Message, kind: str, block: Object) -> None:
         message.calls.append(call)
 
 
-def _result(block: Object) -> Item:
-    content = first(block, "content", "output", "response", "result", "tools", "error")
-    ref = name_in(block, "tool_use_id", "call_id", "tool_call_id", "toolUseId", "toolCallId", "id")
+def tool_result(block: Object) -> Item:
+    """A result, from a block or from a whole message."""
+    block = block | fields_of(first(block, "toolResult", "run", "origin"))
+    values = (block.get(key) for key in _RESULT_KEYS)
+    content = next((value for value in values if value not in (None, "", []) and not isinstance(value, bool)), None)
     failed = has_failed(block) or kind_of(content).endswith("_error")
-    tool = qualified(name_in(block, "name", "toolName"), block)
+    if isinstance(content, dict):
+        if kind_of(content) in _OUTPUTS and content.keys() <= {"type", "value", "reason", "providerOptions"}:
+            failed = failed or kind_of(content).startswith(("error", "execution"))
+            content = first(content, "value", "reason")
+        elif kind_of(content) == "function_result":
+            failed, content = failed or has_failed(content), first(content, "result", "exception")
+        elif "response" in block and content.keys() == {"error"}:
+            failed = failed or bool(content["error"])
+    if content is None:
+        content = first(block, *_RESULT_KEYS)
+    # A message's own id, unlike a block's, is not that of the call.
+    ref = name_in(block, *(_REFS[:-1] if "role" in block else _REFS))
+    tool = qualified(name_in(block, "name", "tool_name", "toolName", "function"), block)
     return Item(role=Role.TOOL, text=result_text(content), ref=ref, tool=tool, failed=failed)
 
 
@@ -243,7 +287,7 @@ def read_block(message: Message, source: Any) -> None:
     elif kind in _MEDIA:
         message.texts.append(name_in(block, "transcript"))
     elif is_result(kind):
-        message.results.append(_result(as_object(block)))
+        message.results.append(tool_result(as_object(block)))
     elif is_call(kind) or ("name" in block and first(block, "input", "arguments", "args") is not None):
         _read_call(message, kind, as_object(block))
     elif kind in _DOCUMENTS:

@@ -16,13 +16,13 @@ from turnkeel.bridges.wire.fields import (
     word_in,
     wrong,
 )
-from turnkeel.bridges.wire.logged import is_event, whole_response
 from turnkeel.bridges.wire.messages import is_message, items_of, joined, list_items, read_list, read_message
+from turnkeel.bridges.wire.streams import is_event, whole_response
 from turnkeel.runtime.errors import InputError
 from turnkeel.runtime.turn.transcript import Item, Role
 
 _MESSAGE_KEYS = ("messages", "traj", "input", "contents")
-_SYSTEM_KEYS = ("system", "instructions", "system_prompt", "system_instruction", "systemInstruction")
+_SYSTEM_KEYS = ("system", "instructions", "system_prompt", "systemPrompt", "system_instruction", "systemInstruction")
 
 
 def system_message(content: Any) -> list[Message]:
@@ -38,6 +38,9 @@ def _history(value: Any) -> list[Item]:
     value = parse_json(value) if isinstance(value, str) and value.lstrip().startswith("[") else value
     if not isinstance(value, list):
         raise wrong(value, "a list of messages")
+    if len(value) == 1 and isinstance(batch := value[0], list) and any(isinstance(each, dict) for each in batch):
+        # LangChain gives a model a batch of lists.
+        value = batch
     return list_items(value)
 
 
@@ -48,6 +51,12 @@ def _input(value: Any) -> list[Item]:
     return _history(parsed)
 
 
+def _contents(value: Any) -> list[Item]:
+    """Gemini takes one entry or a list of them, and an entry with no role is the user's."""
+    entries = value if isinstance(value, list) else [value]
+    return _history([entry if is_message(entry) else {"role": "user", "content": entry} for entry in entries])
+
+
 def request_items(source: Any, key: str = "") -> list[Item]:
     """The items of a request or of a bare list. ``key`` says where the messages are, if not in a usual place."""
     if isinstance(source, list):
@@ -55,13 +64,14 @@ def request_items(source: Any, key: str = "") -> list[Item]:
     body = as_object(source)
     key = key or next((key for key in _MESSAGE_KEYS if key in body), "")
     if key:
-        items = at(body, key, _input if key == "input" else _history)
+        items = at(body, key, {"input": _input, "contents": _contents}.get(key, _history))
     elif isinstance(prompt := first(body, "prompt", "previous_response_id", "conversation"), (str, dict)):
         items = [Item(role=Role.USER, text=prompt)] if isinstance(prompt, str) and "prompt" in body else []
     else:
         raise InputError("", 'this request has no "messages" and no "input"; log the whole request body')
-    system = next((key for key in _SYSTEM_KEYS if body.get(key)), "")
-    prompts = items_of(at(body, system, system_message)) if system else []
+    settings = fields_of(body.get("config")) | body if key == "contents" else body
+    system = next((key for key in _SYSTEM_KEYS if settings.get(key)), "")
+    prompts = items_of(at(settings, system, system_message)) if system else []
     return items if items[: len(prompts)] == prompts else prompts + items
 
 
@@ -70,11 +80,16 @@ def is_response(source: Any) -> bool:
         return False
     if word_in(source, "object") in ("response", "chat.completion"):
         return True
-    for key, marks in (("choices", ("message", "finish_reason")), ("candidates", ("finishReason", "finish_reason"))):
+    for key, marks in (
+        ("choices", ("message", "finish_reason")),
+        ("candidates", ("finishReason", "finish_reason", "content")),
+    ):
         if isinstance(source.get(key), list) and any(mark in fields_of(one) for one in source[key] for mark in marks):
             return True
     if "output" in source and isinstance(output := source["output"], list) and any(map(kind_of, output)):
         return all(is_message(item) and not is_result(kind_of(item)) and _is_assistants(item) for item in output)
+    if isinstance(source.get("generations"), list) or ("stopReason" in source and is_message(source.get("output"))):
+        return True
     return "stop_reason" in source and kind_of(source) == "message"
 
 
@@ -89,6 +104,8 @@ def is_failure(source: Any) -> bool:
 
 def _choice(source: Any) -> list[Message]:
     choice = as_object(source)
+    if choice.keys().isdisjoint(("message", "content", "text")) and first(choice, "finishReason"):
+        return []
     if "message" not in choice and isinstance(choice.get("text"), str):
         return [Message(Role.ASSISTANT, [choice["text"]])]
     return at(choice, "message" if "message" in choice or "content" not in choice else "content", _spoken)
@@ -110,7 +127,10 @@ def _reply_parts(source: Any) -> list[Message]:
             return read_list(source)
         return read_message({"role": "assistant", "content": source})
     body = as_object(source)
-    for key in ("choices", "candidates"):
+    if isinstance(generations := body.get("generations"), list):
+        # LangChain has a list of them for each member of a batch.
+        body = {"generations": [one for each in generations for one in (each if isinstance(each, list) else [each])]}
+    for key in ("choices", "candidates", "generations"):
         if body.get(key) is not None:
             return list(chain.from_iterable(each_at(body, key, _choice)))
     if "output" in body and not is_message(body):

@@ -29,15 +29,12 @@ def as_chat(source: Object, kind: str) -> Object:
     fields = source["kwargs"] if "lc" in source and "kwargs" in source else source.get("data")
     if not isinstance(fields, dict):
         fields = source
-    extra = fields_of(fields.get("additional_kwargs"))
     calls, invalid = fields.get("tool_calls") or [], fields.get("invalid_tool_calls")
     if isinstance(calls, list) and isinstance(invalid, list):
         calls = calls + [_named(call) for call in invalid]
     return {
         **fields,
         "role": fields.get("role") if kind in ("chat", "generic") else kind,
-        # The provider's own form repeats the parsed calls, and is all that older versions kept.
-        "tool_calls": calls or extra.get("tool_calls"),
-        "function_call": extra.get("function_call"),
-        "refusal": extra.get("refusal"),
+        "tool_calls": calls,
+        "refusal": fields_of(fields.get("additional_kwargs")).get("refusal"),
     }

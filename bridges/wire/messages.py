@@ -8,26 +8,38 @@ from turnkeel.bridges.wire.blocks import (
     UNSPOKEN,
     Message,
     are_blocks,
-    has_failed,
     is_call,
     is_result,
     kind_of,
     read_block,
     read_content,
-    result_text,
     tool_call,
+    tool_result,
 )
-from turnkeel.bridges.wire.fields import Object, as_object, as_text, at, each, first, name_in, unquoted, word_in
+from turnkeel.bridges.wire.fields import (
+    Object,
+    as_object,
+    as_text,
+    at,
+    each,
+    each_at,
+    fields_of,
+    first,
+    name_in,
+    unquoted,
+    word_in,
+)
 from turnkeel.bridges.wire.langchain import as_chat, langchain_type
 from turnkeel.bridges.wire.pydantic_ai import is_pydantic_ai, read_pydantic_ai
+from turnkeel.bridges.wire.vercel import read_ui_message, ui_parts_key
 from turnkeel.runtime.errors import InputError
 from turnkeel.runtime.turn.transcript import Call, Item, Role
 
 _ROLES = {
     **dict.fromkeys(("system", "developer"), Role.SYSTEM),
     **dict.fromkeys(("user", "human"), Role.USER),
-    **dict.fromkeys(("assistant", "ai", "model", "agent"), Role.ASSISTANT),
-    **dict.fromkeys(("tool", "function"), Role.TOOL),
+    **dict.fromkeys(("assistant", "ai", "model", "agent", "chatbot"), Role.ASSISTANT),
+    **dict.fromkeys(("tool", "function", "ipython", "toolresult", "tool-response", "tool_response"), Role.TOOL),
 }
 # Responses items that steer the API, and hold no words of the conversation.
 _CONTROLS = frozenset(
@@ -43,9 +55,12 @@ _CONTROLS = frozenset(
         "mcp_list_tools",
     )
 )
-_CONTENT = ("content", "parts", "text", "message")
-_READ = frozenset((*_CONTENT, "tool_calls", "function_call", "refusal", "audio", "reasoning_content", "reasoning"))
+_CONTENT = ("content", "parts", "text", "message", "blocks", "contents", "items")
+_CALL_KEYS = ("tool_calls", "toolCalls", "function_call", "functionCall")
+_READ = frozenset((*_CONTENT, *_CALL_KEYS, "additional_kwargs", "refusal", "audio", "reasoning_content", "reasoning"))
 _PLAIN = frozenset(("role", "content", "tool_calls", "function_call", "tool_call_id", "name"))
+_PLAIN_ROLES = ("assistant", "user", "tool", "system")
+_TEXT_OR_NULL = (str, type(None))
 _INCIDENTAL = frozenset(("role", "id", "name", "type", "status", "finish_reason", "tool_call_id", "timestamp"))
 
 
@@ -68,7 +83,8 @@ def is_message(source: Any) -> bool:
 
 
 def _role(source: Object) -> Role:
-    if role := _ROLES.get(word_in(source, "role")):
+    # An enumeration may be written as "MessageRole.USER", or as an object with a value.
+    if role := _ROLES.get((word_in(source, "role") or word_in(source["role"], "value", "label")).rpartition(".")[2]):
         return role
     raise InputError(".role", f"{as_text(source['role'])[:40]!r} is not a role; use system, user, assistant or tool")
 
@@ -80,22 +96,22 @@ def _calls(value: Any) -> list[Call]:
 
 def _tool_message(source: Object) -> Message:
     message = Message(Role.TOOL)
-    content = first(source, *_CONTENT, "output", "result", "error")
+    # AG2 gathers the results of parallel calls in one message.
+    if responses := each_at(source, "tool_responses", as_object):
+        return Message(Role.TOOL, results=[tool_result(response) for response in responses])
+    content = first(source, *_CONTENT, "output", "result")
     if are_blocks(content):
         read_content(message, content)
         if message.results and not message.calls:
             return message
-    ref, tool = (
-        name_in(source, "tool_call_id", "call_id", "tool_use_id", "toolCallId"),
-        name_in(source, "name", "tool_name"),
-    )
-    result = Item(role=Role.TOOL, text=result_text(content), ref=ref, tool=tool, failed=has_failed(source))
-    return Message(Role.TOOL, results=[result])
+    return Message(Role.TOOL, results=[tool_result(fields_of(source.get("additional_kwargs")) | source)])
 
 
 def _add_calls(message: Message, source: Object) -> None:
-    key = "tool_calls" if source.get("tool_calls") else "toolCalls" if source.get("toolCalls") else "function_call"
-    if source.get(key):
+    if not any(map(source.get, _CALL_KEYS)):
+        # LangChain and LlamaIndex keep the provider's own form here, and older versions keep nothing else.
+        source = fields_of(source.get("additional_kwargs"))
+    if key := next((key for key in _CALL_KEYS if source.get(key)), ""):
         listed = at(source, key, _calls)
         # LangChain keeps a call both in this list and among the content blocks.
         known = {(call.ref, call.tool) for call in listed} if message.calls else ()
@@ -112,7 +128,7 @@ def _chat_message(source: Object) -> Message:
         message.texts.append(content)
     elif key := next((key for key in _CONTENT if source.get(key) not in (None, "", [])), ""):
         at(source, key, lambda value: read_content(message, value))
-    elif _READ.isdisjoint(source) and "toolCalls" not in source and not _INCIDENTAL.issuperset(source):
+    elif _READ.isdisjoint(source) and not _INCIDENTAL.issuperset(source):
         raise InputError("", 'this message has no "content"; put its text under that key')
     _add_calls(message, source)
     if role is Role.ASSISTANT:
@@ -136,7 +152,8 @@ def read_message(source: Any) -> list[Message]:
     if kind in _CONTROLS:
         return []
     if "role" in source and not (kind and (_is_item(kind) or "additional_kwargs" in source)):
-        return [_chat_message(source)]
+        key = ui_parts_key(source) if source["role"] == "assistant" else ""
+        return read_ui_message(source, key) if key else [_chat_message(source)]
     if is_pydantic_ai(source):
         return read_pydantic_ai(source)
     if name := langchain_type(source):
@@ -203,26 +220,29 @@ def items_of(messages: Iterable[Message]) -> list[Item]:
     return [item for group in groups for item in _items(group[0] if len(group) == 1 else joined(group))]
 
 
-def _plain_item(source: Any) -> Item | None:
-    if type(source) is not dict or not source.keys() <= _PLAIN:
-        return None
-    role, text = source.get("role"), source.get("content")
-    if type(role) is not str or not (text is None or type(text) is str) or source.get("function_call"):
-        return None
-    if role == "assistant":
-        calls = at(source, "tool_calls", _calls) if source.get("tool_calls") else ()
-        return Item(role=Role.ASSISTANT, text=text or "", calls=tuple(calls))
-    if role not in _ROLES or source.get("tool_calls"):
-        return None
-    if _ROLES[role] is not Role.TOOL:
-        return Item(role=_ROLES[role], text=text or "")
-    return Item(role=Role.TOOL, text=text or "", ref=name_in(source, "tool_call_id"), tool=name_in(source, "name"))
+def are_plain(sources: list[Any]) -> bool:
+    """Whether these are Chat Completions messages with text for content, and with no field that is not read."""
+    return all(
+        type(source) is dict
+        and source.keys() <= _PLAIN
+        and type(source.get("content")) in _TEXT_OR_NULL
+        and source.get("role") in _PLAIN_ROLES
+        and (source["role"] == "assistant" or not source.get("tool_calls"))
+        and not source.get("function_call")
+        for source in sources
+    )
+
+
+def _plain_item(source: Object) -> Item:
+    role, text = _ROLES[source["role"]], source.get("content") or ""
+    if role is Role.TOOL:
+        return Item(role=role, text=text, ref=name_in(source, "tool_call_id"), tool=name_in(source, "name"))
+    return Item(role=role, text=text, calls=tuple(at(source, "tool_calls", _calls)) if source.get("tool_calls") else ())
 
 
 def list_items(sources: list[Any]) -> list[Item]:
     """Most lists are plain Chat Completions, one item to a message, and reading those directly is twice as fast."""
-    items = list(filter(None, each(sources, _plain_item)))
-    return items if len(items) == len(sources) else items_of(read_list(sources))
+    return each(sources, _plain_item) if are_plain(sources) else items_of(read_list(sources))
 
 
 def one_reply(items: list[Item]) -> list[Item]:

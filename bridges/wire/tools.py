@@ -86,7 +86,7 @@ def definitions_in(body: Object) -> list[Any]:
         for item in items
         if isinstance(item, dict) and item.get("type") in _LISTINGS
     ]
-    lists += (first(body, "tools", "functions"), fields_of(body.get("toolConfig")).get("tools"))
+    lists += (first(body, "tools", "functions"), fields_of(first(body, "toolConfig", "config")).get("tools"))
     return [entry for listed in map(unquoted, lists) if isinstance(listed, list) for entry in listed]
 
 

@@ -7,7 +7,9 @@ import pytest
 
 from tests.bridges.readers import story
 from tests.bridges.readers.story import lines, user
-from turnkeel.bridges.readers import assembly, documents, read_conversations, source
+from turnkeel.bridges.readers import assembly, read_conversations
+from turnkeel.bridges.readers.files import documents
+from turnkeel.bridges.readers.files import text as source
 from turnkeel.bridges.wire.fields import MAX_DEPTH, too_deep
 
 
@@ -27,7 +29,7 @@ BROKEN = {
     b"{'id': 'x'}": "not valid JSON",
     b"Traceback (most recent call last):": "not valid JSON",
     b'{"messages": [{"role": "user", "content": "caf\xe9"}]}': "not UTF-8",
-    b"\0\0\0": "not UTF-8",
+    bytes(9): "not UTF-8",
     b'{"messages": [],}': "no comma before a closing bracket",
     b"42": "does not start a JSON object",
     b"null": "does not start a JSON object",

@@ -4,11 +4,12 @@ from typing import Any
 
 from attrs import evolve, frozen
 
-from turnkeel.bridges.readers.threads import delegated
+from turnkeel.bridges.readers.common.format import Format
+from turnkeel.bridges.readers.logs.threads import delegated
 from turnkeel.bridges.wire.blocks import Message, has_failed, read_content, result_text, tool_call
 from turnkeel.bridges.wire.fields import Object, as_object, at, each_at, name_in, scalars, word_in
 from turnkeel.bridges.wire.messages import items_of
-from turnkeel.bridges.wire.tools import read_hints
+from turnkeel.bridges.wire.tools import read_hints, read_tools
 from turnkeel.runtime.errors import InputError
 from turnkeel.runtime.turn.transcript import Conversation, Item, Role
 
@@ -95,13 +96,15 @@ def read_trajectory(source: Any) -> Trajectory:
     embedded = each_at(record, "subagent_trajectories", read_trajectory)
     hints = {tool: hint for child in embedded for tool, hint in child.conversation.hints.items()}
     agent = record.get("agent")
-    hints |= read_hints(agent.get("tool_definitions") if isinstance(agent, dict) else None)
+    definitions = agent.get("tool_definitions") if isinstance(agent, dict) else None
+    hints |= read_hints(definitions)
     steps = each_at(record, "steps", lambda step: _step(step, embedded))
     steps += [(delegated(child.fresh), False) for child in embedded]
     conversation = Conversation(
         id=name_in(record, "session_id", "trajectory_id", "id"),
         items=tuple(item for items, _ in steps for item in items),
         hints=hints,
+        tools=(*(tool for child in embedded for tool in child.conversation.tools), *read_tools(definitions)),
         labels=scalars(record),
     )
     return Trajectory(
@@ -116,3 +119,6 @@ def continue_with(earlier: Trajectory, later: Trajectory) -> Trajectory:
     before = earlier.conversation
     whole = evolve(before, items=before.items + later.fresh, hints=before.hints | later.conversation.hints)
     return evolve(earlier, conversation=whole, fresh=earlier.fresh + later.fresh, continued=later.continued)
+
+
+FORMAT = Format(matches=is_trajectory, read=read_trajectory)

@@ -2,117 +2,27 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from itertools import pairwise
 from typing import TypeAlias
 
-from attrs import define, evolve
-
-from turnkeel.bridges.readers.spans import Kind, Span
-from turnkeel.bridges.readers.threads import Request, Thread, Tip, delegated, fingerprint
+from turnkeel.actors.messages import Tool
+from turnkeel.bridges.readers.logs.threads import Tip, fingerprint
+from turnkeel.bridges.readers.spans.content import Kind, Span
+from turnkeel.bridges.readers.spans.payloads import document
+from turnkeel.bridges.readers.spans.story import Announced, Story
 from turnkeel.bridges.wire.messages import one_reply
+from turnkeel.bridges.wire.tools import read_hints, read_tools
 from turnkeel.runtime.errors import InputError
-from turnkeel.runtime.turn.transcript import Call, Conversation, Item, Role
+from turnkeel.runtime.turn.transcript import Conversation, Item, Role
 
 SpanId: TypeAlias = tuple[str, str]
 
 _MAX_ANCESTORS = 256
-_MAX_CALLS = 512
 _NO_CONTENT = (
     "these spans record no messages; switch on content capture in the instrumentation "
     "(often OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT), and include its log records if it writes any"
 )
-
-
-@define(eq=False)
-class _Announced:
-    """A call, and what has been seen of it so far."""
-
-    call: Call
-    run: bool = False
-    failed: bool = False
-    told: bool = False
-    """A later request has brought its result."""
-    noted_at: int | None = None
-    """Where the result from its tool span stands among the items."""
-
-
-class _Story:
-    """A tool's result is in its span and in the next request. It is kept once, in the words that the model saw."""
-
-    def __init__(self) -> None:
-        self.thread = Thread()
-        self._calls: list[_Announced] = []
-        self._blank: int | None = None
-
-    def _announce(self, item: Item) -> None:
-        self._calls = [entry for entry in self._calls if not (entry.run and entry.told)][-_MAX_CALLS:]
-        self._calls += map(_Announced, item.calls)
-
-    def _tell(self, result: Item) -> None:
-        items = self.thread.items
-        waiting = [entry for entry in reversed(self._calls) if not entry.told]
-        fits = [entry for entry in waiting if result.ref and entry.call.ref == result.ref]
-        if not fits:
-            noted = [entry for entry in reversed(waiting) if entry.noted_at is not None]
-            fits = [entry for entry in noted if items[entry.noted_at or 0].text == result.text]
-            fits = fits or [entry for entry in noted if not (result.ref and entry.call.ref)]
-        if not fits:
-            items.append(result)
-            return
-        entry = fits[0]
-        entry.told = True
-        result = evolve(result, ref=entry.call.ref, failed=result.failed or entry.failed)
-        if entry.noted_at is None:
-            items.append(result)
-        else:
-            items[entry.noted_at] = result
-
-    def ask(self, inputs: list[Item], reply: list[Item], *, nested: bool) -> Tip:
-        request = Request(inputs)
-        tip, new = self.thread.advance(request, *self.thread.locate(request))
-        for item in delegated(new) if nested else new:
-            if item.role is Role.TOOL:
-                self._tell(item)
-            elif not (item.calls and self._already_ran(item)):
-                self.thread.items.append(item)
-                self._announce(item)
-        self._blank = len(self.thread.items) if reply and not (inputs or reply[0].text or reply[0].calls) else None
-        self.thread.answer(tip, reply)
-        for item in reply:
-            self._announce(item)
-        return tip
-
-    def _already_ran(self, item: Item) -> bool:
-        """Whether tool spans have told of this reply's calls, when its own span did not."""
-        ran = {(entry.call.ref, entry.call.tool) for entry in self._calls if entry.run and not entry.told}
-        return all(call.ref and (call.ref, call.tool) in ran for call in item.calls)
-
-    def start(self, call: Call) -> _Announced:
-        named = [entry for entry in self._calls if not entry.run and entry.call.tool == call.tool]
-        fits = [entry for entry in self._calls if not entry.run and call.ref and entry.call.ref == call.ref]
-        fits = [entry for entry in fits if entry in named] or fits
-        waiting = [entry for entry in named if not entry.told]
-        fits = (
-            fits or [entry for entry in waiting + named if entry.call.arguments == call.arguments] or waiting or named
-        )
-        if not fits:
-            items = self.thread.items
-            if self._blank is None:
-                items.append(Item(role=Role.ASSISTANT, text="", calls=(call,)))
-            else:
-                items[self._blank] = evolve(items[self._blank], calls=(*items[self._blank].calls, call))
-            fits = [_Announced(call)]
-            self._calls += fits
-        fits[0].run = True
-        return fits[0]
-
-    def finish(self, entry: _Announced, span: Span) -> None:
-        entry.failed = span.failed
-        if not entry.told:
-            entry.noted_at = len(self.thread.items)
-            call = entry.call
-            result = Item(role=Role.TOOL, text=span.result or "", ref=call.ref, tool=call.tool, failed=span.failed)
-            self.thread.items.append(result)
 
 
 def _speaks(span: Span) -> bool:
@@ -130,12 +40,35 @@ def _restore_inputs(spans: list[Span]) -> None:
             span.inputs = later.inputs[: replies[-1]]
 
 
+def _after(inputs: list[Item], outputs: list[Item]) -> list[Item]:
+    """The output of a whole run may repeat its input."""
+    return outputs[len(inputs) :] if outputs[: len(inputs)] == inputs else outputs
+
+
+def _without_twins(spans: list[Span]) -> list[Span]:
+    """Two instrumentations may each record a model call, with neither span the child of the other."""
+    latest: dict[tuple[str, str], Span] = {}
+    twins = set()
+    for span in sorted(spans, key=lambda span: (span.start, -span.end)):
+        if any(item.text or item.calls for item in span.outputs):
+            key = (span.trace, repr((span.inputs[-1:], span.outputs)))
+            if key in latest and span.start < span.end <= latest[key].end:
+                twins.add(span)
+            else:
+                latest[key] = span
+    return [span for span in spans if span not in twins]
+
+
 class Trace:
     def __init__(self, other_parents: Mapping[SpanId, str]) -> None:
         """``other_parents`` links the spans that are not about GenAI, which may stand between two that are."""
         self.spans: dict[SpanId, Span] = {}
         self._other_parents = other_parents
         self.logs: dict[SpanId, Span] = {}
+        self._outermost: dict[str, Span] = {}
+        self._openings: dict[str, list[Item]] = {}
+        self._tools: dict[str, Tool] = {}
+        self._hints: dict[str, bool] = {}
         self._asked: dict[Span, Tip] = {}
         self._shared: dict[tuple[int, str, bool, tuple[str, ...]], Item] = {}
 
@@ -144,7 +77,19 @@ class Trace:
         key = (fingerprint(item), item.ref, item.failed, tuple(call.ref for call in item.calls))
         return self._shared.setdefault(key, item)
 
+    def _take_bulk(self, span: Span) -> None:
+        """Every span repeats the tools, and every enclosing one the state, of which only the outermost is wanted."""
+        self._tools |= {tool.name: tool for tool in read_tools(span.definitions)}
+        self._hints |= read_hints(span.definitions)
+        span.definitions = []
+        if span.exchanged[0]:
+            pair = {span, self._outermost.get(span.trace, span)}
+            self._outermost[span.trace] = min(pair, key=lambda each: (each.start, -each.end, each.parent, each.id))
+            for inner in pair - {self._outermost[span.trace]}:
+                inner.exchanged = (None, None)
+
     def add(self, span: Span) -> None:
+        self._take_bulk(span)
         span.inputs = [self._share(item) for item in span.inputs]
         key = (span.trace, span.id or f"#{len(self.spans) + len(self.logs)}")
         known = (self.logs if span.logged else self.spans).setdefault(key, span)
@@ -164,6 +109,8 @@ class Trace:
             self.spans[span.trace, f"#{len(self.spans)}"] = span
 
     def absorb(self, other: "Trace") -> None:
+        self._tools |= other._tools
+        self._hints |= other._hints
         for span in (*other.spans.values(), *other.logs.values()):
             self.add(span)
 
@@ -212,31 +159,58 @@ class Trace:
         for span in self.spans.values():
             if span in kept:
                 unique[(span.response, *map(fingerprint, span.inputs + span.outputs)) if span.response else span] = span
-        return list(unique.values())
+        return _without_twins(list(unique.values()))
+
+    def _tool_spans(self) -> list[Span]:
+        """One for each call, though a tool's wrapper and its function may each have been traced."""
+        spans = []
+        for span in self.spans.values():
+            outer = next((each.call for each in self._ancestors(span) if each.kind is not Kind.AGENT), None)
+            is_inner = outer and span.call and outer.tool == span.call.tool and span.call.ref in ("", outer.ref)
+            if span.kind is Kind.TOOL and not is_inner:
+                spans.append(span)
+        return spans
+
+    def _fill_from_outermost(self) -> None:
+        """Where no model span records what was asked, the input of the whole run does."""
+        asked = {span.trace for span in self.spans.values() if any(item.role is Role.USER for item in span.inputs)}
+        answered = {span.trace for span in self.spans.values() if _speaks(span)}
+        for trace, span in self._outermost.items():
+            with suppress(InputError):
+                if trace not in asked:
+                    self._openings[trace] = document(span.exchanged[0], Role.USER)
+                if trace not in answered:
+                    span.inputs = self._openings.pop(trace)
+                    span.outputs = _after(span.inputs, document(span.exchanged[1], Role.ASSISTANT))
 
     def read(self, where: str) -> Iterator[Conversation | InputError]:
         self._attach_logs()
-        used = {*self._telling(), *(span for span in self.spans.values() if span.kind is Kind.TOOL)}
+        self._fill_from_outermost()
+        used = {*self._telling(), *self._tool_spans()}
         spans = [span for span in self.spans.values() if span in used]
         yield from (span.problem for span in spans if span.problem)
         sound = [span for span in spans if not span.problem]
         if any(span.call or _speaks(span) for span in sound):
             ordered = sorted(self.spans.values(), key=lambda span: span.start)
             name = next((span.conversation for span in ordered if span.conversation), ordered[0].trace)
-            hints = {tool: hint for span in ordered for tool, hint in span.hints.items()}
-            yield Conversation(id=name, items=tuple(self._items(sound)), hints=hints)
+            items = tuple(self._items(sound))
+            yield Conversation(id=name, items=items, hints=self._hints, tools=tuple(self._tools.values()))
         elif len(sound) == len(spans):
             yield InputError(where, _NO_CONTENT)
 
     def _items(self, spans: list[Span]) -> list[Item]:
         _restore_inputs(spans)
+        spans = sorted(spans, key=lambda span: (span.start, span.end))
         moments = sorted(
             (time, index, ends) for index, span in enumerate(spans) for ends, time in enumerate((span.start, span.end))
         )
-        story = _Story()
-        running: dict[int, _Announced] = {}
+        story = Story()
+        running: dict[int, Announced] = {}
         for _, index, ends in moments:
             span = spans[index]
+            opening = self._openings.pop(span.trace, [])
+            if opening and not any(item.role is Role.USER for item in span.inputs):
+                story.ask(opening, [], nested=False)
             if span.call and ends:
                 story.finish(running.pop(index), span)
             elif span.call:
@@ -247,7 +221,7 @@ class Trace:
                 self._play(story, span, ends=bool(ends), during_tool=during_tool)
         return story.thread.items
 
-    def _play(self, story: _Story, span: Span, *, ends: bool, during_tool: bool) -> None:
+    def _play(self, story: Story, span: Span, *, ends: bool, during_tool: bool) -> None:
         nested = during_tool or any(ancestor.kind is Kind.TOOL for ancestor in self._ancestors(span))
         if span.kind is Kind.MODEL:
             if not ends:

@@ -9,6 +9,9 @@ from turnkeel.runtime.errors import InputError
 
 _RESOURCES = ("resourceSpans", "resource_spans", "resourceLogs", "resource_logs", "batches")
 _SCOPES = ("scopeSpans", "scope_spans", "instrumentationLibrarySpans", "scopeLogs", "scope_logs")
+_TREES = ("llm", "tool", "openinference", "session", "gen_ai")
+_WHOLE = (".value", ".json_schema", ".arguments", ".result", ".parameters")
+_KINDS = ("llm", "tool", "chain", "agent")
 _RECORDS = ("spans", "logRecords", "log_records")
 
 
@@ -35,8 +38,12 @@ def exported(source: Object) -> Iterator[tuple[str, Object]]:
 def identity(source: Object) -> tuple[str, str, str]:
     """The ids of the trace, the span and its parent."""
     context = first(source, "context", "spanContext")
-    trace = name_in(source, "trace_id", "traceId") or name_in(context, "trace_id", "traceId")
-    span = name_in(source, "span_id", "spanId") or name_in(context, "span_id", "spanId") or name_in(source, "id")
+    trace = name_in(source, "trace_id", "traceId", "context.trace_id") or name_in(context, "trace_id", "traceId")
+    span = (
+        name_in(source, "span_id", "spanId", "context.span_id")
+        or name_in(context, "span_id", "spanId")
+        or name_in(source, "id")
+    )
     parent = name_in(source, "parent_span_id", "parentSpanId", "parent_id", "parentId") or name_in(
         first(source, "parent", "parentSpanContext"), "span_id", "spanId"
     )
@@ -77,6 +84,37 @@ def attributes_of(source: Any) -> Object:
     return {name_in(pair, "key"): any_value(pair.get("value") or None) for pair in pairs}
 
 
+def _dotted(value: Any, key: str) -> Iterator[tuple[str, Any]]:
+    """Phoenix keeps OpenInference's attributes as a tree, and lists as they are."""
+    if isinstance(value, dict) and not key.endswith(_WHOLE):
+        for name, inner in value.items():
+            yield from _dotted(inner, f"{key}.{name}")
+    elif isinstance(value, list) and key.startswith("llm.") and all(isinstance(inner, dict) for inner in value):
+        for index, inner in enumerate(value):
+            yield from _dotted(inner, f"{key}.{index}")
+    elif value is not None:
+        yield key, value
+
+
+def span_attributes(source: Object) -> Object:
+    """With dotted keys, whether they stood so, as a tree, or as the columns of a table."""
+    columns = {key.removeprefix("attributes."): value for key, value in source.items() if key.startswith("attributes.")}
+    attributes = at(source, "attributes", attributes_of) | columns
+    for key, value in list(attributes.items()):
+        if isinstance(value, (dict, list)) and (
+            key in _TREES
+            or key.startswith("llm.")
+            or (key in ("input", "output") and "value" in value and "kind" not in attributes)
+        ):
+            del attributes[key]
+            attributes.update(_dotted(value, key))
+    return (
+        {"openinference.span.kind": source["span_kind"]} | attributes
+        if word_in(source, "span_kind") in _KINDS
+        else attributes
+    )
+
+
 def nanoseconds(source: Object, *keys: str) -> int:
     """A time that orders spans. Numbers keep their own unit, which is the same throughout an export."""
     value = first(source, *keys)
@@ -88,7 +126,11 @@ def nanoseconds(source: Object, *keys: str) -> int:
             moment = datetime.fromisoformat(value)
             since = moment.replace(tzinfo=moment.tzinfo or UTC) - datetime.fromtimestamp(0, UTC)
             return (since.days * 86400 + since.seconds) * 10**9 + since.microseconds * 1000
-        return int(value * 10**9 if isinstance(value, float) and value < 1e11 else value or 0)
+        return int(
+            value * 10**9
+            if (isinstance(value, (int, float)) and 1e9 < value < 1e11) or (isinstance(value, float) and value < 1e11)
+            else value or 0
+        )
     except (ValueError, TypeError, OverflowError):
         key = next(key for key in keys if source.get(key) is not None)
         raise InputError(f".{key}", "this is not a time; give nanoseconds or an ISO 8601 date and time") from None

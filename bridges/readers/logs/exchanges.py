@@ -1,18 +1,18 @@
 """Records that hold a message list, a request, a response, or a request with its response."""
 
-import io
 from typing import Any
 
 from attrs import Factory, frozen
 
-from turnkeel.bridges.readers.documents import Broken, Scanner
+from turnkeel.bridges.readers.common.format import Format
 from turnkeel.bridges.wire.blocks import UNSPOKEN, kind_of
 from turnkeel.bridges.wire.bodies import is_failure, is_response, reply_message, request_items
+from turnkeel.bridges.wire.events import events_in, is_event_stream
 from turnkeel.bridges.wire.fields import Object, as_object, at, fields_of, first, name_in, scalars, unquoted, word_in
-from turnkeel.bridges.wire.logged import is_event, whole_response
-from turnkeel.bridges.wire.messages import is_message, items_of
+from turnkeel.bridges.wire.messages import are_plain, is_message, items_of
 from turnkeel.bridges.wire.pydantic_ai import is_pydantic_ai
-from turnkeel.bridges.wire.tools import hints_in
+from turnkeel.bridges.wire.streams import is_event, whole_response
+from turnkeel.bridges.wire.tools import definitions_in, read_hints, read_tools
 from turnkeel.runtime.errors import InputError
 from turnkeel.runtime.turn.transcript import Conversation, Item, Role
 
@@ -43,7 +43,7 @@ class Exchange:
     response_id: str
     previous: str
     """The response whose history the provider holds, so that the request does not resend it."""
-    hints: dict[str, bool] = Factory(dict)
+    definitions: list[Any] = Factory(list)
     labels: Object = Factory(dict)
 
 
@@ -99,7 +99,11 @@ def _is_request(value: Any) -> bool:
     """A Responses request may have only a string for its input, or none."""
     if not isinstance(value, dict):
         return False
-    if history_key(value) or ("model" in value and isinstance(value.get("input"), str)):
+    if (
+        history_key(value)
+        or ("contents" in value and "model" in value)
+        or ("model" in value and isinstance(value.get("input"), str))
+    ):
         return True
     return "model" in value and "previous_response_id" in value and not is_response(value)
 
@@ -110,24 +114,17 @@ def _is_reply(value: Any) -> bool:
     return is_response(value) or is_failure(value) or word_in(value, "role", "type") in ("assistant", "ai")
 
 
-def _events(text: str) -> list[Any]:
-    events = []
-    for event in Scanner(io.StringIO(text, None).read, lambda _: True).values():
-        if isinstance(event, Broken):
-            raise InputError("", f"in line {event.line} of this stream, {event.problem}")
-        events.append(event.data)
-    return events
-
-
 def _body(value: Any) -> Any:
     """What stands inside an HTTP log entry, perhaps as JSON text or as the text of a stream."""
     for _ in range(_MAX_ENVELOPES):
-        if isinstance(value, str) and value.lstrip().startswith(("data: {", "data:{", "event: ")):
-            return _events(value)
+        if isinstance(value, str) and is_event_stream(value):
+            return events_in(value)
         value = unquoted(value)
         if not isinstance(value, dict) or _is_request(value) or _is_reply(value):
             break
-        if (inner := first(value, "body", "json", "data", "payload", "message")) is None:
+        if (
+            inner := first(value, "body", "json", "data", "payload", "message", "inputBodyJson", "outputBodyJson")
+        ) is None:
             break
         value = inner
     return value
@@ -229,7 +226,7 @@ def read_exchange(source: Object) -> Conversation | Exchange:
     logged = request is None or nested in _LOGGED or ("model" in sent and sent.keys().isdisjoint(("id", "traj")))
     awaited = not request or request[-1].role is not Role.ASSISTANT
     reply, response = _response(record, awaited=awaited, logged=logged)
-    hints = hints_in(response) | hints_in(sent)
+    definitions = definitions_in(response) + definitions_in(sent)
     if request and reply and not _is_one_reply(reply):
         # The output of a whole run, which may or may not repeat its input.
         request, reply, logged = _merged(request, reply), None, False
@@ -237,7 +234,8 @@ def read_exchange(source: Object) -> Conversation | Exchange:
         # The list was logged after the reply had been appended to it.
         request = request[:-1]
     if request is not None and reply is None and not (logged and (awaited or nested in _LOGGED)):
-        return Conversation(id=own_id(record), items=tuple(request), hints=hints, labels=labels_of(record))
+        hints, tools = read_hints(definitions), read_tools(definitions)
+        return Conversation(id=own_id(record), items=tuple(request), hints=hints, tools=tools, labels=labels_of(record))
     stored = {"id": first(sent, "conversation") or response.get("conversation")}
     return Exchange(
         request=request,
@@ -250,7 +248,7 @@ def read_exchange(source: Object) -> Conversation | Exchange:
         or ("" if is_response(record) else name_in(record, "id")),
         response_id=name_in(response, "id"),
         previous=name_in(sent, "previous_response_id") or name_in(response, "previous_response_id"),
-        hints=hints,
+        definitions=definitions,
         labels=labels_of(record),
     )
 
@@ -264,3 +262,18 @@ def _merged(request: list[Item], run: list[Item]) -> list[Item]:
     if told[: len(asked)] != asked:
         return request + run
     return [item for item in request if item.role is Role.SYSTEM and item not in run] + run
+
+
+def _not_plain(record: Object) -> Object:
+    """A plain list of messages has no field that is not read, and it is most of a log, so it is not searched."""
+    rest = dict(record)
+    key = next((key for key in ("messages", "traj") if record.get(key)), "")
+    if key and isinstance(record[key], list) and are_plain(record[key]):
+        del rest[key]
+    elif not key and isinstance(record.get("request"), dict):
+        rest["request"] = _not_plain(record["request"])
+    return rest
+
+
+HISTORY = Format(matches=lambda record: bool(history_key(record)), read=read_exchange, evidence=_not_plain)
+FORMAT = Format(matches=is_exchange, read=read_exchange, evidence=_not_plain)

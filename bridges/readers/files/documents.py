@@ -11,8 +11,10 @@ from typing import Any
 
 from attrs import frozen
 
-from turnkeel.bridges.readers.source import UNDECODABLE
+from turnkeel.bridges.readers.files.text import UNDECODABLE
+from turnkeel.bridges.wire.events import events_in
 from turnkeel.bridges.wire.fields import DECODER, TOO_DEEP, too_deep
+from turnkeel.runtime.errors import InputError
 
 MAX_RECORD = 64 * 2**20
 """In characters, for a line, a document, or a member of a top-level array."""
@@ -20,7 +22,9 @@ MAX_RECORD = 64 * 2**20
 _CHUNK = 1 << 18
 _LOOKAHEAD = 1 << 10
 # A byte-order mark turns up in mid-file when files are joined; \x1e separates JSON text sequences.
-_BETWEEN = re.compile(r"(?:[ \t\n,\ufeff\x1a\x1e]+|data: ?(?:\[DONE\])?|event:[^\n]{0,200}\n)*")
+_BETWEEN = re.compile(r"[ \t\n,\ufeff\x1a\x1e]*")
+_EVENT_END = re.compile(r"\n(?=[\n{\[]|data: ?[{\[]|event:)")
+"""Where a server-sent event ends, also in a log that has lost its blank lines."""
 _TOO_LONG = f"this record is longer than {MAX_RECORD >> 20} Mi characters; split it, with one conversation per line"
 _CUT = "the JSON stops before its end; complete the record or remove it"
 _NOT_TEXT = "this holds bytes that are not UTF-8 or UTF-16 text; save the transcript as UTF-8 JSON, plain or gzipped"
@@ -85,14 +89,11 @@ class Scanner:
         while True:
             if len(self._text) - self._at < _LOOKAHEAD:
                 self._more()
-            between = _BETWEEN.match(self._text, self._at, self._at + _LOOKAHEAD)
+            between = _BETWEEN.match(self._text, self._at)
             assert between is not None
             if between.end() == self._at:
                 return self._text[self._at : self._at + 1]
-            # Where the window may have ended inside a keyword, stop at the last whole line.
-            filler = self._text[self._at : between.end()]
-            cut = between.end() - self._at > _LOOKAHEAD - 16 and filler.rfind("\n") + 1
-            self._move(self._at + cut if cut else between.end())
+            self._move(between.end())
 
     def _parse(self, offset: int = 0) -> tuple[Any, int]:
         """The value that starts ``offset`` characters on, and where it ends."""
@@ -171,6 +172,20 @@ class Scanner:
         self._move(end)
         return Broken(line, TOO_DEEP) if too_deep(data) else Value(line, path, data)
 
+    def _event(self) -> Iterator[Value | Broken]:
+        while not (end := _EVENT_END.search(self._text, self._at)):
+            if len(self._text) - self._at > MAX_RECORD:
+                yield self._recover(_Unreadable(_TOO_LONG, self._at))
+                return
+            if not self._more():
+                break
+        line, text = self._line, self._text[self._at : end.start() if end else None]
+        self._move(self._at + len(text))
+        try:
+            yield from (Value(line, "", event) for event in events_in(text))
+        except InputError as error:
+            yield Broken(line, error.problem)
+
     def _refuse_scalar(self) -> None:
         near = self._text[self._at : self._at + 24].partition("\n")[0]
         raise _Unreadable(f"{near!r} does not start a JSON object or array; repair or remove it", self._at)
@@ -206,6 +221,8 @@ class Scanner:
                 self._move(self._at + 1)
             elif character == "[" and self._holds_records():
                 yield from self._members()
+            elif self._text.startswith(("data:", "event:"), self._at):
+                yield from self._event()
             else:
                 value = self._value("")
                 broken = isinstance(value, Broken)

@@ -1,0 +1,1 @@
+"""The files that coding agents keep of their own sessions."""

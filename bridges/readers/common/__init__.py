@@ -1,0 +1,1 @@
+"""What every format is built from, and what is done to every conversation whatever its format."""

@@ -1,0 +1,1 @@
+"""What agent frameworks, evaluation harnesses and data sets save."""

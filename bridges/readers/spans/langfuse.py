@@ -1,0 +1,52 @@
+"""Langfuse's traces and observations, as its API, its download button and its exports give them."""
+
+from collections.abc import Iterator
+
+from turnkeel.bridges.readers.spans.content import span_format
+from turnkeel.bridges.readers.spans.stores import flat_span
+from turnkeel.bridges.wire.fields import Object, as_object, each_at, fields_of, first, name_in, unquoted, word_in
+
+_TYPES = frozenset(
+    ["span", "generation", "event", "agent", "tool", "chain", "retriever", "embedding", "evaluator", "guardrail"]
+)
+
+
+def _is_observation(record: Object) -> bool:
+    marked = "parentObservationId" in record or "parent_observation_id" in record
+    timed = bool(name_in(record, "traceId", "trace_id") and first(record, "startTime", "start_time"))
+    return word_in(record, "type") in _TYPES and (
+        marked or (timed and "level" in record) or (timed and name_in(record, "type").isupper())
+    )
+
+
+def _lists_observations(record: Object) -> bool:
+    listed = record.get("observations")
+    return isinstance(listed, list) and bool(listed) and _is_observation(fields_of(listed[0]))
+
+
+def _span(observation: Object, trace: Object) -> Object:
+    metadata = fields_of(unquoted(observation.get("metadata")))
+    return flat_span(
+        trace=name_in(observation, "traceId", "trace_id") or name_in(trace, "id"),
+        span=name_in(observation, "id"),
+        parent=name_in(observation, "parentObservationId", "parent_observation_id"),
+        name=name_in(observation, "name"),
+        times=(first(observation, "startTime", "start_time"), first(observation, "endTime", "end_time")),
+        kind=word_in(observation, "type"),
+        exchanged=(observation.get("input"), observation.get("output")),
+        session=name_in(trace | observation, "sessionId", "session_id"),
+        failed=word_in(observation, "level") == "error",
+        attributes=fields_of(unquoted(metadata.get("attributes"))),
+    )
+
+
+def _spans(record: Object) -> Iterator[tuple[str, Object]]:
+    if _is_observation(record):
+        yield "", _span(record, {})
+        return
+    trace = fields_of(record.get("trace")) or record
+    for index, observation in enumerate(each_at(record, "observations", as_object)):
+        yield f".observations[{index}]", _span(observation, trace)
+
+
+FORMAT = span_format(lambda record: _is_observation(record) or _lists_observations(record), _spans)
