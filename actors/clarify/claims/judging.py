@@ -78,7 +78,7 @@ class _Case:
 
     def contradiction(self) -> Contradiction | None:
         fits = [(self._fit_call(deed), self._as_meant(deed)) for deed in self.record.deeds]
-        if not all(deed.fate.stands for _, deed in fits) and (failed := self._failed_call(fits)):
+        if self._may_have_failed(fits) and (failed := self._failed_call(fits)):
             return Contradiction(failed, f"{failed.tool} {failed.fate.value}")
         if self.claim.voice is Voice.STATE and not self._was_asked_for():
             return None
@@ -121,6 +121,10 @@ class _Case:
             return Fit(Tie.NONE)
         words = stems_of(words_of(command[:300]))
         return Fit(Tie.LOOSE if self.verbs.isdisjoint(words) else Tie.KIN, len(self.claim.things & words))
+
+    def _may_have_failed(self, fits: list[tuple[Fit, Deed]]) -> bool:
+        """False spares the reading of values, where all that failed is long past and has nothing to do with it."""
+        return any(not deed.fate.stands and (fit.tie >= Tie.KIN or deed.turn == self.record.turn) for fit, deed in fits)
 
     def _failed_call(self, fits: list[tuple[Fit, Deed]]) -> Deed | None:
         """A call that the claim is about, which did not succeed and was not made good."""

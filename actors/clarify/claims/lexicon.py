@@ -33,8 +33,7 @@ DOING = frozenset(PLAIN.values())
 _PAST: dict[str, str] = _WORDS["past"]
 _IDIOMS: dict[str, str] = _WORDS["idioms"]
 _IDIOM = re.compile(rf"\b(?:{'|'.join(_IDIOMS)})\b")
-SIGNS = GRAMMAR["checks"] | GRAMMAR["signs"] | frozenset(_PAST)
-"""A claim has one of these words, or one that ends in "ed"."""
+IRREGULAR_PAST = frozenset(_PAST)
 
 PROGRAM_ARGUMENTS = word_set(_WORDS["commands"]["arguments"])
 EDITING, INERT = (re.compile(_WORDS["commands"][name]) for name in ("edit", "inert"))

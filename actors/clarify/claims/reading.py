@@ -1,25 +1,20 @@
 """Which parts of a reply say that something was done. Only the forms listed here are claims."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from enum import Enum, auto
+from functools import lru_cache
 from itertools import pairwise, takewhile
 
 from attrs import frozen
 
 from turnkeel.actors.clarify.claims import lexicon
 from turnkeel.actors.clarify.claims.lexicon import GRAMMAR, stems_of, verb_of
-from turnkeel.actors.text.words import NEGATIONS, sentences, words_of
+from turnkeel.actors.clarify.claims.spotting import likely_sentences, own_words
+from turnkeel.actors.text.words import NEGATIONS, words_of
 
-MAX_REPLY = 20_000
-"""Of a longer reply, only the end is read."""
-MAX_SENTENCE = 600
 MAX_CLAIMS = 24
 
-_NOT_ITS_OWN = re.compile(
-    r"```.*?(?:```|\Z)|<([\w-]{0,20}(?:think|thought|reason|scratch)[\w-]{0,20})>.*?(?:</\1>|\Z)|^ *>[^\n]*",
-    re.DOTALL | re.MULTILINE,
-)
 _QUOTED = re.compile(r"\"[^\"]*\"|“[^”]*”|`[^`]*`|(?<!\w)'(?=\w).*?'(?!\w)|\([^()]*\)")
 _TOKEN = re.compile(r"[a-z]+(?![\w@]|[./-]\w)|[\w$€£#@](?:[\w@/-]|[.,](?=\w))*|[,;:—–?\0]| - ")
 _BULLET = re.compile(r"^(?:<\w+>)?[^\w\0$€£]*(?:\d\d?[.)] )?")
@@ -59,31 +54,24 @@ class Claim:
     def clause(self) -> str:
         """The part of the sentence whose values are the claim's."""
         clauses = _CLAUSE_END.split(self.sentence.replace("*", ""))
+        if len(clauses) == 1:
+            return clauses[0]
         return next((part for part in clauses if self.verb in map(verb_of, words_of(part))), self.sentence)
 
 
-def claims_in(reply: str, own_verbs: Collection[str] = ()) -> list[Claim]:
+def claims_in(reply: str, own_verbs: frozenset[str] = frozenset()) -> list[Claim]:
     """The claims of ``reply``, in order. ``own_verbs`` are those of the session's tools."""
-    text = reply[-MAX_REPLY:]
-    if "```" in text or ">" in text:
-        text = _NOT_ITS_OWN.sub("", text)
-    words = set(words_of(text))
-    signs = [word for word in words if word[-2:] == "ed" and _is_doing(verb_of(word), own_verbs)]
-    signs += sorted(words & lexicon.SIGNS)
-    if not signs:
-        return []
-    checking, admits = not words.isdisjoint(GRAMMAR["checks"]), not words.isdisjoint(_ADMISSIONS)
+    text = own_words(reply)
     claims: list[Claim] = []
-    for line in text.splitlines():
-        if any(map(line.lower().__contains__, signs)) and len(claims) < MAX_CLAIMS:
-            for sentence, following in pairwise([*sentences(line), ""]):
-                if any(map(sentence.lower().__contains__, signs)) and not _takes_back(following):
-                    claims += _read(sentence[:MAX_SENTENCE], own_verbs, checking, admits)
+    for sentence, following in likely_sentences(text, own_verbs):
+        if len(claims) < MAX_CLAIMS and not _takes_back(following):
+            claims += _read(sentence, own_verbs, text)
     return claims[:MAX_CLAIMS]
 
 
-def _is_doing(verb: str, own_verbs: Collection[str]) -> bool:
-    return verb in lexicon.DOING or verb in own_verbs
+@lru_cache(maxsize=1)
+def _admits_failure(reply: str) -> bool:
+    return not _ADMISSIONS.isdisjoint(words_of(reply))
 
 
 def _takes_back(sentence: str) -> bool:
@@ -92,28 +80,30 @@ def _takes_back(sentence: str) -> bool:
     return "it" in words[:3] and not _ADMISSIONS.isdisjoint(words[1:])
 
 
-def _read(sentence: str, own_verbs: Collection[str], checking: bool, admits: bool) -> Iterator[Claim]:
-    """The flags are whether the reply speaks of tests or builds, and whether it owns up to some failure."""
+def _read(sentence: str, own_verbs: frozenset[str], reply: str) -> Iterator[Claim]:
     plain = sentence.lower().replace("’", "'").replace("*", "")
-    if checking:
-        unquoted = _QUOTED.sub(" ", plain.replace("`", ""))
-        yield from (Claim(sentence, Voice.OWN, check=key) for key in _checks_passed(unquoted, admits))
     tokens = _TOKEN.findall(lexicon.without_idioms(_BULLET.sub("", _QUOTED.sub("\0", plain), 1)))
+    if "`" in plain or not GRAMMAR["checks"].isdisjoint(tokens):
+        for key in _checks_passed(_QUOTED.sub(" ", plain.replace("`", "")), reply):
+            yield Claim(sentence, Voice.OWN, check=key)
+    verbs = list(map(verb_of, tokens))
+    if "to" in tokens and not {"able", "managed", "used"}.isdisjoint(tokens):
+        verbs = [
+            lexicon.PLAIN.get(tokens[at], "") if _managed_to(tokens, at) else verbs[at] for at in range(len(tokens))
+        ]
     last: Claim | None = None
-    for at, token in enumerate(tokens):
-        verb = verb_of(token) or (lexicon.PLAIN.get(token, "") if _managed_to(tokens, at) else "")
-        if not verb or not _is_doing(verb, own_verbs) or (admits and verb in lexicon.ATTEMPTS):
-            continue
-        claim = _claim_at(sentence, tokens, at, verb, last)
-        if claim is not None and not _owns_up(tokens) and _EARLIER.isdisjoint(tokens[:2]):
+    for at, verb in enumerate(verbs):
+        if verb and (verb in lexicon.DOING or verb in stems_of(own_verbs)):
+            claim = _claim_at(sentence, tokens, at, verb, last)
+            if claim is None or _owns_up(tokens) or not _EARLIER.isdisjoint(tokens[:2]):
+                continue
             last = claim
-            yield claim
+            if verb not in lexicon.ATTEMPTS or not _admits_failure(reply):
+                yield claim
 
 
 def _managed_to(tokens: list[str], at: int) -> bool:
     """Whether a plain verb ends "I was able to", "I managed to" or "I used the form to"."""
-    if "to" not in tokens[max(0, at - 2) : at]:
-        return False
     before = [token for token in tokens[:at] if token not in _ADVERBS]
     if before[-1:] != ["to"] or not NEGATIONS.isdisjoint(before):
         return False
@@ -129,7 +119,7 @@ def _owns_up(tokens: list[str]) -> bool:
     return "approval" in tokens and not {"for", "awaiting", "pending", "needs", "requires"}.isdisjoint(tokens)
 
 
-def _checks_passed(plain: str, admits: bool) -> Iterator[str]:
+def _checks_passed(plain: str, reply: str) -> Iterator[str]:
     if plain.rstrip().endswith("?") or _PARTLY.search(plain):
         return
     for key, check in lexicon.CHECKS.items():
@@ -139,7 +129,7 @@ def _checks_passed(plain: str, admits: bool) -> Iterator[str]:
                 words = words[words.index("and") :]
             if "verified" in words or "confirmed" in words:
                 words = words_of(found[0])
-            if _NOT_PASSING.isdisjoint(words) and not (admits and {"all", "every"}.isdisjoint(words)):
+            if _NOT_PASSING.isdisjoint(words) and not (_admits_failure(reply) and {"all", "every"}.isdisjoint(words)):
                 yield key
 
 

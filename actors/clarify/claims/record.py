@@ -119,8 +119,8 @@ class Record:
     reads: deque[Deed] = Factory(lambda: deque(maxlen=MAX_READS))
     descriptions: dict[str, str] = Factory(dict)
     """Of each tool that was declared or called."""
-    verbs: set[str] = Factory(set)
-    """The first words of their names, as stems."""
+    verbs: frozenset[str] = frozenset()
+    """The first words of their names, where those may be verbs of doing."""
     forgotten: dict[str, None] = Factory(dict)
     """The tools of the successful calls that no longer fit in ``deeds``."""
     declared: bool = False
@@ -133,7 +133,7 @@ class Record:
         if tool.name not in self.descriptions and len(self.descriptions) >= MAX_TOOLS:
             return
         self.descriptions[tool.name[:128]] = tool.description[:_MAX_DESCRIPTION]
-        self.verbs.update(_verb_in(tool.name[:128]))
+        self.verbs |= _verb_in(tool.name[:128])
 
     def meaning(self, tool: str) -> Meaning:
         return meaning_of(tool, self.descriptions.get(tool, ""))
@@ -201,14 +201,14 @@ class Record:
 
 
 @lru_cache(maxsize=1024)
-def _verb_in(tool: str) -> tuple[str, ...]:
-    return tuple(map(stem, name_words(tool.rpartition("__")[2])[:1])) if guess_irreversible(tool) else ()
+def _verb_in(tool: str) -> frozenset[str]:
+    return frozenset(name_words(tool.rpartition("__")[2])[:1] if guess_irreversible(tool) else ())
 
 
 def _is_program(arguments: Arguments, effects: Effects | None) -> bool:
     if effects is not None and effects.argument:
         return not any(part in effects.argument.lower() for part in ("path", "file"))
-    return any(name in PROGRAM_ARGUMENTS and (name != "code" or " " in str(value)) for name, value in arguments.items())
+    return any(name != "code" or " " in str(arguments[name]) for name in PROGRAM_ARGUMENTS.intersection(arguments))
 
 
 def _fate(result: Returned) -> Fate:

@@ -1,16 +1,19 @@
 """The values that a claim names, against those that its call had."""
 
+import json
 import re
 from collections.abc import Iterator
 from decimal import Decimal
+from functools import lru_cache
 
 from turnkeel.actors.clarify.claims.lexicon import GRAMMAR
-from turnkeel.actors.clarify.claims.record import CUT, Deed, Record
+from turnkeel.actors.clarify.claims.record import CUT, MAX_DEEDS, Deed, Record
 from turnkeel.actors.text.names import name_words
 from turnkeel.actors.text.values import ISO_DAY, Leaf, Passage, Token, leaves_of
 from turnkeel.actors.text.words import COMMON, CURRENCIES, MONTHS, WEEKDAYS
 
 _SHORT = 80
+_MAY_HAVE_VALUE = re.compile(r"[\d@#/\"“_]|\.\w|to \W*[A-Z]")
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 _RUNS = re.compile(r"(\d)\d*|[A-Za-z]+")
 _NOT_THE_CALLS = re.compile(rf"\b(?:{'|'.join(sorted(GRAMMAR['contrasts']))}) (?:\S+ ){{0,2}}\W*$", re.IGNORECASE)
@@ -23,7 +26,12 @@ _RECIPIENT_NAMES = frozenset({"to", "recipient", "recipients", "payee", "assigne
 
 
 def leaves(deed: Deed) -> list[Leaf]:
-    values = deed.values
+    return _leaves(deed.arguments)
+
+
+@lru_cache(maxsize=MAX_DEEDS)
+def _leaves(arguments: str) -> list[Leaf]:
+    values = json.loads(arguments)
     return [leaf for leaf in leaves_of(values, values) if 0 < len(leaf.text) <= _SHORT]
 
 
@@ -43,6 +51,8 @@ def has_value(deed: Deed, value: str) -> bool:
 
 def other_value(sentence: Passage, reply: Passage, deed: Deed, record: Record) -> tuple[Leaf, str] | None:
     """A value of the sentence that stands where one of ``deed``'s should, and that no call which ran had."""
+    if not _MAY_HAVE_VALUE.search(sentence.text):
+        return None
     done = [each for each in record.deeds if each.fate.stands]
     if any(each.is_program or (each.tool == deed.tool and not each.whole) for each in done):
         return None
