@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from attrs import field, frozen
 
+from turnkeel.actors.clarify.tools import best_match
 from turnkeel.actors.drive.pack import Pack, Point, Standing
 
 
@@ -14,9 +15,14 @@ class Setup:
 
     pack: Pack
     costs: Mapping[str, float | None]
-    """The configured tools, with None for one that was given no cost."""
+    """By the name or glob of each tool table, with None for one that was given no cost."""
     soul: str
     lenses: tuple[str, ...]
+
+    def cost_of(self, tool: str) -> float | None:
+        if not self.costs or tool in self.costs:
+            return self.costs.get(tool)
+        return self.costs.get(best_match(tuple(self.costs), tool) or tool)
 
 
 @frozen

@@ -1,13 +1,15 @@
 """The drive box as an actor. It describes and prices, and never rules on a call."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
-from attrs import define
+from attrs import Factory, define
 
 from turnkeel.actors.drive import hub, protocol
 from turnkeel.actors.drive.box import DriveBox, Stimulus
 from turnkeel.actors.drive.messages import EnergyChanged, Rested
+from turnkeel.actors.drive.pack import Reaction
 from turnkeel.actors.drive.watch import Seen, Watch
 from turnkeel.actors.messages import (
     AgentSaid,
@@ -26,17 +28,30 @@ from turnkeel.actors.messages import (
 )
 from turnkeel.actors.settings import Settings
 
-VERSION = "1"
+VERSION = "2"
 STORED: dict[str, type] = {"Rested": Rested, "EnergyChanged": EnergyChanged}
 HANDLES = (UserSaid, AgentSaid, Proposed, Settled, Verified, Returned, Believed, Rested, SlotAsked)
+
+_MAX_UNFELT = 256
 
 
 @define
 class State:
-    box: DriveBox
+    charged: DriveBox
+    """The box, but for the sensates and the ETR point, which lag by ``unfelt``."""
     watch: Watch
+    unfelt: list[Reaction] = Factory(list)
     fault: str = ""
     """The outside drivers' fault that was last reported, so that one outage is one finding."""
+
+    @property
+    def box(self) -> DriveBox:
+        self.catch_up()
+        return self.charged
+
+    def catch_up(self) -> None:
+        if self.unfelt:
+            self.charged, self.unfelt = hub.feel(self.charged, self.unfelt), []
 
 
 def start(previous: State | None, opened: Opened, settings: Settings) -> State:
@@ -49,31 +64,39 @@ def step(state: State, message: Any) -> tuple[State, Sequence[Event]]:
     reply = None
     if type(message) is Supplied:
         message, reply = message.message, message.value
-    box = state.box
     if type(message) is SlotAsked:
         return state, _slot(state, message, reply)
-    seen = state.watch.see(message, box.setup.pack.watch)
+    before = state.charged
+    law = before.setup.pack.watch
+    seen = state.watch.see(message, law)
     if seen is None:
         return state, ()
     events: list[Event] = []
-    stimulus = _stimulus(box, seen)
-    moved = None
-    if reply is not None:
-        fault = fault_in(box, stimulus, reply)
-        if not fault:
-            moved = protocol.read_step(box, stimulus, seen.tool, reply)
-        elif fault != state.fault:
-            events.append(_fault_finding(fault))
-        state.fault = fault
-    state.box, quote = moved or hub.advance(box, stimulus, seen.tool)
-    if quote is not None and box.energy < quote.minimum:
-        detail = f"{seen.tool} was called with energy at {box.energy:.4g}, below its minimum of {quote.minimum:.4g}"
+    stimulus = _stimulus(before, seen)
+    if reply is not None and _is_usable(state, stimulus, reply, events):
+        state.charged, quote = protocol.read_step(state.box, stimulus, seen.tool, reply)
+    else:
+        state.charged, reaction, quote = hub.charge(state.charged, stimulus, seen.tool)
+        state.unfelt.append(reaction)
+        if len(state.unfelt) >= _MAX_UNFELT:
+            state.catch_up()
+    if quote is not None and before.energy < quote.minimum:
+        detail = f"{seen.tool} was called with energy at {before.energy:.4g}, below its minimum of {quote.minimum:.4g}"
         events.append(Finding(kind="locked_tool", tool=seen.tool, detail=detail))
-    if seen.times == box.setup.pack.watch.loop_after:
+    if seen.times == law.loop_after:
         events.append(_loop_finding(seen))
-    if state.box.energy != box.energy:
-        events.append(EnergyChanged(level=state.box.energy))
+    if state.charged.energy != before.energy:
+        events.append(EnergyChanged(level=state.charged.energy))
     return state, events
+
+
+def _is_usable(state: State, stimulus: Stimulus, reply: Any, events: list[Event]) -> bool:
+    """Whether the outside drivers' reply can stand. A new fault is added to ``events``."""
+    fault = fault_in(state.box, stimulus, reply)
+    if fault and fault != state.fault:
+        events.append(_fault_finding(fault))
+    state.fault = fault
+    return not fault
 
 
 def request_for(state: State, message: Any) -> tuple[dict[str, Any], Stimulus | None] | None:
@@ -106,13 +129,18 @@ def fault_in(box: DriveBox, stimulus: Stimulus | None, reply: Any) -> str:
 
 
 def _stimulus(box: DriveBox, seen: Seen) -> Stimulus:
-    events, tool, ran, times = seen
+    events, tool, ran, times, _ = seen
     if tool is None or not ran:
-        return Stimulus(events)
-    if events[0] == "succeeded" and times < 2 and box.setup.costs.get(tool) is None:
+        return _plain(events)
+    if events[0] == "succeeded" and times < 2 and box.setup.cost_of(tool) is None:
         # Nobody set a budget for this tool, so a long run of useful calls must not exhaust the agent.
         events += ("headway",)
     return hub.call_stimulus(box, tool, events)
+
+
+@cache
+def _plain(events: tuple[str, ...]) -> Stimulus:
+    return Stimulus(events)
 
 
 def _slot(state: State, asked: SlotAsked, reply: Any) -> Sequence[Event]:
@@ -129,6 +157,9 @@ def _fault_finding(fault: str) -> Finding:
 
 
 def _loop_finding(seen: Seen) -> Finding:
+    if seen.polls:
+        detail = f"{seen.tool} was asked {seen.polls} times, and said each time that the job is still running"
+        return Finding(kind="loop", tool=seen.tool, detail=detail)
     if not seen.ran:
         outcome = "was refused each time"
     else:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 
 from turnkeel.actors.drive.box import DriveBox, Listing, Quote
 from turnkeel.actors.drive.pack import FULL, Reaction
@@ -20,11 +21,16 @@ def quote(box: DriveBox, base: float, upholds: Sequence[int], violates: Sequence
         for index in upholds:
             factor *= 1.0 - pack.ethics.discount * box.principles[index]
         cost = _tidy(base * factor)
+    return _quote(cost, base, pack.energy.minimum_ratio)
+
+
+@lru_cache(maxsize=256, typed=True)
+def _quote(cost: float, base: float, minimum_ratio: float) -> Quote:
     if cost > FULL:
         cost = FULL
     # A discount never lowers the minimum. The small term stops 1.1 × 10, which is just over 11, from rounding to 12.
     floor = cost if cost > base else base
-    minimum = float(math.ceil(floor * pack.energy.minimum_ratio - 1e-9))
+    minimum = float(math.ceil(floor * minimum_ratio - 1e-9))
     if minimum < floor:
         minimum = floor
     return Quote(cost, FULL if minimum > FULL else minimum)

@@ -1,10 +1,11 @@
 """ETR (existential temporality relief): a point on a three-axis torus, and the passage that speaks from it."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from attrs import frozen
 
-from turnkeel.actors.drive.box import DriveBox, Stimulus
+from turnkeel.actors.drive.box import DriveBox
 from turnkeel.actors.drive.pack import EtrLaw, Point, Reaction
 
 WRAP = 50.0
@@ -17,13 +18,13 @@ class EtrStatus:
     """Some axis is outside its resting band."""
 
 
-def step(box: DriveBox, reaction: Reaction, stimulus: Stimulus) -> Point:
+def step(box: DriveBox, reactions: Sequence[Reaction]) -> Point:
     law = box.setup.pack.etr
     x, y, z = box.etr
-    dx, dy, dz = reaction.drift
-    if stimulus.drift is not None:
-        dx, dy, dz = dx + stimulus.drift[0], dy + stimulus.drift[1], dz + stimulus.drift[2]
-    return _settle(x + dx, law), _settle(y + dy, law), _settle(z + dz, law)
+    for reaction in reactions:
+        dx, dy, dz = reaction.drift
+        x, y, z = _settle(x + dx, law), _settle(y + dy, law), _settle(z + dz, law)
+    return x, y, z
 
 
 def _settle(value: float, law: EtrLaw) -> float:

@@ -10,13 +10,14 @@ from attrs import evolve
 from turnkeel.actors.drive import convictions, energy, etr, sensates
 from turnkeel.actors.drive.box import DriveBox, Listing, Quote, Setup, Stimulus
 from turnkeel.actors.drive.lenses import draw_lenses
-from turnkeel.actors.drive.pack import CHANNEL_COUNT, Standing
+from turnkeel.actors.drive.pack import CHANNEL_COUNT, Reaction, Standing
 from turnkeel.actors.settings import Settings
 
 MAX_STANDINGS = 64
 """A model can invent tool names without end, so only this many unconfigured tools are remembered."""
 
 _PLAIN_NAME = re.compile(r"[\w.:/-]{1,128}")
+_GLOB = re.compile(r"[*?[]")
 _SILENCE = (0.0,) * CHANNEL_COUNT
 _TROUBLE = (Standing.FAILED, Standing.FAILING, Standing.LOOPING)
 
@@ -49,13 +50,14 @@ def listing(box: DriveBox, tool: str) -> Listing:
 
 
 def _base_cost(setup: Setup, tool: str) -> float:
-    cost = setup.costs.get(tool)
+    cost = setup.cost_of(tool)
     return setup.pack.energy.default_cost if cost is None else cost
 
 
 def listings(box: DriveBox, wrapped: Iterable[str] = ()) -> list[Listing]:
     """The configured tools and those that the host wrapped. A name that only a model has used is never among them."""
-    names = {*box.setup.costs, *filter(_PLAIN_NAME.fullmatch, wrapped)}
+    configured = [name for name in box.setup.costs if not _GLOB.search(name)]
+    names = {*configured, *filter(_PLAIN_NAME.fullmatch, wrapped)}
     return [listing(box, name) for name in sorted(names)]
 
 
@@ -71,7 +73,13 @@ def call_stimulus(box: DriveBox, tool: str, events: tuple[str, ...]) -> Stimulus
 
 def advance(box: DriveBox, stimulus: Stimulus, tool: str | None) -> tuple[DriveBox, Quote | None]:
     """The box after ``stimulus``, and the price of ``tool`` if it ran."""
-    events, base, upholds, violates, _ = stimulus
+    charged, reaction, quote = charge(box, stimulus, tool)
+    return feel(charged, (reaction,)), quote
+
+
+def charge(box: DriveBox, stimulus: Stimulus, tool: str | None) -> tuple[DriveBox, Reaction, Quote | None]:
+    """The part of ``advance`` that prices depend on, and the reaction that is left for ``feel``."""
+    events, base, upholds, violates, drift = stimulus
     quote = None
     if base is not None:
         quote = energy.quote(box, base, upholds, violates)
@@ -82,15 +90,21 @@ def advance(box: DriveBox, stimulus: Stimulus, tool: str | None) -> tuple[DriveB
     if violates:
         events += ("violated",)
     reaction = box.setup.pack.reaction(events)
-    after = DriveBox(
-        energy.step(box, reaction, quote.cost if quote else 0.0),
-        sensates.step(box, reaction),
-        convictions.step(box, reaction, stimulus),
-        etr.step(box, reaction, stimulus),
-        standings_after(box, stimulus, tool),
-        box.setup,
-    )
-    return after, quote
+    if drift is not None:
+        x, y, z = reaction.drift
+        reaction = evolve(reaction, drift=(x + drift[0], y + drift[1], z + drift[2]))
+    level = energy.step(box, reaction, quote.cost if quote else 0.0)
+    principles = convictions.step(box, reaction, stimulus)
+    standings = standings_after(box, stimulus, tool)
+    if level != box.energy or principles is not box.principles or standings is not box.standings:
+        box = DriveBox(level, box.ps_plus, principles, box.etr, standings, box.setup)
+    return box, reaction, quote
+
+
+def feel(box: DriveBox, reactions: Sequence[Reaction]) -> DriveBox:
+    """The rest of ``advance``, for any number of steps. No price depends on it, so it can wait until it is read."""
+    levels, point = sensates.step(box, reactions), etr.step(box, reactions)
+    return DriveBox(box.energy, levels, box.principles, point, box.standings, box.setup)
 
 
 def standings_after(box: DriveBox, stimulus: Stimulus, tool: str | None) -> Mapping[str, Standing]:

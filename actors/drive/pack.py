@@ -129,7 +129,8 @@ class EtrLaw:
 class WatchLaw:
     loop_after: int = field(validator=between(2, 1000))
     window: int = field(validator=between(1, 1000))
-    failure: str = field(validator=_pattern)
+    poll_limit: int = field(default=30, validator=between(2, 100_000))
+    failure: str = field(default="", validator=_pattern)
 
     @cached_property
     def reads_as_failure(self) -> Callable[[str, int, int], object]:

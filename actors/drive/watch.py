@@ -1,13 +1,10 @@
 """What the drive box makes of the turn loop: each message becomes the names of events, with no content."""
 
-from hashlib import blake2s
 from typing import NamedTuple
 
-import orjson
-
-from turnkeel.actors.digest import digest
 from turnkeel.actors.drive.messages import Rested
 from turnkeel.actors.drive.pack import WatchLaw
+from turnkeel.actors.drive.repeats import Attempt, attempt_of, kept, same_result
 from turnkeel.actors.messages import (
     Action,
     AgentSaid,
@@ -20,11 +17,13 @@ from turnkeel.actors.messages import (
     UserSaid,
     Verified,
 )
+from turnkeel.actors.text.names import guess_irreversible
+from turnkeel.actors.text.results import Outcome, outcome_of, reads_as_running
 
-MAX_OPEN_CALLS = 1024
+MAX_OPEN_CALLS = 256
 _HEAD = 200
-"""How much of a result is read for a sign of failure."""
-_REFUSED = b"refused"
+"""How much of a result is read with a pack's own pattern of failure."""
+_REFUSED = "\0refused"
 _VERDICTS = {True: "verified", False: "falsified", None: "unverified"}
 
 
@@ -34,6 +33,19 @@ class Seen(NamedTuple):
     ran: bool = False
     times: int = 0
     """How often this call has now had this outcome, with no progress in between."""
+    polls: int = 0
+    """How often in a row it has found a job still running."""
+
+
+class _Last(NamedTuple):
+    """The latest try of a call."""
+
+    result: str
+    failed: bool
+    stamp: bytes
+    times: int
+    polls: int
+    era: int
 
 
 _OPENED, _USER_SPOKE, _REPLIED, _RESTED, _KEPT = (
@@ -42,15 +54,15 @@ _OPENED, _USER_SPOKE, _REPLIED, _RESTED, _KEPT = (
 
 
 class Watch:
-    """Remembers digests of the latest calls and their outcomes, to tell a repeat from progress."""
+    """Remembers the latest calls and their outcomes, to tell a repeat from progress."""
 
     __slots__ = ("_era", "_kept", "_open", "_recent", "_spoken", "_verdicts")
 
     def __init__(self) -> None:
-        self._open: dict[str, bytes] = {}
+        self._open: dict[str, Attempt] = {}
         self._verdicts: dict[str, str] = {}
-        self._recent: dict[bytes, tuple[bytes, int, int]] = {}
-        """By call, oldest first: its last outcome, how often it has had it, and in which era."""
+        self._recent: dict[bytes, _Last] = {}
+        """By call, oldest first."""
         self._era = 0
         """Goes up whenever the agent learns something: a new call, a changed result, or a word from the user."""
         self._spoken = False
@@ -66,7 +78,7 @@ class Watch:
         """Take in ``message``. None means that it moves no driver."""
         if isinstance(message, Proposed):
             self._kept = False
-            self._open[message.call] = _call_key(message)
+            self._open[message.call] = attempt_of(message)
             if len(self._open) > MAX_OPEN_CALLS:
                 oldest = next(iter(self._open))
                 del self._open[oldest]
@@ -89,7 +101,7 @@ class Watch:
     def _aside(self, message: object, law: WatchLaw) -> Seen | None:
         if isinstance(message, Settled) and message.enforced is not Action.PROCEED:
             refusal = "held" if message.enforced is Action.HEDGE else "denied"
-            times = self._count(self._open.pop(message.call, None), _REFUSED, law, failed=False)
+            times, _ = self._count(self._open.pop(message.call, None), message.tool, _REFUSED, law, failed=False)
             return Seen((refusal, *_repeats(times, law)), message.tool, False, times)
         if isinstance(message, Verified) and message.call in self._open:
             self._verdicts[message.call] = _VERDICTS[message.supported]
@@ -107,7 +119,7 @@ class Watch:
         return None
 
     def _returned(self, message: Returned, law: WatchLaw) -> Seen | None:
-        key = self._open.pop(message.call, None)
+        attempt = self._open.pop(message.call, None)
         verdict = self._verdicts.pop(message.call, None)
         status = message.status
         if status is Status.NOT_RUN or not message.call:
@@ -119,43 +131,49 @@ class Watch:
             events, failed = (verdict,), True
         else:
             # A probe that found the effect outranks a result that only reads like an error.
-            failed = status is Status.ERROR or (
-                verdict != "verified" and law.reads_as_failure(message.text, 0, _HEAD) is not None
-            )
+            failed = status is Status.ERROR or (verdict != "verified" and _reads_as_failure(message, law))
             events = ("failed",) if failed else ("succeeded",)
             if verdict is not None:
                 events += (verdict,)
-        outcome = blake2s(message.text.encode("utf-8", "surrogatepass")).digest() + (b"-" if failed else b"+")
-        times = self._count(key, outcome, law, failed=failed)
-        return Seen(events + _repeats(times, law) if times > 1 else events, message.tool, True, times)
+        times, polls = self._count(attempt, message.tool, kept(message.text), law, failed=failed)
+        return Seen(events + _repeats(times, law) if times > 1 else events, message.tool, True, times, polls)
 
-    def _count(self, key: bytes | None, outcome: bytes, law: WatchLaw, *, failed: bool) -> int:
-        if key is None:
-            return 0
+    def _count(
+        self, attempt: Attempt | None, tool: str, result: str, law: WatchLaw, *, failed: bool
+    ) -> tuple[int, int]:
+        """The call's ``times`` and ``polls``, as in ``Seen``."""
+        if attempt is None:
+            return 0, 0
         recent = self._recent
-        last = recent.pop(key, None)
-        if last is None or last[0] != outcome:
+        last = recent.pop(attempt.key, None)
+        times, polls = 1, 0
+        if last is None:
             self._era += 1
-            times = 1
-        elif failed or last[2] == self._era:
-            # The same failure again is no progress, whatever was tried in between.
-            times = last[1] + 1
         else:
-            times = 1
-        recent[key] = (outcome, times, self._era)
+            running = not failed and reads_as_running(result)
+            # Two payments that differ in their request's id are two payments, if both went through.
+            is_new = last.stamp != attempt.stamp and not failed and result != _REFUSED and guess_irreversible(tool)
+            if is_new or last.failed != failed or not same_result(last.result, result, noisy=failed or running):
+                self._era += 1
+            elif running:
+                # Waiting is progress, so that the pauses between the polls are no loop either.
+                self._era += 1
+                polls = (last.polls or 1) + 1
+                times = 1 if polls < law.poll_limit else law.loop_after + polls - law.poll_limit
+            elif failed or last.era == self._era:
+                # The same failure again is no progress, whatever was tried in between.
+                times = last.times + 1
+        recent[attempt.key] = _Last(result, failed, attempt.stamp, times, polls, self._era)
         while len(recent) > law.window:
             del recent[next(iter(recent))]
-        return times
+        return times, polls
+
+
+def _reads_as_failure(result: Returned, law: WatchLaw) -> bool:
+    if law.failure:
+        return law.reads_as_failure(result.text, 0, _HEAD) is not None
+    return outcome_of(result.text, result.tool) is not Outcome.DONE
 
 
 def _repeats(times: int, law: WatchLaw) -> tuple[str, ...]:
     return ("repeated", "looped") if times >= law.loop_after else ("repeated",) if times > 1 else ()
-
-
-def _call_key(call: Proposed) -> bytes:
-    parts = (call.tool, call.arguments, call.malformed)
-    try:
-        return blake2s(orjson.dumps(parts, option=orjson.OPT_SORT_KEYS)).digest()
-    except TypeError:
-        # Huge integers and lone surrogates, which the fast encoder refuses.
-        return digest(parts).encode()

@@ -2,19 +2,20 @@
 
 import ast
 import re
-import tomllib
 from enum import StrEnum
 from functools import cache, lru_cache
-from importlib.resources import files
 from typing import Any, NamedTuple
 
 import orjson
 
+from turnkeel.actors.text.words import load
+
 _EDGE = 400
 """Of a text, only so much of each end is read: an error further in belongs to what the tool fetched."""
 _SHORT = 240
+_MAX_RECORD = 65_536
 _MAX_LITERAL = 4096
-"""Python's own notation for a dict is slow to parse, and a longer one is data."""
+"""A longer JSON object is data. So is a longer dict in Python's own notation, which is slow to parse."""
 _EXIT_CODE = re.compile(
     r"(?:(?:^|[\[(<]|\bwith )(?:exit|return)[ _]?|\bexited with )(?:code|status)[:=> ]+(-?\d+)", re.M
 )
@@ -137,7 +138,7 @@ def _is_purpose(word: str, tool: str) -> bool:
 
 
 def _record(text: str) -> dict[str, Any] | None:
-    if not text.startswith("{"):
+    if not text.startswith("{") or len(text) > _MAX_RECORD:
         return None
     try:
         is_literal = text.startswith("{'") and len(text) <= _MAX_LITERAL and "\\" not in text
@@ -177,7 +178,7 @@ class _Wordings(NamedTuple):
 
 @cache
 def _wordings() -> _Wordings:
-    data = tomllib.loads(files(__package__).joinpath("results.toml").read_text("utf-8"))
+    data = load(__package__, "results")
     statuses = {word: meaning for meaning, words in data["statuses"].items() for word in words}
     patterns = {name: re.compile("|".join(parts)) for name, parts in data["patterns"].items()}
     return _Wordings(data["fields"], statuses, **patterns)

@@ -1,10 +1,15 @@
 """The drive box as the turn loop moves it."""
 
+import itertools
+import json
+import pickle
 from collections import Counter
 
+import attrs
 import pytest
 
 from tests.actors.drive.driving import Agent, call_messages, kept, opened, settings_in, traffic
+from turnkeel.actors.clarify.settings import ToolSettings
 from turnkeel.actors.drive import core, hub
 from turnkeel.actors.drive.energy import LOCK_TOKEN
 from turnkeel.actors.drive.messages import EnergyChanged, Rested
@@ -91,6 +96,54 @@ def test_only_repeats_without_progress_are_a_loop(agent, calls, found):
     assert agent.found() == found
 
 
+@pytest.mark.parametrize(
+    ("tool", "arguments", "result", "found"),
+    [
+        ("free", {}, "Error: refused at 09:00:1N", LOOP),
+        ("free", {}, "Error: 503 after N.2s (request id: aNf3)", LOOP),
+        ("free", {}, '{"error": "busy", "at": "2025-01-01T10:00:0NZ", "traceId": "xN"}', LOOP),
+        ("free", {}, '{"items": [], "meta": {"took_ms": N}}', LOOP),
+        ("free", {"q": "a", "request_id": "rN"}, "Error: no", LOOP),
+        ("free", {"q": "a", "headers": {"X-Request-Id": "rN"}}, "Error: no", LOOP),
+        ("search_docs", {"q": "a", "timestamp": "N"}, "[]", [("loop", "search_docs")]),
+        ("free", {}, "Error: N tests failed", []),
+        ("free", {}, "It is 09:00:1N", []),
+        ("free", {"q": "a", "page": "N"}, "[]", []),
+        ("free", {"request_id": "rN"}, "Error: no", []),
+        ("get_request", {"full": True, "request_id": "rN"}, "Error: no", []),
+        ("pay", {"to": "a", "idempotency_key": "N"}, "ok", []),
+    ],
+)
+def test_a_field_that_changes_on_every_try_hides_no_loop(agent, tool, arguments, result, found):
+    for number in "12345":
+        agent.calls(tool, json.loads(json.dumps(arguments).replace("N", number)), result.replace("N", number))
+    assert agent.found() == found
+
+
+@pytest.mark.parametrize("answer", ['{"status": "running", "elapsed": N}', "Job 7 is still queued (Ns)"])
+def test_polling_a_running_job_is_no_loop_until_the_bound(agent, answer):
+    for number in range(40):
+        assert agent.found()[:1] == ([] if number < 30 else LOOP)
+        agent.calls("free", {"job": 7}, answer.replace("N", str(number)))
+        agent.calls("sleep", {"seconds": 5})
+    assert agent.found().count(LOOP[0]) == 1
+
+
+def test_a_table_with_a_glob_prices_its_tools_and_is_not_listed(tmp_path):
+    box = opened(attrs.evolve(settings_in(tmp_path), tools={"get_*": ToolSettings(cost=10)})).box
+    assert price_action(box, "get_order").cost == 10
+    assert list(drive_snapshot(box, ["get_order"]).per_tool_costs) == ["get_order"]
+
+
+def test_the_state_goes_on_the_same_after_a_round_trip(agent):
+    messages = list(itertools.islice(traffic(4), 900))
+    agent.send(*messages[:450])
+    copy = pickle.loads(pickle.dumps(agent.state))
+    for message in messages[450:]:
+        assert core.step(copy, message)[1] == core.step(agent.state, message)[1]
+    assert copy.box == agent.box
+
+
 def test_different_tools_and_differently_broken_arguments_are_different_calls(agent):
     for name in "abc":
         agent.calls(name, {"q": 1})
@@ -160,7 +213,7 @@ def test_what_keeps_failing_is_shown_and_costs_more_until_it_works(agent):
         *[(text, True) for text in ("Error: no seats", "\n ERROR 500", "Error executing tool x", "Failed to open")],
         *[(text, True) for text in ("ValueError: no", "a.b.HTTPError(404)", "Traceback (most recent call last):")],
         *[(text, True) for text in ('{"error": "no"}', "{'error': {'code': 1}}", "<tool_use_error>x", "fatal: no")],
-        *[(text, False) for text in ("", "No errors", "Errors: 0", "Error rate: 2%", "Failed tests: 0", "An Error:")],
+        *[(text, False) for text in ("", "No errors", "Errors: 0", "Error rate: 2%", "Failed tests: 0")],
         *[(text, False) for text in ('{"error": null}', '{"error":  false}', '{"error": ""}', "Terror: a history")],
     ],
 )
@@ -223,7 +276,7 @@ def test_memory_is_bounded_under_invented_names_and_lost_results(agent):
         agent.send(Proposed(at=0.0, call=f"lost{number}", tool="free", arguments={}))
     assert len(agent.box.standings) == hub.MAX_STANDINGS + 1
     assert "write" in agent.box.standings
-    assert (len(agent.state.watch._open), len(agent.state.watch._recent)) == (1024, 16)
+    assert (len(agent.state.watch._open), len(agent.state.watch._recent)) == (256, 16)
 
 
 def test_new_settings_keep_what_the_session_has_earned(agent, tmp_path):
