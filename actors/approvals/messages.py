@@ -4,7 +4,7 @@ from typing import ClassVar
 
 from attrs import Factory, frozen
 
-from turnkeel.actors.messages import Arguments, Event, Input, Query
+from turnkeel.actors.messages import Arguments, Effects, Event, Input, Query
 
 
 @frozen(kw_only=True)
@@ -53,6 +53,9 @@ class Held(Event):
     """The tool whose result it was, for a record or a text."""
     ran: int = 0
     """How often the very same call has run in this session, or may have."""
+    unknown: bool = False
+    """The outcome of one of those runs is not known."""
+    effects: Effects | None = None
     call: str = ""
     """The ``Proposed`` that was held."""
 
@@ -109,11 +112,13 @@ class Authorized(Event):
     exposure: float
     draw: float
     """What the store must take from the backstop, in the same transaction."""
+    until: float | None = None
+    """When the authority lapses. A call that has not begun by then must not begin."""
 
 
 @frozen(kw_only=True)
 class ApprovalsAsked(Query):
-    """Answered with one ``Approval`` for each live, unspent approval of the session, oldest first."""
+    """Answered with an ``Approval`` for each unspent one, oldest first, and a ``Rejection`` for each that stands."""
 
 
 @frozen(kw_only=True)
@@ -122,3 +127,12 @@ class Approval(Event):
     tool: str
     arguments: Arguments
     edited: bool
+
+
+@frozen(kw_only=True)
+class Rejection(Event):
+    request: str
+    tool: str
+    arguments: Arguments
+    by: str
+    reason: str

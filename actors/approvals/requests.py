@@ -1,133 +1,211 @@
-"""Requests for the user's word, and what people decided about them."""
+"""One session's requests for a person's answer. Each change of stage goes through the table in ``lifecycle``."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Collection, Iterable
 
-from attrs import Factory, define, frozen
+from attrs import Factory, define
 
-from turnkeel.actors.approvals.messages import Approval, Closed, Decided, Undecidable
+from turnkeel.actors.approvals.lifecycle import TRANSITIONS, Cause, Stage, is_announced
+from turnkeel.actors.approvals.messages import Approval, Closed, Decided, Rejection, Undecidable
+from turnkeel.actors.approvals.refusals import Refusal, Refusals, values_of
 from turnkeel.actors.digest import digest, fingerprint
 from turnkeel.actors.messages import Arguments, Event, Proposed
 
+MAX_LIVE = 2000
+"""With more, the oldest expires early."""
+MAX_ENDED = 500
+"""An answer to an older request is told that there is no such request."""
 
-@define
+
+@define(kw_only=True)
 class Request:
-    """Waits for an answer, and then, if it is ``approved``, for its call."""
-
     id: str
+    stage: Stage
     tool: str
     arguments: Arguments
+    key: str
+    """The fingerprint of the tool and the arguments."""
     slots: tuple[str, ...]
-    expires: float
+    deadline: float
+    """On the session's clock."""
     instance: str = ""
     """The task instance whose run was held, if any."""
-    approved: bool = False
+    roles: tuple[str, ...] = ()
+    """What whoever confirms it must be."""
+    by: str = ""
+    """Who confirmed it."""
     edited: bool = False
-    key: str = Factory(lambda self: fingerprint(self.tool, self.arguments), takes_self=True)
-
-
-@frozen
-class Refusal:
-    """A call that a person rejected, or replaced ``instead``. It also covers calls that differ in harmless slots."""
-
-    key: str
-    slots: tuple[str, ...]
-    values: str
-    instead: Arguments | None
-
-    def covers(self, arguments: Arguments) -> bool:
-        return fingerprint([arguments.get(slot) for slot in self.slots]) == self.values
+    call: str = ""
+    """The call that is using it."""
 
 
 @define
 class Requests:
     seed: str
     opened: int = 0
+    """Ids are derived from it and worked out afresh from the journal, so only a ``Held`` may ever add to it."""
     live: dict[str, Request] = Factory(dict)
-    ended: dict[str, str] = Factory(dict)
-    refusals: dict[str, list[Refusal]] = Factory(dict)
-    """By tool. They last as long as the session, whatever becomes of the settings."""
+    ended: dict[str, Stage] = Factory(dict)
+    refusals: Refusals = Factory(Refusals)
+    _soonest: float = math.inf
+    """No deadline is earlier."""
 
-    def hold(self, call: Proposed, key: str, slots: tuple[str, ...], expires: float) -> Request:
-        """The request that waits for this very call, opened if there is none."""
-        for request in self.live.values():
-            if request.key == key and not request.approved:
-                request.instance = call.instance or request.instance
-                return request
-        self.opened += 1
-        name = digest(self.seed, self.opened, call.call, key)[:32]
-        self.live[name] = Request(name, call.tool, call.arguments, slots, expires, call.instance)
-        return self.live[name]
+    def find(self, key: str, stage: Stage) -> list[Request]:
+        return [request for request in self.live.values() if request.key == key and request.stage is stage]
 
-    def approval(self, key: str) -> Request | None:
-        return next((request for request in self.live.values() if request.approved and request.key == key), None)
+    def concern(self, tool: str) -> bool:
+        """Whether a person was asked anything about ``tool`` that still counts."""
+        return tool in self.refusals.by_tool or any(request.tool == tool for request in self.live.values())
 
     def approvals(self, now: float) -> list[Event]:
         return [
-            Approval(request=request.id, tool=request.tool, arguments=request.arguments, edited=request.edited)
-            for request in self.live.values()
-            if request.approved and now < request.expires
+            Approval(request=each.id, tool=each.tool, arguments=each.arguments, edited=each.edited)
+            for each in self.live.values()
+            if each.stage is Stage.APPROVED and now < each.deadline
         ]
 
-    def refusal(self, tool: str, arguments: Arguments) -> Refusal | None:
-        return next((found for found in reversed(self.refusals.get(tool, ())) if found.covers(arguments)), None)
+    def rejections(self) -> list[Event]:
+        return [
+            Rejection(request=each.request, tool=tool, arguments=each.arguments, by=each.by, reason=each.reason)
+            for tool, refusals in self.refusals.by_tool.items()
+            for each in refusals
+            if each.instead is None
+        ]
 
-    def concern(self, tool: str) -> bool:
-        """Whether a person has decided anything about ``tool`` that still counts."""
-        return tool in self.refusals or any(request.tool == tool for request in self.live.values())
+    def hold(self, call: Proposed, key: str, slots: tuple[str, ...], deadline: float) -> tuple[Request, list[Event]]:
+        """The request that waits for this very call, opened if there is none."""
+        events = self.move(self._alike(key), Cause.HOLD)
+        for request in self.find(key, Stage.WAITING):
+            request.instance = call.instance or request.instance
+            return request, events
+        self.opened += 1
+        name = digest(self.seed, self.opened, call.call, key)[:32]
+        return self._open(name, Stage.WAITING, call, key, slots, deadline), events + self._make_room()
 
-    def undecidable(self, answer: Decided) -> Undecidable | None:
-        """Why ``answer`` comes too late. An approval can be taken back until it is spent."""
-        name, request = answer.request, self.live.get(answer.request)
-        if request is not None and not (request.approved and answer.confirm):
-            return None
-        outcome = "confirmed" if request else self.ended.get(name)
-        if outcome is None:
-            return Undecidable(request=name, expired=False, detail=f"this session has no request {name!r}")
-        detail = f"request {name} no longer waits for an answer: it was {outcome}; make the call again to open another"
-        return Undecidable(request=name, expired=outcome == "expired", detail=detail)
+    def decline(self, call: Proposed, key: str, refusal: Refusal, deadline: float) -> tuple[Request, list[Event]]:
+        """The dormant request for a call that ``refusal`` covers."""
+        for request in self.find(key, Stage.DORMANT):
+            return request, []
+        name = digest(self.seed, refusal.request, call.call, key)[:32]
+        return self._open(name, Stage.DORMANT, call, key, refusal.slots, deadline), self._make_room()
 
-    def decide(self, answer: Decided, expires: float) -> list[Event]:
-        """Apply an answer that is not undecidable. An approval lasts until ``expires``."""
-        request = self.live[answer.request]
+    def decide(self, answer: Decided, roles: Collection[str], deadline: float) -> list[Event]:
+        """Apply the answer of a person who has ``roles``. An approval lasts until ``deadline``."""
+        request = self.live.get(answer.request)
+        if request is None or (answer.confirm and Cause.CONFIRM not in TRANSITIONS[request.stage]):
+            return [self._too_late(answer.request)]
+        if request.stage is Stage.IN_USE:
+            return [*self.move([request], Cause.REJECT), self._too_late(answer.request)]
         if not answer.confirm:
-            self._refuse(request, None)
-            return self.end(lambda other: other.key == request.key, "rejected")
-        del self.live[request.id]
-        events: list[Event] = []
-        arguments = request.arguments if answer.arguments is None else answer.arguments
-        approval = Request(request.id, request.tool, arguments, request.slots, expires, approved=True)
-        approval.edited = approval.key != request.key
-        if approval.edited:
-            self._refuse(request, arguments)
-            events = self.end(lambda other: other.key == request.key, "rejected")
-        self._forgive(approval.tool, approval.key)
-        self.live[approval.id] = approval
-        return [Closed(request=request.id, outcome="edited" if approval.edited else "confirmed"), *events]
+            self._refuse(request, answer, None)
+            return self.move(self._alike(request.key), Cause.REJECT, answer)
+        if lacking := [role for role in request.roles if role not in roles]:
+            return [_forbidden(answer, lacking)]
+        return self._confirm(request, answer, deadline)
 
-    def spend(self, tool: str, key: str, *, wanted: bool) -> list[Event]:
-        """The call runs: one approval of it is used, and no request for it can yield a second run."""
-        if approval := self.approval(key):
-            self.end(lambda request: request is approval, "spent")
+    def use(self, call: Proposed, key: str, approval: str | None, *, wanted: bool) -> list[Event]:
+        """The call runs. One approval of it is used, even an unneeded one, and no request can yield a second run."""
+        approvals = self.find(key, Stage.APPROVED)
+        for request in [each for each in approvals if each.id == approval] or approvals[:1]:
+            request.call = call.call
+            self.move([request], Cause.USE)
         if wanted:
-            self._forgive(tool, key)
-        return self.end(lambda request: request.key == key and not request.approved, "superseded")
+            self.refusals.lift(call.tool, key)
+        return self.move(self._alike(key), Cause.OVERTAKE)
+
+    def release(self, call: str, *, began: bool) -> list[Event]:
+        """A call has its result. If it never ``began``, its approval stands again."""
+        for request in [each for each in self.live.values() if each.call == call and each.stage is Stage.IN_USE]:
+            self.move([request], Cause.FINISH if began else Cause.CANCEL)
+            if not began:
+                return self.move(self._alike(request.key), Cause.OVERTAKE)
+        return []
 
     def expire(self, now: float) -> list[Event]:
-        return self.end(lambda request: not now < request.expires, "expired") if self.live else []
-
-    def end(self, chosen: Callable[[Request], bool], outcome: str) -> list[Event]:
-        events: list[Event] = []
-        for request in [request for request in self.live.values() if chosen(request)]:
-            del self.live[request.id]
-            self.ended[request.id] = outcome
-            if not request.approved or outcome == "rejected":
-                events.append(Closed(request=request.id, outcome=outcome))
+        if now < self._soonest:
+            return []
+        events = self.move([request for request in self.live.values() if not now < request.deadline], Cause.EXPIRE)
+        self._soonest = min((request.deadline for request in self.live.values()), default=math.inf)
         return events
 
-    def _refuse(self, request: Request, instead: Arguments | None) -> None:
-        values = fingerprint([request.arguments.get(slot) for slot in request.slots])
-        self.refusals.setdefault(request.tool, []).append(Refusal(request.key, request.slots, values, instead))
+    def move(self, requests: Iterable[Request], cause: Cause, answer: Decided | None = None) -> list[Event]:
+        events: list[Event] = []
+        by, reason = (answer.by, answer.reason) if answer else ("", "")
+        for request in list(requests):
+            before = request.stage
+            request.stage = TRANSITIONS[before].get(cause, before)
+            if request.stage in TRANSITIONS:
+                continue
+            del self.live[request.id]
+            self.ended[request.id] = request.stage
+            if len(self.ended) > MAX_ENDED:
+                del self.ended[next(iter(self.ended))]
+            if is_announced(before, request.stage):
+                events.append(Closed(request=request.id, outcome=request.stage.value, by=by, reason=reason))
+        return events
 
-    def _forgive(self, tool: str, key: str) -> None:
-        if kept := [refusal for refusal in self.refusals.pop(tool, ()) if refusal.key != key]:
-            self.refusals[tool] = kept
+    def _alike(self, key: str) -> list[Request]:
+        return [request for request in self.live.values() if request.key == key]
+
+    def _open(self, id: str, stage: Stage, call: Proposed, key: str, slots: tuple[str, ...], until: float) -> Request:
+        self._soonest = min(self._soonest, until)
+        self.live[id] = Request(
+            id=id,
+            stage=stage,
+            tool=call.tool,
+            arguments=call.arguments,
+            key=key,
+            slots=slots,
+            deadline=until,
+            instance=call.instance,
+        )
+        return self.live[id]
+
+    def _make_room(self) -> list[Event]:
+        return self.move([next(iter(self.live.values()))], Cause.EXPIRE) if len(self.live) > MAX_LIVE else []
+
+    def _confirm(self, request: Request, answer: Decided, deadline: float) -> list[Event]:
+        events: list[Event] = []
+        # It goes to the back, since approvals are listed in the order in which they were given.
+        del self.live[request.id]
+        if answer.arguments is not None and (key := fingerprint(request.tool, answer.arguments)) != request.key:
+            self._refuse(request, answer, answer.arguments)
+            events = self.move(self._alike(request.key), Cause.REJECT, answer)
+            request.arguments, request.key, request.edited = answer.arguments, key, True
+        self.live[request.id] = request
+        self.move([request], Cause.CONFIRM)
+        self.refusals.lift(request.tool, request.key)
+        request.by, request.deadline, self._soonest = answer.by, deadline, min(self._soonest, deadline)
+        outcome = "edited" if request.edited else "confirmed"
+        return [Closed(request=request.id, outcome=outcome, by=answer.by, reason=answer.reason), *events]
+
+    def _refuse(self, request: Request, answer: Decided, instead: Arguments | None) -> None:
+        refusal = Refusal(
+            request=request.id,
+            arguments=request.arguments,
+            key=request.key,
+            slots=request.slots,
+            values=values_of(request.arguments, request.slots),
+            instead=instead,
+            by=answer.by,
+            reason=answer.reason,
+        )
+        self.refusals.add(request.tool, refusal)
+
+    def _too_late(self, id: str) -> Undecidable:
+        if request := self.live.get(id):
+            outcome = f"confirmed by {request.by}" if request.by else "confirmed"
+        elif id in self.ended:
+            outcome = self.ended[id].value
+        else:
+            return Undecidable(request=id, expired=False, detail=f"this session has no request {id!r}")
+        detail = f"request {id} no longer waits for an answer: it was {outcome}"
+        if outcome == Stage.EXPIRED:
+            return Undecidable(request=id, expired=True, detail=f"{detail}; make the call again to open another")
+        return Undecidable(request=id, expired=False, detail=detail)
+
+
+def _forbidden(answer: Decided, lacking: list[str]) -> Undecidable:
+    needs = f"request {answer.request} can be confirmed only by a person with the role {' and '.join(lacking)}"
+    why = f"[approvers] does not give it to {answer.by!r}" if answer.by else "say who answers, with `by`"
+    return Undecidable(request=answer.request, expired=False, forbidden=True, detail=f"{needs}; {why}")

@@ -1,15 +1,17 @@
 """The commit context: what must hold for any irreversible call, whoever has agreed to it."""
 
+import math
 import re
 import sys
 from collections.abc import Iterator
 from datetime import datetime
 from enum import StrEnum
-from fnmatch import fnmatchcase
 from typing import TypeAlias
 
+from turnkeel.actors.clarify.settings import CommitSettings
 from turnkeel.actors.clarify.tools import table_for
 from turnkeel.actors.messages import Proposed
+from turnkeel.actors.rules.patterns import covers
 from turnkeel.actors.settings import Settings
 
 _DECIMAL = re.compile(r"[0-9]{1,30}(?:\.[0-9]{1,30})?")
@@ -35,6 +37,10 @@ class Reason(StrEnum):
     EDITED = "edited"
     REPEATED = "repeated"
     OUTCOME_UNKNOWN = "outcome_unknown"
+    OFTEN_REJECTED = "often_rejected"
+    RULE = "rule"
+    LIMIT = "limit"
+    FLAGGED = "flagged"
 
 
 Objection: TypeAlias = tuple[Reason, str]
@@ -57,7 +63,15 @@ def _over(moment: datetime | None, now: float) -> bool:
     return moment is not None and not now < moment.timestamp()
 
 
-def objections(settings: Settings, call: Proposed, exposure: float | None, drawn: float) -> Iterator[Objection]:
+def valid_until(context: CommitSettings) -> float:
+    """When the authority or its backstop expires."""
+    moments = context.expires, context.backstop.expires if context.backstop else None
+    return min((moment.timestamp() for moment in moments if moment is not None), default=math.inf)
+
+
+def objections(
+    settings: Settings, call: Proposed, exposure: float | None, drawn: float, now: float
+) -> Iterator[Objection]:
     """Every condition of the context that fails."""
     context = settings.commit
     if context is None:
@@ -65,9 +79,9 @@ def objections(settings: Settings, call: Proposed, exposure: float | None, drawn
         return
     if context.gap_policy is None:
         yield Reason.NO_GAP_POLICY, '[commit] has no gap_policy; set it to "ask", "deny" or "force"'
-    if not any(call.tool == entry or fnmatchcase(call.tool, entry) for entry in context.scope):
+    if not covers(context.scope, call.tool):
         yield Reason.OUT_OF_SCOPE, f"{call.tool} is not in the [commit] scope; add it, or declare irreversible = false"
-    if _over(context.expires, call.at):
+    if _over(context.expires, now):
         yield Reason.AUTHORITY_EXPIRED, f"the [commit] authority expired at {context.expires}"
     if exposure is None and (table := table_for(settings, call.tool)):
         name = table.exposure
@@ -76,7 +90,7 @@ def objections(settings: Settings, call: Proposed, exposure: float | None, drawn
     if backstop is None:
         yield Reason.NO_BACKSTOP, "[commit] has no backstop; add one with a name and a capacity"
         return
-    if _over(backstop.expires, call.at):
+    if _over(backstop.expires, now):
         yield Reason.BACKSTOP_EXPIRED, f"the backstop {backstop.name!r} expired at {backstop.expires}"
     left = backstop.capacity - drawn
     if exposure is not None and not exposure <= left:

@@ -3,6 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from attrs import evolve
+
+from turnkeel.actors.approvals.lifecycle import Cause, Stage
 from turnkeel.actors.approvals.messages import (
     ApprovalsAsked,
     Authorized,
@@ -15,36 +18,35 @@ from turnkeel.actors.approvals.messages import (
 )
 from turnkeel.actors.approvals.requests import Requests
 from turnkeel.actors.bench.messages import Expected
-from turnkeel.actors.clarify.context import Reason
-from turnkeel.actors.clarify.gate import State, Verdict, judge, uphold
+from turnkeel.actors.clarify import calls
 from turnkeel.actors.clarify.loop import Loop
-from turnkeel.actors.clarify.messages import Assessed, Authority, Clarifying, CommitAudited, OutcomeChecked
+from turnkeel.actors.clarify.messages import Assessed, Clarifying, CommitAudited, OutcomeChecked
 from turnkeel.actors.clarify.settings import GapPolicy
-from turnkeel.actors.clarify.tools import declaration, irreversible_slots
+from turnkeel.actors.clarify.state import State
+from turnkeel.actors.clarify.tools import irreversible_slots, lags
 from turnkeel.actors.consent.dialogue import Dialogue
-from turnkeel.actors.digest import digest, fingerprint
+from turnkeel.actors.digest import digest
 from turnkeel.actors.messages import (
-    Action,
     AgentSaid,
     Declared,
     Event,
-    Finding,
     Gap,
+    Instructed,
     Opened,
     Proposed,
     Returned,
     Ruling,
     Settled,
-    Source,
-    Status,
+    Situated,
     UserSaid,
     Verified,
 )
 from turnkeel.actors.modes import Actor, Mode
+from turnkeel.actors.rules.expressions import fault_in
+from turnkeel.actors.rules.messages import Counted, Released
 from turnkeel.actors.settings import Settings
-from turnkeel.actors.text.results import reads_as_failure
 
-VERSION = "2"
+VERSION = "3"
 STORED: dict[str, type] = {
     "Decided": Decided,
     "Granted": Granted,
@@ -53,140 +55,77 @@ STORED: dict[str, type] = {
     "Declined": Declined,
     "Undecidable": Undecidable,
     "Authorized": Authorized,
+    "Counted": Counted,
+    "Released": Released,
     "CommitAudited": CommitAudited,
     "Clarifying": Clarifying,
     "Assessed": Assessed,
     "OutcomeChecked": OutcomeChecked,
 }
-_PROCEED = (Ruling(actor=Actor.COMMIT, action=Action.PROCEED, binding=True),)
+_TIMED = frozenset({UserSaid, AgentSaid, Proposed, Returned, Decided, Granted, Clarifying})
+"""The inputs that bring the time. Others may carry one from long before, such as a gap's."""
 
 
 def start(previous: State | None, opened: Opened, settings: Settings) -> State:
-    """Under new settings, all that people said and decided stands."""
-    enforcing = settings.mode_of(Actor.COMMIT) is Mode.ENFORCE
+    """Under new settings, all that people said and decided stands. ``Opened`` follows, and ends what cannot."""
     keep = settings.commit is not None and settings.commit.chat_confirmation
     if previous is None:
-        requests, loop = Requests(digest(opened.session, opened.user)), Loop(opened.session, opened.user)
-        return State(settings, enforcing, opened.inferred, Dialogue(keep), requests, loop)
+        return State(
+            settings=settings,
+            mode=settings.mode_of(Actor.COMMIT),
+            inferred=opened.inferred,
+            dialogue=Dialogue(keep),
+            requests=Requests(digest(opened.session, opened.user)),
+            loop=Loop(opened.session, opened.user),
+        )
     if previous.inferred and not opened.inferred:
         previous.dialogue.lapse()
     previous.dialogue.remember(keep)
-    previous.settings, previous.enforcing, previous.inferred = settings, enforcing, opened.inferred
+    previous.settings, previous.mode, previous.inferred = settings, settings.mode_of(Actor.COMMIT), opened.inferred
     return previous
 
 
 def step(state: State, message: Any) -> tuple[State, Sequence[Event]]:
-    return state, _HANDLERS[type(message)](state, message)
+    kind = type(message)
+    if kind in _TIMED:
+        state.clock.advance(message.at)
+        if state.requests.live and (expired := state.requests.expire(state.clock.now)):
+            return state, [*expired, *_HANDLERS[kind](state, message)]
+    return state, _HANDLERS[kind](state, message)
 
 
-def _proposed(state: State, call: Proposed) -> Sequence[Event]:
-    state.pending = None
-    if call.malformed:
-        detail = f"its arguments cannot be read ({call.malformed}); send one complete JSON object"
-        reasons = (Reason.MALFORMED_ARGUMENTS.value,)
-        ruling = Ruling(actor=Actor.COMMIT, action=Action.ABSTAIN, binding=True, reasons=reasons, detail=detail)
-        return ruling, Finding(kind="malformed_arguments", tool=call.tool, detail=detail)
-    declared = declaration(state.settings, call.tool, call.hint, call.effects)
-    if declared is not False:
-        expired = state.requests.expire(call.at)
-        state.pending = judge(state, call, declared)
-        return [*expired, *state.pending.events]
-    state.dialogue.called(call)
-    if call.instance or state.requests.concern(call.tool):
-        return _reversible(state, call)
-    return _PROCEED
-
-
-def _reversible(state: State, call: Proposed) -> Sequence[Event]:
-    """A reversible task, or a tool that was irreversible when a person decided on it.
-
-    No ``Settled`` follows if the call runs, so what it uses is spent here.
-    """
-    events = state.requests.expire(call.at)
-    key = fingerprint(call.tool, call.arguments)
-    refusal = state.requests.refusal(call.tool, call.arguments)
-    if refusal is not None and state.requests.approval(key) is None:
-        state.pending = uphold(state, call, refusal)
-        return [*events, *state.pending.events]
-    if call.instance:
-        state.loop.run(call, ())
-    return [*events, *state.requests.spend(call.tool, key, wanted=True), *_PROCEED]
-
-
-def _settled(state: State, settled: Settled) -> Sequence[Event]:
-    verdict, state.pending = state.pending, None
-    if verdict is None or verdict.call.call != settled.call or settled.enforced is Action.ABSTAIN:
-        return ()
-    if settled.enforced is Action.HEDGE:
-        return (_hold(state, verdict),)
-    return _commit(state, verdict, would_run=settled.action is Action.PROCEED)
-
-
-def _hold(state: State, verdict: Verdict) -> Held:
-    call = verdict.call
-    request = state.requests.hold(call, verdict.key, verdict.slots, call.at + state.context.approval_seconds)
-    offered = {
-        belief.slot: belief.value
-        for belief in call.recalled
-        if belief.slot in verdict.slots and belief.source is Source.USER and not belief.retracted
-    }
-    return Held(
-        request=request.id,
-        tool=call.tool,
-        arguments=call.arguments,
-        slots=verdict.unanswered or verdict.slots,
-        expires=request.expires,
-        offered=offered,
-    )
-
-
-def _commit(state: State, verdict: Verdict, *, would_run: bool) -> list[Event]:
-    """The call runs. Each form of the user's word that matches it is spent, or a yes and a click would run it twice."""
-    call, authority = verdict.call, verdict.authority
-    wanted = authority not in (None, Authority.FORCED)
-    events = state.requests.spend(call.tool, verdict.key, wanted=wanted)
-    state.dialogue.spend(call, verdict.slots, statement=verdict.stated)
-    state.ran[verdict.key] = state.ran.get(verdict.key, 0) + 1
-    state.unknown[call.call] = verdict.key
-    if not call.instance:
-        state.loop.spend(call, verdict.slots)
-    if call.instance or not (call.past or state.inferred):
-        state.loop.run(call, call.arguments if authority is Authority.APPROVAL else verdict.slots if wanted else ())
-    if authority is not None:
-        draw = 0.0
-        if authority is Authority.FORCED and state.binds(call):
-            draw = verdict.exposure
-        elif authority is Authority.FORCED and would_run:
-            state.imagined += verdict.exposure
-        events.append(
-            Authorized(call=call.call, tool=call.tool, authority=authority.value, exposure=verdict.exposure, draw=draw)
-        )
-    return events
-
-
-def _returned(state: State, result: Returned) -> Sequence[Event]:
-    if result.status is Status.OK:
-        state.dialogue.returned(result.call, result.text)
-    if result.call in state.unknown and result.status is not Status.UNKNOWN:
-        key = state.unknown.pop(result.call)
-        if result.status is Status.NOT_RUN:
-            state.ran[key] -= 1
-        if result.status is not Status.OK or reads_as_failure(result.text):
-            state.dialogue.failed(result.call)
-    return state.loop.finish(result) if state.loop.runs else ()
+def _opened(state: State, _: Opened) -> Sequence[Event]:
+    """No request is left waiting for a call that would now run anyway."""
+    requests, settings = state.requests, state.settings
+    if state.mode is Mode.OFF:
+        # Journals hold ids that were counted from zero again after the gate had been off.
+        requests.opened = 0
+        state.grants.deadlines.clear()
+        return requests.move(requests.live.values(), Cause.STOP_WATCHING)
+    holding = state.mode is Mode.ENFORCE
+    stale = [request for request in requests.live.values() if not holding or lags(settings, request.tool)]
+    return requests.move(stale, Cause.STOP_HOLDING)
 
 
 def _decided(state: State, answer: Decided) -> Sequence[Event]:
-    events = state.requests.expire(answer.at)
-    if undecidable := state.requests.undecidable(answer):
-        return [*events, undecidable]
-    request = state.requests.live[answer.request]
-    events += state.requests.decide(answer, answer.at + state.context.approval_seconds)
-    approval = state.requests.live.get(answer.request)
-    if approval is None or approval.edited:
+    request = state.requests.live.get(answer.request)
+    events = state.requests.decide(answer, state.roles_of(answer.by), state.deadline)
+    if request is None or any(isinstance(event, Undecidable) for event in events):
+        return events
+    if request.edited or not answer.confirm:
         state.dialogue.lapse()
-        state.loop.correct(request, approval.arguments if approval else None, answer.at)
+        state.loop.correct(request, request.arguments if answer.confirm else None, state.clock.now)
     return events
+
+
+def _granted(state: State, grant: Granted) -> Sequence[Event]:
+    fault = "" if grant.when is None else fault_in(grant.when)
+    if not grant.tool.strip():
+        fault = "name the tool"
+    if fault:
+        return (Undecidable(request="", expired=False, detail=f"nothing was granted: {fault}"),)
+    state.grants.add(grant.tool, grant.when, grant.by, state.deadline)
+    return ()
 
 
 def _clarifying(state: State, move: Clarifying) -> Sequence[Event]:
@@ -194,20 +133,35 @@ def _clarifying(state: State, move: Clarifying) -> Sequence[Event]:
     if move.retract:
         state.dialogue.lapse()
         state.loop.forget(move.task, move.retract)
-        events += state.requests.end(lambda request: request.tool == move.task, "retracted")
-    context = state.context
-    ask = not state.enforcing or context.gap_policy not in (GapPolicy.DENY, GapPolicy.FORCE)
+        its_own = [request for request in state.requests.live.values() if request.tool == move.task]
+        events += state.requests.move(its_own, Cause.RETRACT)
+    context, now = state.context, state.clock.now
+    ask = state.mode is not Mode.ENFORCE or context.gap_policy not in (GapPolicy.DENY, GapPolicy.FORCE)
     irreversible = irreversible_slots(state.settings, move.task, move.slots, move.irreversible)
-    return events + state.loop.clarify(move, irreversible, move.at - context.approval_seconds, ask=ask)
+    return events + state.loop.clarify(evolve(move, at=now), irreversible, now - context.approval_seconds, ask=ask)
 
 
 def _user_said(state: State, said: UserSaid) -> Sequence[Event]:
-    state.dialogue.user_said(said.text, said.at)
-    return state.requests.expire(said.at)
+    state.heard = state.clock.now
+    state.sources.note(said)
+    state.dialogue.user_said(said.text, state.heard)
+    approved = [each for each in state.requests.live.values() if each.stage in (Stage.APPROVED, Stage.IN_USE)]
+    called_off = [request for request in approved if state.dialogue.calls_off(request.tool, request.arguments)]
+    return state.requests.move(called_off, Cause.CALL_OFF)
 
 
 def _agent_said(state: State, said: AgentSaid) -> Sequence[Event]:
-    state.dialogue.agent_said(said.text, said.at)
+    state.dialogue.agent_said(said.text, state.clock.now)
+    return ()
+
+
+def _instructed(state: State, prompt: Instructed) -> Sequence[Event]:
+    state.sources.note(prompt)
+    return ()
+
+
+def _situated(state: State, situated: Situated) -> Sequence[Event]:
+    state.situation = situated.context
     return ()
 
 
@@ -226,27 +180,38 @@ def _verified(state: State, verified: Verified) -> Sequence[Event]:
     return ()
 
 
+def _approvals_asked(state: State, query: ApprovalsAsked) -> Sequence[Event]:
+    requests = state.requests
+    return () if state.inferred else requests.approvals(state.clock.read(query.at)) + requests.rejections()
+
+
 def _gap(state: State, gap: Gap) -> Sequence[Event]:
+    state.sources.note(gap)
     if gap.dropped > 0:
-        state.pending = None
+        state.pending, state.objections = None, ()
         state.dialogue.lapse()
         state.loop.lapse()
     return ()
 
 
 _HANDLERS: dict[type, Callable[[State, Any], Sequence[Event]]] = {
+    Opened: _opened,
+    Situated: _situated,
+    Declared: _declared,
+    Instructed: _instructed,
     UserSaid: _user_said,
     AgentSaid: _agent_said,
-    Proposed: _proposed,
-    Settled: _settled,
+    Ruling: calls.ruled,
+    Proposed: calls.proposed,
+    Settled: calls.settled,
     Expected: _expected,
     Verified: _verified,
-    Returned: _returned,
+    Returned: calls.returned,
     Decided: _decided,
+    Granted: _granted,
     Clarifying: _clarifying,
     OutcomeChecked: lambda state, outcome: state.loop.conclude(outcome),
-    Declared: _declared,
-    ApprovalsAsked: lambda state, query: () if state.inferred else state.requests.approvals(query.at),
+    ApprovalsAsked: _approvals_asked,
     Gap: _gap,
 }
 HANDLES = tuple(_HANDLERS)

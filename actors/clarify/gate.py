@@ -1,179 +1,115 @@
-"""The commit gate: one verdict for an irreversible call, derived afresh from what is live. Judging changes nothing."""
+"""The commit gate: one verdict for a call, derived afresh from what is live. Judging changes nothing."""
 
 import json
+import math
 
-from attrs import Factory, define, frozen
-
-from turnkeel.actors.approvals.requests import Refusal, Requests
-from turnkeel.actors.clarify.context import Objection, Reason, exposure_of, objections
-from turnkeel.actors.clarify.loop import Loop
-from turnkeel.actors.clarify.messages import Authority, CommitAudited
-from turnkeel.actors.clarify.settings import NO_CONTEXT, CommitSettings, GapPolicy
+from turnkeel.actors.approvals.lifecycle import Stage
+from turnkeel.actors.approvals.refusals import Refusal
+from turnkeel.actors.approvals.requests import Request
+from turnkeel.actors.clarify.context import Objection, Reason, exposure_of, objections, valid_until
+from turnkeel.actors.clarify.messages import Authority
+from turnkeel.actors.clarify.settings import GapPolicy
+from turnkeel.actors.clarify.state import Policy, State, Verdict
 from turnkeel.actors.clarify.tools import table_for
-from turnkeel.actors.consent.dialogue import Dialogue
+from turnkeel.actors.consent.dialogue import Word
 from turnkeel.actors.digest import fingerprint
-from turnkeel.actors.messages import Action, Event, Finding, Proposed, Ruling
-from turnkeel.actors.modes import Actor
-from turnkeel.actors.settings import Settings
+from turnkeel.actors.messages import Action, Proposed
 from turnkeel.actors.text.words import listed
 
-_UNCONFIRMED = "unconfirmed_irreversible"
+_NO_WORD = Word(False, False)
+_INFERRED = Reason.INFERRED_SESSION, "the session was only inferred; send a session id with each request"
+_GAP_DENIED = Reason.GAP_POLICY_DENY, "the gap policy is deny, so the user must state the call"
 
 
-@frozen(kw_only=True)
-class Verdict:
-    call: Proposed
-    key: str
-    """The digest of the tool and the exact arguments."""
-    slots: tuple[str, ...]
-    """The irreversible slots."""
-    unanswered: tuple[str, ...]
-    action: Action
-    authority: Authority | None
-    stated: bool
-    """The user's latest message states the call, whether or not that is its authority."""
-    exposure: float
-    events: tuple[Event, ...]
-
-
-@define
-class State:
-    settings: Settings
-    enforcing: bool
-    inferred: bool
-    dialogue: Dialogue
-    requests: Requests
-    loop: Loop
-    ran: dict[str, int] = Factory(dict)
-    """How often each irreversible call has been let run, by its key."""
-    unknown: dict[str, str] = Factory(dict)
-    """The key of each call whose outcome has not been heard."""
-    imagined: float = 0.0
-    """What enforce would have drawn from the backstop, for calls that were only observed."""
-    pending: Verdict | None = None
-    """The latest call, until the handoff settles it."""
-
-    @property
-    def context(self) -> CommitSettings:
-        return self.settings.commit or NO_CONTEXT
-
-    def binds(self, call: Proposed) -> bool:
-        """Whether our ruling can stop ``call``."""
-        return self.enforcing and not call.past
-
-
-def judge(state: State, call: Proposed, declared: bool | tuple[str, ...]) -> Verdict:
-    key = fingerprint(call.tool, call.arguments)
+def judge(state: State, call: Proposed, declared: bool | tuple[str, ...], policy: Policy) -> Verdict:
+    """In order: what bars the call, then an approval, then what insists on one, then the user's word, then force."""
+    context, key = state.context, fingerprint(call.tool, call.arguments)
+    irreversible = declared is not False
     slots = tuple(dict.fromkeys(declared)) if isinstance(declared, tuple) else tuple(call.arguments)
-    context, exposure = state.context, exposure_of(state.settings, call)
-    barred = list(objections(state.settings, call, exposure, call.drawn + (0 if state.binds(call) else state.imagined)))
-    if state.inferred and state.binds(call):
-        barred.append((Reason.INFERRED_SESSION, "the session was only inferred; send a session id with each request"))
+    exposure = exposure_of(state.settings, call)
+    approval = _approval(state, key, policy)
+    spoken, word, unanswered = _word(state, call, slots, approval) if irreversible else (None, _NO_WORD, ())
+    insisted = _insistence(state, call, slots, policy) if irreversible else []
 
-    answered = state.loop.answered(call, call.at - context.approval_seconds)
-    unanswered = tuple(slot for slot in slots if slot not in answered)
-    approval = state.requests.approval(key)
-    table, since = table_for(state.settings, call.tool), call.at - context.statement_seconds
-    word = state.dialogue.word_for(call, slots, table, since, chat=context.chat_confirmation and approval is None)
-    spoken = None
-    if slots and not unanswered:
-        spoken = Authority.ANSWERS
-    elif word.stated or word.agreed:
-        spoken = Authority.STATEMENT if word.stated else Authority.CHAT
-    insisted = _insistence(state, call, slots)
-    authority = Authority.APPROVAL if approval else None if insisted else spoken
-
-    lacking: list[Objection] = []
-    action = Action.PROCEED
-    if authority is None:
-        lacking = [*insisted, *_cautions(state, call, key)]
-        gap = bool(unanswered) and spoken is None
+    action, authority, declined = Action.PROCEED, None, None
+    wanting: list[Objection] = []
+    if approval is not None:
+        authority = Authority.APPROVAL
+    elif spoken is not None and not (insisted or policy.asks):
+        authority = spoken
+    else:
+        refusal = None if spoken else state.requests.refusals.covering(call.tool, call.arguments)
+        wanting = [*insisted, *([_refused(refusal)] if refusal else [])]
+        gap = irreversible and spoken is None
         if gap:
-            where = "" if word.argument else f" on {listed(unanswered)}"
-            detail = f"{call.tool} lacks the user's word{where}: {word.doubt}"
-            if call.effects is not None and call.effects.detail:
-                detail = f"{call.effects.detail}; {detail}"
-            lacking.insert(0, (Reason.UNCONFIRMED, detail))
-        if gap and context.gap_policy is GapPolicy.DENY:
-            action = Action.ABSTAIN
-            lacking.append((Reason.GAP_POLICY_DENY, "the gap policy is deny, so the user must state the call"))
-        elif gap and context.gap_policy is GapPolicy.FORCE and len(lacking) == 1:
+            wanting += _repetition(state, call, key, policy)
+        backed = bool(policy.allows) or context.gap_policy is GapPolicy.FORCE
+        if gap and backed and not (wanting or policy.asks):
             authority = Authority.FORCED
-        else:
+        elif wanting or policy.asks or gap:
             action = Action.HEDGE
-    if barred:
-        action, authority = Action.ABSTAIN, None
+        if gap and unanswered:
+            wanting.insert(0, _unconfirmed(call, unanswered, word, wanting))
+        if gap and unanswered and context.gap_policy is GapPolicy.DENY and not policy.allows:
+            action = Action.ABSTAIN
+            wanting.append(_GAP_DENIED)
+        elif refusal is not None and _stands(state, call, key, refusal):
+            action, declined = Action.ABSTAIN, refusal
 
-    risk = None
-    if authority is Authority.FORCED and context.backstop:
-        risk = (
-            f"forced without the user's word on {listed(unanswered)}; if that is wrong, "
-            f"the backstop {context.backstop.name!r} must make good up to {exposure:.15g}"
-        )
-    failed = [] if action is Action.PROCEED else barred + lacking
-    reasons = tuple(reason.value for reason, _ in failed)
-    events: list[Event] = [
-        Ruling(actor=Actor.COMMIT, action=action, binding=True, reasons=reasons, detail=risk or _told(failed)),
-        CommitAudited(
-            call=call.call,
-            tool=call.tool,
-            arguments_digest=key,
-            action=action,
-            reasons=reasons,
-            slots=slots,
-            authority=authority,
-            request=approval.id if approval and authority else None,
-            gap_policy=context.gap_policy and context.gap_policy.value,
-            backstop=context.backstop.name if context.backstop else None,
-            exposure=exposure,
-            residual_risk=risk,
-        ),
-    ]
+    barred = list(policy.denies.values())
+    if irreversible:
+        drawn = call.drawn + (0 if state.binds(call) else state.imagined)
+        barred += objections(state.settings, call, exposure, drawn, state.clock.now)
+    if state.inferred and (irreversible or action is Action.HEDGE) and state.binds(call):
+        barred.append(_INFERRED)
     if barred:
-        events.append(Finding(kind="commit_denied", tool=call.tool, detail=_told(barred)))
-    if lacking:
-        detail = f"{_told(lacking)}; it is {risk}" if risk else _told(lacking)
-        events.append(
-            Finding(kind=_UNCONFIRMED, tool=call.tool, detail=detail, argument=word.argument, value=word.value)
-        )
+        action, authority, declined = Action.ABSTAIN, None, None
     return Verdict(
-        call=call,
         key=key,
+        irreversible=irreversible,
         slots=slots,
         unanswered=unanswered,
+        exposure=exposure,
+        policy=policy,
+        word=word,
         action=action,
         authority=authority,
-        stated=word.stated,
-        exposure=exposure or 0.0,
-        events=tuple(events),
+        approval=approval.id if approval else None,
+        barred=barred,
+        wanting=wanting,
+        declined=declined,
+        until=min(valid_until(context) if irreversible else math.inf, _lapses(state, authority, approval, policy)),
     )
 
 
-def uphold(state: State, call: Proposed, refusal: Refusal) -> Verdict:
-    """The verdict on a refused call whose tool the settings now call reversible: the person's decision stands."""
-    objection = _refused(refusal)
-    ruling = Ruling(
-        actor=Actor.COMMIT, action=Action.HEDGE, binding=True, reasons=(objection[0].value,), detail=objection[1]
-    )
-    return Verdict(
-        call=call,
-        key=fingerprint(call.tool, call.arguments),
-        slots=refusal.slots,
-        unanswered=refusal.slots,
-        action=Action.HEDGE,
-        authority=None,
-        stated=False,
-        exposure=0.0,
-        events=(ruling, Finding(kind=_UNCONFIRMED, tool=call.tool, detail=objection[1])),
-    )
+def _approval(state: State, key: str, policy: Policy) -> Request | None:
+    """Roles are checked again here: the call may be an edit, and the rules may have changed since the answer."""
+    approvals = state.requests.find(key, Stage.APPROVED)
+    return next((each for each in approvals if set(policy.roles) <= set(state.roles_of(each.by))), None)
 
 
-def _insistence(state: State, call: Proposed, slots: tuple[str, ...]) -> list[Objection]:
-    """Why nothing but an approval will do."""
+def _word(
+    state: State, call: Proposed, slots: tuple[str, ...], approval: Request | None
+) -> tuple[Authority | None, Word, tuple[str, ...]]:
+    """The form in which the user gave their word, what the conversation says, and the slots that no answer covers."""
+    context, now = state.context, state.clock.now
+    answered = state.loop.answered(call, now - context.approval_seconds)
+    unanswered = tuple(slot for slot in slots if slot not in answered)
+    table, chat = table_for(state.settings, call.tool), context.chat_confirmation and approval is None
+    word = state.dialogue.word_for(call, slots, table, now - context.statement_seconds, chat=chat)
+    if slots and not unanswered:
+        return Authority.ANSWERS, word, unanswered
+    return Authority.STATEMENT if word.stated else Authority.CHAT if word.agreed else None, word, unanswered
+
+
+def _insistence(state: State, call: Proposed, slots: tuple[str, ...], policy: Policy) -> list[Objection]:
+    """Why the user's word will not do, and an approval is needed."""
     found: list[Objection] = []
-    declared = table_for(state.settings, call.tool)
-    if declared is not None and declared.always_confirm:
+    table = table_for(state.settings, call.tool)
+    if table is not None and table.always_confirm:
         found.append((Reason.ALWAYS_CONFIRM, "this tool always needs the user's confirmation"))
+    if policy.allows:
+        return found
     if absent := [slot for slot in slots if slot not in call.arguments]:
         found.append((Reason.MISSING_SLOT, f"the call lacks {listed(absent)}, which the tool declares irreversible"))
     elif not slots:
@@ -181,24 +117,46 @@ def _insistence(state: State, call: Proposed, slots: tuple[str, ...]) -> list[Ob
     return found
 
 
-def _cautions(state: State, call: Proposed, key: str) -> list[Objection]:
-    """Why the call may not be forced."""
-    found: list[Objection] = []
-    if refusal := state.requests.refusal(call.tool, call.arguments):
-        found.append(_refused(refusal))
-    if key in state.unknown.values():
-        found.append((Reason.OUTCOME_UNKNOWN, "the same call was started before, and may have had its effect"))
-    elif state.ran.get(key):
-        found.append((Reason.REPEATED, "the same call has run before"))
-    return found
+def _repetition(state: State, call: Proposed, key: str, policy: Policy) -> list[Objection]:
+    """Why the past keeps the call from being forced."""
+    if state.runs.is_unknown(key):
+        return [(Reason.OUTCOME_UNKNOWN, "the same call was started before, and may have had its effect")]
+    # An allowed `git push` after another commit is the same words, but not the same act.
+    moved_on = policy.allows and call.effects is not None and state.runs.last_change != key
+    if state.runs.count(key) and not moved_on:
+        return [(Reason.REPEATED, "the same call has run before")]
+    if call.tool in state.requests.refusals.incomplete:
+        return [(Reason.OFTEN_REJECTED, "too many calls of this tool were rejected to keep them all in mind")]
+    return []
+
+
+def _unconfirmed(call: Proposed, unanswered: tuple[str, ...], word: Word, others: list[Objection]) -> Objection:
+    if any(reason is Reason.REPEATED for reason, _ in others):
+        return Reason.UNCONFIRMED, f"{call.tool} needs the user's word once more"
+    where = "" if word.argument else f" on {listed(unanswered)}"
+    return Reason.UNCONFIRMED, f"{call.tool} lacks the user's word{where}: {word.doubt}"
 
 
 def _refused(refusal: Refusal) -> Objection:
+    who, why = refusal.by or "the user", f" ({refusal.reason})" if refusal.reason else ""
     if refusal.instead is None:
-        return Reason.REJECTED, "the user rejected this call"
+        return Reason.REJECTED, f"the answer was no: {who} rejected this call{why}"
     edit = json.dumps(refusal.instead, ensure_ascii=False)
-    return Reason.EDITED, f"the user edited this call to {edit}; the original needs an approval of its own"
+    return Reason.EDITED, f"{who} edited this call to {edit}{why}; the original needs an approval of its own"
 
 
-def _told(found: list[Objection]) -> str:
-    return "; ".join(detail for _, detail in found)
+def _stands(state: State, call: Proposed, key: str, refusal: Refusal) -> bool:
+    """Whether a rejection still answers the call, so that nobody is to be asked about it again."""
+    if refusal.instead is not None or (call.arguments and not refusal.slots):
+        return False
+    return not (state.requests.find(key, Stage.WAITING) or state.dialogue.asks_again(call.tool, call.arguments))
+
+
+def _lapses(state: State, authority: Authority | None, approval: Request | None, policy: Policy) -> float:
+    if approval is not None:
+        return approval.deadline
+    if authority in (Authority.STATEMENT, Authority.CHAT):
+        return state.heard + state.context.statement_seconds
+    if authority is Authority.FORCED and state.context.gap_policy is not GapPolicy.FORCE:
+        return policy.until
+    return math.inf

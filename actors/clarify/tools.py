@@ -1,12 +1,11 @@
 """What the config says of a tool, and which calls are irreversible in which of their arguments."""
 
-from fnmatch import fnmatchcase
-from functools import lru_cache
 from typing import TypeAlias
 
 from turnkeel.actors.clarify.settings import ToolSettings
 from turnkeel.actors.messages import Effects, Proposed
 from turnkeel.actors.modes import Mode
+from turnkeel.actors.rules.patterns import best_match, covers
 from turnkeel.actors.rules.settings import Limit
 from turnkeel.actors.settings import Settings
 from turnkeel.actors.text.names import guess_irreversible
@@ -14,24 +13,26 @@ from turnkeel.actors.text.names import guess_irreversible
 Hint: TypeAlias = bool | tuple[str, ...] | None
 
 
-@lru_cache(maxsize=8192)
-def best_match(patterns: tuple[str, ...], tool: str) -> str | None:
-    """The name or glob that fits ``tool`` best: itself, or else the longest. Their order does not matter."""
-    if tool in patterns:
+def table_name(settings: Settings, tool: str) -> str | None:
+    """The name of the config's one table for ``tool``: its own, or else the longest glob."""
+    tables = settings.tools
+    if tool in tables:
         return tool
-    return max(sorted(pattern for pattern in patterns if fnmatchcase(tool, pattern)), key=len, default=None)
-
-
-def covers(patterns: tuple[str, ...] | None, tool: str) -> bool:
-    """Whether the ``tools`` of a rule or a limit take in ``tool``. None takes in all."""
-    return patterns is None or best_match(patterns, tool) is not None
+    if (name := best_match(tuple(tables), tool)) is not None:
+        return name
+    # A tool in a namespace shares the caution of its bare name, and never its leniency.
+    bare = tables.get(name := tool.rpartition(".")[2])
+    return name if bare and bare.mode is None and (bare.irreversible is True or bare.always_confirm) else None
 
 
 def table_for(settings: Settings, tool: str) -> ToolSettings | None:
-    """The config's one table for ``tool``."""
-    tables = settings.tools
-    name = tool if tool in tables else best_match(tuple(tables), tool)
-    return None if name is None else tables[name]
+    name = table_name(settings, tool) if settings.tools else None
+    return None if name is None else settings.tools[name]
+
+
+def is_off(settings: Settings, tool: str) -> bool:
+    table = table_for(settings, tool)
+    return table is not None and table.mode is Mode.OFF
 
 
 def lags(settings: Settings, tool: str) -> bool:

@@ -8,10 +8,11 @@ from attrs import evolve
 from turnkeel.actors.approvals.messages import Decided, Held
 from turnkeel.actors.clarify.messages import CommitAudited
 from turnkeel.actors.clarify.settings import Backstop, CommitSettings, GapPolicy, ToolSettings
-from turnkeel.actors.messages import AgentSaid, Opened, Proposed, Returned, Ruling, Status, UserSaid
+from turnkeel.actors.messages import AgentSaid, Opened, Proposed, Returned, Ruling, Settled, Status, UserSaid
 from turnkeel.actors.modes import Mode
 from turnkeel.actors.settings import Settings, Switch
 from turnkeel.runtime.turn.fold import Fold
+from turnkeel.runtime.turn.loop import Step
 from turnkeel.runtime.turn.plan import Plan
 
 CONTEXT = CommitSettings(gap_policy=GapPolicy.ASK, scope=("*",), backstop=Backstop(name="reserve", capacity=1000.0))
@@ -40,7 +41,7 @@ class Desk:
 
     def configure(self, settings):
         self.fold.plan = Plan(settings, "")
-        self.fold.apply(self._opened)
+        return self.fold.apply(self._opened)
 
     def send(self, kind, **fields):
         return self.fold.apply(kind(at=self.now, **fields))
@@ -53,6 +54,12 @@ class Desk:
 
     def propose(self, tool, arguments, **fields):
         return self.send(Proposed, call=f"c{next(self._calls)}", tool=tool, arguments=arguments, **fields)
+
+    def again(self, tool, arguments, outcome):
+        """A call from a journal that is folded again, which says that it had this ``outcome``."""
+        call = Proposed(at=self.now, call=f"c{next(self._calls)}", tool=tool, arguments=arguments)
+        recorded = Step(call, [Settled(call=call.call, tool=tool, action=outcome, enforced=outcome)], {})
+        return self.fold.repeat(recorded, keep_outcome=True)
 
     def finish(self, step, text="done", status=Status.OK):
         return self.send(Returned, call=step.message.call, tool=step.message.tool, status=status, text=text)

@@ -105,27 +105,33 @@ def test_observe_counts_the_draws_that_enforce_would_have_made_and_makes_none():
 
 
 @pytest.mark.parametrize(
-    ("status", "reason"),
+    ("status", "text", "reason"),
     [
-        (None, "outcome_unknown"),
-        (Status.UNKNOWN, "outcome_unknown"),
-        (Status.OK, "repeated"),
-        (Status.ERROR, "repeated"),
+        (None, "", "outcome_unknown"),
+        (Status.UNKNOWN, "", "outcome_unknown"),
+        (Status.ERROR, "TimeoutError: timed out", "outcome_unknown"),
+        (Status.OK, "Error: connection reset by peer", "outcome_unknown"),
+        (Status.OK, "sent", "repeated"),
     ],
 )
-def test_a_call_that_may_have_had_its_effect_is_never_forced(status, reason):
+def test_a_call_that_may_have_had_its_effect_is_never_forced(status, text, reason):
     desk = Desk(settings_for(gap_policy=FORCE))
     first = desk.propose("pay", CALL)
     if status:
-        desk.finish(first, status=status)
+        desk.finish(first, text, status)
     again = desk.pay(amount=10.0)
     assert (action(again), reason in reasons(again)) == (Action.HEDGE, True)
 
 
-def test_a_call_that_never_started_may_be_forced():
+@pytest.mark.parametrize(
+    ("status", "text"),
+    [(Status.NOT_RUN, ""), (Status.ERROR, "ValueError: no such account"), (Status.OK, '{"error": "card declined"}')],
+)
+def test_a_call_that_never_began_or_plainly_failed_is_no_repeat(status, text):
     desk = Desk(settings_for(gap_policy=FORCE))
-    desk.finish(desk.propose("pay", CALL), status=Status.NOT_RUN)
+    desk.finish(desk.propose("pay", CALL), text, status)
     assert authority(desk.pay()) is Authority.FORCED
+    assert "repeated" in reasons(desk.pay())
 
 
 @pytest.mark.parametrize("policy", GapPolicy)
@@ -219,7 +225,7 @@ def test_a_request_keeps_its_id_while_it_waits_and_no_id_comes_back():
     names = []
     for end in ("spend", "reject", "expire", "spend"):
         held = desk.pay()
-        assert desk.pay(amount=10.0).first(Held) == held.first(Held)
+        assert desk.pay(amount=10.0).first(Held).request == held.first(Held).request
         names.append(held.first(Held).request)
         if end == "expire":
             desk.now += 3600
@@ -227,6 +233,7 @@ def test_a_request_keeps_its_id_while_it_waits_and_no_id_comes_back():
             desk.decide(held, confirm=end == "spend")
         if end == "spend":
             desk.pay()
+        desk.user("Please try to pay it again")
     names += [other.pay().first(Held).request for other in (Desk(session="t"), Desk(user="bob"))]
     assert len(set(names)) == 6
     assert Desk().pay().first(Held).request == names[0]
@@ -250,8 +257,9 @@ def test_an_approval_can_be_taken_back_until_it_is_spent(approved):
     held = desk.pay()
     desk.decide(held, arguments=approved)
     assert desk.decide(held, confirm=False).first(Closed).outcome == "rejected"
+    assert reasons(desk.call("pay", approved)) == {"rejected"}
+    desk.user("Please try to pay it again")
     again = desk.call("pay", approved)
-    assert "rejected" in reasons(again)
     desk.decide(again)
     assert not desk.call("pay", approved).stopped
     assert desk.decide(again, confirm=False).first(Undecidable)
@@ -266,7 +274,7 @@ def test_the_live_approvals_are_listed_oldest_first():
     listed = desk.send(ApprovalsAsked).all(Approval)
     assert [(each.arguments["amount"], each.edited) for each in listed] == [(10, True), (1, False)]
     desk.now += 3595
-    assert len(desk.send(ApprovalsAsked).events) == 1
+    assert len(desk.send(ApprovalsAsked).all(Approval)) == 1
     desk.pay(amount=1)
     assert desk.send(ApprovalsAsked).events == []
 

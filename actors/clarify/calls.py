@@ -1,0 +1,173 @@
+"""One call's way through the commit gate: it is ruled on, held or let run, and has its result."""
+
+import math
+from collections.abc import Sequence
+
+from turnkeel.actors.approvals.messages import Authorized, Declined
+from turnkeel.actors.clarify.context import Reason
+from turnkeel.actors.clarify.gate import judge
+from turnkeel.actors.clarify.messages import Authority
+from turnkeel.actors.clarify.policy import SILENT, policy_on
+from turnkeel.actors.clarify.runs import Unfinished
+from turnkeel.actors.clarify.state import State, Verdict
+from turnkeel.actors.clarify.telling import events_of, held
+from turnkeel.actors.clarify.tools import declaration, is_off, lags
+from turnkeel.actors.digest import fingerprint
+from turnkeel.actors.messages import Action, Event, Finding, Proposed, Returned, Ruling, Settled, Status
+from turnkeel.actors.modes import Actor, Mode
+from turnkeel.actors.rules.messages import Counted, Released
+from turnkeel.actors.text.results import Outcome, outcome_of
+
+_PROCEED = (Ruling(actor=Actor.COMMIT, action=Action.PROCEED, binding=True),)
+
+
+def ruled(state: State, ruling: Ruling) -> Sequence[Event]:
+    """An earlier check has ruled on the call that comes next."""
+    if ruling.action is not Action.PROCEED and ruling.actor != Actor.COMMIT:
+        state.objections += (ruling,)
+    return ()
+
+
+def proposed(state: State, call: Proposed) -> Sequence[Event]:
+    settings, objections, state.objections = state.settings, state.objections, ()
+    hedges = _enforced_hedges(state, call, objections) if objections else ()
+    state.pending = call, hedges, None
+    state.sources.note(call)
+    if is_off(settings, call.tool):
+        return [*_run_freely(state, call), *_PROCEED]
+    if call.malformed:
+        detail = f"its arguments cannot be read ({call.malformed}); send one complete JSON object"
+        reasons = (Reason.MALFORMED_ARGUMENTS.value,)
+        ruling = Ruling(actor=Actor.COMMIT, action=Action.ABSTAIN, binding=True, reasons=reasons, detail=detail)
+        return ruling, Finding(kind="malformed_arguments", tool=call.tool, detail=detail)
+
+    declared = declaration(settings, call.tool, call.hint, call.effects)
+    irreversible, policy = declared is not False, SILENT
+    if settings.rules or settings.limits or state.grants.deadlines:
+        policy = policy_on(state, call, irreversible=irreversible, flagged=bool(objections))
+    if not irreversible:
+        state.dialogue.called(call)
+        if call.effects is not None and call.effects.kinds != ("reads",):
+            state.runs.last_change = ""
+        if policy is SILENT and not (hedges or call.instance or state.requests.concern(call.tool)):
+            return _PROCEED
+
+    verdict = judge(state, call, declared, policy)
+    events = events_of(state, call, verdict)
+    stopped = hedges or (verdict.action is not Action.PROCEED and state.binds(call))
+    if irreversible or policy.limits or verdict.approval or stopped:
+        state.pending = call, hedges, verdict
+        return events
+    return events + _run_freely(state, call)
+
+
+def _enforced_hedges(state: State, call: Proposed, objections: tuple[Ruling, ...]) -> tuple[Ruling, ...]:
+    if call.past or lags(state.settings, call.tool):
+        return ()
+    hedges = [ruling for ruling in objections if ruling.action is Action.HEDGE and ruling.binding]
+    return tuple(ruling for ruling in hedges if state.settings.mode_of(Actor(ruling.actor)) is Mode.ENFORCE)
+
+
+def _run_freely(state: State, call: Proposed) -> list[Event]:
+    """No ``Settled`` follows if this call runs, so what it uses is spent at once."""
+    if call.instance:
+        state.loop.run(call, ())
+    return state.requests.use(call, fingerprint(call.tool, call.arguments), None, wanted=False)
+
+
+def settled(state: State, outcome: Settled) -> Sequence[Event]:
+    """The outcome stands even against our verdict: it may be the recorded one of a journal that is folded again."""
+    pending, state.pending = state.pending, None
+    if pending is None or pending[0].call != outcome.call:
+        return ()
+    call, hedges, verdict = pending
+    if outcome.enforced is Action.HEDGE:
+        verdict = verdict or judge(state, call, False, SILENT)
+        request, events = state.requests.hold(call, verdict.key, verdict.slots, state.deadline)
+        request.roles = verdict.policy.roles
+        return [*events, held(state, call, verdict, hedges, request)]
+    if verdict is None:
+        return ()
+    if outcome.enforced is Action.PROCEED:
+        return _commit(state, call, verdict, would_run=outcome.action is Action.PROCEED)
+    if verdict.declined is None:
+        return ()
+    request, events = state.requests.decline(call, verdict.key, verdict.declined, state.deadline)
+    request.roles, expires = verdict.policy.roles, request.deadline - state.clock.ahead
+    declined = Declined(
+        request=request.id, tool=call.tool, arguments=call.arguments, slots=request.slots, expires=expires
+    )
+    return [*events, declined]
+
+
+def _commit(state: State, call: Proposed, verdict: Verdict, *, would_run: bool) -> list[Event]:
+    """The call runs, and uses up what it runs on."""
+    authority, policy, binds = verdict.authority, verdict.policy, state.binds(call)
+    exposure, forced = verdict.exposure or 0.0, authority is Authority.FORCED
+    events = state.requests.use(call, verdict.key, verdict.approval, wanted=authority is not None and not forced)
+    _spend_word(state, call, verdict)
+    draw = exposure if forced and binds else 0.0
+    imagined = exposure if forced and would_run and not binds else 0.0
+    state.imagined += imagined
+    if authority is not None:
+        until = verdict.until - state.clock.ahead if verdict.until < math.inf else None
+        events.append(
+            Authorized(
+                call=call.call, tool=call.tool, authority=authority.value, exposure=exposure, draw=draw, until=until
+            )
+        )
+    if policy.limits:
+        # A person's approval answers a limit that asks, even one that another session has filled meanwhile.
+        answered = [each.name for each in state.settings.limits if each.then == "ask" and verdict.approval]
+        checked = binds and verdict.action is Action.PROCEED
+        within = tuple(name for name in policy.limits if checked and name not in answered)
+        events.append(Counted(call=call.call, exposure=exposure, limits=policy.limits, within=within))
+    released = None
+    if draw or policy.limits:
+        backstop = state.context.backstop.name if state.context.backstop else ""
+        released = Released(
+            call=call.call, proposed=call.at, backstop=backstop, draw=draw, exposure=exposure, limits=policy.limits
+        )
+    key = verdict.key if verdict.irreversible else None
+    state.runs.begin(call.call, Unfinished(key=key, released=released, imagined=imagined))
+    return events
+
+
+def _spend_word(state: State, call: Proposed, verdict: Verdict) -> None:
+    """Each form of the user's word that matches the call is spent, or a yes and a click would run it twice."""
+    if verdict.irreversible:
+        state.dialogue.spend(call, verdict.slots, statement=verdict.word.stated)
+        if not call.instance:
+            state.loop.spend(call, verdict.slots)
+    if call.instance or (verdict.irreversible and not (call.past or state.inferred)):
+        said = () if verdict.authority in (None, Authority.FORCED) else verdict.slots
+        state.loop.run(call, call.arguments if verdict.authority is Authority.APPROVAL else said)
+
+
+def returned(state: State, result: Returned) -> Sequence[Event]:
+    state.sources.note(result)
+    if result.status is Status.OK:
+        state.dialogue.returned(result.call, result.text)
+    events = state.loop.finish(result) if state.loop.runs else []
+    run = state.runs.unfinished.get(result.call)
+    if run is None:
+        return events
+    began = result.status is not Status.NOT_RUN
+    events += state.requests.release(result.call, began=began)
+    outcome = _outcome(result) if run.key else Outcome.DONE
+    if outcome is not Outcome.UNKNOWN:
+        state.runs.end(result.call, had_effect=outcome is Outcome.DONE)
+    if outcome is Outcome.FAILED:
+        state.dialogue.failed(result.call)
+    if not began:
+        state.imagined -= run.imagined
+        events += [run.released] if run.released else []
+    return events
+
+
+def _outcome(result: Returned) -> Outcome:
+    if result.status is Status.NOT_RUN:
+        return Outcome.FAILED
+    if result.status is Status.UNKNOWN:
+        return Outcome.UNKNOWN
+    return outcome_of(result.text, result.tool, raised=result.status is Status.ERROR)

@@ -1,0 +1,63 @@
+"""The calls that a session has let run, so that none is repeated unasked."""
+
+from attrs import Factory, define, frozen
+
+from turnkeel.actors.rules.messages import Released
+
+MAX_RECENT = 1000
+MAX_UNFINISHED = 256
+"""The oldest is then taken to have had its effect."""
+_FILTER_BITS = 2**19
+
+
+@frozen(kw_only=True)
+class Unfinished:
+    key: str | None
+    """None for a reversible call, which may be repeated."""
+    released: Released | None
+    """What it gives back if it never begins."""
+    imagined: float
+
+
+def _bits(key: str) -> list[int]:
+    return [int(key[start : start + 5], 16) % _FILTER_BITS for start in range(0, 30, 5)]
+
+
+@define
+class Runs:
+    """The latest calls are kept exactly. Older ones go into a Bloom filter, whose only mistake is to ask."""
+
+    recent: dict[str, int] = Factory(dict)
+    """How often each irreversible call has run, or may have."""
+    older: bytearray = Factory(bytearray)
+    unfinished: dict[str, Unfinished] = Factory(dict)
+    """By call: those whose outcome is not known."""
+    last_change: str = ""
+    """The key of the latest irreversible call, until a command changes something after it."""
+
+    def count(self, key: str) -> int:
+        in_filter = bool(self.older) and all(self.older[bit >> 3] >> (bit & 7) & 1 for bit in _bits(key))
+        return self.recent.get(key[:32], 0) + in_filter
+
+    def is_unknown(self, key: str) -> bool:
+        return any(each.key == key for each in self.unfinished.values())
+
+    def begin(self, call: str, run: Unfinished) -> None:
+        self.unfinished[call] = run
+        if len(self.unfinished) > MAX_UNFINISHED:
+            del self.unfinished[next(iter(self.unfinished))]
+        if run.key is None:
+            return
+        self.last_change = run.key
+        self.recent[run.key[:32]] = self.recent.pop(run.key[:32], 0) + 1
+        if len(self.recent) > MAX_RECENT:
+            oldest = next(iter(self.recent))
+            del self.recent[oldest]
+            self.older = self.older or bytearray(_FILTER_BITS // 8)
+            for bit in _bits(oldest):
+                self.older[bit >> 3] |= 1 << (bit & 7)
+
+    def end(self, call: str, *, had_effect: bool) -> None:
+        key = self.unfinished.pop(call).key
+        if key is not None and not had_effect and self.recent.get(key[:32]):
+            self.recent[key[:32]] -= 1

@@ -1,0 +1,119 @@
+"""What the commit gate keeps of a session."""
+
+import math
+from typing import NamedTuple
+
+from attrs import Factory, define, frozen
+
+from turnkeel.actors.approvals.refusals import Refusal
+from turnkeel.actors.approvals.requests import Requests
+from turnkeel.actors.clarify.context import Objection
+from turnkeel.actors.clarify.loop import Loop
+from turnkeel.actors.clarify.messages import Authority
+from turnkeel.actors.clarify.runs import Runs
+from turnkeel.actors.clarify.settings import NO_CONTEXT, CommitSettings
+from turnkeel.actors.clarify.tools import lags
+from turnkeel.actors.consent.dialogue import Dialogue, Word
+from turnkeel.actors.messages import Action, Arguments, Proposed, Ruling
+from turnkeel.actors.modes import Mode
+from turnkeel.actors.rules.matching import Grants
+from turnkeel.actors.settings import Settings
+from turnkeel.actors.sources import Sources
+
+
+@define
+class Clock:
+    """The session's time. When the host's clock steps back, this one goes on from where it was."""
+
+    now: float = -math.inf
+    ahead: float = 0.0
+    """Of the host's clock."""
+
+    def read(self, at: float) -> float:
+        return max(self.now, at + self.ahead)
+
+    def advance(self, at: float) -> None:
+        if at + self.ahead < self.now:
+            self.ahead = self.now - at
+        else:
+            self.now = at + self.ahead
+
+
+class Policy(NamedTuple):
+    """What the rules and the limits say of one call. Each objection stands under the name of what raised it."""
+
+    denies: dict[str, Objection]
+    asks: dict[str, Objection]
+    allows: tuple[str, ...] = ()
+    roles: tuple[str, ...] = ()
+    failures: tuple[str, ...] = ()
+    limits: tuple[str, ...] = ()
+    """All that count the call."""
+    until: float = math.inf
+    """When the last of ``allows`` ends."""
+
+
+@frozen(kw_only=True)
+class Verdict:
+    key: str
+    """The fingerprint of the tool and the exact arguments."""
+    irreversible: bool
+    slots: tuple[str, ...]
+    """The irreversible arguments, or all those of a reversible call."""
+    unanswered: tuple[str, ...]
+    exposure: float | None
+    policy: Policy
+    word: Word
+    action: Action
+    authority: Authority | None
+    approval: str | None
+    """The request by which a person approved the call."""
+    barred: list[Objection]
+    """Why nobody's word can run it."""
+    wanting: list[Objection]
+    """Why it has not the word that it needs."""
+    declined: Refusal | None
+    """The rejection that refuses it, where nothing else does."""
+    until: float
+    """When its authority lapses."""
+
+
+@define(kw_only=True)
+class State:
+    settings: Settings
+    mode: Mode
+    inferred: bool
+    dialogue: Dialogue
+    requests: Requests
+    loop: Loop
+    clock: Clock = Factory(Clock)
+    sources: Sources = Factory(Sources)
+    runs: Runs = Factory(Runs)
+    grants: Grants = Factory(Grants)
+    situation: Arguments = Factory(dict)
+    """What rules see as ``context``."""
+    heard: float = 0.0
+    """When the user last spoke."""
+    imagined: float = 0.0
+    """What enforce would have drawn from the backstop, for calls that were only observed."""
+    objections: tuple[Ruling, ...] = ()
+    """Of the earlier checks, to the call that comes next."""
+    pending: tuple[Proposed, tuple[Ruling, ...], Verdict | None] | None = None
+    """The latest call, the earlier checks' hedges and our verdict if it took one, until the handoff settles it."""
+
+    @property
+    def context(self) -> CommitSettings:
+        return self.settings.commit or NO_CONTEXT
+
+    @property
+    def deadline(self) -> float:
+        """Of a request, an approval or a grant that is made now."""
+        return self.clock.now + self.context.approval_seconds
+
+    def binds(self, call: Proposed) -> bool:
+        """Whether our ruling can stop ``call``."""
+        return self.mode is Mode.ENFORCE and not call.past and not lags(self.settings, call.tool)
+
+    def roles_of(self, person: str) -> tuple[str, ...]:
+        approver = self.settings.approvers.get(person)
+        return approver.roles if approver else ()

@@ -1,0 +1,180 @@
+"""A rule's ``when``: an expression in CEL over the facts of one call."""
+
+import difflib
+import re
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING, Any
+
+from turnkeel.actors.commands import Kind
+from turnkeel.actors.sources import SourceKind, Trace
+
+if TYPE_CHECKING:
+    from cel_expr_python import cel
+
+MAX_LENGTH = 20_000
+_VARIABLES = {
+    "tool": "string",
+    "args": "map<string,dyn>",
+    "user": "string",
+    "session": "string",
+    "context": "map<string,dyn>",
+    "effects": "list<string>",
+    "flagged": "bool",
+    "source": "map<string,string>",
+    "source_tool": "map<string,string>",
+}
+_QUOTED = r"""[rR](?:"[^"]*"|'[^']*')|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|//.*"""
+_TEXT = re.compile(_QUOTED)
+_WHOLE_NUMBER = re.compile(rf"{_QUOTED}|(?<![\w.])(?<![\d.][eE][-+])([0-9]{{1,15}})(?![\w.])")
+_SOURCE_OF = re.compile(r"(?<![\w.])source(?:_tool)?\b(?:\.(\w+)\b(?!\())?")
+_SOURCE_LITERALS = re.compile(r"""(?<![\w.])source\.\w+\s*(?:[=!]=\s*(["']\w*["'])|in\s*\[([\w\s"',]*)\])""")
+_EFFECT_LITERAL = re.compile(r"""["'](\w*)["']\s+in\s+effects\b""")
+_COMPLAINT = re.compile(r"ERROR: <input>:(-?\d+):(-?\d+): (.*)")
+_MIXED_NUMBERS = re.compile(r"overload for '_[-+*/<>=!]+_' applied to '\((?:double, int|int, double)\)'")
+_UNCARRIED = re.compile("[\0\ud800-\udfff]")
+_EXACT_IN_A_FLOAT = 2**53
+
+
+class Failure(Exception):
+    """An expression has no value for a call."""
+
+
+@cache
+def _environment() -> "cel.Env":
+    from cel_expr_python import cel
+    from cel_expr_python.ext import ext_strings
+
+    variables = {name: cel.Type(kind) for name, kind in _VARIABLES.items()}
+    return cel.NewEnv(variables=variables, extensions=[ext_strings.ExtStrings()])
+
+
+def fault_in(expression: str) -> str:
+    """Why ``expression`` cannot be a rule's ``when``, with the fix. Empty if it can."""
+    if len(expression) > MAX_LENGTH or _UNCARRIED.search(expression):
+        return f"write plain text of at most {MAX_LENGTH:,} characters"
+    try:
+        kind = _environment().compile(expression).return_type().name()
+    except ImportError:
+        return "`when` needs the rules extra; run: pip install 'turnkeel[rules]'"
+    except RuntimeError as error:
+        complaints = _COMPLAINT.findall(str(error)) or [("1", "1", str(error))]
+        # The checker will not compare 1 with 1.5, though the evaluator does.
+        for line, column, complaint in complaints:
+            if not _MIXED_NUMBERS.search(complaint):
+                place = f"character {column}" if line == "1" else f"line {line}, character {column}"
+                return f"it does not compile, at {place}: {_advise(complaint, expression)}"
+        kind = "DYN"
+    if kind not in ("BOOL", "DYN"):
+        return f"it gives a value of type {kind.lower()}; write a condition, which is true or false"
+    return next(_impossible_values(expression), "")
+
+
+def _advise(complaint: str, expression: str) -> str:
+    if unknown := re.match(r"undeclared reference to '(\w+)", complaint):
+        near = difflib.get_close_matches(unknown[1].lower(), [*_VARIABLES, "true", "false"], n=1)
+        fix = f"did you mean {near[0]}?" if near else f"an argument is args.{unknown[1]}"
+        return f"{unknown[1]} is not known; {fix} A rule sees {', '.join(_VARIABLES)}"
+    if re.search(r"\b(?:and|or|not)\b|(?<![=!<>])=(?!=)", _TEXT.sub("", expression), re.IGNORECASE):
+        return f"{complaint}; CEL writes == && || ! for equals, and, or, not"
+    return complaint
+
+
+def _impossible_values(expression: str) -> Iterator[str]:
+    """A misspelt source or effect compiles, and would make a deny rule that never applies."""
+    sources = [word for found in _SOURCE_LITERALS.findall(expression) for word in re.findall(r"\w+", "".join(found))]
+    for what, written, known in (
+        ("source", sources, [kind.value for kind in SourceKind]),
+        ("effect", _EFFECT_LITERAL.findall(expression), [kind.value for kind in Kind]),
+    ):
+        for word in written:
+            if word not in known:
+                yield f"there is no {what} {word!r}; write one of {', '.join(known)}"
+
+
+class _Program:
+    def __init__(self, expression: str) -> None:
+        compile = _environment().compile
+        bare = _TEXT.sub('""', expression)
+        self.as_written = compile(expression, disable_check=True)
+        self.in_floats = None
+        """CEL neither multiplies 2.5 by 2 nor halves 5, but a model may send either for one and the same argument."""
+        if re.search(r"[*/]|[\w)\]]\s*[-+]", bare):
+            floats = _WHOLE_NUMBER.sub(lambda found: f"{found[1]}.0" if found[1] else found[0], expression)
+            self.in_floats = compile(floats, disable_check=True)
+        self.sources: list[str] = _SOURCE_OF.findall(bare)
+        """The arguments whose source it reads. An empty name stands for any."""
+
+
+_program = lru_cache(maxsize=2048)(_Program)
+
+
+def _carried(value: Any, floats: bool) -> Any:
+    """A JSON value that reaches the evaluator whole. It would cut a string at a NUL, and refuse a huge integer."""
+    if isinstance(value, str):
+        return value if value.isprintable() else _UNCARRIED.sub("\ufffd", value)
+    if isinstance(value, dict):
+        return {_carried(key, False): _carried(item, floats) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [_carried(item, floats) for item in value]
+    if type(value) is int and (not -(2**63) <= value < 2**64 or (floats and abs(value) < _EXACT_IN_A_FLOAT)):
+        return float(min(max(value, -1e308), 1e308))
+    return value
+
+
+class Facts:
+    """What expressions see of one call. An argument is traced only once a verdict turns on its source."""
+
+    def __init__(self, values: Mapping[str, Any], trace: Callable[[str], Trace]) -> None:
+        self._values = dict(values)
+        self._trace = trace
+        self._activations: dict[bool, cel.Activation] = {}
+
+    def hold(self, expression: str) -> bool:
+        """Whether ``expression`` is true of the call.
+
+        Raises:
+            Failure: if it is neither true nor false.
+        """
+        program = _program(expression)
+        result = self._evaluate(program, self._activations, self._values)
+        if program.sources and type(result) is not bool:
+            names = [name for name in self._values["args"] if name in program.sources or "" in program.sources]
+            traces = {name: self._trace(name) for name in names}
+            sources = {
+                "source": {name: trace.source.value for name, trace in traces.items()},
+                "source_tool": {name: trace.tool for name, trace in traces.items()},
+            }
+            result = self._evaluate(program, {}, self._values | sources)
+        if type(result) is bool:
+            return result
+        raise result if isinstance(result, Failure) else Failure("it is neither true nor false")
+
+    @staticmethod
+    def _evaluate(program: _Program, activations: dict[bool, "cel.Activation"], values: dict[str, Any]) -> object:
+        result: object = None
+        for floats, compiled in (True, program.in_floats), (False, program.as_written):
+            if compiled is None:
+                continue
+            if floats not in activations:
+                activations[floats] = _environment().Activation(_carried(values, floats))
+            try:
+                value = compiled.eval(activations[floats])
+            except RuntimeError as error:
+                result = _failure(str(error))
+                continue
+            result = value.value()
+            if type(result) is bool:
+                break
+            if value.type().name() == "ERROR":
+                result = _failure(str(result))
+        return result
+
+
+def _failure(error: str) -> Failure:
+    """The evaluator's complaint in plain words. It may quote an argument, so it is cut short."""
+    if missing := re.search(r'Key not found in map : "?(.*?)"?$', error):
+        return Failure(f"there is no {missing[1][:80]!r}")
+    if types := re.search(r"No matching overloads found : [_@]?(.*?)_?\((.*)\)", error):
+        return Failure(f"{types[1]} does not work on ({types[2]})")
+    return Failure(re.sub(r"^[A-Z_]+: | \[[A-Z_]+\]$", "", error)[:200])

@@ -1,0 +1,57 @@
+"""Which of the operator's rules, and of the grants that people made in the session, apply to a call."""
+
+from collections.abc import Iterable, Iterator
+
+from attrs import Factory, define, frozen
+
+from turnkeel.actors.rules.expressions import Facts, Failure
+from turnkeel.actors.rules.settings import Rule
+
+MAX_GRANTS = 200
+"""With more, the oldest ends early."""
+
+
+@frozen
+class Match:
+    """A rule that holds for a call, or that has a ``failure`` on it. Such an allow does not apply, and the rest do."""
+
+    rule: Rule
+    failure: str = ""
+
+    @property
+    def detail(self) -> str:
+        rule = self.rule
+        if self.failure:
+            effect = {"allow": "does not apply", "ask": "asks", "deny": "denies"}[rule.then]
+            return f"the rule {rule.name!r} fails on this call ({self.failure}), so it {effect}"
+        if rule.then == "ask":
+            return f"the rule {rule.name!r} asks for an approval{f' by the role {rule.role}' if rule.role else ''}"
+        return f"the rule {rule.name!r} {'allows' if rule.then == 'allow' else 'denies'} it"
+
+
+def matches(rules: Iterable[Rule], facts: Facts) -> Iterator[Match]:
+    """Each of ``rules`` that is not plainly false of the call."""
+    for rule in rules:
+        try:
+            if rule.when is None or facts.hold(rule.when):
+                yield Match(rule)
+        except Failure as failure:
+            yield Match(rule, str(failure))
+
+
+@define
+class Grants:
+    """A grant is an allow rule with a deadline."""
+
+    deadlines: dict[Rule, float] = Factory(dict)
+
+    def add(self, tool: str, when: str | None, by: str, deadline: float) -> None:
+        name = f"granted{f' by {by}' if by else ''}: {tool}{f' when {when}' if when else ''}"
+        rule = Rule(name=name, tools=(tool,), when=when, then="allow")
+        self.deadlines.pop(rule, None)
+        self.deadlines[rule] = deadline
+        if len(self.deadlines) > MAX_GRANTS:
+            del self.deadlines[next(iter(self.deadlines))]
+
+    def live(self, now: float) -> list[Rule]:
+        return [rule for rule, deadline in self.deadlines.items() if now < deadline]

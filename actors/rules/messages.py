@@ -1,0 +1,35 @@
+"""What a call uses up of the counts that sessions share, and what it gives back."""
+
+from typing import ClassVar
+
+from attrs import frozen
+
+from turnkeel.actors.messages import Event
+
+
+@frozen(kw_only=True)
+class Counted(Event):
+    """A call runs, and counts under ``limits``."""
+
+    durable: ClassVar[bool] = True
+
+    call: str
+    exposure: float
+    limits: tuple[str, ...]
+    within: tuple[str, ...]
+    """Those that it was let through for fitting. If it no longer fits one, the store refuses it."""
+
+
+@frozen(kw_only=True)
+class Released(Event):
+    """A call that was let through never began, so its draw and its counts are given back."""
+
+    durable: ClassVar[bool] = True
+
+    call: str
+    proposed: float
+    """When it was proposed."""
+    backstop: str
+    draw: float
+    exposure: float
+    limits: tuple[str, ...]

@@ -1,0 +1,114 @@
+import pytest
+
+from turnkeel.actors.rules.expressions import Facts, Failure, fault_in
+from turnkeel.actors.rules.settings import seconds_in
+from turnkeel.actors.sources import SourceKind, Trace
+
+
+def holds(expression, traced=None, **arguments):
+    def trace(name):
+        traced.append(name)
+        return Trace(SourceKind.RECORD, tool="look_up")
+
+    assert not fault_in(expression)
+    return Facts({"tool": "pay", "args": arguments}, trace).hold(expression)
+
+
+@pytest.mark.parametrize("amount", [5050, 5050.0])
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "args.amount > 500 && args.amount > 500.5 && args.amount <= 5050.0",
+        "args.amount == 5050 && args.amount == 5050.0 && args.amount in [5050]",
+        "args.amount / 100 > 50",
+        "args.amount * 1.5 == 7575",
+        "args.amount + 1 > args.amount - 0.5",
+        "args.amount * args.count == 10100",
+        "double(args.amount) > 1e-3 * 2",
+        'args.amount * 2 > 1 && args.note == "1 + 2" && args.items[0] == 7',
+        "size(args.items) > 0.5 && size(args.items) - 1 == 0",
+    ],
+)
+def test_whole_numbers_and_fractions_are_one_kind_of_number(expression, amount):
+    assert holds(expression, amount=amount, count=2, note="1 + 2", items=[7])
+    assert not holds(f"!({expression})", amount=amount, count=2, note="1 + 2", items=[7])
+
+
+def test_a_long_id_is_compared_exactly():
+    assert not holds("args.id == 9007199254740993", id=9007199254740992)
+
+
+@pytest.mark.parametrize("odd", ["\0", "\ud800"])
+def test_no_character_hides_the_rest_of_a_string(odd):
+    assert holds('args.command.contains("rm")', command=f"ls{odd}; rm x")
+    assert not holds('args.card == "visa"', card=f"visa{odd}x")
+    assert holds("args.amount == 900", **{"amount": 900, f"amount{odd}": 1})
+
+
+def test_a_huge_number_is_huge_and_spoils_no_other_argument():
+    assert holds("args.amount > 500 && args.count == 1 && args.debt < 0", amount=10**400, count=1, debt=-(10**30))
+
+
+@pytest.mark.parametrize(
+    ("expression", "failure"),
+    [
+        ("args.amont > 5", "there is no 'amont'"),
+        ("args.note > 5", r"> does not work on \(string, int64\)"),
+        ("args.note", "neither true nor false"),
+        ('source.other == "user"', "there is no 'other'"),
+        ("args.many.all(each, each > 0)", "budget"),
+    ],
+)
+def test_an_expression_with_no_truth_value_fails_in_plain_words(expression, failure):
+    with pytest.raises(Failure, match=failure):
+        holds(expression, [], note="ten", many=[1] * 20_000)
+
+
+@pytest.mark.parametrize(
+    ("expression", "result", "expected"),
+    [
+        ('args.amount > 50 && source.card == "record"', False, []),
+        ('args.amount < 50 && source.card == "record"', True, ["card"]),
+        ('source_tool["card"] == "look_up"', True, ["amount", "card"]),
+        ('source.all(name, source[name] == "record")', True, ["amount", "card"]),
+        ("!has(source.card)", False, ["card"]),
+    ],
+)
+def test_only_what_the_verdict_turns_on_is_traced(expression, result, expected):
+    traced = []
+    assert (holds(expression, traced, amount=10, card="visa"), traced) == (result, expected)
+
+
+@pytest.mark.parametrize(
+    ("expression", "fix"),
+    [
+        ("args.amount >", "character 14"),
+        ("arg.amount > 5", "did you mean args?"),
+        ("amount > 5", "args.amount"),
+        ("args.a > 1 and args.b > 1", "&&"),
+        ("args.a = 1", "=="),
+        ("tool > 5", "no matching overload"),
+        ("1 < 2.5 && tol == 'x'", "did you mean tool?"),
+        ("size(args)", "write a condition"),
+        ('source.card == "recrod"', "no source 'recrod'"),
+        ("source.card in ['user', 'tool']", "no source 'tool'"),
+        ('"destroy" in effects', "destroys"),
+        ("(" * 5000 + "true" + ")" * 5000, "does not compile"),
+        ("true\0 && false", "plain text"),
+    ],
+)
+def test_what_cannot_be_a_condition_gives_its_fix(expression, fix):
+    assert fix in fault_in(expression)
+
+
+@pytest.mark.parametrize(
+    ("window", "seconds"), [("90s", 90), ("24h", 86_400), ("24 Hours", 86_400), ("1h30m", 5400), ("0.5d", 43_200)]
+)
+def test_a_window_as_people_write_it(window, seconds):
+    assert seconds_in(window) == seconds
+
+
+@pytest.mark.parametrize("window", ["", "24", "0h", "-1h", "1M", "1 month", "daily", "1,5h", "24h!"])
+def test_a_window_that_could_be_misread_is_refused(window):
+    with pytest.raises(ValueError, match='"24h"'):
+        seconds_in(window)
