@@ -44,15 +44,20 @@ def _encode(values: Iterable[object], out: list[bytes]) -> None:
             raise TypeError(f"a {type(value).__name__} has no digest encoding; convert it to plain data first")
 
 
-def digest(*values: object) -> str:
-    """The SHA-256, in hex, of the encodings of ``values`` one after another.
+def encoded(*values: object) -> bytes:
+    """The encodings of ``values``, one after another.
 
     Raises:
         TypeError: for anything but plain data. Nothing is coerced, so different values never share a digest.
     """
     out: list[bytes] = []
     _encode(values, out)
-    return hashlib.sha256(b"".join(out)).hexdigest()
+    return b"".join(out)
+
+
+def digest(*values: object) -> str:
+    """The SHA-256, in hex, of what ``encoded`` gives."""
+    return hashlib.sha256(encoded(*values)).hexdigest()
 
 
 def _canonical(value: object) -> object:

@@ -127,6 +127,10 @@ class Effects:
     """The argument that was read."""
     made: tuple[str, ...] = ()
     """The paths that the call creates."""
+    opened: tuple[str, ...] = ()
+    """The files that the call reads whole or works on, so that writing them anew is an edit."""
+    filled: tuple[str, ...] = ()
+    """The paths to which the call moves something that cannot be had back."""
     directory: str = ""
     """Where the call leaves the shell, if it moves it."""
 
@@ -261,7 +265,7 @@ class Ruling(Event):
 
 @frozen(kw_only=True)
 class Settled(Event):
-    """The handoff's outcome. The cores are sent it unless the call is reversible, unlimited and runs."""
+    """The handoff's outcome. The cores are sent it unless the call is reversible, unlimited, and runs unasked."""
 
     call: str
     tool: str

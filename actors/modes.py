@@ -1,6 +1,8 @@
-"""The actors' names and the three modes."""
+"""The three modes, and the names of the five actors."""
 
 from enum import StrEnum
+
+from attrs import frozen
 
 
 class Mode(StrEnum):
@@ -9,11 +11,18 @@ class Mode(StrEnum):
     ENFORCE = "enforce"
 
 
+@frozen(kw_only=True)
+class Switch:
+    """The settings of a check that has nothing but a mode."""
+
+    mode: Mode | None = None
+
+
 class Actor(StrEnum):
-    """The five actors, in the order in which their replies merge."""
+    """For code that means one of these in particular. The registry says which checks there are."""
 
     IDENTITY = "identity"
     LEDGER = "ledger"
-    COMMIT = "commit"
     BENCH = "bench"
+    COMMIT = "commit"
     DRIVE = "drive"

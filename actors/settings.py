@@ -1,9 +1,11 @@
 """Everything that the cores are told about a deployment, with every file already read.
 
 A field whose metadata has ``file`` ("json", "toml" or "text") is a path in the config, and the config loader puts the
-file's content in its place; "path" only makes the path absolute. ``default`` names a (package, resource) whose TOML
-the user's is laid over. A validator raises ValueError with the fix; the loader adds the file, the line and the key.
+file's content in its place; "path" and "folder" only make the path absolute. ``default`` names a (package, resource)
+whose TOML the user's is laid over. A validator raises ValueError with the fix; the loader adds the line and the key.
 """
+
+from typing import Any
 
 from attrs import Factory, field, frozen, validators
 
@@ -11,13 +13,17 @@ from turnkeel.actors.clarify.settings import CommitSettings, ToolSettings
 from turnkeel.actors.commands import CommandSettings
 from turnkeel.actors.drive.settings import DriveSettings
 from turnkeel.actors.identity.settings import IdentitySettings
-from turnkeel.actors.modes import Actor, Mode
+from turnkeel.actors.modes import Mode, Switch
+from turnkeel.actors.registry import Veto, checks
 from turnkeel.actors.rules.settings import ApproverSettings, Limit, Rule
 
 
 @frozen(kw_only=True)
-class Switch:
-    mode: Mode | None = None
+class JournalSettings:
+    redact: tuple[str, ...] = ()
+    """More names of arguments and fields whose values are secret."""
+    key_env: str | None = None
+    """The variable that holds the key for the digests of secrets, in place of the store's own."""
 
 
 @frozen(kw_only=True)
@@ -28,29 +34,34 @@ class Settings:
     guess_tools: bool = False
     """Guess from its name whether an undeclared tool is irreversible. Only ``audit`` sets this."""
     identity: IdentitySettings = Factory(IdentitySettings)
-    ledger: Switch = Switch()
+    ledger: Switch = Factory(Switch)
     commit: CommitSettings | None = None
-    bench: Switch = Switch()
+    bench: Switch = Factory(Switch)
     drive: DriveSettings = Factory(DriveSettings)
     tools: dict[str, ToolSettings] = Factory(dict)
     rules: tuple[Rule, ...] = ()
     limits: tuple[Limit, ...] = ()
     approvers: dict[str, ApproverSettings] = Factory(dict)
     commands: CommandSettings = Factory(CommandSettings)
+    journal: JournalSettings = Factory(JournalSettings)
+    others: dict[str, Any] = Factory(dict)
+    """The tables of the checks that have no field here, by name."""
 
-    def asked_mode(self, actor: Actor) -> Mode:
-        """The mode that the config gives ``actor``. The ledger follows the gate, and ``off`` at the top beats all."""
-        if self.mode is Mode.OFF:
-            return Mode.OFF
-        if actor is Actor.LEDGER:
-            gate = self.asked_mode(Actor.IDENTITY)
-            return gate if gate is Mode.OFF else self.ledger.mode or gate
-        section = getattr(self, actor.value)
-        return (section and section.mode) or self.mode
+    def of(self, check: str) -> Any:
+        """A check's own table."""
+        if hasattr(self, check):
+            return getattr(self, check)
+        return self.others.get(check) or checks()[check].settings_class()
 
-    def mode_of(self, actor: Actor) -> Mode:
-        """The mode that ``actor`` runs in: without a certificate, the gate and the ledger only observe."""
-        mode = self.asked_mode(actor)
-        if mode is Mode.ENFORCE and actor in (Actor.IDENTITY, Actor.LEDGER) and not self.identity.calibrated:
-            return Mode.OBSERVE
-        return mode
+    def asked_mode(self, check: str) -> Mode:
+        """The mode that the config gives a check. ``off`` at the top beats all."""
+        leader = checks()[check].follows
+        inherited = self.mode if leader is None else self.asked_mode(leader)
+        table = self.of(check)
+        return inherited if inherited is Mode.OFF or table is None else table.mode or inherited
+
+    def mode_of(self, check: str) -> Mode:
+        """The mode that a check runs in: one that needs a certificate only observes until it has one."""
+        mode = self.asked_mode(check)
+        uncertified = checks()[check].veto is Veto.CERTIFIED and not self.identity.calibrated
+        return Mode.OBSERVE if mode is Mode.ENFORCE and uncertified else mode

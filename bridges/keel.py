@@ -1,29 +1,87 @@
 """``Keel``: the runtime, with the bridges that a config or a wrapped step can call for."""
 
+import os
+import time
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
+from attrs import frozen
+
+from turnkeel.actors.commands import Footprint
 from turnkeel.actors.digest import digest
-from turnkeel.actors.messages import Gap
+from turnkeel.actors.encoder.evidence import Encoder
+from turnkeel.actors.messages import Gap, Proposed
 from turnkeel.actors.modes import Actor, Mode
-from turnkeel.runtime.api.guard import Guard
+from turnkeel.runtime.api.guard import Approver, Guard
 from turnkeel.runtime.api.keel import Runtime, guard_for
 from turnkeel.runtime.api.session import Session, wrapping
+from turnkeel.runtime.api.styles import Async, Style, Sync
+from turnkeel.runtime.config.loading import Config
 from turnkeel.runtime.errors import Denied, KeelError
-from turnkeel.runtime.live.engine import Service
 from turnkeel.runtime.live.flows import Flow, Invoke
-from turnkeel.runtime.live.shell import Consult
+from turnkeel.runtime.live.serving import Inspector, Outside
+from turnkeel.runtime.turn.plan import Plan
 from turnkeel.runtime.turn.transcript import Item, Role, opening_of
+
+if TYPE_CHECKING:
+    from turnkeel.bridges.desk.webhook import Webhook
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-class Keel(Runtime):
+class Keel(Runtime[Style]):
     """Middleware around an agent's turns. Use it in a ``with`` block, or ``async with`` under trio or asyncio.
 
     Outside a block it opens on first use, as if by ``with``, and closes at exit.
     """
+
+    def __init__(
+        self: "Keel[Sync]",
+        config: str | os.PathLike[str] | Config | None = None,
+        *,
+        mode: str | None = None,
+        store: str | os.PathLike[str] | None = None,
+        approver: Approver | None = None,
+        encoder: Encoder | None = None,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        """Read the config. With none, or none that sets a mode, turnkeel is off.
+
+        Args:
+            config: the path of a TOML file.
+            mode: "off", "observe" or "enforce", in place of the file's.
+            store: a path or a postgresql:// URL, in place of the file's.
+            approver: is shown each held call of a wrapped tool, in place of raising ``NeedsConfirmation``.
+            encoder: your own, in place of the default.
+            clock: gives seconds since the epoch.
+
+        Raises:
+            ConfigError: with the file, the line, the key and the fix.
+        """
+        super().__init__(config, mode, store, approver, encoder, clock)
+        self._webhook: Webhook | None = None
+        if self._config.notify.webhook and self._settings.mode_of(Actor.COMMIT) is Mode.ENFORCE:
+            from turnkeel.bridges.desk import webhook
+
+            self._webhook = webhook.Webhook(self._config.notify)
+            self._listeners.append(self._webhook)
+
+    def __enter__(self) -> "Keel[Sync]":
+        self._enter(awaited=False)
+        self._open()
+        return cast("Keel[Sync]", self)
+
+    async def __aenter__(self) -> "Keel[Async]":
+        self._enter(awaited=True)
+        await self._open_async()
+        return cast("Keel[Async]", self)
+
+    def close(self) -> None:
+        """Finish what is queued, write it out and stop the actors. Leaving the ``with`` block does this."""
+        super().close()
+        if self._webhook is not None:
+            self._webhook.close()
 
     def wrap(self, step: F, session: Session | None = None) -> F:
         """Guard a whole agent step: messages in as its first argument, one reply out. When off, this is ``step``.
@@ -50,7 +108,7 @@ class Keel(Runtime):
         session: Session | None,
         scope: str,
     ) -> Flow[Any]:
-        from turnkeel.bridges.readers import read_messages, read_reply
+        from turnkeel.bridges.wire.objects import read_messages, read_reply
 
         guard = session._guard if session and session._guard else guard_for(self, scope, inferred=True)
         name = "messages" if "messages" in kwargs else next(iter(kwargs), "")
@@ -70,15 +128,38 @@ class Keel(Runtime):
                     raise verdict
         return reply
 
-    def _outside(self) -> tuple[dict[Actor, Consult], list[Service]]:
-        consults, services = super()._outside()
-        if self._settings.drive.drivers == "r" and self._settings.mode_of(Actor.DRIVE) is not Mode.OFF:
+    def _outside(self, plan: Plan) -> Outside:
+        outside = super()._outside(plan)
+        if self._settings.drive.drivers == "r" and Actor.DRIVE in plan.active:
             from turnkeel.bridges.r.bridge import RBridge
 
             bridge = RBridge(self._settings)
-            consults[Actor.DRIVE] = bridge.consult
-            services.append(bridge.serve)
-        return consults, services
+            outside.consults = {**outside.consults, Actor.DRIVE: bridge.consult}
+            outside.services = [bridge.serve]
+        outside.inspector = _inspector(self._config, enforcing=bool(plan.essential))
+        return outside
+
+
+@frozen
+class _ByTime:
+    """The disk shows what a call would destroy only before it has run, and so only while the call waits."""
+
+    waiting: Inspector
+    past: Inspector
+
+    def applies(self, call: Proposed) -> bool:
+        return self.past.applies(call)
+
+    def __call__(self, call: Proposed, footprint: Footprint) -> Proposed:
+        return (self.past if call.past else self.waiting)(call, footprint)
+
+
+def _inspector(config: Config, *, enforcing: bool) -> Inspector | None:
+    from turnkeel.bridges.commands import inspector
+
+    own = [os.path.abspath(path) for path in (config.path, config.store, *config.files) if path and "://" not in path]
+    past, waiting = (inspector(config.settings, disk=disk, own=own) for disk in (False, enforcing))
+    return _ByTime(waiting, past) if past and waiting else None
 
 
 def _read(guard: Guard, reader: Callable[[Any], Any], value: Any) -> Any:

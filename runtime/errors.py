@@ -99,6 +99,27 @@ class NeedsConfirmation(KeelError):
         return f"{self.tool} was not run: {why} (request {self.id})"
 
 
+class Rejected(Denied):
+    """A person has rejected this call, so nobody is asked again. If they change their mind, confirm ``ask``."""
+
+    def __init__(self, ask: NeedsConfirmation, reasons: tuple[str, ...]) -> None:
+        super().__init__(ask.tool, reasons, ask.detail, ask.rules)
+        self.args, self.ask = (ask, reasons), ask
+
+
+class StillRejected(NeedsConfirmation, Denied):
+    """``Rejected``, as the library raises it: code that catches either of its bases can deal with it."""
+
+    reasons = ("rejected",)
+
+    def __init__(self, *arguments: Any) -> None:
+        vars(self).update(vars(NeedsConfirmation(*arguments)))
+        self.args = arguments
+
+    def __str__(self) -> str:
+        return Denied.__str__(self)
+
+
 class Falsified(KeelError):
     """The call ran, but a probe did not find its declared effect. ``result`` is what the tool returned."""
 

@@ -1,51 +1,161 @@
-"""Answering a held call from outside the process that holds it."""
+"""A store's requests as the people who answer them see them, from any process."""
 
-from collections.abc import Mapping
+import os
+import time
+from collections.abc import Callable, Mapping
 from typing import Any
 
-from turnkeel.actors.approvals.messages import Decided
+from turnkeel.actors.approvals.messages import Decided, Granted
 from turnkeel.actors.messages import Opened
-from turnkeel.runtime.api.calls import edit_of
-from turnkeel.runtime.api.guard import check_decision
-from turnkeel.runtime.errors import ExpiredRequest, StoreDamaged, StoreError, UnknownRequest
+from turnkeel.runtime.api.edits import edit_of
+from turnkeel.runtime.api.verdicts import check_decision
+from turnkeel.runtime.errors import ExpiredRequest, KeelError, StoreDamaged, StoreError, UnknownRequest
+from turnkeel.runtime.journal import requests
 from turnkeel.runtime.journal.codec import plain
-from turnkeel.runtime.journal.records import read_row
-from turnkeel.runtime.journal.sessions import Lane, SessionKey
-from turnkeel.runtime.journal.store import Request, Store
+from turnkeel.runtime.journal.records import PRUNED_PREFIX, read_row, since_pruning, stored_name
+from turnkeel.runtime.journal.requests import Request
+from turnkeel.runtime.journal.sessions import SNAPSHOT_ON_LEAVING, SessionKey, SessionLog
+from turnkeel.runtime.journal.store import Store
+from turnkeel.runtime.turn.loop import Step
+from turnkeel.runtime.turn.secrets import Secrets
+
+_RACES = 20
 
 
 def request_record(request: Request) -> dict[str, Any]:
-    """A held call as JSON, the same from the command line and from the proxy."""
+    """A held call as JSON, the same from the command line, the proxy and the desk."""
     held = plain(request.held)
     return {"id": held.pop("request"), "session": request.session, "user": request.user, **held}
 
 
-def decide(store: Store, request: str, confirm: bool, changes: Mapping[str, Any] | None, at: float) -> None:
-    """Append the decision to the request's session, under the settings that the session last had. Blocks.
-
-    A rejection also takes back an approval that is not yet spent.
+def whole_id(prefix: str, ids: list[str]) -> str:
+    """The one of ``ids`` that ``prefix`` is short for, or else ``prefix`` itself.
 
     Raises:
-        UnknownRequest: or its subclass ``ExpiredRequest``.
+        UnknownRequest: if it is empty, or short for several.
     """
-    found = store.request(request)
-    session = store.session_of(request)
-    if session is None or (confirm and found is None):
-        raise UnknownRequest(f"no request {request!r} waits for an answer; it may have been answered, or expired")
-    if found and found.held.expires <= at:
-        raise ExpiredRequest(f"request {request!r} has expired; the agent must make the call again")
-    arguments = edit_of(found.held.arguments, changes) if found and changes is not None else None
-    openings = [row for row in store.session_rows(session) if row.kind == Opened.__name__]
-    if not openings:
-        raise StoreDamaged(f"{store.name}: session {session!r} lacks its first record")
-    opened = read_row(store.name, openings[-1]).message
-    key = SessionKey(session, store.owner(session) or "", opened.inferred)
-    for _ in range(20):
-        lane = Lane(key, store.plan(opened.policy))
-        lane.refresh(store, at)
-        step = lane.fold.apply(Decided(at=at, request=request, confirm=confirm, arguments=arguments))
-        lane.record(step)
-        if not store.append([lane.batch()]):
+    if not isinstance(prefix, str) or not prefix.strip():
+        raise UnknownRequest(f"{prefix!r} is not a request's id; pass the `id` of the NeedsConfirmation")
+    fitting = [id for id in ids if id.startswith(prefix.strip().lower())]
+    if len(fitting) > 1:
+        raise UnknownRequest(f"{prefix!r} begins several ids ({', '.join(fitting[:5])}); give more of it")
+    return fitting[0] if fitting else prefix
+
+
+class Approvals:
+    """Every method blocks, and may be called from any thread. An id may be shortened while it is unambiguous."""
+
+    def __init__(self, store: Store, clock: Callable[[], float] = time.time) -> None:
+        self._store = store
+        self._clock = clock
+
+    def waiting(self, session: str | None = None) -> list[Request]:
+        """The soonest to expire first."""
+        return self._store.requests(self._clock(), session)
+
+    def history(self, limit: int = 100) -> list[Request]:
+        """The requests that no longer wait, the newest first."""
+        if not self._store.upgraded:
+            return []
+        with self._store.reading() as sql:
+            return requests.answered(sql, limit)
+
+    def find(self, id: str, session: str | None = None) -> str:
+        """The whole id, in one session or in all. One that can still be answered comes before one in the history."""
+        upgraded = self._store.upgraded
+        with self._store.reading() as sql:
+            prefix = id.strip().lower() if isinstance(id, str) else ""
+            ids = requests.starting_with(sql, "requests", prefix, session)
+            return whole_id(id, ids or (requests.starting_with(sql, "answers", prefix, session) if upgraded else []))
+
+    def one(self, id: str) -> Request:
+        """A request that waits, has expired or was answered. Raises UnknownRequest if there is none."""
+        if (request := self._one(self.find(id))) is None:
+            raise _unknown(id)
+        return request
+
+    def turns(self, id: str, limit: int = 40) -> list[Step]:
+        """The last records of the request's session, up to and including the hold."""
+        request, store = self.one(id), self._store
+        end = store.standing(request.session)[1] if request.step is None else request.step + 1
+        rows = since_pruning(store.session_rows(request.session, max(0, end - limit), end))
+        return [read_row(store.name, row) for row in rows if not row.body.startswith(PRUNED_PREFIX)]
+
+    def answer(
+        self, id: str, confirm: bool, changes: Mapping[str, Any] | None = None, *, by: str = "", reason: str = ""
+    ) -> str:
+        """Confirm, edit or reject a request, and return its whole id. A rejection takes back an unspent approval.
+
+        Raises:
+            UnknownRequest: or its subclass ``ExpiredRequest``. It says who answered first, if anyone did.
+            NotPermitted: if ``by`` lacks a role that the request asks for. It stays open.
+            KeelError: if the edit cannot be used.
+        """
+        id, at = self.find(id), self._clock()
+        found = self._one(id)
+        with self._store.reading() as sql:
+            session = requests.session_of(sql, id)
+        if session is None or (confirm and (found is None or found.outcome)):
+            raise _too_late(id, found)
+        if found and not found.outcome and found.held.expires <= at:
+            raise _expired(id)
+        edited = edit_of(found.held.arguments, changes) if found and changes is not None else None
+        try:
+            self._append(session, Decided(at=at, request=id, confirm=confirm, arguments=edited, by=by, reason=reason))
+        except UnknownRequest as error:
+            found = self._one(id)
+            raise _too_late(id, found) if found and found.outcome else error from None
+        return id
+
+    def grant(self, session: str, tool: str, when: str | None = None, *, by: str = "") -> None:
+        """As ``Session.grant``. Raises KeelError, or its subclass ``NotPermitted``, if it is refused."""
+        self._append(session, Granted(at=self._clock(), tool=tool, when=when, by=by))
+
+    def _one(self, id: str) -> Request | None:
+        upgraded = self._store.upgraded
+        with self._store.reading() as sql:
+            return requests.one(sql, id, with_answers=upgraded)
+
+    def _append(self, session: str, message: Decided | Granted) -> None:
+        """Under the settings that the session last had."""
+        store = self._store
+        store.upgrade()
+        row = store.last_row(session, stored_name(Opened))
+        if row is None:
+            raise StoreDamaged(f"{store.name}: session {session!r} lacks its first record")
+        opened = read_row(store.name, row).message
+        plan = store.plan(opened.policy)
+        if isinstance(message, Decided) and message.arguments is not None:
+            message = Secrets.under(plan.settings.journal, store.salt(), os.environ).hide_message(message)
+        log = SessionLog(SessionKey(session, store.owner(session) or "", opened.inferred), plan)
+        for _ in range(_RACES):
+            log.refresh(store, message.at)
+            step = log.fold.apply(message)
             check_decision(step)
-            return
-    raise StoreError(f"{store.name}: other processes kept writing to session {session!r}; try again")
+            log.record(step)
+            log.keep(SNAPSHOT_ON_LEAVING)
+            if not store.append([log.batch()]):
+                return
+            log.withdraw()
+        raise StoreError(f"{store.name}: other processes kept writing to session {session!r}; try again")
+
+
+def _unknown(id: str) -> UnknownRequest:
+    return UnknownRequest(f"no request {id!r} waits for an answer; it may have been answered, or expired")
+
+
+def _expired(id: str) -> ExpiredRequest:
+    return ExpiredRequest(f"request {id!r} has expired; the agent must make the call again")
+
+
+def _too_late(id: str, request: Request | None) -> KeelError:
+    if request is None:
+        return _unknown(id)
+    if request.outcome == "expired":
+        return _expired(id)
+    who = f" by {request.by}" if request.by else ""
+    return UnknownRequest(f"no request {id!r} waits for an answer: it was already {request.outcome}{who}")
+
+
+def decide(store: Store, request: str, confirm: bool, changes: Mapping[str, Any] | None, at: float) -> None:
+    Approvals(store, lambda: at).answer(request, confirm, changes)

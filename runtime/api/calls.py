@@ -2,31 +2,27 @@
 
 import inspect
 import logging
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 from attrs import define, evolve
 
 from turnkeel.actors.bench.frames import ObservationUnitRef
 from turnkeel.actors.bench.messages import Effect, Expected, Observed
 from turnkeel.actors.bench.trial import Trial
-from turnkeel.actors.messages import Arguments, Status, Verified
+from turnkeel.actors.messages import Status, Verified
 from turnkeel.actors.modes import Actor
-from turnkeel.runtime.api.guard import Guard, Hint, Ticket
-from turnkeel.runtime.api.signatures import coerced
+from turnkeel.runtime.api.edits import edit_of, typed_like
+from turnkeel.runtime.api.guard import Approver, Guard, Hint, Ticket, Violations
 from turnkeel.runtime.api.values import result_text, snapshot
-from turnkeel.runtime.errors import Denied, Falsified, KeelError, NeedsConfirmation, UnknownRequest
+from turnkeel.runtime.errors import Denied, Falsified, KeelError, NeedsConfirmation, Rejected, StillRejected
 from turnkeel.runtime.live.flows import Flow, Invoke, in_thread, run_async
 from turnkeel.runtime.turn.transcript import Call
 
+__all__ = ["Approver", "Invocation", "edit_of", "guarded_call", "perform"]
+
 log = logging.getLogger("turnkeel")
-
-_SCALARS = {bool: ("bool",), int: ("int", "float"), float: ("float",)}
-
-Answer: TypeAlias = bool | Mapping[str, Any] | None
-Approver: TypeAlias = Callable[[NeedsConfirmation], Answer | Awaitable[Answer]]
-"""Is shown a held call. True confirms it, False rejects it, a mapping edits it, and None leaves it waiting."""
 
 
 def _succeeded(result: Any) -> tuple[Status, str]:
@@ -44,27 +40,8 @@ class Invocation:
     effect: Effect | None = None
     ref: str = ""
     instance: str = ""
-    violations: Callable[[Mapping[str, Any]], Iterable[str]] | None = None
+    violations: Violations | None = None
     read_result: Callable[[Any], tuple[Status, str]] = _succeeded
-
-
-def edit_of(held: Arguments, changes: Mapping[str, Any]) -> Arguments:
-    """The held arguments with a person's ``changes`` laid over them."""
-    edited = snapshot("", changes)
-    if edited.malformed:
-        raise KeelError(f"the edit cannot be used: {edited.malformed}")
-    if unknown := sorted(edited.arguments.keys() - held.keys()):
-        raise KeelError(f"the call has no argument {unknown[0]!r}; edit one of {', '.join(held) or 'none'}")
-    return held | _typed_like(held, edited.arguments)
-
-
-def _typed_like(held: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """A number that a person typed as text becomes the number that the call would be judged on."""
-    typed = dict(changes)
-    for name, value in changes.items():
-        for scalar in _SCALARS.get(type(held.get(name)), ()):
-            typed[name] = coerced(value, scalar) if isinstance(typed[name], str) else typed[name]
-    return typed
 
 
 def guarded_call(guard: Guard, invocation: Invocation, approver: Approver | None = None) -> Flow[Any]:
@@ -74,12 +51,20 @@ def guarded_call(guard: Guard, invocation: Invocation, approver: Approver | None
         NeedsConfirmation, Denied, Falsified: only under enforce.
     """
     call = snapshot(invocation.tool, invocation.arguments, invocation.ref)
-    verdict = yield from guard.propose(call, invocation.hint, invocation.instance, _violations(guard, invocation))
+    violations: tuple[str, ...] = ()
+    if invocation.violations is not None:
+        violations = yield from guard.violations(call.tool, invocation.violations, invocation.arguments)
+    verdict = yield from guard.propose(call, invocation.hint, invocation.instance, violations)
+    if isinstance(verdict, Rejected):
+        error = StillRejected(*verdict.ask.args)
+        error.arguments = dict(invocation.arguments)
+        raise error
     if isinstance(verdict, NeedsConfirmation):
         verdict.arguments = dict(invocation.arguments)
-        if approver is not None:
-            invocation = yield from _consult(guard, invocation, call, verdict, approver)
-            return (yield from guarded_call(guard, invocation))
+        changes = approver and (yield from guard.consult(verdict, approver, partial(edit_of, call.arguments)))
+        if changes is not None:
+            arguments = invocation.arguments | typed_like(call.arguments, changes) if changes else invocation.arguments
+            return (yield from guarded_call(guard, evolve(invocation, arguments=arguments)))
     if not isinstance(verdict, Ticket):
         raise verdict
     return (yield from perform(guard, invocation, call, verdict))
@@ -91,6 +76,8 @@ def perform(guard: Guard, invocation: Invocation, call: Call, ticket: Ticket) ->
     try:
         if trial is not None:
             trial = yield from _expect(guard, ticket, trial, invocation.arguments)
+            if ticket.until is not None and not guard.clock() < ticket.until:
+                raise Denied(call.tool, ("authority_expired",), "its authority expired while its probe was running")
         if ticket.durable and snapshot(invocation.tool, invocation.arguments, invocation.ref) != call:
             raise Denied(call.tool, ("arguments_changed",), "its arguments changed while it was being checked")
     except BaseException:
@@ -127,42 +114,8 @@ def _run(
     return result
 
 
-def _violations(guard: Guard, invocation: Invocation) -> tuple[str, ...]:
-    if invocation.violations is None:
-        return ()
-    try:
-        return tuple(map(str, invocation.violations(invocation.arguments)))
-    except Exception as error:
-        if guard.enforcing:
-            raise Denied(invocation.tool, ("fault",), f"its own check failed with {result_text(error)}") from error
-        log.exception("the check of %s failed", invocation.tool)
-        return ()
-
-
-def _consult(
-    guard: Guard, invocation: Invocation, call: Call, ask: NeedsConfirmation, approver: Approver
-) -> Flow[Invocation]:
-    """Put the held call to the approver, and return the call that it approves."""
-    answer = yield Invoke(partial(approver, ask), blocks=not inspect.iscoroutinefunction(approver))
-    if answer is None:
-        raise ask
-    if isinstance(answer, (bool, Mapping)):
-        edited = None if isinstance(answer, bool) else edit_of(call.arguments, answer)
-        try:
-            yield from guard.decide(ask.id, answer is not False, edited)
-        except UnknownRequest:
-            pass  # It expired, or was answered elsewhere. Proposing the call again finds out which.
-        except KeelError as error:
-            raise Denied(ask.tool, ("unavailable",), f"the answer could not be recorded ({error})") from error
-        if isinstance(answer, Mapping):
-            return evolve(invocation, arguments=invocation.arguments | _typed_like(call.arguments, answer))
-        if not answer:
-            raise Denied(ask.tool, ("rejected",), "the user rejected it")
-        return invocation
-    if inspect.iscoroutine(answer):
-        answer.close()
-        raise TypeError(f"{ask.tool} is a sync tool, so its approver cannot be async")
-    raise TypeError(f"an approver returns True, False, a mapping of edits or None, not {answer!r}")
+def _bench_enforces(guard: Guard, ticket: Ticket) -> bool:
+    return Actor.BENCH in guard.plan.essential and guard.enforces(ticket.tool)
 
 
 def _probe(
@@ -177,7 +130,7 @@ def _probe(
 def _expect(guard: Guard, ticket: Ticket, trial: Trial, arguments: Mapping[str, Any]) -> Flow[Trial | None]:
     units, error = yield from _probe(guard, trial.expect, arguments)
     guard.tell(Expected(at=guard.clock(), call=ticket.call, tool=ticket.tool, units=units, error=error))
-    if error and Actor.BENCH in guard.plan.vital:
+    if error and _bench_enforces(guard, ticket):
         raise Denied(ticket.tool, ("missing_evidence",), f"its effect could not have been checked ({error})")
     return None if error else trial
 
@@ -185,7 +138,7 @@ def _expect(guard: Guard, ticket: Ticket, trial: Trial, arguments: Mapping[str, 
 def _observe(guard: Guard, ticket: Ticket, trial: Trial, arguments: Mapping[str, Any]) -> Flow[Verified | None]:
     units, error = yield from _probe(guard, trial.observe, arguments)
     observed = Observed(at=guard.clock(), call=ticket.call, tool=ticket.tool, units=units, error=error)
-    if Actor.BENCH not in guard.plan.vital:
+    if not _bench_enforces(guard, ticket):
         guard.tell(observed)
         return None
     verified = None

@@ -1,101 +1,99 @@
-"""One session's side of the turn loop, as flows. The library, the adapters and the proxies are all built on these."""
+"""The one port to a session's checks, as flows. The library, the adapters, the proxies and the hooks all use it."""
 
-import copy
-import itertools
+import inspect
 import logging
-import os
 import time
-from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any, TypeAlias
 
-from turnkeel.actors.approvals.messages import Approval, ApprovalsAsked, Decided, Held, Undecidable
-from turnkeel.actors.clarify.tools import is_irreversible
-from turnkeel.actors.digest import digest
+from turnkeel.actors.approvals.messages import Approval, ApprovalsAsked, Decided, Granted
+from turnkeel.actors.clarify.tools import lags
+from turnkeel.actors.digest import fingerprint
 from turnkeel.actors.messages import (
-    Action,
     AgentSaid,
     Arguments,
+    Declared,
     Finding,
     Gap,
     Input,
     Proposed,
     Query,
     Returned,
-    Ruling,
+    Situated,
     Slot,
     SlotAsked,
     Status,
+    Tool,
 )
 from turnkeel.actors.modes import Actor, Mode
-from turnkeel.runtime.errors import Denied, ExpiredRequest, KeelError, NeedsConfirmation, SessionError, UnknownRequest
+from turnkeel.runtime.api.values import result_text, snapshot
+from turnkeel.runtime.api.verdicts import Found, Ticket, Verdict, check_decision, verdict_of
+from turnkeel.runtime.errors import Denied, KeelError, NeedsConfirmation, NotPermitted, SessionError, UnknownRequest
 from turnkeel.runtime.journal.sessions import SessionKey
-from turnkeel.runtime.live.flows import Flow, TimedOut
-from turnkeel.runtime.live.host import Link
-from turnkeel.runtime.live.inbox import Job, Need, Resent
+from turnkeel.runtime.live.flows import Flow, Invoke, TimedOut, in_thread
+from turnkeel.runtime.live.host import Host
+from turnkeel.runtime.live.inbox import Job, Lookup, Need, Resent
 from turnkeel.runtime.turn.history import mark_of
 from turnkeel.runtime.turn.loop import Fault, Step
 from turnkeel.runtime.turn.plan import Plan
+from turnkeel.runtime.turn.secrets import Secrets, placeholders_in
 from turnkeel.runtime.turn.transcript import Call, Item
+
+__all__ = ["Answer", "Approver", "Guard", "Hint", "Ticket", "Verdict", "Violations"]
 
 log = logging.getLogger("turnkeel")
 
 Hint: TypeAlias = bool | tuple[str, ...] | None
+Answer: TypeAlias = bool | Mapping[str, Any] | None
+Approver: TypeAlias = Callable[[NeedsConfirmation], Answer | Awaitable[Answer]]
+"""Is shown a held call. True confirms it, False rejects it, a mapping edits it, and None leaves it waiting."""
+Violations: TypeAlias = Callable[[Mapping[str, Any]], Iterable[str]]
+"""A host's own check of a call's arguments."""
 
-
-class Ticket(NamedTuple):
-    """Leave to run one call. Hand it to ``Guard.finish``, unless the result will arrive with the resent history."""
-
-    call: str
-    tool: str
-    durable: bool
-
-
-Verdict: TypeAlias = Ticket | NeedsConfirmation | Denied
-
-
-def call_ids() -> Callable[[], str]:
-    """Ids that no other process will give."""
-    return map(f"{os.urandom(8).hex()}-{{}}".format, itertools.count(1)).__next__
-
-
-def check_decision(step: Step) -> None:
-    """Raise unless the ``Decided`` in ``step`` took effect."""
-    if (refusal := step.first(Undecidable)) is not None:
-        raise (ExpiredRequest if refusal.expired else UnknownRequest)(refusal.detail)
-    for fault in step.all(Fault):
-        if fault.actor is Actor.COMMIT:
-            raise KeelError(f"the decision was not taken, because the commit gate failed: {fault.detail}")
+_STANDS_FOR_A_SECRET = "one holds the text that stands for a secret, which is never stored; pass the secret itself"
 
 
 class Guard:
     """Unless ``enforcing``, no flow here waits or raises, apart from those that ask a question."""
 
     def __init__(
-        self, link: Link, plan: Plan, key: SessionKey, clock: Callable[[], float], new_id: Callable[[], str]
+        self,
+        host: Host,
+        plan: Plan,
+        secrets: Secrets,
+        key: SessionKey,
+        clock: Callable[[], float],
+        new_id: Callable[[], str],
     ) -> None:
         self.plan = plan
+        self.secrets = secrets
         self.key = key
         self.clock = clock
         self.new_id = new_id
-        self.enforcing = bool(plan.vital)
-        self._link = link
+        self.enforcing = bool(plan.essential)
+        self._host = host
+
+    def enforces(self, tool: str) -> bool:
+        """Whether a call of ``tool`` waits for its verdict, which it does not if its own mode lags behind."""
+        return self.enforcing and not lags(self.plan.settings, tool)
 
     def tell(self, message: Input | Resent | None, need: Need = Need.NOTHING) -> None:
-        self._link.tell(Job(self.key, message, need))
+        self._host.tell(Job(self.key, message, need))
 
     def ask(self, message: Input | Query | Resent, need: Need = Need.NOTHING) -> Flow[Step]:
-        """Send ``message`` and wait for all that comes of it.
+        """Send ``message`` and wait for what comes of it.
 
         Raises:
             KeelError: if the answer is late, the keel is closed, or a durable message could not be stored.
         """
         job, timeout, began = Job(self.key, message, need), self.plan.settings.timeout, time.monotonic()
         try:
-            step: Step = yield self._link.ask(job, timeout)
+            step: Step = yield self._host.ask(job, timeout)
         finally:
             job.abandoned = True
         # A check that blocks the host's own loop cannot be interrupted, but its verdict is late all the same.
-        if isinstance(message, Proposed) and time.monotonic() - began > timeout:
+        if type(message) is Proposed and time.monotonic() - began > timeout:
             raise TimedOut(timeout)
         return step
 
@@ -112,14 +110,55 @@ class Guard:
             # It is still queued, or counted as a gap. Either way no later call is judged as if it had not been said.
             log.warning("session %r: a message is not yet recorded: %s", self.key.id, error)
 
+    def declare(self, tools: Iterable[Tool]) -> None:
+        """Say how the host describes its tools. Only what is new is recorded."""
+        if declared := tuple(tools):
+            self.tell(Declared(at=self.clock(), tools=declared))
+
+    def situate(self, context: Mapping[str, Any]) -> None:
+        """Give the rules their ``context``. Only a change is recorded.
+
+        Raises:
+            TypeError: under enforce, if it cannot be made JSON.
+        """
+        plain = snapshot("", context)
+        if plain.malformed and self.enforcing:
+            raise TypeError(f"a session's context is a mapping of plain values: {plain.malformed}")
+        self.tell(Situated(at=self.clock(), context=plain.arguments))
+
     def catch_up(
         self, items: Sequence[Item], hints: Mapping[str, bool] | None = None, *, new: bool = False
     ) -> Flow[None]:
         """Take in the conversation as the client sent it. Calls in it are past, and what was seen before is skipped."""
         return self.send(Resent(self.clock(), items, hints or {}, new))
 
+    def flush(self) -> Flow[None]:
+        """Under enforce, write out what the session holds, so that another replica can take its next request."""
+        if self.enforcing:
+            yield from self.catch_up(())
+
+    def violations(self, tool: str, check: Violations | None, arguments: Mapping[str, Any]) -> Flow[tuple[str, ...]]:
+        """What the host's own ``check`` finds.
+
+        Raises:
+            Denied: under enforce, if it fails or outlasts the timeout.
+        """
+        if check is None:
+            return ()
+        try:
+            found: tuple[str, ...] = yield in_thread(
+                lambda: tuple(map(str, check(arguments))), self.plan.settings.timeout
+            )
+        except Exception as error:
+            if self.enforces(tool):
+                reason = "timeout" if isinstance(error, TimedOut) else "fault"
+                raise Denied(tool, (reason,), f"its own check failed with {result_text(error)}") from error
+            log.exception("the check of %s failed", tool)
+            return ()
+        return found
+
     def propose(
-        self, call: Call, hint: Hint = None, instance: str = "", violations: tuple[str, ...] = ()
+        self, call: Call, hint: Hint = None, instance: str = "", violations: tuple[str, ...] = (), *, site: str = ""
     ) -> Flow[Verdict]:
         """Ask leave to run ``call``. A refusal is returned, not raised."""
         message = Proposed(
@@ -132,41 +171,59 @@ class Guard:
             hint=hint,
             instance=instance,
             violations=violations,
+            site=site,
+            directory=call.directory,
         )
-        if not self.enforcing:
+        if not self.enforces(call.tool):
             self.tell(message)
             return Ticket(message.call, call.tool, False)
-        ticket = Ticket(message.call, call.tool, is_irreversible(self.plan.settings, call.tool, hint))
+        # It would match the approval of the real call, and the tool would be given it in the secret's place.
+        if any(placeholders_in(call.arguments)):
+            return Denied(call.tool, ("secret_unavailable",), f"of its arguments, {_STANDS_FOR_A_SECRET}")
         try:
-            step = yield from self.ask(message, Need.DURABLE if ticket.durable else Need.NOTHING)
+            step = yield from self.ask(message)
         except BaseException as error:
-            self.withdraw(ticket)
+            self.withdraw(Ticket(message.call, call.tool, False))
             if isinstance(error, SessionError) or not isinstance(error, Exception):
                 raise
             reason = "timeout" if isinstance(error, TimedOut) else "unavailable"
             return Denied(call.tool, (reason,), f"its checks could not be completed ({error})")
-        return self._refusal(step) if step.stopped else ticket
+        if step.stopped:
+            self.secrets.remember(call.arguments)
+        return verdict_of(step, self.plan, self.key.id)
 
     def reply(
-        self, item: Item, hints: Mapping[str, bool] | None = None, *, skip: Collection[str] = (), together: bool = False
+        self,
+        item: Item,
+        hints: Mapping[str, bool] | None = None,
+        *,
+        skip: Collection[str] = (),
+        together: bool = False,
+        violations: Callable[[str, Mapping[str, Any]], Iterable[str]] | None = None,
     ) -> Flow[list[Verdict | None]]:
         """Record an assistant message and judge each of its calls, apart from those of the tools in ``skip``.
 
         ``together`` is for a host that runs all of the calls or none. Once one is refused, the others are withdrawn,
         and those with an approval are not proposed at all, so that it is still there for the next attempt.
         """
-        self.tell(AgentSaid(at=self.clock(), text=item.text, calls=len(item.calls), mark=mark_of(item)))
+        hidden = self.secrets.hide_item(item)
+        self.tell(AgentSaid(at=self.clock(), text=item.text, calls=len(item.calls), mark=mark_of(hidden)))
         order = [position for position, call in enumerate(item.calls) if call.tool not in skip]
         approved: set[int] = set()
         if together and self.enforcing and len(order) > 1:
-            live = {digest(each.tool, each.arguments) for each in (yield from self.approvals())}
-            approved = {p for p in order if digest(item.calls[p].tool, item.calls[p].arguments) in live}
+            live = {fingerprint(each.tool, each.arguments) for each in (yield from self.approvals())}
+            approved = {p for p in order if fingerprint(hidden.calls[p].tool, hidden.calls[p].arguments) in live}
         verdicts: list[Verdict | None] = [None] * len(item.calls)
         refused = False
         for position in sorted(order, key=approved.__contains__):
             if not (refused and position in approved):
                 call = item.calls[position]
-                verdicts[position] = yield from self.propose(call, (hints or {}).get(call.tool))
+                check = violations and partial(violations, call.tool)
+                try:
+                    found = yield from self.violations(call.tool, check, call.arguments)
+                    verdicts[position] = yield from self.propose(call, (hints or {}).get(call.tool), "", found)
+                except Denied as denied:
+                    verdicts[position] = denied
                 refused = refused or not isinstance(verdicts[position], Ticket)
         if together and refused:
             for position, verdict in enumerate(verdicts):
@@ -174,11 +231,6 @@ class Guard:
                     self.withdraw(verdict)
                     verdicts[position] = None
         return verdicts
-
-    def flush(self) -> Flow[None]:
-        """Under enforce, write out what the session holds, so that another replica can take its next request."""
-        if self.enforcing:
-            yield from self.catch_up(())
 
     def finish(self, ticket: Ticket, status: Status, text: str) -> Flow[None]:
         """Record a call's result. It does not raise: the effect has happened, and the caller must hear of it."""
@@ -192,30 +244,82 @@ class Guard:
             log.warning("the result of %s was not recorded: %s", ticket.tool, error)
 
     def withdraw(self, ticket: Ticket) -> None:
-        """Say that the call will not be run after all. Any authority that it used stays spent."""
-        self.tell(Returned(at=self.clock(), call=ticket.call, tool=ticket.tool, status=Status.NOT_RUN, text=""))
+        """Say that the call will not be run after all, which gives back its approval and what it drew."""
+        message = Returned(at=self.clock(), call=ticket.call, tool=ticket.tool, status=Status.NOT_RUN, text="")
+        self.tell(message, Need.PROMPT if self.enforcing else Need.NOTHING)
 
-    def decide(self, request: str, confirm: bool, arguments: Arguments | None = None) -> Flow[None]:
-        """Answer a held call, durably.
+    def consult(
+        self, ask: NeedsConfirmation, approver: Approver, edit: Callable[[Mapping[str, Any]], Arguments]
+    ) -> Flow[Mapping[str, Any] | None]:
+        """Put a held call to ``approver``, and record the answer. Then propose the call again, with these changes.
+
+        ``edit`` makes the whole call of the approver's changes. None means that the request still waits.
+
+        Raises:
+            Denied: if the call is rejected, or the answer cannot be recorded.
+        """
+        answer = yield Invoke(partial(approver, ask), blocks=not inspect.iscoroutinefunction(approver))
+        if inspect.iscoroutine(answer):
+            answer.close()
+            raise TypeError(f"{ask.tool} is run synchronously, so its approver cannot be async")
+        if answer is None:
+            return None
+        if not isinstance(answer, (bool, Mapping)):
+            raise TypeError(f"an approver returns True, False, a mapping of edits or None, not {answer!r}")
+        edited = None if isinstance(answer, bool) else edit(answer)
+        try:
+            yield from self.decide(ask.id, answer is not False, edited)
+        except NotPermitted:
+            return None
+        except UnknownRequest:
+            pass  # It expired, or was answered elsewhere. Proposing the call again finds out which.
+        except KeelError as error:
+            raise Denied(ask.tool, ("unavailable",), f"the answer could not be recorded ({error})") from error
+        if answer is False:
+            raise Denied(ask.tool, ("rejected",), "the user rejected it")
+        return {} if answer is True else answer
+
+    def decide(
+        self, request: str, confirm: bool, arguments: Arguments | None = None, *, by: str = "", reason: str = ""
+    ) -> Flow[None]:
+        """Answer a held call, durably. ``arguments`` is the whole call as a person edited it.
 
         Raises:
             UnknownRequest: or its subclass ``ExpiredRequest``.
+            NotPermitted: if ``by`` lacks a role that the request asks for.
             KeelError: if the answer could not be stored.
         """
         if Actor.COMMIT not in self.plan.enforcing:
             raise UnknownRequest(f"there is no request {request!r}: calls are held only under enforce")
-        if not isinstance(request, str):
-            raise UnknownRequest(f"{request!r} is not a request's id; pass the `id` of the NeedsConfirmation")
-        decided = Decided(at=self.clock(), request=request, confirm=confirm, arguments=arguments)
+        self.secrets.remember(arguments)
+        decided = Decided(at=self.clock(), request=request, confirm=confirm, arguments=arguments, by=by, reason=reason)
         check_decision((yield from self.ask(decided, Need.DURABLE)))
+
+    def grant(self, tool: str, when: str | None = None, by: str = "") -> Flow[None]:
+        """Let the like of a call run unasked in this session. Raises KeelError if it is refused or not stored."""
+        granted = Granted(at=self.clock(), tool=tool, when=when, by=by)
+        if self.enforcing:
+            check_decision((yield from self.ask(granted, Need.DURABLE)))
+        else:
+            self.tell(granted)
 
     def approvals(self) -> Flow[list[Approval]]:
         """The session's live, unspent approvals, oldest first. None if they cannot be read just now."""
-        return (yield from self._query(ApprovalsAsked(at=self.clock()), Need.FRESH)).all(Approval)
+        return (yield from self.query(ApprovalsAsked(at=self.clock()), Need.FRESH)).all(Approval)
+
+    def records(self, *fragments: str) -> Flow[list[Step]]:
+        """The session's records whose JSON holds any of ``fragments``, in order. It waits in every mode."""
+        job = Job(self.key, Lookup(self.clock(), fragments), Need.FRESH)
+        steps: list[Step] = yield self._host.ask(job, self.plan.settings.timeout)
+        return steps
+
+    def findings(self) -> Flow[list[Found]]:
+        steps = yield from self.records('{"event":"Finding"')
+        return [Found(each.kind, step.turn, each.tool, each.detail) for step in steps for each in step.all(Finding)]
 
     def slot(self, tools: Collection[str] = ()) -> Flow[str]:
         """The drive box's text, or nothing if it cannot be had: the drive box never stops the agent."""
-        step = yield from self._query(SlotAsked(at=self.clock(), tools=tuple(sorted(tools))), Need.NOTHING)
+        step = yield from self.query(SlotAsked(at=self.clock(), tools=tuple(sorted(tools))))
         # A query leaves no record of its own.
         for detail in [event.detail for event in step.events if isinstance(event, (Finding, Fault))]:
             self.tell(Gap(at=self.clock(), reason=f"a fault while writing the slot: {detail}", dropped=0))
@@ -228,32 +332,12 @@ class Guard:
         settings = self.plan.settings
         return settings.drive.inject and settings.mode_of(Actor.DRIVE) is Mode.ENFORCE
 
-    def _query(self, query: Query, need: Need) -> Flow[Step]:
+    def query(self, query: Query, need: Need = Need.NOTHING) -> Flow[Step]:
+        """As ``ask``, but a session that gives no answer has no events."""
         try:
             return (yield from self.ask(query, need))
         except KeelError as error:
             if isinstance(error, SessionError) and self.enforcing:
                 raise
             log.warning("session %r gave no answer: %s", self.key.id, error)
-            return Step(query, [], {})
-
-    def _refusal(self, step: Step) -> NeedsConfirmation | Denied:
-        tool = step.message.tool
-        faults = [fault for fault in step.all(Fault) if fault.actor in self.plan.vital]
-        if faults:
-            return Denied(tool, ("fault",), "; ".join(f"the {f.actor} actor failed: {f.detail}" for f in faults))
-        against = [
-            ruling
-            for ruling in step.all(Ruling)
-            if ruling.binding and ruling.action is not Action.PROCEED and ruling.actor in self.plan.enforcing
-        ]
-        held = step.first(Held)
-        if held is None:
-            against = [ruling for ruling in against if ruling.action is Action.ABSTAIN]
-        detail = "; ".join(ruling.detail or ", ".join(ruling.reasons) for ruling in against)
-        if held is None:
-            reasons = tuple(str(reason) for ruling in against for reason in ruling.reasons)
-            return Denied(tool, reasons or ("missing_evidence",), detail or "a check gave no ruling")
-        # The caller gets its own copies, since the commit gate still holds these.
-        arguments, offered = copy.deepcopy((held.arguments, held.offered))
-        return NeedsConfirmation(held.request, tool, arguments, held.slots, offered, held.expires, self.key.id, detail)
+            return Step(query)

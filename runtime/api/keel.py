@@ -1,67 +1,76 @@
 """The life of a keel: config, store, actors and sessions. ``turnkeel.Keel`` adds what needs the bridges."""
 
 import atexit
+import itertools
 import logging
 import os
 import threading
 import time
+import weakref
 from collections import OrderedDict
-from collections.abc import Callable
-from typing import Any, Self
+from collections.abc import Callable, Mapping
+from typing import Any, Generic, NamedTuple
 
 import trio
 
 from turnkeel.actors.encoder.evidence import Encoder
 from turnkeel.actors.messages import Opened, Proposed, Returned, Status
 from turnkeel.actors.modes import Actor, Mode
-from turnkeel.runtime.api.calls import Approver
-from turnkeel.runtime.api.guard import Guard, call_ids
+from turnkeel.runtime.api.guard import Approver, Guard
 from turnkeel.runtime.api.session import Session
+from turnkeel.runtime.api.styles import Caller, Style
 from turnkeel.runtime.config.loading import Config, load_config
 from turnkeel.runtime.errors import ConfigError, SessionError, StoreError
 from turnkeel.runtime.journal.codec import plan_for
+from turnkeel.runtime.journal.opening import StoreHandle
 from turnkeel.runtime.journal.sessions import SessionKey, taken
 from turnkeel.runtime.journal.sql import storable
 from turnkeel.runtime.live.encoders import consulting
-from turnkeel.runtime.live.engine import Engine, Listener, Service
-from turnkeel.runtime.live.flows import Flow, Invoke, run_async, run_sync
-from turnkeel.runtime.live.host import Link
-from turnkeel.runtime.live.shell import Consult
-from turnkeel.runtime.live.writer import StoreHandle
+from turnkeel.runtime.live.engine import Engine
+from turnkeel.runtime.live.flows import Flow, Invoke, run_async
+from turnkeel.runtime.live.host import Host
+from turnkeel.runtime.live.serving import Listener, Outside
 from turnkeel.runtime.turn.fold import Fold
 from turnkeel.runtime.turn.plan import Plan
+from turnkeel.runtime.turn.secrets import Secrets
 
 log = logging.getLogger("turnkeel")
 
 _REMEMBERED_SESSIONS = 20_000
 
 
-class Runtime:
+class _Live(NamedTuple):
+    host: Host
+    plan: Plan
+    secrets: Secrets
+
+
+class _CallIds:
+    """Ids that no other process will give."""
+
+    def __init__(self) -> None:
+        self.renew()
+
+    def renew(self) -> None:
+        self._prefix, self._count = os.urandom(8).hex(), itertools.count(1)
+
+    def __call__(self) -> str:
+        return f"{self._prefix}-{next(self._count)}"
+
+
+class Runtime(Generic[Style]):
     def __init__(
         self,
-        config: str | os.PathLike[str] | Config | None = None,
-        *,
-        mode: str | None = None,
-        store: str | os.PathLike[str] | None = None,
-        approver: Approver | None = None,
-        encoder: Encoder | None = None,
+        config: str | os.PathLike[str] | Config | None,
+        mode: str | None,
+        store: str | os.PathLike[str] | None,
+        approver: Approver | None,
+        encoder: Encoder | None,
         clock: Callable[[], float] = time.time,
     ) -> None:
-        """Read the config. With none, or none that sets a mode, turnkeel is off.
-
-        Args:
-            config: the path of a TOML file.
-            mode: "off", "observe" or "enforce", in place of the file's.
-            store: a path or a postgresql:// URL, in place of the file's.
-            approver: is shown each held call of a wrapped tool, in place of raising ``NeedsConfirmation``.
-            encoder: your own, in place of the default.
-            clock: gives seconds since the epoch.
-
-        Raises:
-            ConfigError: with the file, the line, the key and the fix.
-        """
         if not isinstance(config, Config):
             config = load_config(config, mode=mode, store=store, encoder=None if encoder is None else encoder.name)
+        self._config = config
         self._settings = config.settings
         if self._settings.identity.encoder != "default" and encoder is None:
             name = self._settings.identity.encoder
@@ -70,40 +79,22 @@ class Runtime:
         self._approver = approver
         self._encoder = encoder
         self._clock = lambda: float(clock())
-        self._new_id = call_ids()
+        self._caller = Caller(self._settings, self._clock, self._store, approver)
+        self._ids = _CallIds()
+        self._new_id: Callable[[], str] = self._ids
         self._listeners: list[Listener] = []
-        self._sessions: OrderedDict[str, Session] = OrderedDict()
+        self._sessions: OrderedDict[str, Session[Style]] = OrderedDict()
         self._lock = threading.RLock()
-        self._live: tuple[Link, Plan] | None = None
-        self._awaited = False
+        self._live: _Live | None = None
+        _KEELS.add(self)
 
     @property
     def mode(self) -> str:
         """The mode of the whole: "off", "observe" or "enforce"."""
         return self._settings.mode.value
 
-    def __enter__(self) -> Self:
-        self._awaited = False
-        self._reopen()
-        self._open()
-        return self
-
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    async def __aenter__(self) -> Self:
-        self._awaited = True
-        self._reopen()
-        if self._settings.mode is not Mode.OFF and self._live is None:
-            link, plan = await run_async(_blocking(self._assemble))
-            # A host that waits for verdicts anyway is spared two thread switches a call. One that only observes
-            # must not share a thread with the actors, or a stalled one would stall the host.
-            if plan.vital and trio.lowlevel.in_trio_task():
-                await link.start_here()
-            else:
-                link.start_thread(waited_for=bool(plan.vital))
-            self._live = link, plan
-        return self
 
     async def __aexit__(self, *_: object) -> None:
         if self._live is not None and trio.lowlevel.in_trio_task():
@@ -113,21 +104,28 @@ class Runtime:
             await run_async(_blocking(self.close))
 
     def close(self) -> None:
-        """Finish what is queued, write it out and stop the actors. Leaving the ``with`` block does this."""
         atexit.unregister(self.close)
-        if self._live is not None and self._live[0].stop():
+        if self._live is not None and self._live.host.stop():
             self._store.close()
 
-    def session(self, id: str, *, user: str = "") -> Session:
-        """The session called ``id``, which is new or goes on from the store. Beliefs are kept for each ``user``.
+    def session(self, id: str, *, user: str = "", context: Mapping[str, Any] | None = None) -> Session[Style]:
+        """The session called ``id``, which is new or goes on from the store.
+
+        Beliefs and limits are kept for each ``user``. ``context`` is for the rules, and replaces any earlier one.
 
         Raises:
             SessionError: under enforce, if the session is another user's.
         """
         id, user = storable(str(id)), storable(str(user))
         if self._settings.mode is Mode.OFF:
-            return Session(self, id, user, None)
+            return Session(self._caller, id, user, None)
         guard = guard_for(self, id, user)
+        session = self._session_of(guard, id, user)
+        if context is not None:
+            guard.situate(context)
+        return session
+
+    def _session_of(self, guard: Guard, id: str, user: str) -> Session[Style]:
         with self._lock:
             known = self._sessions.get(id)
             if known is not None and known.user == user:
@@ -136,68 +134,99 @@ class Runtime:
         if guard.enforcing and (known is not None or self._owner(id) not in (None, user)):
             raise taken(id)
         with self._lock:
-            session = self._sessions.setdefault(id, Session(self, id, user, guard))
+            session = self._sessions.setdefault(id, Session(self._caller, id, user, guard))
             if len(self._sessions) > _REMEMBERED_SESSIONS:
                 self._sessions.popitem(last=False)
         if session.user != user and guard.enforcing:
             raise taken(id)
         guard.tell(None)
-        return session if session.user == user else Session(self, id, user, guard)
+        return session if session.user == user else Session(self._caller, id, user, guard)
 
-    def _outside(self) -> tuple[dict[Actor, Consult], list[Service]]:
-        """The outside code that the actors consult, and the tasks that serve it."""
-        return ({} if self._encoder is None else {Actor.IDENTITY: consulting(self._encoder)}), []
+    def _outside(self, plan: Plan) -> Outside:
+        return Outside({} if self._encoder is None else {Actor.IDENTITY: consulting(self._encoder)})
 
     def _owner(self, session: str) -> str | None:
         try:
-            return self._store.get().owner(session)
+            return self._store.get().standing(session)[0]
         except StoreError:
             # The engine checks again when it loads the session, and allows nothing irreversible until it has.
             return None
 
-    def _reopen(self) -> None:
-        if self._live is not None and not self._live[0].is_open:
+    def _enter(self, *, awaited: bool) -> None:
+        self._caller.awaited = awaited
+        if self._live is not None and not self._live.host.is_open:
             self._live = None
             self._sessions.clear()
 
     def _open(self) -> None:
         with self._lock:
             if self._settings.mode is not Mode.OFF and self._live is None:
-                link, plan = self._assemble()
-                link.start_thread(waited_for=bool(plan.vital))
-                self._live = link, plan
+                live = self._assemble()
+                live.host.start_thread()
+                self._live = live
                 atexit.register(self.close)
 
-    def _assemble(self) -> tuple[Link, Plan]:
-        plan = plan_for(self._settings)
+    async def _open_async(self) -> None:
+        if self._settings.mode is not Mode.OFF and self._live is None:
+            live = await run_async(_blocking(self._assemble))
+            # A host that waits for verdicts anyway is spared two thread switches a call. One that only observes
+            # must not share a thread with the actors, or a stalled one would stall the host.
+            if live.plan.essential and trio.lowlevel.in_trio_task():
+                await live.host.start_here()
+            else:
+                live.host.start_thread()
+            self._live = live
+
+    def _assemble(self) -> _Live:
+        settings, plan, key = self._settings, plan_for(self._settings), os.urandom(32)
         try:
-            self._store.get()
+            store = self._store.get()
+            store.know(plan)
+            key = store.salt()
         except StoreError as error:
-            if plan.vital:
+            if plan.essential:
                 raise
             log.error("the store cannot be opened; observing goes on, and it will be tried again: %s", error)
-        if self._settings.asked_mode(Actor.IDENTITY) is Mode.ENFORCE and not self._settings.identity.calibrated:
-            why = self._settings.identity.uncalibrated_reason
-            log.warning("the identity gate and the path ledger only observe: %s", why)
+        if settings.asked_mode(Actor.IDENTITY) is Mode.ENFORCE and not settings.identity.calibrated:
+            log.warning("the identity gate and the path ledger only observe: %s", settings.identity.uncalibrated_reason)
         _warm_up(plan)
-        consults, services = self._outside()
-        return Link(Engine(plan, self._store, self._clock, consults, services, self._listeners)), plan
+        secrets = Secrets.under(settings.journal, key, os.environ)
 
-    def _run(self, flow: Flow[Any]) -> Any:
-        return run_async(flow) if self._awaited else run_sync(flow)
+        def build() -> Engine:
+            return Engine(plan, self._store, self._clock, secrets, self._outside(plan), self._listeners)
+
+        return _Live(Host(build, waited_for=bool(plan.essential)), plan, secrets)
+
+    def _forked(self) -> None:
+        self._lock = threading.RLock()
+        self._ids.renew()
+        self._store.forked()
+        if self._live is not None:
+            self._live.host.forked()
+
+
+_KEELS: "weakref.WeakSet[Runtime]" = weakref.WeakSet()
+
+
+def _after_fork() -> None:
+    for keel in _KEELS:
+        keel._forked()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
 
 
 def guard_for(runtime: Runtime, session: str, user: str = "", *, inferred: bool = False) -> Guard:
-    """A session's flows, for the bridges. Opens a keel that is not open yet; it must not be off."""
+    """A session's port, for the bridges. Opens a keel that is not open yet; it must not be off."""
     if runtime._live is None:
         runtime._open()
     if runtime._live is None:
         raise SessionError("turnkeel is off")
-    link, plan = runtime._live
-    if not session and plan.vital:
+    if not session and runtime._live.plan.essential:
         raise SessionError("a session needs an id that is not empty")
     key = SessionKey(storable(session) or "unnamed", storable(user), inferred)
-    return Guard(link, plan, key, runtime._clock, runtime._new_id)
+    return Guard(*runtime._live, key, runtime._clock, runtime._new_id)
 
 
 def _blocking(function: Callable[[], Any]) -> Flow[Any]:
@@ -205,9 +234,12 @@ def _blocking(function: Callable[[], Any]) -> Flow[Any]:
 
 
 def _warm_up(plan: Plan) -> None:
-    """Compile or load the kernels now, so that the first call's time limit is not spent on them."""
+    """Compile or load what the checks need now, so that the first call's time limit is not spent on it."""
     fold = Fold(plan)
     try:
+        for core in plan.cores.values():
+            if hasattr(core, "warm_up"):
+                core.warm_up(plan.settings)
         fold.apply(Opened(at=0.0, session="warm-up", user="", policy=plan.policy))
         fold.apply(Proposed(at=0.0, call="1", tool="read", arguments={"path": "a"}, hint=False))
         fold.apply(Returned(at=0.0, call="1", tool="read", status=Status.OK, text="b"))

@@ -2,28 +2,35 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from turnkeel.actors.bench.messages import Effect
 from turnkeel.actors.clarify.loop import Loop
 from turnkeel.actors.drive.messages import Rested
-from turnkeel.actors.messages import AgentSaid, Cleared, UserSaid
-from turnkeel.runtime.api.calls import Invocation, edit_of, guarded_call
-from turnkeel.runtime.api.guard import Guard
+from turnkeel.actors.identity.messages import RecordAsked, Recorded
+from turnkeel.actors.messages import AgentSaid, Cleared, Tool, UserSaid
+from turnkeel.actors.modes import Actor
+from turnkeel.runtime.api.approvals import Approvals
+from turnkeel.runtime.api.calls import Invocation, guarded_call
+from turnkeel.runtime.api.edits import edit_of
+from turnkeel.runtime.api.guard import Guard, Violations
 from turnkeel.runtime.api.signatures import Signature
+from turnkeel.runtime.api.styles import Caller, Style, Styled, in_style
 from turnkeel.runtime.api.tasks import Task, TaskClass
 from turnkeel.runtime.api.values import result_text
+from turnkeel.runtime.api.verdicts import Found, asking
 from turnkeel.runtime.errors import NeedsConfirmation
-from turnkeel.runtime.live.flows import Flow, in_thread, run_async, run_sync
+from turnkeel.runtime.live.flows import Flow, Wait, in_thread, run_async, run_sync
 from turnkeel.runtime.live.inbox import Need
 from turnkeel.runtime.turn.history import mark_of
 from turnkeel.runtime.turn.transcript import Item, Role
 
 if TYPE_CHECKING:
-    from turnkeel.runtime.api.keel import Runtime
+    from turnkeel.actors.identity.records import IdentityActionRecord
 
 F = TypeVar("F", bound=Callable[..., Any])
+_ID_LENGTH = 32
 
 
 def is_async(function: Any) -> bool:
@@ -48,16 +55,16 @@ def wrapping(function: F, flow_of: Callable[[tuple[Any, ...], dict[str, Any]], F
     return cast(F, functools.wraps(function)(awaited if is_async(function) else sync))
 
 
-class Session:
+class Session(Styled[Style]):
     """Get one from ``Keel.session``.
 
     Inside ``async with Keel(...)``, every method but ``tool`` and ``task`` returns an awaitable, in every mode.
     """
 
-    def __init__(self, runtime: "Runtime", id: str, user: str, guard: Guard | None) -> None:
+    def __init__(self, caller: Caller, id: str, user: str, guard: Guard | None) -> None:
         self.id = id
         self.user = user
-        self._runtime = runtime
+        self._caller = caller
         self._guard = guard
         """None when turnkeel is off."""
         self._wrapped: set[str] = set()
@@ -68,7 +75,7 @@ class Session:
         function: F,
         *,
         effect: Effect | None = None,
-        violations: Callable[[Mapping[str, Any]], Iterable[str]] | None = None,
+        violations: Violations | None = None,
     ) -> F:
         """Guard ``function``, which the config knows by its ``__name__``. When off, this is ``function`` itself.
 
@@ -78,11 +85,14 @@ class Session:
         Under enforce, the result raises ``NeedsConfirmation`` or ``Denied`` in place of running, and ``Falsified``
         after a run that did not have its effect.
         """
-        guard, approver = self._guard, self._runtime._approver
+        guard, approver = self._guard, self._caller.approver
         if guard is None:
             return function
         name, declared = name_of(function), Signature(function)
-        self._wrapped.add(name)
+        enforcing = guard.enforces(name)
+        if name not in self._wrapped:
+            self._wrapped.add(name)
+            guard.declare([Tool(name=name, description=declared.description, parameters=declared.parameters)])
 
         def flow_of(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Flow[Any]:
             signature = declared
@@ -90,13 +100,13 @@ class Session:
                 given = signature.bind(args, kwargs)
             except TypeError as error:
                 # A decorator may supply an argument itself, so that the signature which it shows is not its own.
-                if guard.enforcing and not hasattr(function, "__wrapped__"):
+                if enforcing and not hasattr(function, "__wrapped__"):
                     raise TypeError(f"{name}() {error}") from None
                 signature = Signature(function, loose=True)
                 given = signature.bind(args, kwargs)
 
             def run(arguments: dict[str, Any]) -> Any:
-                if arguments is given or not guard.enforcing:
+                if arguments is given or not enforcing:
                     return function(*args, **kwargs)
                 return signature.call(arguments)
 
@@ -105,75 +115,110 @@ class Session:
 
         return wrapping(function, flow_of)
 
-    def task(self, kind: TaskClass) -> Task:
+    def task(self, kind: TaskClass) -> Task[Style]:
         """This session's open instance of ``kind``. Only under enforce is it durable, and are beliefs recalled."""
         self._loop = self._loop or Loop(self.id, self.user)
-        return Task(kind, self._runtime, self._guard, self._loop)
+        return Task(kind, self._caller, self._guard, self._loop)
 
-    def user_said(self, text: str) -> Any:
+    @in_style
+    def user_said(self, text: str) -> Flow[None]:
         """Record the user's own words. Never pass it text from a tool or a page: it can authorise a call."""
-        return self._run(lambda guard: _say(guard, Role.USER, text))
+        if self._guard is not None:
+            yield from _say(self._guard, Role.USER, text)
 
-    def agent_said(self, text: str) -> Any:
-        """Record what the agent told the user. Drift and confirmation in the chat are read from this."""
-        return self._run(lambda guard: _say(guard, Role.ASSISTANT, text))
+    @in_style
+    def agent_said(self, text: str) -> Flow[None]:
+        """Record what the agent told the user. Drift, claims and confirmation in the chat are read from this."""
+        if self._guard is not None:
+            yield from _say(self._guard, Role.ASSISTANT, text)
 
-    def confirm(self, request: str, arguments: Mapping[str, Any] | None = None) -> Any:
+    @in_style
+    def confirm(self, request: str, arguments: Mapping[str, Any] | None = None, *, by: str = "") -> Flow[None]:
         """Approve one run of a held call. With ``arguments``, approve the call with those changed, and no other.
 
         Raises:
             UnknownRequest: if it is not waiting in this session; ``ExpiredRequest`` if it waited too long.
+            KeelError: if a rule asks for a role that ``by`` lacks, or the edit cannot be used. It stays open.
         """
-
-        def confirming(guard: Guard) -> Flow[None]:
-            edited = None
+        if (guard := self._guard) is not None:
+            request, edited = (yield from self._whole_id(guard, request)), None
             if arguments is not None:
                 held = {ask.id: ask.arguments for ask in (yield from self._pending(guard))}
                 edited = edit_of(held.get(request, dict(arguments)), arguments)
-            yield from guard.decide(request, True, edited)
+            yield from guard.decide(request, True, edited, by=_text(guard, by))
 
-        return self._run(confirming)
+    @in_style
+    def reject(self, request: str, *, by: str = "", reason: str = "") -> Flow[None]:
+        """Refuse a held call, or take back its unspent approval. The agent is told ``reason``."""
+        if (guard := self._guard) is not None:
+            request = yield from self._whole_id(guard, request)
+            yield from guard.decide(request, False, by=_text(guard, by), reason=_text(guard, reason))
 
-    def reject(self, request: str) -> Any:
-        """Refuse a held call. Raises as ``confirm`` does."""
-        return self._run(lambda guard: guard.decide(request, False))
+    @in_style
+    def grant(self, tool: str, when: str | None = None, by: str = "") -> Flow[None]:
+        """A person's "don't ask again": an ``allow`` rule for this session alone, which expires as an approval does.
 
-    def pending(self) -> Any:
-        """The held calls that wait for an answer, each a ``NeedsConfirmation``. They outlive a restart."""
-        return self._run(self._pending, [])
+        Raises:
+            KeelError: if ``when`` does not compile.
+        """
+        if (guard := self._guard) is not None:
+            yield from guard.grant(_text(guard, tool), when if when is None else _text(guard, when), _text(guard, by))
 
-    def input_slot(self) -> Any:
+    @in_style
+    def pending(self) -> Flow[list[NeedsConfirmation]]:
+        """The held calls that wait for an answer. They outlive a restart, but their secrets do not."""
+        return [] if self._guard is None else (yield from self._pending(self._guard))
+
+    @in_style
+    def findings(self) -> Flow[list[Found]]:
+        """All that was found in this session so far, oldest first. Under observe too, it waits for the checks."""
+        return [] if self._guard is None else (yield from self._guard.findings())
+
+    @in_style
+    def identity_record(self, turn: int | None = None) -> Flow["IdentityActionRecord | None"]:
+        """The identity gate's raw record of a recent measured turn, by its ``turn_id``, or of the latest."""
+        if self._guard is None:
+            return None
+        step = yield from self._guard.query(RecordAsked(at=self._guard.clock(), turn=turn), Need.FRESH)
+        recorded = step.first(Recorded)
+        return recorded.record if recorded else None
+
+    @in_style
+    def input_slot(self) -> Flow[str]:
         """The drive box's text; empty when it is off."""
-        return self._run(lambda guard: guard.slot(self._wrapped), "")
+        return "" if self._guard is None else (yield from self._guard.slot(self._wrapped))
 
-    def rest(self) -> Any:
+    @in_style
+    def rest(self) -> Flow[None]:
         """Let the agent rest, which restores energy."""
-        return self._run(lambda guard: guard.send(Rested(at=guard.clock())))
+        if self._guard is not None:
+            yield from self._guard.send(Rested(at=self._guard.clock()))
 
-    def clear_breach(self, reason: str) -> Any:
+    @in_style
+    def clear_breach(self, reason: str) -> Flow[None]:
         """As the operator, clear a latched path breach. This is journaled, and starts a new chain."""
-
-        def clearing(guard: Guard) -> Flow[None]:
+        if (guard := self._guard) is not None:
             cleared = Cleared(at=guard.clock(), reason=_text(guard, reason))
             yield from guard.ask(cleared, Need.DURABLE) if guard.enforcing else guard.send(cleared)
 
-        return self._run(clearing)
+    def _whole_id(self, guard: Guard, request: str) -> Flow[str]:
+        if not guard.enforcing or (isinstance(request, str) and len(request) >= _ID_LENGTH):
+            return request
+        whole: str = yield self._with_approvals(lambda approvals: approvals.find(request, self.id))
+        return whole
 
     def _pending(self, guard: Guard) -> Flow[list[NeedsConfirmation]]:
-        if not guard.enforcing:
+        if Actor.COMMIT not in guard.plan.enforcing:
             return []
-        store, timeout = self._runtime._store, guard.plan.settings.timeout
-        requests = yield in_thread(lambda: store.get().requests(guard.clock(), self.id), timeout)
-        held = [request.held for request in requests if request.user == self.user]
-        return [NeedsConfirmation(h.request, h.tool, h.arguments, h.slots, h.offered, h.expires, self.id) for h in held]
+        requests = yield self._with_approvals(lambda approvals: approvals.waiting(self.id))
+        asks = [asking(request.held, self.id) for request in requests if request.user == self.user]
+        for ask in asks:
+            ask.arguments = guard.secrets.reveal(ask.arguments, whole=False)
+        return asks
 
-    def _run(self, flow_of: Callable[[Guard], Flow[Any]], when_off: Any = None) -> Any:
-        return self._runtime._run(_constant(when_off) if self._guard is None else flow_of(self._guard))
-
-
-def _constant(value: Any) -> Flow[Any]:
-    yield from ()
-    return value
+    def _with_approvals(self, work: Callable[[Approvals], Any]) -> Wait:
+        caller = self._caller
+        return in_thread(lambda: work(Approvals(caller.store.get(), caller.clock)), caller.settings.timeout)
 
 
 def _say(guard: Guard, role: Role, text: object) -> Flow[None]:

@@ -54,6 +54,17 @@ class Signature:
         self._names = dict.fromkeys(self._signature.parameters)
         self._scalars = {p.name: scalar for p in parameters if (scalar := _scalar_of(p.annotation))}
 
+    @property
+    def description(self) -> str:
+        """The first paragraph of its docstring."""
+        text = getattr(self._function, "__doc__", None)
+        return " ".join(text.strip().partition("\n\n")[0].split()) if isinstance(text, str) else ""
+
+    @property
+    def parameters(self) -> tuple[str, ...] | None:
+        """None where it takes any."""
+        return tuple(self._names) if self._simple else None
+
     def bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
         """Every argument by name, with ``**kwargs`` spread out among them.
 

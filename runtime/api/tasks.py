@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from enum import Enum
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 from attrs import evolve, field, frozen
 
@@ -18,16 +18,17 @@ from turnkeel.actors.messages import Arguments, Source
 from turnkeel.actors.modes import Actor
 from turnkeel.runtime.api.calls import Invocation, guarded_call
 from turnkeel.runtime.api.guard import Guard
+from turnkeel.runtime.api.styles import Caller, Style, Styled, in_style
 from turnkeel.runtime.api.values import result_text, snapshot
 from turnkeel.runtime.errors import KeelError
 from turnkeel.runtime.live.flows import Flow, Invoke
 from turnkeel.runtime.live.inbox import Need
-
-if TYPE_CHECKING:
-    from turnkeel.runtime.api.keel import Runtime
+from turnkeel.runtime.turn.secrets import Secrets
 
 Condition: TypeAlias = Callable[[Any, Mapping[str, Any]], Any]
 """Is given the run's result and its arguments, and says whether one part of the outcome holds."""
+
+_SECRETS = Secrets(b"")
 
 
 class _Default(Enum):
@@ -116,44 +117,48 @@ class Attempt:
         return self.ran and not self.unmet
 
 
-class Task:
+class Task(Styled[Style]):
     """A session's open instance of one task class. Get it from ``Session.task``.
 
     Every method returns an ``Attempt``, or an awaitable of one inside ``async with Keel(...)``.
     """
 
-    def __init__(self, kind: TaskClass, runtime: "Runtime", guard: Guard | None, local: Loop) -> None:
+    def __init__(self, kind: TaskClass, caller: Caller, guard: Guard | None, local: Loop) -> None:
         self._kind = kind
-        self._runtime = runtime
+        self._caller = caller
         self._guard = guard
-        self._clock: Callable[[], float] = runtime._clock
         self._local = local
         """Holds the instance unless the commit gate enforces, since no other mode may wait for an actor."""
         self._enforced = guard is not None and Actor.COMMIT in guard.plan.enforcing
         self._names = tuple(slot.name for slot in kind.slots)
         self._declared = tuple(slot.name for slot in kind.slots if slot.irreversible)
-        self._irreversible = irreversible_slots(runtime._settings, kind.name, self._names, self._declared)
+        self._irreversible = irreversible_slots(caller.settings, kind.name, self._names, self._declared)
 
-    def start(self, goal: str = "", /, **answers: Any) -> Any:
+    @in_style
+    def start(self, goal: str = "", /, **answers: Any) -> Flow[Attempt]:
         """Begin a new instance, with what the user has already said. An unfinished one is abandoned."""
-        return self._runtime._run(self._attempt(goal=str(goal), values=self._values(answers)))
+        return self._attempt(goal=str(goal), values=self._values(answers))
 
-    def answer(self, /, **answers: Any) -> Any:
+    @in_style
+    def answer(self, /, **answers: Any) -> Flow[Attempt]:
         """Record the user's own answers. Never pass it a value from a tool or a model: it can authorize the run."""
-        return self._runtime._run(self._attempt(values=self._values(answers)))
+        return self._attempt(values=self._values(answers))
 
-    def suggest(self, source: str, /, **values: Any) -> Any:
+    @in_style
+    def suggest(self, source: str, /, **values: Any) -> Flow[Attempt]:
         """Record values whose ``source`` is "tool" or "inference". They never replace an answer."""
         if source not in (Source.TOOL, Source.INFERENCE):
             raise ValueError(f'a suggestion\'s source is "tool" or "inference", not {source!r}')
-        return self._runtime._run(self._attempt(values=self._values(values), source=Source(source)))
+        return self._attempt(values=self._values(values), source=Source(source))
 
-    def retract(self, *slots: str) -> Any:
+    @in_style
+    def retract(self, *slots: str) -> Flow[Attempt]:
         """Take back these slots, from this instance and from memory, along with any approval of the task."""
         self._values(dict.fromkeys(slots))
-        return self._runtime._run(self._attempt(retract=slots))
+        return self._attempt(retract=slots)
 
-    def run(self, skill: str | Callable[..., Any] | None = None) -> Any:
+    @in_style
+    def run(self, skill: str | Callable[..., Any] | None = None) -> Flow[Attempt]:
         """Stop with the open questions, or else execute, verify and remember.
 
         ``skill`` is a function, or the name of a registered one. It may be left out if there is only one.
@@ -163,9 +168,9 @@ class Task:
         """
         execute = self._skill(skill)
         functions = (execute, *self._kind.outcome.values())
-        if not self._runtime._awaited and any(map(inspect.iscoroutinefunction, functions)):
+        if not self._caller.awaited and any(map(inspect.iscoroutinefunction, functions)):
             raise TypeError(f"{self._kind.name} has an async skill or condition; enter the Keel with `async with`")
-        return self._runtime._run(self._execute(execute))
+        return self._execute(execute)
 
     def _skill(self, skill: str | Callable[..., Any] | None) -> Callable[..., Any]:
         skills = self._kind.skills
@@ -185,7 +190,7 @@ class Task:
 
     def _assess(self, **change: Any) -> Flow[Assessed]:
         move = Clarifying(
-            at=self._clock(),
+            at=self._caller.clock(),
             task=self._kind.name,
             slots=self._names,
             irreversible=self._declared,
@@ -197,7 +202,7 @@ class Task:
         else:
             if self._guard is not None:
                 self._guard.tell(move)
-            since = move.at - (self._runtime._settings.commit or NO_CONTEXT).approval_seconds
+            since = move.at - (self._caller.settings.commit or NO_CONTEXT).approval_seconds
             events = self._local.clarify(move, self._irreversible, since, ask=True)
         for event in events:
             if isinstance(event, Assessed):
@@ -247,10 +252,10 @@ class Task:
         else:
             hint = self._declared or False
             invocation = Invocation(kind.name, arguments, run, hint, kind.effect, instance=assessed.instance)
-            result = yield from guarded_call(self._guard, invocation, self._runtime._approver)
+            result = yield from guarded_call(self._guard, invocation, self._caller.approver)
         unmet = yield from _unmet(kind, result, arguments)
         if self._guard is not None:
-            checked = OutcomeChecked(at=self._clock(), task=kind.name, instance=assessed.instance, unmet=unmet)
+            checked = OutcomeChecked(at=self._caller.clock(), task=kind.name, instance=assessed.instance, unmet=unmet)
             yield from self._guard.send(checked)
         return evolve(attempt, arguments=arguments, ran=True, result=result, unmet=unmet)
 
@@ -273,7 +278,7 @@ def _defaults(kind: TaskClass) -> dict[str, Any]:
 
 def _plain(task: str, values: Mapping[str, Any]) -> Arguments:
     """A copy of ``values``. They come back from the journal, so they must be what the journal would make of them."""
-    plain = snapshot(task, values).arguments
+    plain: Arguments = _SECRETS.hide(snapshot(task, values).arguments)
     for name, value in values.items():
         if name not in plain or plain[name] != value:
             problem = "is stored in the journal, so it must be a JSON value (with lists, not tuples) and no credential"

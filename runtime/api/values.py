@@ -3,20 +3,18 @@
 import dataclasses
 import math
 import os
-import re
 from collections.abc import Callable, Mapping
 from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import Enum
-from functools import lru_cache
-from types import ModuleType, NoneType
+from types import ModuleType
 from typing import Any, TypeAlias
 from uuid import UUID
 
 import attrs
 
-from turnkeel.actors.digest import digest
 from turnkeel.runtime.journal.codec import dumps
+from turnkeel.runtime.turn.secrets import unkeyed
 from turnkeel.runtime.turn.transcript import MAX_ARGUMENT_DEPTH, Call
 
 Other: TypeAlias = Callable[[Any], Any]
@@ -24,21 +22,6 @@ Other: TypeAlias = Callable[[Any], Any]
 
 MAX_RESULT_CHARACTERS = 1_000_000
 _SHOWN_CELLS = 1_000
-_CREDENTIAL = re.compile(
-    r"(^|_)(authorization|cookie|credentials?|passw(or)?d|passphrase|secret|(api|access|private|secret)_?key)$"
-    r"|(^|_)(access|api|auth|bearer|bot|github|gitlab|id|oauth|refresh|session|slack)_?token$"
-)
-
-
-@lru_cache(maxsize=4096)
-def _is_credential(name: str) -> bool:
-    """A bare ``token`` is left out: it as often names a coin or a page, which an approver has to see."""
-    return _CREDENTIAL.search(re.sub(r"(?<=[a-z])(?=[A-Z])|-", "_", name).lower()) is not None
-
-
-def _opaque(label: str, content: Any) -> str:
-    """Stands for a value that is not shown. Another value gets another text, so an approval stays bound to it."""
-    return f"<{label} {digest(content)}>"
 
 
 def _mapping(value: Mapping[Any, Any], depth: int, other: Other) -> dict[str, Any]:
@@ -46,8 +29,6 @@ def _mapping(value: Mapping[Any, Any], depth: int, other: Other) -> dict[str, An
     for key, item in value.items():
         name = key if type(key) is str else str(key)
         result[name] = _as_json(item, depth, other)
-        if _is_credential(name) and not isinstance(item, (bool, NoneType)):
-            result[name] = _opaque("credential", result[name])
     if len(result) < len(value):
         raise ValueError("a key is repeated")
     return result
@@ -86,7 +67,7 @@ def _simpler(value: Any, other: Other) -> Any:
     if isinstance(value, int):
         return int(value)
     if isinstance(value, (bytes, bytearray, memoryview)):
-        return _opaque(f"{len(value)} bytes", bytes(value))
+        return unkeyed(f"{len(value)} bytes", bytes(value))
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if attrs.has(type(value)):
@@ -94,13 +75,13 @@ def _simpler(value: Any, other: Other) -> Any:
     if hasattr(type(value), "model_dump"):
         return value.model_dump()
     if hasattr(type(value), "get_secret_value"):
-        return _opaque("credential", repr(value.get_secret_value()))
+        return unkeyed("credential", repr(value.get_secret_value()))
     return other(value)
 
 
 def _glance(value: Any) -> str:
     """Stands for an object by its ``repr``, and so runs as little of the host's code as it can."""
-    return _opaque(type(value).__name__, repr(value))
+    return unkeyed(type(value).__name__, repr(value))
 
 
 def _pin(value: Any) -> Any:
@@ -109,7 +90,7 @@ def _pin(value: Any) -> Any:
         array = value.__array__()
         if array.size <= _SHOWN_CELLS or array.dtype.hasobject:
             return array.tolist()
-        return _opaque(f"{array.dtype} array {array.shape}", array.tobytes())
+        return unkeyed(f"{array.dtype} array {array.shape}", array.tobytes())
     state: Any = {} if callable(value) or isinstance(value, ModuleType) else object.__getstate__(value)
     # With slots it is a pair of mappings. Objects within this one are not followed: a client reaches half the process.
     fields = {k: v for part in (state if isinstance(state, tuple) else [state]) for k, v in (part or {}).items()}
@@ -117,7 +98,7 @@ def _pin(value: Any) -> Any:
         return _glance(value)
     plain = _mapping(fields, 1, _glance)
     shown = {name: item for name, item in plain.items() if not name.startswith("_")}
-    return {"<object>": _opaque(type(value).__name__, plain), **shown}
+    return {"<object>": unkeyed(type(value).__name__, plain), **shown}
 
 
 def snapshot(tool: str, arguments: Mapping[str, Any], ref: str = "") -> Call:

@@ -1,18 +1,21 @@
 """Files that people edit: read as any editor saves them, and refused with the line, the key and the fix."""
 
-import codecs
 import difflib
+import io
 import json
 import re
 import tomllib
-import traceback
 from bisect import bisect_left
-from itertools import islice
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
 import attrs
-from cattrs.errors import ClassValidationError, ForbiddenExtraKeysError, IterableValidationError
+from cattrs.errors import (
+    AttributeValidationNote,
+    ClassValidationError,
+    ForbiddenExtraKeysError,
+    IterableValidationError,
+)
 
 from turnkeel.runtime.errors import ConfigError
 from turnkeel.runtime.journal.codec import converter
@@ -20,29 +23,17 @@ from turnkeel.runtime.journal.codec import converter
 T = TypeVar("T")
 Keys: TypeAlias = tuple[str | int, ...]
 
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-
 
 def read_text(path: Path) -> str:
-    """The text of a UTF-8, UTF-16 or UTF-32 file, with any byte order mark and any line ending."""
+    """The text of a UTF-8, UTF-16 or UTF-32 file, with any line ending."""
     try:
         data = path.read_bytes()
+        return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
     except OSError as error:
         raise ConfigError(str(path), f"cannot read it ({error.strerror}); check the path") from None
-    encoding = next((name for bom, name in _BOMS if data.startswith(bom)), "utf-8-sig")
-    if encoding == "utf-8-sig" and b"\0" in data[:2]:
-        encoding = "utf-16-le" if data[0] else "utf-16-be"
-    try:
-        text = data.decode(encoding)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise ConfigError(f"{path}:{line}", "this is not UTF-8 or UTF-16 text; save the file as UTF-8") from None
-    return re.sub(r"\r+\n|\r", "\n", text)
 
 
 def _holds(data: Any, keys: Keys) -> bool:
@@ -58,33 +49,45 @@ def _dotted(keys: Keys) -> str:
     return "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in keys).removeprefix(".")
 
 
-def _first_problem(error: BaseException, keys: Keys) -> tuple[Keys, str]:
+def _first_problem(error: BaseException, data: Any) -> tuple[Keys, str]:
     """Walk cattrs' tree of errors down to the first leaf. A misspelt key comes before the gap that it leaves."""
     if isinstance(error, ForbiddenExtraKeysError):
         key = min(error.extra_fields)
         known = [field.name for field in attrs.fields(error.cl)]
         close = difflib.get_close_matches(key.lower(), known, n=1)
         fix = f"did you mean {close[0]!r}?" if close else f"remove it, or use one of {', '.join(known)}"
-        return (*keys, key), f"unknown key; {fix}"
-    if isinstance(error, ClassValidationError):
-        fields, own = error.group_exceptions()
-        if own:
-            return _first_problem(own[0], keys)
-        inner, note = fields[0]
-        if isinstance(inner, KeyError):
-            return (*keys, note.name), "this key is missing; add it"
-        return _first_problem(inner, (*keys, note.name))
-    if isinstance(error, IterableValidationError):
-        items, own = error.group_exceptions()
-        return _first_problem(own[0], keys) if own else _first_problem(items[0][0], (*keys, items[0][1].index))
-    return (*keys, *_validated_field(error)), str(error.args[0]) if error.args else repr(error)
+        return (key,), f"unknown key; {fix}"
+    if not isinstance(error, (ClassValidationError, IterableValidationError)):
+        return (), str(error.args[0]) if error.args else repr(error)
+    parts, own = error.group_exceptions()
+    if own:
+        keys, problem = _first_problem(own[0], data)
+        return keys or _invalid_field(error.cl, data), problem
+    inner, note = parts[0]
+    place = note.name if isinstance(note, AttributeValidationNote) else note.index
+    if not _holds(data, (place,)):
+        return (place,), "this key is missing; add it"
+    keys, problem = _first_problem(inner, data[place])
+    return (place, *keys), problem
 
 
-def _validated_field(error: BaseException) -> Keys:
-    """cattrs lays a validator's error at the door of the whole table, but attrs passed the validator its field."""
-    frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
-    fields = (value for frame in frames for value in frame.f_locals.values() if isinstance(value, attrs.Attribute))
-    return tuple(field.name for field in islice(fields, 1))
+def _invalid_field(kind: Any, table: Any) -> Keys:
+    """cattrs lays a validator's error at the door of the whole table, so the validators are asked again, one by one."""
+    if not attrs.has(kind):
+        return ()
+    draft: Any = object.__new__(kind)
+    for field in attrs.fields(kind):
+        value = converter.structure(table[field.name], field.type) if field.name in table else field.default
+        if isinstance(value, attrs.Factory):  # type: ignore[arg-type]
+            value = value.factory(draft) if value.takes_self else value.factory()
+        object.__setattr__(draft, field.name, value)
+    for field in attrs.fields(kind):
+        try:
+            if field.validator is not None:
+                field.validator(draft, field, getattr(draft, field.name))
+        except (TypeError, ValueError):
+            return (field.name,)
+    return ()
 
 
 @attrs.define
@@ -127,8 +130,8 @@ class Document:
         try:
             return converter.structure(data, kind)
         except Exception as error:
-            found, problem = _first_problem(error, keys)
-            raise self.error(found, problem) from None
+            found, problem = _first_problem(error, data)
+            raise self.error((*keys, *found), problem) from None
 
     def error(self, keys: Keys, problem: str) -> ConfigError:
         for prefix, mounted in self.mounts.items():

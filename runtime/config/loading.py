@@ -9,7 +9,9 @@ from typing import Any, Literal
 
 import attrs
 
+from turnkeel.actors.commands import CommandSettings
 from turnkeel.actors.modes import Actor, Mode
+from turnkeel.actors.registry import checks
 from turnkeel.actors.settings import Settings
 from turnkeel.runtime.config.documents import Document, Keys, read_text
 from turnkeel.runtime.config.hook import HookSettings
@@ -26,6 +28,8 @@ class Config:
     store: str = attrs.field(repr=False)
     """A path or a URL. It may hold a password, which is why it is no part of the settings."""
     path: str | None = None
+    files: tuple[str, ...] = ()
+    """The other files that decide what is allowed, such as the certificate."""
     hook: HookSettings = attrs.Factory(HookSettings)
     notify: NotifySettings = attrs.Factory(NotifySettings)
     proxy: ProxySettings = attrs.Factory(ProxySettings)
@@ -59,9 +63,10 @@ def load_config(
         data["mode"] = mode
     bridges: dict[str, Any] = {n: document.structure(kind, data.pop(n, {}), (n,)) for n, kind in _BRIDGES.items()}
     settings = read_settings(document, data, calibration=calibration, encoder=encoder)
+    files = tuple(str(mounted.path) for mounted in document.mounts.values())
     if store is None:
         store = written if "://" in written else _beside(document, written)
-    return Config(settings, os.fspath(store), None if path is None else os.path.abspath(path), **bridges)
+    return Config(settings, os.fspath(store), None if path is None else os.path.abspath(path), files, **bridges)
 
 
 def read_settings(
@@ -74,16 +79,15 @@ def read_settings(
 ) -> Settings:
     """The settings in ``table``, which stands at ``keys`` in ``document``."""
     data = copy.deepcopy(document.structure(dict[str, Any], table, keys))
-    for actor in Actor:
-        if actor is not Actor.COMMIT or actor in data:
-            data[actor.value] = document.structure(dict[str, Any], data.get(actor, {}), (*keys, actor.value))
-    if "guess_tools" in data:
-        raise document.error((*keys, "guess_tools"), "unknown key; declare each tool under [tools.NAME]")
-    if "mode" not in data:
-        for actor in Actor:
-            if data.get(actor, {}).get("mode") in (Mode.OBSERVE, Mode.ENFORCE):
+    for key in data.keys() & {"guess_tools", "others"}:
+        raise document.error((*keys, key), "unknown key; declare each tool under [tools.NAME]")
+    for name in checks():
+        # With no [commit] table, every irreversible call is denied. An empty one would only say so less plainly.
+        if name != Actor.COMMIT or name in data:
+            data[name] = document.structure(dict[str, Any], data.get(name, {}), (*keys, name))
+            if "mode" not in data and data[name].get("mode") in (Mode.OBSERVE, Mode.ENFORCE):
                 fix = 'this has no effect while turnkeel is off; add mode = "observe" at the top of the file'
-                raise document.error((*keys, actor.value, "mode"), fix)
+                raise document.error((*keys, name, "mode"), fix)
     if encoder is not None:
         data["identity"]["encoder"] = encoder
     if calibration is False:
@@ -93,10 +97,15 @@ def read_settings(
                 section["mode"] = Mode.OBSERVE.value
     elif calibration is not None:
         data["identity"]["calibration"] = str(Path(calibration).absolute())
-    for field in attrs.fields(Settings):
-        if isinstance(field.type, type) and attrs.has(field.type) and isinstance(data.get(field.name), dict):
-            _read_files(document, field.type, data[field.name], (*keys, field.name))
-    settings = document.structure(Settings, data, keys)
+    if isinstance(data.get("commands"), dict):
+        _read_files(document, CommandSettings, data["commands"], (*keys, "commands"))
+    others = {}
+    for name, check in checks().items():
+        if name in data:
+            _read_files(document, check.settings_class, data[name], (*keys, name))
+        if not hasattr(Settings, name):
+            others[name] = document.structure(check.settings_class, data.pop(name), (*keys, name))
+    settings = attrs.evolve(document.structure(Settings, data, keys), others=others)
     for place, problem in problems(settings):
         raise document.error((*keys, *place), problem)
     return settings
@@ -112,11 +121,11 @@ def _read_files(document: Document, kind: Any, table: dict[str, Any], keys: Keys
         form, here = field.metadata.get("file"), (*keys, field.name)
         if form and field.name in table:
             path = _beside(document, document.structure(str, table[field.name], here))
-            if not os.path.isfile(path):
+            if form != "folder" and not os.path.isfile(path):
                 raise document.error(here, f"there is no file {path}; correct the path or remove the key")
             if form == "text":
                 table[field.name] = read_text(path)
-            elif form == "path":
+            elif form in ("path", "folder"):
                 table[field.name] = str(path)
             else:
                 document.mounts[here] = Document.read(path) if form == "toml" else Document.read_json(path)

@@ -9,8 +9,10 @@ from attrs import frozen
 from turnkeel.actors.digest import digest
 from turnkeel.actors.messages import Proposed, Returned, Status
 from turnkeel.runtime.errors import StoreDamaged
-from turnkeel.runtime.journal.records import PRUNED, Row
-from turnkeel.runtime.journal.store import GENESIS, PRUNED_PREFIX, Store, link
+from turnkeel.runtime.journal.records import PRUNED, PRUNED_PREFIX, Row, stored_name
+from turnkeel.runtime.journal.store import GENESIS, Store, link
+
+_PROPOSED, _RETURNED = stored_name(Proposed), stored_name(Returned)
 
 
 @frozen
@@ -85,17 +87,17 @@ def export(store: Store) -> Iterator[str]:
     last = 0
     for row in store.rows():
         last = row.seq
-        if row.kind in (Proposed.__name__, Returned.__name__) and (call := _call(row)):
+        if row.kind in (_PROPOSED, _RETURNED) and (call := _call(row)):
             body = _parsed(row)
             stopped = "stopped" if body.get("stopped") else Status.UNKNOWN
-            outcomes[call] = stopped if row.kind == Proposed.__name__ else body["input"].get("status")
+            outcomes[call] = stopped if row.kind == _PROPOSED else body["input"].get("status")
             if outcomes[call] == Status.OK:
                 del outcomes[call]
     for row in store.rows():
         if row.seq > last:
             return
         line = {"seq": row.seq, "session": row.session, "step": row.step, "kind": row.kind, "digest": row.digest}
-        if row.kind == Proposed.__name__ and (call := _call(row)):
+        if row.kind == _PROPOSED and (call := _call(row)):
             line["outcome"] = outcomes.get(call, Status.OK)
         # The body keeps its stored text, so that the digests can be checked from the export alone.
         body_text = row.body if _parsed(row) and "\n" not in row.body else json.dumps(str(row.body))

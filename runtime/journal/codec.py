@@ -16,7 +16,7 @@ from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn
 from turnkeel.actors.digest import digest
 from turnkeel.actors.messages import Arguments, Finding, Input, Ruling
 from turnkeel.actors.settings import Settings
-from turnkeel.runtime.turn.plan import Plan
+from turnkeel.runtime.turn.plan import RELEASE, Plan, versions_under
 
 converter = Converter(forbid_extra_keys=True, unstruct_collection_overrides={tuple: list})
 
@@ -150,6 +150,11 @@ converter.register_unstructure_hook_factory(
     lambda kind: make_dict_unstructure_fn(kind, converter, _cattrs_omit_if_default=True),
 )
 
+_plain_settings = make_dict_unstructure_fn(Settings, converter)
+converter.register_unstructure_hook(
+    Settings, lambda given: _plain_settings(given) | {"others": {name: plain(t) for name, t in given.others.items()}}
+)
+
 plain: Callable[[Any], Any] = converter.unstructure
 """A frozen object as JSON data."""
 
@@ -163,4 +168,6 @@ def dumps(data: Any) -> str:
 
 
 def plan_for(settings: Settings) -> Plan:
-    return Plan(settings, digest(plain(settings)))
+    """Its policy's digest covers the versions too, so that a session which goes on after an upgrade says so."""
+    versions = versions_under(settings)
+    return Plan(settings, digest(plain(settings), versions, RELEASE), versions)

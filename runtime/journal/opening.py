@@ -1,6 +1,7 @@
 """Opens the store that a path or a URL names."""
 
 import os
+import threading
 
 from turnkeel.runtime.errors import InputError
 from turnkeel.runtime.journal.sqlite import SqliteDatabase
@@ -21,14 +22,39 @@ def open_store(location: str | os.PathLike[str], *, create: bool = False) -> Sto
         except ImportError:
             fix = "in turnkeel's checkout, run: pip install '.[postgres]'"
             raise InputError("store", f"PostgreSQL needs psycopg; {fix}") from None
-        store, key_type = Store(PostgresDatabase(location)), "BIGINT"
+        store = Store(PostgresDatabase(location))
     elif "://" in location:
         raise InputError("store", f"{location.partition(':')[0]}:// is not supported; name a file or postgresql://")
     else:
-        store, key_type = Store(SqliteDatabase(location, create=create)), "INTEGER"
+        store = Store(SqliteDatabase(location, create=create))
     try:
-        store.prepare(create=create, key_type=key_type)
+        store.prepare(create=create)
     except BaseException:
         store.close()
         raise
     return store
+
+
+class StoreHandle:
+    """Opens the store on first use, and tries again next time if it cannot."""
+
+    def __init__(self, location: str) -> None:
+        self._location = location
+        self._lock = threading.Lock()
+        self._store: Store | None = None
+
+    def forked(self) -> None:
+        """The thread that held the lock may not have come along."""
+        self._lock = threading.Lock()
+
+    def get(self) -> Store:
+        with self._lock:
+            if self._store is None:
+                self._store = open_store(self._location, create=True)
+            return self._store
+
+    def close(self) -> None:
+        with self._lock:
+            if self._store is not None:
+                self._store.close()
+            self._store = None

@@ -1,25 +1,27 @@
 """A ``Step`` as the text of a journal record, and back."""
 
-import importlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any
 
-from attrs import frozen
+from attrs import evolve, frozen
 
+from turnkeel.actors import messages
 from turnkeel.actors.approvals.messages import Authorized, Closed
 from turnkeel.actors.clarify.messages import CommitAudited
-from turnkeel.actors.messages import Event, Input, Settled
-from turnkeel.actors.modes import Actor
+from turnkeel.actors.messages import Event, Input
+from turnkeel.actors.modes import Actor, Mode
+from turnkeel.actors.registry import checks
 from turnkeel.actors.settings import Settings
 from turnkeel.runtime.errors import StoreDamaged
 from turnkeel.runtime.journal.codec import converter, dumps, plain
 from turnkeel.runtime.turn.loop import Fault, Step
-from turnkeel.runtime.turn.plan import Plan, core_of
+from turnkeel.runtime.turn.plan import FIRST_RELEASE, Plan, core_of
 
 POLICY = "Policy"
 PRUNED = "Pruned"
+PRUNED_PREFIX = '{"pruned":"'
 
 
 @frozen
@@ -31,6 +33,8 @@ class Entry:
     at: float
     indexed: tuple[Event, ...] = ()
     """The events that the store also keeps in tables, because they reach beyond their session."""
+    message: Input | None = None
+    """What those came of."""
 
 
 @frozen
@@ -45,18 +49,50 @@ class Row:
     digest: str
 
 
+def since_pruning(rows: Sequence[Row]) -> Sequence[Row]:
+    """Those of one session's ``rows`` that came after it was last pruned."""
+    return rows[max((index + 1 for index, row in enumerate(rows) if row.kind == PRUNED), default=0) :]
+
+
+_SHARED: dict[str, type] = {**messages.STORED, "Fault": Fault}
 _unstructurer: Callable[[Any], Callable[[Any], dict[str, Any]]] = cache(converter.get_unstructure_hook)
+
+
+def _tables() -> Iterator[Mapping[str, type]]:
+    """The tables of stored names. The first checks come last, since loading them loads Numba."""
+    yield _SHARED
+    yield from (core_of(name).STORED for name in reversed(checks()))
+
+
+def _stored_name(kind: type) -> str:
+    for table in _tables():
+        for name, each in table.items():
+            if each is kind:
+                return name
+    raise TypeError(f"{kind.__name__} cannot be journaled; give it a name in its core's STORED table")
+
+
+stored_name: Callable[[type], str] = cache(_stored_name)
+
+
+@cache
+def _stored_class(name: str) -> Any:
+    for table in _tables():
+        if name in table:
+            return table[name]
+    raise LookupError(f"no check of this turnkeel knows a {name}")
 
 
 def encode(step: Step) -> Entry:
     kind = type(step.message)
-    events = [{"event": type(e).__name__, **_unstructurer(type(e))(e)} for e in step.events if e.journaled]
+    events = [{"event": stored_name(type(e)), **_unstructurer(type(e))(e)} for e in step.events if e.journaled]
     body = {"turn": step.turn, "input": _unstructurer(kind)(step.message), "events": events}
     if step.supplied:
         body["supplied"] = step.supplied
     if step.stopped:
         body["stopped"] = True
-    return Entry(kind.__name__, dumps(body), step.message.at, _indexed(step))
+    indexed = _indexed(step)
+    return Entry(stored_name(kind), dumps(body), step.message.at, indexed, step.message if indexed else None)
 
 
 def _indexed(step: Step) -> tuple[Event, ...]:
@@ -67,33 +103,31 @@ def _indexed(step: Step) -> tuple[Event, ...]:
 
 
 def encode_policy(plan: Plan) -> str:
-    return dumps({"policy": plan.policy, "settings": plain(plan.settings)})
+    return dumps(
+        {"policy": plan.policy, "turnkeel": plan.release, "checks": plan.versions, "settings": plain(plan.settings)}
+    )
 
 
 def decode_policy(body: str) -> Plan:
-    data = json.loads(body)
-    return Plan(converter.structure(data["settings"], Settings), data["policy"])
-
-
-@cache
-def _classes() -> dict[str, type]:
-    for actor in Actor:
-        core_of(actor)
-    found: list[type] = [Input, Event]
-    for kind in found:
-        found += kind.__subclasses__()
-    # attrs replaces each class with a slotted copy, and the original lingers until it is collected.
-    return {k.__name__: k for k in found if getattr(importlib.import_module(k.__module__), k.__name__, None) is k}
+    data, known = json.loads(body), checks()
+    tables = data["settings"].pop("others", {})
+    others = {name: converter.structure(tables[name], known[name].settings_class) for name in tables.keys() & known}
+    settings = evolve(converter.structure(data["settings"], Settings), others=others)
+    if "checks" in data:
+        return Plan(settings, data["policy"], data["checks"], data["turnkeel"])
+    versions = {actor.value: "" for actor in Actor if settings.mode_of(actor) is not Mode.OFF}
+    return Plan(settings, data["policy"], versions, FIRST_RELEASE)
 
 
 def decode(kind: str, body: str, *, events: bool = True) -> Step:
     """The step that a record holds. Without ``events``, only those that a restart must be given are read."""
-    data, classes = json.loads(body), _classes()
-    wanted = classes if events else (Fault.__name__, Settled.__name__)
+    data = json.loads(body)
     read: list[Event] = [
-        converter.structure(item, classes[name]) for item in data["events"] if (name := item.pop("event")) in wanted
+        converter.structure(item, _stored_class(name))
+        for item in data["events"]
+        if (name := item.pop("event")) in ("Fault", "Settled") or events
     ]
-    message: Input = converter.structure(data["input"], classes[kind])
+    message: Input = converter.structure(data["input"], _stored_class(kind))
     return Step(message, read, data.get("supplied", {}), data["turn"], data.get("stopped", False))
 
 

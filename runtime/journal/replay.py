@@ -6,13 +6,15 @@ from typing import Any
 
 from attrs import evolve, frozen
 
-from turnkeel.actors.messages import Action, Finding, Opened, Proposed, Settled
+from turnkeel.actors.messages import Action, Finding, Opened, Proposed, Settled, Verified
+from turnkeel.actors.modes import Actor
 from turnkeel.runtime.errors import StoreDamaged
+from turnkeel.runtime.journal.budgets import Offline
 from turnkeel.runtime.journal.codec import dumps
-from turnkeel.runtime.journal.records import PRUNED, Row, encode, read_row
+from turnkeel.runtime.journal.records import Row, encode, read_row, since_pruning
 from turnkeel.runtime.journal.store import Store
-from turnkeel.runtime.turn.fold import Fold
-from turnkeel.runtime.turn.loop import Step
+from turnkeel.runtime.turn.fold import Fold, Prepare
+from turnkeel.runtime.turn.loop import Fault, Step
 from turnkeel.runtime.turn.plan import Plan
 
 
@@ -50,8 +52,7 @@ def recorded_sessions(store: Store) -> Iterator[Recorded]:
         StoreDamaged: at a record that cannot be read.
     """
     for session in store.sessions():
-        rows = store.session_rows(session)
-        rows = rows[max((index + 1 for index, row in enumerate(rows) if row.kind == PRUNED), default=0) :]
+        rows = list(since_pruning(store.session_rows(session)))
         steps = [read_row(store.name, row) for row in rows]
         if steps and not isinstance(steps[0].message, Opened):
             raise StoreDamaged(f"{store.name}: session {session!r} lacks its first record")
@@ -59,17 +60,37 @@ def recorded_sessions(store: Store) -> Iterator[Recorded]:
             yield Recorded(session, store.plan(steps[0].message.policy), rows, steps)
 
 
+def outdated(store: Store, session: Recorded) -> list[str]:
+    """What has changed in the code since it judged any part of ``session``."""
+    policies = dict.fromkeys(step.message.policy for step in session.steps if isinstance(step.message, Opened))
+    return [change for policy in policies for change in store.plan(policy).outdated()]
+
+
 def first_mismatch(store: Store, session: Recorded) -> Mismatch | None:
-    """Fold the session's inputs again, and find the first record that does not come out the same."""
-    fold = Fold(session.plan)
+    """Fold the session's inputs again, and find the first record that does not come out the same.
+
+    Of a record that another version wrote, only the verdict is compared.
+    """
+    fold, exact = Fold(session.plan), True
     for row, step in zip(session.rows, session.steps, strict=True):
         if isinstance(step.message, Opened):
             fold.plan = store.plan(step.message.policy)
-        body = encode(fold.repeat(step, keep_outcome=False)).body
+            exact = not fold.plan.outdated()
+        again = fold.repeat(step, keep_outcome=not exact)
+        if not exact:
+            if _outcome(step) != _outcome(again) and not step.first(Fault):
+                return Mismatch(row, f"its verdict was {_outcome(step)}, and is now {_outcome(again)}")
         # Text that differs may still be the same values, printed by another version of the JSON library.
-        if body != row.body and (detail := _difference(json.loads(row.body), json.loads(body), "")):
+        elif (body := encode(again).body) != row.body and (
+            detail := _difference(json.loads(row.body), json.loads(body), "")
+        ):
             return Mismatch(row, detail)
     return None
+
+
+def _outcome(step: Step) -> str:
+    verdicts = [_VERDICTS[settled.action] for settled in step.all(Settled)]
+    return ", ".join(verdicts + [_FOUND[verified.supported] for verified in step.all(Verified)]) or "none"
 
 
 def _difference(recorded: Any, computed: Any, path: str) -> str:
@@ -83,20 +104,31 @@ def _difference(recorded: Any, computed: Any, path: str) -> str:
     return f"{path.lstrip('.') or 'the body'} is {dumps(recorded)[:200]}, but comes out as {dumps(computed)[:200]}"
 
 
-def changes_under(plan: Plan, session: Recorded) -> Iterator[Change]:
-    """What ``plan`` would have said of the same events. Each call still runs, or does not, as it did."""
-    fold = Fold(plan)
+def changes_under(plan: Plan, session: Recorded, counts: Offline, inspect: Prepare | None) -> Iterator[Change]:
+    """What ``plan`` would have said of the same events. Each call still runs, or does not, as it did.
+
+    ``counts`` carries the plan's limits from session to session. ``inspect`` gives effects to the calls that have none.
+    """
+    fold, user = Fold(plan), session.steps[0].message.user
     for step in session.steps:
-        if isinstance(step.message, Opened):
-            step = evolve(step, message=evolve(step.message, policy=plan.policy))
+        message = step.message
+        if isinstance(message, Opened):
+            message = evolve(message, policy=plan.policy)
+        elif isinstance(message, Proposed):
+            message = evolve(message, tallies=counts.stamp(session.id, user, message).tallies)
+            if inspect is not None and message.effects is None:
+                message = inspect(message, fold.history.footprint)
+        supplied = step.supplied
         if plan.settings.drive != session.plan.settings.drive:
-            step = evolve(step, supplied={k: v for k, v in step.supplied.items() if not k.startswith("drive.")})
-        before, after = _verdict(step), _verdict(fold.repeat(step, keep_outcome=True))
-        if before != after:
-            yield Change(session.id, step.turn, getattr(step.message, "tool", None), before, after)
+            supplied = {key: value for key, value in supplied.items() if not key.startswith(f"{Actor.DRIVE}.")}
+        again = fold.repeat(evolve(step, message=message, supplied=supplied), keep_outcome=True)
+        counts.take(session.id, user, message.at, again.events)
+        if (before := _verdict(step)) != (after := _verdict(again)):
+            yield Change(session.id, step.turn, getattr(message, "tool", None), before, after)
 
 
 _VERDICTS = {Action.PROCEED: "run", Action.HEDGE: "ask", Action.ABSTAIN: "deny"}
+_FOUND = {True: "supported", False: "falsified", None: "unchecked"}
 
 
 def _verdict(step: Step) -> str:

@@ -1,15 +1,24 @@
 """One session in memory: its states, and the records that the store does not have yet."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from turnkeel.actors.approvals.messages import Decided
 from turnkeel.actors.messages import AgentSaid, Gap, Opened, Proposed, UserSaid
-from turnkeel.runtime.errors import SessionError, StoreDamaged
-from turnkeel.runtime.journal.records import PRUNED, Entry, Row, decode, encode, read_row
+from turnkeel.runtime.errors import SessionError, StoreDamaged, StoreError
+from turnkeel.runtime.journal import snapshots
+from turnkeel.runtime.journal.records import PRUNED, Entry, Row, decode, encode, read_row, since_pruning, stored_name
 from turnkeel.runtime.journal.store import Batch, Store
 from turnkeel.runtime.turn.fold import Fold
 from turnkeel.runtime.turn.loop import Step
-from turnkeel.runtime.turn.plan import Plan
+from turnkeel.runtime.turn.plan import FIRST_RELEASE, Plan
+
+SNAPSHOT_EVERY = 1_000
+"""Records between the snapshots of a busy session, and so the most that are folded after a crash."""
+SNAPSHOT_ON_LEAVING = 50
+"""A session that leaves memory with fewer new records than this is as quickly folded."""
+_UNSALTED = 100
 
 
 class SessionKey(NamedTuple):
@@ -22,103 +31,175 @@ def taken(session: str) -> SessionError:
     return SessionError(f"session {session!r} belongs to another user; give each user their own session ids")
 
 
-class Lane:
-    """``fold`` has seen the first ``stored`` records of the session in the store, and then ``pending``."""
+class SessionLog:
+    """``fold`` has heard the first ``stored`` records of the session in the store, and then ``pending``."""
 
     def __init__(self, key: SessionKey, plan: Plan) -> None:
         self.key = key
         self.plan = plan
-        self.fold = Fold(plan)
+        self.fold = Fold(plan, forgiving=True)
         self.stored = 0
         self.pending: list[Entry] = []
-        self.spoilt = False
-        """The states cannot be trusted: a core crashed, or a record that they have seen was withdrawn."""
-        self.outrun = False
+        self.suspect: set[str] = set()
+        """The checks whose states must be folded again: they crashed, or heard a record that was withdrawn."""
+        self.overtaken = False
         """Another process continued the session first, so ``pending`` must be folded again on top of its records."""
+        self.snapshot: snapshots.Snapshot | None = None
+        """One that is still to be stored."""
+        self._kept = 0
 
     @property
     def ready(self) -> bool:
-        return bool(self.fold.states) and not (self.spoilt or self.outrun)
+        return self.fold.opened is not None and not (self.suspect or self.overtaken)
+
+    @property
+    def unwritten(self) -> bool:
+        return bool(self.pending or self.snapshot)
 
     def record(self, step: Step) -> None:
         self.pending.append(encode(step))
 
+    def withdraw(self) -> None:
+        """Take back the last record, which speaks of something that must not happen unrecorded."""
+        self.pending.pop()
+        self.distrust()
+
+    def distrust(self) -> None:
+        self.suspect.update(self.plan.active)
+        self.snapshot = None
+
+    def keep(self, after: int) -> None:
+        """Take a snapshot, if there are ``after`` records since the last. No step may be unfinished."""
+        steps = self.stored + len(self.pending)
+        if steps - self._kept >= after and self.ready:
+            self.snapshot, self._kept = snapshots.take(self.fold, steps), steps
+
     def batch(self) -> Batch:
-        return Batch(self.key.id, self.key.user, self.stored, tuple(self.pending), self.plan)
+        return Batch(self.key.id, self.key.user, self.stored, tuple(self.pending), self.plan, self.snapshot)
+
+    def acknowledge(self, batch: Batch, *, won: bool) -> None:
+        self.overtaken = not won
+        if won:
+            self.stored += len(batch.entries)
+            del self.pending[: len(batch.entries)]
+        if self.snapshot is batch.snapshot:
+            self.snapshot = None
 
     def open(self, at: float) -> None:
         """Begin the session, or bring it under our settings, unless it is there already."""
-        if not self.fold.states or self.fold.plan.policy != self.plan.policy:
+        if self.fold.opened is None or self.fold.opened.policy != self.plan.policy:
             self.fold.plan = self.plan
             key = self.key
             opened = Opened(at=at, session=key.id, user=key.user, policy=self.plan.policy, inferred=key.inferred)
             self.record(self.fold.apply(opened))
 
     def refresh(self, store: Store, at: float) -> None:
-        """Catch up with the store, from the first record if need be. Blocks; nothing else may use the lane meanwhile.
+        """Catch up with the store. Blocks; nothing else may use the session meanwhile.
 
         Raises:
             SessionError: under enforce, if the session is another user's.
-            StoreError: with the lane still as it was.
+            StoreError: with no record lost.
         """
-        rows = store.session_rows(self.key.id, self.stored)
-        if rows and not self.stored and store.owner(self.key.id) != self.key.user:
-            if self.plan.vital and not self.pending:
+        owner, steps = store.standing(self.key.id)
+        if owner not in (None, self.key.user):
+            if self.plan.essential and not self.pending:
                 raise taken(self.key.id)
             # What was observed must not be lost, and must not land in the other user's session either.
-            self.key, self.spoilt = self.key._replace(id=f"{self.key.id}~{self.key.user}"), True
+            self.key, self.stored = self.key._replace(id=f"{self.key.id}~{self.key.user}"), 0
+            self.distrust()
             return self.refresh(store, at)
-        if self.spoilt or (rows and self.pending):
-            self._rebuild(store, store.session_rows(self.key.id))
-        else:
-            self.spoilt = True
-            self._restore(store, rows)
-        self.spoilt = self.outrun = False
+        if self.suspect or (steps != self.stored and (self.pending or not self.stored)):
+            self._rebuild(store, steps)
+        elif steps != self.stored:
+            self.distrust()
+            self._follow(store, steps)
+        self.suspect.clear()
+        self.overtaken = False
         self.open(at)
 
-    def _restore(self, store: Store, rows: Sequence[Row]) -> None:
-        if [row.step for row in rows] != list(range(self.stored, self.stored + len(rows))):
+    def _load(self, store: Store, steps: int) -> None:
+        snapshot = store.snapshot(self.key.id) if steps >= SNAPSHOT_ON_LEAVING else None
+        if snapshot and (fold := snapshots.restore(snapshot, store.plan(snapshot.policy))):
+            self.fold, self.stored, self._kept, fold.forgiving = fold, snapshot.steps, snapshot.steps, True
+        self._follow(store, steps)
+
+    def _follow(self, store: Store, steps: int) -> None:
+        """Fold the stored records that are new to us. There must be ``steps`` in all, or more by now."""
+        rows = store.session_rows(self.key.id, self.stored)
+        last = self.stored + len(rows)
+        if last < steps or [row.step for row in rows] != list(range(self.stored, last)):
             raise StoreDamaged(f"{store.name}: session {self.key.id!r} lacks records; run `turnkeel verify` on it")
-        pruned = max((index + 1 for index, row in enumerate(rows) if row.kind == PRUNED), default=0)
-        if pruned:
-            self.fold = Fold(self.plan)
-        for row in rows[pruned:]:
+        kept = since_pruning(rows)
+        if len(kept) < len(rows):
+            self.fold, self._kept = Fold(self.plan, forgiving=True), last - len(kept)
+        for row in kept:
             recorded = read_row(store.name, row, events=False)
             if isinstance(recorded.message, Opened):
                 self.fold.plan = store.plan(recorded.message.policy)
             self.fold.repeat(recorded, keep_outcome=True)
-        self.stored += len(rows)
+            if self.fold.plan.release == FIRST_RELEASE and (recorded.stopped or isinstance(recorded.message, Decided)):
+                unsalted = self.fold.history.unsalted
+                unsalted[:] = [*unsalted[-_UNSALTED:], recorded.message.arguments or {}]
+        self.stored = last
 
-    def _rebuild(self, store: Store, rows: Sequence[Row]) -> None:
-        fresh = Lane(self.key, self.plan)
-        fresh._restore(store, rows)
-        theirs = rows[self.stored :]
+    def _rebuild(self, store: Store, steps: int) -> None:
+        fresh = SessionLog(self.key, self.plan)
+        fresh._load(store, steps)
+        if self.pending:
+            fresh._redo(self.pending, store.session_rows(self.key.id, self.stored, fresh.stored))
+        self.fold, self.stored, self.pending, self._kept = fresh.fold, fresh.stored, fresh.pending, fresh._kept
+        self.snapshot = None
+
+    def _redo(self, ours: Sequence[Entry], theirs: Sequence[Row]) -> None:
+        """Fold ``ours`` on top of ``theirs``, which reached the store first."""
         # A write whose acknowledgement was lost is in the store after all.
         landed = 0
-        while landed < min(len(theirs), len(self.pending)) and theirs[landed].body == self.pending[landed].body:
+        while landed < min(len(theirs), len(ours)) and theirs[landed].body == ours[landed].body:
             landed += 1
+        ours, theirs = ours[landed:], theirs[landed:]
+        # What a person said before they were erased must not come back from memory.
+        for erasure in [json.loads(row.body) for row in theirs if row.kind == PRUNED]:
+            ours = [entry for entry in ours if not erasure.get("erased") or entry.at > erasure["at"]]
+        theirs = since_pruning(theirs)
         # Two observing replicas may both have read one message from the resent history.
-        marks = (
-            set() if self.plan.vital else {_mark(decode(r.kind, r.body)) for r in theirs[landed:] if r.kind != PRUNED}
-        )
+        marks = set() if self.plan.essential else {_mark(decode(r.kind, r.body, events=False)) for r in theirs}
         repeated = 0
-        for entry in self.pending[landed:]:
+        for entry in ours:
             recorded = decode(entry.kind, entry.body, events=False)
-            fresh.open(entry.at)
+            self.open(entry.at)
             if isinstance(recorded.message, Proposed) and repeated:
                 repeated -= 1
             elif _mark(recorded) and _mark(recorded) in marks:
                 repeated = recorded.message.calls if isinstance(recorded.message, AgentSaid) else 0
             elif not isinstance(recorded.message, Opened):
-                fresh.record(fresh.fold.repeat(recorded, keep_outcome=True))
-        said = UserSaid.__name__
-        if self.plan.vital and all(
-            any(r.kind == said for r in side) for side in (theirs[landed:], self.pending[landed:])
-        ):
-            gap = Gap(at=self.pending[-1].at, reason="two processes heard the user, in an unknown order", dropped=1)
-            fresh.record(fresh.fold.apply(gap))
-        self.fold, self.stored, self.pending = fresh.fold, fresh.stored, fresh.pending
+                self.record(self.fold.repeat(recorded, keep_outcome=True))
+        said = stored_name(UserSaid)
+        if self.plan.essential and any(r.kind == said for r in theirs) and any(e.kind == said for e in ours):
+            gap = Gap(at=ours[-1].at, reason="two processes heard the user, in an unknown order", dropped=1)
+            self.record(self.fold.apply(gap))
 
 
 def _mark(step: Step) -> str:
     return getattr(step.message, "mark", "")
+
+
+def write_out(store: Store, sessions: Iterable[SessionLog], at: float, attempts: int = 5) -> None:
+    """Store all that ``sessions`` hold, with no event loop.
+
+    Raises:
+        StoreError: if the store is away, or other processes keep getting there first.
+    """
+    waiting = list(sessions)
+    for _ in range(attempts):
+        for session in waiting:
+            if session.overtaken and session.pending:
+                session.refresh(store, at)
+        waiting = [session for session in waiting if session.unwritten]
+        if not waiting:
+            return
+        batches = [session.batch() for session in waiting]
+        lost = store.append(batches)
+        for position, session in enumerate(waiting):
+            session.acknowledge(batches[position], won=position not in lost)
+    if any(session.pending for session in waiting):
+        raise StoreError(f"{store.name}: other processes kept writing to the same sessions")

@@ -1,9 +1,13 @@
 """What the store asks of a database."""
 
+import os
 import re
-from collections.abc import Sequence
+import threading
+import weakref
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
 from turnkeel.actors.digest import digest
 
@@ -16,20 +20,80 @@ class Sql(Protocol):
         """Run a statement with ``?`` placeholders, and return its rows."""
 
 
-class Database(Protocol):
-    """Safe to use from several threads. Every failure is a ``StoreError`` that holds no credentials."""
+class Connection(ABC):
+    """Connects when it is first used, and again after it was closed. Hold ``lock`` to use it."""
 
-    name: str
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        _CONNECTIONS.add(self)
 
+    @abstractmethod
+    def __call__(self, statement: str, parameters: Sequence[Any] = (), /) -> list[Any]: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+_CONNECTIONS: "weakref.WeakSet[Connection]" = weakref.WeakSet()
+_FORKING: list[Connection] = []
+_ONE_FORK = threading.Lock()
+
+
+def _before_fork() -> None:
+    """A child that inherits an open SQLite file believes that it holds its parent's locks, and can corrupt it."""
+    _ONE_FORK.acquire()
+    for connection in list(_CONNECTIONS):
+        connection.lock.acquire()
+        _FORKING.append(connection)
+        connection.close()
+
+
+def _after_fork() -> None:
+    while _FORKING:
+        _FORKING.pop().lock.release()
+    _ONE_FORK.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork)
+
+
+class Database(ABC):
+    """Safe to use from several threads, and across a fork. Every failure is a ``StoreError`` with no credentials."""
+
+    types: ClassVar[Mapping[str, str]]
+    """What it calls a record's ``key``, and ``bytes``."""
+
+    def __init__(self, name: str, reader: Connection, writer: Connection) -> None:
+        self.name = name
+        self._reader = reader
+        self._writer = writer
+
+    @abstractmethod
     def reading(self) -> AbstractContextManager[Sql]:
         """Reads, which never wait for a writer."""
 
+    @abstractmethod
     def writing(self) -> AbstractContextManager[Sql]:
         """A transaction that excludes every other writer, and is durable when the block ends."""
 
-    def has_tables(self, sql: Sql) -> list[str]: ...
+    @abstractmethod
+    def tables(self, sql: Sql) -> list[str]:
+        """The tables that stand in the way of a new journal."""
 
-    def close(self) -> None: ...
+    @abstractmethod
+    def scrub(self, *, rewrite: bool) -> None:
+        """Remove the copies that are left of what was deleted. To ``rewrite`` is thorough, and blocks the writers."""
+
+    def close(self) -> None:
+        for connection in (self._reader, self._writer):
+            with connection.lock:
+                connection.close()
+
+
+def like(text: str) -> str:
+    """``text`` as part of a pattern for ``LIKE ? ESCAPE '!'``."""
+    return re.sub("[!%_]", r"!\g<0>", text)
 
 
 def storable(name: str) -> str:

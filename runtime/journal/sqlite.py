@@ -2,33 +2,65 @@
 
 import os
 import sqlite3
-import threading
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from turnkeel.runtime.errors import InputError, StoreDamaged, StoreError
-from turnkeel.runtime.journal.sql import Sql
+from turnkeel.runtime.journal.sql import Connection, Database, Sql
 
 _BUSY_SECONDS = 2.0
+_SCRUB_SECONDS = 30.0
 
 
-class _Connection:
-    def __init__(self, uri: str) -> None:
-        self.lock = threading.Lock()
-        self.raw = sqlite3.connect(uri, _BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
-        # A tampered record need not be UTF-8, and `verify` must still be able to name it.
-        self.raw.text_factory = lambda data: data.decode("utf-8", "surrogateescape")
+class _Connection(Connection):
+    def __init__(self, uri: str, *, writes: bool) -> None:
+        super().__init__()
+        self._uri = uri
+        self._writes = writes
+        self._raw: sqlite3.Connection | None = None
 
     def __call__(self, statement: str, parameters: Sequence[Any] = (), /) -> list[Any]:
-        return self.raw.execute(statement, parameters).fetchall()
+        if self._raw is None:
+            self._raw = self._connect()
+        return self._raw.execute(statement, parameters).fetchall()
+
+    def _connect(self) -> sqlite3.Connection:
+        raw = sqlite3.connect(self._uri, _BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
+        # A tampered record need not be UTF-8, and `verify` must still be able to name it.
+        raw.text_factory = lambda data: data.decode("utf-8", "surrogateescape")
+        if self._writes:
+            # A copy made by VACUUM INTO is not in this mode. Two processes that switch together get "busy" at once.
+            _persist(lambda: raw.execute("PRAGMA journal_mode = WAL").fetchall(), _BUSY_SECONDS)
+            # On macOS, only fullfsync reaches the disk.
+            for pragma in ("synchronous = FULL", "fullfsync = ON", "checkpoint_fullfsync = ON", "secure_delete = ON"):
+                raw.execute(f"PRAGMA {pragma}")
+        return raw
+
+    def close(self) -> None:
+        if self._raw is not None:
+            self._raw.close()
+        self._raw = None
 
 
-class SqliteDatabase:
+def _persist(attempt: Callable[[], object], seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            attempt()
+            return
+        except sqlite3.OperationalError as error:
+            if "locked" not in str(error) or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+
+
+class SqliteDatabase(Database):
+    types: ClassVar[Mapping[str, str]] = {"key": "INTEGER", "bytes": "BLOB"}
+
     def __init__(self, path: str, *, create: bool) -> None:
-        self.name = path
         try:
             # SQLite gives the write-ahead log the mode of the main file. That file is opened only to create it:
             # closing any descriptor of it would drop the locks that other connections in this process hold.
@@ -42,11 +74,13 @@ class SqliteDatabase:
             raise StoreError(f"{path}: cannot create the store ({error.strerror})") from None
         if not os.path.isfile(path):
             raise InputError(path, "there is no such file; name a store that turnkeel wrote")
-        uri = f"{Path(path).absolute().as_uri()}?mode=rw"
-        with self._translating():
-            self._reader = _Connection(uri)
-            self._writer = _Connection(uri)
-        self._tuned = False
+        file = Path(path).resolve()
+        uri = f"{file.as_uri()}?mode=rw"
+        # Even a reader makes files beside the store. Where it may not, and nobody is writing, it does without.
+        writable = os.access(file, os.W_OK) and os.access(file.parent, os.W_OK)
+        frozen = not (create or writable or os.path.exists(f"{file}-wal"))
+        reader = _Connection(f"{file.as_uri()}?immutable=1" if frozen else uri, writes=False)
+        super().__init__(path, reader, _Connection(uri, writes=True))
 
     @contextmanager
     def reading(self) -> Iterator[Sql]:
@@ -57,39 +91,28 @@ class SqliteDatabase:
     def writing(self) -> Iterator[Sql]:
         sql = self._writer
         with sql.lock, self._translating():
-            if not self._tuned:
-                self._tune(sql)
             sql("BEGIN IMMEDIATE")
             try:
                 yield sql
                 sql("COMMIT")
-            finally:
-                if sql.raw.in_transaction:
+            except BaseException:
+                # Some errors have rolled it back already.
+                with suppress(sqlite3.OperationalError):
                     sql("ROLLBACK")
+                raise
 
-    def has_tables(self, sql: Sql) -> list[str]:
+    def tables(self, sql: Sql) -> list[str]:
         return [row[0] for row in sql("SELECT name FROM sqlite_master WHERE type = 'table'")]
 
-    def close(self) -> None:
-        for connection in (self._reader, self._writer):
-            with connection.lock:
-                connection.raw.close()
+    def scrub(self, *, rewrite: bool) -> None:
+        def empty_the_log() -> None:
+            if self._writer("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
+                raise sqlite3.OperationalError("its write-ahead log is locked and still holds erased text; prune again")
 
-    def _tune(self, sql: Sql) -> None:
-        if not self.has_tables(sql):
-            deadline = time.monotonic() + _BUSY_SECONDS
-            while True:
-                try:
-                    sql("PRAGMA journal_mode = WAL")
-                    break
-                except sqlite3.OperationalError:
-                    # Two processes that create the store together get "busy" here at once, without the usual wait.
-                    if time.monotonic() > deadline:
-                        raise
-                    time.sleep(0.01)
-        sql("PRAGMA synchronous = FULL")
-        sql("PRAGMA secure_delete = ON")
-        self._tuned = True
+        with self._writer.lock, self._translating():
+            if rewrite:
+                _persist(lambda: self._writer("VACUUM"), _SCRUB_SECONDS)
+            _persist(empty_the_log, _SCRUB_SECONDS)
 
     @contextmanager
     def _translating(self) -> Iterator[None]:

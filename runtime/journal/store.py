@@ -1,9 +1,10 @@
-"""The store: the hash chain, and the few tables that let sessions and processes share state.
+"""The store: the hash chain, and the tables that let sessions and processes share state.
 
-All SQL is here, once. A ``Database`` supplies only connections and transactions.
+The SQL is the same for every store. A ``Database`` supplies only connections and transactions.
 """
 
 import json
+import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -17,30 +18,37 @@ from turnkeel.actors.digest import digest
 from turnkeel.actors.messages import Belief, Believed, Proposed
 from turnkeel.actors.settings import Settings
 from turnkeel.runtime.errors import InputError, StoreDamaged, StoreError
-from turnkeel.runtime.journal import budgets
+from turnkeel.runtime.journal import budgets, requests
 from turnkeel.runtime.journal.codec import converter, dumps, plain
-from turnkeel.runtime.journal.records import POLICY, PRUNED, Entry, Row, decode_policy, encode_policy
-from turnkeel.runtime.journal.sql import PAGE, Database, Sql, insert, storable
+from turnkeel.runtime.journal.records import POLICY, Entry, Row, decode_policy, encode_policy
+from turnkeel.runtime.journal.snapshots import Snapshot, code_digest
+from turnkeel.runtime.journal.sql import PAGE, Database, Sql, insert, like, storable
 from turnkeel.runtime.turn.plan import Plan
 
-FORMAT = 1
+Request = requests.Request
+FORMAT = 2
 GENESIS = "0" * 64
-PRUNED_PREFIX = '{"pruned":"'
+ERASED_OWNER = "\x01"
+"""Stands for an erased person. Anyone may use such a session's id again."""
 
-SCHEMA = (
+_FIRST = (
     "CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
     """CREATE TABLE journal (seq {key} PRIMARY KEY, session TEXT NOT NULL, step BIGINT NOT NULL,
         kind TEXT NOT NULL, body TEXT NOT NULL, digest TEXT NOT NULL)""",
     "CREATE INDEX journal_by_session ON journal (session, step)",
     """CREATE TABLE sessions (id TEXT PRIMARY KEY, owner TEXT NOT NULL, steps BIGINT NOT NULL,
         active DOUBLE PRECISION)""",
-    """CREATE TABLE requests (id TEXT PRIMARY KEY, session TEXT NOT NULL, expires DOUBLE PRECISION NOT NULL,
-        body TEXT NOT NULL)""",
     """CREATE TABLE beliefs (owner TEXT NOT NULL, task TEXT NOT NULL, slot TEXT NOT NULL, body TEXT NOT NULL,
         PRIMARY KEY (owner, task, slot))""",
-    *budgets.SCHEMA,
-    f"INSERT INTO meta VALUES ('format', '{FORMAT}'), ('head', '0:{GENESIS}')",
+    f"INSERT INTO meta VALUES ('format', '1'), ('head', '0:{GENESIS}')",
 )
+_UPGRADE = (
+    *requests.SCHEMA,
+    *budgets.SCHEMA,
+    """CREATE TABLE IF NOT EXISTS snapshots (session TEXT PRIMARY KEY, steps BIGINT NOT NULL, policy TEXT NOT NULL,
+        code TEXT NOT NULL, data {bytes} NOT NULL)""",
+)
+"""Format 2 only adds tables, so no record of format 1 is touched."""
 
 
 @frozen
@@ -52,13 +60,7 @@ class Batch:
     step: int
     entries: Sequence[Entry]
     plan: Plan
-
-
-@frozen
-class Request:
-    session: str
-    user: str
-    held: Held
+    snapshot: Snapshot | None = None
 
 
 def link(previous: str, seq: int, session: str, step: int, kind: str, body_digest: str) -> str:
@@ -66,13 +68,16 @@ def link(previous: str, seq: int, session: str, step: int, kind: str, body_diges
     return digest(previous, seq, session, step, kind, body_digest)
 
 
+def _meta(sql: Sql, key: str) -> str:
+    return next((str(row[0]) for row in sql("SELECT value FROM meta WHERE key = ?", (key,))), "")
+
+
 def _head(sql: Sql) -> tuple[int, str]:
-    found = sql("SELECT value FROM meta WHERE key = 'head'")
-    seq, _, head = str(found[0][0] if found else "").partition(":")
+    seq, _, head = _meta(sql, "head").partition(":")
     return (int(seq), head) if seq.isdecimal() else (-1, "")
 
 
-class _Chain:
+class Chain:
     """The end of the chain, within one write transaction."""
 
     def __init__(self, sql: Sql) -> None:
@@ -90,7 +95,10 @@ class _Chain:
 class Store:
     def __init__(self, database: Database) -> None:
         self.name = database.name
+        self.reading = database.reading
+        self.scrub = database.scrub
         self._database = database
+        self._format = 0
         self._plans: dict[str, Plan] = {}
         self._journaled: set[str] = set()
 
@@ -103,83 +111,84 @@ class Store:
     def close(self) -> None:
         self._database.close()
 
-    def prepare(self, *, create: bool, key_type: str) -> None:
-        """Check that this is a journal that we can read, or make it one if it is empty."""
-        with self._database.reading() as sql:
-            tables = self._database.has_tables(sql)
-        if create and "meta" not in tables:
+    def prepare(self, *, create: bool) -> None:
+        """Check that this is a journal that we can read. With ``create``, make it ready to be written to."""
+        with self.reading() as sql:
+            tables = self._database.tables(sql)
+        if create and not tables:
             with self._database.writing() as sql:
-                if not self._database.has_tables(sql):
-                    for statement in SCHEMA:
-                        sql(statement.format(key=key_type))
-                tables = self._database.has_tables(sql)
-        with self._database.reading() as sql:
-            found = sql("SELECT value FROM meta WHERE key = 'format'") if {"meta", "journal"} <= set(tables) else []
+                if not self._database.tables(sql):
+                    self._run(sql, _FIRST)
+                    self._upgrade(sql)
+                tables = self._database.tables(sql)
+        with self.reading() as sql:
+            found = _meta(sql, "format") if {"meta", "journal"} <= set(tables) else ""
         if not found and {"sessions", "requests", "beliefs", "backstops"} <= set(tables):
             raise StoreDamaged(f"{self.name}: the journal, or its head and format in the meta table, were removed")
         if not found:
             raise InputError(self.name, "this is not a turnkeel journal; name another store")
-        if found[0][0] != str(FORMAT):
-            problem = f"the journal has format version {found[0][0]}, and this turnkeel reads version {FORMAT}"
+        if found not in map(str, range(1, FORMAT + 1)):
+            problem = f"the journal has format version {found}, and this turnkeel reads versions up to {FORMAT}"
             raise InputError(self.name, f"{problem}; upgrade turnkeel")
+        self._format = int(found)
+        if create:
+            self.upgrade()
+
+    @property
+    def upgraded(self) -> bool:
+        """Whether it has today's tables. A store of an earlier format stays as it is until it is written to."""
+        if self._format < FORMAT:
+            with self.reading() as sql:
+                self._format = int(_meta(sql, "format"))
+        return self._format >= FORMAT
+
+    def upgrade(self) -> None:
+        if not self.upgraded:
+            with self._database.writing() as sql:
+                self._upgrade(sql)
+
+    def salt(self) -> bytes:
+        """This store's own random key for the digests of secrets. It is no part of any record."""
+        with self.reading() as sql:
+            return bytes.fromhex(_meta(sql, "salt"))
+
+    @contextmanager
+    def extending(self) -> Iterator[tuple[Sql, Chain]]:
+        """A write transaction, at whose end the records added to the chain are stored."""
+        self.upgrade()
+        with self._database.writing() as sql:
+            chain = Chain(sql)
+            yield sql, chain
+            insert(sql, "journal", chain.rows)
+            sql("UPDATE meta SET value = ? WHERE key = 'head'", (f"{chain.seq}:{chain.head}",))
 
     def append(self, batches: Sequence[Batch]) -> set[int]:
         """Store ``batches`` in one durable transaction, and return the positions of those that lost a race.
 
-        A batch loses if someone else has continued its session, or has taken the part of the backstop that it needs.
+        A batch loses if someone else has continued its session, or has used up the part of a budget that it needs.
         """
-        lost, sessions = set(), []
-        with self._extending() as (sql, chain):
-            steps = self._steps(sql, [batch.session for batch in batches])
+        lost, sessions = set(), {}
+        with self.extending() as (sql, chain):
+            steps = _steps(sql, [batch.session for batch in batches])
             for plan in {batch.plan.policy: batch.plan for batch in batches}.values():
-                if plan.policy not in self._journaled and not self._policy(sql, plan.policy):
+                if plan.policy not in self._journaled and not _policy(sql, plan.policy):
                     chain.add("", 0, POLICY, encode_policy(plan))
             for position, batch in enumerate(batches):
-                if steps.get(batch.session, 0) != batch.step or not budgets.take(
-                    sql,
-                    batch.plan.settings,
-                    batch.session,
-                    batch.user,
-                    [(e.at, event) for e in batch.entries for event in e.indexed],
-                ):
+                if steps.get(batch.session, 0) != batch.step or not _add(sql, chain, batch):
                     lost.add(position)
-                    continue
-                for step, entry in enumerate(batch.entries, batch.step):
-                    chain.add(batch.session, step, entry.kind, entry.body)
-                    for event in entry.indexed:
-                        self._index(sql, batch, event, entry.at)
-                steps[batch.session] = batch.step + len(batch.entries)
-                # A transcript has no clock, so an audited session is as old as its audit.
-                sessions.append((batch.session, batch.user, steps[batch.session], batch.entries[-1].at or time.time()))
-            update = "ON CONFLICT (id) DO UPDATE SET steps = excluded.steps, active = excluded.active"
-            insert(sql, "sessions", list({row[0]: row for row in sessions}.values()), update)
+                elif batch.entries:
+                    steps[batch.session] = batch.step + len(batch.entries)
+                    # A transcript has no clock, so an audited session is as old as its audit.
+                    active = batch.entries[-1].at or time.time()
+                    sessions[batch.session] = (batch.session, batch.user, steps[batch.session], active)
+            update = "DO UPDATE SET owner = excluded.owner, steps = excluded.steps, active = excluded.active"
+            insert(sql, "sessions", list(sessions.values()), f"ON CONFLICT (id) {update}")
         self._journaled.update(batch.plan.policy for batch in batches)
         return lost
 
-    def prune(self, before: float, now: float) -> int:
-        """Replace the bodies of the sessions last active ``before`` with their digests, and return how many."""
-        pruned = 0
-        while True:
-            with self._extending() as (sql, chain):
-                waiting = "SELECT session FROM requests WHERE expires > ?"
-                old = sql(
-                    f"SELECT id, steps FROM sessions WHERE active < ? AND id NOT IN ({waiting}) ORDER BY id LIMIT 50",
-                    (before, now),
-                )
-                for session, steps in old:
-                    for seq, body in sql("SELECT seq, body FROM journal WHERE session = ?", (session,)):
-                        if not body.startswith(PRUNED_PREFIX):
-                            sql("UPDATE journal SET body = ? WHERE seq = ?", (dumps({"pruned": digest(body)}), seq))
-                    chain.add(session, steps, PRUNED, dumps({"at": now}))
-                    sql("UPDATE sessions SET steps = steps + 1, active = NULL WHERE id = ?", (session,))
-                    sql("DELETE FROM requests WHERE session = ?", (session,))
-            if not old:
-                return pruned
-            pruned += len(old)
-
     def head(self) -> tuple[int, str]:
         """The last record's number and digest, which are kept apart from the chain. -1 if they are unreadable."""
-        with self._database.reading() as sql:
+        with self.reading() as sql:
             return _head(sql)
 
     def rows(self) -> Iterator[Row]:
@@ -189,9 +198,16 @@ class Store:
             yield from (Row(*row) for row in page)
             after = page[-1][0]
 
-    def session_rows(self, session: str, first: int = 0) -> list[Row]:
-        found = self._read("SELECT * FROM journal WHERE session = ? AND step >= ? ORDER BY step", session, first)
+    def session_rows(self, session: str, first: int = 0, end: int = 2**62, containing: Sequence[str] = ()) -> list[Row]:
+        """A session's records from step ``first`` up to ``end``; if any text is given, those that hold some of it."""
+        holds = " OR ".join(["body LIKE ? ESCAPE '!'"] * len(containing)) or "1 = 1"
+        query = f"SELECT * FROM journal WHERE session = ? AND step >= ? AND step < ? AND ({holds}) ORDER BY step"
+        found = self._read(query, session, first, end, *(f"%{like(text)}%" for text in containing))
         return [Row(*row) for row in found]
+
+    def last_row(self, session: str, kind: str) -> Row | None:
+        query = "SELECT * FROM journal WHERE session = ? AND kind = ? ORDER BY step DESC LIMIT 1"
+        return next((Row(*row) for row in self._read(query, session, kind)), None)
 
     def sessions(self) -> list[str]:
         """Every session, in the order of their first records."""
@@ -199,13 +215,25 @@ class Store:
             row[0] for row in self._read("SELECT session FROM journal WHERE step = 0 AND session != '' ORDER BY seq")
         ]
 
+    def standing(self, session: str) -> tuple[str | None, int]:
+        """Whose a session is, if anyone's, and how many records it has."""
+        for owner, steps in self._read("SELECT owner, steps FROM sessions WHERE id = ?", session):
+            return None if owner == ERASED_OWNER else owner, steps
+        return None, 0
+
     def owner(self, session: str) -> str | None:
+        """None if there is no such session."""
         return next((row[0] for row in self._read("SELECT owner FROM sessions WHERE id = ?", session)), None)
+
+    def snapshot(self, session: str) -> Snapshot | None:
+        query = "SELECT steps, policy, code, data FROM snapshots WHERE session = ? AND code = ?"
+        found = self._read(query, session, code_digest()) if self.upgraded else []
+        return Snapshot(*found[0]) if found else None
 
     def plan(self, policy: str) -> Plan:
         if policy not in self._plans:
-            with self._database.reading() as sql:
-                body = self._policy(sql, policy)
+            with self.reading() as sql:
+                body = _policy(sql, policy)
             if body is None:
                 raise StoreDamaged(f"{self.name}: the settings {policy} are missing")
             try:
@@ -214,9 +242,13 @@ class Store:
                 raise StoreDamaged(f"{self.name}: the settings {policy} cannot be read ({error!r})") from None
         return self._plans[policy]
 
+    def know(self, plan: Plan) -> None:
+        """Spare the store from reading back settings that this process has."""
+        self._plans[plan.policy] = plan
+
     def stamped(self, settings: Settings, session: str, user: str, call: Proposed) -> Proposed:
         """``call`` with what the store knows from beyond its session, so that the journal holds it for replay."""
-        with self._database.reading() as sql:
+        with self.reading() as sql:
             call = budgets.stamp(sql, settings, session, user, call)
         return evolve(call, recalled=self.beliefs(user, call.tool))
 
@@ -225,69 +257,61 @@ class Store:
         found = self._read("SELECT body FROM beliefs WHERE owner = ? AND task = ?", user, storable(task))
         return tuple(sorted((converter.structure(json.loads(row[0]), Belief) for row in found), key=lambda b: b.slot))
 
-    def requests(self, now: float, session: str | None = None) -> list[Request]:
-        """The held calls that still wait for an answer, in one session or in all, the soonest to expire first."""
-        if session is None:
-            return self._requests("expires > ?", now)
-        return self._requests("expires > ? AND session = ?", now, session)
-
-    def request(self, id: str) -> Request | None:
-        """An unanswered request, even if it has expired."""
-        return next(iter(self._requests("requests.id = ?", storable(id))), None)
-
-    def session_of(self, request: str) -> str | None:
-        """The session of a request that is unanswered, or approved and not yet spent."""
-        return next(
-            (row[0] for row in self._read("SELECT session FROM requests WHERE id = ?", storable(request))), None
-        )
-
-    def _requests(self, condition: str, *parameters: Any) -> list[Request]:
-        found = self._read(
-            "SELECT session, owner, body FROM requests JOIN sessions ON sessions.id = session"
-            f" WHERE body != '' AND {condition} ORDER BY expires, requests.id",
-            *parameters,
-        )
-        return [Request(session, user, converter.structure(json.loads(body), Held)) for session, user, body in found]
+    def requests(self, now: float, session: str | None = None) -> list[requests.Request]:
+        """The held calls that still wait for an answer, in one session or in all."""
+        with self.reading() as sql:
+            return requests.waiting(sql, now, session)
 
     def _read(self, statement: str, *parameters: Any) -> list[Any]:
-        with self._database.reading() as sql:
+        with self.reading() as sql:
             return sql(statement, parameters)
 
-    @contextmanager
-    def _extending(self) -> Iterator[tuple[Sql, _Chain]]:
-        with self._database.writing() as sql:
-            chain = _Chain(sql)
-            yield sql, chain
-            insert(sql, "journal", chain.rows)
-            sql("UPDATE meta SET value = ? WHERE key = 'head'", (f"{chain.seq}:{chain.head}",))
+    def _run(self, sql: Sql, statements: Sequence[str]) -> None:
+        for statement in statements:
+            sql(statement.format_map(self._database.types))
 
-    @staticmethod
-    def _steps(sql: Sql, sessions: Sequence[str]) -> dict[str, int]:
-        steps: dict[str, int] = {}
-        for start in range(0, len(sessions), PAGE):
-            page = sessions[start : start + PAGE]
-            steps.update(sql(f"SELECT id, steps FROM sessions WHERE id IN ({','.join('?' * len(page))})", page))
-        return steps
+    def _upgrade(self, sql: Sql) -> None:
+        self._run(sql, _UPGRADE)
+        insert(sql, "meta", [("salt", os.urandom(32).hex())], "ON CONFLICT (key) DO NOTHING")
+        sql("UPDATE meta SET value = ? WHERE key = 'format'", (str(FORMAT),))
 
-    @staticmethod
-    def _policy(sql: Sql, policy: str) -> str | None:
-        found = sql("SELECT body FROM journal WHERE session = '' AND body LIKE ?", (f'{{"policy":"{policy}"%',))
-        return found[0][0] if found else None
 
-    @staticmethod
-    def _index(sql: Sql, batch: Batch, event: object, at: float) -> None:
-        if isinstance(event, Held):
-            row = (storable(event.request), batch.session, event.expires, dumps(plain(event)))
-            update = "ON CONFLICT (id) DO UPDATE SET expires = excluded.expires, body = excluded.body"
-            insert(sql, "requests", [row], update)
-        elif isinstance(event, Closed) and event.outcome in ("confirmed", "edited"):
-            # The approval keeps the row, with no body, so that it can be taken back and is not pruned.
-            expires = at + (batch.plan.settings.commit or NO_CONTEXT).approval_seconds
-            sql("UPDATE requests SET body = '', expires = ? WHERE id = ?", (expires, storable(event.request)))
-        elif isinstance(event, Closed):
-            sql("DELETE FROM requests WHERE id = ?", (storable(event.request),))
-        elif isinstance(event, Believed):
-            key = (batch.user, storable(event.belief.task), storable(event.belief.slot))
-            sql("DELETE FROM beliefs WHERE owner = ? AND task = ? AND slot = ?", key)
-            if not event.belief.retracted:
-                insert(sql, "beliefs", [(*key, dumps(plain(event.belief)))])
+def _steps(sql: Sql, sessions: Sequence[str]) -> dict[str, int]:
+    steps: dict[str, int] = {}
+    for start in range(0, len(sessions), PAGE):
+        page = sessions[start : start + PAGE]
+        steps.update(sql(f"SELECT id, steps FROM sessions WHERE id IN ({','.join('?' * len(page))})", page))
+    return steps
+
+
+def _policy(sql: Sql, policy: str) -> str | None:
+    found = sql("SELECT body FROM journal WHERE session = '' AND body LIKE ?", (f'{{"policy":"{policy}"%',))
+    return found[0][0] if found else None
+
+
+def _add(sql: Sql, chain: Chain, batch: Batch) -> bool:
+    """Add one batch, unless a budget has no room for it."""
+    settings = batch.plan.settings
+    durable = [(entry.at, event) for entry in batch.entries for event in entry.indexed]
+    if durable and not budgets.take(sql, settings, batch.session, batch.user, durable):
+        return False
+    for step, entry in enumerate(batch.entries, batch.step):
+        chain.add(batch.session, step, entry.kind, entry.body)
+        for event in entry.indexed:
+            if isinstance(event, Held):
+                requests.hold(sql, batch.session, step, entry.at, event)
+            elif isinstance(event, Closed):
+                requests.close(sql, batch.session, entry, event, (settings.commit or NO_CONTEXT).approval_seconds)
+            elif isinstance(event, Believed):
+                _believe(sql, batch.user, event.belief)
+    if (kept := batch.snapshot) is not None:
+        sql("DELETE FROM snapshots WHERE session = ?", (batch.session,))
+        insert(sql, "snapshots", [(batch.session, kept.steps, kept.policy, kept.code, kept.data)])
+    return True
+
+
+def _believe(sql: Sql, user: str, belief: Belief) -> None:
+    key = (user, storable(belief.task), storable(belief.slot))
+    sql("DELETE FROM beliefs WHERE owner = ? AND task = ? AND slot = ?", key)
+    if not belief.retracted:
+        insert(sql, "beliefs", [(*key, dumps(plain(belief)))])

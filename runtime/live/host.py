@@ -1,7 +1,7 @@
 """Where the engine runs: on the host's own trio loop, or on a background thread that any host can reach."""
 
 import logging
-import os
+import multiprocessing.util
 import threading
 import time
 from collections.abc import Callable
@@ -16,6 +16,10 @@ from turnkeel.runtime.live.flows import Done, Wait
 from turnkeel.runtime.live.inbox import Job
 
 log = logging.getLogger("turnkeel")
+
+_EAGER = 1_000
+"""So many observed messages are not left to wait for the timer."""
+_ORPHANS: list[Engine] = []
 
 
 class _GivingWay(trio.abc.Instrument):
@@ -38,20 +42,26 @@ class _GivingWay(trio.abc.Instrument):
             self._since = 0.0
 
 
-class Link:
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
-        self._put = engine.inbox.put
+class Host:
+    """Runs an engine, and hands it jobs from any thread. A forked child gets an engine of its own on first use."""
+
+    def __init__(self, build: Callable[[], Engine], *, waited_for: bool) -> None:
+        """Unless the actors are ``waited_for``, they give way to the host's threads."""
+        self.is_open = False
+        self.engine = build()
+        self._build = build
+        self._waited_for = waited_for
         self._token: trio.lowlevel.TrioToken
         self._thread = 0
-        self._process = os.getpid()
-        self.is_open = False
         self._ended = threading.Event()
+        self._inherited: Engine | None = None
+        """The parent's engine. Its thread did not come along, and its records are the parent's to write."""
+        self._reviving = threading.Lock()
 
-    def start_thread(self, *, waited_for: bool) -> None:
-        """Blocks until the actors are running. Unless they are ``waited_for``, they give way to the host."""
+    def start_thread(self) -> None:
+        """Blocks until the actors are running."""
         started = threading.Event()
-        run = partial(trio.run, self._run, started.set, instruments=[] if waited_for else [_GivingWay()])
+        run = partial(trio.run, self._run, started.set, instruments=[] if self._waited_for else [_GivingWay()])
         threading.Thread(target=run, name="turnkeel", daemon=True).start()
         started.wait()
 
@@ -62,10 +72,50 @@ class Link:
         with trio.CancelScope(shield=True):
             await started.wait()
 
+    def forked(self) -> None:
+        """Call it in the child."""
+        if self.is_open:
+            self._inherited, self._reviving, self._ended = self.engine, threading.Lock(), threading.Event()
+
+    def tell(self, job: Job) -> None:
+        """Hand over a job without waiting. Never raises."""
+        if self._inherited:
+            self._revive()
+        if self.is_open:
+            engine = self.engine
+            engine.inbox.put(job)
+            if engine.asleep:
+                engine.asleep = False
+                self._soon(engine.wake)
+            elif len(engine.inbox.jobs) == _EAGER:
+                self._soon(self._drain)
+
+    def ask(self, job: Job, timeout: float) -> Wait:
+        if self._inherited:
+            self._revive()
+        return Wait(partial(self._start, job, timeout), timeout, self._thread, not job.need)
+
+    def stop(self) -> bool:
+        """Block until everything is written out. False if that cannot be waited for, or the actors are stuck."""
+        self.is_open = False
+        if self._inherited:
+            return True
+        self._soon(self.engine.stop)
+        if threading.get_ident() == self._thread:
+            # Waiting here would block the very loop that has the work to do.
+            return False
+        finished = -1
+        while finished != self.engine.inbox.finished:
+            finished = self.engine.inbox.finished
+            if self._ended.wait(STALL_SECONDS + 5):
+                return True
+        log.error("the actors are stuck; the journal lacks their last records")
+        return False
+
     async def _run(self, started: Callable[[], None]) -> None:
         self._token, self._thread, self.is_open = trio.lowlevel.current_trio_token(), threading.get_ident(), True
         try:
-            await self._engine.run(started)
+            await self.engine.run(started)
         except Exception:
             log.exception("the actors stopped")
         finally:
@@ -73,49 +123,32 @@ class Link:
             started()
             self._ended.set()
 
-    def tell(self, job: Job) -> None:
-        """Hand over a job without waiting. Never raises."""
-        if self.is_open:
-            self._put(job)
-            if self._engine.parked:
-                self._engine.parked = False
-                self._soon(self._engine.wake)
-
-    def ask(self, job: Job, timeout: float) -> Wait:
-        return Wait(partial(self._start, job, timeout), timeout, self._thread, not job.need)
-
-    def stop(self) -> bool:
-        """Block until everything is written out. False if that cannot be waited for, or the actors are stuck."""
-        self.is_open = False
-        if os.getpid() != self._process:
-            return False
-        self._soon(self._engine.stop)
-        if threading.get_ident() == self._thread:
-            # Waiting here would block the very loop that has the work to do.
-            return False
-        finished = -1
-        while finished != self._engine.inbox.finished:
-            finished = self._engine.inbox.finished
-            if self._ended.wait(STALL_SECONDS + 5):
-                return True
-        log.error("the actors are stuck; the journal lacks their last records")
-        return False
+    def _revive(self) -> None:
+        with self._reviving:
+            if self._inherited and self.is_open:
+                # Collecting it would run the clean-up of tasks that belong to the parent.
+                _ORPHANS.append(self._inherited)
+                self.engine = self._build()
+                self.start_thread()
+                self._inherited = None
+                # A child of multiprocessing ends without running the functions of atexit.
+                multiprocessing.util.Finalize(None, self.stop, exitpriority=0)
 
     def _start(self, job: Job, timeout: float, done: Done) -> None:
         if not self.is_open:
             raise SessionError("the keel is closed; use its sessions inside the `with` block")
-        job.done = done
-        self._put(job)
+        job.done, job.awaited = done, True
+        self.engine.inbox.put(job)
         if threading.get_ident() == self._thread:
-            self._engine.watch(job, timeout)
-            self._engine.drain()
+            self.engine.watch(job, timeout)
+            self.engine.drain()
         else:
             self._soon(self._drain)
 
     def _drain(self) -> None:
         # An exception that escaped from here would take the whole trio loop down, and it may be the host's.
         try:
-            self._engine.drain()
+            self.engine.drain()
         except Exception:
             log.exception("a message could not be queued")
 

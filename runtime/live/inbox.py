@@ -12,11 +12,11 @@ from turnkeel.runtime.journal.sessions import SessionKey
 from turnkeel.runtime.turn.transcript import Item
 
 MAX_OUTSTANDING = 20_000
-"""Messages that nobody waits for, taken in and not yet handled. Past this they are dropped and counted."""
+"""Observed messages that are taken in and not yet handled. Past this they are dropped and counted."""
 
 
 class Need(IntEnum):
-    """What a message needs from the store."""
+    """What a message needs from the store. A call's need is worked out from the call."""
 
     NOTHING = 0
     FRESH = 1
@@ -37,31 +37,44 @@ class Resent:
     new: bool
 
 
+@frozen
+class Lookup:
+    """Asks for the session's records, stored or not, that hold any of ``fragments``."""
+
+    at: float
+    fragments: tuple[str, ...]
+
+
 @define(eq=False)
 class Job:
     key: SessionKey
     message: Any
-    """An input, a query, ``Resent``, or None to bring the session up to date and no more."""
+    """An input, a query, ``Resent``, ``Lookup``, or None to bring the session up to date and no more."""
     need: Need = Need.NOTHING
     done: Callable[[Any], None] | None = None
-    """Is given the ``Step``, or the exception. It runs on the actors' thread, and must not block or raise."""
+    """Is given the answer, or the exception. It runs on the actors' thread, and must not block or raise."""
+    awaited: bool = False
     abandoned: bool = False
     dropped: int = 0
     """How many of the session's messages were dropped just before this one."""
 
 
 class Inbox:
-    def __init__(self) -> None:
+    """Under enforce nothing is dropped: the callers wait, which bounds what they can send."""
+
+    def __init__(self, *, may_drop: bool) -> None:
         self.jobs: deque[Job] = deque()
         self.taken = 0
         self.finished = 0
+        self._may_drop = may_drop
         self._lock = threading.Lock()
         self._dropped: dict[SessionKey, int] = {}
 
     def put(self, job: Job) -> None:
-        """Never blocks. A job that someone waits for is always taken: the waiting bounds those."""
+        """Never blocks."""
         with self._lock:
-            if job.done is None and self.taken - self.finished >= MAX_OUTSTANDING:
+            full = self._may_drop and self.taken - self.finished >= MAX_OUTSTANDING
+            if full and job.done is None and job.message is not None:
                 self._dropped[job.key] = self._dropped.get(job.key, 0) + 1
                 return
             if self._dropped:
@@ -71,7 +84,5 @@ class Inbox:
 
     def report_drops(self) -> None:
         """Queue the counts for the sessions that have said nothing since their messages were dropped."""
-        with self._lock:
-            self.jobs += [Job(key, None, dropped=count) for key, count in self._dropped.items()]
-            self.taken += len(self._dropped)
-            self._dropped.clear()
+        for key in list(self._dropped):
+            self.put(Job(key, None))

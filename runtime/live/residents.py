@@ -1,67 +1,70 @@
-"""The sessions in memory, each with its line of jobs, and the two ways in which they leave."""
+"""The sessions in memory, each with its queue of jobs, and what becomes of them when the keel closes."""
 
 import logging
-import time
 from collections import deque
 from collections.abc import Sequence
+from contextlib import suppress
 
 from attrs import evolve
 
-from turnkeel.actors.messages import Gap
-from turnkeel.runtime.errors import KeelError
-from turnkeel.runtime.journal.sessions import Lane, SessionKey
+from turnkeel.actors.messages import Gap, Input, Proposed, Settled
+from turnkeel.runtime.errors import KeelError, SessionError
+from turnkeel.runtime.journal.opening import StoreHandle
+from turnkeel.runtime.journal.sessions import SNAPSHOT_ON_LEAVING, SessionKey, SessionLog, write_out
 from turnkeel.runtime.live.inbox import Job
-from turnkeel.runtime.live.writer import StoreHandle, write_out
 from turnkeel.runtime.turn.plan import Plan
 
 log = logging.getLogger("turnkeel")
 
-IDLE_SECONDS = 300.0
-MAX_RESIDENT = 2_000
-"""Idle sessions beyond this many leave memory early, the least recently used first."""
 
-
-class Line(Lane):
+class Resident(SessionLog):
     def __init__(self, key: SessionKey, plan: Plan) -> None:
         super().__init__(key, plan)
+        self.address = key
+        """What its jobs call it. ``key`` changes if the session turns out to be another user's."""
         self.jobs: deque[Job] = deque()
-        self.current: Job | None = None
-        self.pumping = False
+        """The first of them is being handled."""
         self.used = 0.0
         self.gap: Gap | None = None
         """A loss that is still to be recorded."""
+
+    @property
+    def unsettled(self) -> bool:
+        """It has something that is not yet a record."""
+        return bool(self.jobs or self.fold.unfinished or (self.gap and (self.pending or self.stored)))
 
     def lose(self, at: float, reason: str, dropped: int) -> None:
         gap = self.gap or Gap(at=at, reason=reason, dropped=0)
         self.gap = evolve(gap, dropped=gap.dropped + dropped)
 
 
-def evict(lines: dict[SessionKey, Line]) -> None:
-    """Drop the sessions that have been idle for long, or are too many. The store has all that they knew."""
-    idle = [(key, line) for key, line in lines.items() if not (line.current or line.pending or line.gap)]
-    horizon = time.monotonic() - IDLE_SECONDS
-    for key, line in sorted(idle, key=lambda item: item[1].used):
-        if line.used > horizon and len(lines) <= MAX_RESIDENT:
-            break
-        del lines[key]
-
-
-def salvage(lines: Sequence[Line], handle: StoreHandle, at: float) -> None:
+def salvage(sessions: Sequence[Resident], handle: StoreHandle, at: float) -> None:
     """The actors are gone. Fail what is still queued, record the loss, and write out the rest. Blocks."""
-    for line in lines:
-        line.spoilt |= line.current is not None
-        for job in filter(None, (line.current, *line.jobs)):
-            if job.message is not None or job.dropped:
-                line.lose(at, "the keel closed first", job.dropped + (job.message is not None))
-            if job.done is not None:
-                job.done(KeelError("the keel has closed"))
+    for session in sessions:
+        _abandon(session, at)
     try:
         store = handle.get()
-        write_out(store, lines, at)
-        for line in lines:
-            if line.gap is not None:
-                line.refresh(store, at)
-                line.record(line.fold.apply(line.gap))
-        write_out(store, lines, at)
+        for session in sessions:
+            with suppress(SessionError):
+                if session.gap is not None or (session.suspect and session.pending):
+                    session.refresh(store, at)
+                if session.gap is not None:
+                    session.record(session.fold.apply(session.gap))
+            session.keep(SNAPSHOT_ON_LEAVING)
+        write_out(store, sessions, at)
     except Exception as error:
-        log.error("%d records did not reach the journal: %s", sum(len(line.pending) for line in lines), error)
+        log.error("%d records did not reach the journal: %s", sum(len(each.pending) for each in sessions), error)
+
+
+def _abandon(session: Resident, at: float) -> None:
+    if session.jobs or session.fold.unfinished:
+        session.distrust()
+    # Only their inputs count here, since they are folded again.
+    for step in session.fold.unfinished:
+        if isinstance(step.message, Input) and (type(step.message) is not Proposed or step.first(Settled)):
+            session.record(step)
+    for job in session.jobs:
+        if job.message is not None or job.dropped:
+            session.lose(at, "the keel closed first", job.dropped + (job.message is not None))
+        if job.done is not None:
+            job.done(KeelError("the keel has closed"))

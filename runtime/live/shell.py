@@ -1,161 +1,127 @@
-"""The one actor shell that runs each of the five cores as a supervised trio task."""
+"""The one actor shell, which runs each check's core as a trio task with a bounded mailbox."""
 
 import logging
-from collections import deque
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Awaitable, Callable, Generator, Mapping
+from typing import Any, TypeAlias, TypeVar
 
 import trio
 
-from turnkeel.actors.messages import Event, Supplied
-from turnkeel.actors.modes import Actor
-from turnkeel.runtime.journal.sessions import Lane
-from turnkeel.runtime.turn.loop import Fault, Step, conduct, supply_key
+from turnkeel.actors.messages import Supplied
+from turnkeel.runtime.journal.sessions import SessionLog
+from turnkeel.runtime.turn.loop import Fault, Mail, supply_key
 from turnkeel.runtime.turn.plan import core_of
 
 log = logging.getLogger("turnkeel")
 
+T = TypeVar("T")
 MAILBOX = 256
 
 Consult: TypeAlias = Callable[[Any, Any], Awaitable[Any]]
 """Asks outside code about (state, message), and returns JSON for the core, or None if it has nothing to add."""
+Work: TypeAlias = Generator[tuple[str, Mail] | Callable[[], Awaitable[Any]], Any, T]
+"""A session's work. It yields mail for an actor, or a function to await, and is resumed when that is done."""
 
 
-class Exchange:
-    """One message on its way round the actors.
+class Relay:
+    """Drives one session's work. Whoever finishes a part starts the next, so the session needs no task of its own."""
 
-    The last actor to answer a round posts the next, which spares a wake-up of a conducting task for each round.
-    """
-
-    __slots__ = ("_done", "_replies", "_rounds", "_shells", "_waiting", "lane", "rounds", "step")
+    __slots__ = ("_nursery", "_shells", "_work", "session")
 
     def __init__(
-        self, shells: Mapping[Actor, "Shell"], lane: Lane, message: Any, done: Callable[[Step | Exception], None]
+        self, session: SessionLog, work: Work[None], shells: Mapping[str, "Shell"], nursery: trio.Nursery
     ) -> None:
-        self.lane = lane
-        self.step = Step(message, [], {})
-        self.rounds = 0
+        self.session = session
+        self._work = work
         self._shells = shells
-        self._done = done
-        self._rounds = conduct(lane.plan, self.step)
-        self._replies: Any = None
-        self._waiting = 0
+        self._nursery = nursery
 
-    def advance(self) -> None:
+    def resume(self, result: Any = None, error: Exception | None = None) -> None:
         try:
-            actors, message = self._rounds.send(self._replies)
+            request = self._work.send(result) if error is None else self._work.throw(error)
         except StopIteration:
-            self._end(self.step)
+            return
+        if not isinstance(request, tuple):
+            self._nursery.start_soon(self._await, request)
+            return
+        mailbox, envelope = self._shells[request[0]].mailbox, (self, request[1])
+        try:
+            mailbox.send_nowait(envelope)
+        except trio.WouldBlock:
+            self._nursery.start_soon(mailbox.send, envelope)
+
+    async def _await(self, function: Callable[[], Awaitable[Any]]) -> None:
+        try:
+            result = await function()
         except Exception as error:
-            self._end(error)
+            self.resume(error=error)
         else:
-            self.rounds += 1
-            self._waiting = len(actors)
-            self._replies = [()] * len(actors)
-            for position, actor in enumerate(actors):
-                self._shells[actor].post((self, position, message))
-
-    def answer(self, position: int, events: Sequence[Event]) -> None:
-        """Replies keep their declared position, whatever order they arrive in."""
-        self._replies[position] = events
-        self._waiting -= 1
-        if not self._waiting:
-            self.advance()
-
-    def _end(self, result: Step | Exception) -> None:
-        # The callback may refer to this exchange, and a cycle on every call would keep the garbage collector busy.
-        done = self._done
-        del self._done
-        done(result)
-
-
-Envelope: TypeAlias = tuple[Exchange, int, Any]
-
-
-class Mailbox:
-    """A bounded queue with one reader. A trio channel does the same, at twice the cost of the rest of a delivery."""
-
-    __slots__ = ("_reader", "envelopes")
-
-    def __init__(self) -> None:
-        self.envelopes: deque[Envelope] = deque()
-        self._reader: trio.lowlevel.Task | None = None
-
-    def post(self, envelope: Envelope) -> None:
-        if len(self.envelopes) >= MAILBOX:
-            raise trio.WouldBlock
-        self.envelopes.append(envelope)
-        if self._reader is not None:
-            reader, self._reader = self._reader, None
-            trio.lowlevel.reschedule(reader)
-
-    def filled(self, reader: trio.lowlevel.Task) -> Awaitable[None]:
-        """Wait for the next ``post``."""
-        self._reader = reader
-        return trio.lowlevel.wait_task_rescheduled(self._abort)
-
-    def _abort(self, _: object) -> trio.lowlevel.Abort:
-        self._reader = None
-        return trio.lowlevel.Abort.SUCCEEDED
+            self.resume(result)
 
 
 class Shell:
-    """Takes envelopes from a bounded mailbox, and steps its core on the state that the envelope's session has for it.
+    """Steps its core through each envelope's mail, on the state that the envelope's session has for it.
 
-    A core that raises costs only that message. The asker gets a ``Fault``, and the session is marked to be folded
-    again from the journal before its next one.
+    A core that raises costs only the rest of that mail. Each of its steps gets a ``Fault``, and the core's state is
+    folded again from the journal before the session's next message.
     """
 
-    def __init__(self, actor: Actor, consult: Consult | None, patience: float) -> None:
-        self._actor = actor
-        self._core = core_of(actor)
+    def __init__(self, check: str, consult: Consult | None, patience: float) -> None:
+        self.mailbox, self._envelopes = trio.open_memory_channel[tuple[Relay, Mail]](MAILBOX)
+        self._check = check
+        self._core = core_of(check)
         self._consult = consult
         self._patience = patience
-        self._mailbox = Mailbox()
-        self.post = self._mailbox.post
         self._complained = False
 
     async def run(self) -> None:
-        envelopes, task = self._mailbox.envelopes, trio.lowlevel.current_task()
         async with trio.open_nursery() as nursery:
             while True:
-                await (trio.lowlevel.checkpoint() if envelopes else self._mailbox.filled(task))
-                # Only what is there now, so that an actor which keeps being sent more still lets the others run.
-                for _ in range(len(envelopes)):
-                    exchange, position, message = envelopes.popleft()
-                    if self._consult is None:
-                        exchange.answer(position, self._step(exchange.lane, message, message))
-                    else:
-                        # Outside code may be slow, and must not hold up the other sessions.
-                        nursery.start_soon(self._consult_then_step, self._consult, exchange, position, message)
+                relay, mail = await self._envelopes.receive()
+                if self._consult is None:
+                    self._step(relay.session, mail)
+                    relay.resume()
+                else:
+                    # Outside code may be slow, and must not hold up the other sessions.
+                    nursery.start_soon(self._consult_and_step, self._consult, relay, mail)
 
-    def _step(self, lane: Lane, message: Any, given: Any) -> Sequence[Event]:
-        states = lane.fold.states
-        try:
-            states[self._actor], events = self._core.step(states[self._actor], given)
-        except Exception as error:
-            lane.spoilt = True
-            return self._fault(message, f"it crashed with {type(error).__name__}: {error}")
-        return events
+    def _step(self, session: SessionLog, mail: Mail) -> None:
+        check, core, states = self._check, self._core, session.fold.states
+        for position, (step, message) in enumerate(mail):
+            if check not in step.failed:
+                try:
+                    states[check], events = core.step(states[check], message)
+                except Exception as error:
+                    self._crashed(session, mail[position:], error)
+                    return
+                step.events += events
 
-    async def _consult_then_step(self, consult: Consult, exchange: Exchange, position: int, message: Any) -> None:
-        try:
-            with trio.fail_after(self._patience):
-                value = await consult(exchange.lane.fold.states[self._actor], message)
-        except trio.TooSlowError:
-            events = self._fault(message, f"it gave no answer within {self._patience:g} s")
-        except Exception as error:
-            events = self._fault(message, f"it crashed with {type(error).__name__}: {error}")
-        else:
-            given = message
-            if value is not None:
-                exchange.step.supplied[supply_key(self._actor, message)] = value
-                given = Supplied(message=message, value=value)
-            events = self._step(exchange.lane, message, given)
-        exchange.answer(position, events)
+    def _crashed(self, session: SessionLog, missed: Mail, error: Exception) -> None:
+        session.suspect.add(self._check)
+        for step, message in missed:
+            if self._check not in step.failed:
+                step.fail(self._fault(message, f"it crashed with {type(error).__name__}: {error}"))
 
-    def _fault(self, message: Any, detail: str) -> Sequence[Event]:
+    async def _consult_and_step(self, consult: Consult, relay: Relay, mail: Mail) -> None:
+        session = relay.session
+        for step, message in mail:
+            if self._check in step.failed:
+                continue
+            try:
+                with trio.fail_after(self._patience):
+                    value = await consult(session.fold.states[self._check], message)
+            except trio.TooSlowError:
+                session.fold.miss(step, self._fault(message, f"it gave no answer within {self._patience:g} s"))
+            except Exception as error:
+                session.fold.miss(step, self._fault(message, f"it crashed with {type(error).__name__}: {error}"))
+            else:
+                if value is not None:
+                    step.supplied[supply_key(self._check, message)] = value
+                self._step(session, [(step, message if value is None else Supplied(message=message, value=value))])
+        relay.resume()
+
+    def _fault(self, message: Any, detail: str) -> Fault:
         level = logging.DEBUG if self._complained else logging.ERROR
-        log.log(level, "the %s actor failed: %s. The journal has this fault and any later ones", self._actor, detail)
+        log.log(level, "the %s actor failed: %s. The journal has this fault and any later ones", self._check, detail)
         self._complained = True
-        return (Fault(actor=self._actor, message=type(message).__name__, detail=detail),)
+        message = message.message if isinstance(message, Supplied) else message
+        return Fault(actor=self._check, message=type(message).__name__, detail=detail)

@@ -1,61 +1,33 @@
-"""The live journal: takes the lanes' records to the store, in groups, from a worker thread."""
+"""The live journal: takes the sessions' records to the store, in groups, from a worker thread."""
 
 import logging
-import threading
-from collections.abc import Callable, Iterable, Sequence
-from typing import Generic, TypeVar
+from collections.abc import Callable
+from typing import TypeVar
 
 import trio
 
 from turnkeel.runtime.errors import StoreError
-from turnkeel.runtime.journal.opening import open_store
-from turnkeel.runtime.journal.sessions import Lane
-from turnkeel.runtime.journal.store import Batch, Store
+from turnkeel.runtime.journal.opening import StoreHandle
+from turnkeel.runtime.journal.store import Store
+from turnkeel.runtime.live.residents import Resident
 
 log = logging.getLogger("turnkeel")
 T = TypeVar("T")
-L = TypeVar("L", bound=Lane)
 
-GROUP_SECONDS = 0.05
-SLOW_SECONDS = 0.25
-"""The pause after a failure, and under heavy traffic, where each write costs the actors many switches of the GIL."""
-_HEAVY = 100
-MAX_BACKLOG = 50_000
-"""Records kept in memory while the store is away. Past this, messages are dropped and counted."""
+_GATHER_SECONDS = 0.005
+_PAUSE_SECONDS = 0.2
+"""Between writes, each of which costs the actors many switches of the GIL."""
 
 
-class StoreHandle:
-    """Opens the store on first use, and tries again next time if it cannot."""
+class Writer:
+    """``attend`` is told of a session that must be refreshed, or that has a gap to record."""
 
-    def __init__(self, location: str) -> None:
-        self._location = location
-        self._lock = threading.Lock()
-        self._store: Store | None = None
-
-    def get(self) -> Store:
-        with self._lock:
-            if self._store is None:
-                self._store = open_store(self._location, create=True)
-            return self._store
-
-    def close(self) -> None:
-        with self._lock:
-            if self._store is not None:
-                self._store.close()
-            self._store = None
-
-
-class Journal(Generic[L]):
-    """``on_outrun`` is told of a lane that needs a refresh, and ``on_recovery`` of one that sat through an outage."""
-
-    def __init__(
-        self, handle: StoreHandle, on_outrun: Callable[[L], None], on_recovery: Callable[[L, str], None]
-    ) -> None:
+    def __init__(self, handle: StoreHandle, clock: Callable[[], float], attend: Callable[[Resident], None]) -> None:
         self.backlog = 0
         self._handle = handle
-        self._on_outrun = on_outrun
-        self._on_recovery = on_recovery
-        self._dirty: dict[L, None] = {}
+        self._clock = clock
+        self._attend = attend
+        self._dirty: dict[Resident, None] = {}
         self._work = trio.Event()
         self._lock = trio.Lock()
         # Not trio's default limiter: a host's worker threads could hold all of that while they wait for us.
@@ -63,45 +35,44 @@ class Journal(Generic[L]):
         self._outage = ""
         self._failures = 0
 
-    def touch(self, lane: L) -> None:
-        """Note that ``lane`` has a new record."""
-        self.backlog += 1
+    def touch(self, session: Resident, records: int = 0) -> None:
+        """Note that ``session`` has something to write."""
+        self.backlog += records
         if not self._dirty:
             self._work.set()
-        self._dirty[lane] = None
+        self._dirty[session] = None
 
     async def run(self) -> None:
         while True:
-            if not self._dirty:
+            busy = bool(self._dirty)
+            if not busy:
                 self._work = trio.Event()
                 await self._work.wait()
-            await trio.sleep(GROUP_SECONDS)
-            if self._outage or self.backlog > _HEAVY:
-                await trio.sleep(SLOW_SECONDS - GROUP_SECONDS)
+            await trio.sleep(_PAUSE_SECONDS if busy else _GATHER_SECONDS)
             async with self._lock:
                 await self._flush()
-            for lane in [lane for lane in self._dirty if lane.outrun]:
-                self._on_outrun(lane)
+            for session in [session for session in self._dirty if session.overtaken]:
+                self._attend(session)
 
     async def use(self, work: Callable[[Store], T]) -> T:
         return await trio.to_thread.run_sync(lambda: work(self._handle.get()), limiter=self._threads)
 
-    async def refresh(self, lane: L, work: Callable[[Store], T]) -> T:
-        """Run ``work``, which refreshes ``lane``, while none of the lane's records is on its way to the store."""
+    async def alone(self, session: Resident, work: Callable[[Store], T]) -> T:
+        """Run ``work`` on ``session`` while nothing of it is on its way to the store."""
         try:
-            if not lane.pending:
+            if not session.unwritten:
+                self._dirty.pop(session, None)
                 return await self.use(work)
             async with self._lock:
                 return await self.use(work)
         finally:
-            if lane.pending:
-                self.touch(lane)
+            if session.unwritten:
+                self.touch(session)
 
-    async def sync(self, lane: L, *, withdraw: bool) -> bool:
-        """Make the lane's records durable now. False if it lost a race.
+    async def sync(self, session: Resident, *, withdraw: bool) -> bool:
+        """Make the session's records durable now. False if it lost a race.
 
-        With ``withdraw``, the last record is taken back unless it was stored: it speaks of something that must not
-        happen unrecorded.
+        With ``withdraw``, the last record is taken back unless it was stored.
 
         Raises:
             StoreError: if the store is away.
@@ -109,59 +80,32 @@ class Journal(Generic[L]):
         failures = self._failures
         async with self._lock:
             # A write that failed while we waited for the lock has answered for us too.
-            if lane.pending and not lane.outrun and failures == self._failures:
+            if session.pending and not session.overtaken and failures == self._failures:
                 await self._flush()
-            if not lane.pending:
+            if not session.pending:
                 return True
             if withdraw:
-                lane.pending.pop()
-                lane.spoilt = True
-            if lane.outrun:
+                session.withdraw()
+            if session.overtaken:
                 return False
             raise StoreError(self._outage)
 
     async def _flush(self) -> None:
-        lanes = [lane for lane in self._dirty if lane.pending and not lane.outrun]
+        sessions = [session for session in self._dirty if session.unwritten and not session.overtaken]
         try:
-            if lanes:
-                batches = [lane.batch() for lane in lanes]
-                _acknowledge(lanes, batches, await self.use(lambda store: store.append(batches)))
-                for lane in lanes if self._outage else ():
-                    self._on_recovery(lane, self._outage)
-                self._outage = ""
+            if sessions:
+                batches = [session.batch() for session in sessions]
+                lost = await self.use(lambda store: store.append(batches))
+                outage, self._outage = self._outage, ""
+                for position, session in enumerate(sessions):
+                    session.acknowledge(batches[position], won=position not in lost)
+                for session in sessions if outage else ():
+                    session.lose(self._clock(), f"the store was away: {outage}", 0)
+                    self._attend(session)
         except Exception as error:
             if not self._outage:
                 log.error("the journal cannot be written, and is held in memory meanwhile: %s", error)
             self._outage = str(error) or repr(error)
             self._failures += 1
-        self._dirty = {lane: None for lane in self._dirty if lane.pending}
-        self.backlog = sum(len(lane.pending) for lane in self._dirty)
-
-
-def write_out(store: Store, lanes: Iterable[Lane], at: float, attempts: int = 5) -> None:
-    """Store all that ``lanes`` hold, with no event loop.
-
-    Raises:
-        StoreError: if the store is away, or other processes keep getting there first.
-    """
-    waiting = list(lanes)
-    for _ in range(attempts):
-        for lane in waiting:
-            if lane.outrun:
-                lane.refresh(store, at)
-        waiting = [lane for lane in waiting if lane.pending]
-        if not waiting:
-            return
-        batches = [lane.batch() for lane in waiting]
-        _acknowledge(waiting, batches, store.append(batches))
-    if any(lane.pending for lane in waiting):
-        raise StoreError(f"{store.name}: other processes kept writing to the same sessions")
-
-
-def _acknowledge(lanes: Sequence[Lane], batches: Sequence[Batch], lost: set[int]) -> None:
-    for position, (lane, batch) in enumerate(zip(lanes, batches, strict=True)):
-        if position in lost:
-            lane.outrun = True
-        else:
-            lane.stored += len(batch.entries)
-            del lane.pending[: len(batch.entries)]
+        self._dirty = {session: None for session in self._dirty if session.unwritten}
+        self.backlog = sum(len(session.pending) for session in self._dirty)

@@ -1,74 +1,143 @@
-"""The offline fold: one session through the same cores as the live actors, with no event loop."""
+"""One session's states, and the steps that are on their way through them."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any, TypeAlias, TypeVar
 
 from turnkeel.actors.commands import Footprint
-from turnkeel.actors.messages import Declared, Event, Input, Opened, Proposed, Query, Settled, Supplied
-from turnkeel.actors.modes import Actor
+from turnkeel.actors.messages import Action, Declared, Gap, Input, Opened, Proposed, Query, Settled, Supplied
 from turnkeel.runtime.turn.history import History, bare_mark, mark_of
-from turnkeel.runtime.turn.loop import Fault, Step, conduct, supply_key
+from turnkeel.runtime.turn.loop import Fault, Mail, Rounds, Step, hear, settle, supply_key
 from turnkeel.runtime.turn.plan import Plan, core_of
 from turnkeel.runtime.turn.transcript import Conversation
 
+T = TypeVar("T")
 Prepare: TypeAlias = Callable[[Proposed, Footprint], Proposed]
 """Adds to a call what no core can work out, such as its effects."""
 
 
 class Fold:
-    """A session's five states. Its first message is ``Opened``; set ``plan`` before any later one."""
+    """Its first message is ``Opened``; set ``plan`` before any later one.
 
-    def __init__(self, plan: Plan) -> None:
+    ``take`` and ``finish`` are driven by the live actors, or with no event loop by ``run``.
+    """
+
+    def __init__(self, plan: Plan, *, forgiving: bool = False) -> None:
         self.plan = plan
+        self.forgiving = forgiving
+        """A trailing check that crashes starts afresh, since it must not keep a session from going on."""
         self.history = History()
-        self.states: dict[Actor, Any] = {}
+        self.states: dict[str, Any] = {}
+        self.opened: Opened | None = None
+        self.listening: tuple[str, ...] = ()
+        """The checks that have heard everything since ``opened``. One that is off keeps its state."""
+        self.unfinished: list[Step] = []
+        """The steps that the trailing checks have yet to hear."""
+        self._unheard: list[Step] = []
 
-    def apply(
-        self,
-        message: Input | Query,
-        supplied: Mapping[str, Any] | None = None,
-        faults: Sequence[Fault] = (),
-        settled: Settled | None = None,
-    ) -> Step:
-        """Run one message. The other arguments repeat what the journal holds for it. A core's error propagates."""
-        step = Step(message, [], dict(supplied) if supplied else {})
-        if isinstance(message, Opened):
-            self.states = {
-                actor: core_of(actor).start(self.states.get(actor), message, self.plan.settings)
-                for actor in self.plan.active
-            }
-        rounds, states = conduct(self.plan, step, settled), self.states
-        try:
-            actors, sent = next(rounds)
-            while True:
-                replies = []
-                for actor in actors:
-                    if faults or supplied:
-                        events = self._reply_again(actor, sent, step, faults)
-                    else:
-                        states[actor], events = core_of(actor).step(states[actor], sent)
-                    replies.append(events)
-                actors, sent = rounds.send(replies)
-        except StopIteration:
-            pass
-        if isinstance(message, Input):
-            self.history.note(message, stopped=step.stopped)
+    def take(self, step: Step, outcome: Action | None = None) -> Rounds:
+        """Begin a step. A call is settled at once. Anything else waits for the next call, or for ``finish``."""
+        self._unheard.append(step)
+        self.unfinished.append(step)
+        if type(step.message) is Proposed:
+            steps, self._unheard = self._unheard, []
+            yield from hear(self.plan, self.plan.leading, steps)
+            yield from settle(self.plan, step, outcome)
+        if isinstance(step.message, Input):
+            self.history.note(step.message, stopped=step.stopped)
         step.turn = self.history.turn
-        return step
+
+    def finish(self) -> Generator[tuple[str, Mail], None, list[Step]]:
+        """Let every check hear the steps that were begun, and return them."""
+        steps, self._unheard = self._unheard, []
+        yield from hear(self.plan, self.plan.leading, steps)
+        yield from hear(self.plan, self.plan.trailing, self.unfinished)
+        steps, self.unfinished = self.unfinished, []
+        return steps
+
+    def miss(self, step: Step, fault: Fault) -> None:
+        """A check does not get a message, and so must rely on nothing that came before it."""
+        step.fail(fault)
+        if isinstance(step.message, Input):
+            gap = Gap(at=step.message.at, reason="fault", dropped=1)
+            self.deliver(fault.actor, [(Step(gap), gap)])
+
+    def apply(self, message: Input | Query, supplied: Mapping[str, Any] | None = None) -> Step:
+        """Run one message through every check. A core's error propagates."""
+        return self._whole(Step(message, [], dict(supplied or {})), None)
 
     def repeat(self, recorded: Step, *, keep_outcome: bool) -> Step:
         """Run a journaled message again. With ``keep_outcome``, a call runs or not as it did the first time."""
         settled = recorded.first(Settled) if keep_outcome else None
-        return self.apply(recorded.message, recorded.supplied, recorded.all(Fault), settled)
+        step = Step(recorded.message, [], recorded.supplied, recorded=recorded if recorded.first(Fault) else None)
+        return self._whole(step, settled.enforced if settled else None)
 
-    def _reply_again(self, actor: Actor, message: Any, step: Step, faults: Sequence[Fault]) -> Sequence[Event]:
-        for fault in faults:
-            if fault.actor is actor and fault.message == type(message).__name__:
-                return (fault,)
-        if step.supplied and (key := supply_key(actor, message)) in step.supplied:
-            message = Supplied(message=message, value=step.supplied[key])
-        self.states[actor], events = core_of(actor).step(self.states[actor], message)
-        return events
+    def run(self, rounds: Generator[tuple[str, Mail], None, T]) -> T:
+        while True:
+            try:
+                check, mail = next(rounds)
+            except StopIteration as stop:
+                result: T = stop.value
+                return result
+            self.deliver(check, mail)
+
+    def deliver(self, check: str, mail: Mail) -> None:
+        core, states = self.plan.cores[check], self.states
+        for step, message in mail:
+            if step.failed or step.recorded or step.supplied:
+                if check in step.failed:
+                    continue
+                if fault := _fault_before(step, check, message):
+                    self.miss(step, fault)
+                    continue
+                if (key := supply_key(check, message)) in step.supplied:
+                    message = Supplied(message=message, value=step.supplied[key])
+            try:
+                states[check], events = core.step(states[check], message)
+            except Exception:
+                self._forgive(check)
+            else:
+                step.events += events
+
+    def _forgive(self, check: str) -> None:
+        """Call it while handling the check's exception."""
+        if not (self.forgiving and self.opened) or check in self.plan.leading:
+            raise
+        self.states[check] = None
+        with suppress(Exception):
+            self.states[check] = core_of(check).start(None, self.opened, self.plan.settings)
+
+    def _whole(self, step: Step, outcome: Action | None) -> Step:
+        if type(step.message) is Opened:
+            self._open(step)
+        else:
+            self.run(self.take(step, outcome))
+            self.run(self.finish())
+        return step
+
+    def _open(self, step: Step) -> None:
+        """The checks that go off are told too, so that they can close what they had open."""
+        opened, plan, states = step.message, self.plan, self.states
+        if not plan.remembers:
+            self.states = states = {name: state for name, state in states.items() if name in plan.active}
+        before, self.listening, self.opened, step.turn = self.listening, plan.active, opened, self.history.turn
+        for name in dict.fromkeys([*plan.active, *(name for name in before if name in states)]):
+            core = core_of(name)
+            heard: list[Input] = [opened] if Opened in core.HANDLES else []
+            if name in states and name not in before:
+                heard.append(Gap(at=opened.at, reason="it was off", dropped=1))
+            try:
+                states[name] = core.start(states.get(name), opened, plan.settings)
+                for message in heard:
+                    states[name], events = core.step(states[name], message)
+                    step.events += events
+            except Exception:
+                self._forgive(name)
+
+
+def _fault_before(step: Step, check: str, message: object) -> Fault | None:
+    faults: Sequence[Fault] = step.recorded.all(Fault) if step.recorded else ()
+    return next((f for f in faults if f.actor == check and f.message == type(message).__name__), None)
 
 
 def fold_conversation(
@@ -78,15 +147,22 @@ def fold_conversation(
     *,
     for_journal: bool = True,
     prepare: Prepare | None = None,
+    at: float = 0.0,
+    user: str = "",
 ) -> Iterator[Step]:
-    """Every step of a recorded conversation, from ``Opened`` on. No core reads a mark, so only a journal needs them."""
+    """Every step of a recorded conversation, from ``Opened`` on. No core reads a mark, so only a journal needs them.
+
+    Under limits, a call's step is given before the next call is prepared, so that it can be counted.
+    """
     fold = Fold(plan)
-    yield fold.apply(Opened(at=0.0, session=session or conversation.id, user="", policy=plan.policy))
-    if conversation.tools:
-        yield fold.apply(Declared(at=0.0, tools=conversation.tools))
-    for message in fold.history.inputs(
-        conversation.items, 0.0, conversation.hints, mark_of if for_journal else bare_mark
-    ):
-        if prepare is not None and type(message) is Proposed:
-            message = prepare(message, fold.history.footprint)
-        yield fold.apply(message)
+    yield fold.apply(Opened(at=at, session=session or conversation.id, user=user, policy=plan.policy))
+    if declared := fold.history.news(Declared(at=at, tools=conversation.tools)):
+        yield fold.apply(declared)
+    marker = mark_of if for_journal else bare_mark
+    for message in fold.history.inputs(conversation.items, at, conversation.hints, marker):
+        step = Step(prepare(message, fold.history.footprint) if prepare and type(message) is Proposed else message)
+        for check, mail in fold.take(step):
+            fold.deliver(check, mail)
+        if step.announced and plan.settings.limits:
+            yield from fold.run(fold.finish())
+    yield from fold.run(fold.finish())

@@ -1,18 +1,24 @@
 """What a session has seen of its conversation, so that resent history is not counted again."""
 
+import hashlib
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+from attrs import evolve
 
 from turnkeel.actors.commands import Footprint
-from turnkeel.actors.digest import digest
+from turnkeel.actors.digest import digest, fingerprint
 from turnkeel.actors.messages import (
     AgentSaid,
+    Arguments,
     Declared,
     Gap,
     Input,
     Instructed,
     Proposed,
     Returned,
+    Situated,
     Status,
     Tool,
     UserSaid,
@@ -30,36 +36,65 @@ def bare_mark(item: Item) -> str:
     return item.role[0]
 
 
-class History:
-    """Derived from a session's inputs alone, so it comes back with the journal."""
+_MARK = 8
+"""Bytes kept of each mark."""
+_RECENT = 2_048
+"""Open calls, answered calls, prompts and tools that are remembered. The oldest are forgotten."""
+_DESCRIPTION = 1_000
 
-    __slots__ = (
-        "_answered",
-        "_calls",
-        "_in_turn",
-        "_last_said",
-        "_marks",
-        "_open",
-        "_positions",
-        "_prompts",
-        "footprint",
-        "tools",
-        "turn",
-    )
+
+def _short(mark: str) -> bytes:
+    """The role's initial, and enough of a hash of the rest."""
+    return mark[:1].encode()[:1] + hashlib.blake2s(mark.encode(), digest_size=_MARK - 1).digest()
+
+
+def _shortened(tool: Tool) -> Tool:
+    return evolve(tool, description=tool.description[:_DESCRIPTION])
+
+
+def _keep(recent: dict[str, Any], key: str, value: Any = None) -> None:
+    recent[key] = value
+    if len(recent) > _RECENT:
+        del recent[next(iter(recent))]
+
+
+class History:
+    """Derived from a session's records alone, so it comes back with the journal."""
 
     def __init__(self) -> None:
         self.turn = 0
         """Assistant messages so far. A call that no assistant message announced counts as one."""
-        self.tools: dict[str, Tool] = {}
         self.footprint = Footprint()
+        self.unsalted: list[Arguments] = []
+        """The last calls that the first release held, as it wrote them."""
+        self._tools: dict[str, Tool] = {}
+        self._context: Arguments = {}
         self._in_turn = False
         self._calls = 0
-        self._marks: list[str] = []
-        self._positions: dict[str, list[int]] = {}
+        self._marks = bytearray()
+        self._positions: dict[bytes, list[int]] = {}
+        self._indexed = 0
         self._open: dict[str, tuple[str, str]] = {}
-        self._answered: set[str] = set()
-        self._prompts: set[str] = set()
+        self._answered: dict[str, None] = {}
+        self._prompts: dict[str, None] = {}
         self._last_said = ""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_positions": {}, "_indexed": 0}
+
+    def news(self, message: Any) -> Any:
+        """``message`` without what the session knows already, or None if nothing is left."""
+        kind = type(message)
+        if kind is Returned and message.status is Status.NOT_RUN:
+            # A caller that gives up says that its call did not run, without knowing whether it was ever allowed.
+            return message if message.call in self._open else None
+        if kind is Situated:
+            return None if fingerprint(message.context) == fingerprint(self._context) else message
+        if kind is Declared:
+            cut = (t if len(t.description) <= _DESCRIPTION else _shortened(t) for t in message.tools)
+            new = tuple(tool for tool in cut if self._tools.get(tool.name) != tool)
+            return evolve(message, tools=new) if new else None
+        return message
 
     def note(self, message: Input, *, stopped: bool) -> None:
         """Take in a message that the cores have just been given."""
@@ -67,11 +102,11 @@ class History:
             self.turn += not self._in_turn
             self._calls += 1
             if not stopped:
-                self._open[message.call] = (message.ref, message.tool)
+                _keep(self._open, message.call, (message.ref, message.tool))
                 if message.effects is not None:
                     self.footprint.note(message)
             elif message.ref:
-                self._answered.add(message.ref)
+                _keep(self._answered, message.ref)
         elif isinstance(message, AgentSaid):
             self.turn += 1
             self._in_turn = message.calls > 0
@@ -80,27 +115,32 @@ class History:
             self.footprint.note(message)
             ref, _ = self._open.pop(message.call, ("", ""))
             if ref and not message.mark:
-                self._answered.add(ref)
+                _keep(self._answered, ref)
             self._place(message.mark)
         elif isinstance(message, UserSaid):
             self._in_turn, self._last_said = False, message.mark
             self._place(message.mark)
         elif isinstance(message, Instructed):
             self._in_turn = False
-            self._prompts.add(message.mark)
+            _keep(self._prompts, message.mark)
         elif isinstance(message, Declared):
-            self.tools.update((tool.name, tool) for tool in message.tools)
+            for tool in message.tools:
+                _keep(self._tools, tool.name, tool)
+        elif isinstance(message, Situated):
+            self._context = message.context
         elif isinstance(message, Gap) and message.dropped:
             self._last_said = ""
 
     def _place(self, mark: str) -> None:
         if mark:
-            self._positions.setdefault(mark, []).append(len(self._marks))
-            self._marks.append(mark)
+            self._marks += _short(mark)
 
-    def is_open(self, call: str) -> bool:
-        """Whether ``call`` was allowed and has no result yet."""
-        return call in self._open
+    def _index(self) -> dict[bytes, list[int]]:
+        """Where each mark stands. Only a session whose history is resent pays for it."""
+        for start in range(self._indexed, len(self._marks), _MARK):
+            self._positions.setdefault(bytes(self._marks[start : start + _MARK]), []).append(start // _MARK)
+        self._indexed = len(self._marks)
+        return self._positions
 
     def unseen(self, items: Sequence[Item]) -> Sequence[Item]:
         """The items after the last one that lines up, in order, with what was seen.
@@ -110,17 +150,18 @@ class History:
         come and go anywhere, so they line up with nothing.
         """
         position = first_new = 0
+        positions, known = self._index(), len(self._marks) // _MARK
         in_step = True
         for index, item in enumerate(items):
-            if position == len(self._marks):
+            if position == known:
                 break
             if item.role is Role.SYSTEM:
                 continue
-            places = self._positions.get(mark_of(item), [])
+            places = positions.get(_short(mark_of(item)), [])
             found = bisect_left(places, position)
             if found < len(places):
                 position, first_new, in_step = places[found] + 1, index + 1, True
-            elif in_step and item.role is Role.ASSISTANT and self._marks[position][0] == item.role[0]:
+            elif in_step and item.role is Role.ASSISTANT and chr(self._marks[position * _MARK]) == item.role[0]:
                 position, first_new = position + 1, index + 1
             elif item.role is Role.USER:
                 in_step = False

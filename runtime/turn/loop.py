@@ -1,14 +1,17 @@
-"""The turn loop with no I/O. The live actors and the offline fold both drive this one generator."""
+"""The turn loop with no I/O: who hears what, and in which order. The live actors and the offline fold both drive it.
+
+Messages flow one way, through the checks in the registry's order. Each hears the earlier checks' rulings, then the
+input, then their other events. No check hears a later one, so each can take many steps at once with the same result.
+"""
 
 from collections.abc import Generator, Sequence
 from typing import Any, TypeAlias, TypeVar
 
-from attrs import define, evolve, frozen
+from attrs import Factory, define, frozen
 
-from turnkeel.actors.clarify.tools import is_irreversible
+from turnkeel.actors.clarify.tools import lags, needs_store
 from turnkeel.actors.handoff import handoff
-from turnkeel.actors.messages import Action, Event, Gap, Input, Proposed, Query, Ruling, Settled
-from turnkeel.actors.modes import Actor
+from turnkeel.actors.messages import Action, Event, Proposed, Ruling, Settled
 from turnkeel.runtime.turn.plan import Plan
 
 E = TypeVar("E", bound=Event)
@@ -16,9 +19,9 @@ E = TypeVar("E", bound=Event)
 
 @frozen(kw_only=True)
 class Fault(Event):
-    """An actor did not take a message. Replay withholds the same message from it."""
+    """A check did not take a message. It hears no more of that step, and then a ``Gap``. Replay does the same."""
 
-    actor: Actor
+    actor: str
     message: str
     detail: str
 
@@ -28,12 +31,17 @@ class Step:
     """One input and all that came of it: one journal record."""
 
     message: Any
-    events: list[Event]
-    supplied: dict[str, Any]
+    events: list[Event] = Factory(list)
+    supplied: dict[str, Any] = Factory(dict)
     """What outside code contributed, by ``supply_key``."""
     turn: int = 0
     stopped: bool = False
     """The message proposed a call, and the call may not run."""
+    announced: bool = False
+    """The checks are told how the call was settled."""
+    failed: tuple[str, ...] = ()
+    recorded: "Step | None" = None
+    """The journal's record of the same message, whose faults are to be repeated."""
 
     def all(self, kind: type[E]) -> list[E]:
         return [event for event in self.events if isinstance(event, kind)]
@@ -41,63 +49,65 @@ class Step:
     def first(self, kind: type[E]) -> E | None:
         return next((event for event in self.events if isinstance(event, kind)), None)
 
-
-Round: TypeAlias = tuple[tuple[Actor, ...], Any]
-Replies: TypeAlias = Sequence[Sequence[Event]]
-Conduct: TypeAlias = Generator[Round, Replies, None]
-
-
-def supply_key(actor: Actor, message: object) -> str:
-    return f"{actor}.{type(message).__name__}"
+    def fail(self, fault: Fault) -> None:
+        self.events.append(fault)
+        self.failed += (fault.actor,)
 
 
-def conduct(plan: Plan, step: Step, history: Settled | None = None) -> Conduct:
-    """Yield each message with the actors that get it, take their replies in that order, and fill in ``step``.
+Mail: TypeAlias = list[tuple[Step, Any]]
+Rounds: TypeAlias = Generator[tuple[str, Mail], None, None]
+"""Yields a check's name with its mail. The driver adds the check's answers to each message's step, and resumes it."""
 
-    ``history`` is the outcome that the journal holds. A restart is given it, because what ran has run, whatever
-    today's code would have said.
+
+def supply_key(check: str, message: object) -> str:
+    return f"{check}.{type(message).__name__}"
+
+
+def hear(plan: Plan, checks: Sequence[str], steps: Sequence[Step]) -> Rounds:
+    """Take ``steps`` through ``checks``."""
+    for check in checks:
+        handles = plan.handles[check]
+        mail: Mail = []
+        for step in steps:
+            if Ruling in handles:
+                mail += [(step, event) for event in step.events if type(event) is Ruling]
+            if type(step.message) in handles:
+                mail.append((step, step.message))
+            for event in step.events:
+                kind = type(event)
+                if kind in handles and kind is not Ruling and (kind is not Settled or step.announced):
+                    mail.append((step, event))
+        if mail:
+            yield check, mail
+
+
+def settle(plan: Plan, step: Step, outcome: Action | None = None) -> Rounds:
+    """Fuse the leading checks' rulings on a call, and tell them what came of it.
+
+    ``outcome`` is the one that the journal holds. A restart is given it, because what ran has run, whatever today's
+    code would have said.
     """
-    message: Input | Query = step.message
-    failed: list[Actor] = []
-    yield from _spread(plan, message, step.events, failed)
-    if isinstance(message, Proposed):
-        settled = _settle(plan, message, step.events, failed)
-        if history is not None:
-            settled = evolve(settled, enforced=history.enforced)
-        step.events.append(settled)
-        if settled.enforced is not Action.PROCEED or is_irreversible(plan.settings, message.tool, message.hint):
-            yield from _spread(plan, settled, step.events, failed)
-        step.stopped = settled.enforced is not Action.PROCEED or not (message.past or plan.vital.isdisjoint(failed))
-    if failed and isinstance(message, Input) and not isinstance(message, Gap):
-        # Only faults are kept: any other answer might come from a state that the crash left half-updated.
-        for reply in (yield tuple(failed), Gap(at=message.at, reason="fault", dropped=1)):
-            step.events += [event for event in reply if type(event) is Fault]
-
-
-def _spread(plan: Plan, first: object, events: list[Event], failed: list[Actor]) -> Conduct:
-    """Deliver ``first``, then each event that some core handles, until all is quiet."""
-    routes = plan.routes
-    queue = [first]
-    for message in queue:
-        actors = routes.get(type(message), ())
-        if failed:
-            actors = tuple(actor for actor in actors if actor not in failed)
-        if not actors:
-            continue
-        for reply in (yield actors, message):
-            for event in reply:
-                events.append(event)
-                if type(event) in routes:
-                    queue.append(event)
-                elif type(event) is Fault:
-                    failed.append(event.actor)
-
-
-def _settle(plan: Plan, call: Proposed, events: list[Event], failed: list[Actor]) -> Settled:
-    rulings = {event.actor: event for event in events if type(event) is Ruling}
-    action = Action.ABSTAIN if failed else handoff(rulings, plan.checks)
-    if call.past or action is Action.PROCEED:
+    call: Proposed = step.message
+    rulings = {event.actor: event for event in step.events if type(event) is Ruling}
+    action = Action.ABSTAIN if step.failed else handoff(rulings, plan.ruling)
+    if outcome is not None:
+        enforced = outcome
+    elif action is Action.PROCEED or _beyond_stopping(plan, call):
         enforced = Action.PROCEED
     else:
-        enforced = handoff(rulings, plan.enforcing) if plan.vital.isdisjoint(failed) else Action.ABSTAIN
-    return Settled(call=call.call, tool=call.tool, action=action, enforced=enforced)
+        enforced = handoff(rulings, plan.enforcing) if plan.essential.isdisjoint(step.failed) else Action.ABSTAIN
+    settled = Settled(call=call.call, tool=call.tool, action=action, enforced=enforced)
+    step.events.append(settled)
+    approved = any(ruling.approved for ruling in rulings.values())
+    step.announced = enforced is not Action.PROCEED or approved or needs_store(plan.settings, call)
+    if step.announced:
+        for check in plan.leading:
+            if Settled in plan.handles[check]:
+                yield check, [(step, settled)]
+    step.stopped = enforced is not Action.PROCEED or not (
+        plan.essential.isdisjoint(step.failed) or _beyond_stopping(plan, call)
+    )
+
+
+def _beyond_stopping(plan: Plan, call: Proposed) -> bool:
+    return call.past or lags(plan.settings, call.tool)

@@ -1,43 +1,74 @@
-"""Who gets which message, and whose word counts."""
+"""Which checks run under one set of settings, which of them a call waits for, and whose word counts."""
 
 import importlib
+from collections.abc import Mapping
 from functools import cache
-from typing import cast
+from typing import Any, cast
 
 from turnkeel.actors.core import Core
+from turnkeel.actors.identity.settings import DEFAULT_ENCODER
 from turnkeel.actors.messages import Gap
-from turnkeel.actors.modes import Actor, Mode
+from turnkeel.actors.modes import Mode
+from turnkeel.actors.registry import Check, Veto, checks
 from turnkeel.actors.settings import Settings
 
-_MODULES = {
-    Actor.IDENTITY: "identity.gate",
-    Actor.LEDGER: "identity.ledger",
-    Actor.COMMIT: "clarify.core",
-    Actor.BENCH: "bench.core",
-    Actor.DRIVE: "drive.core",
-}
-_CHECKS = (Actor.IDENTITY, Actor.LEDGER, Actor.COMMIT)
+RELEASE = "0.2.0"
+FIRST_RELEASE = "0.1.0"
+"""It wrote no versions into its journals."""
 
 
-@cache
-def core_of(actor: Actor) -> Core:
-    """Imported on first use, so that an actor which is off costs nothing, least of all Numba."""
-    return cast(Core, importlib.import_module(f"turnkeel.actors.{_MODULES[actor]}"))
+def core_of(name: str) -> Core:
+    """Imported on first use, so that a check which is off costs nothing, least of all Numba."""
+    return cast(Core, _imported(checks()[name].core))
+
+
+_imported = cache(importlib.import_module)
+
+
+def versions_under(settings: Settings) -> dict[str, str]:
+    """The checks that ``settings`` switch on, each with its version."""
+    return {str(name): core_of(name).VERSION for name in checks() if settings.mode_of(name) is not Mode.OFF}
 
 
 class Plan:
-    """Who gets which message, and whose word counts, under one set of settings."""
+    """``versions`` and ``release`` say what judged a journal. Only the checks that it names run, as they are today."""
 
-    def __init__(self, settings: Settings, policy: str) -> None:
+    def __init__(
+        self, settings: Settings, policy: str, versions: Mapping[str, str] | None = None, release: str = RELEASE
+    ) -> None:
         self.settings = settings
         self.policy = policy
-        self.active = tuple(actor for actor in Actor if settings.mode_of(actor) is not Mode.OFF)
-        self.checks = tuple(actor for actor in self.active if actor in _CHECKS)
-        self.enforcing = tuple(actor for actor in self.checks if settings.mode_of(actor) is Mode.ENFORCE)
-        asked = frozenset(actor for actor in self.active if settings.asked_mode(actor) is Mode.ENFORCE)
-        self.vital = asked if asked - {Actor.DRIVE} else frozenset()
-        """The actors whose failure stops a call. If there are none, no call waits for a verdict."""
-        self.routes: dict[type, tuple[Actor, ...]] = {Gap: self.active}
-        for actor in self.active:
-            for kind in set(core_of(actor).HANDLES) - {Gap}:
-                self.routes[kind] = (*self.routes.get(kind, ()), actor)
+        self.versions = versions_under(settings) if versions is None else dict(versions)
+        self.release = release
+        active = [check for check in checks().values() if check.name in self.versions]
+        self.active = tuple(check.name for check in active)
+        self.leading = tuple(check.name for check in active if _leads(check, settings))
+        """The checks that a call's verdict rests on."""
+        self.trailing = tuple(name for name in self.active if name not in self.leading)
+        self.ruling = tuple(c.name for c in active if c.name in self.leading and c.veto is not Veto.EVIDENCE)
+        self.enforcing = tuple(name for name in self.ruling if settings.mode_of(name) is Mode.ENFORCE)
+        self.essential = frozenset(name for name in self.leading if settings.asked_mode(name) is Mode.ENFORCE)
+        """The checks whose failure stops a call. If there are none, no call waits for a verdict."""
+        self.cores = {name: core_of(name) for name in self.active}
+        self.handles = {name: frozenset({*core.HANDLES, Gap}) for name, core in self.cores.items()}
+        self.remembers = release != FIRST_RELEASE
+        """Whether a check that is switched off keeps its state."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Plan, (self.settings, self.policy, self.versions, self.release)
+
+    def outdated(self) -> list[str]:
+        """What has changed, since the journal was written, in the code that judged it."""
+        today = {"turnkeel": RELEASE} | {name: core.VERSION for name, core in self.cores.items()}
+        return [
+            f"{name} {version} (now {today.get(name, 'absent')})"
+            for name, version in ({"turnkeel": self.release} | self.versions).items()
+            if version and version != today.get(name)
+        ]
+
+
+def _leads(check: Check, settings: Settings) -> bool:
+    if check.veto is Veto.CERTIFIED:
+        # A host's own encoder is waited for even so: it is a check of theirs, and its failure must allow no effect.
+        return settings.identity.calibrated or settings.identity.encoder != DEFAULT_ENCODER
+    return check.veto is not Veto.NEVER

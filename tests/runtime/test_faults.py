@@ -9,7 +9,7 @@ from tests.support import Bank, assert_sound, events, exported, held, write_conf
 from turnkeel import Denied, Keel
 from turnkeel.actors.messages import Proposed, Settled, UserSaid
 from turnkeel.actors.modes import Actor
-from turnkeel.runtime.live import engine, inbox, residents
+from turnkeel.runtime.live import engine, inbox
 from turnkeel.runtime.turn.plan import core_of
 
 STATEMENT = "Send 5 to DE44500105175407324931"
@@ -47,10 +47,10 @@ def test_under_observe_a_crash_changes_nothing_for_the_host(tmp_path, monkeypatc
     assert_sound(tmp_path / "store.db")
 
 
-@pytest.mark.parametrize("actor", [Actor.IDENTITY, Actor.LEDGER, Actor.COMMIT, Actor.DRIVE])
+@pytest.mark.parametrize("actor", [Actor.IDENTITY, Actor.LEDGER, Actor.COMMIT])
 def test_under_enforce_a_crash_allows_no_effect_and_the_actor_restarts_with_its_past(tmp_path, monkeypatch, actor):
     bank, crashes = Bank(), [True]
-    with Keel(write_config(tmp_path)) as keel:
+    with Keel(write_config(tmp_path), encoder=Hanging()) as keel:
         session = keel.session("chat")
         pay = session.tool(bank.send_money)
         ask = held(pay, IBAN, 7)
@@ -156,7 +156,7 @@ def test_closing_does_not_wait_for_ever_and_records_what_it_gave_up(tmp_path, mo
 
 @pytest.mark.trio
 async def test_idle_sessions_leave_memory_and_come_back_from_the_store(tmp_path, monkeypatch):
-    monkeypatch.setattr(residents, "IDLE_SECONDS", 0)
+    monkeypatch.setattr(engine, "IDLE_SECONDS", 0)
 
     async def send_money(recipient, amount):
         return amount
@@ -166,7 +166,7 @@ async def test_idle_sessions_leave_memory_and_come_back_from_the_store(tmp_path,
         await session.user_said(STATEMENT)
         before = await session.input_slot()
         with trio.fail_after(60):
-            while keel._live[0]._engine._lanes:
+            while keel._live.host.engine._sessions:
                 await trio.sleep(0.05)
         assert await session.input_slot() == before
         assert await session.tool(send_money)(IBAN, 5) == 5
@@ -204,16 +204,46 @@ async def test_a_hosts_test_clock_causes_no_time_out(tmp_path, autojump_clock):
         assert await keel.session("chat").tool(send_money)(IBAN, 5) == 5
 
 
-def test_a_result_that_sets_off_messages_is_handled_before_the_call_behind_it(tmp_path, monkeypatch):
-    """The result waits in the inbox for the next call, and the two are posted together."""
-    monkeypatch.setattr(engine.Engine, "_keep_house", lambda self: trio.sleep_forever())
-    with Keel(write_config(tmp_path)) as keel:
-        sabotage(monkeypatch, Actor.DRIVE, lambda message: getattr(message, "text", "") == "found 2", crash)
+@pytest.mark.parametrize("check", ["claims", "drive"])
+def test_a_crash_in_a_check_with_no_veto_denies_nothing(tmp_path, monkeypatch, check):
+    bank = Bank()
+    with Keel(write_config(tmp_path, gap_policy="force")) as keel:
+        sabotage(monkeypatch, check, lambda message: True, crash)
+        monkeypatch.setattr(core_of(check), "start", lambda *_: crash())
         session = keel.session("chat")
-        look_up = session.tool(Bank().look_up)
-        assert [look_up(number) for number in range(6)] == [f"found {number}" for number in range(6)]
+        for amount in (1, 2, 3):
+            session.user_said("Go on")
+            assert session.tool(bank.look_up)(amount) == f"found {amount}"
+            session.tool(bank.send_money)(IBAN, amount)
     monkeypatch.undo()
-    records = exported(tmp_path / "store.db")[2:]
-    assert [record["kind"] for record in records] == ["Proposed", "Returned"] * 6
-    assert [fault["message"] for fault in events(tmp_path / "store.db", "Fault")] == ["Returned"]
+    assert len(bank.sent) == 3
+    assert {fault["actor"] for fault in events(tmp_path / "store.db", "Fault")} == {check}
     assert_sound(tmp_path / "store.db")
+
+
+def test_a_reversible_call_does_not_wait_for_the_checks_with_no_veto(tmp_path, monkeypatch):
+    heard = []
+    monkeypatch.setattr(engine, "GROUP_SECONDS", 1000)
+    with Keel(write_config(tmp_path)) as keel:
+        sabotage(monkeypatch, Actor.DRIVE, lambda message: isinstance(message, Proposed), lambda: heard.append(1))
+        look_up = keel.session("chat").tool(Bank().look_up)
+        assert ([look_up(1), look_up(2)], heard) == (["found 1", "found 2"], [])
+    assert heard == [1, 1]
+
+
+@pytest.mark.trio
+async def test_an_idle_keel_sleeps(tmp_path):
+    class Counter(trio.abc.Instrument):
+        steps = 0
+
+        def before_task_step(self, task):
+            self.steps += "turnkeel" in task.name
+
+    async with Keel(write_config(tmp_path)) as keel:
+        await keel.session("chat").user_said("Hello")
+        with trio.fail_after(60):
+            while not keel._live.host.engine.asleep:
+                await trio.sleep(0.3)
+        trio.lowlevel.add_instrument(counter := Counter())
+        await trio.sleep(1.1)
+        assert counter.steps == 0

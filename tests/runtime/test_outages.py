@@ -9,7 +9,7 @@ import pytest
 from tests.support import Bank, assert_sound, exported, held, write_config
 from turnkeel import Denied, Keel, StoreError
 from turnkeel.runtime.journal import sqlite
-from turnkeel.runtime.live import engine
+from turnkeel.runtime.live import serving
 
 
 @contextmanager
@@ -66,7 +66,7 @@ def test_observe_keeps_serving_and_records_a_gap(tmp_path, outage, caplog):
             assert keel.session("chat").tool(Bank().look_up)(LONG) == f"found {LONG}"
             wait_for(lambda: "cannot be written" in caplog.text)
         wait_for(lambda: exported(store, "Gap"))
-    assert [record["kind"] for record in exported(store)[1:]] == ["Opened", "Proposed", "Returned", "Gap"]
+    assert [record["kind"] for record in exported(store)[1:]] == ["Opened", "Declared", "Proposed", "Returned", "Gap"]
     assert "hunter2" not in caplog.text + str(exported(store))
     assert_sound(store)
 
@@ -94,9 +94,10 @@ def test_enforce_refuses_irreversible_calls_until_the_store_is_back(tmp_path, ou
 
 def test_a_long_outage_is_bounded_in_memory_and_counts_what_it_drops(tmp_path, outage, monkeypatch):
     store, away = outage
-    monkeypatch.setattr(engine, "MAX_BACKLOG", 10)
+    monkeypatch.setattr(serving, "MAX_BACKLOG", 10)
+    monkeypatch.setattr(serving, "BATCH", 2)
     with Keel(write_config(tmp_path, "observe", store=store)) as keel, away(keel, store):
-        look_up, inbox = keel.session("chat").tool(Bank().look_up), keel._live[0]._engine.inbox
+        look_up, inbox = keel.session("chat").tool(Bank().look_up), keel._live.host.engine.inbox
         for _ in range(30):
             look_up(LONG)
         wait_for(lambda: inbox.finished == inbox.taken)

@@ -84,7 +84,7 @@ def test_a_guarded_tool_is_judged_once_where_it_runs(tmp_path):
         )
         reply = step([statement])
         step([statement, reply, {"role": "tool", "tool_call_id": "c5", "content": pay(IBAN, 5)}])
-    assert kinds(tmp_path) == ["UserSaid", "AgentSaid", "Proposed", "Returned", "AgentSaid"]
+    assert kinds(tmp_path) == ["Declared", "UserSaid", "AgentSaid", "Proposed", "Returned", "AgentSaid"]
 
 
 @pytest.mark.parametrize(("mode", "inject"), [("enforce", True), ("enforce", False), ("observe", True)])

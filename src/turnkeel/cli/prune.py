@@ -9,20 +9,30 @@ from turnkeel.cli.verify import damage_exits_1
 from turnkeel.runtime.errors import InputError
 from turnkeel.runtime.journal.chain import verify
 from turnkeel.runtime.journal.opening import open_store
+from turnkeel.runtime.journal.pruning import erase_user, prune_idle
+from turnkeel.runtime.journal.store import ERASED_OWNER
 
 
 @click.command("prune")
 @click.argument("store")
-@click.option("--older-than", "days", metavar="DAYS", type=float, required=True, help="Idle for at least this long.")
-def command(store: str, days: float) -> None:
-    """Erase the content of the old sessions in STORE. Their digests stay, so the journal still verifies.
+@click.option("--older-than", "days", metavar="DAYS", type=float, help="The sessions idle for at least this long.")
+@click.option("--user", metavar="NAME", help="All of this person's sessions, requests and beliefs.")
+def command(store: str, days: float | None, user: str | None) -> None:
+    """Erase the content of sessions in STORE. Their digests stay, so the journal still verifies.
 
-    Beliefs, what the backstop has drawn, and sessions with an unanswered request or an unspent approval are kept.
+    By age, it keeps what tasks learnt, and sessions with an unanswered request or an unspent approval.
     """
-    if not (math.isfinite(days) and days >= 0):
+    if (days is None) == (user is None):
+        raise click.UsageError("give either --older-than DAYS or --user NAME")
+    if days is not None and not (math.isfinite(days) and days >= 0):
         raise InputError("--older-than", "give a number of days, 0 or more")
+    if user in ("", ERASED_OWNER):
+        raise InputError("--user", "give the name that the person's sessions were opened with")
     with damage_exits_1(), open_store(store) as opened:
         # Pruning a damaged journal would erase the evidence.
         verify(opened)
         now = time.time()
-        click.echo(f"pruned {opened.prune(now - days * 86400, now):,} sessions")
+        pruned = erase_user(opened, user, now) if user else prune_idle(opened, now - (days or 0) * 86400, now)
+    click.echo(f"pruned {pruned:,} sessions")
+    if user and not pruned:
+        click.echo(f"No session belongs to {user!r}. Names are matched exactly, letter case included.", err=True)

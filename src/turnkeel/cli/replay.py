@@ -8,13 +8,15 @@ from attrs import evolve
 
 from turnkeel.actors.modes import Mode
 from turnkeel.actors.settings import Settings
+from turnkeel.bridges.commands import inspector
 from turnkeel.bridges.terminal import printable
 from turnkeel.cli.verify import damage_exits_1
 from turnkeel.runtime.config.loading import load_config
+from turnkeel.runtime.journal.budgets import Offline
 from turnkeel.runtime.journal.chain import place, verify
 from turnkeel.runtime.journal.codec import plain, plan_for
 from turnkeel.runtime.journal.opening import open_store
-from turnkeel.runtime.journal.replay import changes_under, first_mismatch, recorded_sessions
+from turnkeel.runtime.journal.replay import changes_under, first_mismatch, outdated, recorded_sessions
 from turnkeel.runtime.journal.store import Store
 from turnkeel.runtime.turn.assumptions import audit_settings
 
@@ -38,23 +40,32 @@ def command(store: str, config: str | None, as_json: bool) -> None:
 
 def _recompute(store: Store) -> None:
     sessions = records = failed = 0
+    changed: dict[str, None] = {}
     for session in recorded_sessions(store):
         sessions, records = sessions + 1, records + len(session.rows)
+        changed |= dict.fromkeys(outdated(store, session))
         if mismatch := first_mismatch(store, session):
             failed += 1
             click.echo(printable(f"{place(mismatch.row)} differs: {mismatch.detail}"))
+    if changed:
+        click.echo(printable(f"Another version wrote records here: {', '.join(changed)}."))
+        click.echo("Of those records, only the verdicts are compared.")
     if failed:
         click.echo(f"FAILED: {failed:,} of {sessions:,} sessions do not replay")
         raise SystemExit(1)
-    click.echo(f"ok: {records:,} records in {sessions:,} sessions replay exactly")
+    click.echo(
+        f"ok: {records:,} records in {sessions:,} sessions {'give the same verdicts' if changed else 'replay exactly'}"
+    )
 
 
 def _compare(store: Store, settings: Settings, as_json: bool) -> None:
     live = plan_for(evolve(settings, mode=Mode.OBSERVE) if settings.mode is Mode.OFF else settings)
     audit = plan_for(audit_settings(settings))
+    counts = Offline(settings)
     tally: Counter[tuple[str, str]] = Counter()
     for session in recorded_sessions(store):
-        for change in changes_under(audit if session.plan.settings.guess_tools else live, session):
+        plan = audit if session.plan.settings.guess_tools else live
+        for change in changes_under(plan, session, counts, inspector(plan.settings, disk=False)):
             tally[change.before, change.after] += 1
             line = f"{change.session}  turn {change.turn}  {change.tool or 'reply'}: {change.before} -> {change.after}"
             click.echo(json.dumps(plain(change)) if as_json else printable(line))

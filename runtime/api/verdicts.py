@@ -1,0 +1,96 @@
+"""What a step means to the caller."""
+
+import copy
+from typing import NamedTuple, TypeAlias
+
+from attrs import frozen
+
+from turnkeel.actors.approvals.messages import Authorized, Declined, Held, Undecidable
+from turnkeel.actors.messages import Action, Ruling
+from turnkeel.actors.modes import Actor
+from turnkeel.runtime.errors import (
+    Denied,
+    ExpiredRequest,
+    KeelError,
+    NeedsConfirmation,
+    NotPermitted,
+    Rejected,
+    UnknownRequest,
+)
+from turnkeel.runtime.turn.loop import Fault, Step
+from turnkeel.runtime.turn.plan import Plan
+
+
+class Ticket(NamedTuple):
+    """Leave to run one call. Hand it to ``Guard.finish``, unless the result will arrive with the resent history."""
+
+    call: str
+    tool: str
+    durable: bool
+    """The call is irreversible or limited, so its result too is stored before the caller goes on."""
+    until: float | None = None
+    """When its authority lapses."""
+
+
+Verdict: TypeAlias = Ticket | NeedsConfirmation | Denied
+
+
+@frozen
+class Found:
+    """A finding, with the turn in which it was made."""
+
+    kind: str
+    turn: int
+    tool: str | None
+    detail: str
+
+
+def asking(held: Held, session: str, detail: str = "") -> NeedsConfirmation:
+    """The caller gets its own copies, since the commit gate still holds these."""
+    arguments, offered = copy.deepcopy((held.arguments, held.offered))
+    why = detail or held.detail
+    return NeedsConfirmation(
+        held.request, held.tool, arguments, held.slots, offered, held.expires, session, why, held.rules
+    )
+
+
+def verdict_of(step: Step, plan: Plan, session: str) -> Verdict:
+    """Of a call that has been settled."""
+    tool = step.message.tool
+    if not step.stopped:
+        authorized = step.first(Authorized) if step.announced else None
+        return Ticket(step.message.call, tool, step.announced, authorized.until if authorized else None)
+    if faults := [fault for fault in step.all(Fault) if fault.actor in plan.essential]:
+        return Denied(tool, ("fault",), "; ".join(f"the {f.actor} actor failed: {f.detail}" for f in faults))
+    against = [
+        ruling
+        for ruling in step.all(Ruling)
+        if ruling.binding and ruling.action is not Action.PROCEED and ruling.actor in plan.enforcing
+    ]
+    held = step.first(Held)
+    declined = step.first(Declined)
+    if held is None and declined is None:
+        against = [ruling for ruling in against if ruling.action is Action.ABSTAIN] or against
+    detail = "; ".join(dict.fromkeys(ruling.detail or ", ".join(ruling.reasons) for ruling in against))
+    if held is not None:
+        return asking(held, session, detail)
+    reasons = tuple(str(reason) for ruling in against for reason in ruling.reasons)
+    rules = tuple(rule for ruling in against for rule in ruling.rules)
+    if declined is not None:
+        arguments = copy.deepcopy(declined.arguments)
+        ask = NeedsConfirmation(
+            declined.request, tool, arguments, declined.slots, {}, declined.expires, session, detail, rules
+        )
+        return Rejected(ask, reasons)
+    return Denied(tool, reasons or ("missing_evidence",), detail or "a check gave no ruling", rules)
+
+
+def check_decision(step: Step) -> None:
+    """Raise unless the ``Decided`` or ``Granted`` in ``step`` took effect."""
+    if (refusal := step.first(Undecidable)) is not None:
+        if refusal.forbidden:
+            raise NotPermitted(refusal.detail)
+        raise (ExpiredRequest if refusal.expired else UnknownRequest if refusal.request else KeelError)(refusal.detail)
+    for fault in step.all(Fault):
+        if fault.actor == Actor.COMMIT:
+            raise KeelError(f"the decision was not taken, because the commit gate failed: {fault.detail}")
