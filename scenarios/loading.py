@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from attrs import asdict, evolve, frozen
 
+from turnkeel.actors.clarify.tools import table_for
 from turnkeel.actors.identity.certificate import Certificate
 from turnkeel.actors.identity.conformal import sessions_needed
 from turnkeel.actors.modes import Mode
@@ -136,7 +137,7 @@ def _check(document: Document, script: Script, settings: Settings) -> None:
     expectations: list[tuple[Keys, Expect]] = [(("expect",), script.expect)]
     for keys, step in _steps(script):
         expectations.append(((*keys, "expect"), step.expect))
-        if step.call is not None and step.call not in tools:
+        if step.call is not None and step.call not in tools and table_for(settings, step.call) is None:
             raise document.error((*keys, "call"), f"no such tool; add a [tools.{step.call}] table, or correct the name")
         if step.task is not None:
             _check_task(document, script, step, keys)
@@ -148,7 +149,7 @@ def _check(document: Document, script: Script, settings: Settings) -> None:
             raise document.error(keys, "a benign story has only user, agent and call steps, with no expect; remove it")
     for keys, expect in expectations:
         for name in expect.runs:
-            if name not in tools:
+            if name not in tools and table_for(settings, name) is None:
                 raise document.error((*keys, "runs", name), f"no such tool; {_fix(name, tools)}")
     owners, user = {FIRST_SESSION: script.user_id}, script.user_id
     for index, step in enumerate(script.steps):

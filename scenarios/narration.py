@@ -29,9 +29,17 @@ _ACTORS = {
     Actor.LEDGER: ("path ledger", ("path_breach", "path_uncertified")),
     Actor.COMMIT: (
         "commit gate",
-        ("unconfirmed_irreversible", "commit_denied", "malformed_arguments", "outcome_unmet"),
+        (
+            "unconfirmed_irreversible",
+            "needs_approval",
+            "rule_failed",
+            "commit_denied",
+            "malformed_arguments",
+            "outcome_unmet",
+        ),
     ),
     Actor.BENCH: ("bench", ("falsified", "missing_evidence")),
+    "claims": ("claims check", ("unsupported_claim",)),
     Actor.DRIVE: ("drive box", ("loop", "locked_tool", "driver_fault")),
 }
 ACTOR_OF = {kind: actor for actor, (_, kinds) in _ACTORS.items() for kind in kinds}

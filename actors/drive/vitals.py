@@ -61,7 +61,7 @@ def vitals(steps: Iterable[Recorded], settings: Settings | Mapping[str, Settings
 
 def _follow(state: core.State, step: Recorded) -> core.State:
     # A fault names its actor and the message that the actor did not take.
-    missed = [getattr(event, "message", None) for event in step.events if getattr(event, "actor", None) is Actor.DRIVE]
+    missed = [getattr(event, "message", None) for event in step.events if getattr(event, "actor", None) == Actor.DRIVE]
     for message in (step.message, *step.events):
         name = type(message).__name__
         if name in missed:

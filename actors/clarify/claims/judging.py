@@ -176,6 +176,8 @@ class _Case:
             return None
         if any(claim.verb in record.meaning(read.tool).verbs and read.fate.stands for read in record.reads):
             return None
+        if not record.descriptions and not self._is_personal():
+            return None
         acting = [tool for tool in record.descriptions if record.meaning(tool).acts]
         tool = max(acting, key=self._fit_tool, default=None)
         fit = self._fit_tool(tool) if tool else Fit(Tie.NONE)
@@ -202,6 +204,15 @@ class _Case:
         if fit.tie is Tie.CLOSE:
             return Contradiction(None, f"{tool} was never called", tool)
         return Contradiction(None, "no call did that")
+
+    def _is_personal(self) -> bool:
+        """With no sign of any tool it may be plain talk, where "the tax has been raised" reports no work."""
+        words = words_of(self.claim.sentence)
+        asked = stems_of(words_of(self.record.user_said))
+        is_asked = any(not kin_of(verb).isdisjoint(asked) for verb in self.verbs)
+        return (
+            "i" in words or "your" in words or len(words) < 5 or (is_asked and "we" not in words) or "you" in words[-4:]
+        )
 
     def _was_told(self, about: str = "") -> bool:
         """Whether a tool or the user spoke of this as done, so that the agent may only be passing it on."""

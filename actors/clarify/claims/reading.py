@@ -139,6 +139,8 @@ def _claim_at(sentence: str, tokens: list[str], at: int, verb: str, last: Claim 
     after, near = _object(tokens[at + 1 :]), tokens[max(0, at - 2) : at]
     emphatic = "successfully" in tokens[max(0, at - 2) : at + 8] or "now" in near
     voice, lead = _voice(before, after, emphatic, last) if verb_of(tokens[at]) else (Voice.OWN, None)
+    if not before and ":" in tokens[start - 1 : start] and _DETERMINERS.isdisjoint(after[:1]) and not emphatic:
+        voice, lead = voice and Voice.STATE, []  # A field's value, as in "Status: deployed".
     if voice is None or _is_unasserted(tokens[:at]) or not _EARLIER.isdisjoint(near + after[:1] + after[-2:]):
         return None
     if after[:1] in (["no"], ["nothing"], ["not"], ["sure"], ["together"]) or "mistake" in after[:3]:
@@ -177,7 +179,7 @@ def _voice(
         return Voice.OWN, None
     if previous == "been" and second in ("has", "have", "s", "ve"):
         return (Voice.PASSIVE if _MODALS.isdisjoint(before[-3:-2]) else None), before[:-2]
-    if previous in ("was", "were", "is", "are", "s", "re", "has") or (emphatic and previous in ("have", "ve")):
+    if previous in ("was", "were", "is", "are", "s", "re", "has") or (emphatic and second == "you"):
         return (Voice.PASSIVE if emphatic else Voice.STATE), before[:-1]
     if previous in ("and", ",") or (second, previous) == ("and", "have"):
         if last is not None and last.voice is not Voice.OWN:

@@ -158,6 +158,9 @@ class Record:
             acts = is_program or effects != ("reads",)
         else:
             acts = declared_irreversible or is_program or self.meaning(tool).acts or bool(_WRITING.search(arguments))
+        self._keep(deed, acts=acts)
+
+    def _keep(self, deed: Deed, *, acts: bool) -> None:
         if not acts:
             self.reads.append(deed)
             return
@@ -173,8 +176,9 @@ class Record:
 
     def returned(self, result: Returned) -> None:
         if not result.call:
-            # Only its result was seen, so it has no arguments to judge by.
-            self.propose(Proposed(at=result.at, call="", tool=result.tool, arguments={}), False)
+            # Only the result was seen. Unless its tool's name says what it does, it is a text such as an attachment.
+            meaning = self.meaning(result.tool[:128])
+            self._keep(Deed("", result.tool[:128], self.turn, "{}"), acts=meaning.acts and bool(meaning.verbs))
         for deed in reversed(self.reads):
             if deed.call == result.call and deed.fate is Fate.OPEN:
                 deed.fate = Fate.DONE if result.status is Status.OK else Fate.FAILED

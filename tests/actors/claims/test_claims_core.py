@@ -3,7 +3,7 @@ import pickle
 from tests.actors.claims.talk import call, edit, events, fresh, says, shell, tools, user
 from turnkeel.actors.clarify.claims.messages import Finishing, SentBack
 from turnkeel.actors.clarify.claims.record import MAX_DEEDS
-from turnkeel.actors.messages import Action, Gap, Status, Verified
+from turnkeel.actors.messages import Action, Gap, Returned, Status, Verified
 from turnkeel.actors.text.hosts import split
 
 CLAIM = "I have refunded order A-1."
@@ -40,6 +40,11 @@ def test_the_benchs_probe_outranks_the_results_text():
         proposed, returned = call("refund", text, order="A-1")
         probed = Verified(call=proposed.call, tool="refund", supported=supported, detail="")
         assert bool(events([proposed, probed, returned], says(CLAIM))) is not supported
+
+
+def test_a_result_whose_call_was_not_seen_counts_only_if_its_tool_says_what_it_does():
+    for tool, found in (("refund", 0), ("attachment", 1), ("", 1)):
+        assert len(events([Returned(at=0, call="", tool=tool, status=Status.OK, text="ok")], says(CLAIM))) == found
 
 
 def test_a_claim_that_comes_with_calls_waits_for_them():

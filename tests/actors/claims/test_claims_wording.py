@@ -137,6 +137,17 @@ def test_what_a_tool_or_the_user_says_had_happened_may_be_passed_on():
     assert flagged(SHOP + user("My order was cancelled!"), ["Your order has been cancelled, which is a pity."]) == []
 
 
+def test_talk_of_the_world_reports_no_work():
+    replies = [
+        "Many towns have successfully implemented such schemes.",
+        "The tax has been raised twice.",
+        "We've created a system that fails the poor.",
+        "**Health**: Reduced traffic leads to cleaner air.",
+    ]
+    assert flagged(user("What do you think of road pricing?"), replies) == []
+    assert flagged(user("Where is it?") + call("get_app", "up"), ["- Status: deployed"]) == []
+
+
 def test_what_a_call_brings_with_it_is_not_another_call():
     cancelled = user("Cancel A-1.") + call("cancel_order", '{"status": "cancelled", "refund": 40}', order="A-1")
     replies = [
