@@ -1,7 +1,6 @@
 """What a JSON value is, judged by its content: a record in some format, an entry of a log, or a wrapper round those."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from typing import Any, NamedTuple
 
 from attrs import evolve, frozen
@@ -11,7 +10,7 @@ from turnkeel.bridges.readers.common.unread import Sighting, sight
 from turnkeel.bridges.readers.files.listing import File
 from turnkeel.bridges.readers.logs import exchanges, single_messages
 from turnkeel.bridges.readers.logs.exchanges import is_table, labels_of, own_id, read_exchange, session_of
-from turnkeel.bridges.readers.registry import FORMATS, Record, format_of
+from turnkeel.bridges.readers.registry import Record, format_of
 from turnkeel.bridges.readers.spans.content import Span
 from turnkeel.bridges.wire.blocks import kind_of
 from turnkeel.bridges.wire.bodies import is_failure, is_response
@@ -79,9 +78,8 @@ def _unknown(value: Any, place: Place) -> Found:
 
 
 def _is_log(members: Any) -> bool:
-    logs = [each for each in FORMATS if isinstance(each, type)]
-    opening = islice(members, 3) if isinstance(members, list) else ()
-    return any(log.matches(member) for member in opening if isinstance(member, dict) for log in logs)
+    opening = members[:3] if isinstance(members, list) else []
+    return not are_plain(opening) and any(isinstance(format_of(fields_of(member)), type) for member in opening)
 
 
 def _format(record: Any) -> Format[Record] | type[Log] | None:

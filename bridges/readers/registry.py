@@ -62,4 +62,7 @@ FORMATS: list[Format[Record] | type[Log]] = [
 
 
 def format_of(record: Object) -> Format[Record] | type[Log] | None:
-    return next((candidate for candidate in FORMATS if candidate.matches(record)), None)
+    for candidate in FORMATS:
+        if candidate.matches(record):
+            return candidate
+    return None

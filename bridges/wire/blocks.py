@@ -66,6 +66,7 @@ _SPELLINGS = {
     **dict.fromkeys(("toolresult", "toolresultblock", "toolresponse", "functionresponse"), "tool_result"),
     "textblock": "text",
 }
+_CHAT_CALL = frozenset(("id", "type", "function"))
 _REFS = ("call_id", "tool_call_id", "tool_use_id", "toolUseId", "toolUseID", "toolCallId", "callId", "id")
 _ARGUMENTS = ("arguments", "args", "input", "parameters", "tool_kwargs", "tool_args")
 _RESULT_KEYS = (
@@ -213,6 +214,9 @@ def attachment(text: str) -> Item:
 def tool_call(source: Any) -> Call:
     """A call whose name and arguments stand under any of their usual keys, or one level down."""
     outer = as_object(source)
+    # Most calls are in Chat Completions' own form.
+    if outer.keys() == _CHAT_CALL and type(function := outer["function"]) is dict and "arguments" in function:
+        return make_call(name_in(outer, "id"), name_in(function, "name"), function["arguments"])
     inner = first(outer, "function", "custom") or fields_of(outer.get("toolCall")).get("value")
     inner = as_object(inner) if isinstance(inner, dict) else outer
     ref = name_in(outer, *_REFS)

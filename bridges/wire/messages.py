@@ -59,7 +59,7 @@ _CONTENT = ("content", "parts", "text", "message", "blocks", "contents", "items"
 _CALL_KEYS = ("tool_calls", "toolCalls", "function_call", "functionCall")
 _READ = frozenset((*_CONTENT, *_CALL_KEYS, "additional_kwargs", "refusal", "audio", "reasoning_content", "reasoning"))
 _PLAIN = frozenset(("role", "content", "tool_calls", "function_call", "tool_call_id", "name"))
-_PLAIN_ROLES = ("assistant", "user", "tool", "system")
+_PLAIN_ROLES = ("user", "tool", "system")
 _TEXT_OR_NULL = (str, type(None))
 _INCIDENTAL = frozenset(("role", "id", "name", "type", "status", "finish_reason", "tool_call_id", "timestamp"))
 
@@ -222,22 +222,24 @@ def items_of(messages: Iterable[Message]) -> list[Item]:
 
 def are_plain(sources: list[Any]) -> bool:
     """Whether these are Chat Completions messages with text for content, and with no field that is not read."""
-    return all(
-        type(source) is dict
-        and source.keys() <= _PLAIN
-        and type(source.get("content")) in _TEXT_OR_NULL
-        and source.get("role") in _PLAIN_ROLES
-        and (source["role"] == "assistant" or not source.get("tool_calls"))
-        and not source.get("function_call")
-        for source in sources
-    )
+    if set(map(type, sources)) != {dict} or not _PLAIN.issuperset(chain.from_iterable(sources)):
+        return False
+    for source in sources:
+        role = source.get("role")
+        if type(source.get("content")) not in _TEXT_OR_NULL or source.get("function_call"):
+            return False
+        if role != "assistant" and (role not in _PLAIN_ROLES or source.get("tool_calls")):
+            return False
+    return True
 
 
 def _plain_item(source: Object) -> Item:
     role, text = _ROLES[source["role"]], source.get("content") or ""
-    if role is Role.TOOL:
+    if source.get("tool_calls"):
+        return Item(role=role, text=text, calls=tuple(at(source, "tool_calls", _calls)))
+    if source["role"] == "tool":
         return Item(role=role, text=text, ref=name_in(source, "tool_call_id"), tool=name_in(source, "name"))
-    return Item(role=role, text=text, calls=tuple(at(source, "tool_calls", _calls)) if source.get("tool_calls") else ())
+    return Item(role=role, text=text)
 
 
 def list_items(sources: list[Any]) -> list[Item]:

@@ -10,6 +10,8 @@ from collections.abc import Hashable, Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+import orjson
+
 from turnkeel.bridges.readers.common.written import has_stray_result
 from turnkeel.bridges.wire.fields import MAX_DEPTH, Object, fields_of, name_in, step, unquoted
 from turnkeel.runtime.errors import InputError
@@ -108,10 +110,19 @@ def _search(node: Any, found: list[Sighting], depth: int, *, labelled: bool) -> 
             found[before:] = [each._replace(where=step(key) + each.where) for each in found[before:]]
 
 
+def _mentions_calls(value: Any) -> bool:
+    """Most of what is searched does not, and writing it out to see is far quicker than walking it."""
+    try:
+        text = orjson.dumps(value).lower()
+    except orjson.JSONEncodeError:
+        return True
+    return any(word in text for word in (b"tool", b"function", b"mcp", b'"arg'))
+
+
 def sight(value: Any) -> list[Sighting]:
     """Whatever looks like a call in parsed JSON, each with the path to it."""
     found: list[Sighting] = []
-    if isinstance(value, (dict, list)):
+    if isinstance(value, (dict, list)) and _mentions_calls(value):
         _search(value, found, 0, labelled=False)
     return found
 

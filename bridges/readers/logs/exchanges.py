@@ -89,7 +89,8 @@ def history_key(record: Object) -> str:
     for key in ("messages", "traj"):
         if record.get(key) and isinstance(record[key], list):
             return key
-    lists = [key for key, value in record.items() if _has_messages(key, value)]
+    own_parts = ("tool_responses", "blocks", "contents", "items") if "role" in record else ()
+    lists = [key for key, value in record.items() if key not in own_parts and _has_messages(key, value)]
     if len(lists) == 1:
         return lists[0]
     return next((key for key in ("messages", "traj") if key in record), "")

@@ -1,7 +1,7 @@
 """The messages in a span's attributes, which have had to become JSON text or dotted keys to fit there."""
 
 from itertools import chain
-from typing import Any
+from typing import Any, TypeGuard
 
 from turnkeel.bridges.wire.blocks import Message, are_blocks
 from turnkeel.bridges.wire.bodies import is_response, reply_message, request_items
@@ -120,7 +120,7 @@ def _entry(source: Any) -> list[Message]:
     )
 
 
-def _are_messages(value: Any) -> bool:
+def _are_messages(value: Any) -> TypeGuard[list[Any]]:
     return isinstance(value, list) and any(is_message(unquoted(entry)) for entry in value)
 
 
@@ -185,4 +185,7 @@ def document(value: Any, role: Role) -> list[Item]:
         return []
     if isinstance(parsed, list):
         return _list(parsed, role)
+    # LangChain runs a whole history together, results and all, which must not pass for the user's words.
+    if role is Role.USER and fields_of(parsed).keys() == {"prompts"}:
+        return []
     return _object(fields_of(parsed), role) or [Item(role=role, text=as_text(value))]

@@ -75,44 +75,55 @@ class Story:
         count = len(self._latest.prints)
         if known <= count < len(request.prints) and count and request.prints[:count] == self._latest.prints:
             reply = request.spoken[count]
-            if reply.role is Role.ASSISTANT:
-                return tip, count + (self._answered and not reply.calls)
+            if reply.role is not Role.USER:
+                return tip, count + (self._answered and reply.role is Role.ASSISTANT and not reply.calls)
         return tip, known
 
-    def _resent_calls(self, request: Request) -> set[int]:
-        """The calls in a request that are already in the story, by their identity."""
+    def _untold_calls(self, request: Request) -> list[tuple[Call, ...]]:
+        """For each reply with calls in a request, those of them that are not in the story yet."""
         ran = {(entry.call.ref, entry.call.tool) for entry in self._calls if entry.run and not entry.told}
         times: Counter[tuple[tuple[str, str], str]] = Counter()
-        resent = set()
-        for call in (call for item in request.spoken for call in item.calls):
+
+        def is_untold(call: Call) -> bool:
             key = _sameness(call)
             times[key, call.ref] += 1
             alike = sum(ref == call.ref or not (ref and call.ref) for ref in self._made.get(key, ()))
-            if alike >= times[key, call.ref] or (call.ref and (call.ref, call.tool) in ran):
-                resent.add(id(call))
-        return resent
+            return alike < times[key, call.ref] and not (call.ref and (call.ref, call.tool) in ran)
+
+        return [tuple(filter(is_untold, item.calls)) for item in request.spoken if item.calls]
 
     def _without_history(self, new: list[Item], request: Request) -> list[Item]:
         """A history that was edited does not line up with the last, and must still not be counted again."""
-        resent = self._resent_calls(request) if any(item.calls for item in new) else set()
-        old = [index for index, item in enumerate(new) if item.calls and resent.issuperset(map(id, item.calls))]
-        return [
-            evolve(item, calls=tuple(call for call in item.calls if id(call) not in resent))
-            for index, item in enumerate(new)
-            if index not in old and not (old and index < old[-1] and fingerprint(item) in self._heard)
-        ]
+        calling = [index for index, item in enumerate(new) if item.calls]
+        if not calling:
+            return new
+        untold = dict(zip(calling, self._untold_calls(request)[-len(calling) :], strict=True))
+        history_ends = max((index for index in calling if not untold[index]), default=-1)
+        while 0 <= history_ends < len(new) - 1 and new[history_ends + 1].role is Role.TOOL:
+            history_ends += 1
+        kept = []
+        for index, item in enumerate(new):
+            if untold.get(index):
+                kept.append(evolve(item, calls=untold[index]))
+            elif not item.calls and (
+                index > history_ends or fingerprint(item) not in self._heard or self._awaits(item)
+            ):
+                kept.append(item)
+        return kept
+
+    def _awaits(self, item: Item) -> bool:
+        return item.role is Role.TOOL and any(not entry.told and entry.call.ref == item.ref for entry in self._calls)
 
     def ask(self, inputs: list[Item], reply: list[Item], *, nested: bool) -> Tip:
         request, items = Request(inputs), self.thread.items
         tip, new = self.thread.advance(request, *self._known(request))
         kept = self._without_history(new, request)
-        realigned = len(kept) < len(new)
         for item in delegated(kept) if nested else kept:
-            if item.role is not Role.TOOL:
+            if item.role is Role.TOOL:
+                self._tell(item)
+            else:
                 self._announce(item.calls, len(items))
                 items.append(item)
-            elif not (realigned and fingerprint(item) in self._heard and not self._awaits(item)):
-                self._tell(item)
         self._heard.update(map(fingerprint, (*new, *reply)))
         self._latest, self._answered = request, any(item.text or item.calls for item in reply)
         self._blank = len(items) if reply and not (inputs or reply[0].text or reply[0].calls) else None
@@ -120,9 +131,6 @@ class Story:
             self._announce(item.calls, position)
         self.thread.answer(tip, reply)
         return tip
-
-    def _awaits(self, result: Item) -> bool:
-        return any(not entry.told and entry.call.ref == result.ref for entry in self._calls)
 
     def _announced_as(self, call: Call) -> Announced | None:
         """A span may be named for more than its tool, as in "tool.search", or for the tool's class."""

@@ -31,6 +31,10 @@ def shape(conversation):
     return " ".join(item.role[0] + str(len(item.calls) or "") for item in conversation.items)
 
 
+def calls_in(conversation):
+    return [call for item in conversation.items for call in item.calls]
+
+
 def lines(records):
     return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
 

@@ -6,7 +6,7 @@ import random
 
 import pytest
 
-from tests.bridges.readers import story
+from tests.bridges.readers import frameworks, hosts, story
 from tests.bridges.readers.test_request_logs import STREAMS
 from turnkeel.actors.digest import digest
 from turnkeel.bridges.readers import read_conversations, read_messages, read_reply, read_request
@@ -16,8 +16,9 @@ from turnkeel.runtime.turn.transcript import Role
 pytest.importorskip("langchain_core")
 pytest.importorskip("pydantic_ai")
 
-ROUNDS = 30
-LAYOUTS = story.layouts() | STREAMS
+ROUNDS = [4, pytest.param(40, marks=pytest.mark.slow)]
+LAYOUTS = story.layouts() | STREAMS | frameworks.layouts()
+LAYOUTS |= {name: records for name, (_, _, records) in hosts.layouts().items()}
 ODD = [
     None,
     True,
@@ -104,9 +105,10 @@ def check_file(path):
 
 
 @pytest.mark.parametrize("name", LAYOUTS)
-def test_changed_values(write, name):
+@pytest.mark.parametrize("rounds", ROUNDS)
+def test_changed_values(write, name, rounds):
     rng = random.Random(name)
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         records = mutated(LAYOUTS[name], rng)
         check_file(write("\n".join(map(json.dumps, records))))
         for read in (read_messages, read_request, lambda source: [read_reply(source)]):
@@ -115,8 +117,9 @@ def test_changed_values(write, name):
 
 
 @pytest.mark.parametrize("name", LAYOUTS)
-def test_damaged_bytes(write, name):
+@pytest.mark.parametrize("rounds", ROUNDS)
+def test_damaged_bytes(write, name, rounds):
     rng = random.Random(name)
-    for _ in range(ROUNDS // 2):
+    for _ in range(rounds // 2):
         text = "\n".join(json.dumps(record, indent=rng.choice([None, 1])) for record in LAYOUTS[name])
         check_file(write(damaged(text.encode(rng.choice(["utf-8", "utf-8", "utf-16"])), rng)))
