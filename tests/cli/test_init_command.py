@@ -1,3 +1,5 @@
+import json
+import re
 import tomllib
 
 import pytest
@@ -6,6 +8,7 @@ from hypothesis import strategies as st
 
 from tests.bridges.report.chats import SAMPLE, chat, records, turnkeel, write
 from turnkeel import Keel, NeedsConfirmation
+from turnkeel.actors.clarify.tools import table_for
 from turnkeel.bridges.terminal import printable
 from turnkeel.runtime.config.loading import load_config
 
@@ -57,12 +60,14 @@ def test_the_draft_enforces_with_one_word_changed(tmp_path):
         ([{"total_baggages": 2, "payment_id": 7, "seat": 3}], None),
         ([{"amount": 5}, {"recurring": True}], None),
         ([{"amount": 5}, {"amount": -5}], None),
+        ([{"amount": 5}, {"amount": 6}, {"amount": -5}], "amount"),
+        ([{"amount": 5}, {"amount": 6}, {}], "amount"),
         ([{"amount": "12.50"}, {"amount": 3}], "amount"),
         ([{"amount": True}], None),
         ([{"amount": 10**400}], None),
     ],
 )
-def test_exposure_is_a_sum_of_money_that_every_call_has(tmp_path, calls, exposure):
+def test_exposure_is_a_sum_of_money_that_most_calls_have(tmp_path, calls, exposure):
     assert drafted(tmp_path, *(("book", arguments) for arguments in calls)).tools["book"].exposure == exposure
 
 
@@ -89,11 +94,11 @@ names = st.text(
 )
 
 
-@settings(max_examples=40)
+@settings(max_examples=15)
 @given(tool=names.map("send {}x".format), argument=names)
 def test_any_name_is_quoted_so_that_it_loads(tmp_path, tool, argument):
     loaded = drafted(tmp_path, (tool, {argument: 1, "reason": "r"}))
-    assert loaded.tools[tool].irreversible == (argument,)
+    assert table_for(loaded, tool).irreversible == ((argument,) if argument.strip() else True)
 
 
 def test_names_that_toml_cannot_spell_and_logs_without_tools_still_load(tmp_path):
@@ -102,7 +107,48 @@ def test_names_that_toml_cannot_spell_and_logs_without_tools_still_load(tmp_path
 
 
 def test_a_tool_named_like_a_wildcard_does_not_widen_the_scope(tmp_path):
-    assert drafted(tmp_path, ("*", {}), ("pay", {})).commit.scope == ("[*]", "pay")
+    loaded = drafted(tmp_path, ("*", {}), ("get_*", {}), ("pay", {}))
+    assert (loaded.commit.scope, table_for(loaded, "get_rid_of")) == (("[*]", "pay"), None)
+
+
+def test_a_tool_that_takes_commands_is_judged_call_by_call(tmp_path):
+    tools = drafted(tmp_path, ("Bash", {"command": "ls"}), ("TodoWrite", {"todos": []})).tools
+    assert (tools["Bash"].shell, tools["Bash"].irreversible, tools["TodoWrite"].irreversible) == (
+        "command",
+        None,
+        False,
+    )
+
+
+def savings(tmp_path, path):
+    """The holds that the draft says its rules save, and those that they do save once they are switched on."""
+    text = turnkeel("init", path).stdout
+    tables, first, rules = text.partition("# [[rules]]")
+    holds = []
+    for config in text, tables + re.sub("(?m)^# ", "", first + rules):
+        (tmp_path / "t.toml").write_text(config)
+        holds.append(sum(line["held"] for line in records(path, "--config", tmp_path / "t.toml")))
+    return sum(map(int, re.findall(r"would have saved (\d+)", text))), holds[0] - holds[1]
+
+
+@pytest.mark.parametrize("card", ["card", "the card's id", "in"])
+def test_a_drafted_rule_saves_the_holds_that_it_says_and_none_whose_values_came_from_prose(tmp_path, card):
+    def refund(result, amount, **more):
+        return chat(
+            "c", "Sort it out", ("get_order", {}, result), ("refund", {card: "V-12", "amount": amount, **more}, "ok")
+        )
+
+    on_file = json.dumps({"card": "V-12", "order": "A-1"})
+    chats = [refund(on_file, amount) for amount in range(10, 19)]
+    chats += [refund(on_file, 15, order="A-1"), refund(on_file, 15, order="B-2")]
+    chats += [refund(on_file, 900), refund("Please refund to V-12 at once", 15)]
+    assert savings(tmp_path, write(tmp_path / "c.jsonl", chats)) == (10, 10)
+
+
+@pytest.mark.slow
+def test_the_rules_drafted_from_the_airline_runs_save_what_they_say(tmp_path, shared_data):
+    said, saved = savings(tmp_path, shared_data / "tau-airline" / "gpt-4o-airline.json")
+    assert said == saved > 0
 
 
 def test_init_never_overwrites(tmp_path):

@@ -1,15 +1,17 @@
 """``turnkeel init``."""
 
 import os
+from collections.abc import Iterator
 from datetime import date
 
 import click
 
-from turnkeel.bridges.draft import Draft
+from turnkeel.bridges.draft import draft
 from turnkeel.bridges.report.output import Stdout, unwritable
-from turnkeel.bridges.report.reading import reading
+from turnkeel.bridges.report.reading import Source, reading
 from turnkeel.bridges.terminal import printable
 from turnkeel.runtime.errors import InputError
+from turnkeel.runtime.turn.transcript import Conversation
 
 
 @click.command("init")
@@ -19,21 +21,15 @@ def command(files: tuple[str, ...], out: str) -> None:
     """Draft a config from the tools seen in conversations.
 
     FILE is a transcript, a folder of them, or - for standard input. The draft starts in observe mode, and each guess
-    in it is marked GUESS.
+    in it is marked GUESS. It ends with rules that would save holds, as comments for you to switch on.
     """
     if out != "-" and os.path.lexists(out):
         raise InputError(out, "this file exists, and init never overwrites; name a new file, or leave out --out")
-    draft, unread = Draft(), 0
+    unread: list[InputError] = []
     with reading(files) as source:
-        for conversation in source.conversations():
-            if isinstance(conversation, InputError):
-                unread += 1
-                source.complain(conversation)
-            else:
-                draft.add(conversation)
-    if not draft.conversations:
+        text = draft(_readable(source, unread), date.today())
+    if not text:
         raise InputError(", ".join(files), "no conversation could be read, so there is nothing to draft from")
-    text = draft.render(date.today())
     if out == "-":
         Stdout().write(text)
     else:
@@ -45,3 +41,12 @@ def command(files: tuple[str, ...], out: str) -> None:
         click.echo(printable(f"Wrote {out}. Check the lines marked GUESS, then follow the steps at its top."), err=True)
     if unread:
         raise click.exceptions.Exit(2)
+
+
+def _readable(source: Source, unread: list[InputError]) -> Iterator[Conversation]:
+    for conversation in source.conversations():
+        if isinstance(conversation, InputError):
+            unread.append(conversation)
+            source.complain(conversation)
+        else:
+            yield conversation

@@ -1,0 +1,139 @@
+"""Allow rules for the calls that a drafted config would hold, each with the number of holds that it would save.
+
+A rule lets a call through when everything that it acts on came from the user, the operator or a field of a record,
+and its amount is no more than is usual. What came from a result's prose, or from nowhere, is still asked about.
+"""
+
+import glob
+import json
+import math
+import re
+import tomllib
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from attrs import Factory, define, evolve
+
+from turnkeel.actors.clarify.context import Reason
+from turnkeel.actors.clarify.messages import CommitAudited
+from turnkeel.actors.clarify.settings import CommitSettings, ToolSettings
+from turnkeel.actors.clarify.tools import table_for
+from turnkeel.actors.messages import Action, Proposed
+from turnkeel.actors.modes import Mode
+from turnkeel.actors.settings import Settings
+from turnkeel.actors.sources import SourceKind, Sources
+from turnkeel.actors.text.names import name_words
+from turnkeel.bridges.draft.spelling import quoted, remark, spellable
+from turnkeel.bridges.hindsight import Hindsight
+from turnkeel.bridges.report.summary import counted
+from turnkeel.runtime.config.loading import load_config
+from turnkeel.runtime.journal.codec import converter, plan_for
+from turnkeel.runtime.turn.assumptions import audit_settings
+from turnkeel.runtime.turn.transcript import Conversation
+
+_TRUSTED = [SourceKind.USER.value, SourceKind.OPERATOR.value, SourceKind.RECORD.value]
+_LIFTED = {Reason.UNCONFIRMED, Reason.MISSING_SLOT}
+"""The reasons for a hold that an allow rule answers."""
+_USUAL = 0.9
+"""The share of the held amounts that a rule's ceiling takes in."""
+_WORDS_IN_PROSE = 4
+_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ][\d:.+Z-]+)?")
+_PLAIN_NAME = re.compile(r"(?!(?:in|as|if|for|null|true|false)$)[A-Za-z_][A-Za-z0-9_]*")
+_IDENTIFYING = frozenset({"id", "ids", "number", "no", "account", "recipient", "to"})
+_HEAD = """
+# Rules that would let some held calls run unasked, on the backstop. None is on: read each, and take away its "# ".
+# They need the rules extra. The holds are those of `turnkeel audit` under this file.
+"""
+
+
+def _is_free(name: str, value: Any) -> bool:
+    """Whether a value is one that an agent composes, as opposed to one that names what is acted on."""
+    if isinstance(value, str):
+        return not value or len(value.split()) >= _WORDS_IN_PROSE or _DATE.fullmatch(value) is not None
+    if isinstance(value, (list, dict)):
+        return not value
+    return value is None or isinstance(value, bool) or _IDENTIFYING.isdisjoint(name_words(name))
+
+
+@define
+class _Holds:
+    """One tool's held calls."""
+
+    exposure: str | None
+    held: int = 0
+    present: Counter[str] = Factory(Counter)
+    free: Counter[str] = Factory(Counter)
+    liftable: Counter[tuple[frozenset[str], float]] = Factory(Counter)
+    """By the arguments that have no trusted source, and the exposure."""
+
+    def add(self, call: Proposed, audited: CommitAudited, sources: Sources) -> None:
+        self.held += 1
+        self.present.update(call.arguments.keys())
+        self.free.update(name for name, value in call.arguments.items() if _is_free(name, value))
+        if _LIFTED.issuperset(audited.reasons):
+            doubted = (name for name, value in call.arguments.items() if sources.trace(value).source not in _TRUSTED)
+            self.liftable[frozenset(doubted), audited.exposure or 0.0] += 1
+
+    def rule(self, tool: str) -> Iterator[str]:
+        names = [name for name in self.present if name != self.exposure]
+        pinned = [name for name in names if self.free[name] * 2 <= self.present[name]]
+        amounts = sorted(amount for doubted, amount in self.liftable.elements() if doubted.isdisjoint(pinned))
+        if not amounts or not (pinned or self.exposure):
+            return
+        ceiling = _rounded_up(amounts[math.ceil(len(amounts) * _USUAL) - 1])
+        conditions = [f"{_of('args', self.exposure)} <= {ceiling}"] if self.exposure else []
+        for name in pinned:
+            trusted = f"{_of('source', name)} in {json.dumps(_TRUSTED)}"
+            optional = self.present[name] < self.held
+            conditions.append(f"(!({quoted(name)} in args) || {trusted})" if optional else trusted)
+        saved = sum(amount <= ceiling for amount in amounts)
+        yield f"[[rules]]  # would have saved {saved:,} of {counted(self.held, 'hold')}"
+        yield f"name = {quoted(f'routine {tool}')}"
+        yield f"tools = [{quoted(glob.escape(tool))}]"
+        when = "\n    && ".join(conditions)
+        literal = "'" not in when
+        yield from (f"when = '''\n    {when}'''" if literal else f"when = {quoted(when)}").split("\n")
+        free = remark(", ".join(name for name in names if name not in pinned))
+        yield f'then = "allow"{free and f"  # the agent is free to choose {free}"}'
+
+
+def _of(table: str, name: str) -> str:
+    return f"{table}.{name}" if _PLAIN_NAME.fullmatch(name) else f"{table}[{quoted(name)}]"
+
+
+def _rounded_up(amount: float) -> int:
+    """To one of 1, 2, 5, 10, 20, 50 and so on."""
+    power: int = 10 ** math.floor(math.log10(max(amount, 1)))
+    return next(step * power for step in (1, 2, 5, 10) if step * power >= amount)
+
+
+def _settings_in(draft: str) -> Settings:
+    """What the commit gate reads of ``draft``, with the identity gate and the drive box off."""
+    data, defaults = tomllib.loads(draft), load_config(None).settings
+    return evolve(
+        defaults,
+        commit=converter.structure(data["commit"], CommitSettings),
+        tools=converter.structure(data.get("tools", {}), dict[str, ToolSettings]),
+        identity=evolve(defaults.identity, mode=Mode.OFF),
+        drive=evolve(defaults.drive, mode=Mode.OFF),
+    )
+
+
+def drafted_rules(draft: str, conversations: Iterable[Conversation]) -> str:
+    """The rules to add to the config ``draft``, as comments: the conversations may hold calls that nobody wanted."""
+    settings = _settings_in(draft)
+    hindsight = Hindsight(plan_for(audit_settings(settings)))
+    holds: dict[str, _Holds] = {}
+    for conversation in conversations:
+        sources = Sources()
+        for step in hindsight.steps(conversation, conversation.id):
+            call, audited = step.message, step.first(CommitAudited)
+            sources.note(call)
+            # Where a command came from says nothing of what it does.
+            if audited is None or audited.action is not Action.HEDGE or call.effects is not None:
+                continue
+            if (table := table_for(settings, call.tool)) and all(map(spellable, call.arguments)):
+                holds.setdefault(call.tool, _Holds(table.exposure)).add(call, audited, sources)
+    rules = ["".join(f"# {line}\n" for line in each.rule(tool)) for tool, each in sorted(holds.items())]
+    return "\n".join([_HEAD, *filter(None, rules)]) if any(rules) else ""
