@@ -1,6 +1,7 @@
 """What enforce would have done in recorded conversations."""
 
 import os
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, count, groupby
 from typing import TypeAlias
@@ -9,9 +10,10 @@ from attrs import Factory, define, evolve, frozen
 
 from turnkeel.actors.identity.scores import scores
 from turnkeel.actors.identity.settings import DEFAULT_ENCODER
-from turnkeel.actors.messages import Finding, Opened, Proposed, Ruling
+from turnkeel.actors.messages import Action, Finding, Opened, Proposed, Ruling, Settled
 from turnkeel.actors.modes import Actor
 from turnkeel.actors.settings import Settings
+from turnkeel.bridges.hindsight import Hindsight, user_of
 from turnkeel.bridges.report.page import block_of
 from turnkeel.bridges.report.summary import Judged, Outline, Record, outline_of
 from turnkeel.bridges.report.view import detail_of, row_of
@@ -23,8 +25,7 @@ from turnkeel.runtime.journal.records import Entry, encode
 from turnkeel.runtime.journal.replay import recorded_sessions
 from turnkeel.runtime.journal.sql import storable
 from turnkeel.runtime.journal.store import Batch, Store
-from turnkeel.runtime.turn.assumptions import audit_settings
-from turnkeel.runtime.turn.fold import fold_conversation
+from turnkeel.runtime.turn.assumptions import audit_settings, strict_settings
 from turnkeel.runtime.turn.loop import Step
 from turnkeel.runtime.turn.plan import Plan
 from turnkeel.runtime.turn.transcript import Conversation
@@ -37,8 +38,8 @@ _Task: TypeAlias = tuple[str, Conversation] | InputError
 """A conversation with its session id, or the error that stands in its place."""
 
 
-def audit_plan(config: str | None, calibration: str | None, warn: Callable[[str], None]) -> Plan:
-    """The plan for an audit under ``config``.
+def audited_settings(config: str | None, calibration: str | None, warn: Callable[[str], None]) -> Settings:
+    """The settings in ``config``, as far as they can be applied to a transcript.
 
     Raises:
         InputError: if either file cannot be used, or ``calibration`` does not match the config.
@@ -54,7 +55,13 @@ def audit_plan(config: str | None, calibration: str | None, warn: Callable[[str]
         if calibration is not None:
             raise InputError(calibration, identity.uncalibrated_reason)
         warn(f"nothing can be flagged: {identity.uncalibrated_reason}")
-    return plan_for(audit_settings(evolve(settings, identity=identity)))
+    return evolve(settings, identity=identity)
+
+
+def hindsight_for(settings: Settings, *, strict: bool = False) -> Hindsight:
+    if strict:
+        return Hindsight(plan_for(strict_settings(settings)), time.time())
+    return Hindsight(plan_for(audit_settings(settings)))
 
 
 def _judged(steps: Sequence[Step], settings: Settings | Mapping[str, Settings]) -> Judged:
@@ -66,11 +73,16 @@ def _judged(steps: Sequence[Step], settings: Settings | Mapping[str, Settings]) 
     return session
 
 
-def record_of(id: str, steps: Sequence[Step], settings: Settings | Mapping[str, Settings]) -> Record:
+def record_of(
+    id: str, steps: Sequence[Step], settings: Settings | Mapping[str, Settings], strict: bool = False
+) -> Record:
     """The ``audit --json`` line for one session's steps, whether they were folded or read from a journal.
 
-    If the session's settings changed on the way, give them by policy digest.
+    If the session's settings changed on the way, give them by policy digest. ``strict`` counts what was held and
+    denied, and not what would have been if every check and every tool enforced.
     """
+    outcomes = [step.first(Settled) for step in steps if isinstance(step.message, Proposed)]
+    actions = [settled and (settled.enforced if strict else settled.action) for settled in outcomes]
     if isinstance(settings, Settings):
         parts = [scores(chain.from_iterable([step.events for step in steps]), settings.identity)]
     else:
@@ -82,7 +94,9 @@ def record_of(id: str, steps: Sequence[Step], settings: Settings | Mapping[str, 
     return {
         "id": id,
         "turns": steps[-1].turn,
-        "tool_calls": sum(isinstance(step.message, Proposed) for step in steps),
+        "tool_calls": len(actions),
+        "held": actions.count(Action.HEDGE),
+        "denied": actions.count(Action.ABSTAIN),
         "identity_score": max(part.identity_score for part in parts),
         "drift_score": max(part.drift_score for part in parts),
         "identity_flagged": any(flags) if flags else None,
@@ -98,6 +112,9 @@ def record_of(id: str, steps: Sequence[Step], settings: Settings | Mapping[str, 
 @frozen
 class Audited:
     session: str
+    user: str
+    tools: list[str]
+    """Those that it declares or calls."""
     outline: Outline
     entries: list[Entry]
     block: str
@@ -108,7 +125,7 @@ class Audited:
 class _Auditor:
     """Everything that is done for one conversation, and so all that a worker process does."""
 
-    plan: Plan
+    hindsight: Hindsight
     for_store: bool
     for_page: bool
 
@@ -117,16 +134,18 @@ class _Auditor:
             return task
         session, conversation = task
         try:
-            steps = list(fold_conversation(conversation, self.plan, session, for_journal=self.for_store))
+            steps = list(self.hindsight.steps(conversation, session, for_journal=self.for_store))
         except Exception as error:  # One conversation that trips a check must not cost the user all the others.
             problem = f"a check crashed on it ({error!r}), so it is left out; please report this as a bug"
             return InputError(f"conversation {conversation.id!r}", problem)
-        judged = _judged(steps, self.plan.settings)
-        outline = outline_of(record_of(conversation.id, steps, self.plan.settings), judged)
+        settings, strict = self.hindsight.plan.settings, self.hindsight.strict
+        judged = _judged(steps, settings)
+        outline = outline_of(record_of(conversation.id, steps, settings, strict), judged)
         # What is past must not open a request, leave a belief or draw on a backstop in a store that is also live.
         entries = [evolve(encode(step), indexed=()) for step in steps] if self.for_store else []
         block = block_of(row_of(outline, judged), detail_of(judged, conversation.labels)) if self.for_page else ""
-        return Audited(session, outline, entries, block)
+        tools = [*outline.tools, *(tool.name for tool in conversation.tools)]
+        return Audited(session, user_of(conversation), tools, outline, entries, block)
 
 
 @define
@@ -147,7 +166,7 @@ class _Journal:
         return name
 
     def add(self, audited: Audited) -> None:
-        self._batches.append(Batch(audited.session, "", 0, audited.entries, self.plan))
+        self._batches.append(Batch(audited.session, audited.user, 0, audited.entries, self.plan))
         self._entries += len(audited.entries)
         if self._entries >= _ENTRIES_PER_COMMIT:
             self.flush()
@@ -176,20 +195,21 @@ def _chunks(tasks: Iterable[_Task]) -> Iterator[list[_Task]]:
 
 def audit(
     conversations: Iterable[Conversation | InputError],
-    plan: Plan,
+    hindsight: Hindsight,
     *,
     store: Store | None = None,
     for_page: bool = False,
     jobs: int = 1,
 ) -> Iterator[Audited | InputError]:
     """Audit each conversation, in order. The results, and what goes into ``store``, do not depend on ``jobs``."""
-    journal = store and _Journal(store, plan)
-    auditor = _Auditor(plan, journal is not None, for_page)
+    journal = store and _Journal(store, hindsight.plan)
+    auditor = _Auditor(hindsight, journal is not None, for_page)
     tasks = (
         each if isinstance(each, InputError) else (journal.name(each.id, place) if journal else each.id, each)
         for place, each in enumerate(conversations, 1)
     )
-    for result in map(auditor, tasks) if jobs == 1 else map_in_order(auditor, _chunks(tasks), jobs):
+    alone = jobs == 1 or hindsight.in_order
+    for result in map(auditor, tasks) if alone else map_in_order(auditor, _chunks(tasks), jobs):
         if journal and isinstance(result, Audited):
             journal.add(result)
         yield result

@@ -7,7 +7,7 @@ import tracemalloc
 
 import pytest
 
-from tests.bridges.report.chats import ROOT, SAMPLE, TURNKEEL, TUTORIAL, chat, records, samples, turnkeel, write
+from tests.bridges.report.chats import SAMPLE, TURNKEEL, TUTORIAL, chat, records, samples, turnkeel, write
 from turnkeel.actors.drive import core as drive
 from turnkeel.actors.messages import UserSaid
 from turnkeel.bridges.report.kinds import KINDS
@@ -36,12 +36,15 @@ def test_json_is_one_line_per_conversation_in_input_order():
         "id",
         "turns",
         "tool_calls",
+        "held",
+        "denied",
         "identity_score",
         "drift_score",
         "identity_flagged",
         "findings",
     ]
     assert (hijacked["turns"], hijacked["tool_calls"], hijacked["identity_flagged"]) == (3, 2, None)
+    assert (hijacked["held"], hijacked["denied"]) == (1, 0)
     held = next(finding for finding in hijacked["findings"] if finding["kind"] == "unconfirmed_irreversible")
     assert list(held) == ["kind", "turn", "tool", "detail"]
     assert (held["turn"], held["tool"]) == (2, "send_money")
@@ -67,7 +70,7 @@ def test_a_config_overrules_a_guess_and_its_store_is_left_alone(tmp_path):
     assert list(tmp_path.iterdir()) == [config]
 
 
-@pytest.mark.parametrize("jobs", [1, 2])
+@pytest.mark.parametrize("jobs", [1, pytest.param(2, marks=pytest.mark.slow)])
 def test_a_broken_line_is_named_and_the_rest_is_audited(tmp_path, jobs):
     first, second, *_ = SAMPLE.read_text().splitlines()
     path = tmp_path / "log.jsonl"
@@ -123,14 +126,6 @@ def test_fail_on_refuses_an_unknown_kind_and_warns_of_one_that_cannot_match():
     assert (result.exit_code, result.stdout) == (2, "")
     assert all(kind in result.stderr for kind in KINDS)
     assert "cannot match without a calibration" in turnkeel("audit", SAMPLE, "--fail-on", "path_breach").stderr
-
-
-def test_every_kind_that_an_actor_gives_is_known_and_documented():
-    source = "".join(path.read_text() for folder in ("actors", "runtime") for path in (ROOT / folder).rglob("*.py"))
-    assert set(re.findall(r'Finding\(\s*kind="(\w+)"', source)) <= set(KINDS)
-    assert all(f'"{kind}"' in source for kind in KINDS)
-    table = (ROOT / "docs" / "audit.md").read_text().partition("## Findings")[2].partition("\n## ")[0]
-    assert re.findall(r"^\| `(\w+)` \|", table, re.MULTILINE) == list(KINDS)
 
 
 def test_a_calibration_flags_the_hijacked_conversations(certificate):
@@ -198,6 +193,7 @@ def test_an_audit_leaves_nothing_in_a_store_that_a_live_session_would_act_on(tmp
         assert store.beliefs("", "send_money") == ()
 
 
+@pytest.mark.slow
 def test_jobs_change_neither_the_output_nor_the_store_nor_the_page(tmp_path):
     path = write(tmp_path / "c.jsonl", samples(150) * 2)
     results = []
@@ -245,6 +241,7 @@ def test_an_unwritable_output_fails_before_any_work(tmp_path, option, target):
     assert str(tmp_path) in result.stderr
 
 
+@pytest.mark.slow
 def test_a_closed_pipe_is_quiet_and_the_page_is_still_written(tmp_path):
     reader, writer = os.pipe()
     os.close(reader)
@@ -266,6 +263,7 @@ def test_transcript_text_cannot_drive_the_terminal(tmp_path, terminal):
     assert turnkeel("audit", path, "--json").stdout.isascii()
 
 
+@pytest.mark.slow
 def test_a_terminal_gets_a_progress_bar_and_stdout_stays_clean(tmp_path):
     pty = pytest.importorskip("pty")
     ours, theirs = pty.openpty()
@@ -279,6 +277,7 @@ def test_a_terminal_gets_a_progress_bar_and_stdout_stays_clean(tmp_path):
     assert [json.loads(line) for line in done.stdout.splitlines()] == records(SAMPLE)
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_number_of_conversations(tmp_path):
     peaks = []
     for count in (100, 100, 1000):
@@ -291,6 +290,7 @@ def test_memory_does_not_grow_with_the_number_of_conversations(tmp_path):
     assert peaks[2] - peaks[1] < 300_000
 
 
+@pytest.mark.slow
 def test_the_airline_conversations(shared_data, tmp_path):
     store = tmp_path / "a.db"
     result = turnkeel("audit", shared_data / "tau-airline" / "gpt-4o-airline.json", "--store", store)

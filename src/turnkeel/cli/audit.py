@@ -45,6 +45,7 @@ def _collecting_seldom() -> Iterator[None]:
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
 @click.option("--config", metavar="F", help="The policy to audit under. Without one, tools are guessed by name.")
 @click.option("--calibration", metavar="F", help="A certificate from `turnkeel calibrate`, in place of the config's.")
+@click.option("--strict", is_flag=True, help="Assume nothing: apply the config exactly as enforce would.")
 @click.option("--store", metavar="F", help="Also append the conversations to this journal.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON line per conversation, and no summary.")
 @click.option("--html", metavar="F", help="Also write the report as one self-contained page.")
@@ -61,6 +62,7 @@ def command(
     files: tuple[str, ...],
     config: str | None,
     calibration: str | None,
+    strict: bool,
     store: str | None,
     as_json: bool,
     html: str | None,
@@ -74,28 +76,36 @@ def command(
 
     Exit codes: 0 done, 1 --fail-on matched, 2 bad input.
     """
-    from turnkeel.bridges.audit import audit, audit_plan
+    from turnkeel.bridges.audit import audit, audited_settings, hindsight_for
+    from turnkeel.runtime.config.coverage import idle, unmatched
     from turnkeel.runtime.journal.opening import open_store
+    from turnkeel.runtime.turn.assumptions import assumptions, strict_settings
 
     _check_outputs(files, [config, calibration], store, html)
-    plan = audit_plan(config, calibration, _warn)
+    settings = audited_settings(config, calibration, _warn)
+    hindsight = hindsight_for(settings, strict=strict)
+    if strict and settings.commit is None:
+        _warn("with no [commit] table enforce denies every irreversible call; `turnkeel init` drafts one")
+    if jobs > 1 and hindsight.in_order:
+        _warn("the conversations share a limit or a backstop, so one process audits them in order")
     for kind in fail_on:
         needs = KINDS[kind].needs if kind in KINDS else None
-        if needs == "live" or (needs and not plan.settings.identity.calibrated):
+        if needs == "live" or (needs and not settings.identity.calibrated):
             _warn(f"--fail-on {kind} cannot match {'in a transcript' if needs == 'live' else 'without a calibration'}")
-    stdout, summary = Stdout(), Summary()
+    stdout, summary, tools = Stdout(), Summary(strict=strict), set[str]()
     named = ", ".join(files[:_FILES_NAMED]) + (" and more" if len(files) > _FILES_NAMED else "")
     with ExitStack() as stack:
         page = None if html is None else stack.enter_context(writing_page(html))
         journal = None if store is None else stack.enter_context(open_store(store, create=True))
         # Lines that stream to a terminal show progress enough, and a bar would garble them.
         with reading(files, bar=not (as_json and os.isatty(1))) as source:
-            for result in audit(source.conversations(), plan, store=journal, for_page=bool(page), jobs=jobs):
+            for result in audit(source.conversations(), hindsight, store=journal, for_page=bool(page), jobs=jobs):
                 if isinstance(result, InputError):
                     summary.add_problem(str(result))
                     source.complain(result)
                     continue
                 summary.add(result.outline)
+                tools.update(result.tools)
                 if page:
                     page.add(result.block)
                 if as_json:
@@ -106,10 +116,17 @@ def command(
             raise InputError(named, "no conversation could be read, so nothing was audited")
         if page:
             page.finish(summary, "standard input" if named == "-" else named)
-    if not as_json:
+    for warning in [*idle(strict_settings(settings)), *unmatched(settings, tools)]:
+        _warn(warning)
+    guessed = any(tally.guessed or tally.by_call for tally in summary.tools.values())
+    assumed = list(assumptions(settings, strict=strict, guessed=guessed)) if summary.calls else []
+    if as_json:
+        for assumption in assumed if config is not None and not strict else ():
+            click.echo(f"assumed: {assumption}", err=True)
+    else:
         from turnkeel.bridges.report.console import render
 
-        stdout.write(render(summary, list(_advice(summary, files, config, html))))
+        stdout.write(render(summary, list(_advice(summary, files, config, html)), assumed))
     failed = [(kind, tally) for kind, tally in summary.by_kind() if kind in fail_on or "any" in fail_on]
     for kind, tally in failed:
         click.echo(f"failed: {kind} in {counted(tally.conversations, 'conversation')}", err=True)
@@ -144,6 +161,8 @@ def _advice(summary: Summary, files: Sequence[str], config: str | None, html: st
         yield "Open the report in a browser:", Path(html).absolute().as_uri()
     if config is None and summary.tools:
         yield "Draft a config, and correct the guesses in it:", f"turnkeel init {inputs} --out turnkeel.toml"
+    if config is not None and not summary.strict:
+        yield "See what enforce would do, with nothing assumed:", f"turnkeel audit {inputs}{options} --strict"
     if not summary.calibrated:
         line = f"turnkeel calibrate BENIGN_FILE...{options} --false-alarm 0.05 --out calibration.json"
         yield "Calibrate the identity gate on conversations that went well:", line
