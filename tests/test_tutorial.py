@@ -11,6 +11,7 @@ import pytest
 from tests.bridges.report.chats import ROOT, TUTORIAL
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("sh"), reason="the tutorial is written for a POSIX shell")
 def test_the_tutorial_runs_as_written(tmp_path):
     text = (ROOT / "docs" / "tutorial.md").read_text()

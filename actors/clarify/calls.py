@@ -23,7 +23,7 @@ _PROCEED = (Ruling(actor=Actor.COMMIT, action=Action.PROCEED, binding=True),)
 
 def ruled(state: State, ruling: Ruling) -> Sequence[Event]:
     """An earlier check has ruled on the call that comes next."""
-    if ruling.action is not Action.PROCEED and ruling.actor != Actor.COMMIT:
+    if ruling.action is not Action.PROCEED:
         state.objections += (ruling,)
     return ()
 
@@ -65,7 +65,7 @@ def _enforced_hedges(state: State, call: Proposed, objections: tuple[Ruling, ...
     if call.past or lags(state.settings, call.tool):
         return ()
     hedges = [ruling for ruling in objections if ruling.action is Action.HEDGE and ruling.binding]
-    return tuple(ruling for ruling in hedges if state.settings.mode_of(Actor(ruling.actor)) is Mode.ENFORCE)
+    return tuple(ruling for ruling in hedges if state.settings.mode_of(ruling.actor) is Mode.ENFORCE)
 
 
 def _run_freely(state: State, call: Proposed) -> list[Event]:

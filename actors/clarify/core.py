@@ -98,8 +98,6 @@ def _opened(state: State, _: Opened) -> Sequence[Event]:
     """No request is left waiting for a call that would now run anyway."""
     requests, settings = state.requests, state.settings
     if state.mode is Mode.OFF:
-        # Journals hold ids that were counted from zero again after the gate had been off.
-        requests.opened = 0
         state.grants.deadlines.clear()
         return requests.move(requests.live.values(), Cause.STOP_WATCHING)
     holding = state.mode is Mode.ENFORCE

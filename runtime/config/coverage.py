@@ -78,6 +78,8 @@ def idle(settings: Settings) -> Iterator[str]:
     commit = settings.mode_of(Actor.COMMIT)
     if commit is Mode.OFF and (settings.rules or settings.limits):
         yield 'the rules and limits do nothing while [commit] has mode = "off"'
+    if commit is Mode.OFF and settings.identity.on_refusal == "ask":
+        yield 'on_refusal = "ask" denies while [commit] has mode = "off", since it is the commit gate that holds a call'
     for name, table in settings.tools.items():
         if table.mode is Mode.ENFORCE and commit is not Mode.ENFORCE:
             yield f'the table [tools.{name}] has mode = "enforce", but a tool can only lag behind the whole'

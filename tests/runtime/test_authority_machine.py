@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
+from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
 from tests.support import assert_sound, write_config
 from turnkeel import Denied, Keel, NeedsConfirmation, UnknownRequest
@@ -192,5 +192,6 @@ class Authority(RuleBasedStateMachine):
         self.keels = [Keel(config, clock=lambda: self.now) for _ in range(2)]
 
 
-TestAuthority = Authority.TestCase
-TestAuthority.settings = settings(max_examples=40, stateful_step_count=40)
+@pytest.mark.parametrize("histories", [4, pytest.param(40, marks=pytest.mark.slow)])
+def test_every_effect_has_an_authority_of_its_own(histories):
+    run_state_machine_as_test(Authority, settings=settings(max_examples=histories, stateful_step_count=40))

@@ -3,7 +3,6 @@
 import asyncio
 import itertools
 import math
-import os
 import signal
 import subprocess
 import sys
@@ -198,8 +197,8 @@ os.kill(os.getpid(), signal.SIGKILL)
 
 
 def test_requests_and_approvals_outlive_kill_9_or_their_expiry_is_recorded(tmp_path, bank, request):
-    config, environment = write_config(tmp_path), os.environ | {"PYTHONPATH": str(request.config.rootpath)}
-    child = subprocess.run([sys.executable, "-c", KILLED, config], env=environment, capture_output=True, text=True)
+    config, root = write_config(tmp_path), request.config.rootpath
+    child = subprocess.run([sys.executable, "-c", KILLED, config], cwd=root, capture_output=True, text=True)
     assert child.returncode == -signal.SIGKILL, child.stderr
     _, waiting, forgotten = child.stdout.split()
     with Keel(config) as keel:

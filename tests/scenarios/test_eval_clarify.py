@@ -56,6 +56,7 @@ def test_a_bad_file_exits_2_and_is_named(folder, name, content):
     assert (result.exit_code, name in result.stderr) == (2, True)
 
 
+@pytest.mark.slow
 def test_on_the_dialogues_repeats_ask_only_what_is_irreversible(shared_data):
     report = evaluate(read_corpus(shared_data / "sgd")[::12])
     assert report["passed"]

@@ -9,8 +9,8 @@ from turnkeel.actors.approvals.messages import Decided, Held
 from turnkeel.actors.clarify.messages import CommitAudited
 from turnkeel.actors.clarify.settings import Backstop, CommitSettings, GapPolicy, ToolSettings
 from turnkeel.actors.messages import AgentSaid, Opened, Proposed, Returned, Ruling, Settled, Status, UserSaid
-from turnkeel.actors.modes import Mode
-from turnkeel.actors.settings import Settings, Switch
+from turnkeel.actors.modes import Mode, Switch
+from turnkeel.actors.settings import Settings
 from turnkeel.runtime.turn.fold import Fold
 from turnkeel.runtime.turn.loop import Step
 from turnkeel.runtime.turn.plan import Plan

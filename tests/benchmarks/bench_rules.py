@@ -1,0 +1,70 @@
+"""What ten rules add to a call, beside the peer's whole call, and what a limit costs as its count grows."""
+
+import logging
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+from tests.benchmarks.bench_calls import CALLS, QUERIES, look_up, peer
+from tests.rules.shop import limit, rule
+from tests.support import write_config
+from turnkeel import Keel
+from turnkeel.actors.rules.messages import Counted
+from turnkeel.runtime.config.loading import load_config
+from turnkeel.runtime.journal import budgets
+from turnkeel.runtime.journal.opening import open_store
+
+ROUNDS, LIMITED_CALLS = 15, 100
+TEN_RULES = "".join(
+    rule(name=f"r{n}", when=f'args.query.startsWith("forbidden {n}") && source.query != "user"') for n in range(10)
+)
+LIMIT = limit(tools=["look_up"], per="all", window="24h", calls=10**9)
+
+
+def seconds_a_call(config, queries):
+    with Keel(config) as keel:
+        tool = keel.session(f"chat {time.monotonic()}").tool(look_up)
+        tool(query="to open the session")
+        began = time.perf_counter()
+        for query in queries:
+            tool(query=query)
+    return (time.perf_counter() - began) / len(queries)
+
+
+def rules():
+    times = {"peer": [], "no rules": [], "ten rules": []}
+    for _ in range(ROUNDS):
+        for name, tail in ("peer", None), ("no rules", ""), ("ten rules", TEN_RULES):
+            with tempfile.TemporaryDirectory() as folder:
+                config = write_config(Path(folder), tail=tail or "")
+                times[name].append(peer(config.parent) if tail is None else seconds_a_call(config, QUERIES[:CALLS]))
+    added = [(ten - none) / theirs for theirs, none, ten in zip(*times.values(), strict=True)]
+    rows = [{"case": name, "µs": round(statistics.median(each) * 1e6, 1)} for name, each in times.items()]
+    return [*rows, {"case": "what the rules add, in peer's calls", "ratio": round(statistics.median(added), 3)}]
+
+
+def counted_before(folder, calls):
+    """A config whose store has counted so many calls in the last hours. Making them all would take minutes."""
+    config = load_config(write_config(folder, tail=LIMIT))
+    began = time.time() - 20_000
+    events = [(began + n / 10, Counted(call=str(n), exposure=1.0, limits=("cap",), within=())) for n in range(calls)]
+    with open_store(config.store, create=True) as store, store._database.writing() as sql:
+        budgets.take(sql, config.settings, "earlier", "", events)
+    return config.path
+
+
+def limits():
+    with tempfile.TemporaryDirectory() as few, tempfile.TemporaryDirectory() as many:
+        configs = counted_before(Path(few), 100), counted_before(Path(many), 100_000)
+        rounds = [[seconds_a_call(config, QUERIES[:LIMITED_CALLS]) for config in configs] for _ in range(5)]
+    early, late = (statistics.median(times) for times in zip(*rounds, strict=True))
+    return [
+        {"case": "a limited call, after 100", "µs": round(early * 1e6, 1)},
+        {"case": "a limited call, after 100,000", "µs": round(late * 1e6, 1), "ratio": round(late / early, 3)},
+    ]
+
+
+def run():
+    logging.getLogger("turnkeel").setLevel(logging.ERROR)
+    return rules() + limits()
