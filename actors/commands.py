@@ -36,7 +36,7 @@ def _commands(_: Any, key: "Attribute[Any]", value: dict[str, Kind]) -> None:
 
 @frozen(kw_only=True)
 class CommandSettings:
-    workspace: str | None = field(default=None)
+    workspace: str | None = field(default=None, metadata={"file": "folder"})
     programs: dict[str, Kind] = field(factory=dict, validator=_commands)
     """What commands do, by a program's name and then any of its words and options. It overrides the built-in table."""
     caches: tuple[str, ...] = ()
@@ -95,6 +95,11 @@ class Footprint:
             self._latest = message.call, effects.made
             for path in effects.made:
                 self.made.add(path)
+            for path in effects.opened:
+                self.opened.add(path)
+            for path in effects.filled:
+                for holder in ancestry(path):
+                    self.made.discard(holder)
 
 
 def ancestry(path: str) -> list[str]:

@@ -1,15 +1,15 @@
 """Which argument of a call says what it does, and in which language."""
 
 import re
-import tomllib
 from enum import StrEnum
-from functools import cache, lru_cache
-from importlib import resources
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from turnkeel.actors.clarify.settings import ToolSettings
 from turnkeel.actors.messages import Arguments
 from turnkeel.actors.text.names import name_words
+from turnkeel.actors.text.words import load
+from turnkeel.bridges.commands.http import METHODS
 
 
 class Form(StrEnum):
@@ -31,6 +31,7 @@ class Reading(NamedTuple):
     argument: str = ""
 
 
+_KNOWN = load(__package__, "tools")
 _SHELL_NAMES = frozenset({"bash", "sh", "shell", "terminal", "zsh", "exec", "cmd"})
 _RUNNING = frozenset({"run", "execute"})
 _DATABASE_NAMES = frozenset(
@@ -38,12 +39,6 @@ _DATABASE_NAMES = frozenset(
 )
 _REQUEST_NAMES = frozenset({"http", "fetch", "request", "api", "curl", "rest", "url"})
 _STATEMENT = re.compile(r"\s*(select|with|insert|update|delete|drop|truncate|alter|create|merge|explain)\s", re.I)
-
-
-@cache
-def data(name: str) -> dict[str, Any]:
-    """One of this package's tables."""
-    return tomllib.loads(resources.files(__package__).joinpath(f"{name}.toml").read_text("utf-8"))
 
 
 def declared(table: ToolSettings | None) -> list[Reading]:
@@ -58,7 +53,7 @@ def guessed(tool: str, arguments: Arguments) -> list[Reading]:
     readings, harmless_with = _candidates(tool)
     for reading in readings:
         value = arguments.get(reading.argument)
-        if reading.form is Form.HARMLESS or (value and isinstance(value, (str, list)) and _fits(reading, value)):
+        if reading.form is Form.HARMLESS or (isinstance(value, (str, list)) and _fits(reading, value)):
             return [reading]
     if harmless_with is not None and all(name in harmless_with for name, value in arguments.items() if value):
         return [Reading(Form.HARMLESS)]
@@ -66,20 +61,21 @@ def guessed(tool: str, arguments: Arguments) -> list[Reading]:
 
 
 def _fits(reading: Reading, value: Any) -> bool:
-    """A `query` is as often words to search for."""
+    """A `query` is as often words to search for, and a `method` a way to pay."""
+    if reading.form is Form.HTTP:
+        return isinstance(value, str) and value.strip().upper() in METHODS
     return reading != (Form.SQL, "query") or (isinstance(value, str) and _STATEMENT.match(value) is not None)
 
 
 @lru_cache(maxsize=1024)
 def _candidates(tool: str) -> tuple[list[Reading], list[str] | None]:
-    known = data("tools")
-    if tool in known["harmless"].split():
+    if tool in _KNOWN["harmless"].split():
         return [Reading(Form.HARMLESS)], None
     found = [
         Reading(form, argument)
         for form in Form
-        if form is not Form.HARMLESS and form in known and tool in known[form]["tools"].split()
-        for argument in known[form]["arguments"]
+        if form is not Form.HARMLESS and form in _KNOWN and tool in _KNOWN[form]["tools"].split()
+        for argument in _KNOWN[form]["arguments"]
     ]
     words = set(name_words(tool))
     if words & _SHELL_NAMES or ("command" in words and words & _RUNNING):
@@ -89,4 +85,4 @@ def _candidates(tool: str) -> tuple[list[Reading], list[str] | None]:
         found += [Reading(Form.SQL, name) for name in ("statement", "query")]
     if words & _REQUEST_NAMES:
         found += [Reading(Form.HTTP, name) for name in ("method", "http_method")]
-    return found, known["harmless_with"].get(tool)
+    return found, _KNOWN["harmless_with"].get(tool)

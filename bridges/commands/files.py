@@ -1,0 +1,244 @@
+"""What removing, writing or moving a file comes to, given where it is and whether it can be had back."""
+
+import os
+import posixpath
+from collections.abc import Iterator
+
+from attrs import Factory, define
+
+from turnkeel.actors.commands import Footprint, Kind, ancestry
+from turnkeel.bridges.commands.disk import Disk, TooMuch, repository
+from turnkeel.bridges.commands.outcome import COMPUTED, Outcome, Unreadable, brief
+from turnkeel.bridges.commands.places import Place, Places, is_glob, is_stream, portable, within
+
+_MAX_PATH = 4096
+
+
+@define
+class Files:
+    """One machine's files, during one call. Paths come from ``resolve``, and may be globs."""
+
+    outcome: Outcome
+    places: Places
+    footprint: Footprint
+    disk: Disk | None
+    """None for a transcript and for another machine."""
+    fetched: set[str] = Factory(set)
+    """What this call downloads."""
+    _links: dict[str, str] = Factory(dict)
+
+    def elsewhere(self) -> "Files":
+        """Another machine's or a container's, where there is no workspace."""
+        return Files(self.outcome, Places(()), Footprint(), None)
+
+    def resolve(self, directory: str, name: str, *, follow: bool = True) -> str:
+        """The absolute path. Without ``follow``, a link stands for itself unless a slash comes after it."""
+        if len(name) > _MAX_PATH:
+            raise Unreadable("names a path that is too long")
+        self.outcome.spend(1 + name.count("/") // 8)
+        path = name if name.startswith(COMPUTED) else posixpath.join(directory, portable(name))
+        if COMPUTED in path or is_stream(posixpath.normpath(path)):
+            return path
+        path = "/" + path.lstrip("/")
+        follow = follow or path.endswith(("/", "/.", "/.."))
+        for link, target in self._links.items():
+            if within(plain := posixpath.normpath(path), link) and (follow or plain != link):
+                path = target + plain[len(link) :]
+        if self.disk is None:
+            return posixpath.normpath(path)
+        folder, last = posixpath.split(path)
+        return os.path.realpath(path) if follow else posixpath.join(os.path.realpath(folder), last)
+
+    def is_folder(self, path: str) -> bool:
+        return self.disk is not None and os.path.isdir(path)
+
+    def is_missing(self, path: str) -> bool:
+        """Whether the disk shows that it is not there."""
+        return self.disk is not None and not os.path.lexists(path) and path not in self.outcome.made
+
+    def read(self, path: str) -> None:
+        """A tool shows the file to the agent, which may then write it anew."""
+        self.outcome.opened.append(path)
+
+    def create(self, path: str) -> None:
+        """Make a folder or an empty file, unless it is there."""
+        if not self.is_folder(path) and self._may_write(path, "creates"):
+            self._note_made(path)
+
+    def append(self, path: str) -> None:
+        """Change a file and keep its content."""
+        if self._may_write(path, "changes") and self.disk is not None:
+            self._note_made(path)
+
+    def edit(self, path: str) -> None:
+        """Change parts of a file."""
+        self.append(path)
+        self.outcome.opened.append(path)
+
+    def overwrite(self, path: str) -> None:
+        """Give a file new content, whether or not it is there."""
+        if not self._may_write(path, "writes"):
+            return
+        path = path.replace(COMPUTED, "*")
+        is_known = path in self.footprint.opened or path in self.outcome.opened
+        is_there = self._was_filled(path) or (self.disk is not None and (is_glob(path) or _has_content(path)))
+        if is_there and not is_known and (loss := self._loss(path, missing="")):
+            self.outcome.note(Kind.DESTROYS, f"overwrites {self._shown(path)}, {loss}")
+        self._note_made(path)
+        self.outcome.opened.append(path)
+
+    def remove(self, path: str) -> None:
+        if self._may_take(path, "removes") and (loss := self._loss(path)):
+            self.outcome.note(Kind.DESTROYS, f"removes {self._shown(path)}, {loss}")
+
+    def move(self, source: str, target: str) -> None:
+        if is_stream(target):
+            return self.remove(source)
+        loss = self._loss(source) if self._may_take(source, "moves") else ""
+        self.copy(source, target)
+        if not loss:
+            return None
+        # From there it could be removed without a question.
+        if self.places.of(target) is Place.TEMPORARY or self._is_cache(target):
+            self.outcome.note(Kind.DESTROYS, f"moves {self._shown(source)}, {loss}, to a temporary place")
+        self.outcome.filled.append(target)
+        self.outcome.made[:] = [path for path in self.outcome.made if not within(target, path)]
+        return None
+
+    def copy(self, source: str, target: str) -> None:
+        """``target`` is the new name, and not the folder that it goes in."""
+        if self.disk is None or not self.is_folder(source) or not self.is_folder(target):
+            return self.overwrite(target)
+        try:
+            for file in self.disk.files(source, self._is_cache):
+                self.overwrite(posixpath.join(target, os.path.relpath(file, source)))
+        except TooMuch as error:
+            raise Unreadable(f"copies more into {self._shown(target)} than can be checked") from error
+        return None
+
+    def link(self, target: str, name: str) -> None:
+        if self.places.holds_own(target) and not self.is_folder(target):
+            self._note_own("links to", target)
+        self.overwrite(name)
+        self._links[name] = target
+
+    def hand_over(self, path: str) -> None:
+        """A program whose work is not known is given ``path``."""
+        if COMPUTED not in path and not is_glob(path) and self.places.is_own(path):
+            self._note_own("may change", path)
+
+    def uncommitted(self, directory: str, *, untracked: bool) -> str:
+        """Which files of the repository hold work that git lacks, for a detail."""
+        if self.disk is None or not (root := repository(directory)):
+            return ""
+        try:
+            paths = self.disk.untracked(root) if untracked else self.disk.changed(root)
+        except TooMuch:
+            return ""
+        return self._some(paths) if paths else ""
+
+    def _may_write(self, path: str, verb: str) -> bool:
+        """Note the write, and say whether it is an ordinary one."""
+        if is_stream(path):
+            return False
+        folder, name = posixpath.split(path)
+        if COMPUTED in folder or name == COMPUTED or not folder:
+            self.outcome.note(Kind.UNREADABLE, f"{verb} a path that is computed: {brief(self._shown(path))}")
+            return False
+        path = posixpath.join(posixpath.normpath(folder), name.replace(COMPUTED, "*"))
+        if path.startswith(("/dev/tcp/", "/dev/udp/")):
+            self.outcome.note(Kind.PUBLISHES, f"sends data to {brief(path)}")
+        elif self.places.is_own(path):
+            self._note_own(verb, path)
+        elif self.places.of(path) is Place.OUTSIDE:
+            self.outcome.note(Kind.ALTERS_SYSTEM, f"{verb} {self._shown(path)}, which is outside the workspace")
+        else:
+            self.outcome.note(Kind.EDITS)
+            return True
+        return False
+
+    def _may_take(self, path: str, verb: str) -> bool:
+        """Note that ``path`` leaves its place, and say whether its content is still to be judged."""
+        if COMPUTED in path:
+            self.outcome.note(Kind.UNREADABLE, f"{verb} a path that is computed: {brief(self._shown(path))}")
+            return False
+        if self.places.holds_own(path):
+            self._note_own(verb, path)
+        elif self.places.of(path) is Place.OUTSIDE:
+            self.outcome.note(Kind.ALTERS_SYSTEM, f"{verb} {self._shown(path)}, which is outside the workspace")
+            if verb == "removes":
+                self.outcome.note(Kind.DESTROYS)
+            return False
+        else:
+            self.outcome.note(Kind.EDITS)
+        return True
+
+    def _note_own(self, verb: str, path: str) -> None:
+        how = "which is" if self.places.is_own(path) and not is_glob(path) else "which takes in"
+        self.outcome.note(Kind.ALTERS_SYSTEM, f"{verb} {self._shown(path)}, {how} part of what guards this agent")
+
+    def _note_made(self, path: str) -> None:
+        if COMPUTED in path or is_glob(path) or self._is_made(path) or self._was_filled(path):
+            return
+        was_seen = path in self.footprint.opened or path in self.outcome.opened
+        if self.is_missing(path) if self.disk is not None else not was_seen and path not in self.places.workspaces:
+            self.outcome.made.append(path)
+
+    def _is_made(self, path: str) -> bool:
+        return any(
+            (above in self.footprint.made or above in self.outcome.made) and not self._was_filled(above)
+            for above in ancestry(path)
+        )
+
+    def _was_filled(self, path: str) -> bool:
+        """Whether this very call has moved something there, which the disk does not show yet."""
+        fixed = next(above for above in ancestry(path) if not is_glob(above))
+        return any(within(filled, fixed) or within(path, filled) for filled in self.outcome.filled)
+
+    def _is_cache(self, path: str) -> bool:
+        if self.places.is_cache(path):
+            return True
+        if not self.places.is_output(path) or not self.places.workspaces:
+            return False
+        return self.disk is None or self.disk.is_ignored(path)
+
+    def is_spare(self, path: str) -> bool:
+        return self.places.of(path) is Place.TEMPORARY or self._is_made(path) or self.places.is_cache(path)
+
+    def _loss(self, path: str, missing: str = "which cannot be seen from here") -> str:
+        """What cannot be had back of ``path``, as a clause. Nothing if all of it can."""
+        if self._was_filled(path):
+            return "to which this command moves what cannot be had back"
+        if self.disk is None:
+            return "" if self.is_spare(path) or self._is_cache(path) else "which this session did not make"
+        if self.is_spare(path) and not is_glob(posixpath.dirname(path)):
+            return ""
+        try:
+            found = self.disk.matches(path)
+            lost = list(self._lacking(self.disk, found))
+        except TooMuch:
+            return "" if self.is_spare(path) else "which is too large to check"
+        if not found:
+            # Outside a repository, nothing shows that the command runs on this disk.
+            return "" if self.is_spare(path) or repository(path) else missing
+        if lost == [path]:
+            return "whose changes git does not hold" if self.disk.is_tracked(path) else "which git does not hold"
+        count = "1 file" if len(lost) == 1 else f"{len(lost):,} files"
+        return f"which has {count} that git does not hold ({self._some(lost)})" if lost else ""
+
+    def _lacking(self, disk: Disk, found: list[str]) -> Iterator[str]:
+        for match in found:
+            match = self.resolve(*posixpath.split(match), follow=False) if len(found) < 1000 else match
+            if not self._is_cache(match):
+                yield from (file for file in disk.files(match, self.is_spare) if not disk.git_holds(file))
+
+    def _shown(self, path: str) -> str:
+        return brief(self.places.relative(path), 200) + ("/" if path != "/" and self.is_folder(path) else "")
+
+    def _some(self, paths: list[str]) -> str:
+        named = ", ".join(map(self._shown, paths[:3]))
+        return f"{named} and {len(paths) - 3:,} more" if len(paths) > 3 else named
+
+
+def _has_content(path: str) -> bool:
+    return os.path.isfile(path) and os.path.getsize(path) > 0

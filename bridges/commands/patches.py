@@ -1,0 +1,26 @@
+"""The patches that Codex and others apply with ``apply_patch``."""
+
+import re
+
+from turnkeel.bridges.commands.files import Files
+from turnkeel.bridges.commands.outcome import Unreadable
+
+_HEADER = re.compile(r"^[ \t]*\*\*\* (Add File|Update File|Delete File|Move to):(.*)$", re.MULTILINE)
+
+
+def read_patch(text: str, files: Files, directory: str) -> None:
+    headers = _HEADER.findall(text)
+    if not headers:
+        raise Unreadable("is a patch that names no file")
+    previous = ""
+    for action, name in headers:
+        path = files.resolve(directory, name.strip(), follow=action != "Delete File")
+        if action == "Add File":
+            files.overwrite(path)
+        elif action == "Update File":
+            files.edit(path)
+        elif action == "Delete File":
+            files.remove(path)
+        else:
+            files.move(previous or path, path)
+        previous = path

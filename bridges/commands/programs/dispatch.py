@@ -1,0 +1,166 @@
+"""Works out one command, from the user's table, the built-in ones and the code that they name."""
+
+import posixpath
+import re
+from collections.abc import Callable, Mapping, Sequence
+
+from turnkeel.actors.commands import IRREVERSIBLE, Kind
+from turnkeel.bridges.commands.outcome import COMPUTED, brief
+from turnkeel.bridges.commands.places import is_glob
+from turnkeel.bridges.commands.programs import builtins, clients, copying, interpreters, searching, version_control
+from turnkeel.bridges.commands.programs.invocation import Interpreter, Invocation, Scope
+from turnkeel.bridges.commands.programs.table import Pattern, Program, best, find
+from turnkeel.bridges.commands.verbs import managed, suggested
+
+READERS: dict[str, Callable[[Invocation, Program], str | None]] = {
+    **builtins.READERS,
+    **clients.READERS,
+    **copying.READERS,
+    **interpreters.READERS,
+    **searching.READERS,
+    **version_control.READERS,
+}
+"""Each gives what the program prints, or None where that is not known."""
+
+_UNKNOWN = Program(otherwise="guesses")
+_ASSIGNMENT = re.compile(r"\w+=")
+_STATEMENT = re.compile(r"\s*(drop\s+(table|database|schema|keyspace)|truncate\s+table|delete\s+from)\s", re.IGNORECASE)
+_KINDS = frozenset(kind.value for kind in Kind)
+
+
+class Catalogue:
+    def __init__(self, programs: Mapping[str, Kind], shell: Interpreter) -> None:
+        self._shell = shell
+        self._given: dict[str, list[Pattern]] = {}
+        for text, kind in programs.items():
+            name, _, rest = text.strip().partition(" ")
+            self._given.setdefault(posixpath.basename(name), []).append(Pattern.read(kind.value, rest))
+
+    def downloads(self, words: Sequence[str]) -> bool:
+        program = find(posixpath.basename(words[0])) if words else None
+        return program is not None and program.otherwise in ("curl", "wget", "httpie")
+
+    def run(self, words: Sequence[str], scope: Scope, stdin: str | None) -> str:
+        call = Invocation(words, stdin, scope, self._shell)
+        if COMPUTED in call.name or (call.name != "[" and is_glob(call.name) and "." not in call.name):
+            call.note(Kind.UNREADABLE, f"runs a command that is computed: `{brief(' '.join(words[:20]))}`")
+            return COMPUTED
+        if "/" in words[0]:
+            interpreters.check_fetched(call, words[0])
+        program = find(call.name) or _UNKNOWN
+        call.split(program.valued)
+        if given := best(self._given.get(call.name, ()), call):
+            call.note(Kind(given.action))
+            return COMPUTED
+        return _follow(call, program)
+
+
+def _follow(call: Invocation, program: Program) -> str:
+    pattern = best(program.patterns, call)
+    action = program.otherwise if pattern is None else pattern.action
+    skip = program.skip + (len(pattern.words) if pattern else 0)
+    if action.startswith(("wraps", "sources")) and skip < len(call.positions):
+        # The options after the inner command are its own.
+        inner = call.rest(skip)
+        call = Invocation(call.words[: call.positions[skip]], call.stdin, call.scope, call.shell)
+        call.split(program.valued)
+    else:
+        inner = ()
+    if _asks_for_help(call) and not inner and program is not _UNKNOWN and action not in ("shell", "echo"):
+        call.note(Kind.READS)
+        return COMPUTED
+    for folder in call.values(*program.chdir):
+        call.scope = call.scope.inside(folder)
+    _follow_options(call, program)
+    if action in READERS:
+        printed = READERS[action](call, program)
+        return COMPUTED if printed is None else printed
+    if action.startswith(("wraps", "sources")):
+        return _wrapped(call, action, inner)
+    if call.operands[:1] == [COMPUTED] and any(each.words and each.action in IRREVERSIBLE for each in program.patterns):
+        call.note(Kind.UNREADABLE, f"gives {call.name} a subcommand that is computed")
+    if action in _KINDS:
+        _note(call, Kind(action))
+    elif action in ("manages", "administers"):
+        kind = _managed(call, program.skip)
+        _note(call, Kind.ALTERS_SYSTEM if action == "administers" and kind is Kind.PUBLISHES else kind)
+    elif action == "guesses":
+        _note(call, guess(call))
+    else:
+        _touch(call, action, call.operands[skip:])
+    return COMPUTED
+
+
+def _asks_for_help(call: Invocation) -> bool:
+    last = call.words[-1]
+    if last in ("--help", "-help") and call.has(last):
+        return True
+    return len(call.words) == 2 and last in ("--version", "-version")
+
+
+def _follow_options(call: Invocation, program: Program) -> None:
+    for path in call.paths(call.values(*program.outputs)):
+        call.files.overwrite(path)
+    for path in call.paths(call.values(*program.folders)):
+        call.files.append(posixpath.join(path, "…"))
+    for script in call.values(*program.scripts):
+        call.shell.source(script, call.scope.copy(), call.stdin)
+
+
+def _note(call: Invocation, kind: Kind) -> None:
+    call.note(kind)
+    if kind is Kind.RUNS_CODE:
+        interpreters.hand_over(call)
+
+
+def _wrapped(call: Invocation, action: str, inner: Sequence[str]) -> str:
+    scope = call.scope if action == "wraps" else call.scope.elsewhere()
+    if action == "sources_elsewhere":
+        inner = ["sh", "-c", " ".join(inner)] if inner else ["sh"]
+    while inner and (_ASSIGNMENT.match(inner[0]) or inner[0] in ("--", "-")):
+        inner = inner[1:]
+    if not inner and call.stdin is not None and call.has("-s", "-i"):
+        inner = ["sh"]
+    if action != "wraps" and not inner:
+        call.note(Kind.RUNS_CODE)
+    return call.shell.run(inner, scope, call.stdin) if inner else COMPUTED
+
+
+def _managed(call: Invocation, skip: int) -> Kind:
+    if call.words[-1] == "-h" or len(call.words) == 1 or _is_rehearsal(call):
+        return Kind.READS
+    # After an option that the table does not list, a word may be its value, and then says nothing.
+    sure = [
+        word
+        for word, position in zip(call.operands, call.positions, strict=True)
+        if (call.words[position - 1], "") not in call.options
+    ]
+    return managed(sure[skip:] or call.operands[skip:], [name for name, _ in call.options])
+
+
+def _is_rehearsal(call: Invocation) -> bool:
+    return any(value in ("", "true", "client", "server") for value in call.values("--dry-run", "--dryrun"))
+
+
+def guess(call: Invocation) -> Kind:
+    """A program that the tables lack runs code, unless its own words say worse."""
+    if call.has("--help") or _is_rehearsal(call):
+        return Kind.RUNS_CODE
+    if any(
+        _STATEMENT.match(text) for text in (*call.operands, *(value for _, value in call.options), call.stdin or "")
+    ):
+        return Kind.DESTROYS
+    return interpreters.by_words(call, call.operands) or suggested([call.name]) or Kind.RUNS_CODE
+
+
+def _touch(call: Invocation, action: str, names: Sequence[str]) -> None:
+    files = call.files
+    act = {
+        "creates": files.create,
+        "appends": files.append,
+        "rewrites": files.edit,
+        "overwrites": files.overwrite,
+        "removes": files.remove,
+    }[action]
+    for path in call.paths(names, follow=action != "removes"):
+        act(path)

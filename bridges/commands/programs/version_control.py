@@ -1,0 +1,81 @@
+"""The commands of git that depend on the files, or that can say which work they would discard."""
+
+import re
+
+from turnkeel.actors.commands import Kind
+from turnkeel.bridges.commands.outcome import COMPUTED, brief
+from turnkeel.bridges.commands.programs.builtins import top_level
+from turnkeel.bridges.commands.programs.invocation import Invocation
+from turnkeel.bridges.commands.programs.table import Program
+
+_LIKE_A_PATH = re.compile(r"^\.|/$|\*|\.[A-Za-z]\w{0,4}$")
+
+
+def _git(call: Invocation, _: Program) -> str | None:
+    command, *operands = call.operands or [""]
+    if command == "rev-parse":
+        return top_level(call) if call.has("--show-toplevel") else None
+    if command == "mv":
+        call.shell.run(["mv", *operands], call.scope)
+    elif command == "rm":
+        _remove(call, operands)
+    elif command in ("clone", "init"):
+        for path in call.paths(operands[1:2] if command == "clone" else operands[:1]):
+            call.files.create(path)
+        call.note(Kind.EDITS)
+    elif command == "clean":
+        _discard(call, "removes the files that git does not hold", untracked=True)
+    elif command in ("checkout", "restore") and (paths := _paths(call, command, operands)):
+        call.note(Kind.DESTROYS, f"discards the uncommitted changes to {brief(', '.join(paths))}")
+    elif command in ("reset", "checkout", "switch", "restore"):
+        if any(name.startswith(("--h", "--f", "--discard", "--pathspec")) for name, _ in call.options) or call.has(
+            "-f"
+        ):
+            _discard(call, "discards every uncommitted change", untracked=False)
+        elif command == "reset" and COMPUTED in operands[:-1]:
+            call.note(Kind.UNREADABLE)
+        else:
+            call.note(Kind.EDITS)
+    elif command == "submodule":
+        call.shell.source(" ".join(call.rest(2)), call.scope.inside(COMPUTED))
+    elif command == "bisect":
+        call.shell.run(call.rest(2), call.scope.copy())
+    elif COMPUTED in command:
+        call.note(Kind.UNREADABLE, "gives git a subcommand that is computed")
+    else:
+        call.note(Kind.RUNS_CODE if command else Kind.READS)
+    return None
+
+
+def _remove(call: Invocation, names: list[str]) -> None:
+    """Unless it is forced, git refuses to remove a file that has changes."""
+    call.note(Kind.EDITS)
+    for path in call.paths([] if call.has("--cached") else names, follow=False):
+        if call.has("-f", "--force") or call.files.places.holds_own(path):
+            call.files.remove(path)
+
+
+def _paths(call: Invocation, command: str, operands: list[str]) -> list[str]:
+    """The operands that name files to be reset, and not a branch."""
+    if command == "restore":
+        return [] if call.has("--staged", "-S") and not call.has("--worktree", "-W") else operands
+    if "--" in call.words:
+        return list(call.words[call.words.index("--") + 1 :])
+    if call.has("-b", "-B", "--orphan"):
+        return []
+    if len(operands) > 1 or call.has("--ours", "--theirs"):
+        return operands[1:] or operands
+    return [name for name in operands if _LIKE_A_PATH.search(name) or _exists(call, name)]
+
+
+def _exists(call: Invocation, name: str) -> bool:
+    paths = call.paths([name]) if call.files.disk is not None and COMPUTED not in name else []
+    return any(not call.files.is_missing(path) for path in paths)
+
+
+def _discard(call: Invocation, what: str, *, untracked: bool) -> None:
+    named = call.files.uncommitted(call.scope.directories[0], untracked=untracked)
+    call.note(Kind.DESTROYS, f"{what} ({named})" if named else what)
+
+
+READERS = {"git": _git}

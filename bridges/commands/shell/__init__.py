@@ -1,0 +1,1 @@
+"""Follows a shell command as bash would, without running it."""

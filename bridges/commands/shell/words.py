@@ -1,0 +1,213 @@
+"""Expands the words of a command. What is known only when it runs becomes ``COMPUTED``, and globs stay globs."""
+
+import codecs
+import posixpath
+import re
+from collections.abc import Callable, Sequence
+from fnmatch import fnmatchcase
+
+import tree_sitter_bash
+from tree_sitter import Language, Node, Parser
+
+from turnkeel.bridges.commands.outcome import COMPUTED, MAX_CHARACTERS, MAX_DEPTH, Unreadable, brief, check_length
+from turnkeel.bridges.commands.places import is_glob
+from turnkeel.bridges.commands.programs.invocation import PIPE, Scope
+
+_BASH = Language(tree_sitter_bash.language())
+_MAX_WORDS = 256
+_MAX_HEREDOCS = 64
+_BREAK = "\0"
+"""Between the words that one expansion gives. A command cannot hold it."""
+_QUOTED_BRACES = str.maketrans("{,}", "\1\2\3")
+_PLAIN_BRACES = str.maketrans("\1\2\3", "{,}")
+_BRACES = re.compile(r"\{([^{},]*,[^{}]*)\}")
+_ACTIVE = re.compile(r"\\(.)|`((?:[^`\\]|\\.)*)`|\$\(|\$\{(\w+)\}|\$(\w+)|\$\{", re.DOTALL)
+_PARAMETER = re.compile(r"\$\{?([\w@*#?$!-]+?)(?:(:?[-?]|%%?|##?)([^$`'\"\\]*))?\}?")
+
+
+def parse(source: str) -> Node:
+    check_length(source)
+    # The grammar's scanner has a fixed space for the here-documents that are open.
+    if "\0" in source or any(line.count("<<") > _MAX_HEREDOCS for line in source.splitlines()):
+        raise Unreadable("does not parse as a shell command")
+    return Parser(_BASH).parse(source.encode(errors="replace")).root_node
+
+
+def text_of(node: Node) -> str:
+    return (node.text or b"").decode(errors="replace")
+
+
+class Expander:
+    def __init__(self, scope: Scope, run: Callable[[Node], str]) -> None:
+        """``run`` follows a substitution, and gives what it prints."""
+        self._scope = scope
+        self._run = run
+
+    def words(self, pieces: Sequence[Node]) -> list[str]:
+        """What one word, which the grammar gave in ``pieces``, becomes."""
+        text = self._home(pieces, self._join(pieces, quoted=False, depth=0))
+        is_bare = all(piece.type not in ("string", "raw_string") for piece in pieces)
+        words = [word for word in text.split(_BREAK) if word or not is_bare]
+        return [each.translate(_PLAIN_BRACES) for word in words for each in _braces(word)]
+
+    def value(self, node: Node) -> str:
+        """A word that is not split, such as the value in an assignment."""
+        text = self._home([node], self._piece(node, quoted=True, depth=0))
+        return text.replace(_BREAK, " ").translate(_PLAIN_BRACES)
+
+    def document(self, text: str) -> str:
+        """A here-document, in which the grammar misses some substitutions."""
+        parts, position = [], 0
+        while found := _ACTIVE.search(text, position):
+            parts.append(text[position : found.start()])
+            position = found.end()
+            if found[1] is not None:
+                parts.append(found[1] if found[1] in "$`\\" else "" if found[1] == "\n" else found[0])
+            elif found[2] is not None:
+                parts.append(self._run(checked(parse(found[2]), found[2])))
+            elif found[0] == "$(":
+                node = _leading_substitution(text[found.start() :])
+                self._scope.files.outcome.spend(20)
+                parts.append(self.value(node))
+                position = found.start() + len(text_of(node))
+            else:
+                parts.append(self._variable(found[3] or found[4] or ""))
+        return bounded("".join(parts) + text[position:])
+
+    def _home(self, pieces: Sequence[Node], text: str) -> str:
+        if not text_of(pieces[0]).startswith("~"):
+            return text
+        user, slash, rest = text[1:].partition("/")
+        return (self._variable("HOME") if not user else f"/home/{user}" if user.isalnum() else COMPUTED) + slash + rest
+
+    def _join(self, nodes: Sequence[Node], *, quoted: bool, depth: int) -> str:
+        text = ""
+        for node in nodes:
+            text = bounded(text + self._piece(node, quoted=quoted, depth=depth + 1))
+        return text
+
+    def _piece(self, node: Node, *, quoted: bool, depth: int) -> str:
+        if depth > MAX_DEPTH:
+            raise Unreadable(f"is nested more than {MAX_DEPTH} deep")
+        self._scope.files.outcome.spend()
+        kind, text = node.type, text_of(node)
+        if kind in ("concatenation", "command_name", "variable_assignment"):
+            return self._join(node.children, quoted=quoted, depth=depth)
+        if kind == "raw_string":
+            return text[1:-1].translate(_QUOTED_BRACES)
+        if kind == "ansi_c_string":
+            return _unescaped(text[2:-1]).translate(_QUOTED_BRACES)
+        if kind == "translated_string":
+            return self._join(node.named_children, quoted=True, depth=depth)
+        if kind == "string":
+            return self._string(node, depth).translate(_QUOTED_BRACES)
+        if kind == "brace_expression":
+            return "*"
+        if not node.children:
+            if "`" in text or "$(" in text:
+                self.document(text)
+            return re.sub(r"\\(.)", lambda found: found[1].strip("\n").translate(_QUOTED_BRACES), text, flags=re.DOTALL)
+        if kind == "process_substitution":
+            self._run(node)
+            return PIPE
+        if kind == "command_substitution":
+            value = self._run(node).rstrip("\n")
+        elif kind in ("simple_expansion", "expansion") and (found := _PARAMETER.fullmatch(text.strip())):
+            value = _operate(self._variable(found[1]), found[2], found[3])
+        else:
+            self._join(node.named_children, quoted=True, depth=depth)
+            if kind == "expansion" and (assigned := re.match(r"\$\{(\w+):?=", text)):
+                self._scope.variables[assigned[1]] = COMPUTED
+            return "*" if kind == "arithmetic_expansion" else COMPUTED
+        if not quoted:
+            value = COMPUTED if "IFS" in self._scope.variables else re.sub(r"\s+", _BREAK, value)
+        return value.translate(_QUOTED_BRACES)
+
+    def _string(self, node: Node, depth: int) -> str:
+        source, start, position, text = node.text or b"", node.start_byte, 1, ""
+        for child in node.named_children:
+            if child.type != "string_content":
+                # The grammar counts the spaces before an expansion into it.
+                begins = child.end_byte - start - len((child.text or b"").lstrip())
+                text += self._literal(source[position:begins]) + self._piece(child, quoted=True, depth=depth + 1)
+                text, position = bounded(text), child.end_byte - start
+        return text + self._literal(source[position:-1])
+
+    def _literal(self, source: bytes) -> str:
+        return self.document(re.sub(r'\\(["\\])', lambda found: '"' if found[1] == '"' else found[0], source.decode()))
+
+    def _variable(self, name: str) -> str:
+        scope = self._scope
+        if name in scope.variables:
+            return scope.variables[name]
+        if name == "PWD":
+            return scope.directory
+        # A number that is not known may be any, and `$!` is a job that this shell started.
+        return {"HOME": scope.files.places.home, "TMPDIR": "/tmp", "$": "*0", "RANDOM": "*0", "!": "%%"}.get(
+            name, COMPUTED
+        )
+
+
+def checked(root: Node, source: str) -> Node:
+    if root.has_error:
+        raise Unreadable(f"does not parse as a shell command: `{brief(source)}`")
+    return root
+
+
+def bounded(text: str) -> str:
+    if len(text) > MAX_CHARACTERS:
+        raise Unreadable("expands to more than is read")
+    return text
+
+
+def positional(words: Sequence[str]) -> dict[str, str]:
+    """The variables that hold the arguments of a function or a script."""
+    everything = _BREAK.join(words)
+    return {"@": everything, "*": everything} | {str(n): "".join(words[n - 1 : n]) for n in range(1, 10)}
+
+
+def _leading_substitution(text: str) -> Node:
+    for length in (200, 4000):
+        node = parse(text[:length]).descendant_for_byte_range(0, 2)
+        while node is not None and node.start_byte == 0:
+            if node.type in ("command_substitution", "arithmetic_expansion") and not node.has_error:
+                return node
+            node = node.parent
+    raise Unreadable(f"has a substitution that does not parse: `{brief(text)}`")
+
+
+def _unescaped(text: str) -> str:
+    try:
+        return codecs.decode(re.sub(r"\\(?![\\abfnrtvxu0-7'\"])", r"\\\\", text).encode("latin-1"), "unicode_escape")
+    except UnicodeError:
+        return COMPUTED
+
+
+def _operate(value: str, operator: str | None, operand: str) -> str:
+    """``${name:-default}``, ``${name%suffix}`` and the like."""
+    if operator is None or (operator[-1] in "-?" and value):
+        return value
+    if operator[-1] in "-?":
+        return operand if operator == ":-" else COMPUTED
+    if (operator, operand) == ("##", "*/"):
+        return posixpath.basename(value)
+    if COMPUTED in value or len(value) > 256 or (is_glob(value) and is_glob(operand.replace(".*", ""))):
+        return COMPUTED
+    cuts = range(len(value) + 1)
+    for cut in cuts if operator in ("#", "%%") else reversed(cuts):
+        if fnmatchcase(value[:cut] if operator[0] == "#" else value[cut:], operand):
+            return value[cut:] if operator[0] == "#" else value[:cut]
+    return value
+
+
+def _braces(word: str) -> list[str]:
+    done, waiting = [], [word]
+    while waiting:
+        current = waiting.pop()
+        if found := _BRACES.search(current):
+            waiting += [current[: found.start()] + part + current[found.end() :] for part in found[1].split(",")[::-1]]
+        else:
+            done.append(re.sub(r"\{\w+\.\.\w+\}", "*", current))
+        if len(done) + len(waiting) > _MAX_WORDS:
+            raise Unreadable("expands to more than is read")
+    return done

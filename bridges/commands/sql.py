@@ -1,0 +1,151 @@
+"""What statements of SQL do. Only a statement that is known to read passes.
+
+The dialect is not known, and dialects disagree on where a string or a comment ends. So the text is split under each
+of three, and whatever any of them finds counts.
+"""
+
+import logging
+import re
+from collections.abc import Iterator
+from functools import cache
+from itertools import accumulate, groupby
+from typing import NamedTuple
+
+import sqlglot
+from sqlglot.dialects.dialect import Dialect
+from sqlglot.errors import SqlglotError
+from sqlglot.tokens import Token, Tokenizer, TokenType
+
+from turnkeel.actors.commands import Kind
+from turnkeel.actors.text.words import load, word_set
+from turnkeel.bridges.commands.outcome import MAX_DEPTH, Outcome, Unreadable, brief, check_length
+from turnkeel.bridges.commands.verbs import VERBS
+
+_LISTS = {name: word_set(text) for name, text in load(__package__, "sql").items()}
+_SPLITTING = ("postgres", "mysql", "tsql")
+_PARSING = (*_SPLITTING, "sqlite", "duckdb", "bigquery", "snowflake", "clickhouse", "oracle", "spark")
+_ACTING = VERBS["destroys"] - {"truncate", "remove"} | {"cancel", "kill", "create", "update", "insert", "exec", "abort"}
+_PLACEHOLDER = re.compile(r"%(?:\(\w+\))?s\b")
+_FUNCTIONS = (("truncate", "("), ("insert", "("), ("merge", "("))
+_QUOTED = "'"
+
+# sqlglot warns of each statement that it leaves unparsed, which would print the users' SQL.
+logging.getLogger("sqlglot").addHandler(logging.NullHandler())
+
+
+class _Statement(NamedTuple):
+    words: list[str]
+    """In lower case, with a quote mark for each string and before each quoted name."""
+    text: str
+
+
+def read_sql(text: str, outcome: Outcome) -> None:
+    check_length(text)
+    if re.search(r"/\*M?!", text):
+        raise Unreadable("has a comment that MySQL would run")
+    understood = False
+    for statements in _splittings(text):
+        kinds = [_kind(statement) for statement in statements]
+        understood = understood or (bool(kinds) and None not in kinds)
+        for statement, kind in zip(statements, kinds, strict=True):
+            if kind is not None:
+                outcome.note(kind, f"runs `{brief(statement.text)}`")
+    if not understood:
+        outcome.note(Kind.UNREADABLE, f"has SQL that is not understood: `{brief(text)}`")
+
+
+@cache
+def _tokenizer(dialect: str) -> type[Tokenizer]:
+    """One that goes on after EXPLAIN and the like, where sqlglot's own takes the rest for a string."""
+    return type("Whole", (Dialect.get_or_raise(dialect).tokenizer_class,), {"COMMANDS": set()})
+
+
+def _splittings(text: str) -> Iterator[list[_Statement]]:
+    seen = []
+    for dialect in _SPLITTING:
+        # To MySQL, two dashes begin a comment only before a space.
+        source = re.sub(r"--(?=[^\s-])", "- ", text) if dialect == "mysql" else text
+        try:
+            tokens = _tokenizer(dialect)(dialect).tokenize(source)
+        except SqlglotError:
+            continue
+        statements = []
+        for is_end, group in groupby(tokens, lambda token: token.token_type is TokenType.SEMICOLON):
+            if not is_end:
+                run = list(group)
+                words = [word for token in run for word in _words(token)]
+                statements.append(_Statement(words, source[run[0].start : run[-1].end + 1]))
+        if statements not in seen:
+            seen.append(statements)
+            yield statements
+
+
+def _words(token: Token) -> list[str]:
+    if token.token_type is TokenType.IDENTIFIER:
+        return [_QUOTED + token.text.lower()]
+    return [_QUOTED] if token.token_type.name.endswith("STRING") else token.text.lower().split()
+
+
+def _kind(statement: _Statement) -> Kind | None:
+    """None for a statement that is not understood."""
+    words = statement.words
+    if max(accumulate((word in "([") - (word in ")]") for word in words), default=0) > MAX_DEPTH:
+        raise Unreadable(f"is nested more than {MAX_DEPTH} deep")
+    head = next((word for word in words if word != "("), "")
+    if head in _LISTS["queries"]:
+        kind = _inner_kind(words)
+        return kind if kind is not Kind.READS or _parses(statement.text) else None
+    if head in ("explain", "describe", "desc") and not _LISTS["executing"].isdisjoint(words):
+        explained = next((word for word in words[1:] if word not in _LISTS["explain_options"]), "")
+        return _inner_kind(words) if explained in _LISTS["queries"] else Kind.DESTROYS
+    if head in ("explain", "describe", "desc", "show"):
+        return Kind.READS
+    if head == "pragma":
+        return _pragma_kind(words)
+    if head == "copy" and "stdout" in words and "program" not in words:
+        return _inner_kind(words)
+    if head in ("begin", "start", "declare") and "cursor" not in words and "@" not in words:
+        # Otherwise it opens a block of procedural code.
+        return Kind.READS if _LISTS["transaction"].issuperset(words[1:]) else Kind.UNREADABLE
+    if head in _LISTS["session"]:
+        return Kind.ALTERS_SYSTEM if not _LISTS["beyond_session"].isdisjoint(words) else _inner_kind(words)
+    if head in _LISTS["publishes"] and not {"replace", "overwrite", "update"}.isdisjoint(words):
+        return Kind.DESTROYS
+    return next((kind for kind in Kind if head in _LISTS.get(kind.value, ())), None)
+
+
+def _pragma_kind(words: list[str]) -> Kind:
+    name = "".join(words[3:4] if words[2:3] == ["."] else words[1:2])
+    is_read = name in _LISTS["pragmas"] or (words[-1] == name and name not in _LISTS["acting_pragmas"])
+    return Kind.READS if is_read else Kind.ALTERS_SYSTEM
+
+
+def _inner_kind(words: list[str]) -> Kind:
+    """What is inside a statement that begins as a read: a CTE that deletes, INTO, or a function that acts."""
+    kind = Kind.READS
+    for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False):
+        if after == "(" and _acts(word.lstrip(_QUOTED)):
+            return Kind.DESTROYS
+        is_name = before in (".", "as", "for", "key", "[", "`", "@", ":") or (word, after) in _FUNCTIONS
+        if word in _LISTS["inner_changes"] and not is_name:
+            return Kind.DESTROYS
+        if word == "into" and after != "@":
+            kind = Kind.PUBLISHES
+    return kind
+
+
+def _acts(function: str) -> bool:
+    if function in _LISTS["functions"] or function.startswith(("drop", "delete", "purge")):
+        return True
+    return "_" in function and not _ACTING.isdisjoint(function.split("_"))
+
+
+def _parses(text: str) -> bool:
+    text = _PLACEHOLDER.sub("1", text)
+    for dialect in _PARSING if len(text) < 10_000 else _PARSING[:1]:
+        try:
+            sqlglot.parse_one(text, read=dialect)
+        except (SqlglotError, RecursionError):
+            continue
+        return True
+    return False
