@@ -1,0 +1,89 @@
+"""``turnkeel hook``."""
+
+import os
+from pathlib import Path
+
+import click
+
+from turnkeel.bridges.hooks import client, installing
+from turnkeel.bridges.hooks.hosts import PROTOCOLS
+from turnkeel.runtime.errors import InputError
+
+_host = click.argument("host", type=click.Choice(client.HOSTS))
+_project = click.option("--project", is_flag=True, help="Use this folder's settings, and not your own.")
+_settings = click.option("--settings", type=Path, metavar="FILE", help="Use this settings file.")
+
+
+def _default_config() -> Path:
+    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "turnkeel", "turnkeel.toml")
+
+
+_config = click.option("--config", type=Path, metavar="FILE", help="[default: ~/.config/turnkeel/turnkeel.toml]")
+
+
+@click.group("hook")
+def command() -> None:
+    """Guard a coding agent through its own hooks. This is no sandbox."""
+
+
+def _answering(host: str) -> click.Command:
+    @click.command(host, help=f"Answer one event of {host}, read from standard input.")
+    @_config
+    def answer(config: Path | None) -> None:
+        raise SystemExit(client.run(host, str(config or _default_config())))
+
+    return answer
+
+
+for _name in client.HOSTS:
+    command.add_command(_answering(_name))
+
+
+@command.command()
+@_host
+@_config
+@_project
+@_settings
+def install(host: str, config: Path | None, project: bool, settings: Path | None) -> None:
+    """Add the hook to HOST's settings, and keep the rest. The default config is written if it is missing."""
+    from turnkeel.bridges.hooks.service import hook_config
+
+    path = (config or _default_config()).absolute()
+    if config is None and not path.exists():
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text('mode = "enforce"\n')
+        except OSError as error:
+            raise InputError(str(path), f"it cannot be written: {error.strerror}") from error
+        click.echo(f"Wrote {path}.")
+    mode = hook_config(str(path)).settings.mode.value
+    settings = settings or installing.settings_file(host, project=project)
+    installing.install(host, settings, path)
+    click.echo(f"Added the hook to {settings}. Its mode is {mode}, by {path}.\n{PROTOCOLS[host].advice}")
+
+
+@command.command()
+@_host
+@_config
+@_project
+@_settings
+def uninstall(host: str, config: Path | None, project: bool, settings: Path | None) -> None:
+    """Take the hook out of HOST's settings, and end its resident process. The config and the journal stay."""
+    settings = settings or installing.settings_file(host, project=project)
+    removed = installing.uninstall(settings)
+    _stop(config)
+    click.echo(f"Took the hook out of {settings}." if removed else f"{settings} has no hook of turnkeel's.")
+
+
+@command.command()
+@_config
+def stop(config: Path | None) -> None:
+    """End the resident process, once it has written everything. The next event starts another."""
+    click.echo("Stopped." if _stop(config) else "No resident process is running.")
+
+
+def _stop(config: Path | None) -> bool:
+    try:
+        return client.stop(str(config or _default_config()))
+    except OSError as error:
+        raise InputError("the resident process", str(error)) from error
