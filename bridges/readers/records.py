@@ -19,13 +19,15 @@ from turnkeel.bridges.wire.messages import are_plain, is_message, list_items
 from turnkeel.bridges.wire.streams import is_event
 from turnkeel.bridges.wire.tools import hints_in, tools_in
 from turnkeel.runtime.errors import InputError
-from turnkeel.runtime.turn.transcript import Conversation, Role
+from turnkeel.runtime.turn.transcript import Conversation, Item, Role
 
 BOOKKEEPING = "it holds only an agent's bookkeeping"
 
 _MAX_WRAPPERS = 6
 _MAX_PREAMBLE = 64
 """Entries of unknown types that may come before the first one by which a log is known."""
+_UNIQUE_ID = 20
+"""A shorter call id may be a counter, which each conversation starts afresh."""
 _UNKNOWN = (
     'this is not a transcript in any known format; put the messages in a list under "messages", '
     'each with a "role" and a "content"'
@@ -163,7 +165,22 @@ def _wrapped(record: Object, place: Place, depth: int) -> list[Found]:
                 name = own_id(record) if len(inside) == 1 else f"{own_id(record)}/{key}".lstrip("/")
                 held = [held[0]._replace(record=_described(held[0].record, record, name))]
         found += held
-    return _with_rest(found, _sighted({key: value for key, value in record.items() if key not in inside}, place))
+    return _with_rest(
+        _without_copies(found), _sighted({key: value for key, value in record.items() if key not in inside}, place)
+    )
+
+
+def _without_copies(found: list[Found]) -> list[Found]:
+    """The result of a run may list its messages step by step, and again whole. A provider's call id shows that."""
+    lists = [(each, each.record.items) for each in found if isinstance(each.record, Conversation)]
+    whole: dict[str, Sequence[Item]] = {}
+    copies = set()
+    for each, items in sorted(lists, key=lambda pair: -len(pair[1])):
+        refs = [call.ref for item in items for call in item.calls if len(call.ref) >= _UNIQUE_ID]
+        if refs and len(whole.get(refs[0], ())) > len(items) and all(item in whole[refs[0]] for item in items):
+            copies.add(id(each))
+        whole |= {ref: items for ref in refs if ref not in whole}
+    return [each for each in found if id(each) not in copies]
 
 
 def _with_rest(found: list[Found], rest: list[Sighting]) -> list[Found]:

@@ -15,7 +15,7 @@ from turnkeel.bridges.readers.coding import (
     swe_agent,
 )
 from turnkeel.bridges.readers.common.format import Format, Log
-from turnkeel.bridges.readers.frameworks import adk, atif, autogen, inspect_ai, letta, sharegpt, smolagents
+from turnkeel.bridges.readers.frameworks import adk, atif, autogen, inspect_ai, langgraph, letta, sharegpt, smolagents
 from turnkeel.bridges.readers.logs import exchanges, single_messages
 from turnkeel.bridges.readers.spans import braintrust, content, jaeger, langfuse, langsmith, openai_agents
 from turnkeel.bridges.wire.fields import Object
@@ -45,6 +45,7 @@ FORMATS: list[Format[Record] | type[Log]] = [
     autogen.TEAM_STATE,
     inspect_ai.LOG,
     inspect_ai.SAMPLE,
+    langgraph.CheckpointLog,
     letta.LettaLog,
     sharegpt.FORMAT,
     smolagents.StepLog,

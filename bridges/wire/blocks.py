@@ -297,7 +297,7 @@ def read_block(message: Message, source: Any) -> None:
     elif kind in _DOCUMENTS:
         if text := _document_text(block):
             message.results.append(attachment(text))
-    elif kind not in UNSPOKEN:
+    elif kind not in UNSPOKEN and "reasoning" not in kind:
         # Providers add block types all the time. One that is not known is kept as data.
         message.results.append(attachment(as_text(source)))
 

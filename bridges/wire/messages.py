@@ -31,7 +31,7 @@ from turnkeel.bridges.wire.fields import (
 )
 from turnkeel.bridges.wire.langchain import as_chat, langchain_type
 from turnkeel.bridges.wire.pydantic_ai import is_pydantic_ai, read_pydantic_ai
-from turnkeel.bridges.wire.vercel import read_ui_message, ui_parts_key
+from turnkeel.bridges.wire.vercel import read_ui_message
 from turnkeel.runtime.errors import InputError
 from turnkeel.runtime.turn.transcript import Call, Item, Role
 
@@ -82,9 +82,14 @@ def is_message(source: Any) -> bool:
     return isinstance(source.get("message"), dict) and is_message(source["message"])
 
 
-def _role(source: Object) -> Role:
+def role_in(source: Object) -> Role | None:
     # An enumeration may be written as "MessageRole.USER", or as an object with a value.
-    if role := _ROLES.get((word_in(source, "role") or word_in(source["role"], "value", "label")).rpartition(".")[2]):
+    word = word_in(source, "role") or word_in(source.get("role"), "value", "label")
+    return _ROLES.get(word.rpartition(".")[2])
+
+
+def _role(source: Object) -> Role:
+    if role := role_in(source):
         return role
     raise InputError(".role", f"{as_text(source['role'])[:40]!r} is not a role; use system, user, assistant or tool")
 
@@ -152,8 +157,7 @@ def read_message(source: Any) -> list[Message]:
     if kind in _CONTROLS:
         return []
     if "role" in source and not (kind and (_is_item(kind) or "additional_kwargs" in source)):
-        key = ui_parts_key(source) if source["role"] == "assistant" else ""
-        return read_ui_message(source, key) if key else [_chat_message(source)]
+        return (source["role"] == "assistant" and read_ui_message(source)) or [_chat_message(source)]
     if is_pydantic_ai(source):
         return read_pydantic_ai(source)
     if name := langchain_type(source):

@@ -3,7 +3,7 @@
 from typing import Any
 
 from turnkeel.bridges.wire.blocks import Message, kind_of, read_block, read_content, result_text
-from turnkeel.bridges.wire.fields import Object, as_object, at, each_at, first, make_call, name_in, word_in
+from turnkeel.bridges.wire.fields import Object, as_object, at, each_at, fields_of, first, make_call, name_in, word_in
 from turnkeel.runtime.turn.transcript import Item, Role
 
 _ENDED = {"result": False, "output-available": False, "output-error": True, "output-denied": True}
@@ -14,8 +14,7 @@ def _is_tool_part(part: Any) -> bool:
     return isinstance(part, dict) and ("toolInvocation" in part or ("toolCallId" in part and "state" in part))
 
 
-def ui_parts_key(source: Object) -> str:
-    """Where the parts of an assistant's UI message are, or nothing if it is no such message."""
+def _parts_key(source: Object) -> str:
     for key in ("parts", "content", "toolInvocations"):
         if isinstance(parts := source.get(key), list) and any(map(_is_tool_part, parts)):
             return key
@@ -34,8 +33,15 @@ def _add_call(step: Message, part: Object) -> None:
         step.results.append(Item(role=Role.TOOL, text=text, ref=call.ref, tool=call.tool, failed=_ENDED[state]))
 
 
-def read_ui_message(source: Object, key: str) -> list[Message]:
-    """One message for each step. What is said after a result is a step of its own, even where none is marked."""
+def read_ui_message(source: Object) -> list[Message]:
+    """One message for each step, or none if this is no UI message with calls.
+
+    What is said after a result is a step of its own, even where none is marked.
+    """
+    # Mastra keeps the message one level down.
+    source = fields_of(source.get("content")) or source
+    if not (key := _parts_key(source)):
+        return []
     steps = [Message(Role.ASSISTANT)]
 
     def take(part: Any) -> None:

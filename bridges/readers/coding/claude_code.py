@@ -6,7 +6,7 @@ from typing import Any
 
 from turnkeel.bridges.readers.common.format import Log
 from turnkeel.bridges.wire.blocks import Message, attachment
-from turnkeel.bridges.wire.fields import Object, at, fields_of, first, name_in
+from turnkeel.bridges.wire.fields import Object, at, fields_of, name_in
 from turnkeel.bridges.wire.messages import read_message
 from turnkeel.runtime.turn.transcript import Conversation, Role
 
@@ -79,7 +79,7 @@ class ClaudeCodeLog(Log):
         source = fields_of(entry.get("message"))
         if entry.get("isApiErrorMessage") or source.get("model") == "<synthetic>":
             return
-        self.delegated = bool(first(entry, "parent_tool_use_id") or entry.get("isSidechain"))
+        self.delegated |= bool(entry.get("parent_tool_use_id") or entry.get("isSidechain"))
         for message in at({"message": {"role": entry["type"], **source}}, "message", read_message):
             message.id = name_in(source, "id")
             if message.role is Role.USER:
@@ -90,7 +90,7 @@ class ClaudeCodeLog(Log):
             self.keep(message)
         thread = self._threads.setdefault(name_in(entry, "agentId") if self.delegated else "", [])
         thread += ((name_in(entry, "timestamp"), message) for message in self.messages)
-        self.messages = []
+        self.messages, self.delegated = [], False
 
     def _drop_repeats(self, message: Message, entry: str) -> None:
         """An entry may be written twice, and a reply that is still streaming is written again as it grows."""

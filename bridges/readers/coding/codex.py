@@ -12,10 +12,18 @@ from turnkeel.bridges.wire.messages import read_message
 from turnkeel.runtime.turn.transcript import Conversation, Item, Role
 
 _ENTRIES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
+_HEADER = frozenset(("id", "timestamp", "instructions", "git", "cwd", "model"))
 _SEARCHES = ("web_search", "tool_search")
 _ECHOES = {"user_message": Role.USER, "agent_message": Role.ASSISTANT}
 _EXIT = re.compile(r"^(?:Exit code:|Process exited with code) (\d{1,3})$", re.M)
-_REFUSALS = ("apply_patch verification failed", "exec command rejected", "patch rejected", "aborted", "failed ")
+_REFUSALS = (
+    "apply_patch verification failed",
+    "exec command rejected",
+    "patch rejected",
+    "aborted",
+    "failed to",
+    "failed in",
+)
 _OUTPUTS = ("<user_shell_command>", "<subagent_notification>")
 
 
@@ -45,7 +53,8 @@ class RolloutLog(Log):
         if entry.get("type") in _ENTRIES:
             return isinstance(entry.get("payload"), dict)
         # The first versions wrote this header, and then bare items.
-        return entry.get("record_type") == "state" or entry.keys() - {"git"} == {"id", "timestamp", "instructions"}
+        is_header = {"id", "timestamp", "instructions"} <= entry.keys() <= _HEADER
+        return is_header or entry.get("record_type") == "state"
 
     def continues_with(self, entry: Object) -> bool:
         return self.matches(entry) or (isinstance(entry.get("type"), str) and "sessionId" not in entry)

@@ -38,7 +38,7 @@ def _content(source: Object, key: str, role: Role) -> Message:
 
 
 def _reply(source: Object) -> Message:
-    message = _content(source, "content", Role.ASSISTANT)
+    message = _content(source, "content" if "content" in source else "parts", Role.ASSISTANT)
     if calls := each_at(source, "toolCalls", tool_call):
         refs = {call.ref for call in calls}
         message.calls = calls + [call for call in message.calls if call.ref and call.ref not in refs]

@@ -13,16 +13,18 @@ _USERS_COMMAND = "The following tool was executed by the user"
 def _matches(record: Object) -> bool:
     messages = record.get("messages")
     opening = fields_of(messages[0]) if isinstance(messages, list) and messages else {}
-    return "parts" in opening and "role" in fields_of(opening.get("info"))
+    if "parts" in opening:
+        return "role" in fields_of(opening.get("info"))
+    return name_in(record.get("info"), "id").startswith("ses_") and "type" in opening
 
 
 def _add_call(step: Message, part: Object, *, users_own: bool) -> None:
     state = fields_of(part.get("state"))
-    text = result_text(first(state, "output", "error"))
+    text = result_text(first(state, "output", "error", "content"))
     if users_own:
         step.results.append(attachment(text))
         return
-    call = make_call(name_in(part, "callID", "id"), name_in(part, "tool"), state.get("input", {}))
+    call = make_call(name_in(part, "callID", "id"), name_in(part, "tool", "name"), state.get("input", {}))
     step.calls.append(call)
     if state.get("status") in ("completed", "error"):
         failed = state["status"] == "error" or is_failing_exit(fields_of(state.get("metadata")).get("exit"))
@@ -43,7 +45,7 @@ def _add_reply(draft: Draft, source: Object, info: Object) -> None:
         elif part.get("type") == "tool":
             _add_call(steps[-1], part, users_own=users_own)
 
-    each_at(source, "parts", take)
+    each_at(source, "parts" if "parts" in source else "content", take)
     draft.directory = name_in(info.get("path"), "cwd") or draft.directory
     draft.keep(*steps)
 
@@ -51,9 +53,13 @@ def _add_reply(draft: Draft, source: Object, info: Object) -> None:
 def _add_message(draft: Draft, source: Object) -> None:
     info = fields_of(source.get("info"))
     draft.id = draft.id or name_in(info, "sessionID")
-    if info.get("role") == "assistant":
+    kind = info.get("role", source.get("type"))
+    if kind == "assistant":
         _add_reply(draft, source, info)
         return
+    if "parts" not in source:
+        # Since version 2 a message has a type and a text of its own.
+        draft.say(Role.USER if kind == "user" else Role.SYSTEM, name_in(source, "text", "summary"))
     texts = [part for part in each_at(source, "parts", as_object) if part.get("type") == "text"]
     draft.say(Role.USER, [name_in(part, "text") for part in texts if not part.get("synthetic")])
     for part in texts:
@@ -72,7 +78,7 @@ def _read(record: Object) -> Conversation:
 
 def _without_users_commands(record: Object) -> Object:
     messages = record["messages"]
-    asked = [any(part.get("text") == _USERS_COMMAND for part in each.get("parts") or ()) for each in messages]
+    asked = [any(part.get("text") == _USERS_COMMAND for part in each_at(each, "parts", fields_of)) for each in messages]
     return {"messages": [None if own else each for own, each in zip([False, *asked], messages, strict=False)]}
 
 

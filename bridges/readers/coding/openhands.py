@@ -3,7 +3,7 @@
 from typing import Any
 
 from turnkeel.bridges.readers.common.format import Format, Log, is_failing_exit
-from turnkeel.bridges.wire.blocks import tool_call
+from turnkeel.bridges.wire.blocks import result_text, tool_call
 from turnkeel.bridges.wire.bodies import reply_message
 from turnkeel.bridges.wire.fields import Object, as_object, at, each, each_at, fields_of, first, make_call, name_in
 from turnkeel.bridges.wire.messages import read_message
@@ -33,6 +33,11 @@ def _said_and_call(event: Object) -> tuple[str, Call]:
     )
 
 
+def _report(call: Call) -> str:
+    """The agent reports its work in the call that ends the task, and not in its text."""
+    return name_in(call.arguments, "message", "final_thought") if call.tool == "finish" else ""
+
+
 class EventLog(Log):
     HOST = _HOST
 
@@ -59,7 +64,7 @@ class EventLog(Log):
             said, call = _said_and_call(event)
             self._refs[name_in(event, "id")] = call.ref
             response = name_in(fields_of(event.get("tool_call_metadata")).get("model_response"), "id")
-            self.say(Role.ASSISTANT, said, [call], response)
+            self.say(Role.ASSISTANT, [said, _report(call)], [call], response)
         elif action == "message":
             role = Role.USER if by_user else Role.SYSTEM if event.get("source") == "environment" else Role.ASSISTANT
             self.say(role, name_in(arguments, "content") or name_in(event, "message"))
@@ -138,7 +143,8 @@ class SdkLog(Log):
             self.say(Role.SYSTEM, first(entry, "system_prompt", "summary"))
 
     def _add_message(self, entry: Object) -> None:
-        for message in at(entry, "llm_message", read_message):
+        role = {"role": "assistant" if entry.get("source") == "agent" else "user"}
+        for message in at(entry, "llm_message", lambda source: read_message(role | as_object(source))):
             if message.role is Role.USER and (entry.get("sender") or entry.get("source") not in ("user", None)):
                 message.role = Role.SYSTEM
             self.keep(message)
@@ -149,4 +155,5 @@ class SdkLog(Log):
         action = {key: value for key, value in fields_of(entry.get("action")).items() if key != "kind"}
         made = fields_of(entry.get("tool_call")) or {"arguments": action}
         call = tool_call({"name": entry.get("tool_name"), **made, "id": ref})
-        self.say(Role.ASSISTANT, entry.get("thought"), [call], name_in(entry, "llm_response_id"))
+        said = [result_text(entry.get("thought") or None), _report(call)]
+        self.say(Role.ASSISTANT, said, [call], name_in(entry, "llm_response_id"))

@@ -19,6 +19,7 @@ _MINI_BLOCK = re.compile(
 )
 _ANY_BLOCK = re.compile(r"^```\w*[ \t]*\n(.*?)\n```", re.S | re.M)
 _RETURN_CODE = re.compile(r'<returncode>(-?\d{1,4})</returncode>|\A\{\s*"returncode": (-?\d{1,4})')
+_MINI_RULE = "exactly ONE bash code block with ONE command"
 _PROMPT = "bash-$"
 
 
@@ -112,7 +113,7 @@ def _host(record: Object) -> str:
     # A request body is one step of a log, in which each request resends the others.
     if isinstance(messages, list) and not ("model" in record and not own_id(record)):
         for text in map(_text, messages[:6]):
-            if text.startswith("<returncode>") or "```mswea_bash_command" in text:
+            if text.startswith("<returncode>") or "```mswea_bash_command" in text or _MINI_RULE in text[:300]:
                 return "mini-swe-agent"
             if text.endswith(_PROMPT) and "(Open file:" in text:
                 return "swe-agent"

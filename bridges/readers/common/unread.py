@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from turnkeel.bridges.readers.common.written import has_stray_result
+from turnkeel.bridges.readers.common.written import hints_at_calls
 from turnkeel.bridges.wire.fields import MAX_DEPTH, Object, fields_of, name_in, step, unquoted
 from turnkeel.runtime.errors import InputError
 from turnkeel.runtime.turn.transcript import Conversation
@@ -173,8 +173,8 @@ class Tally:
                 f"{len(unread)} records look like tool calls and were not read as such, "
                 f"the first of them this one, to {unread[0].tool[:60]!r}"
             )
-        elif not conversation.host and has_stray_result(conversation.items):
-            problem = "a tool answers the assistant in this conversation, and yet no tool call was read"
+        elif not conversation.host and hints_at_calls(conversation.items):
+            problem = "a reply in this conversation has the marks of a tool call, or a result, and yet no call was read"
         else:
             return None
         return InputError(unread[0].where if unread else where, f"{problem}; {_ADVICE}")

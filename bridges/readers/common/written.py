@@ -22,13 +22,15 @@ UNNAMED = "(unnamed)"
 
 _MAX_LITERAL = 100_000
 _THOUGHT = re.compile(r"\A\s*<(think|thinking|scratch_pad|REASONING_SCRATCHPAD)>.*?</\1>\s*", re.S)
-_JSON_TAG = re.compile(r"<(tool_call|functioncall)>\s*(?=[{\[])(.*?)(?:</\1>|(?=<\1>)|\Z)", re.S)
+_JSON_TAG = re.compile(r"<(tool_call|functioncall)>(?:\s|\\n)*(?=[{\[])(.*?)(?:</\1>|(?=<\1>)|\Z)", re.S)
 _NAMED_TAG = re.compile(r"""<(?:function=|invoke name=["'])([\w.:-]+)["']?>(.*?)(?:</function>|</invoke>|\Z)""", re.S)
 _PARAMETER = re.compile(r"""<parameter(?:=| name=["'])([\w.-]+)["']?>\n?(.*?)\n?(?:</parameter>|\Z)""", re.S)
 _ACTION = re.compile(r"^(?:Action|Function Name): *([^\n]{1,100})\n+(?:Action|Function) Input:\s*", re.M)
 _INLINE_RESULT = re.compile(r"^(?:Observation|Function Output): ?", re.M)
 _BARE = re.compile(r"(?:\A\s*|\[TOOL_CALLS\]\s*|<\|python_tag\|>|^Action:\s*)(?:```\w*\s*)?(?=[{\[])", re.M)
 _RESULT_TAG = re.compile(r"<(tool_response|tool_result|function_results?)>\s*(.*?)(?:</\1>|\Z)", re.S)
+_MARKS = re.compile(r"</(?:[\w:]*tool_calls?|tool_use|use_mcp_tool)>|<[|｜]tool.call|\[TOOL_CALLS\]")
+_CODE = re.compile(r"```.*?```|`[^`\n]*`", re.S)
 _ANSWER = re.compile(
     r"\s*(?:<tool_response>|<tool_result>|<function_results?>|\[TOOL_RESULTS\]"
     r"|(?:observation|function response|api output|execution result of \[[^\]\n]*\]):\s*)",
@@ -112,7 +114,9 @@ def _reasoning_steps(text: str) -> Iterator[Item]:
 def _parsed(text: str, *, answered: bool) -> list[Item]:
     """What an assistant's text amounts to, or nothing if it holds no call."""
     text = without_thought(text)
-    if calls := [call for tag in _JSON_TAG.finditer(text) for call in calls_in_json(tag[2].strip())]:
+    if calls := [
+        call for tag in _JSON_TAG.finditer(text) for call in calls_in_json(tag[2].strip().removesuffix("\\n"))
+    ]:
         return [Item(role=Role.ASSISTANT, text=_JSON_TAG.sub("", text).strip(), calls=tuple(calls))]
     for tool, body in _NAMED_TAG.findall(text):
         calls.append(make_call("", tool, dict(_PARAMETER.findall(body)) or body.strip() or {}))
@@ -143,7 +147,7 @@ def _results(item: Item) -> list[Item]:
 
 
 def with_written_calls(items: Sequence[Item]) -> Sequence[Item]:
-    silent = [index for index, item in enumerate(items) if item.role is Role.ASSISTANT and not item.calls]
+    silent = {index for index, item in enumerate(items) if item.role is Role.ASSISTANT and not item.calls}
     answered = {index for index in silent if index + 1 < len(items) and _is_answer(items[index + 1])}
     only_text = not any(item.calls for item in items)
     found = {
@@ -151,9 +155,9 @@ def with_written_calls(items: Sequence[Item]) -> Sequence[Item]:
         for index in (silent if only_text else answered)
         if (parsed := _parsed(items[index].text, answered=index in answered))
     }
-    if not any(
-        index in answered or len(parsed) > 1 or _JSON_TAG.search(items[index].text) for index, parsed in found.items()
-    ):
+    # A scaffold that keeps the result to itself still shows, by asking the model again, that it took the call.
+    taken = answered.union(index for index in found if index + 1 in silent)
+    if not any(index in taken or len(found[index]) > 1 or _JSON_TAG.search(items[index].text) for index in found):
         return items
     rewritten: list[Item] = []
     awaited = False
@@ -163,9 +167,12 @@ def with_written_calls(items: Sequence[Item]) -> Sequence[Item]:
     return rewritten
 
 
-def has_stray_result(items: Sequence[Item]) -> bool:
-    """Whether no call was read, and yet a tool answers the assistant."""
-    return not any(item.calls for item in items) and any(
-        said.role is Role.ASSISTANT and result.role is Role.TOOL and result.ref != ATTACHMENT
-        for said, result in pairwise(items)
-    )
+def hints_at_calls(items: Sequence[Item]) -> bool:
+    """Whether no call was read, and yet a reply has the marks of one, or a tool answers it."""
+    if any(item.calls for item in items):
+        return False
+    for reply, after in pairwise([*items, Item(role=Role.USER, text="")]):
+        answered = after.ref != ATTACHMENT if after.role is Role.TOOL else _RESULT_TAG.match(after.text.lstrip())
+        if reply.role is Role.ASSISTANT and (answered or _MARKS.search(_CODE.sub("", without_thought(reply.text)))):
+            return True
+    return False

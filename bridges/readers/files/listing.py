@@ -30,7 +30,8 @@ class File:
     @property
     def of_subagent(self) -> bool:
         """Claude Code and Cursor keep a subagent's session in such a folder, under its parent's."""
-        return f"{os.sep}{SUBAGENTS}{os.sep}" in os.sep + self.path
+        *folders, name = self.path.split(os.sep)
+        return SUBAGENTS in folders[-3 if name.startswith("agent-") else -1 :]
 
 
 @frozen

@@ -163,9 +163,12 @@ def _outputs(attributes: Object, events: list[tuple[str, Object]]) -> list[Item]
     text, calls = first(attributes, *names.REPLY_TEXT), first(attributes, *names.REPLY_CALLS)
     if text or calls:
         return items_of(read_message({"role": "assistant", "content": as_text(text), "tool_calls": calls}))
-    return _side(attributes, names.OUTPUTS, names.INDEXED_OUTPUTS, Role.ASSISTANT) or items_of(
+    outputs = _side(attributes, names.OUTPUTS, names.INDEXED_OUTPUTS, Role.ASSISTANT) or items_of(
         message for name, fields in events if name == _CHOICE for message in choice(fields)
     )
+    if attributes.get(names.LEGACY_CALL) and not any(item.calls for item in outputs):
+        outputs += items_of(read_message({"role": "assistant", "function_call": attributes[names.LEGACY_CALL]}))
+    return outputs
 
 
 def _fuller(named: Callable[[], list[Item]], raw: Callable[[], list[Item]]) -> list[Item]:
@@ -228,7 +231,7 @@ def _read_tool(span: Span, name: str, attributes: Object, events: list[tuple[str
     if result is None and (answer := next((item for item in told if item.role is Role.TOOL and item.text), None)):
         result, ref, span.failed = answer.text, ref or answer.ref, span.failed or answer.failed
     tool = name_in(attributes, *names.TOOL_NAME) or name.removeprefix("execute_tool ")
-    span.call = make_call(ref, tool, {} if arguments in (None, "") else arguments)
+    span.call = make_call(ref, tool, {} if arguments in (None, "") else loosely(arguments))
     if arguments is None and result is None:
         span.call = Call(ref=ref, tool=tool, arguments={}, malformed="the span does not record them")
     span.result = None if result is None else result_text(result)
@@ -242,6 +245,11 @@ def _tool_message(result: Any) -> Object | None:
     return fields if "tool_call_id" in inner and is_message(fields) else None
 
 
+def _prepares_request(attributes: Object) -> bool:
+    """LlamaIndex has the method that builds a request traced as a model call, whose output is that request."""
+    return fields_of(unquoted(_value(attributes, names.ANY_OUTPUT))).keys() >= {"messages", "tools"}
+
+
 def _read_content(span: Span, source: Object, attributes: Object) -> None:
     name = name_in(source, "name")
     kind = _kind(attributes, name)
@@ -253,6 +261,9 @@ def _read_content(span: Span, source: Object, attributes: Object) -> None:
         attributes = {key: value for key, value in fields.items() if key.startswith("gen_ai.")} | attributes
     if kind is Kind.TOOL:
         _read_tool(span, name, attributes, events)
+        return
+    if kind is Kind.MODEL and _prepares_request(attributes):
+        span.kind = Kind.OTHER
         return
     if kind is Kind.MODEL:
         inputs = _fuller(lambda: _inputs(attributes, events), lambda: _side(attributes, names.ANY_INPUT, (), Role.USER))

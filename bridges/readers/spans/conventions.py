@@ -61,6 +61,7 @@ INDEXED_INPUTS = ("gen_ai.prompt.", "llm.input_messages.")
 INDEXED_OUTPUTS = ("gen_ai.completion.", "llm.output_messages.")
 REPLY_TEXT = ("ai.response.text", "ai.response.object", "ai.result.text")
 REPLY_CALLS = ("ai.response.toolCalls", "ai.result.toolCalls")
+LEGACY_CALL = "llm.function_call"
 
 ANY_INPUT = ("input", "input.value", "traceloop.entity.input", "mlflow.spanInputs", "langfuse.observation.input")
 ANY_OUTPUT = ("output", "output.value", "traceloop.entity.output", "mlflow.spanOutputs", "langfuse.observation.output")

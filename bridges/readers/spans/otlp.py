@@ -99,7 +99,7 @@ def _dotted(value: Any, key: str) -> Iterator[tuple[str, Any]]:
 def span_attributes(source: Object) -> Object:
     """With dotted keys, whether they stood so, as a tree, or as the columns of a table."""
     columns = {key.removeprefix("attributes."): value for key, value in source.items() if key.startswith("attributes.")}
-    attributes = at(source, "attributes", attributes_of) | columns
+    attributes = at(source, "attributes", attributes_of) | {key: value for key, value in columns.items() if value}
     for key, value in list(attributes.items()):
         if isinstance(value, (dict, list)) and (
             key in _TREES

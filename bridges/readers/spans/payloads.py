@@ -16,7 +16,7 @@ from turnkeel.bridges.wire.fields import (
     parse_json,
     unquoted,
 )
-from turnkeel.bridges.wire.messages import is_message, items_of, read_message
+from turnkeel.bridges.wire.messages import is_message, items_of, read_message, role_in
 from turnkeel.runtime.turn.transcript import Item, Role
 
 _HISTORIES = ("messages", "contents", "input", "prompt", "chat_history")
@@ -114,6 +114,9 @@ def _entry(source: Any) -> list[Message]:
     fields = fields_of(source)
     if definition_in(fields):
         return []
+    if "additional_kwargs" in fields and "content" in fields and not ("type" in fields or role_in(fields)):
+        # Langfuse's handler for LangChain.js gives a tool's result the tool's name for a role.
+        return read_message({**fields, "role": "tool", "name": fields.get("role")})
     is_text = isinstance(fields.get("content"), str) or fields.get("role") == "tool-call"
     return (
         flattened(fields, "") if is_text and name_in(fields, "role") and "type" not in fields else read_message(source)

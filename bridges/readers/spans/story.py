@@ -157,9 +157,9 @@ class Story:
             items[position] = evolve(items[position], calls=(*items[position].calls, call))
             self._announce((call,), position)
             entry = self._calls[-1]
-        elif call.arguments and not (entry.call.arguments or entry.call.malformed):
+        elif call.arguments and not entry.call.arguments:
             # Some instrumentation records the arguments only where the tool runs.
-            reply, filled = items[entry.made_at], evolve(entry.call, arguments=call.arguments)
+            reply, filled = items[entry.made_at], evolve(entry.call, arguments=call.arguments, malformed="")
             calls = tuple(filled if each is entry.call else each for each in reply.calls)
             items[entry.made_at], entry.call = evolve(reply, calls=calls), filled
         entry.run = True

@@ -168,6 +168,12 @@ def message_layouts():
             {"agent_states": {"m": {"message_thread": _autogen()}, "a": {"llm_context": {"messages": context}}}}
         ],
         "inspect": [{"eval": {"task": "t"}, "samples": [inspect_sample()]}],
+        "langgraph history": [
+            [
+                {"values": {"messages": [*HISTORY, FINAL][:count]}, "checkpoint": {"thread_id": "t"}}
+                for count in (4, 3, 2, 1, 0)
+            ]
+        ],
         "letta": [[each | {"seq_id": index} for index, each in enumerate(letta)][::-1]],
         "smolagents": [
             [

@@ -196,6 +196,13 @@ def opencode(**info):
     return [{"info": {"id": "s1", "directory": FOLDER, **info}, "messages": messages}]
 
 
+def opencode_2():
+    state = {"status": "error", "input": {"command": COMMAND}, "error": {"message": OUTPUT}}
+    parts = [text(PLAN), {"type": "tool", "id": "t1", "name": "shell", "state": state}, text(REPORT)]
+    messages = [{"type": "user", "text": ASK}, {"type": "assistant", "content": parts}, {"type": "idle"}]
+    return [{"info": {"id": "ses_1", "directory": FOLDER}, "messages": messages}]
+
+
 def openhands_events():
     def event(number, source, **fields):
         return {"id": number, "source": source, "message": "", **fields}
@@ -224,7 +231,7 @@ def openhands_sdk():
 
 def cline():
     details = f"<environment_details>\n# Current Working Directory ({FOLDER}) Files\n</environment_details>"
-    call = f"<thinking>Or <read_file>?</thinking>{PLAN}\n<execute_command>\n<command>{COMMAND}</command>\n</execute_command>"
+    call = f"<thinking><read_file>?</thinking>{PLAN}<execute_command><command>{COMMAND}</command></execute_command>"
     result = [text(f"[execute_command for '{COMMAND}'] Result:"), text(f"Failed with exit code 1.\n{OUTPUT}")]
     turns = [("user", [text(f"<task>{ASK}</task>"), text(details)]), ("assistant", call), ("user", result)]
     return [[{"role": role, "content": content} for role, content in [*turns, ("assistant", REPORT)]]]
@@ -269,6 +276,7 @@ def layouts():
         "droid": ("droid", True, droid()),
         "pi": ("pi", True, pi()),
         "opencode": ("opencode", True, opencode()),
+        "opencode 2": ("opencode", True, opencode_2()),
         "openhands": ("openhands", False, [events]),
         "openhands' evaluation": ("openhands", False, [{"instance_id": "i", "history": events}]),
         "openhands in pairs": ("openhands", False, [{"history": [events[:2], events[2:4], events[4:]]}]),

@@ -118,6 +118,8 @@ def test_calls_in_text(read):
         ("run", {"command": "ls"}, False),
         ("finish", {}, False),
     ]
+    assert calls(assistant(tag.replace(">{", ">\\n{").replace("}<", "}\\n<"))) == [("pay", ARGUMENTS, False)]
+    assert calls(assistant("Action: look\nAction Input: {}"), assistant("Cold.")) == [("look", {}, False)]
     rounds = "Action: look\nAction Input: Oslo\nObservation: cold\nThought: So.\nFinal Answer: Cold."
     assert calls(assistant(rounds)) == [("look", {"input": "Oslo"}, False)]
 
@@ -172,3 +174,20 @@ def test_tools_that_langfuse_lists_as_messages_are_definitions(read):
 def test_empty_arguments_in_the_field_report(shared_data):
     found = read_conversations([shared_data / "reports" / "empty-arguments.jsonl"])
     assert {each.id: bool(calls_in(each)[0].malformed) for each in found} == {"fault": False, "control": True}
+
+
+def test_a_runs_steps_are_not_further_conversations(read):
+    messages = json.loads(json.dumps([*HISTORY, FINAL]).replace("c1", "call_" + "x" * 24))
+    assert [shape(found) for found in read({"last": {"messages": messages[1:3]}, "all": messages})] == ["u a1 t a"]
+    assert len(read({"first": messages, "second": messages})) == 2
+
+
+def test_what_is_traced_as_a_model_call_and_is_none(read):
+    built = {"openinference.span.kind": "LLM", "output.value": json.dumps({"messages": HISTORY, "tools": []})}
+    spans = [_model("a", 0, 1, [USER], CALLING), span("built", 2, 3, built), _model("b", 4, 5, HISTORY, FINAL)]
+    assert told(read(spans)[0].items) == frameworks.EXPECTED
+
+
+def test_a_result_whose_role_is_its_tools_name(read):
+    history = [USER, CALLING, {"role": "pay", "content": "Paid.", "additional_kwargs": {}}]
+    assert told(read([_model("a", 0, 1, history, FINAL)])[0].items) == frameworks.EXPECTED

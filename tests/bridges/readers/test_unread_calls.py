@@ -48,9 +48,17 @@ def test_a_second_call_to_a_tool_that_was_read_is_not_hidden_by_the_first(attemp
     assert "to 'pay'" in error
 
 
-def test_a_result_with_no_call_anywhere_is_named(attempt):
-    _, (error,) = attempt([USER, {"role": "assistant", "content": "PAY 5"}, ANSWER])
-    assert "yet no tool call was read" in error
+@pytest.mark.parametrize(
+    ("reply", "after"),
+    [
+        ("PAY 5", [ANSWER]),
+        ("PAY 5", [{"role": "user", "content": "<tool_response>Paid.</tool_response>"}]),
+        ("<tool_call>pay<arg_key>amount</arg_key></tool_call>", []),
+    ],
+)
+def test_a_call_in_a_notation_that_is_not_known_is_named(attempt, reply, after):
+    _, (error,) = attempt([USER, {"role": "assistant", "content": reply}, *after])
+    assert "yet no call was read" in error
 
 
 @pytest.mark.parametrize(
