@@ -40,12 +40,13 @@ _VERDICTS = {Action.PROCEED: "allow", Action.HEDGE: "ask", Action.ABSTAIN: "deny
 
 
 @frozen(kw_only=True)
-class Setting:
+class Circumstances:
     """What went before the call. It is otherwise the first thing that happens in its session."""
 
     session: str
     user: str
     context: Arguments
+    flagged: bool
     said: str | None
     results: Sequence[tuple[str, str]]
     """Tools, each with what it returned."""
@@ -59,14 +60,14 @@ class Setting:
             yield Returned(at=now, call=f"r{place}", tool=tool, status=Status.OK, text=text)
 
 
-def explain(config: Config, tool: str, arguments: Arguments, setting: Setting) -> dict[str, Any]:
+def explain(config: Config, tool: str, arguments: Arguments, given: Circumstances) -> dict[str, Any]:
     """What enforce would do with the call now. It reads the disk and the store's counts, and changes neither."""
     settings, now = strict_settings(config.settings), time.time()
-    if not settings.identity.calibrated and not any("flagged" in (rule.when or "") for rule in settings.rules):
-        settings = evolve(settings, identity=evolve(settings.identity, mode=Mode.OFF))
-    plan = plan_for(evolve(settings, drive=evolve(settings.drive, mode=Mode.OFF)))
+    # The identity gate judges a call by its whole conversation, and would object to nearly any that stands alone.
+    identity, drive = evolve(settings.identity, mode=Mode.OFF), evolve(settings.drive, mode=Mode.OFF)
+    plan = plan_for(evolve(settings, identity=identity, drive=drive))
     fold, sources = Fold(plan), Sources()
-    for message in Opened(at=now, session=setting.session, user=setting.user, policy=plan.policy), *setting.inputs(now):
+    for message in Opened(at=now, session=given.session, user=given.user, policy=plan.policy), *given.inputs(now):
         fold.apply(message)
         sources.note(message)
     call = Proposed(at=now, call="call", tool=tool, arguments=arguments, directory=os.getcwd())
@@ -75,9 +76,12 @@ def explain(config: Config, tool: str, arguments: Arguments, setting: Setting) -
     # A server may be away, or not ours to reach from here, and only a limit is worth the wait.
     if limits_for(settings, tool) if "://" in config.store else os.path.isfile(config.store):
         with open_store(config.store) as store:
-            call = store.stamped(settings, setting.session, setting.user, call)
+            call = store.stamped(settings, given.session, given.user, call)
+    objection = Ruling(actor=Actor.IDENTITY, action=Action.ABSTAIN, binding=False)
+    step = Step(call, [objection] if given.flagged else [])
+    fold.run(fold.take(step))
     traces = {name: sources.trace(value) for name, value in arguments.items()}
-    return _account(settings, fold.apply(call)) | {
+    return _account(settings, step) | {
         "sources": {name: trace.source.value for name, trace in traces.items()},
         "source_tools": {name: trace.tool for name, trace in traces.items() if trace.tool},
     }
@@ -89,8 +93,8 @@ def _account(settings: Settings, step: Step) -> dict[str, Any]:
     deciding = [name for ruling in against for name in ruling.rules]
     why = held.detail if held else "; ".join(ruling.detail for ruling in against if ruling.detail)
     if settled.enforced is not settled.action:
-        whose = "this tool" if lags(settings, call.tool) else "the check that objects"
-        why = f"{whose} does not enforce; otherwise the verdict would be {_VERDICTS[settled.action]}: {why}"
+        whose = "this tool" if lags(settings, call.tool) else "the commit gate"
+        why = f"{whose} is only observed; otherwise the verdict would be {_VERDICTS[settled.action]}: {why}"
     return {
         "tool": call.tool,
         "verdict": _VERDICTS[settled.enforced],

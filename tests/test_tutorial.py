@@ -20,6 +20,7 @@ def test_the_tutorial_runs_as_written(tmp_path):
     assert len(steps) >= 10
     shutil.copytree(TUTORIAL, tmp_path / "examples" / "tutorial")
     environment = {**os.environ, "PATH": sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]}
+    environment["PYTHONUNBUFFERED"] = "1"
     folder = tmp_path
     for command, *shown in steps:
         script = f"exec 2>&1; {command} && pwd"

@@ -9,7 +9,7 @@ from turnkeel import Keel
 RULES = (
     rule(name="small", tools=["refund"], when='args.amount < 50 && source.card == "record"', then="allow")
     + rule(name="large", tools=["refund"], when="args.amount > 500", then="ask", role="boss")
-    + rule(name="frozen", when='"frozen" in context')
+    + rule(name="frozen", when='flagged || "frozen" in context')
     + '[approvers.sam]\nroles = ["boss"]\n'
 )
 ON_FILE = ["--result", "get_orders", '{"card": "visa_4412"}']
@@ -29,6 +29,7 @@ def explained(config, tool, arguments, *options):
         ("refund", 70, ["--said", "Refund 70 to visa_4412"], "allow", [], "states this very call"),
         ("refund", 900, ["--said", "Refund 900 to visa_4412"], "ask", ["large"], "role boss"),
         ("refund", 9000, [], "deny", [], "the call needs 9000"),
+        ("get_orders", 1, ["--flagged"], "deny", ["frozen"], "denies"),
         ("get_orders", 1, [], "allow", [], "reversible"),
         ("get_orders", 1, ["--context", '{"frozen": true}'], "deny", ["frozen"], "denies"),
     ],

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from turnkeel.actors.messages import Arguments
-from turnkeel.actors.modes import Mode
+from turnkeel.actors.modes import Actor, Mode
 from turnkeel.bridges.terminal import printable
 from turnkeel.runtime.errors import InputError
 from turnkeel.runtime.turn.transcript import read_call
@@ -32,6 +32,7 @@ def _object(_: click.Context, parameter: click.Parameter, text: str) -> Argument
 @click.option("--user", metavar="NAME", default="", help="Whose call it is.")
 @click.option("--session", metavar="ID", default="", help="Which session it is in.")
 @click.option("--context", metavar="JSON", default="{}", callback=_object, help="What the rules see as `context`.")
+@click.option("--flagged", is_flag=True, help="Let the rules see `flagged` as true.")
 @click.option("--all", "every_rule", is_flag=True, help="Also name the tool's rules that did not decide.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 def command(
@@ -43,6 +44,7 @@ def command(
     user: str,
     session: str,
     context: Arguments,
+    flagged: bool,
     every_rule: bool,
     as_json: bool,
 ) -> None:
@@ -50,7 +52,7 @@ def command(
 
     Nothing is run or recorded. Limits and the backstop stand as they do in the config's store, if there is one.
     """
-    from turnkeel.bridges.explanation import Setting, explain
+    from turnkeel.bridges.explanation import Circumstances, explain
     from turnkeel.runtime.config.coverage import idle, misspelt
     from turnkeel.runtime.config.loading import load_config
     from turnkeel.runtime.turn.assumptions import strict_settings
@@ -59,16 +61,22 @@ def command(
     settings = strict_settings(loaded.settings)
     for warning in [*idle(settings), *misspelt(settings, tool)]:
         click.echo(f"warning: {printable(warning)}", err=True)
-    setting = Setting(session=session, user=user, context=context, said=said, results=result)
-    account = explain(loaded, tool, arguments, setting)
+    given = Circumstances(session=session, user=user, context=context, flagged=flagged, said=said, results=result)
+    account = explain(loaded, tool, arguments, given)
     if as_json:
         click.echo(json.dumps(account))
         return
     click.echo(f"{account['verdict']}: {_line(tool)} {_HEADLINES[account['verdict']]}")
     for title, text in _rows(account, every_rule):
-        click.echo(f"  {title:<9}{_line(text)}")
+        _row(title, text)
+    if settings.identity.calibrated and settings.mode_of(Actor.IDENTITY) is Mode.ENFORCE:
+        _row("note", "the identity gate may also object, but it needs the whole conversation")
     if loaded.settings.mode is not Mode.ENFORCE:
-        click.echo(f'  {"note":<9}that is under enforce; the config has mode = "{loaded.settings.mode}"')
+        _row("note", f'that is under enforce; the config has mode = "{loaded.settings.mode}"')
+
+
+def _row(title: str, text: str) -> None:
+    click.echo(f"  {title:<9}{_line(text)}")
 
 
 def _line(text: str) -> str:
