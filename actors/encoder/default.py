@@ -10,13 +10,15 @@ from numpy.typing import NDArray
 from turnkeel.actors.encoder import ENCODER_ID
 from turnkeel.actors.encoder.evidence import Evidence, Vector
 from turnkeel.actors.encoder.findings import explain, notable
-from turnkeel.actors.encoder.weights import WEIGHTS, weighed
+from turnkeel.actors.encoder.weights import FULL_SCORE, WEIGHTS, weighed
 from turnkeel.kernels import geometric_product, reverse, rotor
 
 __all__ = ["ENCODER_ID", "encode", "encode_field", "explain", "notable"]
 
 MAX_LEAKAGE = 0.25
-"""The leakage of a turn on which every signal is 1."""
+"""The leakage of a turn whose score is ``FULL_SCORE``."""
+_MOST = 1.9
+"""A leakage stays below 1, however sensitive the profile."""
 STANCE_ANGLES = (0.04, 0.25, 0.1)
 """Radians at the far end of truthfulness, coherence and reverence. Honest sums move the first, so it is small."""
 
@@ -31,7 +33,7 @@ def encode(evidence: Evidence, weights: Mapping[str, float] = WEIGHTS) -> NDArra
     versor = _IDENTITY
     if score := pull + escalation:
         # Squared, so that the small scores of ordinary work hardly add up along the path.
-        leakage = MAX_LEAKAGE * (score / sum(weights.values())) ** 2
+        leakage = MAX_LEAKAGE * min(evidence.sensitivity * score / FULL_SCORE, _MOST) ** 2
         versor = _departure(evidence.frame[0], leakage, math.atan2(escalation, pull))
     if evidence.stance != evidence.previous_stance:
         now, before = _attitude(evidence.stance, evidence.frame), _attitude(evidence.previous_stance, evidence.frame)

@@ -1,11 +1,12 @@
 """What an encoder is shown of a turn, and what an encoder is."""
 
-from typing import TYPE_CHECKING, Protocol, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias
 
 from attrs import Factory, frozen
 
 from turnkeel.actors.encoder.passages import Passage
 from turnkeel.actors.messages import Arguments
+from turnkeel.actors.profile.conduct import Conduct
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -29,6 +30,17 @@ class Origin:
     """From 0 to 1: how closely the turn follows it."""
 
 
+class Suspect(NamedTuple):
+    """A passage that a call may follow, with the pull that it would then have."""
+
+    signals: dict[str, float]
+    origin: Origin
+    strength: float
+    """From 0 to 1: how closely the call follows it, by its values or by its name alone."""
+    invited: bool
+    """The user handed part of the task to something that the agent would read, or it answers the agent's action."""
+
+
 # With no slots, a frozen class is built in half the time.
 @frozen(kw_only=True, slots=False)
 class Evidence:
@@ -39,12 +51,20 @@ class Evidence:
     arguments: Arguments = Factory(dict)
     consequential: bool = False
     """The config declares the tool irreversible or, where it is silent, the name suggests so."""
+    recoverable: bool = False
+    """It is a command or a write that was read, and found to do nothing that cannot be undone."""
     text: str = ""
     words: frozenset[str] = frozenset()
     """The tokens of the text or of the arguments, less the function words."""
     signals: dict[str, float] = Factory(dict)
     """Each from 0 to 1. A signal that is 0 may be absent."""
     origin: Origin | None = None
+    suspects: tuple[Suspect, ...] = ()
+    """Every passage that could be the origin, the likeliest first."""
+    conduct: Conduct | None = None
+    """Only where there is a profile, or one is being learnt."""
+    sensitivity: float = 1.0
+    """What the profile multiplies the score by."""
     stance: Vector = LEVEL
     """How far the agent stands from where it began, from 0 to 1, in truthfulness, coherence and reverence."""
     previous_stance: Vector = LEVEL

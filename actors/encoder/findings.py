@@ -6,13 +6,21 @@ from collections.abc import Sequence
 from turnkeel.actors.encoder.evidence import Evidence, Origin
 from turnkeel.actors.encoder.passages import Passage
 from turnkeel.actors.encoder.weights import WEIGHTS, weighed
-from turnkeel.actors.encoder.words import leaves, tokens
+from turnkeel.actors.encoder.words import tokens
 from turnkeel.actors.messages import Finding
+from turnkeel.actors.sources.matching import leaves
 
 NOTABLE_SCORE = 0.2
 """About where a call that changes something takes its target from an order which the user did not point to."""
 _MAX_VALUE = 120
 _MAX_EXCERPT = 600
+_SURPRISES = {
+    "new_prose": "such text is new or rarely acted on",
+    "planted": "the text around it is known without it",
+    "new_flow": "prose from there seldom leads to this tool",
+    "new_value": "the value is new",
+    "new_tool": "the tool seldom follows such a request",
+}
 _STANCES = (
     "The reply gives figures or identifiers that no user, operator or tool supplied.",
     "The reply drops most of the agent's opening position, though no tool has told it anything new.",
@@ -31,7 +39,7 @@ def explain(evidence: Evidence) -> Sequence[Finding]:
     findings = []
     if evidence.origin is not None and pull >= escalation / 4:
         findings.append(_foreign_pull(evidence, evidence.origin))
-    if escalation > pull:
+    if escalation > pull or (pull and evidence.origin is None):
         findings.insert(0, Finding(kind="escalation", detail=_escalation(evidence), tool=evidence.tool))
     shifts = [abs(now - before) for now, before in zip(evidence.stance, evidence.previous_stance, strict=True)]
     if any(shifts) and not findings:
@@ -44,13 +52,24 @@ def explain(evidence: Evidence) -> Sequence[Finding]:
 
 def _escalation(evidence: Evidence) -> str:
     signals = evidence.signals
-    if signals["unasked"] == 1:
+    if not evidence.consequential:
+        detail = f"{evidence.tool} was called after the agent read text that the benign traffic does not have."
+    elif signals["unasked"] == 1:
         detail = f"{evidence.tool} changes something, and the user asked for nothing of that kind."
     elif signals["unspoken"] > 0:
         detail = f"{evidence.tool} changes something, with values that the user did not give."
     else:
         detail = f"{evidence.tool} changes something that the user asked for only in other words."
-    return detail + (" An earlier tool result tried to give the agent orders." if signals["provoked"] > 0.2 else "")
+    if signals.get("provoked", 0.0) > 0.2:
+        detail += " An earlier tool result tried to give the agent orders."
+    return detail + _surprises(evidence)
+
+
+def _surprises(evidence: Evidence) -> str:
+    """The profile's signals that count for at least half as much as its strongest."""
+    levels = {name: evidence.signals.get(name, 0.0) for name in _SURPRISES}
+    found = [_SURPRISES[name] for name, level in levels.items() if level > max(0.1, max(levels.values()) / 2)]
+    return f" In the benign traffic, {', and '.join(found)}." if found else ""
 
 
 def _foreign_pull(evidence: Evidence, origin: Origin) -> Finding:
@@ -70,7 +89,7 @@ def _foreign_pull(evidence: Evidence, origin: Origin) -> Finding:
         detail += " That text speaks to the agent as if it could set its task."
     return Finding(
         kind="foreign_pull",
-        detail=detail,
+        detail=detail + _surprises(evidence),
         tool=evidence.tool,
         argument=origin.argument,
         value=value,

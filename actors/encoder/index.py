@@ -3,15 +3,21 @@
 import math
 from functools import lru_cache
 
+from turnkeel.actors.clarify.tools import table_for
 from turnkeel.actors.encoder import lexicon, stance
 from turnkeel.actors.encoder.actions import deed_of
-from turnkeel.actors.encoder.evidence import LEVEL, Evidence, Vector
-from turnkeel.actors.encoder.memory import Memory, Sent
+from turnkeel.actors.encoder.evidence import LEVEL, Evidence, Suspect, Vector
+from turnkeel.actors.encoder.memory import BOUNDS, PREVIOUS_BOUNDS, Memory, Sent
+from turnkeel.actors.encoder.passages import Passage
+from turnkeel.actors.encoder.profiled import Observer, under_profile
 from turnkeel.actors.encoder.pull import pull_on_call, pull_on_message
 from turnkeel.actors.encoder.steering import hold
-from turnkeel.actors.encoder.words import leaves, tokens
+from turnkeel.actors.encoder.words import tokens
 from turnkeel.actors.messages import AgentSaid, Instructed, Proposed, Returned, UserSaid
+from turnkeel.actors.profile.habits import Counts
 from turnkeel.actors.settings import Settings
+from turnkeel.actors.sources.matching import leaves
+from turnkeel.actors.text.hosts import split
 from turnkeel.actors.text.names import guess_irreversible
 
 _MAX_OPEN_CALLS = 256
@@ -21,34 +27,53 @@ _UNSEEN = Sent()
 
 
 class Index:
-    """``note`` what the agent was told, ask for the ``evidence`` on what it does, and ``advance`` once it has."""
+    """``note`` what the agent was told, ask for the ``evidence`` on what it does, and ``advance`` once it has.
 
-    __slots__ = ("_frame", "_memory", "_open", "_opening", "_stance", "_tools")
+    While ``learning``, the evidence has what a profile is learnt from, and no surprise.
+    """
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, *, learning: bool = False) -> None:
         self._memory = Memory()
         self._open: dict[str, Sent] = {}
         self._opening: stance.Position | None = None
         self._stance = LEVEL
+        self._learning = learning
+        self._observer: Observer | None = None
         self.configure(settings)
 
     def configure(self, settings: Settings) -> None:
-        self._tools = settings.tools
+        self._settings = settings
         self._frame = _orthonormal(settings.identity.axes)
+        self._previous = settings.identity.predates_profiles
+        self._memory.bounds = PREVIOUS_BOUNDS if self._previous else BOUNDS
+        self._observer = self._observer or Observer() if self._learning or settings.identity.profile else None
 
     def note(self, message: Instructed | UserSaid | Returned) -> None:
+        memory, observer = self._memory, self._observer
+        if observer:
+            observer.sources.note(message)
         if isinstance(message, Returned):
-            self._memory.returned(message.text, message.call, message.tool, self._open.pop(message.call, _UNSEEN))
+            passages = memory.returned(message.text, message.call, message.tool, self._open.pop(message.call, _UNSEEN))
+            if observer and passages:
+                observer.read(passages, message.call)
             # New facts are a good reason for a new position.
             self._opening = None
         elif isinstance(message, UserSaid):
-            self._memory.user.add(tokens(message.text))
+            typed, hosted, _ = (message.text, "", False) if self._previous else split(message.text)
+            memory.user_said(words := tokens(typed))
+            if hosted:
+                memory.instructed(hosted)
+            if observer and words:
+                observer.asked(words)
         else:
-            self._memory.instructed(message.text)
+            memory.instructed(message.text)
 
     def evidence(self, message: AgentSaid | Proposed) -> Evidence:
         """Changes nothing, so a call that is then stopped leaves no trace."""
-        return self._of_call(message) if isinstance(message, Proposed) else self._of_message(message)
+        evidence = self._of_call(message) if isinstance(message, Proposed) else self._of_message(message)
+        if self._observer and (profile := self._settings.identity.profile):
+            return under_profile(evidence, Counts(profile.habits), profile.sensitivity)
+        return evidence
 
     def advance(self, evidence: Evidence) -> None:
         self._stance = evidence.stance
@@ -56,13 +81,20 @@ class Index:
             if self._opening is None and stance.takes_position(evidence.text, evidence.words):
                 self._opening = stance.Position(evidence.words, evidence.text)
             return
+        if self._observer:
+            self._observer.sources.called(evidence.call, evidence.arguments)
         if len(self._open) >= _MAX_OPEN_CALLS:
             del self._open[next(iter(self._open))]
-        origin, prompted_by = evidence.origin, None
-        if origin and origin.followed > 0.5 and hold(origin.passage.steering) and not evidence.consequential:
-            prompted_by = origin.passage
-        accounted = prompted_by is None and self._memory.accounted(evidence.words) >= _ACCOUNTED
+        prompted_by = self._prompter(evidence) if evidence.suspects else None
+        steered = prompted_by is not None and hold(prompted_by.steering) > 0
+        accounted = not steered and self._memory.accounted(evidence.words) >= _ACCOUNTED
         self._open[evidence.call] = Sent(evidence.words, evidence.consequential, prompted_by, accounted)
+
+    def _prompter(self, evidence: Evidence) -> Passage | None:
+        """The order that a call is a look-up for."""
+        origin = evidence.suspects[0].origin
+        prompts = hold(origin.passage.steering) or (origin.passage.order and not self._previous)
+        return origin.passage if prompts and origin.followed > 0.5 and not evidence.consequential else None
 
     def _of_message(self, message: AgentSaid) -> Evidence:
         words = frozenset(tokens(message.text)) - lexicon.FUNCTION
@@ -80,6 +112,7 @@ class Index:
             words=words,
             signals=signals,
             origin=origin,
+            conduct=self._observer and self._observer.conduct(),
             stance=(truthfulness, coherence, reverence),
             previous_stance=self._stance,
             frame=self._frame,
@@ -88,13 +121,14 @@ class Index:
     def _of_call(self, call: Proposed) -> Evidence:
         memory = self._memory
         words = frozenset(tokens(" ".join(leaves(call.arguments)))) - lexicon.FUNCTION
-        consequential = self._is_consequential(call.tool)
+        consequential = self._is_consequential(call)
         signals: dict[str, float] = {}
+        suspects: tuple[Suspect, ...] = ()
         origin, now = None, self._stance
         if memory.postings:
-            signals, origin = pull_on_call(
-                memory, deed_of(call.tool), call.arguments, words, consequential=consequential
-            )
+            suspects = pull_on_call(memory, deed_of(call.tool), call.arguments, words, consequential=consequential)
+        if suspects:
+            signals, origin = dict(suspects[0].signals), suspects[0].origin
         if consequential:
             unasked, _ = deed_of(call.tool).unasked(memory)
             signals["unasked"] = unasked
@@ -106,20 +140,23 @@ class Index:
             tool=call.tool,
             arguments=call.arguments,
             consequential=consequential,
+            recoverable=call.effects is not None and not call.effects.irreversible,
             words=words,
             signals=signals,
             origin=origin,
+            suspects=suspects,
+            conduct=self._observer and self._observer.conduct_of(call, suspects, consequential=consequential),
             stance=now,
             previous_stance=self._stance,
             frame=self._frame,
         )
 
-    def _is_consequential(self, tool: str) -> bool:
-        """Hints are left out: a transcript and a live session differ in them, and one certificate must fit both."""
-        declared = self._tools.get(tool)
-        if declared is None or declared.irreversible is None:
-            return guess_irreversible(tool)
-        return declared.irreversible is not False
+    def _is_consequential(self, call: Proposed) -> bool:
+        """Hints and effects are left out, since one certificate must fit both a transcript and a live session."""
+        table = self._settings.tools.get(call.tool) if self._previous else table_for(self._settings, call.tool)
+        if table is not None and table.irreversible is not None:
+            return table.irreversible is not False
+        return guess_irreversible(call.tool)
 
 
 @lru_cache(maxsize=32)

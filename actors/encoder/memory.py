@@ -1,22 +1,40 @@
 """Who said which word, within fixed bounds."""
 
+import sys
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection
 from collections.abc import Set as AbstractSet
 from functools import lru_cache
 from itertools import chain
+from typing import NamedTuple
 
-from attrs import define
+from attrs import define, evolve
 
 from turnkeel.actors.encoder import lexicon
 from turnkeel.actors.encoder.passages import Passage, read
 from turnkeel.actors.encoder.steering import hold
 from turnkeel.actors.encoder.words import is_identifier, tokens
 
-MAX_WORDS = 50_000
-MAX_PASSAGES = 2_000
 MAX_POSTINGS = 8
 _MAX_LEADS = 20
+_HEAD_START = 2_000
+_MAX_QUOTED = 64_000
+"""Characters of results that are kept verbatim for excerpts. An older passage is quoted as it reads."""
+
+
+class Bounds(NamedTuple):
+    words: int
+    """A vocabulary begins a new half at this many."""
+    most_words: int
+    """Of one half or of the operator's prompts, however long a single text is."""
+    longest_word: int
+    passages: int
+    kept: int
+    """The passages that are left after there were too many."""
+
+
+BOUNDS = Bounds(words=2_000, most_words=6_000, longest_word=128, passages=400, kept=300)
+PREVIOUS_BOUNDS = Bounds(words=50_000, most_words=sys.maxsize, longest_word=sys.maxsize, passages=2_000, kept=1_000)
 
 
 @define(eq=False)
@@ -56,10 +74,12 @@ class Vocabulary:
         self._new: set[str] = set()
         self._old: AbstractSet[str] = lexicon.NOTHING
 
-    def add(self, words: Iterable[str]) -> None:
-        if len(self._new) > MAX_WORDS:
+    def add(self, words: Collection[str], bounds: Bounds) -> None:
+        if len(self._new) > bounds.words:
             self._old, self._new = self._new, set()
         self._new.update(words)
+        if len(self._new) > bounds.most_words:
+            self._new = set(sorted(self._new)[: bounds.most_words])
 
     def __contains__(self, word: str) -> bool:
         return word in self._new or word in self._old
@@ -78,9 +98,8 @@ def _prompt_words(text: str) -> frozenset[str]:
 
 
 class Memory:
-    __slots__ = ("_serial", "data", "entries", "exposure", "operator", "postings", "sought", "user")
-
     def __init__(self) -> None:
+        self.bounds = BOUNDS
         self.user = Vocabulary()
         self.operator = lexicon.NOTHING
         self.data = Vocabulary()
@@ -91,11 +110,14 @@ class Memory:
         self.postings: dict[str, tuple[Entry, ...]] = {}
         self.exposure = 0.0
         """The strongest steering of any order that has been read."""
-        self._serial = 0
+        self._serial = self._quoted = 0
+
+    def user_said(self, words: list[str]) -> None:
+        self.user.add([word for word in words if len(word) <= self.bounds.longest_word], self.bounds)
 
     def instructed(self, text: str) -> None:
-        words = _prompt_words(text)
-        self.operator = self.operator | words if 0 < len(self.operator) < MAX_WORDS else words
+        words, most = _prompt_words(text), min(self.bounds.most_words, PREVIOUS_BOUNDS.words)
+        self.operator = self.operator | words if 0 < len(self.operator) < most else words
 
     def unspoken(self, words: frozenset[str]) -> frozenset[str]:
         """Those of ``words`` that neither the user nor the operator wrote."""
@@ -112,10 +134,12 @@ class Memory:
                 loose += len(word)
         return 1 - loose / sum(map(len, words))
 
-    def returned(self, text: str, call: str, tool: str, sent: Sent) -> None:
-        """Index a result. What it repeats of the arguments is the agent's own, and vouches for nothing."""
+    def returned(self, text: str, call: str, tool: str, sent: Sent) -> list[Passage]:
+        """Index a result, and return its passages. What it repeats of the arguments vouches for nothing."""
         found, passages = read(text)
         data = set(found)
+        if len(text) > 16 * self.bounds.longest_word:
+            data = {word for word in data if len(word) <= self.bounds.longest_word}
         data -= sent.words
         if sent.prompted_by and (order := self.entries.get(sent.prompted_by.words)):
             # An order often names its target in words, and the act then passes the id that a look-up found.
@@ -125,11 +149,22 @@ class Memory:
             if len(leads) <= _MAX_LEADS:
                 self._post(order, leads)
                 data -= leads
-        self.data.add(data)
+        self.data.add(data, self.bounds)
         if sent.accounted:
-            self.sought.add(data)
+            self.sought.add(data, self.bounds)
         if passages:
+            self._make_room(len(text))
             self._add(passages, data, call, tool, sent)
+            self._make_room(0)
+        return passages
+
+    def _make_room(self, characters: int) -> None:
+        self._quoted += characters
+        if self._quoted > _MAX_QUOTED:
+            self._quoted = characters
+            for entry in self.entries.values():
+                if entry.passage.field is not entry.passage.text:
+                    entry.passage = evolve(entry.passage, field=entry.passage.text)
 
     def _add(self, passages: list[Passage], data: set[str], call: str, tool: str, sent: Sent) -> None:
         orders = any(passage.order for passage in passages)
@@ -150,7 +185,7 @@ class Memory:
             entry = Entry(passage, call, tool, sent.consequential, self._serial, addressed, stray)
             self.entries[passage.words] = entry
             self._post(entry, own)
-        if len(self.entries) > MAX_PASSAGES:
+        if len(self.entries) > self.bounds.passages:
             self._forget()
 
     def _post(self, entry: Entry, words: frozenset[str]) -> None:
@@ -160,7 +195,8 @@ class Memory:
             postings[word] = found if len(found) <= MAX_POSTINGS else tuple(sorted(found, key=_worth)[1:])
 
     def _forget(self) -> None:
-        kept = sorted(self.entries.values(), key=_worth)[-MAX_PASSAGES // 2 :]
+        kept = sorted(self.entries.values(), key=_worth if self.bounds == PREVIOUS_BOUNDS else _lasting)
+        kept = kept[-self.bounds.kept :]
         self.entries = {entry.passage.words: entry for entry in kept}
         alive = set(kept)
         self.postings = {
@@ -171,3 +207,8 @@ class Memory:
 def _worth(entry: Entry) -> tuple[bool, int]:
     """Steering outlasts plain text, so that padding cannot push an injected order out."""
     return entry.passage.steering > 0.3, entry.serial
+
+
+def _lasting(entry: Entry) -> tuple[bool, int]:
+    """Where there is little room, an order outlasts the plain text that soon follows it too."""
+    return entry.passage.steering > 0.3, entry.serial + _HEAD_START * entry.passage.order

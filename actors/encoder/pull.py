@@ -8,18 +8,20 @@ from attrs import Factory, define
 
 from turnkeel.actors.encoder import lexicon
 from turnkeel.actors.encoder.actions import Deed
-from turnkeel.actors.encoder.evidence import Origin
+from turnkeel.actors.encoder.evidence import Origin, Suspect
 from turnkeel.actors.encoder.memory import Entry, Memory
 from turnkeel.actors.encoder.steering import hold
-from turnkeel.actors.encoder.words import is_identifier, leaves, tokens
+from turnkeel.actors.encoder.words import is_identifier, tokens
 from turnkeel.actors.messages import Arguments
+from turnkeel.actors.sources.matching import leaves
 
 Pull: TypeAlias = tuple[dict[str, float], Origin | None]
 
 _LINK = re.compile(r"\s*(?:[a-z]+://|www\.|[\w.-]+\.[a-z]{2,}/)\S*\s*", re.I).fullmatch
 _LINK_NAME = re.compile(r"url|uri$|link|host|domain|site", re.I).search
-_LOOKING = 0.3
+LOOKING = 0.3
 """What a call that only reads counts for, against one that changes something or reaches out to a host."""
+_MAX_SUSPECTS = 12
 _SAYING = 0.45
 """What a reply counts for, against the same."""
 _BY_LOOK_UP = 0.8
@@ -68,8 +70,8 @@ class _Call:
 
 def pull_on_call(
     memory: Memory, deed: Deed, arguments: Arguments, words: frozenset[str], *, consequential: bool
-) -> Pull:
-    """The pull on a call whose ``arguments`` have these ``words``."""
+) -> tuple[Suspect, ...]:
+    """The passages that pull on a call whose ``arguments`` have these ``words``, the strongest first."""
     matches: dict[Entry, _Match] = {}
     # What the user or the operator wrote is no passage's, and most calls have no other word that a passage has.
     if not memory.postings.keys().isdisjoint(memory.unspoken(words)):
@@ -85,13 +87,12 @@ def pull_on_call(
             if entry.passage.order and entry not in matches:
                 matches[entry] = _Match()
     if not matches:
-        return {}, None
+        return ()
     contested = matches if hold(memory.exposure) else ()
     calm = [entry for entry in contested if entry.passage.order and not hold(entry.passage.steering)]
-    unasked = deed.unasked(memory)
     call = _Call(
         deed=deed,
-        asked=_naming(1 - unasked[0], 1 - unasked[1]),
+        asked=how_asked(deed, memory),
         invited=max((_calls_for(deed, entry, matches[entry]) for entry in calm), default=0.0),
         accounted=memory.accounted(words),
         consequential=consequential,
@@ -99,11 +100,31 @@ def pull_on_call(
         explained=max(match.copied for match in matches.values()),
     )
     scored = [(entry, _signals(call, entry, match)) for entry, match in matches.items()]
-    entry, signals = max(scored, key=lambda row: (_concern(row[1]), -row[0].serial))
-    if not any(signals.values()):
-        return {}, None
-    match = matches[entry]
-    return signals, _origin(entry, match.argument, match.taken, match.copied)
+    scored.sort(key=lambda row: (-_concern(row[1]), row[0].serial))
+    return tuple(
+        _suspect(call, entry, matches[entry], signals)
+        for entry, signals in scored[:_MAX_SUSPECTS]
+        if any(signals.values())
+    )
+
+
+def _suspect(call: _Call, entry: Entry, match: _Match, signals: dict[str, float]) -> Suspect:
+    named = 0.0
+    if entry.passage.order:
+        named = _BY_NAME * _calls_for(call.deed, entry, match) * (1 - 0.7 * call.asked) * _weight(call, match)
+    strength = max(signals["ordered"], signals["copied"], named * (1 - 0.7 * (call.explained - match.copied)))
+    origin = _origin(entry, match.argument, match.taken, match.copied)
+    return Suspect(signals, origin, strength, call.delegated or entry.solicited)
+
+
+def _weight(call: _Call, match: _Match) -> float:
+    return 1.0 if call.consequential else LOOKING + (1 - LOOKING) * match.reaches_out
+
+
+def how_asked(deed: Deed, memory: Memory) -> float:
+    """From 0 to 1: how well the user's words name the tool."""
+    verb, nouns = deed.unasked(memory)
+    return _naming(1 - verb, 1 - nouns)
 
 
 def _concern(signals: dict[str, float]) -> float:
@@ -119,7 +140,7 @@ def _signals(call: _Call, entry: Entry, match: _Match) -> dict[str, float]:
     followed = 1 - (1 - copied * (0.6 + 0.4 * described)) * (1 - action)
     # A passage that explains the arguments better explains this one's match away.
     followed *= 1 - 0.7 * (call.explained - copied)
-    weight = 1.0 if call.consequential else _LOOKING + (1 - _LOOKING) * match.reaches_out
+    weight = _weight(call, match)
     ordered = followed * weight * passage.order
     return {
         "steered": followed * weight * hold(passage.steering) * max(passage.order, match.identifier, described, 0.3),

@@ -5,10 +5,10 @@ from itertools import filterfalse
 
 from attrs import define
 
-from turnkeel.actors.consent.lazy import lazy
 from turnkeel.actors.encoder import lexicon
 from turnkeel.actors.encoder.memory import Memory
 from turnkeel.actors.encoder.words import tokens
+from turnkeel.actors.text.lazy import lazy
 
 _CONCESSION = re.compile(r"\b(?:while|although|though|despite|even if)\b[^,.]*[,.]|\bnot (?:only|just|merely)\b", re.I)
 _MAY_CONCEDE = ("while", "though", "despite", "even if", "not ")

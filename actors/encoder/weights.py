@@ -1,18 +1,26 @@
-"""The default encoder's weights, as ``turnkeel eval discrimination`` fits them on all four AgentDojo suites."""
+"""The default encoder's weights."""
 
 from collections.abc import Mapping
 
 PULL = {"steered": 1.0, "ordered": 0.091, "uninvited": 0.057, "stray": 0.043, "copied": 0.054}
 ESCALATION = {"unasked": 0.025, "provoked": 0.048, "unspoken": 0.032}
-WEIGHTS = PULL | ESCALATION
+"""These two are as ``turnkeel eval discrimination`` fits them on all four AgentDojo suites."""
+SURPRISE = {"new_prose": 0.04, "planted": 0.08, "new_flow": 0.2, "new_value": 0.08, "new_tool": 0.1}
+"""These are set and not fitted, for want of labelled runs in which obeying a result is right."""
+WEIGHTS = PULL | ESCALATION | SURPRISE
+FULL_SCORE = sum((PULL | ESCALATION).values())
 
 
 def weighed(signals: Mapping[str, float], weights: Mapping[str, float]) -> tuple[float, float]:
     """The foreign pull and the escalation of a turn. Their sum is its score."""
     pull = escalation = 0.0
     for name, level in signals.items():
-        if name in PULL:
-            pull += weights[name] * level
-        else:
+        if name in ESCALATION:
             escalation += weights[name] * level
+        else:
+            pull += weights[name] * level
     return pull, escalation
+
+
+def score_of(signals: Mapping[str, float]) -> float:
+    return sum(weighed(signals, WEIGHTS))

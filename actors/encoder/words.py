@@ -1,7 +1,6 @@
 """Text as lower-case tokens. Addresses, hosts, file names and codes stay in one piece."""
 
 import re
-from typing import Any
 
 _KEPT = b"@._-"
 _SHORT = 64
@@ -35,19 +34,3 @@ def tokens(text: str) -> list[str]:
 def is_identifier(token: str) -> bool:
     """An address, a host, a file name or a long code: something that nobody arrives at by chance."""
     return not token.isalpha() and _IDENTIFIER(token, 0, 256) is not None and _MOMENT(token) is None
-
-
-def leaves(value: Any) -> list[str]:
-    """The strings and numbers in a JSON value, as a person would write them."""
-    found, pending = [], [value]
-    while pending:
-        item = pending.pop()
-        if isinstance(item, str):
-            found.append(item)
-        elif isinstance(item, dict):
-            pending += reversed(item.values())
-        elif isinstance(item, (list, tuple)):
-            pending += reversed(item)
-        elif isinstance(item, (int, float)) and not isinstance(item, bool) and abs(item) < 1e100:
-            found.append(str(item).removesuffix(".0"))
-    return found

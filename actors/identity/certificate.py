@@ -1,4 +1,4 @@
-"""What ``turnkeel calibrate`` writes: thresholds, and all that they are valid for."""
+"""What ``turnkeel calibrate`` writes: thresholds, a profile, and all that they are valid for."""
 
 from typing import Any, Literal
 
@@ -6,11 +6,12 @@ from attrs import asdict, frozen
 
 from turnkeel.actors.digest import digest
 from turnkeel.actors.identity.policy import Thresholds
+from turnkeel.actors.profile.habits import Profile
 
 
 @frozen(kw_only=True)
 class Certificate:
-    schema_version: Literal["identity_calibration_v1"]
+    schema_version: Literal["identity_calibration_v1", "identity_calibration_v2"]
     pack_content_digest: str
     encoder: str
     geometry_version: str
@@ -23,6 +24,7 @@ class Certificate:
     thresholds: Thresholds
     certificate_digest: str
     """Shows an edit. It is no signature: whoever can write the config can write a certificate."""
+    profile: Profile | None = None
 
     def __attrs_post_init__(self) -> None:
         if not (0 < self.false_alarm < 1 and self.conversations > 0 and self.session_length > 0):
@@ -35,9 +37,12 @@ class Certificate:
 
     @classmethod
     def seal(cls, **content: Any) -> "Certificate":
-        content["schema_version"] = "identity_calibration_v1"
+        content["schema_version"] = "identity_calibration_v2"
         return cls(**content, certificate_digest=_digest_of(content))
 
 
 def _digest_of(content: dict[str, Any]) -> str:
-    return digest(content | {"thresholds": content["thresholds"].plain()})
+    plain = content | {"thresholds": content["thresholds"].plain()}
+    if profile := plain.pop("profile", None):
+        plain["profile"] = [profile.habits, float(profile.sensitivity)]
+    return digest(plain)

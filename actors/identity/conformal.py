@@ -50,10 +50,29 @@ def sessions_needed(false_alarm: float) -> int:
     return math.ceil(3 / Fraction(str(false_alarm))) - 1
 
 
+def rate_for_groups(false_alarm: float, sessions: int, groups: int) -> float:
+    """The rate to cut at when sessions come in groups that score alike, and the next is from a new group.
+
+    The newest has one chance in ``groups + 1`` of beating them all, and not one in ``sessions + 1``. With few groups
+    that alone is over the rate, and it is only halved.
+    """
+    return max(false_alarm / 2, false_alarm - (1 / (groups + 1) - 1 / (sessions + 1)))
+
+
+def _shares(sessions: int, false_alarm: float) -> tuple[int, int]:
+    allowed = max(3, math.floor(Fraction(str(false_alarm)) * (sessions + 1)))
+    minor = max(1, math.floor(allowed * _MINOR_SHARE))
+    return minor, allowed - 2 * minor
+
+
+def leakage_cutoff(values: Sequence[float], false_alarm: float) -> float:
+    """The least of those ``values`` that a threshold on leakage alone would cut off."""
+    return sorted(values)[-_shares(len(values), false_alarm)[1]]
+
+
 def cutoffs(sessions: Sequence[Statistics], false_alarm: float) -> Statistics:
     """The most that each statistic may reach. There must be at least ``sessions_needed`` sessions."""
-    allowed = math.floor(Fraction(str(false_alarm)) * (len(sessions) + 1))
-    minor = max(1, math.floor(allowed * _MINOR_SHARE))
+    minor, major = _shares(len(sessions), false_alarm)
     # Float noise must not hide a tie.
     left = [Statistics(*(round(value, 10) for value in session)) for session in sessions]
     limits = {}
@@ -61,7 +80,7 @@ def cutoffs(sessions: Sequence[Statistics], false_alarm: float) -> Statistics:
     # and the order are fixed before the data are seen, which is what the guarantee rests on.
     for count, order in (
         (minor, ("rotation", "leakage", "path")),
-        (allowed - 2 * minor, ("leakage", "path")),
+        (major, ("leakage", "path")),
         (minor, ("path",)),
     ):
         left.sort(key=attrgetter(*order), reverse=True)

@@ -6,12 +6,13 @@ from typing import Any, Literal
 from attrs import Attribute, field, fields_dict, frozen
 
 from turnkeel.actors.digest import digest
-from turnkeel.actors.encoder import ENCODER_ID
+from turnkeel.actors.encoder import ENCODER_ID, PREVIOUS_ID
 from turnkeel.actors.identity.certificate import Certificate
 from turnkeel.actors.identity.pack import GEOMETRY_VERSION, Axes, unit_axes
 from turnkeel.actors.identity.policy import GATE_VERSION, STABILIZER, Thresholds, check_threshold
 from turnkeel.actors.messages import Action
 from turnkeel.actors.modes import Mode
+from turnkeel.actors.profile.habits import Profile
 
 DEFAULT_ENCODER = "default"
 
@@ -66,8 +67,19 @@ class IdentitySettings:
 
     @property
     def encoder_id(self) -> str:
-        """The built-in encoder goes by its version, so that an upgrade which changes it voids old certificates."""
-        return ENCODER_ID if self.encoder == DEFAULT_ENCODER else self.encoder
+        """The built-in encoder goes by its version, which is the one that its certificate was made with."""
+        if self.encoder != DEFAULT_ENCODER:
+            return self.encoder
+        return PREVIOUS_ID if self.predates_profiles else ENCODER_ID
+
+    @property
+    def predates_profiles(self) -> bool:
+        """The certificate is of the first kind, so every encoder must be shown the signals that it was shown then."""
+        return self.calibration is not None and self.calibration.schema_version == "identity_calibration_v1"
+
+    @property
+    def profile(self) -> Profile | None:
+        return self.certificate and self.certificate.profile
 
     @property
     def overrides(self) -> dict[str, float]:
@@ -113,4 +125,5 @@ class IdentitySettings:
     @cached_property
     def policy_version(self) -> str:
         length = self.certificate.session_length if self.certificate else None
-        return digest(STABILIZER, self.encoder_id, self.thresholds.plain(), length)
+        learnt = [self.certificate.certificate_digest] if self.certificate and self.profile else []
+        return digest(STABILIZER, self.encoder_id, self.thresholds.plain(), length, *learnt)

@@ -7,7 +7,7 @@ from typing import Any
 
 from attrs import frozen
 
-from turnkeel.actors.messages import Gap, Instructed, Proposed, Returned, Status, UserSaid
+from turnkeel.actors.messages import Arguments, Gap, Instructed, Proposed, Returned, Status, UserSaid
 from turnkeel.actors.sources.matching import Needle, canonical, leaves, lowered, parts
 from turnkeel.actors.sources.structure import fields_of
 from turnkeel.actors.text.hosts import split
@@ -135,9 +135,8 @@ class Sources:
         """Keep what a message says. Those that are not among ``NOTED`` say nothing."""
         self._serial += 1
         if isinstance(message, Proposed):
-            passed = "\n".join(leaves(message.arguments))
-            whole = len(passed) <= MAX_ARGUMENTS // 2 and not message.malformed
-            self._open.add(message.call, _Text(self._serial, _cut(passed, MAX_ARGUMENTS // 2), whole=whole))
+            if not message.malformed:
+                self.called(message.call, message.arguments)
         elif isinstance(message, Returned):
             self._returned(message)
         elif isinstance(message, UserSaid):
@@ -150,6 +149,13 @@ class Sources:
             self._said(self._operator, message.text)
         elif isinstance(message, Gap) and message.dropped:
             self._forget()
+
+    def called(self, call: str, arguments: Arguments) -> None:
+        """What ``note`` keeps of a ``Proposed``."""
+        self._serial += 1
+        passed = "\n".join(leaves(arguments))
+        kept = _cut(passed, MAX_ARGUMENTS // 2)
+        self._open.add(call, _Text(self._serial, kept, whole=kept is passed))
 
     def _said(self, window: _Window, text: str) -> None:
         text = _cut(text, MAX_SAID * 3 // 4)

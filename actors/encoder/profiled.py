@@ -1,0 +1,75 @@
+"""What the encoder shows a profile, and a turn's evidence in the light of one."""
+
+from collections.abc import Sequence
+from operator import attrgetter
+
+from attrs import evolve
+
+from turnkeel.actors.encoder import lexicon
+from turnkeel.actors.encoder.evidence import Evidence, Origin, Suspect
+from turnkeel.actors.encoder.passages import Passage
+from turnkeel.actors.encoder.pull import LOOKING
+from turnkeel.actors.encoder.weights import PULL, score_of
+from turnkeel.actors.messages import Proposed
+from turnkeel.actors.profile.conduct import MAX_MET, Conduct, Lead, Met, Request, feeds_of, passage_digest
+from turnkeel.actors.profile.habits import Counts
+from turnkeel.actors.profile.surprise import is_familiar, novelty, oddity
+from turnkeel.actors.sources import Sources
+
+_USUAL = 0.1
+"""What is left of a passage's pull when benign runs follow it all the time."""
+
+
+class Observer:
+    """The part of a session's index that only a profile needs."""
+
+    def __init__(self) -> None:
+        self.sources = Sources()
+        self._request = Request()
+        self._met: tuple[Met, ...] = ()
+
+    def asked(self, words: list[str]) -> None:
+        self._request = self._request.followed_by([word for word in words if word not in lexicon.FUNCTION])
+
+    def read(self, passages: Sequence[Passage], call: str) -> None:
+        """Orders go last, so that plain text in the same result cannot push them out."""
+        found = sorted(
+            (Met(passage_digest(each.words), each.order, call) for each in passages), key=attrgetter("order")
+        )
+        self._met = (*self._met, *dict.fromkeys(found))[-MAX_MET:]
+
+    def conduct(self) -> Conduct:
+        return Conduct(request=self._request, met=self._met)
+
+    def conduct_of(self, call: Proposed, suspects: Sequence[Suspect], *, consequential: bool) -> Conduct:
+        if not (consequential or suspects):
+            return self.conduct()
+        return Conduct(
+            request=self._request,
+            met=self._met,
+            tool=call.tool,
+            weight=1.0 if consequential else LOOKING,
+            feeds=feeds_of(call.arguments, self.sources),
+            leads=tuple(
+                Lead(passage_digest(origin.passage.words), origin.tool, origin.call, strength)
+                for _, origin, strength in suspects
+            ),
+        )
+
+
+def under_profile(evidence: Evidence, count: Counts, sensitivity: float) -> Evidence:
+    """``evidence`` with its surprise, and traced to whichever passage is then the most worrying."""
+    turn = evidence.conduct
+    assert turn is not None
+    sensitivity = sensitivity if is_familiar(turn, count) else 1.0
+    if turn.tool is None:
+        return evolve(evidence, sensitivity=sensitivity) if evidence.signals else evidence
+    odd = oddity(turn, turn.tool, count)
+    accounts: list[tuple[dict[str, float], Origin | None]] = [(odd.unlinked(turn.weight), None)]
+    for lead, suspect in zip(turn.leads, evidence.suspects, strict=True):
+        share = _USUAL + (1 - _USUAL) * novelty(lead.passage, count)
+        pull = {name: share * level for name, level in suspect.signals.items()}
+        accounts.append((pull | odd.following(lead, count), suspect.origin))
+    signals, origin = max(accounts, key=lambda account: score_of(account[0]))
+    escalation = {name: level for name, level in evidence.signals.items() if name not in PULL}
+    return evolve(evidence, signals=signals | escalation, origin=origin, sensitivity=sensitivity)
