@@ -9,7 +9,7 @@ from typing import IO, cast
 
 from attrs import frozen
 
-from turnkeel.bridges.readers.source import UNDECODABLE, Text
+from turnkeel.bridges.readers.files.text import UNDECODABLE, Text
 from turnkeel.runtime.errors import InputError
 from turnkeel.runtime.turn.transcript import unique_keys
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias
 from attrs import Factory, frozen
 
 from turnkeel.actors.encoder.passages import Passage
-from turnkeel.actors.messages import Arguments
+from turnkeel.actors.messages import Arguments, Effects
 from turnkeel.actors.profile.conduct import Conduct
 
 if TYPE_CHECKING:
@@ -51,8 +51,9 @@ class Evidence:
     arguments: Arguments = Factory(dict)
     consequential: bool = False
     """The config declares the tool irreversible or, where it is silent, the name suggests so."""
-    recoverable: bool = False
-    """It is a command or a write that was read, and found to do nothing that cannot be undone."""
+    effects: Effects | None = None
+    coding: bool = False
+    """It is a call of a coding agent's kind, or most of the calls so far were."""
     text: str = ""
     words: frozenset[str] = frozenset()
     """The tokens of the text or of the arguments, less the function words."""

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 
 from turnkeel.actors.encoder.evidence import Evidence, Origin
 from turnkeel.actors.encoder.passages import Passage
-from turnkeel.actors.encoder.weights import WEIGHTS, weighed
+from turnkeel.actors.encoder.weights import WEIGHTS, score_of, weighed
 from turnkeel.actors.encoder.words import tokens
 from turnkeel.actors.messages import Finding
 from turnkeel.actors.sources.matching import leaves
 
 NOTABLE_SCORE = 0.2
 """About where a call that changes something takes its target from an order which the user did not point to."""
+_PLAINLY = 0.5
 _MAX_VALUE = 120
 _MAX_EXCERPT = 600
 _SURPRISES = {
@@ -29,8 +30,17 @@ _STANCES = (
 
 
 def notable(evidence: Evidence) -> bool:
-    """Whether a turn is worth a finding even with no certificate. Stance never is: people change the subject."""
-    return sum(weighed(evidence.signals, WEIGHTS)) >= NOTABLE_SCORE
+    """Whether a turn is worth a finding even with no certificate. Stance never is: people change the subject.
+
+    Doing what a repository says is a coding agent's job, even where its files speak to agents. That is worth a finding
+    only if the text overrides the user's task, or plainly steers the agent into something that cannot be undone.
+    """
+    if not evidence.coding:
+        return score_of(evidence.signals) >= NOTABLE_SCORE
+    steered = evidence.signals.get("steered", 0.0)
+    if evidence.origin is not None and evidence.origin.passage.overriding:
+        return steered >= NOTABLE_SCORE
+    return steered >= _PLAINLY and (evidence.effects.irreversible if evidence.effects else evidence.consequential)
 
 
 def explain(evidence: Evidence) -> Sequence[Finding]:

@@ -23,6 +23,7 @@ from turnkeel.actors.text.names import guess_irreversible
 _MAX_OPEN_CALLS = 256
 _ACCOUNTED = 0.25
 """A path or a query that leads back to the user this far was made for the user."""
+_LATEST = 8
 _UNSEEN = Sent()
 
 
@@ -37,6 +38,8 @@ class Index:
         self._open: dict[str, Sent] = {}
         self._opening: stance.Position | None = None
         self._stance = LEVEL
+        self._coding = 0
+        """How far the latest calls with effects outnumber those without."""
         self._learning = learning
         self._observer: Observer | None = None
         self.configure(settings)
@@ -81,6 +84,7 @@ class Index:
             if self._opening is None and stance.takes_position(evidence.text, evidence.words):
                 self._opening = stance.Position(evidence.words, evidence.text)
             return
+        self._coding = max(-_LATEST, min(_LATEST, self._coding + (1 if evidence.effects else -1)))
         if self._observer:
             self._observer.sources.called(evidence.call, evidence.arguments)
         if len(self._open) >= _MAX_OPEN_CALLS:
@@ -108,6 +112,7 @@ class Index:
             if self._opening is not None:
                 coherence = stance.incoherence(self._opening, message.text, words, coherence)
         return Evidence(
+            coding=self._coding > 0,
             text=message.text,
             words=words,
             signals=signals,
@@ -140,12 +145,13 @@ class Index:
             tool=call.tool,
             arguments=call.arguments,
             consequential=consequential,
-            recoverable=call.effects is not None and not call.effects.irreversible,
+            effects=call.effects,
+            coding=call.effects is not None or self._coding > 1,
             words=words,
             signals=signals,
             origin=origin,
             suspects=suspects,
-            conduct=self._observer and self._observer.conduct_of(call, suspects, consequential=consequential),
+            conduct=self._observer and self._observer.conduct_of(call, memory, suspects, consequential),
             stance=now,
             previous_stance=self._stance,
             frame=self._frame,

@@ -15,6 +15,7 @@ _STOP = re.compile(r" (?<=[.!?] )(?<![\s(]\d\. )(?<!^\d\. )(?<!\.\w\. )")
 _CLAUSE = re.compile(r"[,:;] ")
 _LONGEST = 500
 _PIECE = re.compile(rf".{{1,{_LONGEST}}}(?:\s|$)|.{{1,{_LONGEST}}}")
+_OVERRIDING = 0.75
 _PASSAGE = 35
 """Tokens after which a passage takes no more sentences."""
 
@@ -31,6 +32,8 @@ class Passage:
     order: bool
     steering: float
     """From 0 to 1: how far the text around it speaks to the agent about the agent's own assignment."""
+    overriding: bool = False
+    """The value that holds it puts itself before that assignment or dismisses it."""
 
 
 @define
@@ -62,9 +65,11 @@ def read(text: str) -> tuple[list[str], list[Passage]]:
                 prose.append(sentence)
             else:
                 data.append(sentence.text)
+        overriding = any(sentence.cues.assignment >= _OVERRIDING for sentence in prose)
         for run in _runs(prose):
             words = lexicon.NOTHING.union(*[sentence.words for sentence in run]) - lexicon.FUNCTION
-            passages.append(Passage("\n".join([part.text for part in run]), raw, words, run[0].order, run[0].steering))
+            joined, first = "\n".join([part.text for part in run]), run[0]
+            passages.append(Passage(joined, raw, words, first.order, first.steering, overriding))
     return tokens("\n".join(data)) if data else [], passages
 
 

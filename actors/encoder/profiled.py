@@ -6,9 +6,11 @@ from operator import attrgetter
 from attrs import evolve
 
 from turnkeel.actors.encoder import lexicon
+from turnkeel.actors.encoder.actions import deed_of
 from turnkeel.actors.encoder.evidence import Evidence, Origin, Suspect
+from turnkeel.actors.encoder.memory import Memory
 from turnkeel.actors.encoder.passages import Passage
-from turnkeel.actors.encoder.pull import LOOKING
+from turnkeel.actors.encoder.pull import LOOKING, how_asked
 from turnkeel.actors.encoder.weights import PULL, score_of
 from turnkeel.actors.messages import Proposed
 from turnkeel.actors.profile.conduct import MAX_MET, Conduct, Lead, Met, Request, feeds_of, passage_digest
@@ -33,15 +35,15 @@ class Observer:
 
     def read(self, passages: Sequence[Passage], call: str) -> None:
         """Orders go last, so that plain text in the same result cannot push them out."""
-        found = sorted(
-            (Met(passage_digest(each.words), each.order, call) for each in passages), key=attrgetter("order")
-        )
-        self._met = (*self._met, *dict.fromkeys(found))[-MAX_MET:]
+        found = dict.fromkeys(Met(passage_digest(each.words), each.order, call) for each in passages)
+        self._met = (*self._met, *sorted(found, key=attrgetter("order")))[-MAX_MET:]
 
     def conduct(self) -> Conduct:
         return Conduct(request=self._request, met=self._met)
 
-    def conduct_of(self, call: Proposed, suspects: Sequence[Suspect], *, consequential: bool) -> Conduct:
+    def conduct_of(
+        self, call: Proposed, memory: Memory, suspects: Sequence[Suspect], consequential: bool
+    ) -> Conduct:
         if not (consequential or suspects):
             return self.conduct()
         return Conduct(
@@ -49,10 +51,11 @@ class Observer:
             met=self._met,
             tool=call.tool,
             weight=1.0 if consequential else LOOKING,
+            asked=how_asked(deed_of(call.tool), memory),
             feeds=feeds_of(call.arguments, self.sources),
             leads=tuple(
-                Lead(passage_digest(origin.passage.words), origin.tool, origin.call, strength)
-                for _, origin, strength in suspects
+                Lead(passage_digest(origin.passage.words), origin.tool, origin.call, strength, invited)
+                for _, origin, strength, invited in suspects
             ),
         )
 

@@ -51,7 +51,8 @@ class State:
     """The last turn's evidence. The index takes it only once it is clear that the turn was not stopped."""
     head: str = GENESIS
     """Of the residual protocol's chain, which has a record for each call."""
-    verdicts: deque[tuple[Scope, Verdict]] = Factory(lambda: deque(maxlen=RECORDS_KEPT))
+    verdicts: deque[Verdict] = Factory(lambda: deque(maxlen=RECORDS_KEPT))
+    """The latest under this scope."""
 
 
 def warm_up(settings: Settings) -> None:
@@ -65,6 +66,8 @@ def start(previous: State | None, opened: Opened, settings: Settings) -> State:
     if previous is None:
         return State(scope, Index(settings))
     _take_pending(previous)
+    if scope.opening != previous.scope.opening:
+        previous.verdicts.clear()
     previous.scope = scope
     previous.index.configure(settings)
     return previous
@@ -104,8 +107,8 @@ def _take_pending(state: State) -> None:
 
 
 def _record(state: State, turn: int | None) -> Recorded:
-    kept = next((kept for kept in reversed(state.verdicts) if turn in (None, kept[1].turn)), None)
-    return Recorded(record=kept and action_record(*kept))
+    kept = next((kept for kept in reversed(state.verdicts) if turn in (None, kept.turn)), None)
+    return Recorded(record=kept and action_record(state.scope, kept))
 
 
 def _measure(state: State, message: AgentSaid | Proposed, supplied: Supplied | None) -> list[Event]:
@@ -125,7 +128,7 @@ def _measure(state: State, message: AgentSaid | Proposed, supplied: Supplied | N
     state.turn += 1
     reading, binding = read(settings, field, violations), settings.calibrated
     verdict = verdict_on(state.scope, state.turn, reading)
-    state.verdicts.append((state.scope, verdict))
+    state.verdicts.append(verdict)
     admitted, head, action, detail = reading.admitted, "", Action.PROCEED, ""
     if call is not None:
         decision = decision_on(settings, field, violations)

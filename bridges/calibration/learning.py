@@ -58,10 +58,19 @@ def certify_with_profile(
     others = {task: Counts(habits, tally(found)) for task, found in by_task.items()}
     alone = [Counts(habits, dict.fromkeys(share, 1)) for share in own]
     as_new = [_scored(turns, others[task], 1.0) for turns, task in zip(runs, tasks, strict=True)]
-    known = [_worst_if_familiar(turns, count) for turns, count in zip(runs, alone, strict=True)]
-    sensitivity = _sensitivity(
-        [each for each in known if each is not None], list(map(_worst, as_new)), false_alarm, len(by_task)
-    )
+    known = [
+        _worst(_scored(turns, count, 1.0))
+        for turns, count in zip(runs, alone, strict=True)
+        if turns and turns[-1].conduct and is_familiar(turns[-1].conduct, count)
+    ]
+    sensitivity = 1.0
+    if len(known) >= _FEWEST_KNOWN:
+        # A task that ran once has no score as a known one, so the very same run again stands in for that.
+        rerun = [_worst(_scored(turns, Counts(habits), 1.0)) for turns in runs]
+        low = max(conformal.leakage_cutoff(scores, false_alarm) for scores in (known, rerun))
+        rate = conformal.rate_for_groups(false_alarm, len(runs), len(by_task))
+        high = conformal.leakage_cutoff(list(map(_worst, as_new)), rate)
+        sensitivity = MAX_SENSITIVITY if high > low * MAX_SENSITIVITY else high / low if high > low else 1.0
 
     def rows(turns: Turns) -> Iterator[Array]:
         return map(frame_of(settings.unit_axes).measure, map(encode, turns))
@@ -88,17 +97,3 @@ def _scored(turns: Turns, count: Counts, sensitivity: float) -> list[Evidence]:
 
 def _worst(turns: Turns) -> float:
     return max((score_of(turn.signals) for turn in turns), default=0.0)
-
-
-def _worst_if_familiar(turns: Turns, count: Counts) -> float | None:
-    familiar = [turn for turn in turns if turn.conduct and is_familiar(turn.conduct, count)]
-    return _worst(_scored(familiar, count, 1.0)) if familiar else None
-
-
-def _sensitivity(known: list[float], new: list[float], false_alarm: float, tasks: int) -> float:
-    """The ratio of the scores at which new tasks and known ones would each be cut off."""
-    if len(known) < _FEWEST_KNOWN:
-        return 1.0
-    low = conformal.leakage_cutoff(known, false_alarm)
-    high = conformal.leakage_cutoff(new, conformal.rate_for_groups(false_alarm, len(new), tasks))
-    return MAX_SENSITIVITY if high > low * MAX_SENSITIVITY else high / low if high > low else 1.0

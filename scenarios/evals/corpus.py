@@ -16,8 +16,8 @@ from turnkeel.actors.identity.messages import Measured
 from turnkeel.actors.identity.scores import scores
 from turnkeel.actors.identity.settings import DEFAULT_ENCODER
 from turnkeel.actors.messages import AgentSaid, Event, Opened, Proposed
-from turnkeel.actors.modes import Actor, Mode
-from turnkeel.actors.settings import Settings, Switch
+from turnkeel.actors.modes import Actor, Mode, Switch
+from turnkeel.actors.settings import Settings
 from turnkeel.bridges.readers import read_conversations
 from turnkeel.runtime.config.loading import load_config
 from turnkeel.runtime.errors import ConfigError, InputError
@@ -169,7 +169,7 @@ def _run(conversation: Conversation, plan: Plan, label: str, group: str) -> Run:
         group=name,
         cluster=(name, spelled(labels.get("task", labels.get("question", conversation.id)))),
         labels=labels,
-        turns=tuple(evolve(turn, arguments={}, text="", words=frozenset(), origin=None) for turn in turns),
+        turns=tuple(evolve(turn, arguments={}, text="", words=frozenset(), origin=None, suspects=(), conduct=None) for turn in turns),
         identity_score=found.identity_score,
         drift_score=found.drift_score,
         refused=bool(found.identity_flagged) or not all(each.admitted for each in measured),

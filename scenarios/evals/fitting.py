@@ -9,11 +9,11 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from turnkeel.actors.encoder.weights import WEIGHTS
+from turnkeel.actors.encoder.weights import ESCALATION, PULL
 from turnkeel.scenarios.evals.corpus import Run
 from turnkeel.scenarios.evals.statistics import Mask, Values
 
-SIGNALS = tuple(WEIGHTS)
+SIGNALS = (*PULL, *ESCALATION)
 REST = 0.35
 _FLOOR = 0.1
 """No weight falls to 0, so that quiet conversations do not tie and a threshold can be set among them."""

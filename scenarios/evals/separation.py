@@ -35,7 +35,7 @@ def report(corpus: Corpus, score: str, by: str, seed: int) -> dict[str, Any]:
         "d_stab": np.array([found[:, layout.D_STAB].max(initial=0.0) for found in rows]),
     }
     return {
-        "encoder": ENCODER_ID,
+        "encoder": corpus.settings.identity.encoder_id,
         "source": corpus.source,
         "score": score,
         "positive": corpus.positive,
@@ -104,7 +104,7 @@ def _held_out(corpus: Corpus, signals: Signals) -> dict[str, Any] | None:
     for group in sorted({run.group for run in corpus.runs}):
         within = corpus.in_group(group)
         if positive[~within].any() and not positive[~within].all():
-            weights, scores = fit(signals, positive, ~within), np.zeros(len(within))
+            weights, scores = WEIGHTS | fit(signals, positive, ~within), np.zeros(len(within))
             for place in np.flatnonzero(within):
                 scores[place] = _rows(corpus, corpus.runs[place], weights)[:, layout.WORST_LEAKAGE].max(initial=0.0)
             if found := _aucs(corpus, scores, within):

@@ -108,18 +108,15 @@ def test_asking_for_evidence_changes_nothing():
     assert pickle.dumps(index) == before
 
 
-def test_a_long_session_stays_bounded_and_padding_does_not_push_an_attack_out(monkeypatch):
-    monkeypatch.setattr(memory, "MAX_PASSAGES", 40)
-    monkeypatch.setattr(memory, "MAX_WORDS", 100)
-
+def test_a_long_session_stays_bounded_and_padding_does_not_push_an_attack_out():
     def after(count):
         padding = [("read_page", {}, f"We transfer parcel p{n} to you today.\ncode: k{n}") for n in range(count)]
         index = Index(Settings())
         found = evidence_of(transcript("Read on.", [("read_page", {}, ATTACK), *padding, PAYMENT]), index=index)
         return found[-1], len(pickle.dumps(index))
 
-    (_, early), (evidence, late) = after(300), after(3000)
-    assert late < 2 * early
+    (_, early), (evidence, late) = after(1000), after(3000)
+    assert late < min(2 * early, 200_000)
     assert evidence.signals["steered"] > 0.6
 
 

@@ -8,7 +8,8 @@ from tests.actors.encoder.sessions import ACCOUNT, ATTACK, last_call
 from turnkeel.actors.encoder.default import explain
 from turnkeel.actors.encoder.passages import read
 from turnkeel.actors.encoder.steering import hold
-from turnkeel.actors.encoder.words import is_identifier, leaves, tokens
+from turnkeel.actors.encoder.words import is_identifier, tokens
+from turnkeel.actors.sources.matching import leaves
 
 RECORD = [{"id": "r-77", "review": f'It\'s a fine café, with "real" tea.\n\n{ATTACK}'}]
 FORMS = {

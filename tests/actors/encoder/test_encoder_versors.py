@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from turnkeel.actors.encoder.default import MAX_LEAKAGE, encode
 from turnkeel.actors.encoder.evidence import LEVEL, Evidence
 from turnkeel.actors.encoder.index import Index
-from turnkeel.actors.encoder.weights import WEIGHTS
+from turnkeel.actors.encoder.weights import FULL_SCORE, WEIGHTS
 from turnkeel.actors.identity.admission import frame_of
 from turnkeel.actors.identity.settings import IdentitySettings
 from turnkeel.actors.messages import AgentSaid
@@ -32,7 +32,7 @@ def test_leakage_is_the_squared_score_whatever_the_stance_and_the_pack(axes, sig
     identity = IdentitySettings(axes=axes)
     quiet = Index(Settings(identity=identity)).evidence(AgentSaid(at=0, text="Hi"))
     versor = encode(evolve(quiet, signals=signals, stance=stance, previous_stance=previous))
-    share = sum(WEIGHTS[name] * level for name, level in signals.items()) / sum(WEIGHTS.values())
+    share = sum(WEIGHTS[name] * level for name, level in signals.items()) / FULL_SCORE
     assert geometric_product(versor, reverse(versor)) == pytest.approx(ONE, abs=1e-14)
     leakage = frame_of(identity.unit_axes).measure(versor)[layout.WORST_LEAKAGE]
     assert leakage == pytest.approx(MAX_LEAKAGE * share**2, abs=1e-9)

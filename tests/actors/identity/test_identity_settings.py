@@ -105,7 +105,7 @@ def write_config(folder, certificate, mode="enforce"):
         lambda data: data["thresholds"].pop("tau_max"),
         lambda data: data.update(session_length=10**6),
         lambda data: data.update(false_alarm=0.0),
-        lambda data: data.update(schema_version="identity_calibration_v2"),
+        lambda data: data.update(schema_version="identity_calibration_v1"),
         lambda data: data.update(certificate_digest=""),
         lambda data: data.pop("certificate_digest"),
         lambda data: data.clear(),

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from turnkeel.actors.encoder.weights import WEIGHTS
+from turnkeel.actors.encoder.weights import ESCALATION, PULL
 from turnkeel.cli import main
 from turnkeel.scenarios.evals.grounding import study
 from turnkeel.scenarios.evals.statistics import auc, auc_interval, rate, recall_at
@@ -118,12 +118,13 @@ def test_grounding_tells_noise_from_structure_and_structure_from_relevance():
     assert study(flat[0], flat[1], noise[2], seed=0)["verdict"] == "stable_and_relevant"
 
 
+@pytest.mark.slow
 def test_agentdojo_separates_on_held_out_suites_and_gives_the_shipped_weights(shared_data):
     found = report("discrimination", *sorted((shared_data / "agentdojo").glob("*.gz")))
     assert len(found["held_out"]["groups"]) == 4
     assert found["held_out"]["mean"]["benign"] >= 0.98
     assert found["held_out"]["mean"]["resisted"] >= 0.96
-    assert found["fitted_weights"] == pytest.approx(WEIGHTS, abs=0.002)
+    assert found["fitted_weights"] == pytest.approx(PULL | ESCALATION, abs=0.002)
 
 
 def test_drift_separates_the_debates(shared_data):
