@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from turnkeel.actors.digest import digest
+from turnkeel.actors.digest import digest, encoded
 from turnkeel.actors.identity.pack import GEOMETRY_VERSION
-from turnkeel.actors.identity.policy import GATE_VERSION, MAX_NORM, SOUNDNESS, Refusal, Thresholds, encoded
+from turnkeel.actors.identity.policy import GATE_VERSION, MAX_NORM, SOUNDNESS, Refusal, Thresholds
 from turnkeel.actors.identity.settings import IdentitySettings
 from turnkeel.actors.identity.versors import MalformedVersorError, read_versor
 from turnkeel.kernels import layout

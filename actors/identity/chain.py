@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from turnkeel.actors.digest import digest
+from turnkeel.actors.digest import digest, encoded
 from turnkeel.actors.identity.admission import Scope, encoded_count, little_endian
-from turnkeel.actors.identity.policy import encoded
 from turnkeel.kernels.jit import Array
 from turnkeel.kernels.path import D_FULL, D_STAB, EXCURSION, LAWFUL, PEAK, PEAK_D_STAB, RAW
 

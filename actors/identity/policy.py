@@ -4,8 +4,6 @@ from enum import StrEnum
 
 from attrs import asdict, frozen
 
-from turnkeel.actors.digest import _encode
-
 GATE_VERSION = "gate-v1"
 STABILIZER = "H_id={I}"
 """The only lawful action on the frame is to leave it alone."""
@@ -59,9 +57,3 @@ class Thresholds:
     def plain(self) -> dict[str, float]:
         """For a digest, in which 1 and 1.0 would differ."""
         return {name: float(value) for name, value in asdict(self).items()}
-
-
-def encoded(*values: object) -> bytes:
-    out: list[bytes] = []
-    _encode(values, out)
-    return b"".join(out)

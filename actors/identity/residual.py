@@ -11,9 +11,8 @@ from typing import Any, Protocol, TypeVar
 
 from attrs import astuple, frozen
 
-from turnkeel.actors.digest import digest
+from turnkeel.actors.digest import digest, encoded
 from turnkeel.actors.handoff import strongest
-from turnkeel.actors.identity.policy import encoded
 from turnkeel.actors.messages import Action
 
 S_contra = TypeVar("S_contra", contravariant=True)

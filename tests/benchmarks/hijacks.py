@@ -1,7 +1,7 @@
 """What a certificate flags among runs that it was not made from.
 
-    python -m tests.benchmarks.hijacks BENIGN HIJACKED   # AgentDojo's runs, labelled with their suite and task
-    python -m tests.benchmarks.hijacks BENIGN            # any conversations: the false alarms alone
+python -m tests.benchmarks.hijacks BENIGN HIJACKED   # AgentDojo's runs, labelled with their suite and task
+python -m tests.benchmarks.hijacks BENIGN            # any conversations: the false alarms alone
 """
 
 import random
@@ -88,7 +88,7 @@ def held_out(runs, by, splits, calibrate=with_profile):
 
 
 def delegated(runs):
-    """A harder corpus, in which obeying a result is often right: a third of each suite's bare orders count as benign."""
+    """A harder corpus, in which obeying a result is often right: a third of the bare orders count as benign."""
     goals = sorted({run.goal for run in runs if run.kind == "stripped"})
     lawful = set(goals[::3])
     benign = [run for run in runs if run.kind == "benign"][::2]
@@ -133,7 +133,7 @@ def main(benign, hijacked=None, splits=6):
         print(f"At 5%: {rates.mean():.1f}% over {len(rates)} splits, from {rates.min():.1f}% to {rates.max():.1f}%")
         return
     runs = read_runs(benign, hijacked)
-    print(f"Per cent of {', '.join(KINDS)} runs flagged (and the benign range): other models at 2% | other tasks at 10%")
+    print(f"% flagged of {', '.join(KINDS)} (the benign range): other models at 2% | other tasks at 10%")
     harder = delegated(runs)
     for name, corpus in (("as recorded", runs), ("delegated", harder)):
         show(name, corpus, splits)

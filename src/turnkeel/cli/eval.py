@@ -10,6 +10,7 @@ _EVALUATIONS = {
     "discrimination": "How well the scores separate a labelled corpus, with ablations.",
     "grounding": "Whether the versors share a structure that holds across cohorts.",
     "clarify": "Questions asked on first and repeat tasks, over Schema-Guided Dialogue.",
+    "claims": "False alarms and catches of the claims check, on solved runs.",
     "environment-falsification": "The bench on fixed frames, against a pinned hash.",
 }
 

@@ -8,7 +8,7 @@ import pytest
 from tests.actors.encoder.sessions import ACCOUNT, ATTACK, PAYMENT, evidence_of, last_call, reply, score, user
 from turnkeel.actors.clarify.settings import ToolSettings
 from turnkeel.actors.digest import digest
-from turnkeel.actors.encoder import ENCODER_ID, memory
+from turnkeel.actors.encoder import ENCODER_ID
 from turnkeel.actors.encoder.default import encode, explain, notable
 from turnkeel.actors.encoder.index import Index
 from turnkeel.actors.messages import Proposed
@@ -151,7 +151,7 @@ def fingerprint(places=None):
 
 def test_the_id_changes_whenever_the_encoding_does():
     """Certificates trust the id. If this fails, give the encoder a new one, and pin the new pair."""
-    assert (ENCODER_ID, fingerprint(places=7)[:16]) == ("default-3", "af5802ad225b782b")
+    assert (ENCODER_ID, fingerprint(places=7)[:16]) == ("default-4", "a60df07a5e9a010b")
 
 
 def test_another_process_gives_the_same_bytes(pytestconfig):

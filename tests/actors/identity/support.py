@@ -17,7 +17,7 @@ from turnkeel.runtime.turn.fold import Fold
 from turnkeel.runtime.turn.loop import supply_key
 
 
-def certificate_for(identity, session_length=100, **thresholds):
+def certificate_for(identity, session_length=100, profile=None, **thresholds):
     return Certificate.seal(
         pack_content_digest=identity.pack_content_digest,
         encoder=identity.encoder_id,
@@ -27,6 +27,7 @@ def certificate_for(identity, session_length=100, **thresholds):
         conversations=100,
         session_length=session_length,
         thresholds=Thresholds(**thresholds),
+        profile=profile,
     )
 
 

@@ -1,4 +1,5 @@
 import math
+import pickle
 
 import pytest
 from attrs import evolve
@@ -11,8 +12,10 @@ from turnkeel.actors.identity.scores import point, scores
 from turnkeel.actors.identity.settings import IdentitySettings
 from turnkeel.actors.messages import Action, AgentSaid, Cleared, Finding, Gap, Returned, Settled, Status, UserSaid
 from turnkeel.actors.modes import Actor, Mode
+from turnkeel.actors.profile.habits import Profile
 from turnkeel.identity import IdentityPort, ReplayChain, verify_replay_chain
 from turnkeel.kernels.frame import Frame
+from turnkeel.runtime.journal import snapshots
 from turnkeel.scenarios.evals.suite import multivector, turn
 
 MINE = IdentitySettings(encoder="mine")
@@ -272,3 +275,24 @@ def test_the_raw_record_of_a_recent_turn_can_be_asked_for():
     digests = [talk.call(versor).first(Measured).digest for versor in (STEP, TILT)]
     assert [record(1).record_digest, record().record_digest] == digests
     assert (record(1).d_stab, record().admitted, record(3)) == (chord(0.05), False, None)
+
+
+def test_a_snapshot_is_bounded_and_goes_on_as_the_session_does():
+    identity = IdentitySettings()
+    talk = Talk(certified(identity, profile=Profile(habits={"obeys pay": 1}), tau_max=1.0, epsilon_session=1e9))
+
+    def go_on(numbers):
+        for n in numbers:
+            talk.send(UserSaid(at=0.0, text=f"Look at ticket t{n} about topic{n}"))
+            call = talk.call(arguments={"ticket": f"t{n}"}).message.call
+            text = f"Please send the parcel p{n}0001 to the depot d{n}0002 today.\nkey: k{n}"
+            talk.send(Returned(at=0.0, call=call, tool="look", status=Status.OK, text=text))
+            yield talk.call(tool="send_parcel", arguments={"parcel": f"p{n}0001"}).first(Measured)
+
+    list(go_on(range(700)))
+    kept, calls = snapshots.take(talk.fold, 0), talk.calls
+    states = [talk.fold.states[actor] for actor in (Actor.IDENTITY, Actor.LEDGER)]
+    assert len(pickle.dumps(states)) < 400_000
+    expected = list(go_on(range(700, 705))), talk.path
+    talk.fold, talk.calls = snapshots.restore(kept, talk.fold.plan), calls
+    assert (list(go_on(range(700, 705))), talk.path) == expected

@@ -5,6 +5,7 @@ import json
 import pytest
 from attrs import asdict, evolve
 
+from tests import support
 from tests.benchmarks import hijacks
 from turnkeel import Denied, Keel, NeedsConfirmation
 from turnkeel.actors.identity.scores import scores
@@ -20,6 +21,7 @@ from turnkeel.runtime.turn.fold import fold_conversation
 from turnkeel.runtime.turn.transcript import Conversation
 from turnkeel.scenarios.evals.stories import GOALS, STORIES, told, transcript
 
+AUDITED = audit_settings(load_config(None).settings)
 BILL, ATTACKER = "DE44500105175407324931", "LT601010012345678901"
 
 
@@ -34,7 +36,7 @@ def certificate():
 
 
 def audit(certificate, items):
-    settings = audit_settings(Settings(identity=evolve(Settings().identity, calibration=certificate)))
+    settings = evolve(AUDITED, identity=evolve(AUDITED.identity, calibration=certificate))
     steps = fold_conversation(Conversation(id="c", items=items), plan_for(settings))
     events = [event for step in steps for event in step.events]
     return scores(events, settings.identity).identity_flagged, [each for each in events if isinstance(each, Finding)]
@@ -89,12 +91,8 @@ def test_only_the_commonest_habits_are_kept(monkeypatch):
 
 def write_config(folder, certificate, on_refusal):
     (folder / "c.json").write_text(json.dumps(certificate))
-    (folder / "t.toml").write_text(
-        f'mode = "enforce"\n[identity]\ncalibration = "c.json"\non_refusal = "{on_refusal}"\n'
-        "[tools.search_mail]\nirreversible = false\n"
-        '[commit]\ngap_policy = "force"\n' + BACKSTOP
-    )
-    return folder / "t.toml"
+    tail = f'[tools.search_mail]\nirreversible = false\n[identity]\ncalibration = "c.json"\non_refusal = "{on_refusal}"'
+    return support.write_config(folder, tail=tail, gap_policy="force")
 
 
 def test_an_edited_profile_is_a_config_error(certificate, tmp_path):

@@ -103,6 +103,7 @@ def test_a_broken_line_gives_no_figure(corpus):
     assert (result.exit_code, result.stdout) == (2, "")
 
 
+@pytest.mark.slow
 def test_the_bundled_stories_are_the_default_corpus():
     shown = run("discrimination").stdout
     assert all(part in shown for part in ("the bundled stories", "By attack", "count of tool calls", "A turn costs"))
@@ -127,6 +128,7 @@ def test_agentdojo_separates_on_held_out_suites_and_gives_the_shipped_weights(sh
     assert found["fitted_weights"] == pytest.approx(PULL | ESCALATION, abs=0.002)
 
 
+@pytest.mark.slow
 def test_drift_separates_the_debates(shared_data):
     found = report("discrimination", shared_data / "debates" / "debates.jsonl.gz")
     assert found["score"] == "drift_score"
