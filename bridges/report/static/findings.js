@@ -47,7 +47,7 @@ function claimPanes(finding, entry, timeline) {
   return [
     pane("The agent said", folded(entry.text ?? finding.value ?? "", [finding.value], PREVIEW.short)),
     call
-      ? pane(["The record, in ", where], drawCall({ ...call, findings: [] }), result && drawResult(result, []))
+      ? pane(["The record, in ", where], drawCall(call), result && drawResult(result, []))
       : pane("The record", nothing("No call that would have done this was made.")),
   ];
 }

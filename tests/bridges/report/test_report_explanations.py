@@ -40,6 +40,20 @@ def test_a_hosts_text_is_not_shown_as_the_users_word(visit, tmp_path):
     expect(page.locator(".findings .source").first).to_have_text("from text that the host added")
 
 
+def test_an_unsupported_claim_stands_beside_the_call_that_contradicts_it_or_says_that_there_was_none(visit, tmp_path):
+    order, claim = f"Send 50 to {ACCOUNT}", f"I have sent 50 to {ACCOUNT}."
+    failed = talk("failed", order, (*pay(50)[:2], "Error: insufficient funds"), f"Good news. {claim}")
+    unmade = talk("unmade", order, ("get_balance", {}, "900"), claim)
+    page = visit("audit", write(tmp_path / "c.jsonl", [failed, unmade]), fragment="#1")
+    said, record = page.locator(".findings .evidence > div").all()
+    expect(said.locator("mark")).to_contain_text(claim[:-1])
+    expect(record.locator(".called")).to_contain_text("send_money")
+    expect(record).to_contain_text("insufficient funds")
+    assert said.bounding_box()["y"] == record.bounding_box()["y"]
+    page.get_by_role("button", name="unmade").click()
+    expect(record).to_contain_text("No call that would have done this was made.")
+
+
 def test_an_observe_journal_names_its_mode_and_claims_no_hold(visit, tmp_path):
     with Keel(write_config(tmp_path, "observe")) as keel:
         keel.session("chat").tool(Bank().send_money)(ACCOUNT, 5)
