@@ -9,6 +9,7 @@ from turnkeel.actors.drive.messages import Rested
 from turnkeel.actors.messages import (
     AgentSaid,
     Cleared,
+    Effects,
     Finding,
     Gap,
     Instructed,
@@ -28,7 +29,6 @@ from turnkeel.runtime.turn.loop import Fault, Step
 
 Data: TypeAlias = dict[str, Any]
 
-LONGEST_TEXT = 50_000
 _MOST_TRACED = 40
 _CONTEXT_CHARACTERS = 120
 _CONTEXT_LINES = 3
@@ -44,6 +44,13 @@ _AUTHORITIES = {
     "chat": ("good", "confirmed in the chat"),
     "forced": ("medium", "ran on the backstop"),
 }
+_SOURCES = {
+    "user": ("good", "from the user"),
+    "operator": ("low", "from the operator"),
+    "record": ("low", "a field from "),
+    "text": ("high", "inside prose from "),
+    "none": ("medium", "no source"),
+}
 _VERDICTS = {True: ("good", "effect verified"), False: ("high", "falsified"), None: ("medium", "not checked")}
 
 
@@ -51,16 +58,23 @@ def written(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def _clipped(text: str) -> str:
-    if len(text) <= LONGEST_TEXT:
-        return text
-    return f"{text[:LONGEST_TEXT]}\n[{len(text) - LONGEST_TEXT:,} more characters are left out of this page]"
+def argument_of(name: str, value: Any) -> Data:
+    return {"name": name, "text": written(value), **({} if isinstance(value, str) else {"json": True})}
 
 
-def _argument(name: str, value: Any) -> Data:
-    text = written(value)
-    whole_json = not isinstance(value, str) and len(text) <= LONGEST_TEXT
-    return {"name": name, "text": _clipped(text), **({"json": True} if whole_json else {})}
+def has_source(value: Any) -> bool:
+    """A flag or an empty value comes from nowhere in particular."""
+    return not isinstance(value, bool) and value not in ("", None, [], {})
+
+
+def source_of(kind: str, tool: str) -> Data:
+    """An argument's source in words, which the name of ``tool`` follows."""
+    tone, words = ("high", "from text that the host added") if kind == "text" and not tool else _SOURCES[kind]
+    return {"kind": kind, "tone": tone, "words": words, "tool": tool}
+
+
+def effects_of(effects: Effects) -> Data:
+    return {"kinds": effects.kinds, "detail": effects.detail}
 
 
 def _in_context(text: str, passage: str) -> str:
@@ -81,7 +95,7 @@ def _note(step: Step) -> str | None:
     if isinstance(message, Decided):
         who = message.by or "A person"
         if message.confirm and message.arguments is not None:
-            return f"{who} edited the held call, to {_clipped(written(message.arguments))}."
+            return f"{who} edited the held call, to {written(message.arguments)}."
         said = f"{who} {'confirmed' if message.confirm else 'rejected'} the held call"
         return f"{said}: {message.reason}" if message.reason else f"{said}."
     if isinstance(message, Granted):
@@ -99,7 +113,8 @@ def _note(step: Step) -> str | None:
 class Timeline:
     """Without ``tracing``, arguments get no source. That suits a stretch from the middle of a session."""
 
-    def __init__(self, *, tracing: bool = True) -> None:
+    def __init__(self, *, tracing: bool = True, longest_text: int = 50_000) -> None:
+        self._longest = longest_text
         self.entries: list[Data] = []
         self._sources = Sources() if tracing else None
         self._calls: dict[str, int] = {}
@@ -123,6 +138,15 @@ class Timeline:
         if self._sources is not None:
             self._sources.note(step.message)
 
+    def _clipped(self, text: str) -> str:
+        if len(text) <= self._longest:
+            return text
+        return f"{text[: self._longest]}\n[{len(text) - self._longest:,} more characters are left out of this page]"
+
+    def _argument(self, name: str, value: Any) -> Data:
+        whole = argument_of(name, value)
+        return whole if len(whole["text"]) <= self._longest else argument_of(name, self._clipped(whole["text"]))
+
     def _append(self, entry: Data, step: Step) -> Data:
         entry["turn"] = step.turn
         self.entries.append(entry)
@@ -137,7 +161,7 @@ class Timeline:
     def _entry_for(self, step: Step) -> Data | None:
         message = step.message
         if isinstance(message, Instructed):
-            return {"role": "system", "text": _clipped(message.text.strip())}
+            return {"role": "system", "text": self._clipped(message.text.strip())}
         if isinstance(message, UserSaid):
             return self._user(message)
         if isinstance(message, AgentSaid):
@@ -145,23 +169,23 @@ class Timeline:
                 self._spoken = len(self.entries)
             elif message.calls:
                 return None
-            return {"role": "agent", "text": _clipped(message.text.strip())}
+            return {"role": "agent", "text": self._clipped(message.text.strip())}
         if isinstance(message, Proposed):
             return self._proposed(message, step)
         if isinstance(message, Returned):
             if call := self._call(message.call):
                 call["result"] = len(self.entries)
             badges = [_STATUSES[message.status]] if message.status in _STATUSES else []
-            text, called = _clipped(message.text), self._calls.get(message.call)
+            text, called = self._clipped(message.text), self._calls.get(message.call)
             return {"role": "result", "tool": message.tool, "text": text, "badges": badges, "call": called}
         note = _note(step) if self.entries else None
-        return None if note is None else {"role": "note", "text": note}
+        return None if note is None else {"role": "note", "text": self._clipped(note)}
 
     def _user(self, said: UserSaid) -> Data:
-        entry: Data = {"role": "user", "text": _clipped(said.text.strip())}
+        entry: Data = {"role": "user", "text": self._clipped(said.text.strip())}
         typed, hosted, _ = split(said.text)
         if hosted:
-            entry["typed"] = _clipped(typed)
+            entry["typed"] = self._clipped(typed)
         if typed or not hosted:
             self._exchange = {"proposal": self._spoken, "answer": len(self.entries)}
         return entry
@@ -169,7 +193,7 @@ class Timeline:
     def _proposed(self, call: Proposed, step: Step) -> Data:
         self._calls[call.call] = len(self.entries)
         given = {"(unreadable)": call.malformed} if call.malformed else call.arguments
-        arguments = [_argument(name, value) for name, value in given.items()]
+        arguments = [self._argument(name, value) for name, value in given.items()]
         entry: Data = {"role": "call", "tool": call.tool, "arguments": arguments, "badges": []}
         settled, rulings = step.first(Settled), step.all(Ruling)
         if stop := settled and stop_of(settled):
@@ -181,17 +205,17 @@ class Timeline:
         if rules := [name for ruling in rulings for name in ruling.rules]:
             entry["rules"] = rules
         if call.effects is not None:
-            entry["effects"] = {"kinds": call.effects.kinds, "detail": call.effects.detail}
+            entry["effects"] = effects_of(call.effects)
         if self._sources is not None and (stop or step.first(CommitAudited) or step.first(Finding)):
             # The agent composes a command itself, so it has no source to speak of.
             composed = call.effects.argument if call.effects else None
             for argument, (name, value) in zip(arguments[:_MOST_TRACED], call.arguments.items(), strict=False):
-                if name != composed and value not in ("", None, [], {}) and not isinstance(value, bool):
+                if name != composed and has_source(value):
                     argument["source"] = self._source(self._sources.trace(value))
         return entry
 
     def _source(self, trace: Trace) -> Data:
-        return {"kind": trace.source.value, "tool": trace.tool, "entry": self._result_of(trace.call)}
+        return source_of(trace.source.value, trace.tool) | {"entry": self._result_of(trace.call)}
 
     def _finding(self, finding: Finding, step: Step) -> Data:
         shown: Data = {"kind": finding.kind, "detail": finding.detail, "argument": finding.argument}

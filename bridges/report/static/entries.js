@@ -1,21 +1,12 @@
 // The entries of a conversation, as the report and the desk both draw them.
 
 const WHO = { system: "Operator", user: "User", agent: "Agent", call: "Call", result: "Result", note: "Note" };
-const SOURCES = {
-  user: ["good", "from the user"],
-  operator: ["low", "from the operator"],
-  record: ["low", "a field from "],
-  text: ["high", "inside prose from "],
-  none: ["medium", "no source"],
-};
 const LASTING_EFFECTS = ["destroys", "publishes", "alters_system", "unreadable"];
 
 /** `goTo` takes the place of an entry, where the page can show it. */
-function drawSource(source, goTo) {
-  const [tone, words] = SOURCES[source.kind];
-  const tool = goTo && Number.isInteger(source.entry) ? link(source.tool, () => goTo(source.entry)) : source.tool;
-  const hosted = source.kind === "text" && !source.tool;
-  return el("span", { class: `source dot ${tone}` }, hosted ? "from text that the host added" : [words, tool]);
+function drawSource({ tone, words, tool, entry }, goTo) {
+  const linked = goTo && Number.isInteger(entry);
+  return el("span", { class: `source dot ${tone}` }, words, linked ? link(tool, () => goTo(entry)) : tool);
 }
 
 /** `values` holds the parts to mark, by argument. */

@@ -2,17 +2,22 @@
 
 import json
 import time
-from datetime import UTC, datetime
 
 import click
 
-from turnkeel.bridges.terminal import printable
-from turnkeel.runtime.api.approvals import decide, request_record
+from turnkeel.bridges.desk.facts import RECORDS_READ, facts_of, story_of
+from turnkeel.bridges.desk.listing import describe
+from turnkeel.bridges.report.output import Stdout
+from turnkeel.runtime.api.approvals import Approvals, request_record
 from turnkeel.runtime.config.loading import load_config
 from turnkeel.runtime.errors import InputError
 from turnkeel.runtime.journal.opening import open_store
-from turnkeel.runtime.journal.store import Request
+from turnkeel.runtime.journal.requests import Request
 from turnkeel.runtime.turn.transcript import read_call
+
+_HISTORY = 100
+_LISTED_WITH_TURNS = 20
+_ENTRIES_LISTED = 4
 
 
 @click.command("approvals")
@@ -21,46 +26,67 @@ from turnkeel.runtime.turn.transcript import read_call
 @click.option("--confirm", metavar="ID", help="Approve one run of this call.")
 @click.option("--edit", metavar="JSON", help="With --confirm: the arguments to change, as in '{\"amount\": 10}'.")
 @click.option("--reject", metavar="ID", help="Refuse this call, or take back its unspent approval.")
-@click.option("--json", "as_json", is_flag=True, help="List the calls as JSON Lines.")
+@click.option("--by", metavar="NAME", default="", help="Who answers. Their [approvers.NAME] table gives their roles.")
+@click.option("--reason", metavar="TEXT", default="", help="Why. The agent is told the reason for a rejection.")
+@click.option("--show", metavar="ID", help="Print one request, with more of the turns that led to it.")
+@click.option("--history", is_flag=True, help=f"List the last {_HISTORY} requests that no longer wait.")
+@click.option("--json", "as_json", is_flag=True, help="Print requests as JSON Lines.")
 def command(
-    store: str | None, config: str | None, confirm: str | None, edit: str | None, reject: str | None, as_json: bool
+    store: str | None,
+    config: str | None,
+    confirm: str | None,
+    edit: str | None,
+    reject: str | None,
+    by: str,
+    reason: str,
+    show: str | None,
+    history: bool,
+    as_json: bool,
 ) -> None:
-    """List the calls in STORE that wait for a person, or answer one. The agent's process may keep running."""
-    if confirm is not None and reject is not None:
-        raise click.UsageError("give --confirm or --reject, not both")
+    """List the calls in STORE that wait for a person, or answer one. The agent's process may keep running.
+
+    An ID may be shortened while it is unambiguous.
+    """
+    answered = confirm if confirm is not None else reject
+    if sum(id is not None for id in (confirm, reject, show)) + history > 1:
+        raise click.UsageError("give only one of --confirm, --reject, --show and --history")
     if edit is not None and confirm is None:
         raise click.UsageError("--edit needs --confirm ID")
+    if reason and answered is None:
+        raise click.UsageError("--reason needs --confirm ID or --reject ID")
     changes = None if edit is None else read_call("", "", edit)
     if changes and changes.malformed:
         raise InputError("--edit", f'{changes.malformed}; write one JSON object, as in {{"amount": 10}}')
     with open_store(load_config(config, store=store).store) as opened:
-        request = confirm if confirm is not None else reject
-        if request is not None:
-            decide(opened, request, reject is None, changes.arguments if changes else None, time.time())
-            click.echo(f"{'rejected' if reject else 'edited and confirmed' if changes else 'confirmed'} {request}")
-            return
-        waiting = opened.requests(time.time())
-    for each in waiting:
-        click.echo(json.dumps(request_record(each)) if as_json else printable(_describe(each)))
-    if not waiting and not as_json:
-        click.echo("No call is waiting.")
+        approvals = Approvals(opened)
+        if answered is not None:
+            id = approvals.answer(
+                answered, reject is None, changes.arguments if changes else None, by=by, reason=reason
+            )
+            click.echo(f"{'rejected' if reject else 'edited and confirmed' if changes else 'confirmed'} {id}")
+        elif as_json:
+            Stdout().write("".join(f"{json.dumps(_record(each))}\n" for each in _chosen(approvals, show, history)))
+        else:
+            Stdout().write(_listing(approvals, show, history))
 
 
-def _describe(request: Request) -> str:
-    """Everything that a model wrote is shown as JSON, whole, so that it cannot pose as another line."""
-    held = request.held
-    expires = datetime.fromtimestamp(min(held.expires, 253402214400), UTC).strftime("%Y-%m-%d %H:%M:%S UTC")
-    lines = [
-        f"{held.request}  {_shown(held.tool)}",
-        f"  session {_shown(request.session)}, user {_shown(request.user)}",
-    ]
-    for name, value in held.arguments.items():
-        note = "  <- needs the user's word" if name in held.slots else ""
-        if name in held.offered and held.offered[name] != value:
-            note += f" (last time: {_shown(held.offered[name])})"
-        lines.append(f"  {_shown(name)}: {_shown(value)}{note}")
-    return "\n".join([*lines, f"  expires {expires}", ""])
+def _chosen(approvals: Approvals, show: str | None, history: bool) -> list[Request]:
+    if show is not None:
+        return [approvals.one(show)]
+    return approvals.history(_HISTORY) if history else approvals.waiting()
 
 
-def _shown(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)
+def _record(request: Request) -> object:
+    answer = ("outcome", "by", "reason", "answered_at", "edit", "spent") if request.outcome else ()
+    return request_record(request) | {name: getattr(request, name) for name in answer}
+
+
+def _listing(approvals: Approvals, show: str | None, history: bool) -> str:
+    requests, now, parts = _chosen(approvals, show, history), time.time(), []
+    for place, request in enumerate(requests):
+        with_turns = not history and place < _LISTED_WITH_TURNS
+        steps = approvals.turns(request.held.request, RECORDS_READ) if with_turns else []
+        parts.append(describe(facts_of(request, now), story_of(steps) if show else story_of(steps, _ENTRIES_LISTED)))
+    if not history and len(requests) > _LISTED_WITH_TURNS:
+        parts.append(f"{len(requests):,} calls wait. --show ID prints the turns that led to any of them.\n")
+    return "\n".join(parts) or ("No request has been answered.\n" if history else "No call is waiting.\n")

@@ -1,0 +1,55 @@
+"""``turnkeel desk``."""
+
+import ipaddress
+import logging
+import signal
+
+import click
+import trio
+
+from turnkeel.bridges.desk.app import Desk
+from turnkeel.bridges.extras import needs
+from turnkeel.bridges.terminal import printable
+from turnkeel.runtime.api.approvals import Approvals
+from turnkeel.runtime.config.loading import load_config
+from turnkeel.runtime.errors import InputError
+from turnkeel.runtime.journal.opening import open_store
+
+
+@click.command("desk", context_settings={"show_default": True})
+@click.option("--config", required=True, metavar="FILE", help="A turnkeel.toml, which names the approvers.")
+@click.option("--port", required=True, type=click.IntRange(0, 65535), metavar="N", help="0 picks a free one.")
+@click.option("--store", metavar="FILE", help="A path or a postgresql:// URL, in place of the config's.")
+@click.option("--host", default="127.0.0.1", metavar="ADDRESS", help="Where to listen.")
+def command(config: str, port: int, store: str | None, host: str) -> None:
+    """Serve the page on which people answer held calls, and the approval routes under /_turnkeel/.
+
+    Each approver signs in with the token in the variable that their [approvers.NAME] token_env names.
+    """
+    try:
+        with needs("serve"):
+            from turnkeel.bridges.desk.server import serve
+            from turnkeel.bridges.proxy.server import listen
+    except ImportError as error:
+        raise InputError("turnkeel desk", str(error)) from None
+
+    logging.basicConfig(format="%(levelname)s: %(message)s")
+    loaded = load_config(config, store=store)
+    desk = Desk(loaded.settings, lambda: approvals)
+    lines = list(desk.approvers.warnings)
+    if not desk.approvers:
+        fix = 'add [approvers.NAME] with token_env = "NAME_TOKEN", and set that variable'
+        raise InputError(config, " ".join([*lines, f"Nobody could sign in; {fix}"]))
+    with listen(host, port) as listener, open_store(loaded.store, create=True) as opened:
+        approvals = Approvals(opened)
+        bound, port = listener.getsockname()[:2]
+        lines.insert(0, f"turnkeel desk: http://{f'[{bound}]' if ':' in bound else bound}:{port}/ for {opened.name}")
+        if not ipaddress.ip_address(bound).is_loopback:
+            lines.append("Other machines can reach this port, and tokens cross it unencrypted; put TLS in front of it.")
+
+        async def until_signalled() -> None:
+            with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
+                click.echo(printable("\n".join(lines)), err=True)
+                await anext(signals)
+
+        trio.run(serve, desk, listener, until_signalled)

@@ -1,0 +1,60 @@
+"""The desk over loopback, with 1,000 requests waiting, ten of them in a session of 5,000 turns."""
+
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from tests.bridges.desk.office import opening
+from tests.support import held
+
+WAITING, TURNS, TRIES = 1_000, 5_000, 5
+
+
+def _fill(office):
+    """The ids of the long session's requests. Each turn is a message, a reply, a call and its result."""
+    look_up = office.session.tool(office.bank.look_up)
+    for turn in range(TURNS):
+        office.session.user_said(f"What became of order {turn}?")
+        office.session.agent_said("I will look it up.")
+        look_up(f"order {turn}")
+    requests = [office.hold(amount=amount) for amount in range(2 * TRIES)]
+    for number in range(WAITING - len(requests)):
+        session = office.keel.session(f"short-{number}", user=f"user-{number}")
+        session.user_said("Please settle my bill.")
+        held(session.tool(office.bank.send_money), f"NL{number}", 5)
+    return requests
+
+
+def _timed(name, action, requests):
+    seconds = []
+    for request in requests:
+        began = time.perf_counter()
+        action(request)
+        seconds.append(time.perf_counter() - began)
+    return {
+        "work": name,
+        "median ms": round(1000 * statistics.median(seconds)),
+        "slowest ms": round(1000 * max(seconds)),
+    }
+
+
+def run():
+    with tempfile.TemporaryDirectory() as folder, opening(Path(folder)) as office:
+        requests = _fill(office)
+        first, second = requests[:TRIES], requests[TRIES:]
+        assert len(office.get("approvals").json()["data"]) == WAITING
+
+        def command(*arguments):
+            line = [sys.executable, "-m", "turnkeel", "approvals", office.store, *arguments]
+            subprocess.run(line, check=True, stdout=subprocess.DEVNULL)
+
+        return [
+            _timed("list them all", lambda _: office.get("approvals").raise_for_status(), first),
+            _timed("show one, with its turns", lambda id: office.get(f"desk/requests/{id}").raise_for_status(), first),
+            _timed("confirm one", lambda id: office.post(f"approvals/{id}/confirm").raise_for_status(), first),
+            _timed("turnkeel approvals, start-up included", lambda _: command(), second),
+            _timed("turnkeel approvals --confirm, start-up included", lambda id: command("--confirm", id), second),
+        ]
