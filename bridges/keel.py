@@ -61,7 +61,7 @@ class Keel(Runtime[Style]):
         """
         super().__init__(config, mode, store, approver, encoder, clock)
         self._webhook: Webhook | None = None
-        if self._config.notify.webhook and self._settings.mode_of(Actor.COMMIT) is Mode.ENFORCE:
+        if self._config.notify.webhook and self._settings.mode is not Mode.OFF:
             from turnkeel.bridges.desk import webhook
 
             self._webhook = webhook.Webhook(self._config.notify)

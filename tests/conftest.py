@@ -10,6 +10,8 @@ from tests.postgres import Server, find_binaries
 
 os.environ.update(OPENAI_AGENTS_DISABLE_TRACING="1", LANGSMITH_TRACING="false", PYDANTIC_AI_NO_VERSION_CHECK="1")
 
+EVERYTHING = bool(os.environ.get("TURNKEEL_NO_SKIPS"))
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
 
@@ -34,12 +36,25 @@ def postgres():
     server.remove()
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
+@pytest.fixture(scope="session")
+def pgbouncer(postgres):
+    program = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")
+    if not program:
+        pytest.skip("PgBouncer is not installed")
+    with postgres.pooled(program) as new_database:
+        yield new_database
+
+
+@pytest.fixture(params=["sqlite", *(pytest.param(kind, marks=pytest.mark.slow) for kind in ("postgres", "pgbouncer"))])
 def store_url(request, tmp_path):
     """The location of an empty store, once for each kind."""
     if request.param == "sqlite":
-        return str(tmp_path / "store.db")
-    return request.getfixturevalue("postgres").new_database()
+        yield str(tmp_path / "store.db")
+        return
+    server = request.getfixturevalue("postgres")
+    url = request.getfixturevalue("pgbouncer")() if request.param == "pgbouncer" else server.new_database()
+    yield url
+    server.drop(url)
 
 
 @pytest.fixture(scope="session")
@@ -53,10 +68,18 @@ def certificate(tmp_path_factory):
     return path
 
 
+def pytest_collection_modifyitems(config, items):
+    """The slow tests run in CI, or when ``-m`` or a test's own name asks for them."""
+    if not (EVERYTHING or config.option.markexpr or any("::" in argument for argument in config.args)):
+        for item in items:
+            if item.get_closest_marker("slow"):
+                item.add_marker(pytest.mark.skip(reason="it is slow; TURNKEEL_NO_SKIPS=1 runs everything"))
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield
-    if report.skipped and os.environ.get("TURNKEEL_NO_SKIPS"):
+    if report.skipped and EVERYTHING:
         report.outcome = "failed"
         report.longrepr = f"nothing may be skipped here: {report.longrepr}"
     return report

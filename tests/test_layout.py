@@ -1,6 +1,9 @@
 import ast
+import graphlib
+import os
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -41,3 +44,31 @@ def test_help_loads_no_numba():
     output = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout
     assert "Commands:" in output
     assert "numba" not in output.split()
+
+
+def modules():
+    """Each source file by the name that it installs under."""
+    found = {}
+    for top, prefix in [(ROOT / layer, ("turnkeel", layer)) for layer in LAYERS] + [
+        (ROOT / "src/turnkeel", ("turnkeel",))
+    ]:
+        for folder, _, files in os.walk(top):
+            for path in [Path(folder, name) for name in files if name.endswith(".py")]:
+                parts = (*prefix, *path.relative_to(top).with_suffix("").parts)
+                found[".".join(parts).removesuffix(".__init__")] = path
+    return found
+
+
+def test_no_import_goes_in_a_circle():
+    known = modules()
+    graph = {
+        module: {name if name in known else name.rpartition(".")[0] for name in imports(path)} & known.keys() - {module}
+        for module, path in known.items()
+    }
+    assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(known) > 100
+
+
+def test_no_folder_is_a_long_flat_list():
+    sizes = Counter(path.parent for path in modules().values() if not path.name.startswith("__"))
+    # The command line has one module for each command.
+    assert [folder for folder, size in sizes.items() if size > 16 and folder.name != "cli"] == []

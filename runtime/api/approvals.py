@@ -55,10 +55,9 @@ class Approvals:
 
     def history(self, limit: int = 100) -> list[Request]:
         """The requests that no longer wait, the newest first."""
-        if not self._store.upgraded:
-            return []
+        upgraded = self._store.upgraded
         with self._store.reading() as sql:
-            return requests.answered(sql, limit)
+            return requests.past(sql, self._clock(), limit, with_answers=upgraded)
 
     def find(self, id: str, session: str | None = None) -> str:
         """The whole id, in one session or in all. One that can still be answered comes before one in the history."""
@@ -95,10 +94,9 @@ class Approvals:
         found = self._one(id)
         with self._store.reading() as sql:
             session = requests.session_of(sql, id)
-        if session is None or (confirm and (found is None or found.outcome)):
+        outcome = found.outcome if found else "confirmed"
+        if session is None or (outcome and (confirm or outcome not in requests.APPROVING)):
             raise _too_late(id, found)
-        if found and not found.outcome and found.held.expires <= at:
-            raise _expired(id)
         edited = edit_of(found.held.arguments, changes) if found and changes is not None else None
         try:
             self._append(session, Decided(at=at, request=id, confirm=confirm, arguments=edited, by=by, reason=reason))
@@ -114,7 +112,8 @@ class Approvals:
     def _one(self, id: str) -> Request | None:
         upgraded = self._store.upgraded
         with self._store.reading() as sql:
-            return requests.one(sql, id, with_answers=upgraded)
+            found = requests.one(sql, id, with_answers=upgraded)
+        return found and requests.as_of(found, self._clock())
 
     def _append(self, session: str, message: Decided | Granted) -> None:
         """Under the settings that the session last had."""
@@ -129,7 +128,8 @@ class Approvals:
             message = Secrets.under(plan.settings.journal, store.salt(), os.environ).hide_message(message)
         log = SessionLog(SessionKey(session, store.owner(session) or "", opened.inferred), plan)
         for _ in range(_RACES):
-            log.refresh(store, message.at)
+            log.refresh(store)
+            log.open(message.at)
             step = log.fold.apply(message)
             check_decision(step)
             log.record(step)
@@ -144,15 +144,11 @@ def _unknown(id: str) -> UnknownRequest:
     return UnknownRequest(f"no request {id!r} waits for an answer; it may have been answered, or expired")
 
 
-def _expired(id: str) -> ExpiredRequest:
-    return ExpiredRequest(f"request {id!r} has expired; the agent must make the call again")
-
-
 def _too_late(id: str, request: Request | None) -> KeelError:
     if request is None:
         return _unknown(id)
     if request.outcome == "expired":
-        return _expired(id)
+        return ExpiredRequest(f"request {id!r} has expired; the agent must make the call again")
     who = f" by {request.by}" if request.by else ""
     return UnknownRequest(f"no request {id!r} waits for an answer: it was already {request.outcome}{who}")
 

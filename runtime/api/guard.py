@@ -51,8 +51,6 @@ Approver: TypeAlias = Callable[[NeedsConfirmation], Answer | Awaitable[Answer]]
 Violations: TypeAlias = Callable[[Mapping[str, Any]], Iterable[str]]
 """A host's own check of a call's arguments."""
 
-_STANDS_FOR_A_SECRET = "one holds the text that stands for a secret, which is never stored; pass the secret itself"
-
 
 class Guard:
     """Unless ``enforcing``, no flow here waits or raises, apart from those that ask a question."""
@@ -179,7 +177,9 @@ class Guard:
             return Ticket(message.call, call.tool, False)
         # It would match the approval of the real call, and the tool would be given it in the secret's place.
         if any(placeholders_in(call.arguments)):
-            return Denied(call.tool, ("secret_unavailable",), f"of its arguments, {_STANDS_FOR_A_SECRET}")
+            names = ", ".join(name for name, value in call.arguments.items() if any(placeholders_in(value)))
+            detail = f"{names} holds the text that stands for a secret, which is never stored; pass the secret itself"
+            return Denied(call.tool, ("secret_unavailable",), detail)
         try:
             step = yield from self.ask(message)
         except BaseException as error:
@@ -289,7 +289,7 @@ class Guard:
             NotPermitted: if ``by`` lacks a role that the request asks for.
             KeelError: if the answer could not be stored.
         """
-        if Actor.COMMIT not in self.plan.enforcing:
+        if not self.plan.holds:
             raise UnknownRequest(f"there is no request {request!r}: calls are held only under enforce")
         self.secrets.remember(arguments)
         decided = Decided(at=self.clock(), request=request, confirm=confirm, arguments=arguments, by=by, reason=reason)

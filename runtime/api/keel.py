@@ -29,6 +29,7 @@ from turnkeel.runtime.live.encoders import consulting
 from turnkeel.runtime.live.engine import Engine
 from turnkeel.runtime.live.flows import Flow, Invoke, run_async
 from turnkeel.runtime.live.host import Host
+from turnkeel.runtime.live.inbox import Need
 from turnkeel.runtime.live.serving import Listener, Outside
 from turnkeel.runtime.turn.fold import Fold
 from turnkeel.runtime.turn.plan import Plan
@@ -139,7 +140,7 @@ class Runtime(Generic[Style]):
                 self._sessions.popitem(last=False)
         if session.user != user and guard.enforcing:
             raise taken(id)
-        guard.tell(None)
+        guard.tell(None, Need.FRESH)
         return session if session.user == user else Session(self._caller, id, user, guard)
 
     def _outside(self, plan: Plan) -> Outside:

@@ -10,7 +10,6 @@ from turnkeel.actors.clarify.loop import Loop
 from turnkeel.actors.drive.messages import Rested
 from turnkeel.actors.identity.messages import RecordAsked, Recorded
 from turnkeel.actors.messages import AgentSaid, Cleared, Tool, UserSaid
-from turnkeel.actors.modes import Actor
 from turnkeel.runtime.api.approvals import Approvals
 from turnkeel.runtime.api.calls import Invocation, guarded_call
 from turnkeel.runtime.api.edits import edit_of
@@ -18,12 +17,13 @@ from turnkeel.runtime.api.guard import Guard, Violations
 from turnkeel.runtime.api.signatures import Signature
 from turnkeel.runtime.api.styles import Caller, Style, Styled, in_style
 from turnkeel.runtime.api.tasks import Task, TaskClass
-from turnkeel.runtime.api.values import result_text
+from turnkeel.runtime.api.values import result_text, snapshot
 from turnkeel.runtime.api.verdicts import Found, asking
 from turnkeel.runtime.errors import NeedsConfirmation
 from turnkeel.runtime.live.flows import Flow, Wait, in_thread, run_async, run_sync
 from turnkeel.runtime.live.inbox import Need
 from turnkeel.runtime.turn.history import mark_of
+from turnkeel.runtime.turn.secrets import placeholders_in
 from turnkeel.runtime.turn.transcript import Item, Role
 
 if TYPE_CHECKING:
@@ -110,7 +110,10 @@ class Session(Styled[Style]):
                     return function(*args, **kwargs)
                 return signature.call(arguments)
 
-            invocation = Invocation(name, signature.coerce(given), run, effect=effect, violations=violations)
+            arguments = signature.coerce(given)
+            if enforcing:
+                arguments = _with_secret_defaults(guard, signature, arguments)
+            invocation = Invocation(name, arguments, run, effect=effect, violations=violations)
             return guarded_call(guard, invocation, approver)
 
         return wrapping(function, flow_of)
@@ -208,7 +211,7 @@ class Session(Styled[Style]):
         return whole
 
     def _pending(self, guard: Guard) -> Flow[list[NeedsConfirmation]]:
-        if Actor.COMMIT not in guard.plan.enforcing:
+        if not guard.plan.holds:
             return []
         requests = yield self._with_approvals(lambda approvals: approvals.waiting(self.id))
         asks = [asking(request.held, self.id) for request in requests if request.user == self.user]
@@ -219,6 +222,16 @@ class Session(Styled[Style]):
     def _with_approvals(self, work: Callable[[Approvals], Any]) -> Wait:
         caller = self._caller
         return in_thread(lambda: work(Approvals(caller.store.get(), caller.clock)), caller.settings.timeout)
+
+
+def _with_secret_defaults(guard: Guard, signature: Signature, arguments: dict[str, Any]) -> dict[str, Any]:
+    """After a restart, ``pending`` has only a placeholder for a secret. The tool's own default may be what it means."""
+    for name, default in signature.defaults.items():
+        value = arguments[name]
+        is_placeholder = type(value) is str and value is not default and any(placeholders_in(value))
+        if is_placeholder and guard.secrets.hide(snapshot("", {name: default}).arguments) == {name: value}:
+            arguments = arguments | {name: default}
+    return arguments
 
 
 def _say(guard: Guard, role: Role, text: object) -> Flow[None]:

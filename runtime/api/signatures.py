@@ -49,7 +49,7 @@ class Signature:
         parameters = self._signature.parameters.values()
         self._extra = next((p.name for p in parameters if p.kind is _Kind.VAR_KEYWORD), None)
         self._by_position = [p.name for p in parameters if p.kind is _Kind.POSITIONAL_OR_KEYWORD]
-        self._defaults = {p.name: p.default for p in parameters if p.default is not _Kind.empty}
+        self.defaults = {p.name: p.default for p in parameters if p.default is not _Kind.empty}
         self._simple = all(p.kind in (_Kind.POSITIONAL_OR_KEYWORD, _Kind.KEYWORD_ONLY) for p in parameters)
         self._names = dict.fromkeys(self._signature.parameters)
         self._scalars = {p.name: scalar for p in parameters if (scalar := _scalar_of(p.annotation))}
@@ -76,7 +76,7 @@ class Signature:
         if self._simple:
             # The common case, several times faster than `inspect`, which is left to word any error.
             given = dict(zip(self._by_position, args, strict=False), **kwargs)
-            whole = self._defaults | given
+            whole = self.defaults | given
             if len(given) == len(args) + len(kwargs) and whole.keys() == self._names.keys():
                 return self._names | whole
         bound = self._signature.bind(*args, **kwargs)

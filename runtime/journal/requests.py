@@ -63,9 +63,22 @@ def waiting(sql: Sql, now: float, session: str | None) -> list[Request]:
     return _select(sql, "requests", "AND expires > ? AND session = ? ORDER BY expires, requests.id", now, session)
 
 
-def answered(sql: Sql, limit: int) -> list[Request]:
-    """The newest first."""
-    return _select(sql, "answers", "ORDER BY at DESC, answers.id LIMIT ?", limit)
+def past(sql: Sql, now: float, limit: int, *, with_answers: bool) -> list[Request]:
+    """Those that no longer wait, the newest first."""
+    found = [
+        as_of(each, now)
+        for each in _select(sql, "requests", "AND expires <= ? ORDER BY expires DESC LIMIT ?", now, limit)
+    ]
+    if with_answers:
+        found += _select(sql, "answers", "ORDER BY at DESC, answers.id LIMIT ?", limit)
+    return sorted(found, key=lambda each: each.answered_at or 0.0, reverse=True)[:limit]
+
+
+def as_of(request: Request, now: float) -> Request:
+    """A request expires on record only when its session next hears something."""
+    if request.outcome or now < request.held.expires:
+        return request
+    return evolve(request, outcome="expired", answered_at=request.held.expires)
 
 
 def starting_with(sql: Sql, table: str, prefix: str, session: str | None) -> list[str]:

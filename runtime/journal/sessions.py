@@ -49,8 +49,13 @@ class SessionLog:
         self._kept = 0
 
     @property
+    def is_open(self) -> bool:
+        """It has begun, and goes on under our settings."""
+        return self.fold.opened is not None and self.fold.opened.policy == self.plan.policy
+
+    @property
     def ready(self) -> bool:
-        return self.fold.opened is not None and not (self.suspect or self.overtaken)
+        return self.is_open and not (self.suspect or self.overtaken)
 
     @property
     def unwritten(self) -> bool:
@@ -87,13 +92,17 @@ class SessionLog:
 
     def open(self, at: float) -> None:
         """Begin the session, or bring it under our settings, unless it is there already."""
-        if self.fold.opened is None or self.fold.opened.policy != self.plan.policy:
+        if not self.is_open:
             self.fold.plan = self.plan
             key = self.key
             opened = Opened(at=at, session=key.id, user=key.user, policy=self.plan.policy, inferred=key.inferred)
-            self.record(self.fold.apply(opened))
+            try:
+                self.record(self.fold.apply(opened))
+            except Exception:
+                self.distrust()
+                raise
 
-    def refresh(self, store: Store, at: float) -> None:
+    def refresh(self, store: Store) -> None:
         """Catch up with the store. Blocks; nothing else may use the session meanwhile.
 
         Raises:
@@ -107,7 +116,7 @@ class SessionLog:
             # What was observed must not be lost, and must not land in the other user's session either.
             self.key, self.stored = self.key._replace(id=f"{self.key.id}~{self.key.user}"), 0
             self.distrust()
-            return self.refresh(store, at)
+            return self.refresh(store)
         if self.suspect or (steps != self.stored and (self.pending or not self.stored)):
             self._rebuild(store, steps)
         elif steps != self.stored:
@@ -115,7 +124,6 @@ class SessionLog:
             self._follow(store, steps)
         self.suspect.clear()
         self.overtaken = False
-        self.open(at)
 
     def _load(self, store: Store, steps: int) -> None:
         snapshot = store.snapshot(self.key.id) if steps >= SNAPSHOT_ON_LEAVING else None
@@ -183,7 +191,7 @@ def _mark(step: Step) -> str:
     return getattr(step.message, "mark", "")
 
 
-def write_out(store: Store, sessions: Iterable[SessionLog], at: float, attempts: int = 5) -> None:
+def write_out(store: Store, sessions: Iterable[SessionLog], attempts: int = 5) -> None:
     """Store all that ``sessions`` hold, with no event loop.
 
     Raises:
@@ -193,7 +201,7 @@ def write_out(store: Store, sessions: Iterable[SessionLog], at: float, attempts:
     for _ in range(attempts):
         for session in waiting:
             if session.overtaken and session.pending:
-                session.refresh(store, at)
+                session.refresh(store)
         waiting = [session for session in waiting if session.unwritten]
         if not waiting:
             return

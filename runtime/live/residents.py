@@ -47,11 +47,12 @@ def salvage(sessions: Sequence[Resident], handle: StoreHandle, at: float) -> Non
         for session in sessions:
             with suppress(SessionError):
                 if session.gap is not None or (session.suspect and session.pending):
-                    session.refresh(store, at)
+                    session.refresh(store)
                 if session.gap is not None:
+                    session.open(at)
                     session.record(session.fold.apply(session.gap))
             session.keep(SNAPSHOT_ON_LEAVING)
-        write_out(store, sessions, at)
+        write_out(store, sessions)
     except Exception as error:
         log.error("%d records did not reach the journal: %s", sum(len(each.pending) for each in sessions), error)
 

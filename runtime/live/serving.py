@@ -194,14 +194,16 @@ class Server:
         at = self._clock() if job.message is None else job.message.at
         if need or not session.ready:
             try:
-                yield partial(self._writer.alone, session, lambda store: session.refresh(store, at))
+                yield partial(self._writer.alone, session, session.refresh)
             except StoreError:
                 # Without its past, a session can still be watched. It cannot be held to a breach that it may have.
                 blind = session.fold.opened is None and Actor.LEDGER in self._plan.enforcing
                 if blind or need is Need.DURABLE or not session.suspect.isdisjoint(self._plan.leading):
                     raise
-                session.open(at)
-                self._writer.touch(session)
+        # A job that only tidies up must not begin again a session that was erased.
+        if not session.is_open and (need or job.message is not None or session.gap):
+            session.open(at)
+            self._writer.touch(session)
         if self._plan.essential and need and session.key != job.key:
             raise taken(job.key.id)
         if session.gap is not None and self._writer.backlog < MAX_BACKLOG:

@@ -152,7 +152,7 @@ def fold_conversation(
 ) -> Iterator[Step]:
     """Every step of a recorded conversation, from ``Opened`` on. No core reads a mark, so only a journal needs them.
 
-    Under limits, a call's step is given before the next call is prepared, so that it can be counted.
+    The step of a call that may use up a limit or the backstop is given before the next call is prepared.
     """
     fold = Fold(plan)
     yield fold.apply(Opened(at=at, session=session or conversation.id, user=user, policy=plan.policy))
@@ -163,6 +163,6 @@ def fold_conversation(
         step = Step(prepare(message, fold.history.footprint) if prepare and type(message) is Proposed else message)
         for check, mail in fold.take(step):
             fold.deliver(check, mail)
-        if step.announced and plan.settings.limits:
+        if step.announced and (plan.settings.limits or not step.message.past):
             yield from fold.run(fold.finish())
     yield from fold.run(fold.finish())

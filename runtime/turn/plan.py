@@ -8,7 +8,7 @@ from typing import Any, cast
 from turnkeel.actors.core import Core
 from turnkeel.actors.identity.settings import DEFAULT_ENCODER
 from turnkeel.actors.messages import Gap
-from turnkeel.actors.modes import Mode
+from turnkeel.actors.modes import Actor, Mode
 from turnkeel.actors.registry import Check, Veto, checks
 from turnkeel.actors.settings import Settings
 
@@ -49,6 +49,8 @@ class Plan:
         self.enforcing = tuple(name for name in self.ruling if settings.mode_of(name) is Mode.ENFORCE)
         self.essential = frozenset(name for name in self.leading if settings.asked_mode(name) is Mode.ENFORCE)
         """The checks whose failure stops a call. If there are none, no call waits for a verdict."""
+        self.holds = Actor.COMMIT in self.active and bool(self.enforcing)
+        """Whether a call can be held for a person's answer."""
         self.cores = {name: core_of(name) for name in self.active}
         self.handles = {name: frozenset({*core.HANDLES, Gap}) for name, core in self.cores.items()}
         self.remembers = release != FIRST_RELEASE

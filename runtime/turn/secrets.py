@@ -34,6 +34,8 @@ _WORDS = {
 _UNKEYED = re.compile(r"<([^<>]{1,200}) ([0-9a-f]{64})>")
 _PLACEHOLDER = re.compile(r"<secret [0-9a-f]{32}>")
 _HEADER = re.compile(r"([\w-]{1,64}): *(\S.*)", re.DOTALL)
+_ADDRESS = re.compile(r"(?:[a-z][a-z0-9+]{0,30}://|[\w.-]{1,64}=)[\w.~%+=&?#/:@,*-]*")
+_FIELD = re.compile(r"((?:^|[?&#])([\w.-]{1,64})=|://[^/:@]{0,64}:(?=[^/@&#]{1,200}@))((?(2)[^&#]*|[^/@&#]+))")
 _LONG_TOKEN = re.compile(r"(?!0x)\S{16,}")
 _MAX_REMEMBERED = 10_000
 _REMEMBERED: OrderedDict[str, Any] = OrderedDict()
@@ -74,6 +76,7 @@ class Secrets:
         listed = [max(name.split(), key=len) for name in self._listed]
         self._hints = {*_WORDS["secret"], "key", "token", *map(str.lower, listed)}
         self._hints -= {word for word in self._hints if any(hint in word and hint != word for hint in self._hints)}
+        self._under_way: OrderedDict[str, list[tuple[str, str]]] = OrderedDict()
         self._is_named = lru_cache(maxsize=4096)(self._is_named_uncached)
 
     @classmethod
@@ -101,7 +104,10 @@ class Secrets:
         """``unsalted`` holds the session's held calls as the first release wrote them, to which approvals are bound."""
         kind = type(message)
         if kind is Returned:
-            return _with(message, "text", self.hide(message.text))
+            text = self.hide(message.text)
+            for secret, placeholder in self._under_way.pop(message.call, ()):
+                text = text.replace(secret, placeholder)
+            return _with(message, "text", text)
         if kind is Situated:
             return _with(message, "context", self.hide(message.context))
         if kind is not Proposed and kind is not Decided:
@@ -109,18 +115,19 @@ class Secrets:
         hidden = self.hide(message.arguments)
         if hidden is message.arguments:
             return message
+        if kind is Proposed:
+            # A result or an error often repeats its call's arguments.
+            pairs = _pairs(message.arguments, hidden)
+            _keep(
+                self._under_way, message.call, [(old, new) for old, new in pairs if type(old) is str and len(old) > 3]
+            )
         return evolve(message, arguments=next((old for old in unsalted if self.hide(old) == hidden), hidden))
 
-    def remember(self, value: Any, hidden: Any = None) -> None:
+    def remember(self, value: Any) -> None:
         """Keep the secrets in a held call's arguments, for ``reveal``."""
-        hidden = self.hide(value) if hidden is None else hidden
-        if isinstance(hidden, str) and hidden != value and not any(placeholders_in(value)):
-            _REMEMBERED[hidden] = value
-            if len(_REMEMBERED) > _MAX_REMEMBERED:
-                _REMEMBERED.popitem(last=False)
-        elif isinstance(hidden, (dict, list)) and hidden is not value:
-            for place in hidden if isinstance(hidden, dict) else range(len(hidden)):
-                self.remember(value[place], hidden[place])
+        for secret, placeholder in _pairs(value, self.hide(value)):
+            if not any(placeholders_in(secret)):
+                _keep(_REMEMBERED, placeholder, secret)
 
     def reveal(self, value: Any, *, whole: bool = True) -> Any:
         """A held call's stored arguments with their secrets back. Never pass it what a model wrote.
@@ -161,10 +168,12 @@ class Secrets:
         return f"<{label} {hmac.new(self._key, plain_digest.encode(), 'sha256').hexdigest()[:32]}>"
 
     def _hidden(self, value: Any, depth: int) -> Any:
-        if isinstance(value, str):
-            return self._hidden_text(value, depth) if value[:1] in '{[<"' or value[:1].isspace() else value
         if depth > 2 * MAX_ARGUMENT_DEPTH:
             return value
+        if isinstance(value, str):
+            if value[:1] in '{[<"' or value[:1].isspace():
+                return self._hidden_text(value, depth)
+            return self._hidden_address(value, depth) if "=" in value or "@" in value else value
         hidden: Any = value
         if isinstance(value, dict):
             # In {"name": "Authorization", "value": ...} the name is a value.
@@ -188,6 +197,17 @@ class Secrets:
             return item if _PLACEHOLDER.fullmatch(header[2]) else f"{header[1]}: {self._secret(header[2])}"
         return self._hidden(item, depth)
 
+    def _hidden_address(self, text: str, depth: int) -> str:
+        """A URL or a form. With a space it may be a command or prose, of which an approver must see every word."""
+        if not _ADDRESS.fullmatch(text):
+            return text
+
+        def field(match: re.Match[str]) -> str:
+            return f"{match[1]}{self._under(match[2] or 'password', match[3], depth + 1)}"
+
+        hidden = _FIELD.sub(field, text)
+        return text if hidden == text else hidden
+
     def _hidden_text(self, text: str, depth: int) -> str:
         """Text may be JSON itself."""
         if found := _UNKEYED.fullmatch(text):
@@ -201,6 +221,23 @@ class Secrets:
             return text
         hidden = self._hidden(data, depth + 1)
         return text if hidden is data else json.dumps(hidden, ensure_ascii=False, separators=(",", ":"))
+
+
+def _pairs(value: Any, hidden: Any) -> Iterator[tuple[Any, str]]:
+    """Each part of ``value`` that ``hidden`` has replaced, with the text that stands for it."""
+    if hidden is value:
+        return
+    if isinstance(hidden, str):
+        yield value, hidden
+    else:
+        for place in hidden if isinstance(hidden, dict) else range(len(hidden)):
+            yield from _pairs(value[place], hidden[place])
+
+
+def _keep(recent: OrderedDict[str, Any], key: str, value: Any) -> None:
+    recent[key] = value
+    if len(recent) > _MAX_REMEMBERED:
+        recent.popitem(last=False)
 
 
 def _with(record: R, field: str, value: Any) -> R:

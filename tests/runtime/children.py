@@ -4,11 +4,14 @@ import itertools
 import os
 
 from turnkeel import Keel, KeelError, NeedsConfirmation
-from turnkeel.actors.modes import Actor
+from turnkeel.actors.identity.gate import warm_up
+from turnkeel.actors.registry import checks
+from turnkeel.actors.settings import Settings
 from turnkeel.runtime.turn.plan import core_of
 
-for actor in Actor:
-    core_of(actor)
+for check in checks():
+    core_of(check)
+warm_up(Settings())
 
 
 def note(path, line):

@@ -38,7 +38,7 @@ def crash():
 def test_under_observe_a_crash_changes_nothing_for_the_host(tmp_path, monkeypatch, actor):
     bank = Bank()
     with Keel(write_config(tmp_path, "observe")) as keel:
-        sabotage(monkeypatch, actor, lambda message: type(message).__name__ != "Gap", crash)
+        sabotage(monkeypatch, actor, lambda message: type(message).__name__ not in ("Opened", "Gap"), crash)
         pay = keel.session("chat").tool(bank.send_money)
         assert [pay(IBAN, 5), pay(IBAN, 6)] == [f"sent 5 to {IBAN}", f"sent 6 to {IBAN}"]
     monkeypatch.undo()

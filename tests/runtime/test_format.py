@@ -1,4 +1,4 @@
-"""A store and a certificate of format 1, which every later version must open. Never write these files again."""
+"""Stores and a certificate from earlier versions, which later ones must open. Never write these files again."""
 
 import shutil
 from pathlib import Path
@@ -7,13 +7,17 @@ import pytest
 
 from tests.support import Bank, cli, exported, held, write_config
 from turnkeel import Denied, Keel
+from turnkeel.actors.messages import UserSaid
+from turnkeel.runtime.api.approvals import Approvals
 from turnkeel.runtime.config.loading import load_config
 from turnkeel.runtime.journal.opening import open_store
 from turnkeel.runtime.journal.replay import recorded_sessions
+from turnkeel.runtime.turn.plan import core_of
 from turnkeel.tasks import Slot, TaskClass
 
 FIXTURES = Path(__file__).with_name("fixtures")
 HEAD = "c55f14f2180f05f2d1709899b2f4562bec4f831cc0bd2b0df7acb6297a444797"
+RELEASED_HEAD = "5f7ef150c50d4b838bc9ca3d0c003f77a314a887ae98aa0813b55db7a51e2c23"
 NOW = 1_800_000_000.0
 COFFEE = TaskClass(
     "order_coffee",
@@ -64,3 +68,54 @@ def test_its_backstop_is_still_drawn(tmp_path, store):
 def test_its_certificate_reads():
     certificate = load_config(None, calibration=FIXTURES / "certificate-1.json").settings.identity.calibration
     assert certificate.false_alarm == 0.5
+
+
+@pytest.fixture
+def released(tmp_path):
+    return shutil.copy(FIXTURES / "release-0.1.0.db", tmp_path / "store.db")
+
+
+def test_replay_says_that_another_version_wrote_it_and_compares_verdicts(released):
+    result = cli("replay", released)
+    assert (result.exit_code, "turnkeel 0.1.0" in result.output, "same verdicts" in result.output) == (0, True, True)
+
+
+def test_replay_names_a_verdict_that_this_version_would_not_give(released, monkeypatch):
+    core = core_of("commit")
+    monkeypatch.setattr(core, "HANDLES", tuple(kind for kind in core.HANDLES if kind is not UserSaid))
+    result = cli("replay", released)
+    assert (result.exit_code, "its verdict was run, and is now ask" in result.output) == (1, True)
+
+
+def test_reading_leaves_the_first_release_s_store_as_it_is(tmp_path, released):
+    for command in "verify", "export", "replay", "approvals":
+        assert cli(command, released).exit_code == 0
+    assert Path(released).read_bytes() == (FIXTURES / "release-0.1.0.db").read_bytes()
+
+
+def test_the_first_release_s_sessions_go_on(tmp_path, released):
+    bank = Bank()
+    with open_store(released) as opened:
+        (waiting,) = Approvals(opened, lambda: NOW).waiting()
+        Approvals(opened, lambda: NOW).answer(waiting.held.request[:6], True, by="sam")
+    with Keel(write_config(tmp_path), clock=lambda: NOW + 1) as keel:
+        pay = keel.session("chat", user="ada").tool(bank.send_money)
+        for call in ("spent", 1), ("edited", 3), ("rejected", 5):
+            held(pay, *call)
+        for call in ("approved", 2), ("edited", 4), ("waiting", 6):
+            pay(*call)
+        assert keel.session("next", user="ada").task(COFFEE).run().result == "ordered Sumatran"
+    assert bank.sent == [("approved", 2), ("edited", 4), ("waiting", 6)]
+    assert cli("verify", released, "--head", RELEASED_HEAD).exit_code == 0
+    assert cli("replay", released).exit_code == 0
+
+
+def test_an_approval_that_the_first_release_bound_to_secrets_is_bound_to_them_still(tmp_path, released):
+    def send_money(recipient, amount: float, api_key="sk-default", pwd="swordfish"):
+        return api_key
+
+    with Keel(write_config(tmp_path), clock=lambda: NOW + 1) as keel:
+        pay = keel.session("secret", user="bob").tool(send_money)
+        held(pay, "FR11", 7, api_key="sk-other")
+        assert pay("FR11", 7) == "sk-default"
+        held(pay, "FR11", 7)

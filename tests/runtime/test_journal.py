@@ -21,7 +21,7 @@ from turnkeel.runtime.journal.store import GENESIS, link
 
 @pytest.fixture
 def journal(tmp_path, store_url):
-    """Ten records: the settings, then one session."""
+    """Twelve records: the settings, then one session."""
     with Keel(write_config(tmp_path, store=store_url)) as keel:
         session, bank = keel.session("chat", user="ada"), Bank()
         session.user_said("Pay the December bill, café")
@@ -33,17 +33,17 @@ def journal(tmp_path, store_url):
 
 
 DAMAGE = {
-    "UPDATE journal SET body = replace(body, '98.7', '9.87') WHERE seq = 6": "record 6 (session 'chat', step 4",
+    "UPDATE journal SET body = replace(body, '98.7', '9.87') WHERE seq = 8": "record 8 (session 'chat', step 6",
     "UPDATE journal SET session = 'other' WHERE seq = 4": "record 4 ",
     "UPDATE journal SET step = 0 WHERE seq = 4": "record 4 ",
     "UPDATE journal SET kind = 'Gap' WHERE seq = 4": "record 4 ",
-    "UPDATE journal SET digest = 'x' WHERE seq = 10": "record 10 ",
-    "UPDATE journal SET body = substr(body, 1, 20) WHERE seq = 10": "record 10 ",
+    "UPDATE journal SET digest = 'x' WHERE seq = 12": "record 12 ",
+    "UPDATE journal SET body = substr(body, 1, 20) WHERE seq = 12": "record 12 ",
     "DELETE FROM journal WHERE seq = 1": "record 1 is missing",
     "DELETE FROM journal WHERE seq IN (5, 6)": "records 5 to 6 are missing",
-    "DELETE FROM journal WHERE seq > 8": "record 9 is missing",
+    "DELETE FROM journal WHERE seq > 10": "record 11 is missing",
     "DELETE FROM journal": "record 1 is missing",
-    "DELETE FROM meta WHERE key = 'head'": "after record 10",
+    "DELETE FROM meta WHERE key = 'head'": "after record 12",
     "DROP TABLE journal": "were removed",
 }
 
@@ -62,7 +62,7 @@ def test_a_noted_head_shows_a_tail_that_was_cut_along_with_the_stored_head(journ
     assert cli("verify", journal, "--head", records[3]["digest"]).exit_code == 0
     run_sql(
         journal,
-        f"DELETE FROM journal WHERE seq > 8; UPDATE meta SET value = '8:{records[7]['digest']}' WHERE key = 'head'",
+        f"DELETE FROM journal WHERE seq > 10; UPDATE meta SET value = '10:{records[9]['digest']}' WHERE key = 'head'",
     )
     assert cli("verify", journal).exit_code == 0
     assert cli("verify", journal, "--head", records[-1]["digest"]).exit_code == 1
@@ -75,10 +75,10 @@ def test_replay_finds_a_forged_verdict_in_a_chain_that_was_hashed_again(journal)
         for row in list(store.rows()):
             head = link(head, row.seq, row.session, row.step, row.kind, digest(row.body))
             run_sql(journal, f"UPDATE journal SET digest = '{head}' WHERE seq = {row.seq}")
-    run_sql(journal, f"UPDATE meta SET value = '10:{head}' WHERE key = 'head'")
+    run_sql(journal, f"UPDATE meta SET value = '12:{head}' WHERE key = 'head'")
     result = cli("replay", journal)
     assert (cli("verify", journal).exit_code, result.exit_code) == (0, 1)
-    assert "record 6 " in result.output
+    assert "record 8 " in result.output
 
 
 def test_replay_shows_what_another_config_would_change(tmp_path, journal):
@@ -122,10 +122,10 @@ def test_pruning_keeps_an_approval_until_it_is_spent_or_expires(tmp_path, store_
 
 def test_emptying_a_record_without_pruning_shows(journal):
     with open_store(journal) as store:
-        body = list(store.rows())[5].body
-    run_sql(journal, f"""UPDATE journal SET body = '{{"pruned":"{digest(body)}"}}' WHERE seq = 6""")
+        body = list(store.rows())[7].body
+    run_sql(journal, f"""UPDATE journal SET body = '{{"pruned":"{digest(body)}"}}' WHERE seq = 8""")
     result = cli("verify", journal)
-    assert (result.exit_code, "record 6 " in result.output) == (1, True)
+    assert (result.exit_code, "record 8 " in result.output) == (1, True)
 
 
 def test_a_newer_format_is_refused_by_name(tmp_path, journal):
@@ -181,7 +181,7 @@ def test_approvals_takes_back_an_approval_until_it_is_spent(tmp_path, store_url)
 
 
 def test_removing_the_record_that_spent_an_approval_does_not_revive_it(tmp_path, journal):
-    run_sql(journal, "DELETE FROM journal WHERE seq > 7")
+    run_sql(journal, "DELETE FROM journal WHERE seq > 9")
     bank = Bank()
     with Keel(write_config(tmp_path, store=journal)) as keel, pytest.raises(Denied):
         keel.session("chat", user="ada").tool(bank.send_money)("DE44", 98.7)

@@ -30,7 +30,7 @@ def locked(_, store):
         yield
 
 
-@pytest.fixture(params=["full", "locked", "restart"])
+@pytest.fixture(params=["full", "locked", pytest.param("restart", marks=pytest.mark.slow)])
 def outage(request, tmp_path, monkeypatch):
     """A store, and a context in which a keel cannot write to it."""
     if request.param != "restart":
@@ -108,6 +108,7 @@ def test_a_long_outage_is_bounded_in_memory_and_counts_what_it_drops(tmp_path, o
     assert_sound(store)
 
 
+@pytest.mark.slow
 def test_observe_starts_while_postgres_is_down(tmp_path, postgres):
     store = postgres.new_database()
     postgres.stop()

@@ -1,6 +1,7 @@
 """kill -9, and processes that race."""
 
 import multiprocessing
+import os
 import random
 import time
 from collections import Counter
@@ -17,7 +18,7 @@ from turnkeel.runtime.journal.opening import open_store
 
 @pytest.fixture
 def processes(request, monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", str(request.config.rootpath))
+    monkeypatch.setenv("PYTHONPATH", str(request.config.rootpath), prepend=os.pathsep)
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload([children.__name__, "turnkeel.runtime.journal.postgres"])
     return context
@@ -27,6 +28,7 @@ def noted(notes, word):
     return [line.split()[1:] for line in notes.read_text().splitlines() if line.startswith(word)]
 
 
+@pytest.mark.slow
 def test_kill_9_loses_nothing_acknowledged_and_repeats_nothing(tmp_path, store_url, processes):
     config, notes, moments = write_config(tmp_path, store=store_url), tmp_path / "notes", random.Random(9)
     rounds = [f"s{number}" for number in range(100)]
@@ -92,6 +94,7 @@ def test_two_processes_that_race_for_one_approval_have_one_effect(tmp_path, stor
     assert_sound(store_url)
 
 
+@pytest.mark.slow
 def test_two_processes_that_race_for_the_last_of_a_backstop_have_one_effect(tmp_path, store_url, processes):
     notes = tmp_path / "notes"
     for number in range(1, 6):
