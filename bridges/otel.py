@@ -144,7 +144,7 @@ class _Reporter:
             elif isinstance(event, Closed):
                 self._requests.add(1, {"turnkeel.request.outcome": event.outcome})
             elif isinstance(event, Fault):
-                self._faults.add(1, {"turnkeel.actor": event.actor.value})
+                self._faults.add(1, {"turnkeel.actor": str(event.actor)})
             elif isinstance(event, Measured):
                 self._leakage.record(event.leakage)
 

@@ -1,0 +1,23 @@
+"""The ``--otel`` switch of ``serve`` and ``mcp``."""
+
+from contextlib import AbstractContextManager, nullcontext
+
+import click
+
+from turnkeel.bridges.extras import needs
+from turnkeel.bridges.keel import Keel
+from turnkeel.runtime.errors import InputError
+
+option = click.option("--otel", is_flag=True, help="Export spans and metrics, as the OTEL_* variables say.")
+
+
+def exported(keel: Keel, wanted: bool) -> AbstractContextManager[None]:
+    """Enter this before ``keel``, so that the spans of its last calls are sent too."""
+    if not wanted:
+        return nullcontext()
+    try:
+        with needs("otel"):
+            from turnkeel.bridges.otel_export import exporting
+    except ImportError as error:
+        raise InputError("--otel", str(error)) from None
+    return exporting(keel)
