@@ -9,10 +9,11 @@ from urllib.parse import parse_qs
 import trio
 
 from turnkeel.actors.modes import Mode
-from turnkeel.bridges.proxy.client import Client, header
-from turnkeel.bridges.proxy.failure import Failure, Unreadable
+from turnkeel.bridges.proxy.failure import Failure
 from turnkeel.bridges.proxy.metrics import CONTENT_TYPE, Metrics
-from turnkeel.bridges.proxy.wire import Object, parse
+from turnkeel.bridges.proxy.transport.client import Client, header
+from turnkeel.bridges.wire.events import Unreadable, parse
+from turnkeel.bridges.wire.fields import Object
 from turnkeel.runtime.api.approvals import decide, request_record
 from turnkeel.runtime.api.keel import Runtime
 from turnkeel.runtime.errors import ExpiredRequest, KeelError, StoreError, UnknownRequest

@@ -1,23 +1,24 @@
 """The ASGI application: each request to its route, and each failure to its protocol's error."""
 
-import logging
 import time
+from contextlib import suppress
 
 import trio
 
 from turnkeel.actors.modes import Mode
-from turnkeel.bridges.proxy import websockets
 from turnkeel.bridges.proxy.admin import PREFIX, Admin
-from turnkeel.bridges.proxy.client import Client, Receive, Scope, Send, too_large
-from turnkeel.bridges.proxy.enforcing import Enforcer
-from turnkeel.bridges.proxy.failure import Failure, log_crash
+from turnkeel.bridges.proxy.failure import Failure, log, log_crash
+from turnkeel.bridges.proxy.judging.enforcing import Enforcer
+from turnkeel.bridges.proxy.judging.observing import Observer
+from turnkeel.bridges.proxy.judging.sessions import Sessions
+from turnkeel.bridges.proxy.judging.turns import read_body
 from turnkeel.bridges.proxy.metrics import Metrics
-from turnkeel.bridges.proxy.observing import Observer
-from turnkeel.bridges.proxy.routes import Purpose, Route, route_of, segments
-from turnkeel.bridges.proxy.upstream import Upstream, relay
+from turnkeel.bridges.proxy.routes import Purpose, Route, is_listed, route_of, segments
+from turnkeel.bridges.proxy.transport import websockets
+from turnkeel.bridges.proxy.transport.client import Client, Receive, Scope, Send, too_large
+from turnkeel.bridges.proxy.transport.upstream import Upstream, relay
+from turnkeel.bridges.wire.events import Unreadable
 from turnkeel.runtime.api.keel import Runtime, guard_for
-
-log = logging.getLogger("turnkeel")
 
 _HUNG_UP = 499
 """What the metrics say of a client that went before its answer began."""
@@ -36,13 +37,16 @@ class Proxy:
         self._enforcer: Enforcer | None = None
         self._observer: Observer | None = None
         self._open: set[trio.CancelScope] = set()
+        self._unjudged = keel._config.proxy.unjudged
         if keel.mode != Mode.OFF:
             keel._listeners.append(self._metrics.note)
-            guard = guard_for(keel, "any")
+            guard, sessions = guard_for(keel, "any"), Sessions(keel, keel._config)
             if guard.enforcing:
-                self._enforcer = Enforcer(keel, upstream, limit)
+                self._enforcer = Enforcer(sessions, upstream, limit)
             else:
-                self._observer = Observer(keel, upstream, limit, injecting=guard.injecting)
+                self._observer = Observer(
+                    sessions, upstream, limit, injecting=guard.injecting, patience=guard.plan.settings.timeout
+                )
 
     def close(self) -> None:
         if self._observer is not None:
@@ -54,6 +58,11 @@ class Proxy:
             scope.cancel()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            for stage in ("startup", "shutdown"):
+                await receive()
+                await send({"type": f"lifespan.{stage}.complete"})
+            return
         parts = segments(scope["raw_path"]) if scope["raw_path"].startswith(b"/") else None
         route = route_of(scope.get("method", "GET"), self._prefix + (parts or []), scope["headers"])
         if parts and parts[0] == PREFIX and scope["type"] == "http":
@@ -103,13 +112,19 @@ class Proxy:
             await self._admin.serve(client, parts[1:])
         elif limit is not None and (client.length or 0) > limit:
             raise too_large(limit)
-        elif route.purpose is Purpose.TURN and (judging := self._enforcer or self._observer):
-            await judging.turn(client, route.protocol)
-        elif route.purpose is Purpose.RETRIEVAL and self._enforcer:
-            await self._enforcer.retrieval(client, route.protocol)
+        elif (judging := self._enforcer or self._observer) and not is_listed(client.path, self._unjudged):
+            await judging.serve(client, await self._by_its_body(client, route))
         else:
             async with self.upstream.forward(client, client.chunks(limit)) as reply:
                 await relay(reply, client)
+
+    async def _by_its_body(self, client: Client, route: Route) -> Route:
+        """An invocation is a turn if it holds messages. One too large to be a turn is left unread."""
+        if route.purpose is Purpose.INVOCATION and (client.length or 0) <= self.limit:
+            with suppress(Unreadable):
+                if "messages" in read_body(client.headers, await client.body(self.limit), self.limit):
+                    return Route(Purpose.TURN, route.protocol)
+        return route
 
     async def _websocket(
         self, scope: Scope, receive: Receive, send: Send, route: Route, parts: list[str] | None
@@ -117,8 +132,11 @@ class Proxy:
         try:
             if parts is None or parts[:1] == [PREFIX]:
                 raise Failure(404, "there is no WebSocket at this path")
-            if self._enforcer:
-                raise Failure(403, "the calls in a WebSocket cannot be judged, so enforce refuses it; use HTTP")
+            if not is_listed(scope["raw_path"], self._unjudged):
+                if self._enforcer:
+                    raise Failure(403, "the calls in a WebSocket cannot be judged, so enforce refuses it; use HTTP")
+                if self._observer:
+                    self._observer.unjudged(list(scope["headers"]), scope["query_string"], "a WebSocket passed unread")
             return await websockets.tunnel(self.upstream, scope, receive, send, self.limit)
         except Failure as failure:
             await websockets.refuse(send, route.protocol, failure)

@@ -15,10 +15,6 @@ class Failure(Exception):
         self.message = message
 
 
-class Unreadable(Exception):
-    """A body cannot be read in just one way. The message completes "it cannot be read: ..." and quotes no content."""
-
-
 def log_crash(what: str, error: BaseException) -> None:
     """Without the error's own text, which may quote a header or a body."""
     where = "".join(traceback.format_tb(error.__traceback__))

@@ -1,23 +1,24 @@
 """Which of the model APIs a request is for, however its path is spelt."""
 
+from collections.abc import Sequence
 from enum import Enum, auto
+from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from turnkeel.bridges.proxy.anthropic import Anthropic
-from turnkeel.bridges.proxy.chat import Chat
-from turnkeel.bridges.proxy.client import Headers, header
-from turnkeel.bridges.proxy.protocol import Protocol
-from turnkeel.bridges.proxy.responses import Responses
-
-CHAT, RESPONSES, ANTHROPIC = Chat(), Responses(), Anthropic()
-PROTOCOLS = (CHAT, RESPONSES, ANTHROPIC)
+from turnkeel.bridges.proxy.protocols import ANTHROPIC, CHAT, RESPONSES
+from turnkeel.bridges.proxy.protocols.protocol import Protocol
+from turnkeel.bridges.proxy.transport.client import Headers, header
 
 
 class Purpose(Enum):
     TURN = auto()
     """The model is asked for a reply."""
+    COMPACTION = auto()
+    """A history is sent, and comes back shorter."""
+    INVOCATION = auto()
+    """A model server's one route for all that it does. Only the body tells whether this is a turn."""
     RETRIEVAL = auto()
     """A reply that the provider has stored is fetched."""
     OTHER = auto()
@@ -30,7 +31,7 @@ class Route(NamedTuple):
 
     @property
     def label(self) -> str:
-        return "other" if self.purpose is Purpose.OTHER else self.protocol.name
+        return "other" if self.purpose in (Purpose.OTHER, Purpose.INVOCATION) else self.protocol.name
 
 
 @lru_cache(maxsize=256)
@@ -51,6 +52,13 @@ def segments(path: bytes) -> list[str] | None:
     return kept
 
 
+def is_listed(path: bytes, patterns: Sequence[str]) -> bool:
+    """Whether the operator lists ``path``. It must match both as it is spelt and as a lenient server would read it."""
+    readings = [path.decode("latin-1").lower().rstrip("/"), "/" + "/".join(segments(path) or ())]
+    wanted = [pattern.lower().rstrip("/") for pattern in patterns]
+    return any(all(fnmatchcase(reading, pattern) for reading in readings) for pattern in wanted)
+
+
 def _api(parts: list[str]) -> Protocol | None:
     if parts[-2:] == ["chat", "completions"]:
         return CHAT
@@ -66,7 +74,11 @@ def route_of(method: str, parts: list[str], headers: Headers) -> Route:
         api = _api(parts)
         if api is not None and method != "GET":
             return Route(Purpose.TURN, api)
+        if parts[-2:] == ["responses", "compact"]:
+            return Route(Purpose.COMPACTION, RESPONSES)
+        if parts[-1:] == ["invocations"] and method == "POST":
+            return Route(Purpose.INVOCATION, CHAT)
         stored = api or _api(parts[:-1]) or (_api(parts[:-2]) if parts[-1:] == ["cancel"] else None)
-        if stored in (CHAT, RESPONSES) and parts[-2:] not in (["responses", "compact"], ["responses", "input_tokens"]):
+        if stored in (CHAT, RESPONSES) and parts[-2:] != ["responses", "input_tokens"]:
             return Route(Purpose.RETRIEVAL, CHAT if stored is CHAT else RESPONSES)
     return Route(Purpose.OTHER, ANTHROPIC if header(headers, b"anthropic-version") else CHAT)

@@ -13,6 +13,7 @@ import click
 import trio
 
 from turnkeel.bridges.keel import Keel
+from turnkeel.cli import telemetry
 from turnkeel.runtime.errors import InputError
 
 _EXTRA = ("brotli", "httpcore", "httpx", "hypercorn", "prometheus_client", "wsproto", "zstandard")
@@ -34,6 +35,7 @@ def _seconds(_: click.Context, option: click.Parameter, value: float) -> float:
 @click.option("--max-body", default=50 << 20, type=click.IntRange(1), metavar="BYTES", help="For a model request.")
 @click.option("--timeout", default=600.0, callback=_seconds, metavar="SECONDS", help="Of silence from the upstream.")
 @click.option("--drain", default=25.0, callback=_seconds, metavar="SECONDS", help="For open requests, at shutdown.")
+@telemetry.option
 def command(
     upstream: str,
     port: int,
@@ -44,16 +46,18 @@ def command(
     max_body: int,
     timeout: float,
     drain: float,
+    otel: bool,
 ) -> None:
-    """Proxy OpenAI Chat Completions and Responses, and Anthropic Messages. Other routes pass through.
+    """Proxy OpenAI Chat Completions and Responses, and Anthropic Messages.
 
-    Clients name their session in the x-turnkeel-session header. Health, metrics and approvals are under /_turnkeel/,
-    and the approval routes are closed unless TURNKEEL_APPROVAL_TOKEN is set.
+    Other routes pass through, but under enforce not with a reply that carries tool calls. Clients name their session
+    in the x-turnkeel-session header. Health, metrics and approvals are under /_turnkeel/, and the approval routes are
+    closed unless TURNKEEL_APPROVAL_TOKEN is set or the config names approvers.
     """
     try:
         from turnkeel.bridges.proxy import admin, app, server
-        from turnkeel.bridges.proxy.connections import is_loopback
-        from turnkeel.bridges.proxy.upstream import Upstream
+        from turnkeel.bridges.proxy.transport.connections import is_loopback
+        from turnkeel.bridges.proxy.transport.upstream import Upstream
     except ModuleNotFoundError as error:
         if (error.name or "").partition(".")[0] not in _EXTRA:
             raise
@@ -64,7 +68,7 @@ def command(
     provider = Upstream(upstream, timeout)
     keel = Keel(config, mode=mode, store=store)
     token = os.environ.get(admin.TOKEN_VARIABLE, "").strip()
-    with server.listen(host, port) as listener, keel:
+    with server.listen(host, port) as listener, telemetry.exported(keel, otel), keel:
         proxy = app.Proxy(keel, provider, limit=max_body, timeout=timeout, token=token)
         bound, port = listener.getsockname()[:2]
         lines = [f"turnkeel ({keel.mode}): http://{f'[{bound}]' if ':' in bound else bound}:{port} -> {provider.name}"]
@@ -72,6 +76,8 @@ def command(
             lines.append("Nothing is recorded or checked; add --mode observe to begin.")
         elif keel.mode == "enforce" and not token:
             lines.append(f"{admin.TOKEN_VARIABLE} is not set, so answer held calls with `turnkeel approvals`.")
+        if keel.mode != "off" and keel._config.proxy.unjudged:
+            lines.append(f"These routes pass unjudged: {', '.join(keel._config.proxy.unjudged)}")
         if not is_loopback(bound):
             lines.append("Other machines can reach this port, and keys cross it unencrypted; put TLS in front of it.")
         try:

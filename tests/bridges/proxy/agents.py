@@ -13,7 +13,7 @@ from tests.bridges.proxy.hosting import KEY
 from tests.bridges.proxy.wires import Call
 
 TOOLS = ("look_up", "send_money", "write_file")
-SCHEMA = {"type": "object", "properties": {}}
+PARAMETERS = {"look_up": ["query"], "send_money": ["recipient", "amount"], "write_file": ["path", "text"]}
 ERRORS = (openai.APIError, anthropic.APIError)
 
 
@@ -29,6 +29,11 @@ class Reply(NamedTuple):
     @property
     def made(self):
         return [(call.tool, call.arguments) for call in self.calls]
+
+
+def _described(name, key):
+    schema = {"type": "object", "properties": {each: {} for each in PARAMETERS.get(name, ())}}
+    return {"name": name, "description": f"Does {name}", key: schema}
 
 
 @cache
@@ -67,7 +72,7 @@ class ChatAgent(Agent):
     path = "/v1/chat/completions"
 
     def ask(self):
-        tools = [{"type": "function", "function": {"name": name, "parameters": SCHEMA}} for name in self.tools]
+        tools = [{"type": "function", "function": _described(name, "parameters")} for name in self.tools]
         request = {"model": "m", "messages": self.history, "tools": tools or openai.omit, **self.options}
         if self.stream:
             with self.client().chat.completions.stream(**request) as stream:
@@ -76,10 +81,12 @@ class ChatAgent(Agent):
             self.last = self.client().chat.completions.create(**request)
         choice = self.last.choices[0]
         made = [(call.id, call.function.name, call.function.arguments) for call in choice.message.tool_calls or ()]
-        self.history.append({"role": "assistant", "content": choice.message.content})
-        if made:
-            calls = [{"id": i, "type": "function", "function": {"name": n, "arguments": a}} for i, n, a in made]
-            self.history[-1]["tool_calls"] = calls
+        self.history.append({"role": "assistant", "content": choice.message.content, **choice.message.model_extra})
+        for call in choice.message.tool_calls or ():
+            function = {"name": call.function.name, "arguments": call.function.arguments}
+            sent = {**call.model_extra, "id": call.id, "type": "function", "function": function}
+            sent.pop("index", None)
+            self.history[-1].setdefault("tool_calls", []).append(sent)
         return Reply(choice.message.content or "", [_call(*each) for each in made], choice.finish_reason)
 
     def add_results(self, results):
@@ -93,16 +100,22 @@ class MessagesAgent(Agent):
         settings = {"max_retries": 0, "default_headers": self.headers, "http_client": _connections(anthropic)}
         return anthropic.Anthropic(base_url=self.url, api_key=self.key, **settings)
 
+    def messages(self):
+        return self.client().messages
+
+    def keep(self, blocks):
+        self.history.append({"role": "assistant", "content": blocks})
+
     def ask(self):
-        tools = [{"name": name, "input_schema": SCHEMA} for name in self.tools] or anthropic.omit
+        tools = [_described(name, "input_schema") for name in self.tools] or anthropic.omit
         request = {"model": "m", "max_tokens": 99, "messages": self.history, "tools": tools, **self.options}
         if self.stream:
-            with self.client().messages.stream(**request) as stream:
+            with self.messages().stream(**request) as stream:
                 self.last = stream.get_final_message()
         else:
-            self.last = self.client().messages.create(**request)
+            self.last = self.messages().create(**request)
         blocks = [block.model_dump(exclude_none=True, warnings=False) for block in self.last.content]
-        self.history.append({"role": "assistant", "content": blocks})
+        self.keep(blocks)
         calls = [Call(each["name"], each.get("input"), each["id"]) for each in blocks if each["type"] == "tool_use"]
         return Reply("\n\n".join(each["text"] for each in blocks if "text" in each), calls, self.last.stop_reason)
 
@@ -111,11 +124,25 @@ class MessagesAgent(Agent):
         self.history.append({"role": "user", "content": blocks})
 
 
+class ThreadAgent(MessagesAgent):
+    """The provider keeps the history, under the last message's id."""
+
+    def messages(self):
+        return self.client().beta.messages
+
+    def ask(self):
+        self.options.setdefault("thread", {"type": "create"})
+        return super().ask()
+
+    def keep(self, blocks):
+        self.history, self.options["thread"] = [], {"type": "continue", "previous_message_id": self.last.id}
+
+
 class ResponsesAgent(Agent):
     path = "/v1/responses"
 
     def ask(self):
-        tools = [{"type": "function", "name": name, "parameters": SCHEMA, "strict": False} for name in self.tools]
+        tools = [{"type": "function", **_described(name, "parameters"), "strict": False} for name in self.tools]
         request = {"model": "m", "input": self.history, "tools": tools or openai.omit, **self.options}
         if self.stream:
             with self.client().responses.stream(**request) as stream:
@@ -157,6 +184,7 @@ AGENTS = {
     "responses": ResponsesAgent,
     "chained": ChainedAgent,
     "conversation": ConversationAgent,
+    "thread": ThreadAgent,
 }
 
 

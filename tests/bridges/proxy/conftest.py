@@ -1,9 +1,23 @@
+from itertools import groupby
+from pathlib import Path
+
 import pytest
 
 from tests.bridges.proxy.agents import AGENTS
 from tests.bridges.proxy.hosting import Threaded
 from tests.bridges.proxy.provider import Provider
 from tests.support import write_config
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Each case starts a proxy. So the quick run has one case of each test, and a different one from test to test."""
+    here = [item for item in items if item.path.parent == Path(__file__).parent and "start" in item.fixturenames]
+    for number, (_, group) in enumerate(groupby(here, lambda item: item.originalname)):
+        cases = list(group)
+        del cases[number % len(cases)]
+        for case in cases:
+            case.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture
@@ -47,5 +61,5 @@ def api(request):
 
 @pytest.fixture(params=AGENTS)
 def kind(request):
-    """Those, and the two whose history the provider keeps."""
+    """Those, and the three whose history the provider keeps."""
     return AGENTS[request.param]

@@ -15,7 +15,7 @@ import trio
 from turnkeel import Keel
 from turnkeel.bridges.proxy.app import Proxy
 from turnkeel.bridges.proxy.server import listen, serve
-from turnkeel.bridges.proxy.upstream import Upstream
+from turnkeel.bridges.proxy.transport.upstream import Upstream
 
 TOKEN = "approval-token-for-tests"
 KEY = "sk-test-0123456789abcdefghij"

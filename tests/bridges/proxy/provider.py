@@ -4,6 +4,7 @@ import json
 import select
 import socket
 import threading
+import uuid
 from collections import deque
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -171,21 +172,33 @@ class Provider(ThreadingHTTPServer):
     def _reply(self, seen, say):
         request, path = seen.json, seen.target.partition("?")[0]
         if path.endswith("/responses"):
-            return self.respond(request, wires.response_of(say), say.indexes)
-        chat = path.endswith("/completions")
-        _paired((_chat_events if chat else _messages_events)(request["messages"]))
-        self.prompts.append(request["messages"])
+            return self.respond(request, wires.response_of(self.signed(say, request, [])), say.indexes)
+        chat, thread = not path.endswith("/messages"), request.get("thread", {})
+        messages = self._after(thread.get("previous_message_id")) + request["messages"]
+        _paired((_chat_events if chat else _messages_events)(messages))
+        self.prompts.append(messages)
+        say = self.signed(say, request, messages)
+        if thread:
+            say = say._replace(id=f"msg_{uuid.uuid4().hex}")
+            content = json.loads(wires.messages_body(say))["content"]
+            self.stored[say.id] = [*messages, {"role": "assistant", "content": content}]
         if request.get("stream"):
             return Raw((wires.chat_frames if chat else wires.messages_frames)(say), SSE)
         return Raw((wires.chat_body if chat else wires.messages_body)(say))
 
+    def signed(self, say, request, messages):
+        return say
+
+    def _after(self, previous):
+        if previous and previous not in self.stored:
+            raise Refused(f"previous reply {previous} not found")
+        return self.stored.get(previous, [])
+
     def respond(self, request, response, indexes="plain"):
         previous, conversation = request.get("previous_response_id"), request.get("conversation")
-        if previous and previous not in self.stored:
-            raise Refused(f"previous response {previous} not found")
         given = request["input"]
         items = [{"role": "user", "content": given}] if isinstance(given, str) else given
-        items = self.stored.get(previous or conversation, []) + items
+        items = self.stored.get(conversation, self._after(previous)) + items
         _paired(_responses_events(items))
         self.prompts.append(items)
         self.stored[conversation or response["id"]] = items + response["output"]

@@ -11,7 +11,7 @@ import pytest
 from tests.bridges.proxy.agents import ERRORS, ChatAgent
 from tests.bridges.proxy.hosting import assert_at_rest
 from tests.bridges.proxy.provider import Provider
-from turnkeel.bridges.proxy.upstream import Upstream
+from turnkeel.bridges.proxy.transport.upstream import Upstream
 from turnkeel.runtime.errors import InputError
 
 

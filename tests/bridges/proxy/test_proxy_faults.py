@@ -139,6 +139,7 @@ def test_a_path_cannot_climb_out_of_the_upstreams_prefix(start, provider):
     assert provider.seen == []
 
 
+@pytest.mark.slow
 @every_mode
 def test_many_streams_are_open_at_once(start, provider, mode):
     proxy, gate, frames = start(mode), threading.Event(), wires.chat_frames(Say("Hello there"))
@@ -242,6 +243,7 @@ def test_a_request_that_outlasts_the_drain_gets_an_error(start, provider, api):
             streaming.result()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("number", "mode"), [(signal.SIGTERM, "observe"), (signal.SIGINT, "off")])
 def test_the_command_drains_on_a_signal(provider, tmp_path, number, mode):
     proxy = Command(provider.url, *(["--mode", mode] if mode != "off" else []), cwd=tmp_path)
@@ -263,6 +265,7 @@ def test_the_command_drains_on_a_signal(provider, tmp_path, number, mode):
         assert exported(tmp_path / "turnkeel.db", "AgentSaid")[0]["body"]["input"]["text"] == "Hello there"
 
 
+@pytest.mark.slow
 def test_held_calls_of_every_protocol_outlast_kill_9(start, provider, tmp_path, store):
     killed = Command(provider.url, "--config", write_config(tmp_path))
     kinds = (ChatAgent, MessagesAgent, ChainedAgent)
@@ -301,6 +304,7 @@ def test_a_port_in_use_exits_2_before_any_store_is_made(provider, store):
     assert result.exit_code == 2 and "is in use" in result.stderr and not store.exists()
 
 
+@pytest.mark.slow
 def test_a_missing_extra_exits_2(provider):
     code = "import sys; sys.modules['hypercorn'] = None; from turnkeel.cli import main; main()"
     arguments = [sys.executable, "-c", code, "serve", "--upstream", provider.url, "--port", "0"]

@@ -18,7 +18,7 @@ from tests.bridges.proxy.provider import JSON, SSE, Raw
 from tests.bridges.proxy.wires import Call, Say, chat_body
 from tests.support import assert_sound, cli, events, exported
 from turnkeel.bridges.audit import record_of
-from turnkeel.bridges.proxy import observing
+from turnkeel.bridges.proxy.judging import observing
 from turnkeel.runtime.journal.opening import open_store
 from turnkeel.runtime.journal.replay import recorded_sessions
 
@@ -204,7 +204,7 @@ def test_history_is_counted_once(start, provider, kind, stream, session, store):
     assert agent.ask().text == agent.say("Thanks").text == "done"
     proxy.close()
     records = [each for each in exported(store) if each["session"] and each["kind"] != "Opened"]
-    kinds = ["UserSaid", "AgentSaid", "Proposed", "Returned", "AgentSaid", "UserSaid", "AgentSaid"]
+    kinds = ["Declared", "UserSaid", "AgentSaid", "Proposed", "Returned", "AgentSaid", "UserSaid", "AgentSaid"]
     assert [each["kind"] for each in records] == kinds
     assert len({each["session"] for each in records}) == 1
     assert_sound(store)
@@ -220,6 +220,7 @@ def test_sessions_are_inferred_apart_by_opening_system_prompt_and_credential(sta
     assert [each["body"]["input"]["inferred"] for each in exported(store, "Opened")] == [True] * 4
 
 
+@pytest.mark.slow
 def test_the_airline_conversations_give_the_findings_of_audit(start, provider, shared_data, tmp_path, store):
     source = shared_data / "tau-airline" / "gpt-4o-airline.json"
     tools = {tool["function"]["name"] for tool in json.loads(source.with_name("tools.json").read_text())}

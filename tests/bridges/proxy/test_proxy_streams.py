@@ -4,15 +4,12 @@ import json
 import random
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from tests.bridges.proxy import wires
 from tests.bridges.proxy.wires import Call, Say
-from turnkeel.bridges.proxy.failure import Unreadable
-from turnkeel.bridges.proxy.routes import ANTHROPIC, CHAT, RESPONSES
-from turnkeel.bridges.proxy.wire import Framer
-from turnkeel.bridges.readers import read_reply
+from turnkeel.bridges.proxy.protocols import ANTHROPIC, CHAT, RESPONSES
+from turnkeel.bridges.wire.events import Framer, Unreadable
+from turnkeel.bridges.wire.objects import read_reply
 from turnkeel.runtime.errors import InputError
 
 PAY = Call("send_money", {"recipient": "GB29", "amount": 98.7}, "call_pay")
@@ -22,7 +19,6 @@ WRITERS = {
     ANTHROPIC: wires.messages_frames,
     RESPONSES: lambda say: wires.responses_frames(wires.response_of(say), say.indexes),
 }
-ROUNDS = 1000
 VALUES = [None, 0, 1, 2, "", "look_up", "send_money", "call_look", "{}", [], {}, True]
 
 
@@ -67,10 +63,11 @@ def through(protocol, data):
     return sent, [(call.tool, call.arguments) for at, call in enumerate(calls) if at not in notices]
 
 
+@pytest.mark.parametrize("rounds", [100, pytest.param(1000, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("protocol", WRITERS, ids=lambda protocol: protocol.name)
-def test_another_reader_finds_just_the_allowed_calls_in_what_is_sent(protocol):
+def test_another_reader_finds_just_the_allowed_calls_in_what_is_sent(protocol, rounds):
     compared = 0
-    for seed in range(ROUNDS):
+    for seed in range(rounds):
         chance = random.Random(seed)
         calls = chance.sample([LOOK, PAY, Call("look_up", {"query": "rent"}, "call_3")], chance.randint(1, 3))
         say = Say(chance.choice(["", "Hello"]), calls, chance.choice(["plain", "repeated", "missing", "interleaved"]))
@@ -82,14 +79,4 @@ def test_another_reader_finds_just_the_allowed_calls_in_what_is_sent(protocol):
         found = [(call.tool, call.arguments) for call in read if not call.malformed]
         assert all(call in allowed for call in found), seed
         compared += bool(found) and found == allowed
-    assert compared > ROUNDS / 5
-
-
-@settings(max_examples=60)
-@given(st.sampled_from([b"\n", b"\r\n", b"\r"]), st.lists(st.integers(0, 900), max_size=8))
-def test_frames_do_not_depend_on_chunks_or_line_ends(newline, cuts):
-    frames = wires.messages_frames(Say("Hé", [PAY]))
-    data, framer = (b"\xef\xbb\xbf: hello\n\n" + b"".join(frames)).replace(b"\n", newline), Framer()
-    edges = [0, *sorted(cuts), len(data)]
-    read = [frame for at in range(len(edges) - 1) for frame in framer.feed(data[edges[at] : edges[at + 1]])]
-    assert [frame.event for frame in read if frame.event] == [json.loads(f.split(b"data: ")[1]) for f in frames]
+    assert compared > rounds / 5

@@ -5,6 +5,8 @@ import json
 from typing import NamedTuple
 
 _ids = itertools.count(1)
+THOUGHT = "The bill must be paid."
+CONTAINER = {"id": "container_1", "expires_at": "2030-01-01T00:00:00Z"}
 
 
 class Call(NamedTuple):
@@ -18,11 +20,16 @@ class Call(NamedTuple):
 
 
 class Say(NamedTuple):
-    """``indexes`` is how a stream numbers its calls: plain, repeated, missing or interleaved."""
+    """``indexes`` is how a stream numbers its calls: plain, repeated, missing or interleaved.
+
+    With a ``signature``, the model thinks first, and signs that in its API's way.
+    """
 
     text: str = ""
     calls: tuple = ()
     indexes: str = "plain"
+    signature: str = ""
+    id: str = "msg_1"
 
     def named(self):
         return self._replace(calls=[Call(c[0], c[1], (c[2:] and c[2]) or f"call_{next(_ids)}") for c in self.calls])
@@ -47,12 +54,19 @@ def _index(key, place, first, indexes):
     return {} if indexes == "missing" else {key: first if indexes == "repeated" else first + place}
 
 
+def _signed(say, place):
+    return {"extra_content": {"google": {"thought_signature": say.signature}}} if say.signature and not place else {}
+
+
 def chat_body(say):
     message = {"role": "assistant", "content": say.text or None}
+    if say.signature:
+        message["reasoning_content"] = THOUGHT
     if say.calls:
         message["tool_calls"] = [
             {"id": call.ref, "type": "function", "function": {"name": call.tool, "arguments": call.text}}
-            for call in say.calls
+            | _signed(say, place)
+            for place, call in enumerate(say.calls)
         ]
     choice = {"index": 0, "message": message, "finish_reason": "tool_calls" if say.calls else "stop"}
     usage = {"prompt_tokens": 7, "completion_tokens": 3, "total_tokens": 10}
@@ -71,9 +85,12 @@ def chat_frames(say):
     for place, call in enumerate(say.calls):
         index = _index("index", place, 0, say.indexes)
         first = {**index, "id": call.ref, "type": "function", "function": {"name": call.tool, "arguments": ""}}
-        per_call.append([first, *({**index, "function": {"arguments": half}} for half in _halves(call.text))])
+        per_call.append(
+            [first | _signed(say, place), *({**index, "function": {"arguments": half}} for half in _halves(call.text))]
+        )
     return [
         chat_chunk({"role": "assistant", "content": ""}),
+        *(chat_chunk({"reasoning_content": half}) for half in _halves(THOUGHT) if say.signature),
         *(chat_chunk({"content": half}) for half in _halves(say.text) if half),
         *(chat_chunk({"tool_calls": [piece]}) for piece in _ordered(per_call, say.indexes)),
         chat_chunk({}, "tool_calls" if say.calls else "stop"),
@@ -82,15 +99,21 @@ def chat_frames(say):
     ]
 
 
-def _message(content, stop):
-    head = {"id": "msg_1", "type": "message", "role": "assistant", "model": "m", "stop_sequence": None}
+def _message(say, content, stop):
+    head = {"id": say.id, "type": "message", "role": "assistant", "model": "m", "stop_sequence": None}
     return {**head, "content": content, "stop_reason": stop, "usage": {"input_tokens": 7, "output_tokens": 3}}
 
 
+def _contained(say):
+    return {"container": CONTAINER} if say.signature else {}
+
+
 def messages_body(say, stop=None):
-    content = [{"type": "text", "text": say.text}] if say.text else []
+    content = [{"type": "thinking", "thinking": THOUGHT, "signature": say.signature}] if say.signature else []
+    content += [{"type": "text", "text": say.text}] if say.text else []
     content += [{"type": "tool_use", "id": c.ref, "name": c.tool, "input": f"<{n}>"} for n, c in enumerate(say.calls)]
-    text = json.dumps({**_message(content, stop or ("tool_use" if say.calls else "end_turn")), "x_new": 1}, indent=1)
+    message = _message(say, content, stop or ("tool_use" if say.calls else "end_turn"))
+    text = json.dumps({**message, **_contained(say), "x_new": 1}, indent=1)
     for place, call in enumerate(say.calls):
         text = text.replace(f'"<{place}>"', call.text if _is_json(call.text) else json.dumps(call.text))
     return text.encode()
@@ -113,19 +136,25 @@ def _block(index, start, deltas):
 
 
 def messages_frames(say, stop=None):
-    events = [{"type": "message_start", "message": _message([], None)}, {"type": "ping"}]
+    events = [{"type": "message_start", "message": _message(say, [], None)}, {"type": "ping"}]
+    first = int(bool(say.signature))
+    if say.signature:
+        deltas = [{"type": "thinking_delta", "thinking": half} for half in _halves(THOUGHT)]
+        deltas.append({"type": "signature_delta", "signature": say.signature})
+        events += _block({"index": 0}, {"type": "thinking", "thinking": "", "signature": ""}, deltas)
     if say.text:
         deltas = [{"type": "text_delta", "text": half} for half in _halves(say.text)]
-        events += _block({"index": 0}, {"type": "text", "text": ""}, deltas)
+        events += _block({"index": first}, {"type": "text", "text": ""}, deltas)
     per_call = [
         _block(
-            _index("index", place, int(bool(say.text)), say.indexes),
+            _index("index", place, first + bool(say.text), say.indexes),
             {"type": "tool_use", "id": call.ref, "name": call.tool, "input": {}},
             [{"type": "input_json_delta", "partial_json": half} for half in _halves(call.text)],
         )
         for place, call in enumerate(say.calls)
     ]
     delta = {"stop_reason": stop or ("tool_use" if say.calls else "end_turn"), "stop_sequence": None}
+    delta |= _contained(say)
     events += _ordered(per_call, say.indexes)
     events += [{"type": "message_delta", "delta": delta, "usage": {"output_tokens": 3}}, {"type": "message_stop"}]
     return [sse(event, named=True) for event in events]
@@ -133,6 +162,10 @@ def messages_frames(say, stop=None):
 
 def response_of(say, items=()):
     output = []
+    if say.signature:
+        output.append(
+            {"id": f"rs_{next(_ids)}", "type": "reasoning", "summary": [], "encrypted_content": say.signature}
+        )
     if say.text:
         content = [{"type": "output_text", "text": say.text, "annotations": []}]
         message = {"type": "message", "role": "assistant", "status": "completed", "content": content}
@@ -160,6 +193,10 @@ def responses_frames(response, indexes="plain", final=None):
                 {"type": "response.content_part.done", **at, "part": part},
                 {"type": "response.output_item.done", "output_index": place, "item": item},
             ]
+            continue
+        if item["type"] == "reasoning":
+            stages = ("added", "done")
+            events += [{"type": f"response.output_item.{at}", "output_index": place, "item": item} for at in stages]
             continue
         at = _index("output_index", len(per_call), place - len(per_call), indexes)
         begun, middle = item, []

@@ -2,7 +2,6 @@
 
 import queue
 import threading
-from collections import Counter
 from collections.abc import AsyncIterable, AsyncIterator, Callable
 from contextlib import suppress
 from functools import partial
@@ -12,18 +11,22 @@ from typing import Any
 from attrs import Factory, define
 
 from turnkeel.actors.messages import Gap
-from turnkeel.bridges.proxy.callers import Caller
-from turnkeel.bridges.proxy.client import Client, Headers, header, without
-from turnkeel.bridges.proxy.codings import Decoder
-from turnkeel.bridges.proxy.failure import Unreadable, log_crash
-from turnkeel.bridges.proxy.protocol import Protocol
-from turnkeel.bridges.proxy.sessions import Sessions, Turn, read_turn
-from turnkeel.bridges.proxy.upstream import Upstream, relay
-from turnkeel.bridges.proxy.wire import Framer, Object, dump, is_stream, parse
+from turnkeel.bridges.proxy.failure import Failure, log, log_crash
+from turnkeel.bridges.proxy.judging.callers import Caller
+from turnkeel.bridges.proxy.judging.forwarding import Forwarding
+from turnkeel.bridges.proxy.judging.replies import is_stream, read_reply, take
+from turnkeel.bridges.proxy.judging.screening import Screen
+from turnkeel.bridges.proxy.judging.sessions import Sessions
+from turnkeel.bridges.proxy.judging.turns import Turn, read_turn
+from turnkeel.bridges.proxy.protocols.protocol import Protocol
+from turnkeel.bridges.proxy.routes import Purpose, Route
+from turnkeel.bridges.proxy.transport.client import Client, Headers, header, without
+from turnkeel.bridges.proxy.transport.codings import Decoder
+from turnkeel.bridges.proxy.transport.upstream import Upstream, relay
+from turnkeel.bridges.wire.events import Framer, Unreadable, dump
+from turnkeel.bridges.wire.fields import Object
 from turnkeel.runtime.api.guard import Guard
-from turnkeel.runtime.api.keel import Runtime, guard_for
 from turnkeel.runtime.live.flows import Done, Flow, TimedOut, Wait, run_async, run_sync
-from turnkeel.runtime.turn.transcript import Item, Role
 
 MAX_WAITING_BYTES = 256 << 20
 """Copies that have not been read yet. Past this, an exchange is recorded as a gap."""
@@ -36,34 +39,42 @@ class _Copy:
     protocol: Protocol
     headers: Headers
     query: bytes
+    compacting: bool
+    """The reply is the history again, and no turn."""
     request: list[bytes] = Factory(list)
     sent: bool = False
     """The whole request was taken from the client."""
     reply_headers: Headers | None = None
     """None unless the upstream answered with a success."""
     reply: list[bytes] = Factory(list)
+    reply_size: int = 0
     whole: bool = False
 
     @property
     def size(self) -> int:
-        return sum(map(len, self.request)) + sum(map(len, self.reply)) + _OVERHEAD
+        return sum(map(len, self.request)) + self.reply_size + _OVERHEAD
+
+    def keep(self, limit: int, chunk: bytes) -> None:
+        if self.reply_size <= limit:
+            self.reply.append(chunk)
+            self.reply_size += len(chunk)
 
 
 class Observer:
     """``injecting`` is for a config in which only the drive box enforces: its slot is added, and no call is stopped."""
 
-    def __init__(self, keel: Runtime, upstream: Upstream, limit: int, *, injecting: bool) -> None:
-        self._sessions = Sessions(keel)
+    def __init__(self, sessions: Sessions, upstream: Upstream, limit: int, *, injecting: bool, patience: float) -> None:
+        self._sessions = sessions
         self._upstream = upstream
         self._limit = limit
         self._injecting = injecting
-        self._patience = keel._settings.timeout
+        self._patience = patience
         self._jobs: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
         self._lock = threading.Lock()
         self._closing = threading.Event()
         self._waiting = 0
-        self._dropped: Counter[tuple[str, str, bool]] = Counter()
-        self._keel = keel
+        self._dropped: dict[tuple[str, str], tuple[Caller, int]] = {}
+        self._warned = False
         self._thread = threading.Thread(target=self._work, name="turnkeel-observer", daemon=True)
         self._thread.start()
 
@@ -73,18 +84,40 @@ class Observer:
         self._closing.set()
         self._thread.join()
 
-    async def turn(self, client: Client, protocol: Protocol) -> None:
-        copy = _Copy(protocol, client.headers, client.query)
+    async def serve(self, client: Client, route: Route) -> None:
+        if route.purpose in (Purpose.TURN, Purpose.COMPACTION):
+            await self._turn(client, route)
+            return
+        async with self._upstream.forward(client, client.chunks(None)) as reply:
+            screen, found = Screen(reply.headers), False
+
+            def watch(chunk: bytes) -> None:
+                nonlocal found
+                if not found and (objection := screen.objection(chunk)):
+                    found = True
+                    self.unjudged(client.headers, client.query, f"a reply on a route that is not judged {objection}")
+
+            await relay(reply, client, watch)
+
+    def unjudged(self, headers: Headers, query: bytes, reason: str) -> None:
+        """Record a gap, and say so once in the log."""
+        if not self._warned:
+            self._warned = True
+            log.warning("%s. Enforce would refuse it, unless its route is under [proxy] unjudged", reason)
+        self._jobs.put(lambda: _gap(self._sessions.guard(Caller(headers, query), None), reason, 0))
+
+    async def _turn(self, client: Client, route: Route) -> None:
+        copy = _Copy(route.protocol, client.headers, client.query, route.purpose is Purpose.COMPACTION)
         chunks = _copied(client.chunks(self._limit), copy)
         try:
-            if not self._injecting:
+            if copy.compacting or not self._injecting:
                 exchange = self._upstream.forward(client, chunks)
             else:
                 headers, body = await self._slotted(copy, chunks)
                 exchange = self._upstream.exchange(client.method, client.path, client.query, headers, body)
             async with exchange as reply:
                 copy.reply_headers = reply.headers if reply.ok else None
-                await relay(reply, client, copy.reply if reply.ok else None, self._limit)
+                await relay(reply, client, partial(copy.keep, self._limit) if reply.ok else None)
                 copy.whole = True
         finally:
             self._submit(copy)
@@ -108,7 +141,8 @@ class Observer:
         with self._lock:
             if self._waiting and self._waiting + size > MAX_WAITING_BYTES:
                 caller = Caller(copy.headers, copy.query)
-                self._dropped[caller.session or caller.inferred(), caller.user, not caller.session] += 1
+                _, count = self._dropped.get((caller.session, caller.user), (caller, 0))
+                self._dropped[caller.session, caller.user] = caller, count + 1
                 return
             self._waiting += size
         self._jobs.put(partial(self._read, copy, size))
@@ -120,10 +154,9 @@ class Observer:
             except Exception as error:
                 log_crash("an exchange was not recorded", error)
             with self._lock:
-                dropped, self._dropped = self._dropped, Counter()
-            for (session, user, inferred), count in dropped.items():
-                guard = guard_for(self._keel, session, user, inferred=inferred)
-                _gap(guard, "the proxy fell behind in reading its traffic", count)
+                dropped, self._dropped = self._dropped, {}
+            for caller, count in dropped.values():
+                _gap(self._sessions.guard(caller, None), "the proxy fell behind in reading its traffic", count)
 
     def _next(self) -> Callable[[], None] | None:
         """Copies are read in batches. Reading takes the interpreter from the requests, and so it meets few of them."""
@@ -135,16 +168,21 @@ class Observer:
         caller = Caller(copy.headers, copy.query)
         turn = read_turn(copy.protocol, caller, copy.headers, b"".join(copy.request), self._limit)
         guard = self._sessions.guard(caller, turn)
-        run_sync(self._sessions.hear(guard, turn))
+        try:
+            context = self._sessions.context(caller)
+        except Failure as failure:
+            _gap(guard, failure.message, 0)
+            context = None
+        run_sync(self._sessions.hear(guard, turn, context))
         return guard, turn
 
     def _add_slot(self, copy: _Copy, done: Done) -> None:
         body = b""
         try:
-            with suppress(Unreadable):
+            with suppress(Unreadable, Failure):
                 guard, turn = self._hear(copy)
-                if slot := run_sync(guard.slot(turn.tools)):
-                    body = dump(turn.protocol.with_slot(turn.request, slot))
+                request = run_sync(Forwarding(self._sessions.notes, guard, turn).send())
+                body = b"" if request is turn.request else dump(request)
         finally:
             done(body)
 
@@ -157,32 +195,31 @@ class Observer:
             guard = self._sessions.guard(Caller(copy.headers, copy.query), None)
             _gap(guard, f"a request could not be read: {error}", 1)
             return
-        if copy.reply_headers is None:
+        if copy.reply_headers is None or copy.compacting:
             return
         try:
             reply = self._reply(copy, copy.reply_headers, turn)
-            calls = tuple(each.call for each in turn.protocol.calls(reply))
-            item = Item(role=Role.ASSISTANT, text=turn.protocol.text(reply), calls=calls)
+            item = turn.said(reply, turn.protocol.calls(reply))
             self._sessions.answered(guard, turn, reply)
-            if reply.get("status") in ("queued", "in_progress"):
+            if reply.get("status") in ("queued", "in_progress") or turn.request.get("deferred"):
                 raise Unreadable("it is still being made in the background")
         except Unreadable as error:
             # If the client has this reply, it is read from the next request, unless the provider keeps the history.
             _gap(guard, f"a reply could not be read: {error}", 0)
         else:
-            run_sync(guard.reply(turn.caller.cleaned(item), turn.hints))
+            run_sync(guard.reply(item, turn.hints, violations=self._sessions.check))
 
     def _reply(self, copy: _Copy, headers: Headers, turn: Turn) -> Object:
         body = Decoder(header(headers, b"content-encoding"), self._limit).feed(b"".join(copy.reply))
-        if sum(map(len, copy.reply)) > self._limit:
+        if copy.reply_size > self._limit:
             raise Unreadable(f"it is over the limit of {self._limit} bytes")
-        if not is_stream(header(headers, b"content-type"), turn.request):
-            return parse(body)
+        if not is_stream(headers, turn.request):
+            return read_reply(turn.protocol, body)
         stream, framer = turn.protocol.stream(), Framer()
         for frame in chain(framer.feed(body), framer.rest()):
             if frame.failed:
                 raise Unreadable("it ended with an error")
-            stream.take(frame)
+            take(stream, frame)
             if stream.ended:
                 return stream.whole()
         if not copy.whole:

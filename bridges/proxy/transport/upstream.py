@@ -1,7 +1,7 @@
 """The provider's side of an exchange: its address, the connections to it, and the headers that cross."""
 
 import base64
-from collections.abc import AsyncIterable, AsyncIterator
+from collections.abc import AsyncIterable, AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from typing import cast
 
@@ -9,9 +9,9 @@ import httpcore
 import httpx
 import trio
 
-from turnkeel.bridges.proxy.client import Client, Headers, header
-from turnkeel.bridges.proxy.connections import Connections, Wire
 from turnkeel.bridges.proxy.failure import Failure
+from turnkeel.bridges.proxy.transport.client import Client, Headers, header
+from turnkeel.bridges.proxy.transport.connections import Connections, Wire
 from turnkeel.runtime.errors import InputError
 
 BROKEN = (httpcore.TimeoutException, httpcore.NetworkError, httpcore.ProtocolError, httpcore.ProxyError)
@@ -146,15 +146,14 @@ class Upstream:
         return Failure(502, f"the upstream {self.name} {what} ({type(error).__name__})")
 
 
-async def relay(reply: Reply, client: Client, copy: list[bytes] | None = None, limit: int = 0) -> None:
-    """Pass ``reply`` on as it comes. ``copy`` is given its chunks, until they hold more than ``limit`` bytes."""
+async def relay(reply: Reply, client: Client, watch: Callable[[bytes], None] | None = None) -> None:
+    """Pass ``reply`` on as it comes. ``watch`` sees each chunk first."""
     await client.begin(reply.status, reply.headers)
     reply.wire.before_waiting = client.flush
     try:
         async for chunk in reply.chunks:
-            if copy is not None and limit >= 0:
-                copy.append(chunk)
-                limit -= len(chunk)
+            if watch is not None:
+                watch(chunk)
             client.write(chunk)
     except BROKEN:
         await client.flush()

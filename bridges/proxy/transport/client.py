@@ -56,6 +56,7 @@ class Client:
         self._patience = patience
         self._read = trio.Event()
         self._unsent: list[bytes] = []
+        self._body: bytes | None = None
 
     async def watch(self) -> None:
         """Return when the exchange is over. The server blocks while messages lie unread, so this always runs."""
@@ -69,6 +70,8 @@ class Client:
         Raises:
             Failure: if it is over ``limit``, or stops coming.
         """
+        if self._body:
+            yield self._body
         size = 0
         while not self._read.is_set():
             with trio.move_on_after(self._patience) as silence:
@@ -87,8 +90,10 @@ class Client:
                 yield chunk
 
     async def body(self, limit: int) -> bytes:
+        """The whole body, which ``chunks`` then gives again."""
         async with aclosing(self.chunks(limit)) as chunks:
-            return b"".join([chunk async for chunk in chunks])
+            self._body = b"".join([chunk async for chunk in chunks])
+        return self._body
 
     async def begin(self, status: int, headers: Iterable[tuple[bytes, bytes]]) -> None:
         await self.drop_body()

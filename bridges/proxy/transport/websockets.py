@@ -9,11 +9,11 @@ from wsproto import events
 from wsproto.connection import CLIENT, Connection
 from wsproto.utilities import ProtocolError
 
-from turnkeel.bridges.proxy.client import Receive, Scope, Send, header, without
 from turnkeel.bridges.proxy.failure import Failure
-from turnkeel.bridges.proxy.protocol import Protocol
-from turnkeel.bridges.proxy.upstream import Reply, Upstream
-from turnkeel.bridges.proxy.wire import dump
+from turnkeel.bridges.proxy.protocols.protocol import Protocol
+from turnkeel.bridges.proxy.transport.client import Receive, Scope, Send, header, without
+from turnkeel.bridges.proxy.transport.upstream import Reply, Upstream
+from turnkeel.bridges.wire.events import dump
 
 _OF_THE_HANDSHAKE = (b"sec-websocket-accept", b"sec-websocket-protocol", b"sec-websocket-extensions")
 _NO_CODE, _BROKEN, _BAD_GATEWAY = 1005, 1006, 1011

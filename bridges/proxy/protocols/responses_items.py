@@ -1,21 +1,26 @@
-"""The output items of OpenAI Responses: which are calls, and how each kind is written, answered and streamed."""
+"""The output items of OpenAI Responses: which are calls, and how each kind is written and answered."""
 
 from collections.abc import Iterator
 
 from turnkeel.actors.messages import Arguments
-from turnkeel.bridges.proxy.failure import Unreadable
-from turnkeel.bridges.proxy.protocol import CUT, Found, arguments_text, found, looks_like_call, new_id
-from turnkeel.bridges.proxy.wire import Object, objects_at, text_at
-from turnkeel.bridges.readers.blocks import Message, is_result, kind_of, read_block
+from turnkeel.bridges.proxy.protocols.protocol import Found, arguments_text, cut_short, found, looks_like_call, new_id
+from turnkeel.bridges.wire.blocks import Message, is_result, kind_of, read_block
+from turnkeel.bridges.wire.events import Unreadable, objects_at, text_at
+from turnkeel.bridges.wire.fields import Object, name_in
+from turnkeel.bridges.wire.streams.responses import STREAMED_FIELD
 from turnkeel.runtime.errors import InputError
-from turnkeel.runtime.turn.transcript import Call, Role
+from turnkeel.runtime.turn.transcript import Role
 
-STREAMED_FIELD = {
-    "function_call": ("arguments", "response.function_call_arguments"),
-    "custom_tool_call": ("input", "response.custom_tool_call_input"),
+_PREFIXES = {
+    "function_call": "fc_",
+    "custom_tool_call": "ctc_",
+    "shell_call": "sh_",
+    "local_shell_call": "lsh_",
+    "apply_patch_call": "apc_",
+    "computer_call": "cu_",
+    "tool_search_call": "tsc_",
 }
-"""For the kinds whose arguments are text: the field, and the events that carry it."""
-
+"""The API refuses an item whose id begins as another kind's does."""
 _PROVIDERS_OWN = frozenset(
     [
         "mcp_call",
@@ -24,6 +29,7 @@ _PROVIDERS_OWN = frozenset(
         "file_search_call",
         "code_interpreter_call",
         "image_generation_call",
+        "clock_call",
         "program",
     ]
 )
@@ -61,12 +67,13 @@ def read_call_item(item: Object, *, failed: bool = False) -> Found:
     except InputError:
         raise Unreadable("a built-in tool's call has an unknown shape") from None
     call = [*message.calls, *message.hosted][0]
-    return Found(item, Call(ref=call.ref, tool=call.tool, arguments={}, malformed=CUT) if cut else call)
+    return Found(item, cut_short(call) if cut else call)
 
 
 def call_item(like: Object | None, tool: str, arguments: Arguments) -> Object:
-    item = {**(like or {"type": "function_call", "name": tool}), "id": new_id("fc_"), "call_id": new_id("call_")}
-    item["status"] = "completed"
+    like = like or {"type": "function_call", "name": tool}
+    prefix = _PREFIXES.get(kind_of(like)) or "".join(name_in(like, "id").rpartition("_")[:2])
+    item = {**like, "id": new_id(prefix), "call_id": new_id("call_"), "status": "completed"}
     if kind_of(item) == "function_call" or isinstance(item.get("arguments"), str):
         return {**item, "arguments": arguments_text(arguments)}
     # A built-in tool's arguments are its one object, such as "action", or else they stand beside its type.
@@ -101,25 +108,3 @@ def text_of(item: Object) -> Iterator[str]:
     if kind_of(item) == "message":
         for part in objects_at(item, "content"):
             yield text_at(part, "text") or text_at(part, "refusal")
-
-
-def item_events(index: int, item: Object) -> Iterator[Object]:
-    """The events that stream a whole item, still without sequence numbers."""
-    kind, where = kind_of(item), {"item_id": item.get("id"), "output_index": index}
-    field, family = STREAMED_FIELD.get(kind, ("", ""))
-    begun = {**item, field: ""} if field else {**item, "content": []} if kind == "message" else dict(item)
-    if "status" in item:
-        begun["status"] = "in_progress"
-    yield {"type": "response.output_item.added", "output_index": index, "item": begun}
-    if field:
-        text = item.get(field, "")
-        yield {"type": f"{family}.delta", **where, "delta": text}
-        yield {"type": f"{family}.done", **where, "name": item.get("name"), field: text}
-    for number, part in enumerate(objects_at(item, "content") if kind == "message" else ()):
-        here, spoken = {**where, "content_index": number}, part.get("type") == "output_text"
-        yield {"type": "response.content_part.added", **here, "part": {**part, "text": ""} if spoken else part}
-        if spoken:
-            yield {"type": "response.output_text.delta", **here, "delta": part.get("text"), "logprobs": []}
-            yield {"type": "response.output_text.done", **here, "text": part.get("text"), "logprobs": []}
-        yield {"type": "response.content_part.done", **here, "part": part}
-    yield {"type": "response.output_item.done", "output_index": index, "item": item}

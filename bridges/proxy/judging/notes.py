@@ -9,9 +9,9 @@ from attrs import Factory, define
 from turnkeel.actors.messages import Noted
 from turnkeel.runtime.api.guard import Guard
 from turnkeel.runtime.errors import KeelError
+from turnkeel.runtime.journal.opening import StoreHandle
 from turnkeel.runtime.journal.records import decode
 from turnkeel.runtime.live.flows import Flow, in_thread
-from turnkeel.runtime.live.writer import StoreHandle
 
 log = logging.getLogger("turnkeel")
 T = TypeVar("T")
@@ -44,7 +44,10 @@ class _Page:
 
 
 class Notes:
-    """Under enforce they are journaled, so they outlast a restart and reach other replicas."""
+    """Where they change a request they are journaled, so they outlast a restart and reach other replicas.
+
+    The journal has them without their secrets, which only the process that wrote a note still knows.
+    """
 
     def __init__(self, store: StoreHandle) -> None:
         self._store = store
@@ -52,25 +55,28 @@ class Notes:
 
     def put(self, guard: Guard, key: str, value: Any) -> None:
         self._page(guard).values[key] = value
-        if guard.enforcing:
-            guard.tell(Noted(at=guard.clock(), key=key, value=value))
+        if guard.enforcing or guard.injecting:
+            guard.tell(Noted(at=guard.clock(), key=key, value=guard.secrets.hide(value)))
 
     def read(self, guard: Guard) -> Flow[dict[str, Any]]:
         """The session's notes. While the store is away, those that this process knows."""
         page = self._page(guard)
-        if guard.enforcing:
+        if guard.enforcing or guard.injecting:
             try:
                 found, page.read = yield in_thread(lambda: self._since(guard, page.read), guard.plan.settings.timeout)
             except KeelError as error:
                 log.warning("session %r: its notes cannot be read: %s", guard.key.id, error)
             else:
-                page.values.update(found)
+                hide = guard.secrets.hide
+                page.values |= {key: value for key, value in found.items() if hide(page.values.get(key)) != value}
         return page.values
 
     def _since(self, guard: Guard, first: int) -> tuple[dict[str, Any], int]:
-        rows = self._store.get().session_rows(guard.key.id, first)
+        store = self._store.get()
+        _, end = store.standing(guard.key.id)
+        rows = store.session_rows(guard.key.id, first, end, ['"key":']) if end > first else []
         notes = [decode(row.kind, row.body, events=False).message for row in rows if row.kind == Noted.__name__]
-        return {note.key: note.value for note in notes}, first + len(rows)
+        return {note.key: note.value for note in notes}, end
 
     def _page(self, guard: Guard) -> _Page:
         page = self._pages.get(guard.key.id) or _Page()

@@ -1,13 +1,14 @@
 """Undoing ``Content-Encoding``, a piece at a time and with a bound on what comes out."""
 
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 import brotli  # type: ignore[import-untyped]
 import zstandard
 
-from turnkeel.bridges.proxy.failure import Unreadable
+from turnkeel.bridges.wire.events import Unreadable
 
 _SLICE = 256
 """zlib and zstandard are fed this much at a time, from which they can make a few megabytes at most."""
@@ -59,7 +60,7 @@ def _expander(coding: str) -> Callable[[bytes], Iterator[bytes]]:
 
 
 class Decoder:
-    """Every method raises ``Unreadable``, or ``TooLarge`` once more than ``limit`` bytes have come out."""
+    """Every method raises ``Unreadable``."""
 
     def __init__(self, content_encoding: str, limit: int) -> None:
         codings = [coding for coding in content_encoding.lower().replace(",", " ").split() if coding != "identity"]
@@ -67,21 +68,22 @@ class Decoder:
         self._limit = limit
         self._size = 0
 
-    def feed(self, data: bytes) -> bytes:
+    def pieces(self, data: bytes) -> Iterator[bytes]:
+        """What ``data`` expands to, a little at a time and with no limit on the whole."""
+        pieces: Iterable[bytes] = [data]
         for expand in self._stages:
-            pieces, size = [], self._size
-            try:
-                for piece in expand(data):
-                    pieces.append(piece)
-                    size += len(piece)
-                    self._check(size)
-            except (zlib.error, brotli.error, zstandard.ZstdError):
-                raise Unreadable("it is not compressed in the way that its Content-Encoding says") from None
-            data = b"".join(pieces)
-        self._size += len(data)
-        self._check(self._size)
-        return data
+            pieces = chain.from_iterable(map(expand, pieces))
+        try:
+            yield from pieces
+        except (zlib.error, brotli.error, zstandard.ZstdError):
+            raise Unreadable("it is not compressed in the way that its Content-Encoding says") from None
 
-    def _check(self, size: int) -> None:
-        if size > self._limit:
-            raise TooLarge(f"it is over the limit of {self._limit} bytes")
+    def feed(self, data: bytes) -> bytes:
+        """Raises: TooLarge: once more than the limit has come out."""
+        kept = []
+        for piece in self.pieces(data):
+            self._size += len(piece)
+            if self._size > self._limit:
+                raise TooLarge(f"it is over the limit of {self._limit} bytes")
+            kept.append(piece)
+        return b"".join(kept)

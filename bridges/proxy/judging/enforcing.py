@@ -10,17 +10,21 @@ from weakref import WeakValueDictionary
 import trio
 
 from turnkeel.actors.messages import Gap
-from turnkeel.bridges.proxy.callers import Caller
-from turnkeel.bridges.proxy.client import Client, header, too_large, without
-from turnkeel.bridges.proxy.codings import Decoder, TooLarge
-from turnkeel.bridges.proxy.failure import Failure, Unreadable
-from turnkeel.bridges.proxy.protocol import Protocol
-from turnkeel.bridges.proxy.routes import RESPONSES
-from turnkeel.bridges.proxy.sessions import Sessions, read_turn
-from turnkeel.bridges.proxy.upstream import BROKEN, Reply, Upstream, relay
-from turnkeel.bridges.proxy.verdicts import Judge, Judged
-from turnkeel.bridges.proxy.wire import Frame, Framer, dump, frame_of, is_stream, objects_at, parse
-from turnkeel.runtime.api.keel import Runtime
+from turnkeel.bridges.proxy.failure import Failure
+from turnkeel.bridges.proxy.judging.callers import Caller
+from turnkeel.bridges.proxy.judging.replies import is_stream, read_reply, take
+from turnkeel.bridges.proxy.judging.screening import relay_screened
+from turnkeel.bridges.proxy.judging.sessions import Sessions
+from turnkeel.bridges.proxy.judging.turns import read_turn
+from turnkeel.bridges.proxy.judging.verdicts import Judge, Judged
+from turnkeel.bridges.proxy.protocols.protocol import Protocol
+from turnkeel.bridges.proxy.routes import Purpose, Route
+from turnkeel.bridges.proxy.transport.client import Client, header, too_large, without
+from turnkeel.bridges.proxy.transport.codings import Decoder, TooLarge
+from turnkeel.bridges.proxy.transport.upstream import BROKEN, Reply, Upstream, relay
+from turnkeel.bridges.wire.blocks import is_result, kind_of
+from turnkeel.bridges.wire.events import Frame, Framer, Unreadable, dump, frame_of, objects_at, parse
+from turnkeel.bridges.wire.fields import Object, name_in
 from turnkeel.runtime.errors import SessionError
 from turnkeel.runtime.live.flows import Flow, run_async
 
@@ -30,6 +34,7 @@ _KEEP_ALIVE_SECONDS = 5.0
 """While a long call is held back, a comment this often keeps the client's read from timing out."""
 _SMALL = 100_000
 """A larger body is parsed on a thread, so that other clients' text keeps flowing."""
+_FETCHED_LATER = ("background", "deferred")
 _OF_THE_BYTES = (b"content-length", b"content-encoding", b"etag", b"content-md5", b"digest", b"content-digest")
 _OF_AN_ERROR = ("type", "error", "code", "message", "param", "sequence_number", "request_id")
 
@@ -39,29 +44,40 @@ async def _computed(size: int, function: Callable[[], T]) -> T:
 
 
 class Enforcer:
-    def __init__(self, keel: Runtime, upstream: Upstream, limit: int) -> None:
-        self._sessions = Sessions(keel)
+    def __init__(self, sessions: Sessions, upstream: Upstream, limit: int) -> None:
+        self._sessions = sessions
         self._upstream = upstream
         self._limit = limit
         self._locks: WeakValueDictionary[str, trio.Lock] = WeakValueDictionary()
 
-    async def turn(self, client: Client, protocol: Protocol) -> None:
+    async def serve(self, client: Client, route: Route) -> None:
+        if route.purpose in (Purpose.TURN, Purpose.COMPACTION):
+            await self._turn(client, route.protocol, compacting=route.purpose is Purpose.COMPACTION)
+        elif route.purpose is Purpose.RETRIEVAL:
+            await self._retrieval(client, route.protocol)
+        else:
+            async with self._upstream.forward(client, client.chunks(None)) as reply:
+                # A download may be sent elsewhere, but a request for a reply would go round the proxy.
+                if client.method == "POST" and reply.status in (307, 308):
+                    raise _redirected(reply)
+                await relay_screened(reply, client, route, self._limit)
+
+    async def _turn(self, client: Client, protocol: Protocol, *, compacting: bool) -> None:
         body = await client.body(self._limit)
         try:
             caller = Caller(client.headers, client.query)
             turn = await _computed(len(body), partial(read_turn, protocol, caller, client.headers, body, self._limit))
-            if protocol is RESPONSES and turn.request.get("background"):
-                raise Failure(400, "a background response is fetched unjudged, so enforce refuses it; unset background")
+            if later := next(filter(turn.request.get, _FETCHED_LATER), None):
+                raise Failure(400, f"a {later} reply is fetched unjudged, so enforce refuses it; unset {later}")
             judge = Judge(self._sessions, turn)
-            approved = await self._alone(judge, self._open(judge, client))
-            request = turn.request if approved else await run_async(judge.outgoing())
+            if approved := await self._alone(judge, self._open(judge, client, compacting=compacting)):
+                await self._answer(client, judge, approved)
+                return
+            request = await run_async(judge.forwarding.restore() if compacting else judge.outgoing())
         except TooLarge:
             raise too_large(self._limit) from None
         except Unreadable as error:
             raise Failure(400, f"the request cannot be read, so it is not passed on: {error}") from None
-        if approved:
-            await self._answer(client, judge, approved)
-            return
         headers = without(self._upstream.headers_for(client.headers), b"accept-encoding", b"content-length")
         if request is not turn.request:
             headers, body = without(headers, *_OF_THE_BYTES), dump(request)
@@ -69,36 +85,45 @@ class Enforcer:
         async with self._upstream.exchange(client.method, client.path, client.query, headers, body) as reply:
             if await _passed_as_error(reply, client):
                 return
-            judge.chain.delivered()
-            streamed = is_stream(header(reply.headers, b"content-type"), turn.request)
+            if compacting:
+                await self._without_new_calls(client, protocol, reply, protocol.history(request))
+                return
+            judge.delivered()
             try:
-                await (self._stream if streamed else self._whole)(client, judge, reply)
+                await (self._stream if is_stream(reply.headers, request) else self._whole)(client, judge, reply)
             except Unreadable as error:
                 reason = f"the upstream's reply cannot be read, so it is not passed on: {error}"
                 judge.guard.tell(Gap(at=judge.guard.clock(), reason=reason, dropped=0))
                 raise Failure(502, reason) from None
 
-    async def retrieval(self, client: Client, protocol: Protocol) -> None:
+    async def _retrieval(self, client: Client, protocol: Protocol) -> None:
         """A stored reply still holds the calls that were stopped, and names no session in which to judge them."""
         async with self._upstream.forward(client, client.chunks(self._limit)) as reply:
-            if await _passed_as_error(reply, client):
-                return
-            try:
-                if is_stream(header(reply.headers, b"content-type"), {}):
-                    raise Failure(403, "a stored reply cannot be streamed under enforce; fetch it whole")
-                body = await self._read(reply)
-                stored = await _computed(len(body), partial(parse, body))
-                calls = any(protocol.calls(each) for each in (stored, *objects_at(stored, "data")))
-            except Unreadable as error:
-                raise Failure(502, f"the stored reply cannot be read, so it is not passed on: {error}") from None
-            if calls:
-                raise Failure(403, "this stored reply holds tool calls, which enforce passes only as they are made")
-            await client.answer(reply.status, without(reply.headers, *_OF_THE_BYTES), body)
+            if not await _passed_as_error(reply, client):
+                await self._without_new_calls(client, protocol, reply, None)
 
-    def _open(self, judge: Judge, client: Client) -> Flow[Judged | None]:
+    async def _without_new_calls(
+        self, client: Client, protocol: Protocol, reply: Reply, history: list[Object] | None
+    ) -> None:
+        """Pass on a reply that is no turn. If it is a ``history`` made shorter, it may keep the calls that are past."""
+        if is_stream(reply.headers, {}):
+            raise Failure(403, "this reply cannot be streamed under enforce; fetch it whole")
+        try:
+            body = await self._read(reply)
+            whole = await _computed(len(body), partial(parse, body))
+            calls = [call.source for each in (whole, *objects_at(whole, "data")) for call in protocol.calls(each)]
+            results = [item for item in objects_at(whole, "output") if is_result(kind_of(item))]
+        except Unreadable as error:
+            raise Failure(502, f"the reply cannot be read, so it is not passed on: {error}") from None
+        past = set() if history is None else {name_in(item, "call_id") for item in (*history, *results)} - {""}
+        if any(name_in(call, "call_id") not in past for call in calls):
+            raise Failure(403, "this reply holds tool calls, which enforce passes only as they are made")
+        await client.answer(reply.status, without(reply.headers, *_OF_THE_BYTES), body)
+
+    def _open(self, judge: Judge, client: Client, *, compacting: bool) -> Flow[Judged | None]:
         yield from judge.hear()
         # An approval is not spent on a client that has gone.
-        return None if client.gone else (yield from judge.approved())
+        return None if client.gone or compacting else (yield from judge.approved())
 
     async def _alone(self, judge: Judge, flow: Flow[T]) -> T:
         """Run ``flow`` to its end, which the checks' own time limit bounds, even if the client hangs up."""
@@ -120,7 +145,8 @@ class Enforcer:
 
     async def _whole(self, client: Client, judge: Judge, reply: Reply) -> None:
         body = await self._read(reply)
-        judged = await self._alone(judge, judge.judge(await _computed(len(body), partial(parse, body))))
+        whole = await _computed(len(body), partial(read_reply, judge.turn.protocol, body))
+        judged = await self._alone(judge, judge.judge(whole))
         if _deliverable(client, judge, judged):
             headers = without(reply.headers, *_OF_THE_BYTES)
             await client.answer(reply.status, headers, body if judged.amended is None else dump(judged.amended))
@@ -135,7 +161,7 @@ class Enforcer:
                 if frame.failed:
                     await client.end(_error_alone(frame))
                     return
-                passes = stream.take(frame)
+                passes = take(stream, frame)
                 if stream.ended:
                     break
                 if passes or time.monotonic() - written > _KEEP_ALIVE_SECONDS:
@@ -175,12 +201,16 @@ def _error_alone(frame: Frame) -> bytes:
     return frame_of(error | {"type": "error"} if "type" in error else error, frame.name and "error")
 
 
+def _redirected(reply: Reply) -> Failure:
+    return Failure(502, f"the upstream redirected with status {reply.status}; give --upstream the final address")
+
+
 async def _passed_as_error(reply: Reply, client: Client) -> bool:
     """The upstream's own errors go on as they are. A redirect would lead the client round the proxy."""
     if reply.status >= 400:
         await relay(reply, client)
     elif not reply.ok:
-        raise Failure(502, f"the upstream redirected with status {reply.status}; give --upstream the final address")
+        raise _redirected(reply)
     return not reply.ok
 
 

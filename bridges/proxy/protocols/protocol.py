@@ -1,19 +1,21 @@
-"""What the proxy must know of a provider's API. Nothing here or in the three protocols does I/O."""
+"""What the proxy must know of a provider's API."""
 
 import json
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 from turnkeel.actors.messages import Arguments
-from turnkeel.bridges.proxy.failure import Failure, Unreadable
-from turnkeel.bridges.proxy.wire import Frame, Object
-from turnkeel.bridges.readers.blocks import is_call, is_result, kind_of, tool_call
+from turnkeel.bridges.proxy.failure import Failure
+from turnkeel.bridges.wire.blocks import is_call, is_result, kind_of, tool_call
+from turnkeel.bridges.wire.events import Frame, Unreadable, objects_at
+from turnkeel.bridges.wire.fields import Object
 from turnkeel.runtime.errors import InputError
 from turnkeel.runtime.turn.transcript import Call
 
-CUT = "the reply was cut before they were whole"
+Recall: TypeAlias = Callable[[str], Any]
+"""Gives the session's note under a key, or None."""
 
 
 class Found(NamedTuple):
@@ -21,6 +23,13 @@ class Found(NamedTuple):
 
     source: Object
     call: Call
+
+
+class Place(NamedTuple):
+    """Where a request goes on from. With either, the provider keeps the history, and is sent only the new part."""
+
+    previous: str = ""
+    conversation: str = ""
 
 
 def new_id(prefix: str) -> str:
@@ -38,12 +47,16 @@ def looks_like_call(source: Object) -> bool:
     return is_call(kind_of(source)) or (shaped and not is_result(kind_of(source)))
 
 
+def cut_short(call: Call) -> Call:
+    return Call(ref=call.ref, tool=call.tool, arguments={}, malformed="the reply was cut before they were whole")
+
+
 def found(source: Object, *, cut: bool = False) -> Found:
     try:
         call = tool_call(source)
     except InputError:
         raise Unreadable("a tool call has no name") from None
-    return Found(source, Call(ref=call.ref, tool=call.tool, arguments={}, malformed=CUT) if cut else call)
+    return Found(source, cut_short(call) if cut else call)
 
 
 def arguments_text(arguments: Arguments) -> str:
@@ -79,19 +92,17 @@ class Stream(ABC):
 
 
 class Protocol(ABC):
-    """Methods that read a body raise ``Unreadable``."""
+    """Methods that read a body raise ``Unreadable``. None changes what it is given."""
 
     name: str
+    history_key = "messages"
+    reply_key: str
 
     @abstractmethod
     def error(self, failure: Failure) -> Object: ...
 
     @abstractmethod
     def error_frame(self, failure: Failure) -> bytes: ...
-
-    @abstractmethod
-    def with_slot(self, request: Object, slot: str) -> Object:
-        """The request with the drive box's text last, so that prompt caches survive."""
 
     @abstractmethod
     def stream(self) -> Stream: ...
@@ -108,13 +119,46 @@ class Protocol(ABC):
         """The reply with a notice in place of the call at each of these positions of ``calls``."""
 
     @abstractmethod
-    def call(self, like: Object | None, tool: str, arguments: Arguments) -> Object:
-        """A call under a new id, of the same kind as ``like``, or a plain function call."""
+    def reasoning(self, reply: Object, call: Object) -> Object:
+        """What of ``reply`` the provider wants back along with ``call``, such as thinking and its signature."""
 
     @abstractmethod
-    def reply(self, request: Object, text: str, calls: Sequence[Object]) -> Object:
+    def call(self, like: Object | None, tool: str, arguments: Arguments) -> Object:
+        """The call ``like`` made again with these arguments, or else a plain function call."""
+
+    @abstractmethod
+    def reply(self, request: Object, text: str, calls: Sequence[Object], reasoning: Object) -> Object:
         """A reply of our own, which used no tokens."""
 
     @abstractmethod
     def frames(self, request: Object, reply: Object) -> bytes:
         """One of our own replies, as a whole stream."""
+
+    @abstractmethod
+    def with_text(self, request: Object, notice: str, slot: str, recall: Recall) -> tuple[Object, Object]:
+        """The request with our notice and the drive box's text last, so that prompt caches survive, and any notes."""
+
+    def history(self, request: Object) -> list[Object]:
+        return objects_at(request, self.history_key)
+
+    def place(self, request: Object) -> Place:
+        return Place()
+
+    def needs_notes(self, request: Object) -> bool:
+        """Whether ``restored`` may have anything to recall."""
+        return False
+
+    def restored(self, request: Object, recall: Recall) -> Object:
+        """The request with the history that the provider expects, where the client has seen a different one.
+
+        Raises:
+            Failure: if it goes on from a reply of ours that the session does not know.
+        """
+        return request
+
+    def notes_on(self, request: Object, reply: Object, notices: Mapping[int, str], shown: Object) -> Object:
+        """What ``restored`` will need, once the client has been ``shown`` that in place of the provider's ``reply``.
+
+        ``request`` is the restored one. If ``reply`` is our own, the provider has seen neither.
+        """
+        return {}

@@ -1,0 +1,1 @@
+"""HTTP on both sides of the proxy. Nothing here knows a model API."""
