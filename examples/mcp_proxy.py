@@ -33,7 +33,7 @@ def delete_note(name: str) -> str:
 
 async def ask_the_user(context, params):
     print(params.message)
-    return ElicitResult(action="accept" if "groceries" in params.message else "decline")
+    return ElicitResult(action="accept", content={"approve": "groceries" in params.message})
 
 
 async def main(config):

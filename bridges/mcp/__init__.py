@@ -1,1 +1,1 @@
-"""The proxy for a stdio MCP server."""
+"""The proxy for an MCP server, local or remote."""

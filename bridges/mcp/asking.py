@@ -4,14 +4,18 @@ import json
 from contextlib import suppress
 
 from turnkeel.actors.approvals.messages import Approval
+from turnkeel.actors.messages import Arguments
 from turnkeel.bridges.mcp.peer import Message, table
-from turnkeel.bridges.terminal import printable
+from turnkeel.bridges.terminal import printable_json, quoted
 from turnkeel.runtime.api.guard import Guard
 from turnkeel.runtime.errors import Denied, KeelError, NeedsConfirmation, UnknownRequest
 from turnkeel.runtime.live.flows import Flow
+from turnkeel.runtime.turn.transcript import Call
 
 _KEY = "turnkeel"
 _STATE = "turnkeel:"
+_FIELD = "approve"
+_REFUSED = -32000
 
 
 def shows_forms(capabilities: Message) -> bool:
@@ -21,11 +25,15 @@ def shows_forms(capabilities: Message) -> bool:
 
 
 def form(ask: NeedsConfirmation) -> Message:
-    """The call is shown whole and as JSON, so that nothing that a model wrote can pose as our own words."""
+    """The call is shown whole and as JSON, so that nothing that a model wrote can pose as our own words.
+
+    Some clients accept a form without asking anyone, and then fill in nothing. So it has a field, with no default.
+    """
     shown = json.dumps({"tool": ask.tool, "arguments": ask.arguments}, indent=2, ensure_ascii=False)
+    field = {"type": "boolean", "title": "Run this call", "description": f"Held because {quoted(ask.detail)}"}
     return {
-        "message": printable(f"This call cannot be undone. Run it? (request {ask.id})\n{shown}"),
-        "requestedSchema": {"type": "object", "properties": {}},
+        "message": f"This call needs your approval. Run it? (request {ask.id})\n{printable_json(shown)}",
+        "requestedSchema": {"type": "object", "properties": {_FIELD: field}, "required": [_FIELD]},
     }
 
 
@@ -53,8 +61,8 @@ def settle(guard: Guard, tool: str, request: str, answer: Message) -> Flow[Appro
         KeelError: if the call is not to run.
     """
     action = answer.get("action")
-    if action in ("accept", "decline"):
-        confirm = action == "accept"
+    confirm = table(answer, "content").get(_FIELD) if action == "accept" else False if action == "decline" else None
+    if isinstance(confirm, bool):
         # It may have been answered through `turnkeel approvals` while the form was open.
         with suppress(UnknownRequest):
             yield from guard.decide(request, confirm)
@@ -66,9 +74,17 @@ def settle(guard: Guard, tool: str, request: str, answer: Message) -> Flow[Appro
     raise Denied(tool, ("unapproved",), f"request {request} is unanswered, rejected, expired or already used")
 
 
-def refusal(error: KeelError) -> Message:
-    """The one result of a call that did not run."""
+def changes_in(guard: Guard, approval: Approval, call: Call) -> Arguments:
+    """What a person changed in ``call``, as the store has it."""
+    shown = guard.secrets.hide(call.arguments)
+    return {name: value for name, value in approval.arguments.items() if name not in shown or value != shown[name]}
+
+
+def refusal(error: KeelError, params: Message) -> Message:
+    """The one answer to a call that did not run. A client that asked for a task takes a task or an error."""
     text = str(error)
     if isinstance(error, NeedsConfirmation):
         text += f". Tell the user. Once they have run `turnkeel approvals STORE --confirm {error.id}`, call it again."
-    return {"content": [{"type": "text", "text": text}], "isError": True, "resultType": "complete"}
+    if "task" in params:
+        return {"error": {"code": _REFUSED, "message": text}}
+    return {"result": {"content": [{"type": "text", "text": text}], "isError": True, "resultType": "complete"}}

@@ -89,6 +89,19 @@ class Peer:
             with suppress(trio.BrokenResourceError):
                 await self._stream.send_eof()
 
+    async def join(self, server: "Peer") -> None:
+        """Pass every line each way, until ``server`` hangs up."""
+
+        async def copy(source: Peer, sink: Peer) -> None:
+            async for line in source.lines():
+                await sink.write(line)
+            await sink.hang_up()
+
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(copy, self, server)
+            await copy(server, self)
+            nursery.cancel_scope.cancel()
+
     def give_up(self) -> None:
         """The peer has gone, so each open request gets an empty result."""
         while self._answers:

@@ -36,11 +36,7 @@ async def serve(world, connection):
 async def relay(guard, client, server):
     with client, server:
         client, server = (Peer(trio.SocketStream(trio.socket.from_stdlib_socket(end))) for end in (client, server))
-        between = Relay(guard, client, server)
-        async with trio.open_nursery() as nursery:
-            nursery.start_soon(between.from_server)
-            await between.from_client()
-            await server.hang_up()
+        await Relay(guard, client, server).run()
 
 
 class Mcp(Entry):
@@ -118,8 +114,9 @@ class Mcp(Entry):
             ask, state, _ = self._waiting.pop(request)
             if isinstance(answer, dict):
                 cli("approvals", "--config", self.config, "--confirm", request, "--edit", json.dumps(answer))
-            action = {True: "accept", False: "decline"}[answer] if isinstance(answer, bool) else "cancel"
-            self._call(ask, {"requestState": state, "inputResponses": {"turnkeel": {"action": action}}})
+            filled = {"action": "accept", "content": {"approve": answer}}
+            response = filled if isinstance(answer, bool) else {"action": "cancel"}
+            self._call(ask, {"requestState": state, "inputResponses": {"turnkeel": response}})
         return self._outcome()
 
     def resume_again(self):

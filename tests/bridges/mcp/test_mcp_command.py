@@ -12,6 +12,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 from mcp.types import ElicitResult
 
+from tests.bridges.proxy.hosting import eventually
 from tests.support import assert_sound, cli, exported, write_config
 
 SERVER = str(Path(__file__).with_name("notes_server.py"))
@@ -25,7 +26,7 @@ def command(folder, mode, *server):
 
 def client(folder, **options):
     program, *arguments = command(folder, "enforce", SERVER, str(folder))
-    return Client(StdioServerParameters(command=program, args=arguments), **options)
+    return Client(StdioServerParameters(command=program, args=arguments, env=os.environ), **options)
 
 
 def deleted(folder):
@@ -33,21 +34,20 @@ def deleted(folder):
 
 
 def is_running(pid):
-    try:
-        os.kill(int(pid), 0)
-    except ProcessLookupError:
-        return False
-    return True
+    """An orphan that has ended stays listed where nothing reaps it, as in many containers."""
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout
+    return state.strip()[:1] not in ("", "Z")
 
 
+@pytest.mark.slow
 @pytest.mark.trio
 @pytest.mark.parametrize("era", ["auto", "legacy"])
 async def test_the_user_is_asked_through_the_protocol(tmp_path, era):
     answers = [
+        ElicitResult(action="accept", content={"approve": True}),
         ElicitResult(action="accept", content={}),
-        ElicitResult(action="decline"),
-        ElicitResult(action="decline"),
         ElicitResult(action="cancel"),
+        ElicitResult(action="decline"),
         ElicitResult(action="decline"),
     ]
     shown = []
@@ -68,6 +68,7 @@ async def test_the_user_is_asked_through_the_protocol(tmp_path, era):
     assert_sound(tmp_path / "store.db")
 
 
+@pytest.mark.slow
 @pytest.mark.trio
 async def test_a_client_that_cannot_ask_is_sent_to_the_approvals_command(tmp_path):
     async with client(tmp_path) as mcp:
@@ -93,17 +94,22 @@ def test_off_and_observe_change_no_byte_and_keep_the_exit_code(tmp_path, mode):
         assert [record["outcome"] for record in exported(tmp_path / "store.db", "Proposed")] == ["unknown"]
 
 
-def test_stopping_the_proxy_stops_a_server_that_would_not_leave(tmp_path):
+@pytest.mark.slow
+@pytest.mark.parametrize(("number", "code"), [(signal.SIGTERM, 0), (signal.SIGKILL, -signal.SIGKILL)])
+def test_stopping_the_proxy_stops_a_server_that_would_not_leave(tmp_path, number, code):
     stubborn = (
         "import os, signal, time; signal.signal(15, signal.SIG_IGN); print(os.getpid(), flush=True); time.sleep(99)"
     )
-    with subprocess.Popen(command(tmp_path, "observe", "-c", stubborn), stdin=-1, stdout=-1) as process:
+    with subprocess.Popen(command(tmp_path, "observe", "-c", stubborn), stdin=-1, stdout=-1, stderr=-1) as process:
         pid = json.loads(process.stdout.readline())
-        os.kill(process.pid, signal.SIGTERM)
-        assert process.wait(60) == 0
-    assert not is_running(pid)
+        os.kill(process.pid, number)
+        assert process.wait(60) == code
+        # The server's end closes the pipe that it shares with the proxy.
+        assert process.communicate(timeout=60)
+    eventually(lambda: not is_running(pid))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["off", "enforce"])
 def test_a_server_that_cannot_start_exits_2(tmp_path, mode):
     result = subprocess.run([*command(tmp_path, mode)[:-1], "no-such-server"], input="", capture_output=True, text=True)
