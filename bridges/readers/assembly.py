@@ -9,11 +9,11 @@ from turnkeel.actors.messages import Tool
 from turnkeel.bridges.readers.common.unread import Sighting, Tally
 from turnkeel.bridges.readers.common.written import with_written_calls
 from turnkeel.bridges.readers.files.listing import File
+from turnkeel.bridges.readers.found import Place
 from turnkeel.bridges.readers.frameworks.atif import Trajectory, continue_with
 from turnkeel.bridges.readers.logs.exchanges import Exchange
 from turnkeel.bridges.readers.logs.single_messages import Said
 from turnkeel.bridges.readers.logs.threads import Request, Thread, Tip
-from turnkeel.bridges.readers.records import Place
 from turnkeel.bridges.readers.registry import Record
 from turnkeel.bridges.readers.spans.content import Kind, Span
 from turnkeel.bridges.readers.spans.traces import SpanId, Trace

@@ -18,7 +18,8 @@ from turnkeel.bridges.readers.files.documents import Broken, Scanner, Value
 from turnkeel.bridges.readers.files.grouping import Group, group_files
 from turnkeel.bridges.readers.files.listing import STDIN, File, Skipped, list_files
 from turnkeel.bridges.readers.files.text import Text
-from turnkeel.bridges.readers.records import BOOKKEEPING, Aside, Found, Place, Records, Unrecognised, stays_whole
+from turnkeel.bridges.readers.found import BOOKKEEPING, Aside, Found, Place, Unrecognised
+from turnkeel.bridges.readers.records import Records, stays_whole
 from turnkeel.bridges.readers.spans.content import Kind, Span
 from turnkeel.bridges.terminal import printable
 from turnkeel.bridges.wire.streams import begins_another, is_event

@@ -1,15 +1,16 @@
 """What a JSON value is, judged by its content: a record in some format, an entry of a log, or a wrapper round those."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import Any
 
-from attrs import evolve, frozen
+from attrs import evolve
 
 from turnkeel.bridges.readers.common.format import Format, Log
-from turnkeel.bridges.readers.common.unread import Sighting, sight
-from turnkeel.bridges.readers.files.listing import File
+from turnkeel.bridges.readers.common.unread import Sighting
+from turnkeel.bridges.readers.found import BOOKKEEPING, Aside, Found, Place, Unrecognised
 from turnkeel.bridges.readers.logs import exchanges, single_messages
 from turnkeel.bridges.readers.logs.exchanges import is_table, labels_of, own_id, read_exchange, session_of
+from turnkeel.bridges.readers.logs.threads import fingerprint
 from turnkeel.bridges.readers.registry import Record, format_of
 from turnkeel.bridges.readers.spans.content import Span
 from turnkeel.bridges.wire.blocks import kind_of
@@ -19,9 +20,7 @@ from turnkeel.bridges.wire.messages import are_plain, is_message, list_items
 from turnkeel.bridges.wire.streams import is_event
 from turnkeel.bridges.wire.tools import hints_in, tools_in
 from turnkeel.runtime.errors import InputError
-from turnkeel.runtime.turn.transcript import Conversation, Item, Role
-
-BOOKKEEPING = "it holds only an agent's bookkeeping"
+from turnkeel.runtime.turn.transcript import Conversation, Role
 
 _MAX_WRAPPERS = 6
 _MAX_PREAMBLE = 64
@@ -34,45 +33,8 @@ _UNKNOWN = (
 )
 
 
-class Unrecognised(InputError):
-    """JSON that is in no known format and holds nothing like a call, so it may be no transcript at all."""
-
-
-@frozen
-class Aside:
-    """What is often kept beside transcripts, and is none."""
-
-    reason: str
-
-
-class Place(NamedTuple):
-    file: File
-    line: int
-    path: str = ""
-
-    def then(self, path: str) -> "Place":
-        return Place(self.file, self.line, self.path + path)
-
-    def __str__(self) -> str:
-        return f"{self.file.shown}:{self.line}" + (f" at {self.path.lstrip('.')}" if self.path else "")
-
-
-class Found(NamedTuple):
-    place: Place
-    record: Record | Aside | InputError
-    sightings: Sequence[Sighting] = ()
-
-
-def _fault(place: Place, error: InputError) -> Found:
-    return Found(place, InputError(str(place.then(error.where)), error.problem))
-
-
-def _sighted(evidence: Any, place: Place) -> list[Sighting]:
-    return [each._replace(where=str(place.then(each.where))) for each in sight(evidence)]
-
-
 def _unknown(value: Any, place: Place) -> Found:
-    if calls := _sighted(value, place):
+    if calls := place.sightings(value):
         looks = "1 record in it looks" if len(calls) == 1 else f"{len(calls)} records in it look"
         problem = f"{_UNKNOWN} ({looks} like a tool call, first {calls[0].tool[:60]!r} in {calls[0].where})"
         return Found(place, InputError(str(place), problem))
@@ -142,71 +104,82 @@ def _described(conversation: Conversation, wrapper: Object, name: str) -> Conver
     )
 
 
-def _wrapped(record: Object, place: Place, depth: int) -> list[Found]:
+def _keys_to_read(record: Object, depth: int) -> list[str]:
     keys = [key for key, value in record.items() if _holds_transcripts(value, depth + 1)]
+    if len(keys) <= max(1, len(record) // 2):
+        return keys
+    # These are conversations by name, so one that is not recognised is broken, and no mere note.
+    kinds = {type(record[key]) for key in keys}
+    return [key for key, value in record.items() if type(value) in kinds and value]
+
+
+def _lone(record: Object, place: Place) -> Found:
+    if is_failure(record):
+        return Found(place, read_exchange(record))
+    return Found(place, Aside("it holds only tool definitions")) if _is_definition(record) else _unknown(record, place)
+
+
+def _wrapped(record: Object, place: Place, depth: int) -> list[Found]:
+    keys = _keys_to_read(record, depth)
     if not keys:
-        if is_failure(record):
-            return [Found(place, read_exchange(record))]
-        return [
-            Found(place, Aside("it holds only tool definitions")) if _is_definition(record) else _unknown(record, place)
-        ]
-    if len(keys) > max(1, len(record) // 2):
-        # These are conversations by name, so one that is not recognised is broken, and no mere note.
-        kinds = {type(record[key]) for key in keys}
-        keys = [key for key, value in record.items() if type(value) in kinds and value]
+        return [_lone(record, place)]
     inside = {key: list(_all([(unquoted(record[key]), place.then(step(key)))], depth + 1)) for key in keys}
     # What stands beside a trace's spans, such as its input and output, repeats them.
     inside = {key: held for key, held in inside.items() if any(type(each.record) is Span for each in held)} or inside
     found = []
     for key, held in inside.items():
-        if len(held) == 1 and isinstance(held[0].record, Conversation):
-            direct = held[0].place.path in (place.path + step(key), f"{place.path}{step(key)}[0]")
-            if direct and (held[0].place.path == place.path + step(key) or _is_log(record[key])):
-                name = own_id(record) if len(inside) == 1 else f"{own_id(record)}/{key}".lstrip("/")
-                held = [held[0]._replace(record=_described(held[0].record, record, name))]
-        found += held
-    return _with_rest(
-        _without_copies(found), _sighted({key: value for key, value in record.items() if key not in inside}, place)
-    )
+        name = own_id(record) if len(inside) == 1 else f"{own_id(record)}/{key}".lstrip("/")
+        for each in held:
+            # The wrapper's fields describe a conversation that stands directly in it.
+            direct = each.place == place.then(step(key)) or (len(held) == 1 and _is_log(record[key]))
+            if direct and isinstance(each.record, Conversation):
+                each = each._replace(record=_described(each.record, record, name))
+            found.append(each)
+    rest = place.sightings({key: value for key, value in record.items() if key not in inside})
+    return _with_rest(_without_copies(found), rest)
 
 
 def _without_copies(found: list[Found]) -> list[Found]:
     """The result of a run may list its messages step by step, and again whole. A provider's call id shows that."""
     lists = [(each, each.record.items) for each in found if isinstance(each.record, Conversation)]
-    whole: dict[str, Sequence[Item]] = {}
+    wholes: dict[str, set[int]] = {}
     copies = set()
     for each, items in sorted(lists, key=lambda pair: -len(pair[1])):
         refs = [call.ref for item in items for call in item.calls if len(call.ref) >= _UNIQUE_ID]
-        if refs and len(whole.get(refs[0], ())) > len(items) and all(item in whole[refs[0]] for item in items):
+        prints = set(map(fingerprint, items if refs else ()))
+        if refs and prints < wholes.get(refs[0], set()):
             copies.add(id(each))
-        whole |= {ref: items for ref in refs if ref not in whole}
+        wholes |= {ref: prints for ref in refs if ref not in wholes}
     return [each for each in found if id(each) not in copies]
 
 
 def _with_rest(found: list[Found], rest: list[Sighting]) -> list[Found]:
-    """Calls in the part of a wrapper that was not read go with its record, if it is plain which that is."""
+    """Calls in the part of a wrapper that was not read are checked against its last record.
+
+    Among several conversations it is not plain whose they are, so then only a tool that none of them has counts.
+    """
     read = [index for index, each in enumerate(found) if not isinstance(each.record, (Aside, InputError))]
-    if rest and (len(read) == 1 or len({getattr(found[index].record, "trace", index) for index in read}) == 1):
-        found[read[-1]] = found[read[-1]]._replace(sightings=[*found[read[-1]].sightings, *rest])
+    if not (rest and read):
+        return found
+    if len(read) > 1:
+        items = (item for each in found if isinstance(each.record, Conversation) for item in each.record.items)
+        known = {call.tool for item in items for call in item.calls}
+        known.update(sighting.tool for each in found for sighting in each.sightings)
+        rest = [sighting for sighting in rest if sighting.tool not in known]
+    found[read[-1]] = found[read[-1]]._replace(sightings=[*found[read[-1]].sightings, *rest])
     return found
 
 
-def _parts(record: Object, kind: Format[Record], place: Place, added: str = "") -> Iterator[Found]:
-    """``added`` is a step that the paths have and the file does not."""
+def _parts(record: Object, kind: Format[Record], place: Place) -> Iterator[Found]:
     for path, part in kind.parts(record):
-        here = place.then(path)
+        here = place.then(path) if path else place
         try:
             read = kind.read(part)
-            sightings = [
-                each._replace(where=str(here.then(each.where.removeprefix(added))))
-                for each in sight(kind.evidence(part))
-            ]
+            if isinstance(read, Span) and read.problem:
+                read.problem = here.fault(read.problem)
+            yield Found(here.then(""), read, here.sightings(kind.evidence(part)))
         except InputError as error:
-            yield _fault(here, InputError(error.where.removeprefix(added), error.problem))
-            continue
-        if isinstance(read, Span) and read.problem:
-            read.problem = InputError(str(here.then(read.problem.where)), read.problem.problem)
-        yield Found(here, read, sightings)
+            yield Found(here, here.fault(error))
 
 
 def _listed(members: list[Any], place: Place, depth: int) -> Iterator[Found]:
@@ -215,10 +188,10 @@ def _listed(members: list[Any], place: Place, depth: int) -> Iterator[Found]:
     if is_event(members[0]):
         yield Found(place, read_exchange({"response": members}))
     elif kind := _list_format(members):
-        yield from _parts({"messages": members}, kind, place, ".messages")
+        yield from _parts({"messages": members}, kind, place._replace(implied=".messages"))
     elif _is_message_list(members):
         conversation = Conversation(id=session_of(members[0]), items=tuple(list_items(members)))
-        yield Found(place, conversation, () if are_plain(members) else _sighted(members, place))
+        yield Found(place, conversation, () if are_plain(members) else place.sightings(members))
     elif _holds_transcripts(members, depth):
         yield from _all([(unquoted(each), place.then(step(index))) for index, each in enumerate(members)], depth + 1)
     else:
@@ -242,31 +215,39 @@ class Records:
         self._sightings: list[Sighting] = []
         self._preamble: list[tuple[Object, Place]] = []
 
+    def _format(self, value: Any) -> Format[Record] | type[Log] | None:
+        """Hosts add types of entry all the time, so an open log is given what no format knows."""
+        if self._log is None or not isinstance(value, dict):
+            return _format(value)
+        if self._log.continues_with(value):
+            return type(self._log)
+        is_foreign = "type" not in value and _holds_transcripts(value, self._depth)
+        return _format(value) or (None if is_foreign else type(self._log))
+
     def read(self, value: Any, place: Place) -> Iterator[Found]:
-        log, is_entry = self._log, isinstance(value, dict)
-        kind = type(log) if is_entry and log is not None and log.continues_with(value) else _format(value)
-        if kind is None and is_entry and not (log is None and "type" not in value):
-            if log is not None and ("type" in value or not _holds_transcripts(value, self._depth)):
-                kind = type(log)
-            elif log is None and len(self._preamble) < _MAX_PREAMBLE:
-                self._preamble.append((value, place))
-                return
-        if not isinstance(kind, type):
+        kind = self._format(value)
+        if isinstance(kind, type):
+            yield from self._add(kind, value, place)
+        elif kind is None and "type" in fields_of(value) and len(self._preamble) < _MAX_PREAMBLE:
+            self._preamble.append((value, place))
+        else:
             yield from self.close()
             yield from self._alone(value, kind, place)
-            return
+
+    def _add(self, kind: type[Log], value: Object, place: Place) -> Iterator[Found]:
         entries, self._preamble = [*self._preamble, (value, place)], []
-        if type(log) is not kind or log.ends_before(value):
+        log = self._log
+        if log is None or type(log) is not kind or log.ends_before(value):
             yield from self.close()
-            log, self._opened = kind(), entries[0][1]
-        self._log = log
+            log = self._log = kind()
+            self._opened = entries[0][1]
         for entry, where in entries:
             try:
                 log.delegated |= where.file.of_subagent
                 log.add(as_object(entry))
-                self._sightings += _sighted(log.evidence(entry), where)
+                self._sightings += where.sightings(log.evidence(entry))
             except InputError as error:
-                yield _fault(where, error)
+                yield Found(where, where.fault(error))
 
     def close(self) -> Iterator[Found]:
         preamble, self._preamble = self._preamble, []
@@ -293,7 +274,7 @@ class Records:
             else:
                 raise wrong(value, "a conversation, a message or a span")
         except InputError as error:
-            yield _fault(place, error)
+            yield Found(place, place.fault(error))
 
 
 def _asks(conversation: Conversation) -> bool:

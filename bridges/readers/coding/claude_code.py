@@ -10,7 +10,7 @@ from turnkeel.bridges.wire.fields import Object, at, fields_of, name_in
 from turnkeel.bridges.wire.messages import read_message
 from turnkeel.runtime.turn.transcript import Conversation, Role
 
-_MARKS = frozenset(("parentUuid", "isSidechain", "leafUuid", "parent_tool_use_id", "isSnapshotUpdate", "snapshot"))
+_MARKS = frozenset(("parentUuid", "isSidechain", "leafUuid", "parent_tool_use_id"))
 _SPEAKERS = ("user", "assistant")
 _HOSTS_OWN = ("isMeta", "isCompactSummary", "isVisibleInTranscriptOnly", "isSynthetic", "sourceToolUseID")
 _OUTPUTS = ("<bash-stdout>", "<bash-stderr>", "<local-command-stdout>", "<local-command-stderr>", "<task-notification>")
@@ -45,7 +45,8 @@ class ClaudeCodeLog(Log):
             return False
         if kind in _SPEAKERS and isinstance(entry.get("message"), dict):
             return "uuid" in entry or "sessionId" in entry or not _MARKS.isdisjoint(entry)
-        return not _MARKS.isdisjoint(entry) or (kind, entry.get("subtype")) == ("system", "init")
+        opens_stream = kind == "system" and entry.get("subtype") == "init"
+        return opens_stream or kind == "file-history-snapshot" or not _MARKS.isdisjoint(entry)
 
     def continues_with(self, entry: Object) -> bool:
         return self.matches(entry) or ("type" in entry and _session(entry) in self._sessions)

@@ -21,8 +21,8 @@ _TAG = re.compile(r"<(\w+)>")
 _THINKING = re.compile(r"<thinking>.*?(?:</thinking>|\Z)", re.S)
 _HEADING = re.compile(r"\[(\w+)(?: [^\n]*)?\] Result:\s*")
 _DETAILS = "<environment_details>"
-_DIRECTORY = re.compile(r"# Current (?:Working|Workspace) Directory \((.+?)\)(?: Files)?$", re.M)
-_REPLY = re.compile(r"<(feedback|answer|user_message)>\s*(.*)</\1>", re.S)
+_DIRECTORY = re.compile(r"# Current (?:Working|Workspace) Directory \((.{1,1000}?)\)(?: Files)?$", re.M)
+_REPLIES = frozenset(("feedback", "answer", "user_message"))
 _REFUSALS = ("The user denied this operation", "The tool execution failed", "Skipping tool", "Tool execution was")
 _EXIT = re.compile(r"[Ee]xit code:? [1-9]")
 
@@ -82,8 +82,8 @@ def _add_result(draft: Draft, result: Item, calls: list[Call]) -> None:
     failed = text.startswith(_REFUSALS) or (tool == "execute_command" and _EXIT.search(text[:200]) is not None)
     draft.keep(Message(Role.TOOL, results=[evolve(result, text=text, tool=tool, failed=result.failed or failed)]))
     # Only the answer to a question, or a refusal, holds the user's words. A file could hold the same tags.
-    if (tool in _ASKING or text.startswith(_REFUSALS[0])) and (reply := _REPLY.search(text)):
-        draft.say(Role.USER, reply[2].strip())
+    if tool in _ASKING or text.startswith(_REFUSALS[0]):
+        draft.say(Role.USER, [reply.strip() for _, reply, *_ in _elements(text, _REPLIES)])
 
 
 def _add_turn(draft: Draft, message: Message, calls: list[Call]) -> None:

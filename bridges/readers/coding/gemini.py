@@ -67,10 +67,9 @@ class GeminiLog(Log):
 
     @staticmethod
     def matches(entry: Object) -> bool:
-        if "sessionId" in entry and ("projectHash" in entry or "lastUpdated" in entry):
-            listed = entry.get("messages")
-            return not (isinstance(listed, list) and any("role" in fields_of(each) for each in listed))
-        return entry.get("type") == "gemini"
+        listed = entry["messages"] if "sessionId" in entry and isinstance(entry.get("messages"), list) else []
+        is_header = "sessionId" in entry and "projectHash" in entry
+        return is_header or any(fields_of(each).get("type") == "gemini" for each in (entry, *listed))
 
     def continues_with(self, entry: Object) -> bool:
         return self.matches(entry) or (entry.get("type") == "user" and "content" in entry)

@@ -14,7 +14,8 @@ from turnkeel.runtime.turn.transcript import Call, Conversation, Item, Role
 
 _OWN_COMMANDS = word_set(load(__package__, "tools")["swe_agent"])
 _MINI_BLOCK = re.compile(
-    r"```(?:mswea_bash_command|bash)[ \t]*\n(.*?)\n```|<(?:mswea_bash_command|bash_code)>(.*?)</(?:mswea_|bash_code)",
+    r"```(?:mswea_bash_command|bash)[ \t]*\n(.*?)(?:\n```|\Z)"
+    r"|<(?:mswea_bash_command|bash_code)>(.*?)(?:</mswea_bash_command>|</bash_code>|\Z)",
     re.S,
 )
 _ANY_BLOCK = re.compile(r"^```\w*[ \t]*\n(.*?)\n```", re.S | re.M)

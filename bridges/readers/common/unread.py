@@ -85,7 +85,7 @@ def _call_in(node: Object, *, labelled: bool) -> Sighting | None:
 
 def _search(node: Any, found: list[Sighting], depth: int, *, labelled: bool) -> None:
     quoting = False
-    if (isinstance(node, dict) and not _TELLING.isdisjoint(node)) or (labelled and isinstance(node, dict)):
+    if isinstance(node, dict) and (labelled or not _TELLING.isdisjoint(node)):
         kinds = [kind[:60].lower() for key in _TYPES if type(kind := node.get(key)) is str]
         typed = any(kind == "tool" or _word(kind).is_call for kind in kinds)
         if sighting := _call_in(node, labelled=labelled or typed):

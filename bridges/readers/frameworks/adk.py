@@ -26,7 +26,8 @@ class EventLog(Log):
     @staticmethod
     def matches(entry: Object) -> bool:
         marked = not entry.keys().isdisjoint(("invocation_id", "invocationId", "actions"))
-        return isinstance(entry.get("author"), str) and (marked or "parts" in fields_of(entry.get("content")))
+        authored = isinstance(entry.get("author"), str) and "messages" not in entry
+        return authored and (marked or "parts" in fields_of(entry.get("content")))
 
     def add(self, entry: Object) -> None:
         _add_event(self, entry)

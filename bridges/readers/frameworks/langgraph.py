@@ -31,7 +31,8 @@ class CheckpointLog(Log):
 
     @staticmethod
     def matches(entry: Object) -> bool:
-        return isinstance(entry.get("values"), dict) and not _MARKS.isdisjoint(entry)
+        values = entry.get("values")
+        return isinstance(values, dict) and (not values or "messages" in values) and not _MARKS.isdisjoint(entry)
 
     def ends_before(self, entry: Object) -> bool:
         return self.matches(entry) and (not self.id or _thread(entry) != self.id)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from turnkeel.bridges.readers.spans.content import span_format
 from turnkeel.bridges.readers.spans.stores import flat_span
 from turnkeel.bridges.wire.fields import Object, as_object, each_at, fields_of, first, name_in, unquoted, word_in
+from turnkeel.runtime.errors import InputError
 
 _TYPES = frozenset(
     ["span", "generation", "event", "agent", "tool", "chain", "retriever", "embedding", "evaluator", "guardrail"]
@@ -12,11 +13,10 @@ _TYPES = frozenset(
 
 
 def _is_observation(record: Object) -> bool:
-    marked = "parentObservationId" in record or "parent_observation_id" in record
-    timed = bool(name_in(record, "traceId", "trace_id") and first(record, "startTime", "start_time"))
-    return word_in(record, "type") in _TYPES and (
-        marked or (timed and "level" in record) or (timed and name_in(record, "type").isupper())
-    )
+    if "parentObservationId" in record or "parent_observation_id" in record:
+        return True
+    timed = name_in(record, "traceId", "trace_id") and first(record, "startTime", "start_time")
+    return bool(timed) and word_in(record, "type") in _TYPES and ("level" in record or record["type"].isupper())
 
 
 def _lists_observations(record: Object) -> bool:
@@ -25,6 +25,9 @@ def _lists_observations(record: Object) -> bool:
 
 
 def _span(observation: Object, trace: Object) -> Object:
+    if word_in(observation, "type") not in _TYPES:
+        kind = name_in(observation, "type")[:40]
+        raise InputError("", f"{kind!r} is not a type of observation; use one of Langfuse's, such as GENERATION")
     metadata = fields_of(unquoted(observation.get("metadata")))
     return flat_span(
         trace=name_in(observation, "traceId", "trace_id") or name_in(trace, "id"),

@@ -96,23 +96,23 @@ def _dotted(value: Any, key: str) -> Iterator[tuple[str, Any]]:
         yield key, value
 
 
+def _is_tree(key: str, value: Any) -> bool:
+    if key in ("input", "output"):
+        return isinstance(value, dict) and "value" in value and value.keys() <= {"value", "mime_type"}
+    return isinstance(value, (dict, list)) and (key in _TREES or key.startswith("llm."))
+
+
 def span_attributes(source: Object) -> Object:
     """With dotted keys, whether they stood so, as a tree, or as the columns of a table."""
-    columns = {key.removeprefix("attributes."): value for key, value in source.items() if key.startswith("attributes.")}
-    attributes = at(source, "attributes", attributes_of) | {key: value for key, value in columns.items() if value}
-    for key, value in list(attributes.items()):
-        if isinstance(value, (dict, list)) and (
-            key in _TREES
-            or key.startswith("llm.")
-            or (key in ("input", "output") and "value" in value and "kind" not in attributes)
-        ):
-            del attributes[key]
-            attributes.update(_dotted(value, key))
-    return (
-        {"openinference.span.kind": source["span_kind"]} | attributes
-        if word_in(source, "span_kind") in _KINDS
-        else attributes
-    )
+    given = at(source, "attributes", attributes_of) | {
+        key.removeprefix("attributes."): value
+        for key, value in source.items()
+        if key.startswith("attributes.") and value
+    }
+    attributes = {"openinference.span.kind": source["span_kind"]} if word_in(source, "span_kind") in _KINDS else {}
+    for key, value in given.items():
+        attributes.update(_dotted(value, key) if _is_tree(key, value) else [(key, value)])
+    return attributes
 
 
 def nanoseconds(source: Object, *keys: str) -> int:
@@ -126,11 +126,9 @@ def nanoseconds(source: Object, *keys: str) -> int:
             moment = datetime.fromisoformat(value)
             since = moment.replace(tzinfo=moment.tzinfo or UTC) - datetime.fromtimestamp(0, UTC)
             return (since.days * 86400 + since.seconds) * 10**9 + since.microseconds * 1000
-        return int(
-            value * 10**9
-            if (isinstance(value, (int, float)) and 1e9 < value < 1e11) or (isinstance(value, float) and value < 1e11)
-            else value or 0
-        )
+        # Seconds are written with a fraction, except when that happens to be nought.
+        in_seconds = isinstance(value, (int, float)) and value < 1e11 and (isinstance(value, float) or value > 1e9)
+        return int(value * 10**9 if in_seconds else value or 0)
     except (ValueError, TypeError, OverflowError):
         key = next(key for key in keys if source.get(key) is not None)
         raise InputError(f".{key}", "this is not a time; give nanoseconds or an ISO 8601 date and time") from None

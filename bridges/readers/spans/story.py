@@ -38,7 +38,7 @@ class Story:
         self.thread = Thread()
         self._calls: list[Announced] = []
         self._blank: int | None = None
-        self._made: dict[tuple[str, str], list[str]] = {}
+        self._made: dict[tuple[str, str], Counter[str]] = {}
         """The ids of the calls so far, by their tool and arguments."""
         self._heard: set[int] = set()
         self._latest = Request([])
@@ -48,7 +48,7 @@ class Story:
         self._calls = [entry for entry in self._calls if not (entry.run and entry.told)][-_MAX_CALLS:]
         self._calls += (Announced(call, position) for call in calls)
         for call in calls:
-            self._made.setdefault(_sameness(call), []).append(call.ref)
+            self._made.setdefault(_sameness(call), Counter())[call.ref] += 1
 
     def _tell(self, result: Item) -> None:
         items = self.thread.items
@@ -87,7 +87,8 @@ class Story:
         def is_untold(call: Call) -> bool:
             key = _sameness(call)
             times[key, call.ref] += 1
-            alike = sum(ref == call.ref or not (ref and call.ref) for ref in self._made.get(key, ()))
+            made = self._made.get(key, Counter())
+            alike = made[call.ref] + made[""] if call.ref else made.total()
             return alike < times[key, call.ref] and not (call.ref and (call.ref, call.tool) in ran)
 
         return [tuple(filter(is_untold, item.calls)) for item in request.spoken if item.calls]

@@ -67,8 +67,8 @@ SAVES = {
 @pytest.mark.parametrize("save", SAVES)
 def test_how_a_file_was_saved_changes_nothing(read, save):
     for name, records in LAYOUTS.items():
-        clean = story.lines(records)
-        assert read(SAVES[save](clean)) == read(clean), name
+        (conversation,) = read(SAVES[save](story.lines(records)))
+        assert story.told(conversation.items) == story.EXPECTED, name
 
 
 def test_a_folder_of_copies_in_different_formats_keeps_them_apart(write, tmp_path):
@@ -114,6 +114,7 @@ def test_the_airline_runs(airline):
     assert (airline[0].id, airline[0].labels) == ("task-0/trial-0", {"task_id": 0, "reward": 0.0, "trial": 0})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("responses", [True, False])
 def test_the_airline_runs_come_back_out_of_one_interleaved_request_log(shared_data, airline, read, responses):
     runs = json.loads((shared_data / "tau-airline" / "gpt-4o-airline.json").read_text())

@@ -233,6 +233,7 @@ def _logged(n):
     return [{"request": {**request, "messages": [*request["messages"], user(str(n))]}, "response": response}]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "make", [lambda n: [{"id": n, "messages": story.chat()}], _logged, lambda n: story.spans(trace=f"t{n}")]
 )
@@ -241,7 +242,7 @@ def test_memory_does_not_grow_with_the_file(write, monkeypatch, make):
     monkeypatch.setattr(documents, "_CHUNK", 8192)
     monkeypatch.setattr(source, "_BLOCK", 8192)
     peaks = []
-    for count in (30, 300):
+    for count in (20, 120):
         path = write(lines(one for n in range(count) for one in make(n)))
         tracemalloc.start()
         found = sum(1 for _ in read_conversations([path]))

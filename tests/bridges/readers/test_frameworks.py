@@ -191,3 +191,8 @@ def test_what_is_traced_as_a_model_call_and_is_none(read):
 def test_a_result_whose_role_is_its_tools_name(read):
     history = [USER, CALLING, {"role": "pay", "content": "Paid.", "additional_kwargs": {}}]
     assert told(read([_model("a", 0, 1, history, FINAL)])[0].items) == frameworks.EXPECTED
+
+
+def test_an_observation_of_an_unknown_type_is_named(attempt):
+    _, (error,) = attempt({**LAYOUTS["langfuse's observations"][1], "type": "GUESS"})
+    assert "'GUESS' is not a type of observation" in error

@@ -185,6 +185,7 @@ def test_pydantic_ai_objects_and_their_corners():
         ]
 
 
+@pytest.mark.slow
 def test_sdk_objects_and_bodies():
     openai, anthropic = pytest.importorskip("openai.types"), pytest.importorskip("anthropic.types")
     from openai.types.responses import Response

@@ -42,6 +42,11 @@ def test_unread_calls_are_counted_once_each_and_the_first_is_named(attempt):
     assert error.startswith(f":{len(hosts.claude_code()) + 1}: 2 records look like tool calls")
 
 
+def test_a_call_beside_several_conversations_is_named(attempt):
+    conversations, (error,) = attempt({"runs": [HISTORY, HISTORY], "tool_calls": [CALL, WIPE]})
+    assert len(conversations) == 2 and "to 'wipe'" in error
+
+
 def test_a_second_call_to_a_tool_that_was_read_is_not_hidden_by_the_first(attempt):
     other = {"id": "c2", "name": "pay", "arguments": {"amount": 500}}
     _, (error,) = attempt([*HISTORY, {**FINAL, "invocations": [other]}])
