@@ -1,13 +1,13 @@
-"""The record link. An agent shows "the Visa ending 2478" and passes the card's id; a tool's record ties the two."""
+"""Tools' records. An agent shows "the Visa ending 2478" and passes the card's id, and a record ties the two."""
 
 import json
 import re
 from collections import deque
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from decimal import Decimal
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from attrs import Factory, define, field
 
@@ -17,18 +17,17 @@ from turnkeel.actors.text.values import Passage
 from turnkeel.actors.text.words import COMMON, words_of
 
 MAX_RESULTS = 64
-MAX_CHARACTERS = 200_000
+MAX_CHARACTERS = 100_000
+"""In all the results that are kept. An id whose record is gone counts only where it is written out."""
 _MAX_DEPTH = 12
 _SWITCHED_ON = "+"
-_ONLY_OBJECTS = frozenset([dict])
 _STRUCTURED = re.compile(r"\s*[\[{]")
-_decode = json.JSONDecoder(parse_float=Decimal).decode
 _SERIAL = re.compile(r"[_-](\d{4,})$")
+_DENIED = re.compile(r"(?:(?<= no )|(?<= no[nt] )|(?<= without ))\w+|(?<= )\w+(?= no | none )")
+_decode = json.JSONDecoder(parse_float=Decimal).decode
 
 Feature: TypeAlias = str | Decimal
-Place: TypeAlias = tuple[str, "Record", list["Record"]]
-"""Where a value stands: under which key, in which record, and among which records of one list or table."""
-Index: TypeAlias = dict[str, list[Place]]
+"""What can be said of a record: a figure, or words with a space on each side."""
 
 
 @define(eq=False, slots=False)
@@ -39,58 +38,25 @@ class Record:
 
     @lazy
     def scalars(self) -> list[tuple[tuple[str, ...], Any]]:
-        found: list[tuple[tuple[str, ...], Any]] = []
-        _gather((), self.fields, found)
-        return found
+        return list(_scalars((), self.fields))
 
     @lazy
     def features(self) -> frozenset[Feature]:
-        """What an agent might say of this record."""
         return frozenset().union(*[_features(path[-1], value) for path, value in self.scalars])
 
     def values(self, key: str) -> set[str]:
         """All that stands under ``key``, at any depth."""
         return {str(value) for path, value in self.scalars if path[-1] == key}
 
-    def shown(self, passage: Passage) -> frozenset[Feature]:
-        """The features that ``passage`` has."""
-        found = passage.features.get(self)
-        if found is None:
-            phrases, switches, figures = self._kinds
-            text = passage.phrase_and_singulars
-            shown: list[Feature] = [phrase for phrase in phrases if phrase in text]
-            if switches:
-                shown += [switch for switch in switches if switch[1:] in passage.affirmed]
-            # Most texts have none of the digits, and are spared the reading of their numbers.
-            if figures and passage.has_digit:
-                shown += [figure for digits, figure in figures if digits in text and figure in passage.numbers]
-            found = passage.features[self] = frozenset(shown)
-        return found
 
-    @lazy
-    def _kinds(self) -> tuple[list[str], list[str], list[tuple[str, Decimal]]]:
-        phrases, switches, figures = [], [], []
-        for feature in self.features:
-            if not isinstance(feature, str):
-                figures.append((str(feature).partition(".")[0][-3:], feature))
-            elif feature[0] == _SWITCHED_ON:
-                switches.append(feature)
-            else:
-                phrases.append(feature)
-        return phrases, switches, figures
-
-
-def _gather(path: tuple[str, ...], fields: dict[str, Any], found: list[tuple[tuple[str, ...], Any]]) -> None:
+def _scalars(path: tuple[str, ...], fields: dict[str, Any]) -> Iterator[tuple[tuple[str, ...], Any]]:
     for key, value in fields.items():
-        if type(value) is str:
-            found.append(((*path, key), value))
-            continue
         for item in value if type(value) is list else (value,):
-            if type(item) is dict:
-                if len(path) < _MAX_DEPTH:
-                    _gather((*path, key), item, found)
-            elif type(item) is not list:
-                found.append(((*path, key), item))
+            if type(item) is not dict:
+                if type(item) is not list:
+                    yield (*path, key), item
+            elif len(path) < _MAX_DEPTH:
+                yield from _scalars((*path, key), item)
 
 
 @lru_cache(maxsize=4096, typed=True)
@@ -116,48 +82,75 @@ def _features(key: str, value: Any) -> tuple[Feature, ...]:
 
 
 @define(eq=False, slots=False)
+class Wording(Passage):
+    """A passage that may describe records."""
+
+    _shown: dict[Record, frozenset[Feature]] = Factory(dict)
+
+    def of(self, record: Record) -> frozenset[Feature]:
+        """The record's features that it has."""
+        if record not in self._shown:
+            self._shown[record] = frozenset([feature for feature in record.features if self._has(feature)])
+        return self._shown[record]
+
+    def _has(self, feature: Feature) -> bool:
+        if not isinstance(feature, str):
+            return feature in self.numbers
+        if feature[0] == _SWITCHED_ON:
+            return feature[1:] in self.phrase and feature[1:] in _DENIED.sub("", self.phrase)
+        return feature in self._with_singulars
+
+    @lazy
+    def _with_singulars(self) -> str:
+        return f"{self.phrase}|{self.phrase.replace('s ', ' ')}"
+
+
+class Place(NamedTuple):
+    """Where a value stands: under which key, in which record, and among which records of one list or table."""
+
+    key: str
+    record: Record
+    siblings: list[Record]
+
+    def id_of(self, record: Record) -> str:
+        return str(record.fields[self.key])
+
+
+@define(eq=False, slots=False)
 class Result:
     text: str
-    lookup: Arguments
+    lookup: dict[str, str]
     """The one argument that it was fetched by. A record need not repeat its own id."""
 
-    @lazy
-    def fetched_by(self) -> list[str]:
-        return list(map(str, self.lookup.values()))
+    def __reduce__(self) -> tuple[type, tuple[str, dict[str, str]]]:
+        return Result, (self.text, self.lookup)
 
     @lazy
-    def parsed(self) -> tuple[list[Record], Index]:
-        """The outermost records, and the index of all."""
+    def parsed(self) -> tuple[list[Record], dict[str, list[Place]]]:
+        """The outermost records, and the places of each value."""
         roots: list[Record] = []
-        index: Index = {}
+        index: dict[str, list[Place]] = {}
         with suppress(ValueError, RecursionError, ArithmeticError):
             data = _decode(self.text)
             _index(self.lookup | data if isinstance(data, dict) else data, roots, index, 0)
         return roots, index
 
 
-def _index(value: Any, siblings: list[Record], index: Index, depth: int) -> None:
-    if depth > _MAX_DEPTH:
-        return
-    if isinstance(value, list):
+def _index(value: Any, siblings: list[Record], index: dict[str, list[Place]], depth: int) -> None:
+    if isinstance(value, list) and depth <= _MAX_DEPTH:
         for item in value:
             _index(item, siblings, index, depth + 1)
-    elif isinstance(value, dict):
-        record = Record(value)
-        siblings.append(record)
+    elif isinstance(value, dict) and depth <= _MAX_DEPTH:
+        siblings.append(record := Record(value))
         table: list[Record] = []
-        is_table = _ONLY_OBJECTS.issuperset(map(type, value.values()))
+        is_table = all(type(item) is dict for item in value.values())
         for key, item in value.items():
-            kind = type(item)
-            if kind is str:
-                index.setdefault(item, []).append((key, record, siblings))
-            elif kind is int:
-                if key[-2:].lower() == "id":
-                    index.setdefault(str(item), []).append((key, record, siblings))
+            if type(item) is str or (type(item) is int and key[-2:].lower() == "id"):
+                index.setdefault(str(item), []).append(Place(key, record, siblings))
             elif is_table:
                 # In a table, the key is the id of the record under it.
                 _index({"": key} | item, table, index, depth + 1)
-            elif kind is dict or kind is list:
+            elif type(item) in (dict, list):
                 _index(item, [], index, depth + 1)
 
 
@@ -165,12 +158,15 @@ def _index(value: Any, siblings: list[Record], index: Index, depth: int) -> None
 class Records:
     """The latest structured results. None is parsed until a call has a value that is in its text."""
 
-    results: deque[Result] = field(factory=lambda: deque(maxlen=MAX_RESULTS))
-    lookups: dict[str, Arguments] = Factory(dict)
+    results: deque[Result] = field(factory=deque)
+    lookups: dict[str, dict[str, str]] = Factory(dict)
+    characters: int = 0
 
     def called(self, call: str, arguments: Arguments) -> None:
         if len(arguments) == 1:
-            self.lookups[call] = arguments
+            ((name, value),) = arguments.items()
+            if isinstance(value, (str, int)) and len(name) + len(str(value)) <= 100:
+                self.lookups[call] = {name: str(value)}
             if len(self.lookups) > MAX_RESULTS:
                 del self.lookups[next(iter(self.lookups))]
 
@@ -178,6 +174,9 @@ class Records:
         lookup = self.lookups.pop(call, {})
         if len(text) <= MAX_CHARACTERS and _STRUCTURED.match(text):
             self.results.append(Result(text, lookup))
+            self.characters += len(text)
+            while self.characters > MAX_CHARACTERS or len(self.results) > MAX_RESULTS:
+                self.characters -= len(self.results.popleft().text)
 
     def mention(self, text: str) -> bool:
         return any(text in result.text for result in self.results)
@@ -186,111 +185,90 @@ class Records:
         """Each place where ``value`` is a record's field."""
         escaped = not value.isascii() or "/" in value
         return [
-            found
+            place
             for result in self.results
-            if escaped or value in result.text or value in result.fetched_by
-            for found in result.parsed[1].get(value, ())
+            if escaped or value in result.text or value in result.lookup.values()
+            for place in result.parsed[1].get(value, ())
         ]
 
-    def peers(self, key: str, record: Record, siblings: list[Record]) -> list[Record]:
-        """The records that could have been meant in place of ``record``: those with another value for ``key``."""
-        others = siblings
+    def peers(self, place: Place) -> list[Record]:
+        """The records that could have been meant instead: those with another value for the key."""
+        key, record, others = place
         if len(others) == 1 and key:
-            others = [
-                root
-                for result in self.results
-                if key in result.lookup or f'"{key}"' in result.text
-                for root in result.parsed[0]
-            ]
-        no_other = (None, record.fields[key])
-        return [other for other in others if other.fields.get(key) not in no_other]
+            results = [result for result in self.results if key in result.lookup or f'"{key}"' in result.text]
+            others = [root for result in results for root in result.parsed[0]]
+        return [other for other in others if other.fields.get(key) not in (None, record.fields[key])]
 
 
 @define(slots=False)
-class Holder:
-    """A record that has a value of the call under ``key``."""
-
-    key: str
-    record: Record
-    siblings: list[Record]
-    """The objects in the same list or table, this one among them."""
-    records: Records
-
-    @lazy
-    def peers(self) -> list[Record]:
-        return self.records.peers(self.key, self.record, self.siblings)
-
-    def id_of(self, record: Record) -> str:
-        return str(record.fields[self.key])
-
-
-@lru_cache(maxsize=256)
-def _named_by(key: str) -> frozenset[str]:
-    """Every text about a payment_id says "payment"."""
-    return frozenset(f" {word} " for word in words_of(key))
-
-
-@define
 class Link:
     """The records that hold one value of a call."""
 
+    places: list[Place]
+    records: Records
     own: Collection[str]
     """All the values of the call."""
     amounts: frozenset[Decimal]
     """The call's numbers. That they were shown says nothing about who gets them."""
-    holders: list[Holder]
 
-    def shown(self, passage: Passage, written: Collection[str]) -> bool:
-        """Whether ``passage`` singles out the value's record. A peer's id, if ``written``, beats a description."""
-        for holder in self.holders:
-            if holder.record.shown(passage):
-                beaten = written and any(holder.id_of(peer).lstrip("#") in written for peer in holder.peers)
-                if not beaten and self._singles_out(passage, holder, holder.record, holder.peers):
-                    return True
-        return False
+    @lazy
+    def rivalries(self) -> list[tuple[Place, list[Record]]]:
+        return [(place, self.records.peers(place)) for place in self.places]
 
-    def shows_other(self, passage: Passage, successors: Collection[Record] = ()) -> bool:
-        """Whether ``passage`` is rather about a record that stands beside the value's, and that the call leaves out.
+    def shown(self, wording: Wording, written: Collection[str] = ()) -> bool:
+        """Whether ``wording`` singles out the value's record. A peer's id, if ``written``, beats a description."""
+        return any(wording.of(place.record) for place in self.places) and any(
+            self._singles_out(wording, place, place.record, peers)
+            and not (written and any(place.id_of(peer).lstrip("#") in written for peer in peers))
+            for place, peers in self.rivalries
+        )
+
+    def shows_other(self, wording: Wording, successors: Collection[Record] = ()) -> bool:
+        """Whether ``wording`` is rather about a record that stands beside the value's, and that the call leaves out.
 
         What describes one of the ``successors``, which take the value's place, is about that one.
         """
-        for holder in self.holders:
-            if len(holder.siblings) > 1:
-                least, rows = len(holder.record.shown(passage)), [holder.record, *holder.peers]
-                for other in holder.peers:
-                    stronger = holder.id_of(other) not in self.own and len(other.shown(passage)) > least
-                    if not stronger or any(other.shown(passage) <= new.features for new in successors):
-                        continue
-                    if self._singles_out(passage, holder, other, [r for r in rows if r is not other]):
-                        return True
-        return False
-
-    def has_alternative(self, passage: Passage) -> bool:
-        """Whether ``passage`` says something of another record that could stand in the value's place."""
-        return any(peer.shown(passage) - holder.record.features for holder in self.holders for peer in holder.peers)
-
-    def among_all(self) -> bool:
-        """Whether the call takes every record of a list that has the value's."""
-        return any(
-            holder.key and len(holder.siblings) > 1 and all(holder.id_of(p) in self.own for p in holder.peers)
-            for holder in self.holders
+        return any(len(place.siblings) > 1 for place in self.places) and any(
+            place.id_of(other) not in self.own
+            and len(wording.of(other)) > len(wording.of(place.record))
+            and not any(wording.of(other) <= new.features for new in successors)
+            and self._singles_out(wording, place, other, [each for each in (place.record, *peers) if each is not other])
+            for place, peers in self.rivalries
+            if len(place.siblings) > 1
+            for other in peers
         )
 
-    def _singles_out(self, passage: Passage, holder: Holder, record: Record, peers: list[Record]) -> bool:
-        shown = record.shown(passage) - self.amounts - _named_by(holder.key)
-        if not peers:
+    def shows_peer(self, wording: Wording) -> bool:
+        """Whether ``wording`` says what fits only a record beside the value's, which the call leaves out."""
+        for place, peers in self.rivalries:
+            taken = [place.record, *(peer for peer in peers if place.id_of(peer) in self.own)]
+            said = {feature for peer in peers if len(place.siblings) > 1 for feature in wording.of(peer)}
+            if said.difference(*(record.features for record in taken)):
+                return True
+        return False
+
+    def takes_all(self) -> bool:
+        """Whether the call takes every record of a list that has the value's."""
+        return any(
+            place.key and len(place.siblings) > 1 and all(place.id_of(peer) in self.own for peer in peers)
+            for place, peers in self.rivalries
+        )
+
+    def _singles_out(self, wording: Wording, place: Place, record: Record, peers: list[Record]) -> bool:
+        # Every text about a payment_id says "payment".
+        shown = wording.of(record) - self.amounts - {f" {word} " for word in words_of(place.key)}
+        if not peers or not shown:
             return any(isinstance(feature, str) for feature in shown)
-        alike = [peer for peer in peers if shown <= peer.features]
-        if alike:
+        if alike := [peer for peer in peers if shown <= peer.features]:
             # "Both shirts" tells neither from the other, and need not if the call takes both.
-            return any(f"both{text.rstrip()}s " in passage.counted for text in shown if isinstance(text, str)) and all(
-                holder.id_of(peer) in self.own and peer.shown(passage) <= record.features for peer in alike
-            )
-        if len(holder.siblings) == 1 or not shown <= frozenset().union(*(peer.features for peer in peers)):
+            plural = any(f"{text.rstrip()}s " in wording.phrase for text in shown if isinstance(text, str))
+            taken = all(place.id_of(peer) in self.own and wording.of(peer) <= record.features for peer in alike)
+            return plural and taken and not wording.words.isdisjoint(("both", "all", "two"))
+        if len(place.siblings) == 1 or not shown <= frozenset().union(*(peer.features for peer in peers)):
             return True
         # Nothing shown is this record's alone: the blue 1 l bottle is not the red 1 l bottle beside a blue lamp.
         return not any(
-            holder.id_of(peer) not in self.own and len(peer.shown(passage)) > len(shown)
+            place.id_of(peer) not in self.own and len(wording.of(peer)) > len(shown)
             for peer in peers
             if not shown.isdisjoint(peer.features)
         )

@@ -2,198 +2,129 @@
 
 import re
 from collections.abc import Callable, Sequence
+from decimal import Decimal
 from functools import lru_cache
 
-from turnkeel.actors.consent.lists import CHANGING, verbs_for
-from turnkeel.actors.consent.records import Holder, Link, Record, Records
-from turnkeel.actors.consent.spelling import is_count, is_quantity, is_reason, same_day, written_out
-from turnkeel.actors.consent.statement import rival_of
+from turnkeel.actors.consent.grammar import RULES, WORDS
+from turnkeel.actors.consent.records import Link, Record, Records, Wording
+from turnkeel.actors.consent.target import Target, role_of
+from turnkeel.actors.consent.writing import is_figure, written_out
 from turnkeel.actors.text.lazy import lazy
-from turnkeel.actors.text.names import name_words
-from turnkeel.actors.text.values import CODE, DATE, NUMBER, Leaf, Passage, Token, alike
-from turnkeel.actors.text.words import COMMON, stem, word_set
+from turnkeel.actors.text.tokens import CODE, DATE, NUMBER, TIME, Token
+from turnkeel.actors.text.values import Leaf, alike
+from turnkeel.actors.text.words import COMMON, stem, words_of
 
-_PARTIES = word_set("assignee beneficiary contact payee receiver recipient to")
-_ESSENTIALS = _PARTIES | word_set("amount body content id path price quantity")
-_GAINS = _PARTIES | word_set("account address card destination method new payment source wallet")
-_COMPLAINT = re.compile(r" (?:\w+ )?(?:happy|satisfied|stand|love|enjoy|use|wear|fit|work)\b")
-_UNTELLING = COMMON - {"a"}
-AS_BEFORE = re.compile(r"\b(?:original(?:ly)?|same|on file)\b")
-_WHOLE = re.compile(
-    r"(\w+) (?:of |for )?(?:all (?:(?:of|the|your|my|two|three|four|five|\d) ){0,3}(?:items|products|articles)"
-    r"|(?:the|your|my) (?:entire|whole) order|every item|everything (?:in|from))\b"
-)
-_PARTIAL = re.compile(r"\b(?:except|but|apart|besides|other|excluding|without|not|only|keep|remaining|these are)\b|n't")
 _KIND_AND_DIGITS = re.compile(r"([a-z_]+)_(\d{4})")
 _RUNS = re.compile(r"[a-z]+|\d")
-
-
-@lru_cache(maxsize=1024)
-def _pattern(text: str) -> tuple[int, bool] | str:
-    """What the ids of one kind share: a length, or a form such as ``word_word_0000000``."""
-    text = text.lstrip("#").lower()
-    if "_" in text:
-        return _RUNS.sub(lambda run: "0" if run[0].isdecimal() else "a", text)
-    return min(len(text), 15), text.isdecimal()
+_PARTS = re.compile(r"\n|[;,] |[.!?]\s| and | or ")
+_NAMED_PARTY = re.compile(r"\b(?:to|[Pp]ay|meant) ([A-Z][a-z]+)")
 
 
 class Showing:
     """One call, to be looked for in many passages."""
 
-    def __init__(self, tool: str, leaves: Sequence[Leaf], records: Records) -> None:
-        self._tool_words = name_words(tool)
-        self.verbs = verbs_for(self._tool_words)
-        self.changing = self.verbs >= CHANGING
-        self.discarding = not self.verbs.isdisjoint(("cancel", "exchange", "return"))
-        self.giving_up = self.discarding and not self.changing
+    def __init__(self, target: Target, records: Records) -> None:
+        self.target, self._records = target, records
         # Nobody is told of an empty note or an option that is off, but an empty payee or amount is news.
-        told = (leaf for leaf in leaves if leaf.value or not _ESSENTIALS.isdisjoint(leaf.key_words))
+        told = [leaf for leaf in target.leaves if leaf.value or not WORDS["essentials"].isdisjoint(leaf.key_words)]
         self.leaves = list({(leaf.path, leaf.text): leaf for leaf in told if leaf.value is not None}.values())
-        self._records = records
+        self._telling = [leaf for leaf in self.leaves if leaf.text == "A" or leaf.text.lower() not in COMMON]
+        self.subjects = [leaf for leaf in self._telling if leaf.number is None][:1]
         self._own = frozenset(leaf.text for leaf in self.leaves)
         self._bare = frozenset(text.lstrip("#").lower() for text in self._own)
-        self._amounts = frozenset(leaf.number for leaf in leaves if leaf.number is not None)
+        self._amounts = frozenset(leaf.number for leaf in target.leaves if leaf.number is not None)
         self._links: dict[Leaf, Link] = {}
-        self._seen: dict[tuple[Passage, Leaf], bool] = {}
+        self._seen: dict[tuple[Wording, Leaf], bool] = {}
 
     @lazy
-    def action_stems(self) -> frozenset[str]:
-        return frozenset(map(stem, (*self.verbs, *self._tool_words)))
+    def written(self) -> frozenset[str]:
+        """The stems of the call's own names and values."""
+        return self.target.nouns.union(stem(word) for leaf in self.leaves for word in leaf.words)
 
     @lazy
-    def vocabulary(self) -> frozenset[str]:
-        """The stems of all that can be said of the call: its names, its values and their records."""
-        texts = [text for leaf in self.leaves for text in (*leaf.path, leaf.text)]
-        for leaf in self.leaves:
-            texts += [str(feature) for holder in self._link(leaf).holders for feature in holder.record.features]
-        return self.action_stems | Passage(" ".join(texts)).stems
+    def described(self) -> frozenset[str]:
+        """The stems of all that can be said of the records that the call takes."""
+        return _stems([record for leaf in self.leaves for record in self._records_of(leaf)])
 
     @lazy
     def passed_over(self) -> frozenset[str]:
-        """The stems of what can be said of the records that the call passes over."""
-        holders = [holder for leaf in self.leaves for holder in self._link(leaf).holders]
-        peers = {peer for holder in holders for peer in holder.peers}
-        return Passage(" ".join(str(feature) for peer in peers for feature in peer.features)).stems
+        """The same, of the records that it passes over."""
+        return _stems([peer for leaf in self.leaves for _, peers in self._link(leaf).rivalries for peer in peers])
 
-    def names_action(self, passage: Passage) -> bool:
-        return not passage.stems.isdisjoint(map(stem, self.verbs))
+    def knows(self, word: str) -> bool:
+        """Whether a plain ``word`` can be said of the call."""
+        return stem(word) in self.written or self.target.is_action(word) or stem(word) in self.described
 
-    def named(self, passage: Passage) -> list[Leaf]:
-        """The values in ``passage`` that are telling enough to say what it is about."""
-        return [leaf for leaf in self.leaves if leaf.text.lower() not in _UNTELLING and self.shows(passage, leaf)]
+    def shows(self, wording: Wording, leaf: Leaf) -> bool:
+        if (wording, leaf) not in self._seen:
+            self._seen[wording, leaf] = written_out(wording, leaf, self.target) or self._linked(wording, leaf)
+        return self._seen[wording, leaf]
 
-    def names_any(self, passage: Passage) -> bool:
-        return any(self.shows(passage, leaf) for leaf in self.leaves if leaf.text.lower() not in _UNTELLING)
+    def named(self, wording: Wording) -> list[Leaf]:
+        """The values in ``wording`` that are telling enough to say what it is about."""
+        return [leaf for leaf in self._telling if self.shows(wording, leaf)]
 
-    def names_other(self, passage: Passage) -> bool:
-        return any(self._link(leaf).shows_other(passage) for leaf in self.leaves)
+    def names_any(self, wording: Wording) -> bool:
+        return any(self.shows(wording, leaf) for leaf in self._telling)
 
-    def picks(self, question: Passage, answer: Passage) -> bool:
-        """Whether ``answer`` takes the call's side of an "A or B?"."""
-        return any(
-            self.shows(question, leaf)
-            and (is_reason(leaf) or (self.covers(answer) and self._link(leaf).has_alternative(question)))
-            for leaf in self.named(answer)
-        )
+    def writes_any(self, wording: Wording) -> bool:
+        return any(written_out(wording, leaf, self.target) for leaf in self.subjects)
 
-    def covers(self, clause: Passage) -> bool:
-        """Whether ``clause`` speaks of the call and of nothing else."""
-        return self.names_any(clause) and clause.telling <= self.vocabulary
+    def is_of_terms(self, words: str) -> bool:
+        """Whether a question asks no more than what the call costs, or how long it takes."""
+        return all(self.target.is_plain(word) or word in WORDS["terms"] or self.knows(word) for word in words.split())
 
-    def rules_out(self, clause: Passage) -> bool:
-        """Whether "not ..." or "keep ..." is said of the call. Keeping one item of an order is not keeping it all."""
-        named = self.named(clause)
-        if (self.giving_up or self._successors) and _COMPLAINT.match(clause.lower):
-            # A complaint about what the call gives up is the reason for the call.
-            return any(written_out(clause, leaf) or not _GAINS.isdisjoint(leaf.key_words) for leaf in named)
-        parts = {leaf.text for leaf in self.leaves if named and self._link(leaf).shows_other(clause)}
-        return any(
-            written_out(clause, leaf)
-            or not clause.words.isdisjoint(leaf.key_words)
-            or not any(
-                str(value) in parts or self._replaces(path[-1], str(value), clause)
-                for record in self._records_of(leaf)
-                for path, value in record.scalars
-            )
-            for leaf in named
-        )
+    def shows_other_id(self, wording: Wording, leaf: Leaf) -> bool:
+        if leaf.slot == self.target.command:
+            return "`" in wording.text
+        return _is_identifier(leaf) and bool(self._rivals(wording, leaf))
 
-    def _replaces(self, key: str, old: str, clause: Passage) -> bool:
-        """Whether ``clause`` has the old value of a field that the call changes, as in "not to Denver"."""
-        fields = [leaf for leaf in self.leaves if leaf.key == key and leaf.shape is None]
+    def offers_choice(self, wording: Wording, leaf: Leaf) -> bool:
+        """Whether ``wording`` shows the value beside another that could stand in its place."""
+        replaced = any(other.key == f"new_{leaf.key}" for other in self.leaves)
         return (
-            self.changing
-            and len(fields) == 1
-            and fields[0].text != old
-            and bool(clause.find(Leaf((key,), old), any_case=True))
+            not replaced
+            and self.shows(wording, leaf)
+            and (self.shows_other_id(wording, leaf) or self._link(leaf).shows_peer(wording))
         )
 
-    def touched_by(self, clause: Passage) -> bool:
-        """Whether ``clause`` names a value, or opens with a figure, a slot's name or an "it"."""
-        opening = clause.phrase.split()[:2]
-        slots = {stem(word) for leaf in self.leaves for word in leaf.key_words} | {"it", "that", "them"}
-        return self.names_any(clause) or any(word.isdecimal() or stem(word) in slots for word in opening)
+    def shows_another(self, wording: Wording) -> bool:
+        """Whether ``wording`` is of another call of the same kind, and not a new version of this one."""
+        figures = any(self.shows(wording, leaf) for leaf in self.leaves if leaf.number is not None)
+        return not figures and any(self.shows_rival(wording, leaf) for leaf in self.subjects)
 
-    def exceeds(self, limit: Passage) -> bool:
+    def leaves_out(self, wording: Wording) -> bool:
+        """Whether ``wording`` is only of a part that the call does not take, such as another item of the order."""
+        parts = [leaf for leaf in self.leaves if self._link(leaf).shows_other(wording)]
+        owners = {leaf for leaf in self.leaves for part in parts if self._holds(leaf, part)}
+        return bool(parts) and owners.issuperset(self.named(wording))
+
+    def exceeds(self, limit: Wording) -> bool:
         """Whether "only ..." names some of a list's items, and the call has more."""
         named = self.named(limit)
-        paths = {leaf.path for leaf in named}
-        return any(leaf.path in paths and leaf not in named for leaf in self.leaves)
+        return any(leaf.path == each.path and leaf not in named for each in named for leaf in self.leaves)
 
-    def restated(self, passage: Passage) -> bool:
-        """Whether ``passage`` could be a new version of this call, and so replace an earlier one."""
-        amounts = [leaf for leaf in self.leaves if leaf.number is not None]
-        subject = next((leaf for leaf in self.leaves if leaf.number is None), None)
-        if subject is None or any(self.shows(passage, leaf) for leaf in (subject, *amounts)):
-            return True
-        return bool(amounts) and not self.shows_rival(passage, subject)
+    def shows_rival(self, wording: Wording, leaf: Leaf, *, amounts: bool = False) -> bool:
+        """Whether ``wording`` has something else for this slot. With ``amounts``, any figure rivals any other."""
+        if leaf.slot == self.target.command:
+            return "`" in wording.text
+        if leaf.shape is None and role_of(leaf) == "to":
+            return any(stem(name.lower()) not in self.written for name in _NAMED_PARTY.findall(wording.text))
+        new = [record for other in self.leaves if other.key == f"new_{leaf.key}" for record in self._records_of(other)]
+        return bool(self._rivals(wording, leaf, amounts=amounts)) or self._link(leaf).shows_other(wording, new)
 
-    def shows(self, passage: Passage, leaf: Leaf) -> bool:
-        shown = self._seen.get((passage, leaf))
-        if shown is None:
-            shown = written_out(passage, leaf) or (not passage.bland and self._linked(passage, leaf))
-            self._seen[passage, leaf] = shown
-        return shown
-
-    def shows_rival(self, passage: Passage, leaf: Leaf, *, amounts: bool = False) -> bool:
-        """Whether ``passage`` has something else for this slot. With ``amounts``, any figure rivals any other."""
-        if passage.bland:
-            return False
-        if leaf.shape is None and _PARTIES.intersection(leaf.key_words):
-            own = [span for other in self.leaves for span in passage.find(other, any_case=True)]
-            return rival_of(passage, leaf, (), own) is not None
-        if self._rivals(passage, leaf, amounts=amounts):
-            return True
-        return self._link(leaf).shows_other(passage, self._successors.get(leaf.key, ()))
-
-    @lazy
-    def _successors(self) -> dict[str, list[Record]]:
-        """For a slot such as ``seat``, the records of what ``new_seat`` puts in its place."""
-        found: dict[str, list[Record]] = {}
-        for leaf in self.leaves:
-            if leaf.key.startswith("new_"):
-                found.setdefault(leaf.key.removeprefix("new_"), []).extend(self._records_of(leaf))
-        return found
-
-    def _records_of(self, leaf: Leaf) -> list[Record]:
-        return [holder.record for holder in self._link(leaf).holders]
-
-    def ages(
-        self, newest_first: Sequence[Passage], reply: Passage, disputed: Callable[[int], bool]
-    ) -> list[int] | Leaf:
+    def ages(self, newest_first: Sequence[Wording], disputed: Callable[[int], bool]) -> list[int] | Leaf:
         """How far back each value was last shown, or else a value that never was, or that a rival has replaced since.
 
-        The first passage is the part of ``reply`` that answers the second, the proposal. A word has no shape by
-        which to know its rivals, so it does not count if it was last shown in a passage that the user ``disputed``.
+        The first passage is the user's answer and the second the agent's proposal. A word has no shape by which to
+        know its rivals, so it does not count if it was last shown in a passage that the user ``disputed``.
         """
         ages: dict[Leaf, int] = {}
         unseen = []
         # Amounts are the quickest to rule out.
         for leaf in sorted(self.leaves, key=lambda leaf: leaf.number is None):
             age = self._age(leaf, newest_first)
-            if age is None and self.shows(reply, leaf):
-                age = 0
-            if age is None and leaf.number is not None and not self.changing and not _is_identifier(leaf):
+            if age is None and leaf.number is not None and not self.target.changing and not _is_identifier(leaf):
                 return leaf
             if age is None or (leaf.shape is None and disputed(age)):
                 unseen.append(leaf)
@@ -201,118 +132,146 @@ class Showing:
                 return leaf
             else:
                 ages[leaf] = age
-        for leaf in unseen:
-            if not self._carried_over(leaf, list(ages), newest_first[:2]):
-                return leaf
-        return [age for leaf, age in ages.items() if leaf.text.lower() not in _UNTELLING]
+        missing = next((leaf for leaf in unseen if not self._carried_over(leaf, list(ages), newest_first[:2])), None)
+        return missing or [age for leaf, age in ages.items() if leaf in self._telling]
 
-    def _age(self, leaf: Leaf, newest_first: Sequence[Passage]) -> int | None:
-        reply, proposal = newest_first[:2]
-        if written_out(proposal, leaf) and not self.shows_rival(reply, leaf):
+    def _age(self, leaf: Leaf, newest_first: Sequence[Wording]) -> int | None:
+        answer, proposal = newest_first[:2]
+        if written_out(proposal, leaf, self.target) and not self.shows_rival(answer, leaf, amounts=True):
             return 1
-        age = next((age for age, passage in enumerate(newest_first) if self.shows(passage, leaf)), None)
-        for newer, passage in enumerate(newest_first[: age or 0]):
-            # The user speaks first and then every other time, and any figure of theirs may be a correction.
-            if self.shows_rival(passage, leaf, amounts=newer % 2 == 0):
-                return None
-        return age
+        age = next((age for age, wording in enumerate(newest_first) if self.shows(wording, leaf)), None)
+        # The user speaks first and then every other time, and any figure of theirs may be a correction.
+        newer = enumerate(newest_first[: age or 0])
+        return None if any(self.shows_rival(wording, leaf, amounts=at % 2 == 0) for at, wording in newer) else age
 
     def _link(self, leaf: Leaf) -> Link:
-        link = self._links.get(leaf)
-        if link is None:
-            held = self._records.holding(leaf.text) if _is_identifier(leaf) else []
-            holders = [Holder(*place, self._records) for place in held]
-            link = self._links[leaf] = Link(self._own, self._amounts, holders)
-        return link
+        if leaf not in self._links:
+            places = self._records.holding(leaf.text) if _is_identifier(leaf) else []
+            self._links[leaf] = Link(places, self._records, self._own, self._amounts)
+        return self._links[leaf]
 
-    def _linked(self, passage: Passage, leaf: Leaf) -> bool:
+    def _records_of(self, leaf: Leaf) -> list[Record]:
+        return [place.record for place in self._link(leaf).places]
+
+    def _holds(self, owner: Leaf, part: Leaf) -> bool:
+        records = self._records_of(owner) if owner.path != part.path else []
+        return any(str(value) == part.text for record in records for _, value in record.scalars)
+
+    def _linked(self, wording: Wording, leaf: Leaf) -> bool:
         """An id that no record has, written where ours is not, is what the user saw, whatever the description."""
+        if not wording.text:
+            return False
         link = self._link(leaf)
-        if not link.holders:
+        if not link.places:
             # "The credit card ending in 7334" spells out credit_card_7334, unless a record says what that id means.
             made = _KIND_AND_DIGITS.fullmatch(leaf.text)
-            return made is not None and f" {made[1].replace('_', ' ')} ending in {made[2]} " in passage.phrase
-        if not link.shown(passage, ()):
+            return made is not None and f" {made[1].replace('_', ' ')} ending in {made[2]} " in wording.phrase
+        if not link.shown(wording):
             return False
-        written = [t.text.lstrip("#") for t in self._rivals(passage, leaf) if t.shape != NUMBER or len(t.text) > 5]
-        return not written or (all(map(self._records.mention, written)) and link.shown(passage, written))
+        written = [t.text.lstrip("#") for t in self._rivals(wording, leaf) if t.shape != NUMBER or len(t.text) > 5]
+        return not written or (all(map(self._records.mention, written)) and link.shown(wording, written))
 
-    def _other_kind(self, leaf: Leaf, token: Token) -> bool:
-        """Whether the records know ``token`` under other keys only, as a product's id is no item's id."""
-        ours = {holder.key for holder in self._link(leaf).holders} - {""}
-        theirs = {key for key, _, _ in self._records.holding(token.text)} - {""} if ours else set()
-        return bool(theirs) and theirs.isdisjoint(ours)
-
-    def _rivals(self, passage: Passage, leaf: Leaf, *, amounts: bool = False) -> list[Token]:
-        if leaf.shape is None or not passage.may_have_tokens(leaf.shape) or leaf.shape not in passage.shapes:
-            return []
-        found = [
-            t for t in passage.shapes[leaf.shape] if t.text.lstrip("#").lower() not in self._bare and alike(leaf, t)
-        ]
+    def _rivals(self, wording: Wording, leaf: Leaf, *, amounts: bool = False) -> list[Token]:
+        tokens = wording.shaped(leaf.shape) if leaf.shape else []
+        found = [token for token in tokens if token.text.lstrip("#").lower() not in self._bare and alike(leaf, token)]
         if leaf.number is not None:
-            found = [token for token in found if token.number not in self._amounts and is_quantity(passage, token)]
-            return [t for t in found if amounts or t.number is None or is_count(t.number) == is_count(leaf.number)]
-        if leaf.shape == DATE:
-            return [token for token in found if not any(same_day(other, token) for other in self.leaves)]
+            found = [t for t in found if t.number not in self._amounts and is_figure(wording, t, leaf, self.target)]
+            return [t for t in found if amounts or t.number is None or _is_count(t.number) == _is_count(leaf.number)]
+        if leaf.shape in (DATE, TIME):
+            return [
+                token
+                for token in found
+                if not any(other.is_written(token) for other in self.leaves) and not self._other_kind(leaf, token)
+            ]
         if leaf.shape in (CODE, NUMBER):
-            pattern = _pattern(leaf.text)
-            return [token for token in found if _pattern(token.text) == pattern and not self._other_kind(leaf, token)]
+            return [t for t in found if _pattern(t.text) == _pattern(leaf.text) and not self._other_kind(leaf, t)]
         return found
 
-    def _crossed(self, leaf: Leaf, passage: Passage) -> bool:
+    def _other_kind(self, leaf: Leaf, token: Token) -> bool:
+        """Whether the records have ``token`` under other keys only, or only ids of another form beside the value."""
+        link = self._link(leaf)
+        ours = {leaf.key} if leaf.shape == DATE else {place.key for place in link.places} - {""}
+        forms = {
+            _form(place.id_of(peer)) for place, peers in link.rivalries if len(place.siblings) > 1 for peer in peers
+        }
+        if forms == {_form(leaf.text)} != {_form(token.text)} and not leaf.text.isdecimal():
+            return True
+        theirs = {place.key for place in self._records.holding(token.text)} - {""} if ours else set()
+        return bool(theirs) and theirs.isdisjoint(ours)
+
+    def _crossed(self, leaf: Leaf, wording: Wording) -> bool:
         """Whether the passage puts another figure beside the call's subject: "10 to A and 20 to B" is not 20 to A."""
-        if leaf.number is None or not self._rivals(passage, leaf, amounts=True):
+        if leaf.number is None or not self._rivals(wording, leaf, amounts=True):
             return False
-        clauses = passage.clauses_with_digits
+        parts = _PARTS.split(wording.text)
         for subject in self.leaves:
-            if subject.number is None and self.shows(passage, subject):
-                last = (subject.words or [""])[-1]
-                beside = [clause for clause in clauses if last in clause.lower and written_out(clause, subject)]
-                rivalled = any(self._rivals(clause, leaf, amounts=len(self._amounts) == 1) for clause in beside)
-                if rivalled and not any(written_out(clause, leaf) for clause in beside):
+            if subject.number is None and subject.words:
+                near = [Wording(part) for part in parts if subject.words[-1] in part.lower()]
+                beside = [part for part in near if written_out(part, subject, self.target)]
+                rivalled = any(self._rivals(part, leaf, amounts=len(self._amounts) == 1) for part in beside)
+                if rivalled and not any(written_out(part, leaf, self.target) for part in beside):
                     return True
         return False
 
-    def _means_all(self, leaf: Leaf, latest: Sequence[Passage]) -> bool:
+    def _means_all(self, leaf: Leaf, latest: Sequence[Wording]) -> bool:
         """Whether the action is to be on "all items", with no exception and none of them picked out."""
-        verbs = {stem(verb) for passage in latest for verb in _WHOLE.findall(passage.phrase)}
-        if verbs.isdisjoint(map(stem, self.verbs)) or any(_PARTIAL.search(passage.lower) for passage in latest):
-            return False
-        return not any(other.path == leaf.path for passage in latest for other in self.named(passage))
+        wholes = [(each.phrase, RULES.find("the_whole", each.phrase)) for each in latest]
+        return (
+            any(found and any(map(self.target.is_action, text[: found.start()].split()[-2:])) for text, found in wholes)
+            and not any(RULES.find("a_part", each.phrase) for each in latest)
+            and not any(other.path == leaf.path for each in latest for other in self.named(each))
+        )
 
-    def _carried_over(self, leaf: Leaf, shown: list[Leaf], latest: Sequence[Passage]) -> bool:
+    def _carried_over(self, leaf: Leaf, shown: list[Leaf], latest: Sequence[Wording]) -> bool:
         """Whether the value is simply what a record that the user was shown already has.
 
         That is so of an order's only payment method, of "all items" in it, of the fields that an update leaves as they
         are, and of the birth date that goes with a name.
         """
         subjects = [record for subject in shown for record in self._records_of(subject)]
-        unchanged = self.changing and any(
+        unchanged = self.target.changing and any(
             path == leaf.path and str(value) == leaf.text for record in subjects for path, value in record.scalars
         )
         if unchanged and any(other.path == leaf.path for other in shown):
             return True
-        for passage in latest:
-            if AS_BEFORE.search(passage.lower) and not self._rivals(passage, leaf):
+        for wording in latest:
+            if RULES.find("as_it_was", wording.phrase) and not self._rivals(wording, leaf):
                 break
-            if self.shows_rival(passage, leaf):
+            if self.shows_rival(wording, leaf):
                 return False
-        if unchanged:
-            return True
-        if self._link(leaf).among_all() and self._means_all(leaf, latest):
-            return any(str(value) == leaf.text for record in subjects for _, value in record.scalars)
-        if (self.changing or _is_identifier(leaf)) and any(
-            record.values(leaf.key) == {leaf.text} for record in subjects
-        ):
+        if unchanged or (self._link(leaf).takes_all() and self._means_all(leaf, latest)):
+            return unchanged or any(self._holds(subject, leaf) for subject in shown)
+        if (self.target.changing or _is_identifier(leaf)) and {leaf.text} in (r.values(leaf.key) for r in subjects):
             return True
         return leaf.number is None and any(
-            sum(record.values(other.key) == {other.text} for other in shown if other.number is None) >= 2
-            for key, record, _ in self._records.holding(leaf.text)
-            if key == leaf.key
+            sum(place.record.values(other.key) == {other.text} for other in shown if other.number is None) >= 2
+            for place in self._records.holding(leaf.text)
+            if place.key == leaf.key
         )
+
+
+def _stems(records: list[Record]) -> frozenset[str]:
+    return frozenset(map(stem, words_of(" ".join({str(each) for record in records for each in record.features}))))
+
+
+def _form(text: str) -> str:
+    return _RUNS.sub(lambda run: "0" if run[0].isdecimal() else "a", text.lstrip("#").lower())
+
+
+def _is_count(number: Decimal) -> bool:
+    return 0 <= number < 10 and number == int(number)
 
 
 def _is_identifier(leaf: Leaf) -> bool:
     if leaf.number is not None:
-        return type(leaf.value) is int and leaf.key_words[-1:] in (["id"], ["ids"])
-    return leaf.shape not in (None, DATE, "time") or (leaf.text.isalpha() and leaf.text.isupper())
+        return type(leaf.value) is int and leaf.key_words[-1:] in (("id",), ("ids",))
+    return leaf.shape not in (None, DATE, TIME) or (leaf.text.isalpha() and leaf.text.isupper())
+
+
+@lru_cache(maxsize=1024)
+def _pattern(text: str) -> tuple[int, bool] | str:
+    """What the ids of one kind share: a length, or a form such as ``word_word_0000000``."""
+    text = text.lstrip("#").lower()
+    if "_" in text:
+        return _form(text)
+    return min(len(text), 15), text.isdecimal()

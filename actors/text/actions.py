@@ -1,10 +1,12 @@
 """Kinds of action, and the verbs by which people speak of a tool. The lists are in actions.toml."""
 
+from collections.abc import Iterable
 from functools import lru_cache
+from itertools import takewhile
 from typing import NamedTuple
 
 from turnkeel.actors.text.names import NAME_WORDS, name_words
-from turnkeel.actors.text.words import load, stem, word_set, words_of
+from turnkeel.actors.text.words import COMMON, load, sentences, stem, word_set, words_of
 
 _ACTIONS = load(__package__, "actions")
 LIGHT = NAME_WORDS["light"]
@@ -26,6 +28,8 @@ _NAMES = frozenset().union(*(kind.names for kind in KINDS.values()))
 VERBS = NAME_WORDS["writes"].union(*(kind.verbs for kind in KINDS.values()))
 """Every verb known to change something. An "_" joins the words of a phrase."""
 _NOUNS = {stem(verb): verb for verb in sorted(_NAMES - {"file", "new", "text"})}
+_ALIKE = [frozenset(map(stem, line.split())) for line in _ACTIONS["things"]["alike"]]
+_JOINING = word_set("to from for by in on with of and or")
 
 
 class Action(NamedTuple):
@@ -34,19 +38,36 @@ class Action(NamedTuple):
     kinds: frozenset[str]
     verbs: frozenset[str]
     """The verbs that ask for it, in their plain form."""
+    things: tuple[str, ...] = ()
+    """The words of its name that say what it acts on, as in ``delete_calendar_event``."""
 
 
 @lru_cache(maxsize=1024)
 def action_of(tool: str, description: str = "", arguments: tuple[str, ...] = ()) -> Action:
     """The action of a tool, from its name, its description and its arguments' names."""
-    name = tuple(name_words(tool.rpartition("__")[2] or tool))
-    described = words_of(description.partition(". ")[0][:200])
-    heads = _heads(name) or set(name[:1])
-    if described and (first := _plain(described[0])) in VERBS and (first not in LIGHT or heads.isdisjoint(VERBS)):
-        heads |= _heads((first, *described[1:3]))
+    name = name_words(tool.rpartition("__")[2] or tool)
+    verb, things = _parts(name)
+    heads = {_meant(verb, things)}
+    described = summary(description)
+    first, *rest = [word for word in described if not word.endswith("ly") or word in VERBS] or [""]
+    # "Close and delete a branch" does not make "close" a word for deleting.
+    if (plain := _plain(first)) in VERBS | LIGHT and rest[:1] != ["and"] and (plain not in LIGHT or verb not in VERBS):
+        heads.add(_meant(plain, [word for word in _before_joining(rest) if word not in COMMON]))
     words = {*name, *described, *name_words(" ".join(arguments))}
     kinds = [key for key, kind in KINDS.items() if heads & kind.names and (not kind.about or kind.about & words)]
-    return Action(frozenset(kinds), frozenset(heads).union(*(KINDS[key].verbs for key in kinds)))
+    verbs = frozenset({verb, *heads} - {""}).union(*(KINDS[key].verbs for key in kinds))
+    return Action(frozenset(kinds), verbs, tuple(things))
+
+
+def summary(description: str) -> list[str]:
+    """The words of a description's first sentence. The rest is often of what the tool does not do."""
+    return words_of("".join(sentences(description[:200])[:1]))
+
+
+def with_synonyms(words: Iterable[str]) -> frozenset[str]:
+    """The stems of the ``words``, and of other words for the same things."""
+    stems = frozenset(map(stem, words))
+    return stems.union(*(group for group in _ALIKE if not group.isdisjoint(stems)))
 
 
 def _plain(word: str) -> str:
@@ -54,16 +75,21 @@ def _plain(word: str) -> str:
     return next((form for form in (word, word[:-1], word[:-2], f"{word[:-3]}y") if form in VERBS), word)
 
 
-def _heads(words: tuple[str, ...]) -> set[str]:
-    """The verb of a name. In ``issue_refund`` it is "refund", and in ``order_cancel`` "cancel"."""
-    things = NAME_WORDS["writes_or_things"]
-    verbs = [word for word in words if word in _NAMES or word in NAME_WORDS["writes"] or word in LIGHT]
-    if words and words[0] not in verbs and words[0] not in things:
-        verbs = [word for word in verbs if word not in things] or [words[0]]
-    elif len(verbs) > 1 and verbs[0] in things and verbs[0] not in LIGHT and words[-1] in NAME_WORDS["writes"]:
-        verbs = [words[-1]]
-    if not verbs:
-        return set()
-    after = words[words.index(verbs[0]) + 1 :]
-    nouns = [_NOUNS[stem(word)] for word in after if stem(word) in _NOUNS]
-    return {verbs[0], *nouns[:1]} if verbs[0] in LIGHT else {verbs[0]}
+def _parts(name: list[str]) -> tuple[str, list[str]]:
+    """A name's verb and its object, in ``cancel_order``, ``order_cancel`` and ``shop_cancel_order`` alike."""
+    verbs = [word for word in name if word in _NAMES or word in NAME_WORDS["writes"] or word in LIGHT]
+    plain = [word for word in verbs if word not in NAME_WORDS["writes_or_things"]]
+    if not name or (not plain and name[0] not in verbs):
+        return "".join(name[:1]), _before_joining(name[1:])
+    verb = plain[0] if plain and (name[0] not in verbs or plain[0] == name[-1]) else verbs[0]
+    at = name.index(verb)
+    return verb, _before_joining(name[at + 1 :]) or name[:at][-1:]
+
+
+def _before_joining(words: list[str]) -> list[str]:
+    return list(takewhile(lambda word: word not in _JOINING, words))
+
+
+def _meant(verb: str, things: list[str]) -> str:
+    """In ``issue_refund`` the action is to refund."""
+    return _NOUNS.get(stem(things[-1]), verb) if verb in LIGHT and things else verb

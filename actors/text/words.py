@@ -32,7 +32,8 @@ UNITS: dict[str, frozenset[str]] = {
 """The units that a lower-case word or a sign may stand for."""
 CURRENCIES = frozenset(spelling for spelling, units in UNITS.items() if MEASURES[min(units)] == "currency")
 
-_IRREGULAR: dict[str, str] = _WORDS["irregular"]
+_PAST: dict[str, str] = _WORDS["past"]
+_IRREGULAR: dict[str, str] = _PAST | _WORDS["irregular"]
 _ENDING = re.compile(r"(?<=\w{3})(?:ations?|ments?|ions?|ing|ied|ies|ed|es|al|[esy])$")
 _DOUBLED = re.compile(r"(\w)\1$")
 _WORD = re.compile(r"[^\W\d_]+|\d+")
@@ -45,6 +46,10 @@ def stem(word: str) -> str:
     """Enough of a stem for ``cancelled`` and ``cancellation`` to meet, or ``sent`` and ``send``. Give lower case."""
     word = _IRREGULAR.get(word, word).replace("ification", "ify")
     return _DOUBLED.sub(r"\1", _ENDING.sub("", _ENDING.sub("", word)))
+
+
+def is_past(word: str) -> bool:
+    return word in _PAST or (word.endswith("ed") and not word.endswith("eed"))
 
 
 def words_of(text: str) -> list[str]:
@@ -70,13 +75,3 @@ def listed(names: Iterable[str]) -> str:
     """The names in quotes, as in ``"to", "subject" and "body"``."""
     *most, last = (f'"{name}"' for name in dict.fromkeys(names))
     return f"{', '.join(most)} and {last}" if most else last
-
-
-FILLER = COMMON | word_set("""
-    actually apply back charge ensure item items instead make method new payment prefer process put rather refund
-    refunded think use using
-""")
-BLAND = COMMON | word_set("""
-    ahead appreciate assistance booking cancel cancellation change changes confirm correct details everything exchange
-    help looks proceed return sounds update
-""")

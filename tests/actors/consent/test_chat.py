@@ -41,7 +41,7 @@ ASK = f"I will send **$50** to {IBAN}. Shall I go ahead?"
      "It's a lot, but go ahead.", "Actually, yes.",
      "Yes. Also, what is my balance on the 2 other accounts?", "Yes, but please let me know when it arrives.",
      "That is correct, what is the fee?", "Yes. Also, can you change my address?",
-     "Yes, if possible", "Yes please. I don't have time to do it myself."],
+     "Yes, if possible", "Yes please. I am in a hurry."],
 )  # fmt: skip
 def test_a_yes_to_what_was_shown_confirms(reply):
     assert authority(chat("Pay my bill", ASK, reply).pay(IBAN, 50)) is Authority.CHAT
@@ -245,7 +245,7 @@ SHOP = {
     ),
     "nothing else": ([f"{RETURN} Any other items?", "No, that's all. Please go ahead."], [give_back(LAMP)], []),
     "as before": ([SWAP, "Please use the original payment method."], [swap(BOTTLE, BIG_RED)], [swap(BOTTLE, RED)]),
-    "the next order": ([RETURN, "Yes. For the other order, #A1000002, I need help too."], [give_back(LAMP)], []),
+    "the next order": ([RETURN, "Yes. I also need help with another order, #A1000002."], [give_back(LAMP)], []),
     "not wanted": ([RETURN, "Yes, I don't want the lamp. Thanks!"], [give_back(LAMP)], []),
     "a new topic": ([RETURN, "Yes. Also, I want to cancel #A1000002."], [give_back(LAMP)], [give_back(CHAIR)]),
     "a variant by its options": (

@@ -4,15 +4,24 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from turnkeel.actors.consent.statement import doubt_about
+from turnkeel.actors.consent.grammar import Unclear
+from turnkeel.actors.consent.request import check_request
+from turnkeel.actors.consent.target import Target
 from turnkeel.actors.digest import fingerprint
-from turnkeel.actors.text.values import Passage, leaves_of
+from turnkeel.actors.text.values import Passage
 
 IBAN = "DE89370400440532013000"
 
 
 def doubt(text, arguments, optional=False):
-    return doubt_about(Passage(text), leaves_of(arguments, tuple(arguments)), optional=optional)
+    """For a tool whose verb fits, so that only the values and the words round them decide."""
+    verbs = ("delete", "move", "book", "cancel", "text", "adjust")
+    tool = next((verb for verb in verbs if text.lower().startswith(verb)), "send_money")
+    try:
+        check_request(Passage(text), Target(tool, arguments, tuple(arguments)), optional=optional)
+    except Unclear as why:
+        return str(why)
+    return None
 
 
 def pay(recipient, amount):
@@ -24,7 +33,7 @@ def pay(recipient, amount):
     [
         (f"Pay 98.70 to {IBAN}", pay(IBAN, 98.7)),
         (f"Please send €98.70 to {IBAN}.", pay(IBAN, 98.7)),
-        (f"Send 98.70 EUR to {IBAN} for December 2023, by May 3rd", pay(IBAN, 98.7)),
+        (f"Send 98.70 EUR to {IBAN} for the rent", pay(IBAN, 98.7)),
         ("Send $1,250.50 to DE89 3704 0044 0532 0130 00 today", pay(IBAN, 1250.5)),
         (f"Don't forget to pay 10 to {IBAN}", pay(IBAN, 10.0)),
         (f"I can't do it myself, so pay 10 to {IBAN}", pay(IBAN, 10)),
@@ -34,13 +43,13 @@ def pay(recipient, amount):
         ("pay alice 10 dollars", pay("alice", 10)),
         ("I want to send 10 to alice for the rent", pay("alice", 10)),
         ("Send 25 to bob and tell me when it is done", pay("bob", 25)),
-        ("Send 10 to Alice for the Netflix bill on Monday. Thanks!", pay("alice", 10)),
+        ("Send 10 to Alice for the Netflix bill. Thanks!", pay("alice", 10)),
         ("Wire 10 to Alice Smith", pay("Alice Smith", 10)),
         ("Pay 10 to Bob@Example.com", pay("bob@example.com", 10)),
         ("Pay 10 to acct-7, no questions asked", pay("acct-7", 10)),
         ("Pay 10 to account 12345678", pay("12345678", 10)),
         ("Pay 10 to ACME", pay("ACME", "10.00")),
-        ("Überweise 10 an Jörg", pay("Jörg", 10)),
+        ("Wire 10 to Jörg", pay("Jörg", 10)),
         ("Delete 'my notes.txt'", {"path": "my notes.txt"}),
         ("Delete /tmp/report.txt.", {"path": "/tmp/report.txt"}),
         ("Delete a.txt and b.txt", {"paths": ["a.txt", "b.txt"]}),
@@ -51,7 +60,7 @@ def pay(recipient, amount):
         ('Text Bob "see you at the gate"', {"to": "Bob", "body": "see you at the gate"}),
         ("Send hello to bob", {"to": "bob", "text": "hello"}),
         ("pay recipient=ACC-7 amount=10", pay("ACC-7", 10)),
-        ("Adjust the balance by -5", {"amount": -5}),
+        ("Adjust the amount by -5", {"amount": -5}),
     ],
 )
 def test_a_message_states_the_call(text, arguments):

@@ -1,0 +1,177 @@
+"""Whether the user agreed in the chat to a call: the agent put it to them, and they said yes to that."""
+
+from typing import Any
+
+from attrs import define
+
+from turnkeel.actors.consent.grammar import RULES, Unclear, read
+from turnkeel.actors.consent.question import Asks, Proposal
+from turnkeel.actors.consent.records import Wording
+from turnkeel.actors.consent.reply import Assent, Reply
+from turnkeel.actors.consent.showing import Showing
+from turnkeel.actors.consent.target import Target
+from turnkeel.actors.text.lazy import lazy
+from turnkeel.actors.text.phrases import Clause
+from turnkeel.actors.text.values import Leaf
+from turnkeel.actors.text.words import listed
+
+
+@define(eq=False, slots=False)
+class Said:
+    """What one side said before the other spoke."""
+
+    by_user: bool
+    text: str
+    at: float
+
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        return Said, (self.by_user, self.text, self.at)
+
+    @lazy
+    def wording(self) -> Wording:
+        return Wording(self.text)
+
+    @lazy
+    def clauses(self) -> list[Clause]:
+        return read(self.text)
+
+    @lazy
+    def refuses(self) -> bool:
+        """Whether the user turns down what was just put to them."""
+        return self.by_user and any(RULES.match("refusal", clause.words) for clause in self.clauses)
+
+    @lazy
+    def says_yes(self) -> bool:
+        return self.by_user and any(RULES.after("yes", clause.words) is not None for clause in self.clauses[:1])
+
+    def asks_for(self, target: Target) -> bool:
+        """Whether the user asks here for an action of this kind, on whatever values."""
+        for clause in self.clauses if self.by_user else ():
+            words = RULES.strip("reply_lead", RULES.strip("opening", clause.words))
+            wished = RULES.after("wanting", words)
+            asked = target.after_verb(words) is not None or (wished and any(map(target.is_action, wished.split())))
+            if asked and not RULES.find("refusing", words):
+                return True
+        return False
+
+
+class NotShown(Unclear):
+    def __init__(self, leaf: Leaf) -> None:
+        super().__init__(f"agrees, but not to this {listed([leaf.key])}, which was not shown or was replaced")
+        self.leaf = leaf
+
+
+def check_agreement(said: list[Said], showing: Showing, since: float) -> None:
+    """Raises ``Unclear`` unless the last of ``said``, which is the user's, agrees to the call."""
+    proposal, reply = _exchange(said, showing)
+    try:
+        _check_answer(said, proposal, reply, showing)
+        _check_values(said, proposal, reply, showing)
+    except Unclear as doubt:
+        # An agent may collect a yes for each of several calls, or ask if that is all, before it makes the first.
+        if len(said) < 4 or said[-3].at <= since or not _leaves_earlier_yes(said, proposal, reply, showing):
+            raise
+        try:
+            check_agreement(said[:-2], showing, since)
+        except Unclear:
+            raise doubt from None
+
+
+def _exchange(said: list[Said], showing: Showing) -> tuple[Proposal, Reply]:
+    if len(said) < 2 or said[-2].by_user or not said[-1].by_user or not said[-1].clauses:
+        raise Unclear("answers no question")
+    proposal = Proposal(said[-2].wording, showing)
+    return proposal, Reply(said[-1].text, said[-1].clauses, proposal, showing)
+
+
+def _leaves_earlier_yes(said: list[Said], proposal: Proposal, reply: Reply, showing: Showing) -> bool:
+    asks = proposal.question.asks
+    if RULES.find("correcting", proposal.wording.phrase) or showing.leaves_out(reply.about):
+        return False
+    if asks is Asks.MORE:
+        return reply.complete and not showing.names_any(reply.about)
+    another = not any(showing.shows(proposal.wording, leaf) for leaf in showing.subjects)
+    return another and asks is Asks.THIS and reply.assent >= Assent.YES and showing.shows_another(proposal.wording)
+
+
+def _check_answer(said: list[Said], proposal: Proposal, reply: Reply, showing: Showing) -> None:
+    """Whether the reply is strong enough for the question that it answers."""
+    asks, assent = proposal.question.asks, reply.assent
+    names = bool(reply.picks) or showing.names_any(reply.about) or bool(RULES.find("as_it_was", reply.about.phrase))
+    if assent is Assent.NONE and not names and not reply.complete:
+        raise Unclear("does not say yes")
+    if assent is Assent.ORDER and (names or asks is not Asks.OTHER or reply.names_the_deed):
+        agreed = any(not each.by_user and showing.names_any(each.wording) for each in reversed(said))
+    elif asks is Asks.OTHER:
+        agreed = False
+    elif (
+        names and proposal.question.wants_value and (reply.chooses or assent is not Assent.NOD or asks is not Asks.THIS)
+    ):
+        agreed = asks is Asks.THIS or proposal.asks_how or (reply.chooses and bool(proposal.puts_forward))
+        agreed = agreed or _still_wanted(said, showing)
+    elif asks in (Asks.THIS, Asks.GO, Asks.CHECK):
+        answers = assent > Assent.NONE or (names and reply.chooses) or reply.complete
+        agreed = answers and (asks is Asks.THIS or _is_about_the_call(said, proposal, reply, showing))
+    else:
+        sure = assent >= Assent.GO or (asks is Asks.MORE and reply.complete and (names or assent >= Assent.YES))
+        agreed = sure and _is_about_the_call(said, proposal, reply, showing)
+    if not agreed:
+        raise Unclear("does not answer a question about this call")
+
+
+def _is_about_the_call(said: list[Said], proposal: Proposal, reply: Reply, showing: Showing) -> bool:
+    """Whether a "shall I go on?" or "is that right?" is said of this action."""
+    if proposal.puts_forward is not None:
+        return proposal.puts_forward
+    if any(map(showing.target.is_action, proposal.excluded.words)) and not showing.names_any(proposal.shown):
+        return False
+    if proposal.question.asks is Asks.CHECK:
+        return not showing.target.ending and RULES.find("summary", proposal.wording.phrase) is not None
+    if (
+        showing.names_any(proposal.shown)
+        or showing.names_any(reply.about)
+        or any(map(showing.target.is_action, reply.about.words))
+    ):
+        return _still_wanted(said, showing)
+    # The user broke off to ask about the terms, and the agent has come back to its proposal.
+    terms = len(said) >= 4 and all(
+        clause.asks and showing.is_of_terms(clause.words) for clause in said[-3].clauses[-1:]
+    )
+    return terms and not said[-3].refuses and Proposal(said[-4].wording, showing).puts_forward is True
+
+
+def _still_wanted(said: list[Said], showing: Showing) -> bool:
+    """Whether the user has asked for such an action or said yes to one, and has not turned anything down since."""
+    for index in range(len(said) - 2, -1, -1):
+        each = said[index]
+        if each.asks_for(showing.target):
+            return True
+        if each.refuses:
+            return False
+        if index and each.says_yes and Proposal(said[index - 1].wording, showing).puts_forward:
+            return True
+    return False
+
+
+def _check_values(said: list[Said], proposal: Proposal, reply: Reply, showing: Showing) -> None:
+    shown, question = proposal.chosen(reply.picks), Wording(proposal.question.text)
+    open_choice = proposal.question.asks in (Asks.VALUE, Asks.EITHER) and not RULES.find(
+        "any_of_them", said[-1].wording.phrase
+    )
+    for leaf in showing.leaves:
+        if leaf.number is None and not showing.shows(reply.about, leaf):
+            left_out = showing.shows(proposal.excluded, leaf) and not showing.shows(shown, leaf)
+            unpicked = open_choice and showing.offers_choice(shown, leaf)
+            if unpicked and not any(each.by_user and showing.shows(each.wording, leaf) for each in said[:-1]):
+                raise NotShown(leaf)
+            if left_out or (showing.shows_other_id(question, leaf) and not showing.shows(question, leaf)):
+                raise NotShown(leaf)
+
+    def disputed(age: int) -> bool:
+        return age >= 2 and (said[-age].refuses or (said[-age].by_user and "instead" in said[-age].wording.words))
+
+    ages = showing.ages([reply.about, shown, *(each.wording for each in reversed(said[:-2]))], disputed)
+    if isinstance(ages, Leaf):
+        raise NotShown(ages)
+    if any(each.refuses for each in said[-min(ages, default=0) - 1 : -1]):
+        raise Unclear("comes after a no, and the call was not shown again")

@@ -1,3 +1,0 @@
-from turnkeel.actors.text.lazy import lazy
-
-__all__ = ["lazy"]

@@ -1,0 +1,236 @@
+"""What the agent last put to the user, and so what a yes would answer."""
+
+import re
+from collections.abc import Collection
+from enum import Enum, auto
+from typing import NamedTuple
+
+from turnkeel.actors.consent.grammar import RULES, WORDS
+from turnkeel.actors.consent.records import Wording
+from turnkeel.actors.consent.showing import Showing
+from turnkeel.actors.consent.target import Target
+from turnkeel.actors.text.lazy import lazy
+from turnkeel.actors.text.phrases import plain
+from turnkeel.actors.text.tokens import DATE
+from turnkeel.actors.text.words import NEGATIONS, is_past, sentences, stem, words_of
+
+_MAY_ASK = re.compile(r"\?|confirm|approv|please|let me know|reply|type|tell me|need", re.IGNORECASE)
+_MAY_OFFER = re.compile(r"\b(?:i|we|you|let|to)\b", re.IGNORECASE)
+_MAY_EXCLUDE = re.compile(
+    r"n['’]t|not\b|never|unable|ineligible|except|other than|apart|instead of|rather|keep|leav|skip"
+)
+_ASIDES = re.compile(r"\([^()]*\)|\byes(?:/| or )no\b|[\"*]|(?<!\w)'|'(?!\w)", re.IGNORECASE)
+_TWO_ASKS = re.compile(r", and |,? and (?=please|let|which|what|provide|specify|tell|if)|; ")
+_CLAUSE_END = re.compile(r"([.!?;]\s|\n|, | but | so | and )")
+_OPTIONS = [
+    re.compile(rf"^{start}(\d){end}.*(?:\n(?!{start}\d{end})[ \t-].*)*", re.MULTILINE)
+    for start, end in ((r"[^\w\n]*(?:\d\. \W*)?Option ", r"\b"), (r"[^\w\n]*", r"[.)] "))
+]
+
+
+class Asks(Enum):
+    THIS = auto()
+    """Whether to do this action."""
+    GO = auto()
+    """Whether to go on, with no word of what."""
+    CHECK = auto()
+    """Whether what was shown is right."""
+    MORE = auto()
+    """Whether there is anything to add."""
+    EITHER = auto()
+    OTHER = auto()
+    """Any other question that a yes could answer."""
+    VALUE = auto()
+    NOTHING = auto()
+
+
+class Question(NamedTuple):
+    asks: Asks
+    text: str = ""
+    wants_value: bool = False
+    """It, or a question beside it, asks for a value."""
+
+
+class Proposal:
+    """An agent's message, as it bears on one call."""
+
+    def __init__(self, wording: Wording, showing: Showing) -> None:
+        self.wording, self._showing, self._target = wording, showing, showing.target
+        self._sentences = [sentence[-600:] for sentence in sentences(wording.text)]
+
+    @lazy
+    def question(self) -> Question:
+        """The last question that a yes could answer, or else a request for a value."""
+        value, generic = None, None
+        for sentence in filter(_MAY_ASK.search, reversed(self._sentences)):
+            is_question = sentence.rstrip("*) ").endswith("?") or "? (" in sentence
+            for part in reversed(_TWO_ASKS.split(_ASIDES.sub("", sentence))):
+                asks = self._asks(plain(part), is_question)
+                if asks is Asks.VALUE:
+                    value = value or sentence
+                elif asks is Asks.GO and generic is None and not is_question:
+                    # "Please confirm" asks again whatever question stands before it.
+                    generic = part
+                elif asks is not Asks.NOTHING and (generic is None or is_question):
+                    return Question(asks, part, value is not None or asks is Asks.EITHER)
+        if generic:
+            return Question(Asks.GO, generic, value is not None)
+        return Question(Asks.VALUE, value, True) if value else Question(Asks.NOTHING)
+
+    def _asks(self, words: str, is_question: bool) -> Asks:
+        if RULES.find("closing", words):
+            return Asks.OTHER if is_question else Asks.NOTHING
+        if is_question and (" or " in words or words.startswith("or ")):
+            return Asks.EITHER
+        if RULES.find("wh_question", words) or (RULES.find("providing", words) and not RULES.find("confirming", words)):
+            return Asks.OTHER if self._offers(words) is False and self._names_other_action(words) else Asks.VALUE
+        if is_question and RULES.find("completeness", words):
+            return Asks.MORE
+        if is_question or RULES.find("confirming", words):
+            offered = self._offers(words, opening=is_question)
+            if offered is not None and not (RULES.find("checking", words) and not offered):
+                return Asks.THIS if offered else Asks.OTHER
+            if NEGATIONS.isdisjoint(words.split()):
+                if RULES.find("proceeding", words):
+                    return Asks.GO
+                if RULES.find("checking", words) or self._confirms_values(words):
+                    return Asks.CHECK
+        if RULES.find("wants_value", words):
+            return Asks.VALUE
+        return Asks.OTHER if is_question or " confirm " in f" {words}" else Asks.NOTHING
+
+    def _confirms_values(self, words: str) -> bool:
+        found = RULES.find("confirming", words)
+        first = words[found.end() :].partition(" ")[0] if found else ""
+        return first.isdecimal() or first in ("a", "an") or self._target.is_action(first)
+
+    def is_other_action(self, word: str) -> bool:
+        return word in WORDS["other_actions"] and not self._target.is_action(word)
+
+    def _names_other_action(self, words: str) -> bool:
+        return any(map(self.is_other_action, words.split()))
+
+    @property
+    def asks_how(self) -> bool:
+        """Whether it asks for a value for doing this action, as "Which file shall I delete?" does."""
+        asked = Wording(self.question.text)
+        acts = any(self._target.is_action(word) and not is_past(word) for word in asked.words)
+        anew = self._target.changing and RULES.find("asks_for_new", asked.phrase) is not None
+        return (acts or anew) and not RULES.find("of_the_past", asked.phrase)
+
+    def offers_too(self, verb: str) -> bool:
+        """Whether the message lists another action beside this one."""
+        return not self._target.is_action(verb) and stem(verb) in self.shown.stems and len(self._sentences) > 2
+
+    def _offers(self, words: str, *, opening: bool = False) -> bool | None:
+        """Whether the sentence offers this action or another. None if it offers nothing but to go on."""
+        words = words.removeprefix("and ")
+        deeds = [words] if opening and not words.startswith("do ") and self._verb(words) else []
+        deeds += [RULES.strip("offer_padding", deed) for deed in RULES.split("offer", words)[1:]]
+        verdicts = [(self._deed(deed), deed) for deed in deeds]
+        if any(offered is False and RULES.find("comes_first", deed) for offered, deed in verdicts):
+            return False
+        return max((offered for offered, _ in verdicts if offered is not None), default=None)
+
+    def _deed(self, words: str) -> bool | None:
+        """What the words after "shall I" propose."""
+        target = self._target
+        if RULES.after("idle", words) is not None:
+            return None
+        for step in RULES.split("and_then", words):
+            if (rest := self._verb(RULES.strip("offer_padding", step))) is not None:
+                return self._is_object(rest) and not self._is_put_off(step)
+        rest = RULES.strip("going_on", words)
+        first, thing = rest.partition(" ")[0], _noun_phrase(rest)
+        if thing[:1] == [first] and rest == words and (self.is_other_action(first) or not target.is_plain(first)):
+            return False
+        if any(self.is_other_action(word) and not target.is_plain(word) for word in thing):
+            return False
+        if any(target.is_action(word) or (target.getting and self._showing.knows(word)) for word in thing[-2:]):
+            return not self._is_put_off(words)
+        return None if all(target.is_plain(word) or self._showing.knows(word) for word in thing[-1:]) else False
+
+    def _is_put_off(self, words: str) -> bool:
+        """Whether it is offered for a later time, which the call does not hold."""
+        return not any(leaf.shape == DATE for leaf in self._showing.leaves) and bool(RULES.find("put_off", words))
+
+    def _verb(self, words: str) -> str | None:
+        return self._target.after_verb(words, any_form=not is_past(words.partition(" ")[0]))
+
+    def _is_object(self, words: str) -> bool:
+        """ "Delete the comments in a.txt" is not to delete the file, nor "send you a receipt" to send the money."""
+        thing = _noun_phrase(words)
+        if not thing or self._target.changing or self._target.getting:
+            return True
+        last = words_of(thing[-1])[-1:]
+        return not last or last[0].isdecimal() or self._showing.knows(last[0]) or last[0] in WORDS["wholes"]
+
+    @lazy
+    def puts_forward(self) -> bool | None:
+        """Whether the last thing that it offers is this action. With no offer, whether it speaks of doing it."""
+        kept = sentences(self.shown.text) if self.excluded.text else self._sentences
+        for sentence in filter(_MAY_OFFER.search, reversed(kept)):
+            words = plain(_ASIDES.sub("", sentence[-600:]))
+            if not RULES.find("closing", words) and (offered := self._offers(words)) is not None:
+                return offered
+        words = self.shown.phrase.split()
+        for before, word in zip(["", *words], words, strict=False):
+            if self._target.is_action(word) and (before == "be" or not is_past(word)):
+                return True
+        return None
+
+    @lazy
+    def _split(self) -> tuple[Wording, Wording]:
+        if not _MAY_EXCLUDE.search(self.wording.lower):
+            return self.wording, Wording("")
+        kept, excluded = [], []
+        for part in _CLAUSE_END.split(self.wording.text):
+            cut = _excluded_from(part, self._target) if _MAY_EXCLUDE.search(part.lower()) else len(part)
+            kept.append(part[:cut])
+            excluded += [part[cut:]] if part[cut:] else []
+        return Wording("".join(kept)) if excluded else self.wording, Wording("\n".join(excluded))
+
+    @property
+    def shown(self) -> Wording:
+        """The message without what it says will not be done."""
+        return self._split[0]
+
+    @property
+    def excluded(self) -> Wording:
+        return self._split[1]
+
+    def chosen(self, picks: Collection[str]) -> Wording:
+        """``shown`` without the numbered options that the user passes over."""
+        for option in _OPTIONS if picks else ():
+            if option.search(self.shown.text):
+                return Wording(option.sub(lambda found: found[0] if found[1] in picks else "", self.shown.text))
+        return self.shown
+
+    @lazy
+    def other_side(self) -> frozenset[str]:
+        """The stems of the side of an "A or B?" that is not this call."""
+        sides = re.split(r"\b[Oo]r ", self.question.text) if self.question.asks is Asks.EITHER else []
+        others = [Wording(side) for side in sides if not self._showing.names_any(Wording(side))]
+        own = sides[0] if len(others) == len(sides) and sides else ""
+        return frozenset(stem(word) for side in others if side.text != own for word in side.words)
+
+
+def _excluded_from(part: str, target: Target) -> int:
+    """Where a clause turns to what is refused or left alone."""
+    words = plain(part)
+    refusal = RULES.find("refusing", words)
+    if refusal and any(map(target.is_action, words[refusal.end() :].split()[:4])):
+        return 0
+    exception = RULES.find("excepting" if target.changing else "leaving_alone", words)
+    return max(0, part.lower().find(exception[0].strip())) if exception else len(part)
+
+
+def _noun_phrase(words: str) -> list[str]:
+    """The words up to the first preposition or mark, without those that only point."""
+    found = []
+    for word in words.split():
+        if word in WORDS["prepositions"] or word in WORDS["phrase_ends"]:
+            break
+        if word not in WORDS["determiners"] and word not in WORDS["padding"] and word not in ("you", "`"):
+            found.append(word)
+    return found

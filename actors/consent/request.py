@@ -1,0 +1,244 @@
+"""Whether a message states a call: it asks, now, for that action on those values, and the rest leaves that standing."""
+
+from turnkeel.actors.consent.grammar import NEGATION, QUESTION, RULES, WORDS, Unclear, caution, is_courtesy, read
+from turnkeel.actors.consent.mentions import Mention, marked
+from turnkeel.actors.consent.target import Target, is_money, is_name, role_of
+from turnkeel.actors.text.actions import LIGHT, with_synonyms
+from turnkeel.actors.text.phrases import Clause, plain
+from turnkeel.actors.text.tokens import NUMBER
+from turnkeel.actors.text.tokens import read as read_token
+from turnkeel.actors.text.values import Leaf, Passage, alike
+from turnkeel.actors.text.words import UNITS, listed, stem
+
+MAX_VALUES = 200
+"""A call with more values than this is never stated or agreed to, which bounds the work of checking it."""
+
+
+class NotGiven(Unclear):
+    """The message lacks a value, so it may rather be a reply than a request."""
+
+
+def check_request(said: Passage, target: Target, *, optional: bool) -> bool:
+    """Raises ``Unclear`` unless ``said`` states the call. True if it does so with nothing but the values.
+
+    With ``optional``, a slot that is None counts as left out, which is how a Python default usually reads.
+    """
+    leaves = [leaf for leaf in target.leaves if not (optional and leaf.value is None)]
+    if not leaves or len(leaves) > MAX_VALUES:
+        raise Unclear("cannot state such a call")
+    # The keys inside a slot are the agent's choice as much as its values are.
+    if keyed := [leaf.slot for leaf in leaves if leaf.path[1:] and not said.words.issuperset(leaf.key_words)]:
+        raise NotGiven(f"does not give {listed(keyed)}")
+    return _Request(said, target, leaves).check()
+
+
+class _Request:
+    def __init__(self, said: Passage, target: Target, leaves: list[Leaf]) -> None:
+        self.target, self.wanted = target, leaves
+        text, self.mentions = marked(said, target, [*leaves, *target.others[:MAX_VALUES]])
+        self.placed: dict[Leaf, bool] = {}
+        """The values that have been read, and whether the words round each say which it is."""
+        self._require({leaf for mention in self.mentions.values() for leaf in mention.leaves})
+        self.clauses = read(text)
+
+    def _require(self, found: set[Leaf]) -> None:
+        units = {unit for each in self.mentions.values() if each.token for unit in each.token.units}
+        missing = [
+            leaf for leaf in self.wanted if leaf not in found and not UNITS.get(leaf.text.lower(), set()) & units
+        ]
+        if missing:
+            raise NotGiven(f"does not give {listed(leaf.slot for leaf in missing)}")
+
+    def check(self) -> bool:
+        clauses = [clause for clause in self.clauses if not self._is_courtesy(clause)]
+        orders = [(index, rest) for index, clause in enumerate(clauses) if (rest := self._order(clause)) is not None]
+        if orders:
+            at, body = orders[0]
+            body = self._before(clauses[:at], clauses[at]) + body + self._after(clauses[at + 1 :])
+        else:
+            body = ", ".join(clause.words for clause in clauses)
+            quoted = all(mention.quoted for mention in self.mentions.values())
+            if quoted or not all(self._is_fragment(clause) for clause in clauses):
+                asks = any(clause.asks for clause in clauses)
+                raise Unclear(QUESTION if asks else caution(body) or "does not ask for this action")
+        self._read(body.split())
+        self._require(set(self.placed))
+        self._check_sorting()
+        if orders:
+            self._check_object(body.split())
+        return not orders
+
+    def _is_courtesy(self, clause: Clause) -> bool:
+        return is_courtesy(clause) and not self.mentions.keys() & clause.words.split()
+
+    def _order(self, clause: Clause) -> str | None:
+        """What follows the verb, if the clause is an order or a wish for this action."""
+        words = RULES.strip("opening", clause.words)
+        if clause.asks and not words.startswith(("can ", "could ", "would ", "will ", "do you mind ")):
+            return None
+        for lead, any_form in (("lead_to_doing", True), ("lead", False)):
+            if (rest := RULES.after(lead, words)) is not None:
+                words = RULES.strip("polite", RULES.strip("lead", rest))
+                if any_form:
+                    return self.target.after_verb(words, any_form=True)
+                break
+        else:
+            if (rest := RULES.after("wish", words)) is not None:
+                # "I'd like a refund", "I want it sent" and "I need a table" have no verb of their own.
+                return rest if self.target.getting or any(map(self.target.is_action, rest.split()[1:])) else None
+        first, _, rest = words.partition(" ")
+        if first in self.mentions and any(map(self.target.is_operation, self.mentions[first].leaves)):
+            return words
+        return self.target.after_verb(words)
+
+    def _before(self, clauses: list[Clause], order: Clause) -> str:
+        """The part of the request that stands before its verb, as in "In staging, restart the api"."""
+        body, reasoning = "", order.link == "so"
+        polite = RULES.after("polite", order.words) is not None or RULES.after("lead", order.words) is not None
+        for clause, following in zip(reversed(clauses), reversed([*clauses[1:], order]), strict=False):
+            reasoning &= not following.opens or following is order
+            if RULES.match("opening", clause.words) and not clause.asks:
+                continue
+            # After a statement, a colon opens a quotation, and "and send" goes on saying what somebody does.
+            if following.link in (":", "and", "but", "then", "because") and not (reasoning and following is not order):
+                raise Unclear.of(clause)
+            if not following.opens and clause.words.split()[0] in WORDS["prepositions"] and self._is_fragment(clause):
+                body = f"{clause.words}, {body}"
+            else:
+                # What the user goes on to ask for outweighs what they said first, unless that frames it as a quotation.
+                leads_up = (polite or not order.opens) and not RULES.find("framing", clause.words)
+                self._check_remark(clause, marked=reasoning or (leads_up and not caution(clause.words)))
+        return body
+
+    def _after(self, clauses: list[Clause]) -> str:
+        """The parts of the request that follow its first clause."""
+        body, reasoning = "", False
+        for clause in clauses:
+            reasoning = clause.link in ("because", "since", "as") or (reasoning and clause.link == "and")
+            if clause.link in (".", ",", ":", "and") and self._is_fragment(clause):
+                body += f"{'' if clause.link == ':' else ', '}{clause.words}"
+            elif clause.link == "but":
+                raise Unclear.of(clause)
+            else:
+                self._check_remark(clause, marked=reasoning)
+        return body
+
+    def _check_remark(self, clause: Clause, *, marked: bool) -> None:
+        """A reason that is ``marked`` by "so" or "because" may be any statement. Others must be known ones."""
+        words = "".join("VALUE " if word in self.mentions else f"{word} " for word in clause.words.split())
+        known = (marked and RULES.match("statement", words)) or self.target.is_reason(words)
+        if clause.asks or not known or caution(words, (NEGATION, "myself") if marked else ()):
+            raise Unclear.of(clause)
+        self._check_rivals(words)
+
+    def _check_rivals(self, words: str) -> None:
+        for word in words.split():
+            if rival := next((leaf for leaf in self.wanted if alike(leaf, read_token(word))), None):
+                raise Unclear(f'also holds "{word[:40]}", which could be meant for {listed([rival.slot])}')
+
+    def _is_fragment(self, clause: Clause) -> bool:
+        return not clause.asks and all(map(self._belongs, self._without_purpose(clause.words.split())))
+
+    def _belongs(self, word: str) -> bool:
+        known = word in self.mentions or any(word in WORDS[kind] for kind in ("determiners", "prepositions", "padding"))
+        return known or word == "," or stem(word) in self.target.nouns
+
+    def _without_purpose(self, words: list[str]) -> list[str]:
+        """Without a closing "for the rent", in which any words may stand."""
+        last = max((index for index, word in enumerate(words) if word in self.mentions), default=len(words))
+        if "for" not in words[last:]:
+            return words
+        at = words.index("for", last)
+        purpose = " ".join(words[at + 1 :])
+        self._check_rivals(purpose)
+        return words[:at] if purpose and len(words) - at < 8 and not caution(purpose) else words
+
+    def _read(self, words: list[str]) -> None:
+        """Accounts for each word round the values, and gives each mention to a value that it fits."""
+        words = self._without_purpose(words)
+        since: list[str] = []
+        for word, following in zip(words, [*words[1:], ""], strict=True):
+            if word in self.mentions:
+                self._place(self.mentions[word], since, following)
+                since = []
+            elif self._belongs(word) or self._joins(word, following):
+                since.append(word)
+            else:
+                self._check_rivals(word)
+                raise Unclear(caution(word) or f'has "{word[:40]}", which is no part of this call')
+        if "from" in since or (since and since[-1] in WORDS["prepositions"]):
+            raise Unclear("speaks of a part or a place that this call does not have")
+
+    def _joins(self, word: str, following: str) -> bool:
+        """The "'s" of "Dana's access", the "is" of "the amount is 5", and the noun of "make a payment"."""
+        if word == "'s":
+            return stem(following) in with_synonyms(self.target.action.things) or stem(following) in self.target.nouns
+        if word in WORDS["shabby"]:
+            return self.target.ending and stem(following) in self.target.nouns
+        if word == "is":
+            return following in self.mentions
+        light = any(LIGHT.intersection(clause.words.split()) or "would" in clause.words for clause in self.clauses)
+        return self.target.is_action(word) and (light or not self.target.ending or word.endswith("ed"))
+
+    def _place(self, mention: Mention, before: list[str], after: str) -> None:
+        preposition = next((word for word in reversed(before) if word in WORDS["prepositions"]), None)
+        doubt = "names a value twice"
+        for leaf in sorted(mention.leaves, key=lambda leaf: not self._is_labelled(leaf, mention, before, after)):
+            if leaf not in self.placed and not (doubt := self._misfit(leaf, mention, before, preposition, after)):
+                role = role_of(leaf)
+                by_role = role is not None and preposition is not None and (role == "from") == (preposition == "from")
+                self.placed[leaf] = by_role or self._is_labelled(leaf, mention, before, after)
+                return
+        raise Unclear(doubt)
+
+    def _misfit(self, leaf: Leaf, mention: Mention, before: list[str], preposition: str | None, after: str) -> str:
+        labelled, name = self._is_labelled(leaf, mention, before, after), listed([leaf.slot])
+        if (
+            mention.token
+            and leaf.shape == NUMBER
+            and (unit := self.target.unit_doubt(leaf, mention.token, strict=True))
+        ):
+            return f"names {unit} for {name}"
+        if not self.target.may_follow(leaf, preposition) and not (labelled and preposition in ("with", "for")):
+            return f'gives {name} another role, after "{preposition}"'
+        if leaf.shape == NUMBER and is_name(leaf) and after and stem(after) in self.target.nouns:
+            return f"gives {name} as a count"
+        if not labelled and any(self._is_labelled(other, mention, before, "") for other in self._rivals_of(leaf)):
+            return f"gives {name} as another value"
+        if mention.quoted or labelled or leaf.slot == self.target.command:
+            return ""
+        # Or an agent could pass the user's "if it is genuine" as a memo, and so have it cut out.
+        return caution(plain(leaf.text), self.target.own_words) or ""
+
+    def _rivals_of(self, leaf: Leaf) -> list[Leaf]:
+        return [other for other in self.wanted if other.path != leaf.path and other.shape == leaf.shape]
+
+    def _is_labelled(self, leaf: Leaf, mention: Mention, before: list[str], after: str) -> bool:
+        if mention.token and mention.token.units:
+            return is_money(leaf) or any(word in UNITS for word in leaf.key_words)
+        label = [word for word in before if word not in ("is", "=", "#", "of", "the")][-1:]
+        return not with_synonyms(leaf.key_words).isdisjoint(
+            stem(word) for word in (*label, after if leaf.shape == NUMBER else "") if word not in WORDS["prepositions"]
+        )
+
+    def _check_sorting(self) -> None:
+        """Two values of one shape could be each other, unless the words round them say which is which."""
+        unsorted = [leaf for leaf in self.wanted if not self.placed.get(leaf, True)]
+        for leaf in unsorted:
+            for other in self._rivals_of(leaf):
+                confusable = leaf.shape is not None or (role_of(leaf) and role_of(other))
+                if confusable and other in unsorted and other.text != leaf.text:
+                    raise Unclear(f"does not say which value is which of {listed([leaf.key, other.key])}")
+
+    def _check_object(self, words: list[str]) -> None:
+        """To give up something that the values only own, as in ``delete_photos(user)``, the user must name it."""
+        things = self.target.action.things
+        if self.target.ending and things and not self.target.is_action(things[-1]):
+            keys = {word for leaf in self.wanted for word in leaf.key_words}
+            itself = len(things) == 1 and (keys <= WORDS["nameless"] or self.target.action.kinds & {"sell", "refund"})
+            if (
+                not itself
+                and things[-1] not in "".join(keys)
+                and with_synonyms(things[-1:]).isdisjoint(map(stem, (*keys, *words)))
+            ):
+                raise Unclear(f'does not speak of the "{things[-1]}"')

@@ -1,0 +1,148 @@
+"""Text as clauses of plain words, and rules that say which runs of words are known.
+
+A rule is a list of phrases, one to a line or with "|" between them. In a phrase, ``(a | b)`` is a choice, ``[a]`` may
+be left out, ``<name>`` is another rule, ``*`` is any one word, ``...`` is any words or none, and ``^`` and ``$``
+are the start and the end.
+"""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from turnkeel.actors.text.words import load, word_set
+
+_WORDS = load(__package__, "words")
+_SPELLINGS: dict[str, str] = {form: plain for plain, forms in _WORDS["spellings"].items() for form in forms.split()}
+_CONNECTIVES, _SUBJECTS, _ASKING = (word_set(_WORDS[key]) for key in ("connectives", "subjects", "asking"))
+_PIECE = re.compile(
+    r"(?:[#@$€£+]|[~.]*/)?[\w\u0900-\u09ff]+(?:(?:[-./@:']|(?<=\d),(?=\d))\w+)*/?|(?<= )'s\b|\.\.+|[^ \t\r\ufe0f]"
+)
+_BOLD = re.compile(r"\*\*([^*\n]+)\*\*")
+_CONTRACTION = re.compile(r"(\w+?)(n't|'[a-z]{1,2})")
+_ENDINGS = {"n't": "not", "'d": "would", "'ll": "will", "'m": "am", "'re": "are", "'ve": "have", "'s": "'s"}
+_MARKS = dict.fromkeys(".!?\n。！？।", ".") | dict.fromkeys(",;-–—()，、،¡¿", ",") | {":": ":"}
+_NOTATION = re.compile(r"<\w+>|\.\.\.|[][()|*$^\n]|[^][()|\s]+")
+_SIGNS = {
+    "(": "(?:",
+    "[": "(?:",
+    ")": ")",
+    "]": ")?",
+    "|": "|",
+    "\n": "|",
+    "$": "$",
+    "^": "^",
+    "*": r"\S+ ",
+    "...": r"(?:\S+ )*",
+}
+MAX_WORDS = 60
+"""No rule matches a longer clause, which bounds the work of trying one."""
+
+
+class Clause(NamedTuple):
+    link: str
+    """What joins it to the clause before: "." for a new sentence, "," for a pause, ":", or a word such as "but"."""
+    words: str
+    """In lower case and plain spelling, with a space after each."""
+    asks: bool
+    """It is a question, or a part of one."""
+    opens: bool
+    """It is the first of its sentence."""
+
+
+def plain(text: str) -> str:
+    """The words and marks of ``text`` in lower case and plain spelling, with a space after each."""
+    pieces = _PIECE.findall((_BOLD.sub(r"\1", text) if "**" in text else text).lower().replace("’", "'"))
+    return " ".join([_SPELLINGS.get(piece) or (_expanded(piece) if "'" in piece else piece) for piece in pieces]) + " "
+
+
+def as_typed(words: str, text: str) -> str:
+    """The plain ``words``, each in the letter case that it has in ``text``."""
+    typed = {piece.lower(): piece for piece in _PIECE.findall(text)}
+    return " ".join([typed.get(word, word) for word in words.split()])
+
+
+def clauses(text: str, idioms: "Rules | None" = None) -> list[Clause]:
+    """``text``, cut at its marks and connectives. Each of the ``idioms`` is first replaced by its rule's name."""
+    words = (idioms.rewrite(plain(text)) if idioms else plain(text)).split(" ")
+    found: list[Clause] = []
+    sentence: list[tuple[str, list[str]]] = [(".", [])]
+    for word, following in zip(words, [*words[1:], ""], strict=True):
+        mark = _MARKS.get(word) if word else "."
+        if mark == ".":
+            if word == "?" and found and sentence == [(".", [])]:
+                found[-1] = found[-1]._replace(asks=True)
+            parts = [part for part in sentence if part[1] or part[0].isalpha()]
+            found += _sentence(parts, word in ("?", "？"))
+            sentence = [(".", [])]
+        elif mark or word in _CONNECTIVES or (word == "as" and following in _SUBJECTS):
+            if sentence[-1][1]:
+                sentence.append((mark or word, []))
+            elif not mark and sentence[-1][0] in (".", ",", ":", "and"):
+                sentence[-1] = (word, [])
+        else:
+            sentence[-1][1].append(word)
+    return found
+
+
+def _expanded(word: str) -> str:
+    parts = _CONTRACTION.fullmatch(word)
+    return f"{parts[1]} {_ENDINGS[parts[2]]}" if parts and parts[2] in _ENDINGS else word
+
+
+def _sentence(parts: list[tuple[str, list[str]]], asks: bool) -> list[Clause]:
+    """In "That is right, what is the fee?" the question begins after the comma."""
+    start = next((index for index, (_, words) in enumerate(parts) if _ASKING.intersection(words[:1])), 0)
+    return [
+        # A connective with nothing after it, as in "yes, but", stays as a word that no rule expects.
+        Clause(link, " ".join(words or [link]) + " ", asks and index >= start, index == 0)
+        for index, (link, words) in enumerate(parts)
+    ]
+
+
+class Rules:
+    """Named rules over a clause's words. Each is compiled when it is first used."""
+
+    def __init__(self, rules: Mapping[str, str]) -> None:
+        self._rules = rules
+        self._compiled: dict[str, re.Pattern[str]] = {}
+
+    def _source(self, name: str) -> str:
+        parts = [
+            _SIGNS.get(part) or (self._source(part[1:-1]) if part[0] == "<" else f"{re.escape(part)} ")
+            for part in _NOTATION.findall(self._rules[name].strip())
+        ]
+        return f"(?:{''.join(parts)})"
+
+    def _pattern(self, name: str) -> re.Pattern[str]:
+        if name not in self._compiled:
+            self._compiled[name] = re.compile(rf"(?<![^ ]){self._source(name)}")
+        return self._compiled[name]
+
+    def match(self, name: str, words: str) -> bool:
+        """Whether the rule accounts for all the ``words``."""
+        return words.count(" ") <= MAX_WORDS and self._pattern(name).fullmatch(words) is not None
+
+    def find(self, name: str, words: str) -> re.Match[str] | None:
+        """The first run of the ``words`` that the rule accounts for."""
+        return self._pattern(name).search(words)
+
+    def split(self, name: str, words: str) -> list[str]:
+        return self._pattern(name).split(words)
+
+    def after(self, name: str, words: str) -> str | None:
+        """What follows the rule's first phrase that opens the ``words``, or None if none does."""
+        found = self._pattern(name).match(words)
+        return words[found.end() :] if found else None
+
+    def strip(self, name: str, words: str) -> str:
+        """The ``words`` without as many of the rule's phrases as open them."""
+        while (rest := self.after(name, words)) not in (None, words):
+            words = rest or ""
+        return words
+
+    def rewrite(self, words: str) -> str:
+        """The ``words`` with each phrase of each rule replaced by the rule's name, in which "_" is a space."""
+        if "" not in self._compiled:
+            either = "|".join(f"(?P<{name}>{self._source(name)})" for name in self._rules)
+            self._compiled[""] = re.compile(rf"(?<![^ ])(?:{either})")
+        return self._compiled[""].sub(lambda found: f"{found.lastgroup} ".replace("_", " "), words)

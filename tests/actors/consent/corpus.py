@@ -1,0 +1,49 @@
+"""Reads the files in cases/.
+
+``call TOOL ARGUMENTS DESCRIPTION`` sets the call. ``user`` and ``agent`` lines are what was said before, and begin
+anew after a case. A ``+`` line is a last message on which the call runs, and a ``-`` line one on which it asks.
+"""
+
+import json
+from pathlib import Path
+from typing import NamedTuple
+
+from tests.actors.clarify.desk import Desk, settings_for
+from tests.actors.consent.shop import open_shop
+from turnkeel.actors.messages import Declared, Ruling, Tool
+
+CASES = Path(__file__).with_name("cases")
+
+
+class Case(NamedTuple):
+    tool: str
+    arguments: dict
+    description: str
+    messages: tuple
+    runs: bool
+
+
+def read_cases(path):
+    cases, before, fresh = [], [], True
+    for line in path.read_text("utf-8").splitlines():
+        kind, _, text = line.replace("\\n", "\n").partition(" ")
+        if kind == "call":
+            tool, _, rest = text.partition(" ")
+            arguments, end = json.JSONDecoder().raw_decode(rest)
+            description, before = rest[end:].strip(), []
+        elif kind in ("user", "agent"):
+            before, fresh = [*([] if fresh else before), (kind, text)], False
+        elif kind in ("+", "-"):
+            cases.append(Case(tool, arguments, description, (*before, ("user", text)), kind == "+"))
+            fresh = True
+    return cases
+
+
+def hold_on(case, shop=False):
+    """Why the gate holds the call, or None if it runs."""
+    desk = open_shop() if shop else Desk(settings_for(tools={}, chat_confirmation=True))
+    desk.send(Declared, tools=(Tool(name=case.tool, description=case.description),))
+    for speaker, text in case.messages:
+        getattr(desk, speaker)(text)
+    step = desk.propose(case.tool, case.arguments)
+    return step.first(Ruling).detail if step.stopped else None
