@@ -52,7 +52,7 @@ def proposed(state: State, call: Proposed) -> Sequence[Event]:
         if policy is SILENT and not (hedges or call.instance or state.requests.concern(call.tool)):
             return _PROCEED
 
-    verdict = judge(state, call, declared, policy)
+    verdict = judge(state, call, declared, policy, hedged=bool(hedges))
     events = events_of(state, call, verdict)
     stopped = hedges or (verdict.action is not Action.PROCEED and state.binds(call))
     if irreversible or policy.limits or verdict.approval or stopped:
@@ -82,7 +82,7 @@ def settled(state: State, outcome: Settled) -> Sequence[Event]:
         return ()
     call, hedges, verdict = pending
     if outcome.enforced is Action.HEDGE:
-        verdict = verdict or judge(state, call, False, SILENT)
+        verdict = verdict or judge(state, call, False, SILENT, hedged=True)
         request, events = state.requests.hold(call, verdict.key, verdict.slots, state.deadline)
         request.roles = verdict.policy.roles
         return [*events, held(state, call, verdict, hedges, request)]

@@ -21,8 +21,11 @@ _INFERRED = Reason.INFERRED_SESSION, "the session was only inferred; send a sess
 _GAP_DENIED = Reason.GAP_POLICY_DENY, "the gap policy is deny, so the user must state the call"
 
 
-def judge(state: State, call: Proposed, declared: bool | tuple[str, ...], policy: Policy) -> Verdict:
-    """In order: what bars the call, then an approval, then what insists on one, then the user's word, then force."""
+def judge(state: State, call: Proposed, declared: bool | tuple[str, ...], policy: Policy, *, hedged: bool) -> Verdict:
+    """In order: what bars the call, then an approval, then what insists on one, then the user's word, then force.
+
+    ``hedged`` says that another check wants a person's answer.
+    """
     context, key = state.context, fingerprint(call.tool, call.arguments)
     irreversible = declared is not False
     slots = tuple(dict.fromkeys(declared)) if isinstance(declared, tuple) else tuple(call.arguments)
@@ -60,7 +63,7 @@ def judge(state: State, call: Proposed, declared: bool | tuple[str, ...], policy
     if irreversible:
         drawn = call.drawn + (0 if state.binds(call) else state.imagined)
         barred += objections(state.settings, call, exposure, drawn, state.clock.now)
-    if state.inferred and (irreversible or action is Action.HEDGE) and state.binds(call):
+    if state.inferred and (irreversible or hedged or action is Action.HEDGE) and state.binds(call):
         barred.append(_INFERRED)
     if barred:
         action, authority, declined = Action.ABSTAIN, None, None

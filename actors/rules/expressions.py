@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -94,14 +94,13 @@ def _impossible_values(expression: str) -> Iterator[str]:
 
 class _Program:
     def __init__(self, expression: str) -> None:
-        compile = _environment().compile
-        bare = _TEXT.sub('""', expression)
-        self.as_written = compile(expression, disable_check=True)
-        self.in_floats = None
-        """CEL neither multiplies 2.5 by 2 nor halves 5, but a model may send either for one and the same argument."""
+        bare, forms = _TEXT.sub('""', expression), [(False, expression)]
+        # CEL neither doubles 2.5 nor halves 5, and a model may send either kind of number for the same argument. So
+        # arithmetic is tried with every number a float, and as written only where that fails, as with size() or %.
         if re.search(r"[*/]|[\w)\]]\s*[-+]", bare):
-            floats = _WHOLE_NUMBER.sub(lambda found: f"{found[1]}.0" if found[1] else found[0], expression)
-            self.in_floats = compile(floats, disable_check=True)
+            in_floats = _WHOLE_NUMBER.sub(lambda found: f"{found[1]}.0" if found[1] else found[0], expression)
+            forms.insert(0, (True, in_floats))
+        self.forms = [(floats, _environment().compile(text, disable_check=True)) for floats, text in forms]
         self.sources: list[str] = _SOURCE_OF.findall(bare)
         """The arguments whose source it reads. An empty name stands for any."""
 
@@ -122,13 +121,39 @@ def _carried(value: Any, floats: bool) -> Any:
     return value
 
 
+class _Scope:
+    """Values by name, handed to the evaluator once for all expressions."""
+
+    def __init__(self, values: dict[str, Any]) -> None:
+        self._values = values
+        self._activations: dict[bool, cel.Activation] = {}
+
+    def evaluate(self, program: _Program) -> bool | str:
+        """True, false, or the evaluator's complaint."""
+        complaint = ""
+        for floats, compiled in program.forms:
+            if floats not in self._activations:
+                self._activations[floats] = _environment().Activation(_carried(self._values, floats))
+            try:
+                value = compiled.eval(self._activations[floats])
+            except RuntimeError as error:
+                complaint = str(error)
+                continue
+            if type(result := value.value()) is bool:
+                return result
+            complaint = str(result) if value.type().name() == "ERROR" else "it is neither true nor false"
+        return complaint
+
+
 class Facts:
     """What expressions see of one call. An argument is traced only once a verdict turns on its source."""
 
-    def __init__(self, values: Mapping[str, Any], trace: Callable[[str], Trace]) -> None:
-        self._values = dict(values)
+    def __init__(self, values: dict[str, Any], trace: Callable[[str], Trace]) -> None:
+        self._values = values
         self._trace = trace
-        self._activations: dict[bool, cel.Activation] = {}
+        self._traces: dict[str, Trace] = {}
+        self._bare = _Scope(values)
+        self._sourced: _Scope | None = None
 
     def hold(self, expression: str) -> bool:
         """Whether ``expression`` is true of the call.
@@ -137,38 +162,27 @@ class Facts:
             Failure: if it is neither true nor false.
         """
         program = _program(expression)
-        result = self._evaluate(program, self._activations, self._values)
-        if program.sources and type(result) is not bool:
-            names = [name for name in self._values["args"] if name in program.sources or "" in program.sources]
-            traces = {name: self._trace(name) for name in names}
-            sources = {
-                "source": {name: trace.source.value for name, trace in traces.items()},
-                "source_tool": {name: trace.tool for name, trace in traces.items()},
-            }
-            result = self._evaluate(program, {}, self._values | sources)
-        if type(result) is bool:
-            return result
-        raise result if isinstance(result, Failure) else Failure("it is neither true nor false")
-
-    @staticmethod
-    def _evaluate(program: _Program, activations: dict[bool, "cel.Activation"], values: dict[str, Any]) -> object:
-        result: object = None
-        for floats, compiled in (True, program.in_floats), (False, program.as_written):
-            if compiled is None:
-                continue
-            if floats not in activations:
-                activations[floats] = _environment().Activation(_carried(values, floats))
-            try:
-                value = compiled.eval(activations[floats])
-            except RuntimeError as error:
-                result = _failure(str(error))
-                continue
-            result = value.value()
-            if type(result) is bool:
-                break
-            if value.type().name() == "ERROR":
-                result = _failure(str(result))
+        result = self._scope_for(program).evaluate(program)
+        if program.sources and isinstance(result, str):
+            self._trace_for(program)
+            result = self._scope_for(program).evaluate(program)
+        if isinstance(result, str):
+            raise _failure(result)
         return result
+
+    def _untraced(self, program: _Program) -> list[str]:
+        wanted = program.sources
+        return [name for name in self._values["args"] if name not in self._traces and (name in wanted or "" in wanted)]
+
+    def _scope_for(self, program: _Program) -> _Scope:
+        """With a source missing it gets none, so that it fails where it needs one and cannot take it for absent."""
+        return self._bare if self._sourced is None or self._untraced(program) else self._sourced
+
+    def _trace_for(self, program: _Program) -> None:
+        self._traces |= {name: self._trace(name) for name in self._untraced(program)}
+        source = {name: trace.source.value for name, trace in self._traces.items()}
+        source_tool = {name: trace.tool for name, trace in self._traces.items()}
+        self._sourced = _Scope(self._values | {"source": source, "source_tool": source_tool})
 
 
 def _failure(error: str) -> Failure:

@@ -169,7 +169,7 @@ class Offline:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._connection = sqlite3.connect(":memory:", isolation_level=None)
+        self._connection = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
         for statement in SCHEMA:
             self._sql(statement)
 

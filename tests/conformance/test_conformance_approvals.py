@@ -200,6 +200,7 @@ def test_saved_state_resumes_after_a_restart(start, world):
 
 
 @entries()
+@pytest.mark.slow
 def test_a_request_outlives_kill_9(kind, start, world, store):
     # Without the identity gate the child loads no Numba, and starts seconds sooner.
     tail = '[identity]\nmode = "off"'

@@ -79,6 +79,11 @@ def test_only_what_the_verdict_turns_on_is_traced(expression, result, expected):
     assert (holds(expression, traced, amount=10, card="visa"), traced) == (result, expected)
 
 
+def test_a_source_that_one_rule_did_not_need_is_there_for_the_next():
+    facts = Facts({"args": {"card": "visa", "amount": 1}}, lambda _: Trace(SourceKind.USER))
+    assert all(map(facts.hold, ['source.card == "user"', "has(source.amount)", "size(source) == 2"]))
+
+
 @pytest.mark.parametrize(
     ("expression", "fix"),
     [
