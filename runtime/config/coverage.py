@@ -83,6 +83,9 @@ def idle(settings: Settings) -> Iterator[str]:
     for name, table in settings.tools.items():
         if table.mode is Mode.ENFORCE and commit is not Mode.ENFORCE:
             yield f'the table [tools.{name}] has mode = "enforce", but a tool can only lag behind the whole'
+    for rule in settings.rules if not settings.identity.calibrated else ():
+        if "flagged" in (rule.when or ""):
+            yield f"the rule {rule.name!r} reads `flagged`, but with no calibration the identity gate flags no hijack"
     held = {role for approver in settings.approvers.values() for role in approver.roles}
     for rule in settings.rules:
         if rule.role is not None and rule.role not in held:

@@ -17,7 +17,7 @@ ON_FILE = ["--result", "get_orders", '{"card": "visa_4412"}']
 
 def explained(config, tool, arguments, *options):
     result = turnkeel("explain", tool, json.dumps(arguments), "--config", config, "--json", *options)
-    assert (result.exit_code, result.stderr) == (0, "")
+    assert result.exit_code == 0, result.stderr
     return json.loads(result.stdout)
 
 

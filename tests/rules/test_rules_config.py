@@ -85,6 +85,7 @@ def test_a_live_keel_logs_a_slip_at_once_and_the_rest_when_it_closes(tmp_path, c
     ("mode", "tail", "warning"),
     [
         ("enforce", rule(then="ask", role="boss"), "nobody in [approvers] has the role 'boss'"),
+        ("enforce", rule(when="flagged"), "no calibration"),
         ("observe", '[tools.wipe]\nmode = "enforce"', "can only lag"),
         ("enforce", "[tools.credit]\n" + limit(tools=["refund", "credit"], total=5), "credit has no exposure"),
     ],

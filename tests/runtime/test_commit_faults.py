@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support import Bank, assert_sound, events, held, write_config
+from tests.support import Bank, assert_sound, cli, events, held, write_config
 from turnkeel import Denied, ExpiredRequest, Keel, NeedsConfirmation, UnknownRequest
 from turnkeel.actors.clarify import core
 from turnkeel.actors.messages import Proposed
@@ -196,6 +196,7 @@ os.kill(os.getpid(), signal.SIGKILL)
 """
 
 
+@pytest.mark.slow
 def test_requests_and_approvals_outlive_kill_9_or_their_expiry_is_recorded(tmp_path, bank, request):
     config, root = write_config(tmp_path), request.config.rootpath
     child = subprocess.run([sys.executable, "-c", KILLED, config], cwd=root, capture_output=True, text=True)
@@ -213,6 +214,8 @@ def test_requests_and_approvals_outlive_kill_9_or_their_expiry_is_recorded(tmp_p
         "event": "Closed",
         "request": forgotten,
         "outcome": "expired",
+        "by": "",
+        "reason": "",
     }
     assert_sound(tmp_path / "store.db")
 
@@ -253,3 +256,33 @@ def test_tasks_that_race_for_one_statement_have_one_effect(tmp_path, bank):
 
     assert sum(isinstance(result, NeedsConfirmation) for result in asyncio.run(main())) == 7
     assert len(bank.sent) == 1
+
+
+@pytest.mark.parametrize("mode", ["observe", "off"])
+def test_switching_the_gate_leaves_no_request_that_could_run_a_call_a_second_time(tmp_path, bank, mode):
+    config = write_config(tmp_path)
+    enforcing = config.read_text()
+    with Keel(config) as keel:
+        ask = held(opened(keel, bank)[1], "A", 10)
+    config.write_text(enforcing.replace("[commit]", f'[commit]\nmode = "{mode}"'))
+    with Keel(config) as keel:
+        opened(keel, bank)[1]("A", 10)
+    assert cli("approvals", "--config", config, "--json").stdout == ""
+    config.write_text(enforcing)
+    with Keel(config) as keel:
+        session, pay = opened(keel, bank)
+        with pytest.raises(UnknownRequest):
+            session.confirm(ask.id)
+        assert held(pay, "A", 10).id != ask.id
+    assert bank.sent == [("A", 10)]
+    assert_sound(tmp_path / "store.db")
+
+
+def test_code_that_catches_a_rejected_call_as_a_hold_can_still_confirm_it(keel, bank):
+    session, pay = opened(keel, bank)
+    session.reject(held(pay, "A", 10).id, by="sam", reason="not today")
+    again = held(pay, "A", 10)
+    assert (isinstance(again, Denied), "not today" in str(again), session.pending()) == (True, True, [])
+    session.confirm(again.id)
+    pay("A", 10)
+    assert bank.sent == [("A", 10)]

@@ -14,6 +14,7 @@ from turnkeel.actors.approvals.messages import (
     Closed,
     Decided,
     Declined,
+    Granted,
     Held,
     Rejection,
     Undecidable,
@@ -25,6 +26,8 @@ from turnkeel.actors.digest import digest, fingerprint
 from turnkeel.actors.messages import Action, Ruling, Settled, Status
 from turnkeel.actors.modes import Mode
 from turnkeel.actors.rules.messages import Released
+from turnkeel.actors.rules.settings import Limit
+from turnkeel.runtime.journal import snapshots
 
 STATED = "Pay 10 to ACC-111"
 CALL = {"recipient": "ACC-111", "amount": 10}
@@ -196,3 +199,16 @@ def test_what_has_run_is_remembered_in_bounded_space_and_never_forgotten():
     assert len(saved) < 150_000
     assert all(map(pickle.loads(saved).count, keys))
     assert not any(runs.count(fingerprint(-number)) for number in range(1, 1000))
+
+
+def test_all_that_the_gate_keeps_comes_back_from_a_snapshot():
+    limit = Limit(name="cap", per="all", calls=10**6)
+    desk = rejected()
+    desk.configure(evolve(settings_for(), limits=(limit,)))
+    desk.decide(desk.pay(amount=11))
+    desk.send(Granted, tool="wire", when="args.number >= 0")
+    for number in range(MAX_RECENT + 1):
+        desk.propose("wire", {"number": number})
+    desk.fold = snapshots.restore(snapshots.take(desk.fold, 0), desk.fold.plan)
+    steps = [desk.pay(), desk.pay(amount=11), desk.call("wire", {"number": 0}), desk.call("wire", {"number": 0.5})]
+    assert [step.first(Settled).action for step in steps] == ["abstain", "proceed", "hedge", "proceed"]
