@@ -23,7 +23,7 @@ from turnkeel.bridges.readers.spans.otlp import (
     span_failed,
 )
 from turnkeel.bridges.readers.spans.payloads import choice, definition_in, document, flattened, indexed
-from turnkeel.bridges.wire.blocks import result_text
+from turnkeel.bridges.wire.blocks import are_blocks, has_failed, result_text
 from turnkeel.bridges.wire.bodies import system_message
 from turnkeel.bridges.wire.fields import (
     Object,
@@ -234,6 +234,10 @@ def _read_tool(span: Span, name: str, attributes: Object, events: list[tuple[str
     span.call = make_call(ref, tool, {} if arguments in (None, "") else loosely(arguments))
     if arguments is None and result is None:
         span.call = Call(ref=ref, tool=tool, arguments={}, malformed="the span does not record them")
+    served = fields_of(unquoted(result))
+    if are_blocks(served.get("content")):
+        # An MCP server's result.
+        result, span.failed = served["content"], span.failed or has_failed(served)
     span.result = None if result is None else result_text(result)
 
 

@@ -94,7 +94,9 @@ def flattened(source: Any, role: str) -> list[Message]:
         "content": parsed if are_blocks(parsed) else content,
         "tool_call_id": first(fields, "tool_call_id", "id"),
     }
-    if (calls := _calls(parsed)) and message["role"] != "user" and not message["tool_call_id"]:
+    calls = _calls(parsed)
+    # Koog writes the calls of a reply as its content, and gives that the tool's role when it resends it.
+    if calls and (message["role"] == "assistant" or (message["role"] == "tool" and "function" in calls[0])):
         message |= {"role": "assistant", "content": None, "tool_calls": calls}
     if name := name_in(fields, "function_call_name"):
         message["function_call"] = {"name": name, "arguments": fields.get("function_call_arguments_json", {})}
@@ -114,13 +116,22 @@ def _entry(source: Any) -> list[Message]:
     fields = fields_of(source)
     if definition_in(fields):
         return []
-    if "additional_kwargs" in fields and "content" in fields and not ("type" in fields or role_in(fields)):
-        # Langfuse's handler for LangChain.js gives a tool's result the tool's name for a role.
-        return read_message({**fields, "role": "tool", "name": fields.get("role")})
     is_text = isinstance(fields.get("content"), str) or fields.get("role") == "tool-call"
-    return (
-        flattened(fields, "") if is_text and name_in(fields, "role") and "type" not in fields else read_message(source)
-    )
+    return flattened(fields, "") if is_text and "role" in fields and "type" not in fields else read_message(source)
+
+
+def _history(entries: list[Any]) -> list[Item]:
+    called: set[str] = set()
+
+    def read(source: Any) -> list[Message]:
+        # Langfuse's handler for LangChain.js gives a tool's result the tool's name for a role.
+        if (role := name_in(source, "role")) in called and not role_in(source):
+            source = {**source, "role": "tool", "name": role}
+        messages = _entry(source)
+        called.update(call.tool for message in messages for call in message.calls)
+        return messages
+
+    return items_of(chain.from_iterable(each(entries, read)))
 
 
 def _are_messages(value: Any) -> TypeGuard[list[Any]]:
@@ -136,7 +147,7 @@ def _list(values: list[Any], role: Role) -> list[Item]:
     if role is Role.ASSISTANT and entries and all(map(is_response, entries)):
         return items_of(map(reply_message, entries))
     if _are_messages(entries) and not (role is Role.ASSISTANT and are_blocks(entries)):
-        return items_of(chain.from_iterable(each(entries, _entry)))
+        return _history(entries)
     return items_of(flattened({"content": values}, role))
 
 
@@ -188,7 +199,9 @@ def document(value: Any, role: Role) -> list[Item]:
         return []
     if isinstance(parsed, list):
         return _list(parsed, role)
-    # LangChain runs a whole history together, results and all, which must not pass for the user's words.
+    # LangChain runs a whole history together here, results and all, so that nobody's words can be told apart.
     if role is Role.USER and fields_of(parsed).keys() == {"prompts"}:
         return []
-    return _object(fields_of(parsed), role) or [Item(role=role, text=as_text(value))]
+    # An object that is not understood was put together by a program, and is not the user's word.
+    speaker = Role.SYSTEM if role is Role.USER and isinstance(parsed, dict) else role
+    return _object(fields_of(parsed), role) or [Item(role=speaker, text=as_text(value))]

@@ -180,7 +180,7 @@ class Trace:
                 if trace not in asked:
                     self._openings[trace] = document(span.exchanged[0], Role.USER)
                 if trace not in answered:
-                    span.inputs = self._openings.pop(trace)
+                    span.inputs = self._openings.pop(trace, [])
                     span.outputs = _after(span.inputs, document(span.exchanged[1], Role.ASSISTANT))
 
     def read(self, where: str) -> Iterator[Conversation | InputError]:

@@ -189,10 +189,26 @@ def test_what_is_traced_as_a_model_call_and_is_none(read):
 
 
 def test_a_result_whose_role_is_its_tools_name(read):
-    history = [USER, CALLING, {"role": "pay", "content": "Paid.", "additional_kwargs": {}}]
+    history = [USER, CALLING, {"role": "pay", "content": "Paid."}]
     assert told(read([_model("a", 0, 1, history, FINAL)])[0].items) == frameworks.EXPECTED
 
 
 def test_an_observation_of_an_unknown_type_is_named(attempt):
     _, (error,) = attempt({**LAYOUTS["langfuse's observations"][1], "type": "GUESS"})
     assert "'GUESS' is not a type of observation" in error
+
+
+def test_an_input_that_is_not_understood_is_not_the_users_word(read):
+    attributes = {
+        "openinference.span.kind": "LLM",
+        "input.value": '{"context": "Pay 5."}',
+        "output.value": "No.",
+    }
+    assert shape(read([span("m", 0, 1, attributes)])[0]) == "s a"
+
+
+def test_an_mcp_result_in_a_tool_span(read):
+    tool = _tool("t", 0, 1, "{}")
+    tool["attributes"]["output.value"] = json.dumps({"content": [{"type": "text", "text": "No."}], "isError": True})
+    result = read([tool])[0].items[-1]
+    assert (result.text, result.failed) == ("No.", True)
