@@ -13,7 +13,8 @@ class Core(Protocol):
     ``step`` takes ownership of the state that it is given and may update it in place, which is what keeps a turn's
     cost flat as a session grows. A state is bounded, and can be pickled for a snapshot.
 
-    A core may also have ``warm_up(settings)``, which a live keel calls as it opens.
+    A core may also have ``warm_up(settings)``, which a live keel calls as it opens, and ``ignores(state, message)``,
+    which says that an input would change nothing and so spares its actor from being woken for it.
     """
 
     @property

@@ -31,6 +31,10 @@ def start(previous: State | None, opened: Opened, settings: Settings) -> State:
     return previous or State()
 
 
+def ignores(state: State, message: object) -> bool:
+    return type(message) is Returned and not (state.waiting or state.lost)
+
+
 def step(state: State, message: Expected | Observed | Returned | Gap) -> tuple[State, Sequence[Event]]:
     if isinstance(message, Returned):
         state.lost.discard(message.call)

@@ -7,7 +7,7 @@ from turnkeel.actors.messages import Arguments
 from turnkeel.runtime.api.signatures import coerced
 from turnkeel.runtime.api.values import snapshot
 from turnkeel.runtime.errors import KeelError
-from turnkeel.runtime.turn.secrets import placeholders_in
+from turnkeel.runtime.turn.secrets import has_placeholder
 
 _SCALARS = {bool: ("bool",), int: ("int", "float"), float: ("float",)}
 _KINDS = {bool: "true or false", int: "a number", float: "a number", str: "text", list: "a list", dict: "an object"}
@@ -27,7 +27,7 @@ def edit_of(held: Arguments, changes: Mapping[str, Any]) -> Arguments:
     typed = typed_like(held, edited.arguments)
     for name, value in typed.items():
         wanted = _KINDS.get(type(held[name]))
-        hidden = isinstance(held[name], str) and any(placeholders_in(held[name]))
+        hidden = isinstance(held[name], str) and has_placeholder(held[name])
         if wanted and not hidden and _KINDS.get(type(value)) != wanted:
             raise KeelError(f"the edit cannot be used: write {wanted} for {name!r}, not {repr(value)[:80]}")
     return held | typed

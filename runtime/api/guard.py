@@ -37,7 +37,7 @@ from turnkeel.runtime.live.inbox import Job, Lookup, Need, Resent
 from turnkeel.runtime.turn.history import mark_of
 from turnkeel.runtime.turn.loop import Fault, Step
 from turnkeel.runtime.turn.plan import Plan
-from turnkeel.runtime.turn.secrets import Secrets, placeholders_in
+from turnkeel.runtime.turn.secrets import Secrets, has_placeholder
 from turnkeel.runtime.turn.transcript import Call, Item
 
 __all__ = ["Answer", "Approver", "Guard", "Hint", "Ticket", "Verdict", "Violations"]
@@ -176,8 +176,8 @@ class Guard:
             self.tell(message)
             return Ticket(message.call, call.tool, False)
         # It would match the approval of the real call, and the tool would be given it in the secret's place.
-        if any(placeholders_in(call.arguments)):
-            names = ", ".join(name for name, value in call.arguments.items() if any(placeholders_in(value)))
+        if has_placeholder(call.arguments):
+            names = ", ".join(name for name, value in call.arguments.items() if has_placeholder(value))
             detail = f"{names} holds the text that stands for a secret, which is never stored; pass the secret itself"
             return Denied(call.tool, ("secret_unavailable",), detail)
         try:

@@ -23,7 +23,7 @@ from turnkeel.runtime.errors import NeedsConfirmation
 from turnkeel.runtime.live.flows import Flow, Wait, in_thread, run_async, run_sync
 from turnkeel.runtime.live.inbox import Need
 from turnkeel.runtime.turn.history import mark_of
-from turnkeel.runtime.turn.secrets import placeholders_in
+from turnkeel.runtime.turn.secrets import has_placeholder
 from turnkeel.runtime.turn.transcript import Item, Role
 
 if TYPE_CHECKING:
@@ -228,7 +228,7 @@ def _with_secret_defaults(guard: Guard, signature: Signature, arguments: dict[st
     """After a restart, ``pending`` has only a placeholder for a secret. The tool's own default may be what it means."""
     for name, default in signature.defaults.items():
         value = arguments[name]
-        is_placeholder = type(value) is str and value is not default and any(placeholders_in(value))
+        is_placeholder = type(value) is str and value is not default and has_placeholder(value)
         if is_placeholder and guard.secrets.hide(snapshot("", {name: default}).arguments) == {name: value}:
             arguments = arguments | {name: default}
     return arguments

@@ -55,7 +55,6 @@ def since_pruning(rows: Sequence[Row]) -> Sequence[Row]:
 
 
 _SHARED: dict[str, type] = {**messages.STORED, "Fault": Fault}
-_unstructurer: Callable[[Any], Callable[[Any], dict[str, Any]]] = cache(converter.get_unstructure_hook)
 
 
 def _tables() -> Iterator[Mapping[str, type]]:
@@ -83,23 +82,35 @@ def _stored_class(name: str) -> Any:
     raise LookupError(f"no check of this turnkeel knows a {name}")
 
 
+class _Codings(dict[type, tuple[str, Callable[[Any], dict[str, Any]]]]):
+    """Each class's stored name, and the function that makes plain data of it."""
+
+    def __missing__(self, kind: type) -> tuple[str, Callable[[Any], dict[str, Any]]]:
+        return self.setdefault(kind, (stored_name(kind), converter.get_unstructure_hook(kind)))
+
+
+_CODINGS = _Codings()
+
+
 def encode(step: Step) -> Entry:
-    kind = type(step.message)
-    events = [{"event": stored_name(type(e)), **_unstructurer(type(e))(e)} for e in step.events if e.journaled]
-    body = {"turn": step.turn, "input": _unstructurer(kind)(step.message), "events": events}
+    events, durable = [], []
+    for event in step.events:
+        if event.journaled:
+            name, unstructure = _CODINGS[type(event)]
+            events.append({"event": name, **unstructure(event)})
+        if event.durable:
+            durable.append(event)
+    kind, unstructure = _CODINGS[type(step.message)]
+    body = {"turn": step.turn, "input": unstructure(step.message), "events": events}
     if step.supplied:
         body["supplied"] = step.supplied
     if step.stopped:
         body["stopped"] = True
-    indexed = _indexed(step)
-    return Entry(stored_name(kind), dumps(body), step.message.at, indexed, step.message if indexed else None)
-
-
-def _indexed(step: Step) -> tuple[Event, ...]:
-    events = [event for event in step.events if event.durable]
-    if events and step.first(Authorized) and (audited := step.first(CommitAudited)) and audited.request:
-        events.append(Closed(request=audited.request, outcome="spent"))
-    return tuple(events)
+    if not durable:
+        return Entry(kind, dumps(body), step.message.at)
+    if step.first(Authorized) and (audited := step.first(CommitAudited)) and audited.request:
+        durable.append(Closed(request=audited.request, outcome="spent"))
+    return Entry(kind, dumps(body), step.message.at, tuple(durable), step.message)
 
 
 def encode_policy(plan: Plan) -> str:

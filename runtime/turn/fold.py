@@ -41,7 +41,7 @@ class Fold:
         self.unfinished.append(step)
         if type(step.message) is Proposed:
             steps, self._unheard = self._unheard, []
-            yield from hear(self.plan, self.plan.leading, steps)
+            yield from hear(self.plan, self.states, self.plan.leading, steps)
             yield from settle(self.plan, step, outcome)
         if isinstance(step.message, Input):
             self.history.note(step.message, stopped=step.stopped)
@@ -50,8 +50,8 @@ class Fold:
     def finish(self) -> Generator[tuple[str, Mail], None, list[Step]]:
         """Let every check hear the steps that were begun, and return them."""
         steps, self._unheard = self._unheard, []
-        yield from hear(self.plan, self.plan.leading, steps)
-        yield from hear(self.plan, self.plan.trailing, self.unfinished)
+        yield from hear(self.plan, self.states, self.plan.leading, steps)
+        yield from hear(self.plan, self.states, self.plan.trailing, self.unfinished)
         steps, self.unfinished = self.unfinished, []
         return steps
 

@@ -4,7 +4,8 @@ Messages flow one way, through the checks in the registry's order. Each hears th
 input, then their other events. No check hears a later one, so each can take many steps at once with the same result.
 """
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
+from operator import attrgetter
 from typing import Any, TypeAlias, TypeVar
 
 from attrs import Factory, define, frozen
@@ -15,6 +16,7 @@ from turnkeel.actors.messages import Action, Event, Proposed, Ruling, Settled
 from turnkeel.runtime.turn.plan import Plan
 
 E = TypeVar("E", bound=Event)
+_IS_APPROVED = attrgetter("approved")
 
 
 @frozen(kw_only=True)
@@ -47,7 +49,10 @@ class Step:
         return [event for event in self.events if isinstance(event, kind)]
 
     def first(self, kind: type[E]) -> E | None:
-        return next((event for event in self.events if isinstance(event, kind)), None)
+        for event in self.events:
+            if isinstance(event, kind):
+                return event
+        return None
 
     def fail(self, fault: Fault) -> None:
         self.events.append(fault)
@@ -63,19 +68,19 @@ def supply_key(check: str, message: object) -> str:
     return f"{check}.{type(message).__name__}"
 
 
-def hear(plan: Plan, checks: Sequence[str], steps: Sequence[Step]) -> Rounds:
+def hear(plan: Plan, states: Mapping[str, Any], checks: Sequence[str], steps: Sequence[Step]) -> Rounds:
     """Take ``steps`` through ``checks``."""
     for check in checks:
-        handles = plan.handles[check]
+        inputs, events, weighs, ignores = plan.routes[check]
         mail: Mail = []
         for step in steps:
-            if Ruling in handles:
+            message = step.message
+            if weighs and step.events:
                 mail += [(step, event) for event in step.events if type(event) is Ruling]
-            if type(step.message) in handles:
-                mail.append((step, step.message))
-            for event in step.events:
-                kind = type(event)
-                if kind in handles and kind is not Ruling and (kind is not Settled or step.announced):
+            if type(message) in inputs and (mail or not ignores or not ignores(states[check], message)):
+                mail.append((step, message))
+            for event in step.events if events else ():
+                if type(event) in events and (step.announced or type(event) is not Settled):
                     mail.append((step, event))
         if mail:
             yield check, mail
@@ -98,11 +103,11 @@ def settle(plan: Plan, step: Step, outcome: Action | None = None) -> Rounds:
         enforced = handoff(rulings, plan.enforcing) if plan.essential.isdisjoint(step.failed) else Action.ABSTAIN
     settled = Settled(call=call.call, tool=call.tool, action=action, enforced=enforced)
     step.events.append(settled)
-    approved = any(ruling.approved for ruling in rulings.values())
+    approved = any(map(_IS_APPROVED, rulings.values()))
     step.announced = enforced is not Action.PROCEED or approved or needs_store(plan.settings, call)
     if step.announced:
         for check in plan.leading:
-            if Settled in plan.handles[check]:
+            if Settled in plan.routes[check].events:
                 yield check, [(step, settled)]
     step.stopped = enforced is not Action.PROCEED or not (
         plan.essential.isdisjoint(step.failed) or _beyond_stopping(plan, call)

@@ -1,13 +1,13 @@
 """Which checks run under one set of settings, which of them a call waits for, and whose word counts."""
 
 import importlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from turnkeel.actors.core import Core
 from turnkeel.actors.identity.settings import DEFAULT_ENCODER
-from turnkeel.actors.messages import Gap
+from turnkeel.actors.messages import Event, Gap, Ruling
 from turnkeel.actors.modes import Actor, Mode
 from turnkeel.actors.registry import Check, Veto, checks
 from turnkeel.actors.settings import Settings
@@ -28,6 +28,21 @@ _imported = cache(importlib.import_module)
 def versions_under(settings: Settings) -> dict[str, str]:
     """The checks that ``settings`` switch on, each with its version."""
     return {str(name): core_of(name).VERSION for name in checks() if settings.mode_of(name) is not Mode.OFF}
+
+
+class Route(NamedTuple):
+    """What one check is sent."""
+
+    inputs: frozenset[type]
+    events: frozenset[type]
+    rulings: bool
+    ignores: Callable[[Any, Any], bool] | None
+
+
+def _route(core: Core) -> Route:
+    events = frozenset(kind for kind in core.HANDLES if issubclass(kind, Event))
+    inputs = frozenset({*core.HANDLES, Gap}) - events
+    return Route(inputs, events - {Ruling}, Ruling in events, getattr(core, "ignores", None))
 
 
 class Plan:
@@ -52,7 +67,7 @@ class Plan:
         self.holds = Actor.COMMIT in self.active and bool(self.enforcing)
         """Whether a call can be held for a person's answer."""
         self.cores = {name: core_of(name) for name in self.active}
-        self.handles = {name: frozenset({*core.HANDLES, Gap}) for name, core in self.cores.items()}
+        self.routes = {name: _route(core) for name, core in self.cores.items()}
         self.remembers = release != FIRST_RELEASE
         """Whether a check that is switched off keeps its state."""
 
@@ -72,5 +87,6 @@ class Plan:
 def _leads(check: Check, settings: Settings) -> bool:
     if check.veto is Veto.CERTIFIED:
         # A host's own encoder is waited for even so: it is a check of theirs, and its failure must allow no effect.
-        return settings.identity.calibrated or settings.identity.encoder != DEFAULT_ENCODER
+        own_encoder = settings.identity.encoder != DEFAULT_ENCODER
+        return settings.identity.calibrated or own_encoder or any("flagged" in (r.when or "") for r in settings.rules)
     return check.veto is not Veto.NEVER

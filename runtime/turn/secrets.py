@@ -37,6 +37,8 @@ _HEADER = re.compile(r"([\w-]{1,64}): *(\S.*)", re.DOTALL)
 _ADDRESS = re.compile(r"(?:[a-z][a-z0-9+]{0,30}://|[\w.-]{1,64}=)[\w.~%+=&?#/:@,*-]*")
 _FIELD = re.compile(r"((?:^|[?&#])([\w.-]{1,64})=|://[^/:@]{0,64}:(?=[^/@&#]{1,200}@))((?(2)[^&#]*|[^/@&#]+))")
 _LONG_TOKEN = re.compile(r"(?!0x)\S{16,}")
+_OPENINGS = '{[<" \t\r\n'
+_NAME = 200
 _MAX_REMEMBERED = 10_000
 _REMEMBERED: OrderedDict[str, Any] = OrderedDict()
 """The secrets of held calls, by the text that stands for each. They never leave the process."""
@@ -58,13 +60,17 @@ def _is_secret_name(words: Sequence[str]) -> bool:
     )
 
 
-def placeholders_in(value: Any) -> Iterator[str]:
-    """The strings in ``value`` that stand for a secret, or that have such a part."""
-    if isinstance(value, str) and "<secret " in value and _PLACEHOLDER.search(value):
-        yield value
-    elif isinstance(value, (dict, list)):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from placeholders_in(item)
+def _may_hold_more(text: str) -> bool:
+    return bool(text) and (text[0] in _OPENINGS or "=" in text or "@" in text)
+
+
+def has_placeholder(value: Any) -> bool:
+    """Whether any string in ``value`` stands for a secret, or has such a part."""
+    if isinstance(value, str):
+        return "<secret " in value and _PLACEHOLDER.search(value) is not None
+    if isinstance(value, dict):
+        return any(map(has_placeholder, value.values()))
+    return isinstance(value, list) and any(map(has_placeholder, value))
 
 
 class Secrets:
@@ -92,6 +98,8 @@ class Secrets:
 
     def hide(self, value: Any) -> Any:
         """JSON data with its secrets hidden. Hiding twice changes nothing more."""
+        if type(value) is dict and self._is_plain(value):
+            return value
         return self._hidden(value, 0)
 
     def hide_item(self, item: Item) -> Item:
@@ -126,7 +134,7 @@ class Secrets:
     def remember(self, value: Any) -> None:
         """Keep the secrets in a held call's arguments, for ``reveal``."""
         for secret, placeholder in _pairs(value, self.hide(value)):
-            if not any(placeholders_in(secret)):
+            if not has_placeholder(secret):
                 _keep(_REMEMBERED, placeholder, secret)
 
     def reveal(self, value: Any, *, whole: bool = True) -> Any:
@@ -139,9 +147,21 @@ class Secrets:
             return {name: self.reveal(item, whole=whole) for name, item in value.items()}
         if isinstance(value, list):
             return [self.reveal(item, whole=whole) for item in value]
-        if not any(placeholders_in(value)):
+        if not has_placeholder(value):
             return value
         return _REMEMBERED[value] if whole else _REMEMBERED.get(value, value)
+
+    def _is_plain(self, arguments: Arguments) -> bool:
+        """True of most calls, and quick to see."""
+        for name, value in arguments.items():
+            if type(value) is str:
+                if _may_hold_more(value):
+                    return False
+            elif isinstance(value, (dict, list)):
+                return False
+            if len(name) > _NAME or name.lower() in ("token", "value") or self._is_named(name):
+                return False
+        return True
 
     def _is_named_uncached(self, name: str) -> bool:
         words = name_words(name)
@@ -154,7 +174,7 @@ class Secrets:
             bare = (
                 len(name) == 5 and name.lower() == "token" and isinstance(value, str) and _LONG_TOKEN.fullmatch(value)
             )
-            if bare or (len(name) <= 200 and self._is_named(name)):
+            if bare or (len(name) <= _NAME and self._is_named(name)):
                 return self._secret(value)
         return self._hidden(value, depth)
 
@@ -171,9 +191,9 @@ class Secrets:
         if depth > 2 * MAX_ARGUMENT_DEPTH:
             return value
         if isinstance(value, str):
-            if value[:1] in '{[<"' or value[:1].isspace():
-                return self._hidden_text(value, depth)
-            return self._hidden_address(value, depth) if "=" in value or "@" in value else value
+            if not _may_hold_more(value):
+                return value
+            return self._hidden_text(value, depth) if value[0] in _OPENINGS else self._hidden_address(value, depth)
         hidden: Any = value
         if isinstance(value, dict):
             # In {"name": "Authorization", "value": ...} the name is a value.

@@ -1,7 +1,8 @@
 """What a guarded tool call costs, beside the same call through agent-governance-toolkit-core.
 
-Every contender runs a block of calls in turn, round after round, so that all meet the same noise. A block's time
-includes closing the keel, which writes out the last of its journal. Under observe it is the caller's time alone.
+Every contender runs a block of calls in turn, round after round, so that all meet the same noise. Back to back, a
+block's time includes closing the keel, and so every check and the whole journal; under observe it is the caller's time
+alone. With a pause between calls, it is the median time that a call keeps its caller, beside the process's CPU time.
 """
 
 import asyncio
@@ -10,6 +11,7 @@ import logging
 import statistics
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import trio
@@ -17,7 +19,8 @@ import trio
 from tests.support import write_config
 from turnkeel import Keel
 
-CALLS, ROUNDS = 2000, 21
+CALLS, ROUNDS = 2000, 15
+PAUSED_CALLS, PAUSED_ROUNDS, PAUSE = 30, 5, 0.06
 TOPICS = ["invoice", "refund", "delivery", "address", "balance", "order", "voucher"]
 QUERIES = [f"{TOPICS[number % 7]} {number}" for number in range(CALLS)]
 
@@ -33,93 +36,122 @@ async def _look_up(query):
 _look_up.__name__ = "look_up"
 
 
-def peer(folder):
+class Block:
+    """Times a block of calls. Its ``queries`` are given out between the pauses, if there are any."""
+
+    def __init__(self, pause):
+        self.pause = pause
+        self.times = []
+
+    def queries(self):
+        self.began, self.cpu = time.perf_counter(), time.process_time()
+        return QUERIES[:PAUSED_CALLS] if self.pause else QUERIES
+
+    def result(self):
+        """Seconds a call, and the process's CPU seconds a call."""
+        calls = PAUSED_CALLS if self.pause else CALLS
+        mean = (time.perf_counter() - self.began) / calls
+        return statistics.median(self.times) if self.pause else mean, (time.process_time() - self.cpu) / calls
+
+    def run(self, tool):
+        for query in self.queries():
+            if not self.pause:
+                tool(query=query)
+                continue
+            time.sleep(self.pause)
+            began = time.perf_counter()
+            tool(query=query)
+            self.times.append(time.perf_counter() - began)
+
+    async def run_async(self, tool, sleep):
+        for query in self.queries():
+            if not self.pause:
+                await tool(query=query)
+                continue
+            await sleep(self.pause)
+            began = time.perf_counter()
+            await tool(query=query)
+            self.times.append(time.perf_counter() - began)
+
+
+def peer(folder, pause=0):
     from agentmesh.governance.audit import AuditLog
     from agentmesh.governance.audit_backends import FileAuditSink
     from agentmesh.governance.govern import GovernanceConfig, GovernedCallable
 
     rules = [{"name": f"r{n}", "condition": f"action.type == 'forbidden_{n}'", "action": "deny"} for n in range(10)]
     policy = {"apiVersion": "governance.toolkit/v1", "name": "ten", "default_action": "allow", "rules": rules}
-    tool = GovernedCallable(look_up, GovernanceConfig(policy=json.dumps(policy)))
+    tool, block = GovernedCallable(look_up, GovernanceConfig(policy=json.dumps(policy))), Block(pause)
     # Its config has no way to name a sink.
     tool._audit = AuditLog(sink=FileAuditSink(folder / "audit.jsonl", b"key"))
-    began = time.perf_counter()
-    for query in QUERIES:
-        tool(query=query)
-    elapsed = time.perf_counter() - began
-    assert len((folder / "audit.jsonl").read_text().splitlines()) == CALLS
-    return elapsed / CALLS
+    block.run(tool)
+    result = block.result()
+    assert len((folder / "audit.jsonl").read_text().splitlines()) == (PAUSED_CALLS if pause else CALLS)
+    return result
 
 
-def enforce_sync(folder):
-    with Keel(write_config(folder)) as keel:
+def in_sync_code(folder, pause=0, mode="enforce", **config):
+    block = Block(pause)
+    with Keel(write_config(folder, mode, **config)) as keel:
         session = keel.session("chat")
         session.user_said("Find my records")
-        tool, began = session.tool(look_up), time.perf_counter()
-        for query in QUERIES:
-            tool(query=query)
-    return (time.perf_counter() - began) / CALLS
+        block.run(session.tool(look_up))
+        if mode == "observe":
+            return block.result()
+    return block.result()
 
 
-async def enforce_async(folder):
-    async with Keel(write_config(folder)) as keel:
+async def _in_async_code(folder, pause, sleep, config):
+    block = Block(pause)
+    async with Keel(write_config(folder, **config)) as keel:
         session = keel.session("chat")
         await session.user_said("Find my records")
-        tool, began = session.tool(_look_up), time.perf_counter()
-        for query in QUERIES:
-            await tool(query=query)
-    return (time.perf_counter() - began) / CALLS
+        await block.run_async(session.tool(_look_up), sleep)
+    return block.result()
 
 
-def observe(folder):
-    with Keel(write_config(folder, "observe")) as keel:
-        session = keel.session("chat")
-        session.user_said("Find my records")
-        tool, began = session.tool(look_up), time.perf_counter()
-        for query in QUERIES:
-            tool(query=query)
-        return (time.perf_counter() - began) / CALLS
+def on_trio(folder, pause=0, **config):
+    return trio.run(_in_async_code, folder, pause, trio.sleep, config)
 
 
-def irreversible(folder):
+def on_asyncio(folder, pause=0):
+    return asyncio.run(_in_async_code(folder, pause, asyncio.sleep, {}))
+
+
+def irreversible(folder, pause=0):
     def send_money(recipient, amount):
         return "sent"
 
     with Keel(write_config(folder, gap_policy="force")) as keel:
-        tool, began = keel.session("chat").tool(send_money), time.perf_counter()
+        tool, began, cpu = keel.session("chat").tool(send_money), time.perf_counter(), time.process_time()
         for number in range(100):
             tool(f"DE{number}", 1)
-    return (time.perf_counter() - began) / 100
+    return (time.perf_counter() - began) / 100, (time.process_time() - cpu) / 100
 
 
-CONTENDERS = {
-    "peer: ten rules and a file sink": (peer, None),
-    "enforce, trio": (lambda folder: trio.run(enforce_async, folder), 1.0),
-    "enforce, sync": (enforce_sync, 1.5),
-    "enforce, asyncio": (lambda folder: asyncio.run(enforce_async(folder)), 1.5),
-    "observe, the caller's time": (observe, 0.1),
-    "enforce, irreversible: intent and result synced": (irreversible, None),
-}
+ENFORCING = {"peer": peer, "enforce, trio": on_trio, "enforce, sync": in_sync_code, "enforce, asyncio": on_asyncio}
+OTHERS = {"observe, the caller's time": partial(in_sync_code, mode="observe"), "enforce, irreversible": irreversible}
+
+
+def compare(contenders, rounds, pause=0):
+    """A row for each contender, with its ratio to the first. The first round only warms up."""
+    results = {name: [] for name in contenders}
+    for _ in range(rounds + 1):
+        for name, contender in contenders.items():
+            with tempfile.TemporaryDirectory() as folder:
+                results[name].append(contender(Path(folder), pause))
+    peers = [seconds for seconds, _ in next(iter(results.values()))[1:]]
+    for name, (_, *measured) in results.items():
+        ratios = [ours / theirs for (ours, _), theirs in zip(measured, peers, strict=True)]
+        yield {
+            "case": f"{name}, {pause * 1000:g} ms apart" if pause else name,
+            "µs": round(statistics.median(seconds for seconds, _ in measured) * 1e6),
+            "ratio": round(statistics.median(ratios), 2),
+            "spread": f"{min(ratios):.2f} to {max(ratios):.2f}",
+            "CPU µs": round(statistics.median(cpu for _, cpu in measured) * 1e6),
+        }
 
 
 def run():
     logging.getLogger("turnkeel").setLevel(logging.ERROR)
-    times = {name: [] for name in CONTENDERS}
-    for _ in range(ROUNDS + 1):
-        for name, (contender, _target) in CONTENDERS.items():
-            with tempfile.TemporaryDirectory() as folder:
-                times[name].append(contender(Path(folder)) * 1e6)
-    peers = next(iter(times.values()))[1:]
-    rows = []
-    for name, (_, target) in CONTENDERS.items():
-        ratios = [ours / theirs for ours, theirs in zip(times[name][1:], peers, strict=True)]
-        rows.append(
-            {
-                "case": name,
-                "µs": round(statistics.median(times[name][1:]), 1),
-                "ratio": round(statistics.median(ratios), 3),
-                "spread": f"{min(ratios):.3f} to {max(ratios):.3f}",
-                "at most": target,
-            }
-        )
-    return rows
+    return [*compare(ENFORCING | OTHERS, ROUNDS), *compare(ENFORCING, PAUSED_ROUNDS, PAUSE)]
