@@ -8,6 +8,7 @@ from typing import Any
 
 from turnkeel.actors.approvals.messages import Held
 from turnkeel.bridges.report.timeline import Data, Timeline, argument_of, effects_of, has_source, source_of, written
+from turnkeel.bridges.terminal import printable, quoted
 from turnkeel.runtime.journal.requests import APPROVING, Request
 from turnkeel.runtime.turn.loop import Step
 
@@ -26,11 +27,20 @@ def _value(name: str, value: Any) -> Data:
 def _argument(held: Held, name: str) -> Data:
     value = held.arguments[name]
     shown = _value(name, value) | {"unconfirmed": name in held.slots}
-    if name in held.sources and has_source(value):
+    # An input box would obey a character that hides or reorders text, so such a value is edited as JSON.
+    if printable(shown["text"]) != shown["text"]:
+        shown["escaped"] = quoted(value)
+    composed = held.effects is not None and held.effects.argument == name and held.sources.get(name) == "none"
+    if name in held.sources and has_source(value) and not composed:
         shown["source"] = source_of(held.sources[name], held.source_tools.get(name, ""))
     if held.offered.get(name, value) != value:
         shown["offered"] = written(held.offered[name])
     return shown
+
+
+def _why(held: Held) -> str:
+    why = held.detail.removesuffix(".") or "the call lacks the user's word"
+    return f"{why}." if why.startswith(held.tool) else f"{why[0].upper()}{why[1:]}."
 
 
 def _ran_before(held: Held) -> str:
@@ -40,9 +50,10 @@ def _ran_before(held: Held) -> str:
     return f"This very call already ran {times} in this session." if held.ran else ""
 
 
-def _answer(request: Request, now: float) -> Data | None:
+def answer_of(request: Request) -> Data | None:
+    """None while it waits."""
     if not request.outcome:
-        return None if now < request.held.expires else {"outcome": "expired", "at": request.held.expires}
+        return None
     before = request.held.arguments
     edit = [_value(name, value) for name, value in (request.edit or {}).items() if value != before.get(name)]
     return {
@@ -65,7 +76,7 @@ def row_of(request: Request) -> Data:
     return {**row, "brief": brief[:_BRIEF], **answer}
 
 
-def facts_of(request: Request, now: float) -> Data:
+def facts_of(request: Request) -> Data:
     """The arguments are whole, however long: they are what will run."""
     held = request.held
     return {
@@ -75,13 +86,13 @@ def facts_of(request: Request, now: float) -> Data:
         "user": request.user,
         "arguments": [_argument(held, name) for name in held.arguments],
         "effects": held.effects and effects_of(held.effects),
-        "why": held.detail or "The call lacks the user's word.",
+        "why": _why(held),
         "rules": held.rules,
         "roles": held.roles,
         "ran_before": _ran_before(held),
         "held_at": request.at,
         "expires": held.expires,
-        "answer": _answer(request, now),
+        "answer": answer_of(request),
     }
 
 

@@ -23,7 +23,7 @@ def _argument(argument: Data) -> str:
     if source := argument.get("source"):
         notes.append(source["words"] + (quoted(source["tool"]) if source["tool"] else ""))
     if argument.get("unconfirmed"):
-        notes.append("needs your word")
+        notes.append("needs the user's word")
     if "offered" in argument:
         notes.append(f"last time: {quoted(argument['offered'])}")
     return f"{quoted(argument['name'])}: {_value(argument)}{'  <- ' * bool(notes)}{'; '.join(notes)}"

@@ -9,7 +9,7 @@ from turnkeel.actors.settings import Settings
 from turnkeel.bridges.desk import likeness
 from turnkeel.bridges.desk.approvers import Approver
 from turnkeel.bridges.desk.exchange import Exchange, Refusal, Reply, json_reply
-from turnkeel.bridges.desk.facts import RECORDS_READ, facts_of, row_of, story_of
+from turnkeel.bridges.desk.facts import RECORDS_READ, answer_of, facts_of, row_of, story_of
 from turnkeel.runtime.api.approvals import Approvals, request_record
 from turnkeel.runtime.errors import ExpiredRequest, KeelError, NotPermitted, StoreError, UnknownRequest
 from turnkeel.runtime.journal.requests import Request
@@ -53,6 +53,9 @@ class Routes:
             case ["desk", "requests", id]:
                 exchange.expect("GET")
                 return json_reply(self._card(id, approver))
+            case ["desk", "requests", id, "answer"]:
+                exchange.expect("GET")
+                return json_reply({"answer": answer_of(self._approvals.one(id))})
             case ["desk", "history"]:
                 exchange.expect("GET")
                 return exchange.unless_known({"data": list(map(row_of, self._history(exchange)))})
@@ -78,7 +81,7 @@ class Routes:
 
     def _card(self, id: str, approver: Approver) -> object:
         request = self._approvals.one(id)
-        held, facts = request.held, facts_of(request, time.time())
+        held, facts = request.held, facts_of(request)
         for argument in facts["arguments"]:
             argument["like"] = likeness.suggested(self._settings, held, argument["name"])
         return facts | {

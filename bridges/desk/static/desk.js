@@ -26,16 +26,6 @@ function dropCards(chosen) {
   }
 }
 
-/** A request that the store no longer has, as after a prune, leaves the page. */
-async function loadCard(card) {
-  try {
-    await card.load();
-  } catch (error) {
-    if (error.status !== 404) throw error;
-    dropCards((each) => each === card);
-  }
-}
-
 async function drawQueue() {
   const matching = queue.rows.filter(wanted);
   const waiting = new Set(queue.rows.map((row) => row.id));
@@ -43,7 +33,8 @@ async function drawQueue() {
   for (const { id } of matching.slice(0, queue.room)) if (!cards.has(id)) addCard(id);
   // In order, so that a card never appears above one that is being read.
   for (const card of [...cards.values()]) {
-    if (!card.request || card.open !== waiting.has(card.id) || card.request.answer?.revocable) await loadCard(card);
+    const stale = !card.request || card.open !== waiting.has(card.id) || card.request.answer?.revocable;
+    if (stale && !card.erased) await card.load();
     card.tick();
   }
   const unshown = matching.filter(({ id }) => !cards.has(id)).length;

@@ -4,22 +4,31 @@ const LIKENESS = { same: "the same", at_most: "at most this", any: "anything" };
 
 /** What was typed, as JSON text. It is never parsed and written again, which would round a long number. */
 function typedAs(argument, text) {
-  try {
-    if (argument.type !== "text") return (JSON.parse(text), text);
-  } catch {
-    // It goes as text, and the desk says what is wrong with it.
-  }
-  return JSON.stringify(text);
+  const isJson = argument.type !== "text" || argument.escaped;
+  // What does not parse goes as text, and the desk says what it wanted.
+  return isJson && parses(text) ? text : JSON.stringify(text);
+}
+
+/** In a value of one line, Enter sends the form, as it does in any other box. */
+function editBox(text) {
+  const onkeydown = (event) => {
+    if (event.key !== "Enter" || event.shiftKey || event.isComposing || text.includes("\n")) return;
+    event.preventDefault();
+    event.target.form.requestSubmit();
+  };
+  const box = el("textarea", { class: "code", rows: 1, spellcheck: false, autocapitalize: "off", onkeydown });
+  return Object.assign(box, { value: text });
 }
 
 function editForm(request) {
   const boxes = request.arguments.map((argument) => {
-    const box = el("textarea", { class: "code", rows: 1, spellcheck: false, autocapitalize: "off" });
-    box.value = argument.text;
+    const box = editBox(argument.escaped ?? argument.text);
     return { argument, box, before: box.value };
   });
-  const field = ({ argument, box }) =>
-    el("label", {}, el("span", {}, el("code", {}, argument.name), el("span", { class: "soft" }, ` (${argument.type})`)), box);
+  const field = ({ argument: { name, type, escaped }, box }) => {
+    const hint = el("span", { class: "soft" }, ` (${type}${escaped ? ", written as JSON" : ""})`);
+    return el("label", {}, el("span", {}, el("code", {}, name), hint), box);
+  };
   const change = ({ argument, box }) => `${JSON.stringify(argument.name)}: ${typedAs(argument, box.value)}`;
   return {
     fields: [el("p", {}, "Only the edited call may run. The agent is told of the change."), boxes.map(field)],

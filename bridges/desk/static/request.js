@@ -17,6 +17,7 @@ const action = (label, onclick, kind = "") => el("button", { type: "button", cla
 
 /** A value is never folded, since its end may be what matters. */
 function drawValues(all) {
+  const singledOut = all.some(({ unconfirmed }) => !unconfirmed);
   const row = ({ name, text, type, source, unconfirmed, offered }) => [
     el("dt", {}, name),
     el(
@@ -28,7 +29,7 @@ function drawValues(all) {
         { class: "aside" },
         !text && el("span", {}, `empty ${type}`),
         source && drawSource(source),
-        unconfirmed && el("span", {}, "needs your word"),
+        unconfirmed && singledOut && el("span", {}, "lacks the user's word"),
         offered && el("span", {}, "last time: ", el("code", {}, offered)),
       ),
     ),
@@ -53,7 +54,7 @@ function drawAsk(request, expiry) {
     drawValues(request.arguments),
     request.effects && drawEffects(request.effects),
     el("h3", {}, "Why it was held"),
-    el("p", {}, request.why),
+    el("p", { class: "why" }, request.why),
     request.rules.length > 0 && drawRules(request.rules),
     request.roles.length > 0 && el("p", { class: "aside" }, "Needs the role ", el("b", {}, request.roles.join(" and "))),
     !request.ran_before && el("p", { class: "aside" }, "This call has not run before in this session."),
@@ -96,7 +97,7 @@ function drawOutcome({ outcome, by, at, reason, edit, spent }) {
 class Card {
   /** `onAnswer` is called once this approver has answered. */
   constructor(id, onAnswer) {
-    Object.assign(this, { id, onAnswer, request: null, sending: false });
+    Object.assign(this, { id, onAnswer, request: null, sending: false, erased: false });
     this.expiry = el("span");
     this.problem = el("p", { class: "problem", role: "alert" });
     this.controls = el("div");
@@ -104,24 +105,38 @@ class Card {
   }
 
   get open() {
-    return !this.request?.answer;
+    return !this.erased && !this.request?.answer;
   }
 
-  /** Once drawn, only the answer changes, so that nothing moves under a reader's hand. */
+  /** Once it is drawn only the answer changes, so that nothing moves under a reader's hand. */
   async load() {
-    const [first, request] = [!this.request, await ask(`desk/requests/${this.id}`)];
-    if (!first && JSON.stringify(request.answer) === JSON.stringify(this.request.answer)) return;
-    this.request = request;
-    if (first) {
-      const answer = el("div", { class: "answer" }, this.controls, this.problem);
-      fill(this.node, { hidden: null, "aria-label": request.tool }, [drawAsk(request, this.expiry), answer, drawStory(request)]);
+    try {
+      await (this.request ? this.loadAnswer() : this.loadWhole());
+    } catch (error) {
+      if (error.status !== 404) throw error;
+      this.erased = true;
+      refill(this.node, el("p", { class: "soft" }, `The store has no request ${this.id.slice(0, 8)}. It may have been pruned.`));
     }
-    this.showChoices();
+    this.node.hidden = false;
     this.tick();
   }
 
+  async loadWhole() {
+    const request = (this.request = await ask(`desk/requests/${this.id}`));
+    const answer = el("div", { class: "answer" }, this.controls, this.problem);
+    refill(this.node, drawAsk(request, this.expiry), answer, drawStory(request)).ariaLabel = request.tool;
+    this.showChoices();
+  }
+
+  async loadAnswer() {
+    const { answer } = await ask(`desk/requests/${this.id}/answer`);
+    if (JSON.stringify(answer) === JSON.stringify(this.request.answer)) return;
+    this.request.answer = answer;
+    this.showChoices();
+  }
+
   tick() {
-    if (!this.request) return;
+    if (!this.request || this.erased) return;
     const { expires } = this.request;
     const left = expires - now();
     this.expiry.className = left < SOON_SECONDS ? "expiry high" : "expiry";
@@ -140,7 +155,7 @@ class Card {
     const opener = (label, form, kind) => action(label, () => this.showForm(form(this.request), label), kind);
     if (answer) {
       const undo = answer.revocable && !missing.length && link("Take it back", () => this.send("reject", "{}"));
-      this.show(drawOutcome(answer), undo && el("p", { class: "aside" }, "The call has not run yet. ", undo));
+      this.show(fill(drawOutcome(answer), {}, [undo && el("p", { class: "aside" }, "The call has not run yet. ", undo)]));
     } else if (missing.length) {
       this.show(el("p", { class: "outcome low" }, `You cannot answer this: you lack the role ${missing.join(" and ")}.`));
     } else {
@@ -175,7 +190,10 @@ class Card {
     // Whether or not it was taken, somebody's answer may now stand. If this fails too, the next poll tries again.
     await this.load().catch(() => null);
     this.sending = false;
-    if (refusal) refill(this.problem, refusal.status ? "Your answer was not taken: " : "No reply came: ", refusal.message, ".");
+    if (refusal) {
+      refill(this.problem, refusal.status ? "Your answer was not taken: " : "No reply came: ", refusal.message, ".");
+      this.problem.scrollIntoView({ block: "nearest" });
+    }
     this.onAnswer();
   }
 }

@@ -53,13 +53,17 @@ function folded(text, values, size, kind = "") {
   return el("div", { class: "said" }, body, toggle);
 }
 
-/** A JSON result with its strings as they read, and not as they were escaped. Other text is left alone. */
-function unescaped(text) {
-  if (!text.includes("\\")) return text;
+function parses(text) {
   try {
     JSON.parse(text);
+    return true;
   } catch {
-    return text;
+    return false;
   }
+}
+
+/** A JSON result with its strings as they read, and not as they were escaped. Other text is left alone. */
+function unescaped(text) {
+  if (!text.includes("\\") || !parses(text)) return text;
   return text.replace(/"[^"\\]*(?:\\.[^"\\]*)*"/g, (string) => `"${JSON.parse(string)}"`);
 }

@@ -1,7 +1,6 @@
 """``turnkeel approvals``."""
 
 import json
-import time
 
 import click
 
@@ -82,11 +81,11 @@ def _record(request: Request) -> object:
 
 
 def _listing(approvals: Approvals, show: str | None, history: bool) -> str:
-    requests, now, parts = _chosen(approvals, show, history), time.time(), []
+    requests, parts = _chosen(approvals, show, history), []
     for place, request in enumerate(requests):
         with_turns = not history and place < _LISTED_WITH_TURNS
         steps = approvals.turns(request.held.request, RECORDS_READ) if with_turns else []
-        parts.append(describe(facts_of(request, now), story_of(steps) if show else story_of(steps, _ENTRIES_LISTED)))
+        parts.append(describe(facts_of(request), story_of(steps) if show else story_of(steps, _ENTRIES_LISTED)))
     if not history and len(requests) > _LISTED_WITH_TURNS:
         parts.append(f"{len(requests):,} calls wait. --show ID prints the turns that led to any of them.\n")
     return "\n".join(parts) or ("No request has been answered.\n" if history else "No call is waiting.\n")

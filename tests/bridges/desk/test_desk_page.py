@@ -21,9 +21,12 @@ def sign_in(browser, office):
     """Opens the desk. A request to anywhere else, and any error in the page, fails the test."""
     context, trouble = browser.new_context(), []
 
+    def is_ours(request):
+        return request.url.startswith(office.url) or request.is_navigation_request()
+
     def open_page(who="sam", fragment=""):
         page = context.new_page()
-        page.on("request", lambda request: request.url.startswith(office.url) or trouble.append(request.url))
+        page.on("request", lambda request: is_ours(request) or trouble.append(request.url))
         page.on("pageerror", lambda error: trouble.append(str(error)))
         page.goto(f"{office.url}/{fragment}")
         page.get_by_label("Your token").fill(TOKENS.get(who, who))
@@ -152,6 +155,9 @@ def test_what_is_shown_is_what_will_run(office, sign_in):
     page = sign_in()
     shown = [MARKUP + r"\u{202e}1LN\u{200b}\u{a0}\u{d}", "5", str(2**70 + 1)]
     expect(page.locator(".values .text")).to_have_text(shown)
+    press(page, "Edit…")
+    assert page.get_by_label("recipient").input_value().endswith(r'\u202e1LN\u200b\u00a0\r"')
+    press(page, "Cancel")
     press(page, "Reject…")
     page.keyboard.type(f"{MARKUP}\n")
     for place in (".facts", ".story", ".outcome"):
@@ -170,6 +176,10 @@ def test_a_long_queue_is_drawn_a_page_at_a_time_and_a_link_leads_to_one_request(
     assert page.title() == "(30) turnkeel desk"
     page.get_by_label("Filter").fill("nl25x")
     expect(page.locator(".request .values", has_text="NL25X")).to_be_visible()
+
+
+def test_a_link_to_a_request_that_is_gone_says_so(sign_in):
+    expect(sign_in(fragment=f"#{'0' * 32}").locator(".request")).to_contain_text("has no request 00000000")
 
 
 def test_a_wrong_token_shows_nothing_and_signing_out_forgets_the_right_one(office, sign_in):
