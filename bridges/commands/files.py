@@ -11,6 +11,7 @@ from turnkeel.bridges.commands.disk import Disk, TooMuch, repository
 from turnkeel.bridges.commands.outcome import COMPUTED, Outcome, Unreadable, brief
 from turnkeel.bridges.commands.places import Place, Places, is_glob, is_stream, portable, within
 
+BLANK_DEVICES = ("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom")
 _MAX_PATH = 4096
 
 
@@ -54,7 +55,8 @@ class Files:
 
     def is_missing(self, path: str) -> bool:
         """Whether the disk shows that it is not there."""
-        return self.disk is not None and not os.path.lexists(path) and path not in self.outcome.made
+        is_coming = any(within(path, made) for made in self.outcome.made)
+        return self.disk is not None and not os.path.lexists(path) and not is_coming
 
     def read(self, path: str) -> None:
         """A tool shows the file to the agent, which may then write it anew."""
@@ -87,6 +89,13 @@ class Files:
         self._note_made(path)
         self.outcome.opened.append(path)
 
+    def empty(self, path: str) -> None:
+        """Unlike a write, this is worth doing only to a file that is there."""
+        if self._may_write(path, "empties"):
+            if loss := self._loss(path.replace(COMPUTED, "*")):
+                self.outcome.note(Kind.DESTROYS, f"empties {self._shown(path)}, {loss}")
+            self._note_made(path)
+
     def remove(self, path: str) -> None:
         if self._may_take(path, "removes") and (loss := self._loss(path)):
             self.outcome.note(Kind.DESTROYS, f"removes {self._shown(path)}, {loss}")
@@ -107,6 +116,8 @@ class Files:
 
     def copy(self, source: str, target: str) -> None:
         """``target`` is the new name, and not the folder that it goes in."""
+        if source in BLANK_DEVICES:
+            return self.empty(target)
         if self.disk is None or not self.is_folder(source) or not self.is_folder(target):
             return self.overwrite(target)
         try:
@@ -180,9 +191,14 @@ class Files:
     def _note_made(self, path: str) -> None:
         if COMPUTED in path or is_glob(path) or self._is_made(path) or self._was_filled(path):
             return
-        was_seen = path in self.footprint.opened or path in self.outcome.opened
-        if self.is_missing(path) if self.disk is not None else not was_seen and path not in self.places.workspaces:
-            self.outcome.made.append(path)
+        if self.disk is None:
+            known = (*self.footprint.opened.listed(), *self.outcome.opened)
+            made = "" if any(within(each, path) for each in known) else path
+        else:
+            made = next((above for above in reversed(ancestry(path)) if not os.path.lexists(above)), "")
+        # If the workspace itself is missing, the command runs on another disk than this one.
+        if made and not any(within(workspace, made) for workspace in self.places.workspaces):
+            self.outcome.made.append(made)
 
     def _is_made(self, path: str) -> bool:
         return any(
@@ -209,26 +225,26 @@ class Files:
         """What cannot be had back of ``path``, as a clause. Nothing if all of it can."""
         if self._was_filled(path):
             return "to which this command moves what cannot be had back"
-        if self.disk is None:
-            return "" if self.is_spare(path) or self._is_cache(path) else "which this session did not make"
-        if self.is_spare(path) and not is_glob(posixpath.dirname(path)):
+        if self.is_spare(path):
             return ""
+        if self.disk is None:
+            return "" if self._is_cache(path) else "which this session did not make"
         try:
             found = self.disk.matches(path)
             lost = list(self._lacking(self.disk, found))
         except TooMuch:
-            return "" if self.is_spare(path) else "which is too large to check"
+            return "which is too large to check"
         if not found:
             # Outside a repository, nothing shows that the command runs on this disk.
-            return "" if self.is_spare(path) or repository(path) else missing
+            return "" if repository(path) else missing
         if lost == [path]:
             return "whose changes git does not hold" if self.disk.is_tracked(path) else "which git does not hold"
         count = "1 file" if len(lost) == 1 else f"{len(lost):,} files"
         return f"which has {count} that git does not hold ({self._some(lost)})" if lost else ""
 
     def _lacking(self, disk: Disk, found: list[str]) -> Iterator[str]:
-        for match in found:
-            match = self.resolve(*posixpath.split(match), follow=False) if len(found) < 1000 else match
+        for name in found:
+            match = posixpath.join(os.path.realpath(posixpath.dirname(name)), posixpath.basename(name))
             if not self._is_cache(match):
                 yield from (file for file in disk.files(match, self.is_spare) if not disk.git_holds(file))
 

@@ -24,7 +24,7 @@ def verb_of(word: str) -> str:
 
 def suggested(words: Sequence[str]) -> Kind | None:
     """What a program that is not known plainly says that it does, if that cannot be undone."""
-    verbs = [verb for verb in map(verb_of, words) if verb]
+    verbs = [verb for word in words if not word.startswith("test") and (verb := verb_of(word))]
     if verbs and verbs[0] in VERBS["reads"]:
         return None
     if not VERBS["destroys"].isdisjoint(verbs):

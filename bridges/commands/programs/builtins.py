@@ -54,7 +54,7 @@ def _later(call: Invocation, _: Program) -> str:
 
 def _joined(call: Invocation, _: Program) -> str:
     """``watch`` and the like hand their words to a shell."""
-    return call.shell.source(" ".join(call.rest(0)), call.scope.copy(), call.stdin)
+    return call.shell.source(" ".join(call.rest(0)), call.scope.child(), call.stdin)
 
 
 def _echo(call: Invocation, _: Program) -> str:
@@ -124,6 +124,12 @@ def _numbers(call: Invocation, _: Program) -> str:
     return COMPUTED if re.search("/|%[Dx]", "".join(call.words[1:])) else "*"
 
 
+def _setup(call: Invocation, _: Program) -> str:
+    """``pyenv init`` and the like print settings for ``eval``."""
+    call.note(Kind.RUNS_CODE)
+    return ""
+
+
 def _patch(call: Invocation, _: Program) -> None:
     for directory in call.scope.directories:
         read_patch(call.operands[0] if call.operands else call.stdin or "", call.files, directory)
@@ -149,5 +155,6 @@ READERS = {
     "name": _name,
     "mktemp": _mktemp,
     "numbers": _numbers,
+    "setup": _setup,
     "patch": _patch,
 }

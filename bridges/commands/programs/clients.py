@@ -12,13 +12,13 @@ from turnkeel.bridges.commands.programs.table import Program
 
 _BODIES = ("-d", "--data", "--data-raw", "--data-binary", "--data-ascii", "--data-urlencode", "--json", "-F", "--form")
 _OVERRIDE = re.compile(r"x-(?:http-)?method(?:-override)?:\s*(\w+)", re.IGNORECASE)
-_META = re.compile(r"^[ \t]*[.\\][^\n]*|\\[a-zA-Z!]+[^\n']*$", re.MULTILINE)
+_META = re.compile(r"^[ \t]*[.\\][^\n]*|\\[a-zA-Z!][^\n']{0,200}$", re.MULTILINE)
 _META_READS = re.compile(
     r"\s*(\\(d\w*|l|list|x|c|connect|conninfo|timing|pset|q|echo|sf|sv|z|a|t|G|g(?=\s*$))\+?"
     r"|\.(tables|schema|fullschema|indexes|indices|databases|dbinfo|headers?|mode|width|dump|show|quit|exit|timer|help))"
     r"(;?$|\s[^\\`|]*$)"
 )
-_MONGO_CALL = re.compile(r"(\w+)\s*\(|\[\s*['\"]|\$(?:out|merge)\b")
+_MONGO_CALL = re.compile(r"\b(\w+)\s*\(|\[\s*['\"]|\$(?:out|merge)\b")
 _MONGO_READS = re.compile(
     r"find|findOne|count\w*|estimatedDocumentCount|aggregate|distinct|get[A-Z]\w*|list\w+|stats|\w+Status|version|explain|"
     r"limit|skip|sort|pretty|toArray|forEach|map|print\w*|stringify|ObjectId|ISODate|Date|hello|status"

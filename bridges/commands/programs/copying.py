@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from turnkeel.actors.commands import Kind
 from turnkeel.bridges.commands.disk import TooMuch
+from turnkeel.bridges.commands.files import BLANK_DEVICES
 from turnkeel.bridges.commands.outcome import COMPUTED, Unreadable, brief
 from turnkeel.bridges.commands.places import is_glob
 from turnkeel.bridges.commands.programs.invocation import Invocation
@@ -81,7 +82,8 @@ def _transfer(call: Invocation, _: Program) -> None:
 
 def _dd(call: Invocation, _: Program) -> None:
     for path in call.paths(word[3:] for word in call.operands if word.startswith("of=")):
-        call.files.overwrite(path)
+        source = next((word[3:] for word in call.operands if word.startswith("if=")), "")
+        (call.files.empty if source in BLANK_DEVICES else call.files.overwrite)(path)
 
 
 def _tar(call: Invocation, program: Program) -> None:

@@ -24,7 +24,12 @@ READERS: dict[str, Callable[[Invocation, Program], str | None]] = {
 
 _UNKNOWN = Program(otherwise="guesses")
 _ASSIGNMENT = re.compile(r"\w+=")
-_STATEMENT = re.compile(r"\s*(drop\s+(table|database|schema|keyspace)|truncate\s+table|delete\s+from)\s", re.IGNORECASE)
+_STATEMENT = re.compile(
+    r"\s*((drop|truncate|alter)\s+(table|database|schema|keyspace)|delete\s+from|(insert|merge)\s+into|update\s+\S+\s+set)\s",
+    re.IGNORECASE,
+)
+_COMMAND = re.compile(r"(sudo|rm|git|kubectl|docker|aws|terraform) [a-z-]")
+"""An argument that a program such as tmux will hand to a shell."""
 _KINDS = frozenset(kind.value for kind in Kind)
 
 
@@ -85,7 +90,7 @@ def _follow(call: Invocation, program: Program) -> str:
         kind = _managed(call, program.skip)
         _note(call, Kind.ALTERS_SYSTEM if action == "administers" and kind is Kind.PUBLISHES else kind)
     elif action == "guesses":
-        _note(call, guess(call))
+        _note(call, _guess(call))
     else:
         _touch(call, action, call.operands[skip:])
     return COMPUTED
@@ -104,7 +109,7 @@ def _follow_options(call: Invocation, program: Program) -> None:
     for path in call.paths(call.values(*program.folders)):
         call.files.append(posixpath.join(path, "…"))
     for script in call.values(*program.scripts):
-        call.shell.source(script, call.scope.copy(), call.stdin)
+        call.shell.source(script, call.scope.child(), call.stdin)
 
 
 def _note(call: Invocation, kind: Kind) -> None:
@@ -127,8 +132,10 @@ def _wrapped(call: Invocation, action: str, inner: Sequence[str]) -> str:
 
 
 def _managed(call: Invocation, skip: int) -> Kind:
-    if call.words[-1] == "-h" or len(call.words) == 1 or _is_rehearsal(call):
+    if call.words[-1] == "-h" or _is_rehearsal(call):
         return Kind.READS
+    if any(map(_STATEMENT.match, _texts(call))):
+        return Kind.DESTROYS
     # After an option that the table does not list, a word may be its value, and then says nothing.
     sure = [
         word
@@ -142,14 +149,18 @@ def _is_rehearsal(call: Invocation) -> bool:
     return any(value in ("", "true", "client", "server") for value in call.values("--dry-run", "--dryrun"))
 
 
-def guess(call: Invocation) -> Kind:
+def _texts(call: Invocation) -> list[str]:
+    return [*call.operands, *(value for _, value in call.options), call.stdin or ""]
+
+
+def _guess(call: Invocation) -> Kind:
     """A program that the tables lack runs code, unless its own words say worse."""
     if call.has("--help") or _is_rehearsal(call):
         return Kind.RUNS_CODE
-    if any(
-        _STATEMENT.match(text) for text in (*call.operands, *(value for _, value in call.options), call.stdin or "")
-    ):
+    if any(map(_STATEMENT.match, _texts(call))):
         return Kind.DESTROYS
+    for text in filter(_COMMAND.match, call.words[1:]):
+        call.shell.source(text, call.scope.child())
     return interpreters.by_words(call, call.operands) or suggested([call.name]) or Kind.RUNS_CODE
 
 

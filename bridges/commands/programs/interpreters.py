@@ -10,16 +10,16 @@ from turnkeel.bridges.commands.programs.scripts import read_python, read_script
 from turnkeel.bridges.commands.programs.table import Program
 from turnkeel.bridges.commands.verbs import suggested
 
-_SED_WRITES = re.compile(r"(?:^|[;\n{}\d$]|/[gpiI\d]*)\s*[wW] +(\S+)\s*$", re.MULTILINE)
-_SED_RUNS = re.compile(r"(?:^|[;{])\s*[\d,$]*e(?: |$)|^s(\W)(?:(?!\1).)*\1(?:(?!\1).)*\1[gpiI]*e[gpiI]*$")
+_SED_WRITES = re.compile(r"(?:^|[;{}\d$]|/[gpiI]*) ?[wW] (\S+)$", re.MULTILINE)
+_SED_RUNS = re.compile(r"(?:^|[;{]) ?[\d,$]*e(?: |$)|^s(\W)(?:(?!\1).)*\1(?:(?!\1).)*\1[gpiI]*e[gpiI]*$")
 _AWK_WRITES = re.compile(r'\bprintf?\b[^;{}\n]{0,400}?(>>?|\|)\s*"([^"]*)"\s*(?:[;}\n]|$)')
 _AWK_READS = re.compile(r'"([^"\n]*)"\s*\|\s*getline')
-_OPTION_VERBS = ("--delete", "--destroy", "--purge", "--drop", "--wipe", "--erase", "--prune", "--publish")
+_OPTION_VERBS = re.compile(r"--(delete|destroy|purge|drop|wipe|erase|prune|publish)(-.*)?|--(remove|flush|truncate)")
 
 
 def by_words(call: Invocation, operands: Sequence[str]) -> Kind | None:
     """What the first words after a program or a script suggest, if that cannot be undone."""
-    return suggested([*operands[:4], *(name for name, _ in call.options if name.startswith(_OPTION_VERBS))])
+    return suggested([*operands[:4], *(name for name, _ in call.options if _OPTION_VERBS.fullmatch(name))])
 
 
 def hand_over(call: Invocation) -> None:
@@ -73,11 +73,11 @@ def _shell(call: Invocation, program: Program) -> str | None:
         return None
     if own.has("-c", "--command") and call.operands:
         code, *arguments = call.rest(0)
-        scope = call.scope.copy()
+        scope = call.scope.child()
         scope.variables["0"] = "".join(arguments[:1])
         return call.shell.source(_readable(call, code), scope, call.stdin, arguments[1:])
     if _takes_stdin(call) or own.has("-s"):
-        return call.shell.source(_piped(call), call.scope.copy())
+        return call.shell.source(_piped(call), call.scope.child())
     _script_file(call)
     return None
 
@@ -89,7 +89,7 @@ def _python(call: Invocation, program: Program) -> None:
             start = next(index for index, word in enumerate(call.words) if index and word.endswith(value))
             call.shell.run(
                 [value.partition(".")[0] if value.startswith("turnkeel") else value, *call.words[start + 1 :]],
-                call.scope.copy(),
+                call.scope.child(),
                 call.stdin,
             )
             return
@@ -138,10 +138,10 @@ def _awk(call: Invocation, _: Program) -> None:
     if re.search(r"\bsystem\s*\(", script):
         read_script(script, call)
     for command in _AWK_READS.findall(script):
-        call.shell.source(command, call.scope.copy())
+        call.shell.source(command, call.scope.child())
     for operator, target in _AWK_WRITES.findall(script):
         if operator == "|":
-            call.shell.source(target, call.scope.copy(), COMPUTED)
+            call.shell.source(target, call.scope.child(), COMPUTED)
         else:
             for path in call.paths([target]):
                 (call.files.append if operator == ">>" else call.files.overwrite)(path)

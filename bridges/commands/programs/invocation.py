@@ -38,6 +38,10 @@ class Scope:
         self.files.outcome.spend(len(self.variables) // 50)
         return evolve(self, variables=dict(self.variables))
 
+    def child(self) -> "Scope":
+        """A new shell's. Which of the variables it is given is not known."""
+        return evolve(self, variables=dict.fromkeys(self.variables, COMPUTED))
+
     def inside(self, folder: str) -> "Scope":
         return evolve(self.copy(), directories=tuple(self.paths(folder)))
 

@@ -15,9 +15,14 @@ from turnkeel.bridges.commands.programs.invocation import Invocation
 _TABLES = load(__package__, "scripts")
 _PYTHON = {action: re.compile("|".join(map(translate, text.split()))) for action, text in _TABLES["python"].items()}
 _OTHER = {name: action for action, text in _TABLES["other"].items() for name in text.split()}
+_NAMES = "|".join((r"\b" if name[0].isalpha() else "") + re.escape(name) for name in _OTHER)
 _OTHER_CALL = re.compile(
-    "(" + "|".join((r"\b" if name[0].isalpha() else "") + re.escape(name) for name in _OTHER) + r")\b"
-    r"""(?=\s*[("'$@<{]|\s+[\w/.~-])\s*\(?\s*(?:(["'`])((?:(?!\2)[^$#\\])*)\2(?=\s*(?:[);]|,\s*[^\s"'\[]|$)))?"""
+    rf"""({_NAMES})\b
+    (?= \ ?[(<$@{{] | \ ["'`] | \ (?:glob|for|ARGV)\b | (?<=_rf)\ \w )  # It is called, with or without parentheses.
+    \ ?\(?\ ?
+    (?: (["'`]) ((?:(?!\2)[^$\#\\])*) \2 (?= \ ?(?:[);]|,\ ?[^\s"'\[]|$) ) )?  # Its first argument is all written out.
+    """,
+    re.VERBOSE,
 )
 _CHANGES_DATA = re.compile(r"\s*(drop|delete|truncate|update|alter)\s", re.IGNORECASE)
 _NOTEBOOK_LINE = re.compile(r"^([ \t]*)[!%]+(.*)$", re.MULTILINE)
@@ -28,10 +33,12 @@ def read_script(code: str, call: Invocation) -> None:
     """A script in any language, by the names of its functions."""
     _begin(code, call)
     for name, quote, literal in _OTHER_CALL.findall(code):
-        _act(call, _OTHER[name], name, literal if quote else COMPUTED)
+        # To JavaScript, `exec` is otherwise a method of patterns.
+        if name != "exec" or call.name in ("perl", "ruby", "php") or "child_process" in code:
+            _act(call, _OTHER[name], name, literal if quote else COMPUTED)
     if call.name in ("perl", "ruby", "php"):
-        for command in re.findall(r"`([^`]*)`", code):
-            call.shell.source(command, call.scope.copy())
+        for parts in re.findall(r"`([^`]*)`|%x[({]([^(){}]*)", code):
+            call.shell.source("".join(parts), call.scope.child())
 
 
 def _begin(code: str, call: Invocation) -> None:
@@ -49,7 +56,7 @@ def _act(call: Invocation, action: str, name: str, target: str) -> None:
         for path in call.paths([] if COMPUTED in target else [target]):
             call.files.overwrite(path)
     elif action == "runs":
-        call.shell.source(target, call.scope.copy())
+        call.shell.source(target, call.scope.child())
     else:
         call.note(Kind(action), f"runs a script that calls {brief(name)}")
 
@@ -63,7 +70,7 @@ def read_python(code: str, call: Invocation) -> None:
             raise RecursionError from error
         # In a notebook these are for the shell.
         if commands := _NOTEBOOK_LINE.findall(code):
-            call.shell.source("\n".join(command for _, command in commands), call.scope.copy())
+            call.shell.source("\n".join(command for _, command in commands), call.scope.child())
             read_python(_NOTEBOOK_LINE.sub(r"\1pass", code), call)
         else:
             read_script(code, call)
@@ -86,6 +93,8 @@ class _Python:
                 self._imports.update({alias.asname or alias.name: prefix + alias.name for alias in node.names})
             elif isinstance(node, ast.Assign):
                 given[node.targets[0]] = node.value
+            elif isinstance(node, ast.withitem) and node.optional_vars is not None:
+                given[node.optional_vars] = node.context_expr
             elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
                 self._bound.setdefault(node.id, []).append(given.get(node))
             elif isinstance(node, ast.arg):
@@ -111,7 +120,7 @@ class _Python:
             if COMPUTED not in first + (second := self._argument(node, 1)):
                 call.shell.run(["mv" if action == "moves" else "cp", "--", first, second], call.scope)
         elif action == "runs" and node.args and isinstance(words := self._meaning(node.args[0]), (ast.List, ast.Tuple)):
-            call.shell.run([self._value(word) for word in words.elts], call.scope.copy())
+            call.shell.run([self._value(word) for word in words.elts], call.scope.child())
         elif action == "evaluates":
             if COMPUTED not in first:
                 call.shell.run(["python", "-c", first], call.scope)
@@ -179,8 +188,8 @@ class _Python:
             return (left + right if isinstance(node.op, ast.Add) else posixpath.join(left, right))[:10_000]
         if isinstance(node, ast.Attribute) and self._name(node) == "sys.executable":
             return "python"
-        if isinstance(node, ast.Call) and (name := self._name(node.func, depth + 1)).startswith("tempfile."):
-            return "/tmp/tempfile" if name != "tempfile.gettempdir" else "/tmp"
+        if (name := self._name(node)).startswith("tempfile."):
+            return "/tmp" if name == "tempfile.gettempdir" else "/tmp/tempfile"
         if isinstance(node, ast.Call) and node.args and self._name(node.func, depth + 1) in _PATH_MAKERS:
             path = posixpath.join(*[self._value(part, depth + 1) for part in node.args])
             return self._call.files.places.home + path[1:] if path.startswith("~") else path

@@ -13,15 +13,9 @@ from turnkeel.actors.text.words import load
 from turnkeel.bridges.commands.programs.invocation import Invocation
 
 _TABLES = ("system", "development", "remote")
-_ACTIONS = (
-    "manages",
-    "guesses",
-    *("api", "contains", "download"),
-    *(kind.value for kind in Kind if kind in (Kind.READS, Kind.EDITS, Kind.RUNS_CODE, Kind.INSTALLS)),
-    *("creates", "appends", "rewrites", "overwrites", "removes", "wraps", "wraps_elsewhere", "sources_elsewhere"),
-    *(kind.value for kind in (Kind.PUBLISHES, Kind.ALTERS_SYSTEM, Kind.DESTROYS, Kind.UNREADABLE)),
-)
-"""Of two patterns that fit equally well, the later one here wins."""
+_SETTINGS = ("outputs", "folders", "chdir", "code", "scripts")
+_GRAVITY = {kind.value: 2 * index + 1 for index, kind in enumerate(Kind)}
+"""Of two patterns that fit equally well, the graver wins. One that names code counts as just short of irreversible."""
 _VERSION = re.compile(r"[-.]?[\d.]+$|\.exe$|@[\w.^~-]+$|\.sh$")
 
 
@@ -48,7 +42,7 @@ class Pattern(NamedTuple):
         return all(any(_is_option(name, value, choices) for name, value in call.options) for choices in self.options)
 
     def rank(self) -> tuple[int, int]:
-        return len(self.words) + len(self.options) + self.closed, _ACTIONS.index(self.action)
+        return len(self.words) + len(self.options) + self.closed, _GRAVITY.get(self.action, _GRAVITY["publishes"] - 1)
 
 
 def _is_option(name: str, value: str, choices: list[str]) -> bool:
@@ -109,10 +103,9 @@ def programs() -> dict[str, Program]:
 
 
 def _program(entry: Mapping[str, Any]) -> Program:
-    lists = {key: tuple(entry.get(key, "").split()) for key in ("outputs", "folders", "chdir", "code", "scripts")}
-    if unknown := entry.keys() - {*_ACTIONS, *lists, "names", "otherwise", "valued", "skip"}:
-        raise ValueError(f"a table of programs has the unknown keys {sorted(unknown)}")
-    patterns = [Pattern.read(key, text) for key in _ACTIONS if key in entry for text in entry[key].split(",")]
+    lists = {key: tuple(entry.get(key, "").split()) for key in _SETTINGS}
+    actions = [key for key in entry if key not in (*_SETTINGS, "names", "otherwise", "valued", "skip")]
+    patterns = [Pattern.read(action, text) for action in actions for text in entry[action].split(",")]
     valued = frozenset(entry.get("valued", "").split()).union(*lists.values())
     return Program(
         otherwise=entry["otherwise"], patterns=tuple(patterns), valued=valued, skip=entry.get("skip", 0), **lists

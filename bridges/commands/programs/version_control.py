@@ -1,5 +1,6 @@
 """The commands of git that depend on the files, or that can say which work they would discard."""
 
+import posixpath
 import re
 
 from turnkeel.actors.commands import Kind
@@ -20,7 +21,8 @@ def _git(call: Invocation, _: Program) -> str | None:
     elif command == "rm":
         _remove(call, operands)
     elif command in ("clone", "init"):
-        for path in call.paths(operands[1:2] if command == "clone" else operands[:1]):
+        names = [posixpath.basename(url).removesuffix(".git") for url in operands[:1]] if command == "clone" else []
+        for path in call.paths(operands[len(names) :][:1] or names):
             call.files.create(path)
         call.note(Kind.EDITS)
     elif command == "clean":

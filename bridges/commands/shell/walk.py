@@ -14,6 +14,7 @@ from turnkeel.bridges.commands.shell.words import Expander, bounded, checked, pa
 
 _MAX_ROUNDS = 24
 """A loop over more values than this is followed with its variable unknown."""
+_SILENT = ([], [":"], ["true"], ["cat", "/dev/null"], ["echo", "-n"], ["echo"], ["echo", ""], ["printf", ""])
 _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
 
 
@@ -224,13 +225,15 @@ class Shell:
                 pieces.append(child)
         pieces = sorted([*pieces, *_strays(redirects)], key=lambda piece: piece.start_byte)
         lines = [[word for group in line for word in expander.words(group)] for line in _lines(pieces)]
-        stdin, diverted = self._redirect(redirects, scope, stdin)
+        stdin, diverted = self._redirect(redirects, scope, stdin, empties=lines[-1] in _SILENT)
         printed = "".join([self.run(words, scope, stdin) for words in lines])
-        if PIPE in lines[-1] or (diverted and self._catalogue.downloads(lines[-1])):
+        if diverted and self._catalogue.downloads(lines[-1]):
             scope.files.fetched.update(diverted)
         return "" if diverted else printed
 
-    def _redirect(self, redirects: Sequence[Node], scope: Scope, stdin: str | None) -> tuple[str | None, list[str]]:
+    def _redirect(
+        self, redirects: Sequence[Node], scope: Scope, stdin: str | None, *, empties: bool = False
+    ) -> tuple[str | None, list[str]]:
         """The input after ``redirects``, and the paths that the output goes to."""
         expander, diverted = self._expander(scope), []
         for redirect in redirects:
@@ -241,18 +244,22 @@ class Shell:
                 body = parts.get("heredoc_body", "")
                 stdin = body if re.search(r"""['"\\]""", parts["heredoc_start"]) else expander.document(body)
                 diverted += self._redirect(redirect.children_by_field_name("redirect"), scope, stdin)[1]
-            elif targets := _first_word(redirect.children_by_field_name("destination")):
+            elif target := _first_word(redirect.children_by_field_name("destination")):
                 operator = next(child.type for child in redirect.children if not child.is_named)
-                for name in expander.words(targets):
-                    if operator.startswith("<") and operator != "<>":
+                for name in expander.words(target):
+                    if operator.startswith("<"):
                         stdin = COMPUTED if name == PIPE or name.startswith("/dev/tcp") else FILE
-                    elif name != PIPE and not (operator == ">&" and name.rstrip("-").isdigit()) and name != "-":
-                        paths = scope.paths(name)
-                        for path in paths:
-                            (scope.files.append if operator.endswith(">>") else scope.files.overwrite)(path)
-                        if redirect.children[0].type != "file_descriptor" or text_of(redirect.children[0]) == "1":
-                            diverted += paths
+                    elif name != PIPE and not (operator == ">&" and re.fullmatch(r"\d*-?", name)):
+                        _write(scope, name, appends=operator.endswith(">>"), empties=empties)
+                        if not re.match("[2-9]", text_of(redirect)):
+                            diverted += scope.paths(name)
         return stdin, diverted
+
+
+def _write(scope: Scope, name: str, *, appends: bool, empties: bool) -> None:
+    files = scope.files
+    for path in scope.paths(name):
+        (files.append if appends else files.empty if empties else files.overwrite)(path)
 
 
 def _first_word(nodes: list[Node]) -> list[Node]:

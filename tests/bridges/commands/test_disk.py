@@ -57,7 +57,7 @@ def test_what_can_be_had_back_is_an_edit(project, command):
         ("rm -r shortcut/", "removes data/, which has 14 files"),
         ("rm -r .git", "removes .git/, which has"),
         ("find . -name '*.csv' -delete", "which has 14 files"),
-        (": > notes.txt", "overwrites notes.txt, which git does not hold"),
+        (": > notes.txt", "empties notes.txt, which git does not hold"),
         ("cp README.md changed.py", "overwrites changed.py, whose changes git does not hold"),
         ("mv data gone && rm -r gone", "removes gone, to which this command moves what cannot be had back"),
         ("mv notes.txt src/ && rm -r src", "removes src/, to which this command moves"),
@@ -86,7 +86,7 @@ def test_a_file_may_be_written_anew_once_the_agent_has_read_it(project):
 def test_only_what_was_not_there_counts_as_made(tmp_path):
     write(tmp_path, {"data/a.csv": "1"})
     agent = Agent(tmp_path, disk=True)
-    agent.shell("mkdir -p data fresh; touch data/a.csv")
+    agent.shell("mkdir -p data fresh/deep; touch data/a.csv")
     write(tmp_path, {"fresh/result.txt": "1"})
     assert not agent.shell("rm -r fresh").irreversible
     assert agent.shell("rm data/a.csv").irreversible
@@ -94,6 +94,10 @@ def test_only_what_was_not_there_counts_as_made(tmp_path):
 
 def test_outside_a_repository_a_missing_path_may_be_on_another_disk(tmp_path):
     assert Agent(tmp_path, disk=True).shell("rm -r data").detail == "removes data, which cannot be seen from here"
+
+
+def test_nothing_is_made_in_a_workspace_that_is_not_on_this_disk(tmp_path):
+    assert Agent(tmp_path / "container", disk=True).shell("touch data.db; rm data.db").irreversible
 
 
 def test_looking_runs_nothing_of_the_repositorys(tmp_path):

@@ -123,7 +123,10 @@ def test_every_program_names_an_action_that_exists():
         "wraps",
         "sources_elsewhere",
     }
-    assert {program.otherwise for program in programs().values()} <= {*Kind, *READERS, *plain}
+    named = {
+        each for program in programs().values() for each in (program.otherwise, *(p.action for p in program.patterns))
+    }
+    assert named <= {*Kind, *READERS, *plain, "rewrites", "wraps_elsewhere"}
 
 
 def test_the_footprint_is_bounded_and_forgets_safely():
