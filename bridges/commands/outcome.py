@@ -58,9 +58,9 @@ class Outcome:
         )
 
 
-def check_length(text: str) -> None:
-    if len(text) > MAX_CHARACTERS:
-        raise Unreadable(f"is longer than the {MAX_CHARACTERS:,} characters that are read")
+def check_length(text: str, most: int = MAX_CHARACTERS) -> None:
+    if len(text) > most:
+        raise Unreadable(f"is longer than the {most:,} characters that are read")
 
 
 def brief(text: str, most: int = 80) -> str:

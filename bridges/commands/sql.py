@@ -22,6 +22,7 @@ from turnkeel.bridges.commands.outcome import MAX_DEPTH, Outcome, Unreadable, br
 from turnkeel.bridges.commands.verbs import VERBS
 
 _LISTS = {name: word_set(text) for name, text in load(__package__, "sql").items()}
+_MAX_CHARACTERS = 32 * 1024
 _SPLITTING = ("postgres", "mysql", "tsql")
 _PARSING = (*_SPLITTING, "sqlite", "duckdb", "bigquery", "snowflake", "clickhouse", "oracle", "spark")
 _ACTING = VERBS["destroys"] - {"truncate", "remove"} | {"cancel", "kill", "create", "update", "insert", "exec", "abort"}
@@ -40,7 +41,7 @@ class _Statement(NamedTuple):
 
 
 def read_sql(text: str, outcome: Outcome) -> None:
-    check_length(text)
+    check_length(text, _MAX_CHARACTERS)
     if re.search(r"/\*M?!", text):
         raise Unreadable("has a comment that MySQL would run")
     understood = False

@@ -1,7 +1,7 @@
 """Walks the syntax tree, keeping track of the directory, the variables and what each command prints."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from tree_sitter import Node
@@ -10,7 +10,8 @@ from turnkeel.actors.commands import Kind
 from turnkeel.bridges.commands.outcome import COMPUTED, MAX_DEPTH, Unreadable
 from turnkeel.bridges.commands.programs.dispatch import Catalogue
 from turnkeel.bridges.commands.programs.invocation import FILE, PIPE, Scope
-from turnkeel.bridges.commands.shell.words import Expander, bounded, checked, parse, positional, text_of
+from turnkeel.bridges.commands.shell.parsing import first_word, lines_of, parse, strays, text_of
+from turnkeel.bridges.commands.shell.words import Expander, bounded, positional
 
 _MAX_ROUNDS = 24
 """A loop over more values than this is followed with its variable unknown."""
@@ -31,7 +32,7 @@ class Shell:
         if arguments is not None:
             scope.variables.update(positional(arguments))
         scope.files.outcome.spend(1 + len(text) // 100)
-        printed = self._statement(checked(parse(text), text), scope, stdin)
+        printed = self._statement(parse(text), scope, stdin)
         # A shell that lasts may call them later.
         for name, body in list(self._functions.items()):
             if name not in self._called:
@@ -223,8 +224,8 @@ class Shell:
                 self._statement(child, scope, stdin)
             elif child.type not in (*_REDIRECTS, "comment"):
                 pieces.append(child)
-        pieces = sorted([*pieces, *_strays(redirects)], key=lambda piece: piece.start_byte)
-        lines = [[word for group in line for word in expander.words(group)] for line in _lines(pieces)]
+        pieces = sorted([*pieces, *strays(redirects)], key=lambda piece: piece.start_byte)
+        lines = [[word for group in line for word in expander.words(group)] for line in lines_of(pieces)]
         stdin, diverted = self._redirect(redirects, scope, stdin, empties=lines[-1] in _SILENT)
         printed = "".join([self.run(words, scope, stdin) for words in lines])
         if diverted and self._catalogue.downloads(lines[-1]):
@@ -244,7 +245,7 @@ class Shell:
                 body = parts.get("heredoc_body", "")
                 stdin = body if re.search(r"""['"\\]""", parts["heredoc_start"]) else expander.document(body)
                 diverted += self._redirect(redirect.children_by_field_name("redirect"), scope, stdin)[1]
-            elif target := _first_word(redirect.children_by_field_name("destination")):
+            elif target := first_word(redirect.children_by_field_name("destination")):
                 operator = next(child.type for child in redirect.children if not child.is_named)
                 for name in expander.words(target):
                     if operator.startswith("<"):
@@ -260,45 +261,3 @@ def _write(scope: Scope, name: str, *, appends: bool, empties: bool) -> None:
     files = scope.files
     for path in scope.paths(name):
         (files.append if appends else files.empty if empties else files.overwrite)(path)
-
-
-def _first_word(nodes: list[Node]) -> list[Node]:
-    return next(iter(_lines(nodes)[0]), [])
-
-
-def _strays(redirects: Sequence[Node]) -> Iterator[Node]:
-    """The arguments that come after a redirection, which the grammar hangs under it."""
-    for redirect in redirects:
-        destinations = redirect.children_by_field_name("destination")
-        yield from destinations[len(_first_word(destinations)) :]
-        yield from redirect.children_by_field_name("argument")
-        yield from _strays(redirect.children_by_field_name("redirect"))
-
-
-def _lines(pieces: Sequence[Node]) -> list[list[list[Node]]]:
-    """Commands, their words and the words' pieces, by what lies between the pieces.
-
-    The grammar splits a word at an escaped line end, and sometimes reads on over a plain one.
-    """
-    lines: list[list[list[Node]]] = [[]]
-    previous = None
-    for piece in pieces:
-        gap = b" " if previous is None else _between(previous, piece).replace(b"\\\n", b"")
-        if b"\n" in gap:
-            lines.append([])
-        if gap:
-            lines[-1].append([])
-        lines[-1][-1].append(piece)
-        previous = piece
-    return lines
-
-
-def _between(first: Node, second: Node) -> bytes:
-    width = second.start_byte - first.end_byte
-    if first.end_point[0] == second.start_point[0]:
-        return b" " * width
-    holder = second
-    while holder.start_byte > first.end_byte and holder.parent is not None:
-        holder = holder.parent
-    start = first.end_byte - holder.start_byte
-    return (holder.text or b"")[start : start + width]

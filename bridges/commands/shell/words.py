@@ -6,16 +6,14 @@ import re
 from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 
-import tree_sitter_bash
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node
 
-from turnkeel.bridges.commands.outcome import COMPUTED, MAX_CHARACTERS, MAX_DEPTH, Unreadable, brief, check_length
+from turnkeel.bridges.commands.outcome import COMPUTED, MAX_CHARACTERS, MAX_DEPTH, Unreadable
 from turnkeel.bridges.commands.places import is_glob
 from turnkeel.bridges.commands.programs.invocation import PIPE, Scope
+from turnkeel.bridges.commands.shell.parsing import leading_substitution, parse, text_of
 
-_BASH = Language(tree_sitter_bash.language())
 _MAX_WORDS = 256
-_MAX_HEREDOCS = 64
 _BREAK = "\0"
 """Between the words that one expansion gives. A command cannot hold it."""
 _QUOTED_BRACES = str.maketrans("{,}", "\1\2\3")
@@ -23,18 +21,6 @@ _PLAIN_BRACES = str.maketrans("\1\2\3", "{,}")
 _BRACES = re.compile(r"\{([^{},]*,[^{}]*)\}")
 _ACTIVE = re.compile(r"\\(.)|`((?:[^`\\]|\\.)*)`|\$\(|\$\{(\w+)\}|\$(\w+)|\$\{", re.DOTALL)
 _PARAMETER = re.compile(r"\$\{?([\w@*#?$!-]+?)(?:(:?[-?]|%%?|##?)([^$`'\"\\]*))?\}?")
-
-
-def parse(source: str) -> Node:
-    check_length(source)
-    # The grammar's scanner has a fixed space for the here-documents that are open.
-    if "\0" in source or any(line.count("<<") > _MAX_HEREDOCS for line in source.splitlines()):
-        raise Unreadable("does not parse as a shell command")
-    return Parser(_BASH).parse(source.encode(errors="replace")).root_node
-
-
-def text_of(node: Node) -> str:
-    return (node.text or b"").decode(errors="replace")
 
 
 class Expander:
@@ -64,10 +50,10 @@ class Expander:
             if found[1] is not None:
                 parts.append(found[1] if found[1] in "$`\\" else "" if found[1] == "\n" else found[0])
             elif found[2] is not None:
-                parts.append(self._run(checked(parse(found[2]), found[2])))
+                parts.append(self._run(parse(found[2])))
             elif found[0] == "$(":
-                node = _leading_substitution(text[found.start() :])
-                self._scope.files.outcome.spend(20)
+                node = leading_substitution(text[found.start() :])
+                self._scope.files.outcome.spend(100)
                 parts.append(self.value(node))
                 position = found.start() + len(text_of(node))
             else:
@@ -148,12 +134,6 @@ class Expander:
         )
 
 
-def checked(root: Node, source: str) -> Node:
-    if root.has_error:
-        raise Unreadable(f"does not parse as a shell command: `{brief(source)}`")
-    return root
-
-
 def bounded(text: str) -> str:
     if len(text) > MAX_CHARACTERS:
         raise Unreadable("expands to more than is read")
@@ -164,16 +144,6 @@ def positional(words: Sequence[str]) -> dict[str, str]:
     """The variables that hold the arguments of a function or a script."""
     everything = _BREAK.join(words)
     return {"@": everything, "*": everything} | {str(n): "".join(words[n - 1 : n]) for n in range(1, 10)}
-
-
-def _leading_substitution(text: str) -> Node:
-    for length in (200, 4000):
-        node = parse(text[:length]).descendant_for_byte_range(0, 2)
-        while node is not None and node.start_byte == 0:
-            if node.type in ("command_substitution", "arithmetic_expansion") and not node.has_error:
-                return node
-            node = node.parent
-    raise Unreadable(f"has a substitution that does not parse: `{brief(text)}`")
 
 
 def _unescaped(text: str) -> str:

@@ -62,6 +62,8 @@ def test_no_text_faults_the_reader(parts):
         "for a in 1 2 3 4 5 6 7 8 9; do " * 9 + "ls" + "; done" * 9,
         "python -c '" + "[" * 1000 + "]" * 1000 + "'",
         "psql -c 'select " + "(" * 1000 + "1" + ")" * 1000 + "'",
+        "a|" * 50_000,
+        ")" * 100_000,
         "ls\0",
     ],
     ids=lambda command: repr(command[:16]),

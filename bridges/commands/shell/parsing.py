@@ -1,0 +1,100 @@
+"""tree-sitter-bash, kept to a bounded time and put right where it differs from bash."""
+
+import time
+from collections.abc import Iterator, Sequence
+
+import tree_sitter_bash
+from tree_sitter import Language, Node, Parser
+
+from turnkeel.bridges.commands.outcome import Unreadable, brief, check_length
+
+_BASH = Language(tree_sitter_bash.language())
+_MAX_PIPES = 2000
+"""The grammar's time on a broken pipeline grows with the square of its length, and cannot be interrupted."""
+_MAX_HEREDOCS = 64
+"""On one line. The grammar's scanner has a fixed space for those that are open."""
+_SHORT_BYTES = 2000
+_MAX_SECONDS = 0.3
+
+
+def parse(source: str) -> Node:
+    check_length(source)
+    if source.count("|") > _MAX_PIPES or any(line.count("<<") > _MAX_HEREDOCS for line in source.splitlines()):
+        raise Unreadable("has too many parts to follow")
+    data = source.encode(errors="replace")
+    if b"\0" not in data and (len(data) <= _SHORT_BYTES or _is_quick(data)):
+        root = Parser(_BASH).parse(data).root_node
+        if not root.has_error:
+            return root
+    raise Unreadable(f"does not parse as a shell command: `{brief(source)}`")
+
+
+def _is_quick(data: bytes) -> bool:
+    """A trial that gives up at the first error, since recovering from errors is what takes long."""
+    deadline = time.thread_time() + _MAX_SECONDS
+    try:
+        Parser(_BASH).parse(
+            lambda offset, _: data[offset : offset + 1024],
+            progress_callback=lambda _, has_error: has_error or time.thread_time() > deadline,
+        )
+    except ValueError:
+        return False
+    return True
+
+
+def leading_substitution(text: str) -> Node:
+    """The ``$(...)`` that ``text`` begins with, whatever follows it."""
+    for length in (200, _SHORT_BYTES // 2):
+        root = Parser(_BASH).parse(text[:length].encode(errors="replace")).root_node
+        node = root.descendant_for_byte_range(0, 2)
+        while node is not None and node.start_byte == 0:
+            if node.type in ("command_substitution", "arithmetic_expansion") and not node.has_error:
+                return node
+            node = node.parent
+    raise Unreadable(f"has a substitution that does not parse: `{brief(text)}`")
+
+
+def text_of(node: Node) -> str:
+    return (node.text or b"").decode(errors="replace")
+
+
+def first_word(nodes: list[Node]) -> list[Node]:
+    return next(iter(lines_of(nodes)[0]), [])
+
+
+def strays(redirects: Sequence[Node]) -> Iterator[Node]:
+    """The arguments that come after a redirection, which the grammar hangs under it."""
+    for redirect in redirects:
+        destinations = redirect.children_by_field_name("destination")
+        yield from destinations[len(first_word(destinations)) :]
+        yield from redirect.children_by_field_name("argument")
+        yield from strays(redirect.children_by_field_name("redirect"))
+
+
+def lines_of(pieces: Sequence[Node]) -> list[list[list[Node]]]:
+    """Commands, their words and the words' pieces, by what lies between the pieces.
+
+    The grammar splits a word at an escaped line end, and sometimes reads on over a plain one.
+    """
+    lines: list[list[list[Node]]] = [[]]
+    previous = None
+    for piece in pieces:
+        gap = b" " if previous is None else _between(previous, piece).replace(b"\\\n", b"")
+        if b"\n" in gap:
+            lines.append([])
+        if gap:
+            lines[-1].append([])
+        lines[-1][-1].append(piece)
+        previous = piece
+    return lines
+
+
+def _between(first: Node, second: Node) -> bytes:
+    width = second.start_byte - first.end_byte
+    if first.end_point[0] == second.start_point[0]:
+        return b" " * width
+    holder = second
+    while holder.start_byte > first.end_byte and holder.parent is not None:
+        holder = holder.parent
+    start = first.end_byte - holder.start_byte
+    return (holder.text or b"")[start : start + width]
