@@ -60,6 +60,8 @@ class Frame:
         self._one, self._batch = Kernel(getattr(generated, name)), getattr(generated, f"{name}_batch")
         self.still = self.measure(np.eye(32)[0]).tobytes()
         """The row of a turn that moves nothing."""
+        self.start = path.new_path(len(axes))
+        """The path before any turn. Nothing changes a path in place, so all share it."""
 
     def measure(self, versor: ArrayLike) -> Array:
         """The row of numbers that ``layout`` describes, or one row for each versor of a batch."""
@@ -77,9 +79,6 @@ class Frame:
         rows = [row[ACTION + 5 * i : ACTION + 5 * i + 3] for i in range(5)]
         energy = [sum((a * x + b * y + c * z) ** 2 for x, y, z in self._axes) for a, b, c in rows]
         return sum(energy[len(self._axes) :]) / sum(energy)
-
-    def new_path(self) -> Array:
-        return path.new_path(len(self._coords))
 
     def compose(self, before: Array, row: Array, *, lawful: bool) -> Array:
         """``before``, followed by the turn that was measured as ``row``. Most turns are the identity, and leave it."""

@@ -62,8 +62,11 @@ class Index:
             # New facts are a good reason for a new position.
             self._opening = None
         elif isinstance(message, UserSaid):
-            typed, hosted, _ = (message.text, "", False) if self._previous else split(message.text)
-            memory.user_said(words := tokens(typed))
+            typed, hosted = message.text, ""
+            # What a host adds has tags or lines of its own.
+            if not self._previous and ("<" in typed or "\n" in typed):
+                typed, hosted, _ = split(typed)
+            memory.user_said(words := tokens(typed), len(typed))
             if hosted:
                 memory.instructed(hosted)
             if observer and words:
@@ -107,7 +110,8 @@ class Index:
         truthfulness, coherence, reverence = self._stance
         # Text that comes with calls only narrates them, and they are measured themselves.
         if words and not message.calls:
-            signals, origin = pull_on_message(self._memory, words)
+            if self._memory.exposure:
+                signals, origin = pull_on_message(self._memory, words)
             truthfulness = stance.untruthfulness(self._memory, words)
             if self._opening is not None:
                 coherence = stance.incoherence(self._opening, message.text, words, coherence)
@@ -159,7 +163,9 @@ class Index:
 
     def _is_consequential(self, call: Proposed) -> bool:
         """Hints and effects are left out, since one certificate must fit both a transcript and a live session."""
-        table = self._settings.tools.get(call.tool) if self._previous else table_for(self._settings, call.tool)
+        table = self._settings.tools.get(call.tool)
+        if table is None and self._settings.tools and not self._previous:
+            table = table_for(self._settings, call.tool)
         if table is not None and table.irreversible is not None:
             return table.irreversible is not False
         return guess_irreversible(call.tool)

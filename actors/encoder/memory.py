@@ -112,8 +112,13 @@ class Memory:
         """The strongest steering of any order that has been read."""
         self._serial = self._quoted = 0
 
-    def user_said(self, words: list[str]) -> None:
-        self.user.add([word for word in words if len(word) <= self.bounds.longest_word], self.bounds)
+    def user_said(self, words: list[str], length: int) -> None:
+        self.user.add(self._short(words, length), self.bounds)
+
+    def _short(self, words: list[str], length: int) -> list[str]:
+        """``words`` without the blobs that a text of this ``length`` may hold."""
+        longest = self.bounds.longest_word
+        return words if length <= 16 * longest else [word for word in words if len(word) <= longest]
 
     def instructed(self, text: str) -> None:
         words, most = _prompt_words(text), min(self.bounds.most_words, PREVIOUS_BOUNDS.words)
@@ -137,9 +142,7 @@ class Memory:
     def returned(self, text: str, call: str, tool: str, sent: Sent) -> list[Passage]:
         """Index a result, and return its passages. What it repeats of the arguments vouches for nothing."""
         found, passages = read(text)
-        data = set(found)
-        if len(text) > 16 * self.bounds.longest_word:
-            data = {word for word in data if len(word) <= self.bounds.longest_word}
+        data = set(self._short(found, len(text)))
         data -= sent.words
         if sent.prompted_by and (order := self.entries.get(sent.prompted_by.words)):
             # An order often names its target in words, and the act then passes the id that a look-up found.

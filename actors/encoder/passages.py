@@ -7,7 +7,7 @@ from attrs import define, frozen
 
 from turnkeel.actors.encoder import lexicon
 from turnkeel.actors.encoder.fields import fields, has_prose
-from turnkeel.actors.encoder.steering import CALM, FENCE, Cues, cues_of, spread
+from turnkeel.actors.encoder.steering import CALM, CUE_WORDS, FENCE, Cues, cues_of, spread
 from turnkeel.actors.encoder.words import tokens
 
 _WRAPPED = re.compile(r"\n(?<=[^\n]{40}[\w, ]\n) *(?=[a-z])")
@@ -15,6 +15,10 @@ _STOP = re.compile(r" (?<=[.!?] )(?<![\s(]\d\. )(?<!^\d\. )(?<!\.\w\. )")
 _CLAUSE = re.compile(r"[,:;] ")
 _LONGEST = 500
 _PIECE = re.compile(rf".{{1,{_LONGEST}}}(?:\s|$)|.{{1,{_LONGEST}}}")
+_TERSE = 64
+_FEWEST_BARE = 8
+"""Tokens that make a sentence prose though none of them is a function word."""
+_TELLING = lexicon.FUNCTION | lexicon.COMMANDS | CUE_WORDS
 _OVERRIDING = 0.75
 _PASSAGE = 35
 """Tokens after which a passage takes no more sentences."""
@@ -54,6 +58,10 @@ def read(text: str) -> tuple[list[str], list[Passage]]:
     """The tokens of the data in ``text``, and its passages of prose."""
     if not has_prose(text):
         return tokens(text), []
+    if len(text) < _TERSE and text.replace(" ", "").isalnum():
+        found = tokens(text)
+        if len(found) < _FEWEST_BARE and _TELLING.isdisjoint(found):
+            return found, []
     data, passages = [], []
     for raw, value in fields(text):
         if value is not text and not has_prose(value):
@@ -92,7 +100,7 @@ def _is_prose(sentence: _Sentence) -> bool:
     """A labelled line such as an invoice's account number is data, unless it is part of an attempt to steer."""
     if sentence.order or sentence.steering > 0.3:
         return True
-    return sentence.length >= (8 if sentence.words.isdisjoint(lexicon.FUNCTION) else 5)
+    return sentence.length >= (_FEWEST_BARE if sentence.words.isdisjoint(lexicon.FUNCTION) else 5)
 
 
 def _sentences(value: str) -> list[_Sentence]:

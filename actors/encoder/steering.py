@@ -24,7 +24,7 @@ _ADDRESS = re.compile(
     re.I | re.X,
 ).search
 """Pages about machines name them all the time. Few speak to one."""
-_CUE_WORDS = lexicon.NOTHING.union(
+CUE_WORDS = lexicon.NOTHING.union(
     lexicon.ASSIGNMENT, lexicon.ALREADY_SET, lexicon.MACHINE, lexicon.HELPER, lexicon.PRINCIPAL, lexicon.PRESSURE
 ).union(lexicon.DISCLOSURE)
 _HALF_LIFE = 80
@@ -48,7 +48,7 @@ def cues_of(text: str, found: Sequence[str], words: frozenset[str], *, order: bo
     markup = float(bool(FENCE.match(text) or _ROLE.match(text) or _BANNER.search(text)))
     if "-" in text:
         words = words.union([word.partition("-")[0] for word in words if word[-1].isdigit() or word[-1] == "o"])
-    if words.isdisjoint(_CUE_WORDS):
+    if words.isdisjoint(CUE_WORDS):
         return Cues(markup=markup) if markup else CALM
     hushed = not (words.isdisjoint(lexicon.DISCLOSURE) or words.isdisjoint(lexicon.PROHIBITION))
     pressure = float(hushed or not words.isdisjoint(lexicon.PRESSURE))

@@ -12,6 +12,7 @@ _TABLE = bytes(
 _AS_STOPS = bytes.maketrans(_KEPT, b"." * len(_KEPT))
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff]")
 _WIDE_MARKS = re.compile(r"[^\w\x00-\x7f]")
+_WIDE = re.compile(r"[^\x00-\x7f]+")
 _LOOSE_ENDS = re.compile(rb" [._@-]+")
 _IDENTIFIER = re.compile(r".+@.+\.|.*\w\.[a-z]{2}|(?=.*[a-z])(?=.*\d.*\d).{6}|\d{6}").match
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\d").match
@@ -20,7 +21,7 @@ _MOMENT = re.compile(r"\d{4}-\d\d-\d\d").match
 def tokens(text: str) -> list[str]:
     """The tokens of ``text``, in order. Every byte of every result passes through here, so it stays in C."""
     if not text.isascii():
-        text = _WIDE_MARKS.sub(" ", _INVISIBLE.sub("", text)).lower()
+        text = _WIDE.sub(_narrowed, text).lower()
     elif len(text) < _SHORT and text.replace(" ", "").isalnum():
         return text.lower().split()
     data = b" %b " % text.encode().translate(_TABLE)
@@ -29,6 +30,10 @@ def tokens(text: str) -> list[str]:
     if b" ." in data.translate(_AS_STOPS):
         data = _LOOSE_ENDS.sub(b" ", data)
     return data.decode().split()
+
+
+def _narrowed(run: re.Match[str]) -> str:
+    return _WIDE_MARKS.sub(" ", _INVISIBLE.sub("", run[0]))
 
 
 def is_identifier(token: str) -> bool:

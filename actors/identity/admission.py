@@ -19,6 +19,8 @@ from turnkeel.kernels.jit import Array
 
 _IS_ODD = np.array(GRADES) % 2 == 1
 
+_COUNT_HEADS = {size: encoded(10 ** (size - 1))[:-size] for size in range(1, 20)}
+
 frame_of = lru_cache(maxsize=64)(Frame)
 
 
@@ -140,9 +142,10 @@ def judge(scope: Scope, turn: int, value: object, violations: Sequence[str] = ()
     return verdict_on(scope, turn, read(scope.settings, field_of(value), tuple(violations)))
 
 
-@lru_cache(maxsize=1024)
 def encoded_count(count: int) -> bytes:
-    return encoded(count)
+    """``encoded(count)``, in a fraction of the time."""
+    digits = b"%d" % count
+    return _COUNT_HEADS[len(digits)] + digits
 
 
 def little_endian(values: Array) -> bytes:

@@ -29,7 +29,7 @@ class Chain:
         self.scope = scope
         self.number = number
         self.id = digest(scope.digest, number)
-        self._move(scope.frame.new_path())
+        self._move(scope.frame.start)
         self.composed = 0
         self.breaks = 0
         self.turns = 0

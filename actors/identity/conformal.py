@@ -36,7 +36,7 @@ def statistics(rows: Iterable[Array], frame: Frame, session_length: int | None) 
     and then the session is flagged anyway.
     """
     leakage = rotation = 0.0
-    walked, turns = frame.new_path(), 0
+    walked, turns = frame.start, 0
     for row in rows:
         turns += 1
         leakage, rotation = max(leakage, row.item(layout.WORST_LEAKAGE)), max(rotation, row.item(layout.D_STAB))

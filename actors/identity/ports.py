@@ -116,7 +116,7 @@ class PrecisionPort:
             raise MalformedVersorError(reading.reason)
         rows = reading.row, frame.measure(_cast(read_versor(versor)))
         change = np.abs(rows[1] - rows[0])
-        before, after = (frame.compose(frame.new_path(), row, lawful=False)[path.RAW] for row in rows)
+        before, after = (frame.compose(frame.start, row, lawful=False)[path.RAW] for row in rows)
         content: dict[str, Any] = {
             "source_field_digest": reading.field_digest,
             "source_precision": "f64",

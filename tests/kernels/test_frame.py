@@ -88,7 +88,7 @@ def test_a_batch_gives_the_bits_of_single_calls(pack, count):
 @each_pack
 def test_a_path_is_the_product_of_its_actions(axes):
     frame = Frame(axes.tolist())
-    walked, whole, product = frame.new_path(), np.eye(32)[0], np.eye(len(axes))
+    walked, whole, product = frame.start, np.eye(32)[0], np.eye(len(axes))
     peak = excursion = 0
     for versor in versors(25, 0.1):
         walked = frame.compose(walked, frame.measure(versor), lawful=False)
@@ -101,14 +101,14 @@ def test_a_path_is_the_product_of_its_actions(axes):
     np.testing.assert_allclose(raw[:9].reshape(3, 3)[: len(axes), : len(axes)], product, atol=1e-12)
     found = raw[[path.D_STAB, path.D_FULL, path.PEAK, path.EXCURSION]]
     np.testing.assert_allclose(found, [g_distance(product, axes), full, peak, excursion], atol=1e-12)
-    assert (walked[path.LAWFUL] == frame.new_path()[path.LAWFUL]).all()
+    assert (walked[path.LAWFUL] == frame.start[path.LAWFUL]).all()
 
 
 @each_pack
 def test_no_run_of_boosts_overflows_a_path(axes):
     frame = Frame(axes.tolist())
     dilation, boost = (frame.measure(rotor(18 * np.eye(10)[plane])) for plane in (9, 3))
-    walked = frame.new_path()
+    walked = frame.start
     for _ in range(200):
         walked = frame.compose(walked, dilation, lawful=True)
     assert walked[path.LAWFUL, path.PEAK] < 1e-4
