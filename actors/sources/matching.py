@@ -15,12 +15,15 @@ _JOINED_BEFORE = re.compile(rf"(?<={_LETTER})|(?<=[-.@/\\~+])").match
 _JOINED_AFTER = re.compile(rf"[-.@/\\+:]{{0,3}}{_LETTER}").match
 _DIGITS_BEFORE = re.compile(r"(?<=\d[,:'’\u00a0\u202f])|(?<=\d )\d{3}(?!\w)").match
 _DIGITS_AFTER = re.compile(r"[,'’\u00a0\u202f]\d|(?<!\d{4}) \d{3}(?!\w)").match
+_ONLY_TEXT = frozenset([str])
 _DISTINCTIVE = 6
 """From this many letters and digits, a value does not turn up inside another by chance."""
 
 
 def leaves(value: Any) -> list[str]:
     """The strings and numbers in a JSON value, as a person would write them."""
+    if type(value) is dict and _ONLY_TEXT.issuperset(map(type, value.values())):
+        return list(value.values())
     found, pending = [], [value]
     while pending:
         item = pending.pop()
@@ -61,10 +64,11 @@ def canonical(text: str) -> str:
 class Needle:
     """One value, ready to be looked for."""
 
-    __slots__ = ("_exact_case", "_is_number", "_spellings", "probe", "text")
+    __slots__ = ("_exact_case", "_is_number", "_spellings", "_squeezed", "probe", "text")
 
     def __init__(self, text: str) -> None:
         self.text = canonical(text)
+        self._squeezed = _squeeze(self.text)
         self._exact_case = "/" in text or "\\" in text
         number = _NUMBER(self.text)
         self._is_number = number is not None
@@ -97,10 +101,13 @@ class Needle:
 
     def is_among(self, arguments: str) -> bool:
         """Whether a call passed the value, in any form that a tool might tidy into this one."""
-        squeezed = _NOT_ALPHANUMERIC.sub("", self.text.lower())
-        if len(squeezed) >= _DISTINCTIVE and squeezed in _NOT_ALPHANUMERIC.sub("", arguments.lower()):
+        if len(self._squeezed) >= _DISTINCTIVE and self._squeezed in _squeeze(arguments):
             return True
         return self.find(arguments) is not None
+
+
+def _squeeze(text: str) -> str:
+    return _NOT_ALPHANUMERIC.sub("", text.lower())
 
 
 def lowered(text: str) -> str:

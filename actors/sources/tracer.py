@@ -1,5 +1,6 @@
 """A session's texts, kept as they came and searched only when somebody asks about a value."""
 
+from collections import deque
 from collections.abc import Iterator
 from enum import StrEnum
 from itertools import islice
@@ -18,9 +19,12 @@ NOTED = (Instructed, UserSaid, Proposed, Returned, Gap)
 
 MAX_RESULTS = 120_000
 MAX_SAID = 24_000
-MAX_ARGUMENTS = 16_000
-"""In characters: of results; of the user's and of the operator's words; of open calls and of past writes."""
+MAX_WRITTEN = 16_000
+MAX_ARGUMENTS = 8_000
+"""In characters: of results; of the user's and of the operator's words; of past writes; of one call."""
 MAX_PARTS = 1_000
+_LONGEST_RESULT = MAX_RESULTS * 3 // 4
+_MAX_OPEN = 64
 _OVERHEAD = 100
 _CONTEXT = 80
 
@@ -100,19 +104,14 @@ class _Window:
 
     def __init__(self, room: int) -> None:
         self._room = room
-        self.texts: dict[object, _Text] = {}
+        self.texts: deque[_Text] = deque()
 
-    def add(self, key: object, text: _Text) -> None:
-        self.pop(key)
-        self.texts[key] = text
+    def add(self, text: _Text) -> None:
+        self.texts.append(text)
         self._room -= len(text.text) + len(text.passed) + _OVERHEAD
         while self._room < 0:
-            self.pop(next(iter(self.texts)))
-
-    def pop(self, key: object) -> _Text | None:
-        if text := self.texts.pop(key, None):
-            self._room += len(text.text) + len(text.passed) + _OVERHEAD
-        return text
+            oldest = self.texts.popleft()
+            self._room += len(oldest.text) + len(oldest.passed) + _OVERHEAD
 
 
 class Sources:
@@ -125,7 +124,10 @@ class Sources:
 
     def __init__(self) -> None:
         self._serial = 0
-        self._open, self._written = _Window(MAX_ARGUMENTS), _Window(MAX_ARGUMENTS)
+        """Counts the results."""
+        self._open: dict[str, str] = {}
+        """The arguments of the calls that have not returned."""
+        self._written = _Window(MAX_WRITTEN)
         self._forget()
 
     def _forget(self) -> None:
@@ -133,44 +135,44 @@ class Sources:
 
     def note(self, message: object) -> None:
         """Keep what a message says. Those that are not among ``NOTED`` say nothing."""
-        self._serial += 1
-        if isinstance(message, Proposed):
+        if type(message) is Returned:
+            self._returned(message)
+        elif type(message) is Proposed:
             if not message.malformed:
                 self.called(message.call, message.arguments)
-        elif isinstance(message, Returned):
-            self._returned(message)
-        elif isinstance(message, UserSaid):
+        elif type(message) is UserSaid:
             typed, hosted, _ = split(message.text)
             self._said(self._user, typed)
             if hosted:
                 # A host passes on files and command output too, so this cannot count as the operator's.
-                self._results.add(self._serial, _Text(self._serial, _cut(hosted, MAX_SAID)))
-        elif isinstance(message, Instructed):
-            self._said(self._operator, message.text)
-        elif isinstance(message, Gap) and message.dropped:
+                self._results.add(_Text(self._serial, _cut(hosted, MAX_SAID)))
+        elif type(message) is Instructed:
+            if all(message.text != said.text for said in self._operator.texts):
+                self._said(self._operator, message.text)
+        elif type(message) is Gap and message.dropped:
             self._forget()
 
     def called(self, call: str, arguments: Arguments) -> None:
         """What ``note`` keeps of a ``Proposed``."""
-        self._serial += 1
-        passed = "\n".join(leaves(arguments))
-        kept = _cut(passed, MAX_ARGUMENTS // 2)
-        self._open.add(call, _Text(self._serial, kept, whole=kept is passed))
+        calls = self._open
+        calls[call] = _cut("\n".join(leaves(arguments)), MAX_ARGUMENTS)
+        while len(calls) > 1 and (len(calls) > _MAX_OPEN or sum(map(len, calls.values())) > 2 * MAX_ARGUMENTS):
+            del calls[next(iter(calls))]
 
     def _said(self, window: _Window, text: str) -> None:
-        text = _cut(text, MAX_SAID * 3 // 4)
-        window.add(text, _Text(self._serial, text))
+        window.add(_Text(self._serial, _cut(text, MAX_SAID * 3 // 4)))
 
     def _returned(self, result: Returned) -> None:
-        sent = self._open.pop(result.call)
+        passed, text = self._open.pop(result.call, None), result.text
         if result.status is Status.NOT_RUN:
             return
-        if sent and guess_irreversible(result.tool):
-            self._written.add(sent.serial, sent)
-        text = _cut(result.text, MAX_RESULTS * 3 // 4)
-        whole = sent is not None and sent.whole and result.status is Status.OK and text is result.text
-        kept = _Text(self._serial, text, result.tool, result.call, sent.text if sent else "", whole)
-        self._results.add(self._serial, kept)
+        self._serial += 1
+        whole = passed is not None and len(passed) <= MAX_ARGUMENTS and result.status is Status.OK
+        if len(text) > _LONGEST_RESULT:
+            text, whole = _cut(text, _LONGEST_RESULT), False
+        self._results.add(_Text(self._serial, text, result.tool, result.call, passed or "", whole))
+        if passed and guess_irreversible(result.tool):
+            self._written.add(_Text(self._serial, passed))
 
     def trace(self, value: Any) -> Trace:
         """The strongest source of a string or a number, and the weakest among the parts of a list or a table.
@@ -196,7 +198,7 @@ class Sources:
         """Every source of one string: the strongest first and, among equals, the earliest."""
         needle = Needle(part)
         for source, window in ((SourceKind.USER, self._user), (SourceKind.OPERATOR, self._operator)):
-            for said in window.texts.values():
+            for said in window.texts:
                 if needle.probe in said.lower and (span := needle.find(said.text, said.lower)):
                     yield Trace(source, part, excerpt=_around(said.text, span))
         inside = []
@@ -211,12 +213,10 @@ class Sources:
 
     def _independent(self, needle: Needle) -> Iterator[_Text]:
         """The results that may have the value, other than because the agent passed it or had stored it."""
-        for result in self._results.texts.values():
-            if needle.probe in result.lower and not needle.is_among(result.passed):
-                writes = self._written.texts.values()
-                if any(write.serial < result.serial and needle.is_among(write.text) for write in writes):
-                    return
-                yield result
+        found = [result for result in self._results.texts if needle.probe in result.lower]
+        if found:
+            stored = next((write.serial for write in self._written.texts if needle.is_among(write.text)), self._serial)
+            yield from (each for each in found if each.serial <= stored and not needle.is_among(each.passed))
 
 
 def _cut(text: str, most: int) -> str:
