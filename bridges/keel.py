@@ -36,6 +36,9 @@ class Keel(Runtime[Style]):
     Outside a block it opens on first use, as if by ``with``, and closes at exit.
     """
 
+    _waits_for_calls = False
+    """Its host waits for each call to be taken in, in every mode."""
+
     def __init__(
         self: "Keel[Sync]",
         config: str | os.PathLike[str] | Config | None = None,
@@ -136,7 +139,7 @@ class Keel(Runtime[Style]):
             bridge = RBridge(self._settings)
             outside.consults = {**outside.consults, Actor.DRIVE: bridge.consult}
             outside.services = [bridge.serve]
-        outside.inspector = _inspector(self._config, enforcing=bool(plan.essential))
+        outside.inspector = _inspector(self._config, enforcing=bool(plan.essential) or self._waits_for_calls)
         return outside
 
 

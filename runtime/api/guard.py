@@ -8,7 +8,6 @@ from functools import partial
 from typing import Any, TypeAlias
 
 from turnkeel.actors.approvals.messages import Approval, ApprovalsAsked, Decided, Granted
-from turnkeel.actors.clarify.tools import lags
 from turnkeel.actors.digest import fingerprint
 from turnkeel.actors.messages import (
     AgentSaid,
@@ -74,7 +73,7 @@ class Guard:
 
     def enforces(self, tool: str) -> bool:
         """Whether a call of ``tool`` waits for its verdict, which it does not if its own mode lags behind."""
-        return self.enforcing and not lags(self.plan.settings, tool)
+        return self.enforcing and not self.plan.lags(tool)
 
     def tell(self, message: Input | Resent | None, need: Need = Need.NOTHING) -> None:
         self._host.tell(Job(self.key, message, need))

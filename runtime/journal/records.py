@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any
 
-from attrs import evolve, frozen
+from attrs import define, evolve, frozen
 
 from turnkeel.actors import messages
 from turnkeel.actors.approvals.messages import Authorized, Closed
@@ -24,7 +24,7 @@ PRUNED = "Pruned"
 PRUNED_PREFIX = '{"pruned":"'
 
 
-@frozen
+@define
 class Entry:
     """A record that has no place in the chain yet."""
 

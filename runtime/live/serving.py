@@ -4,12 +4,12 @@ import logging
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
+from operator import attrgetter
 from typing import Any, Protocol, TypeAlias
 
 import trio
 from attrs import Factory, define, evolve
 
-from turnkeel.actors.clarify.tools import limits_for, needs_store
 from turnkeel.actors.commands import Footprint
 from turnkeel.actors.messages import Declared, Gap, Input, Proposed
 from turnkeel.actors.modes import Actor
@@ -33,6 +33,7 @@ BATCH = 128
 MAX_BACKLOG = 50_000
 """Records kept in memory while the store is away. Past this, messages are dropped and counted."""
 _RACES = 100
+_IS_DURABLE = attrgetter("durable")
 
 Listener: TypeAlias = Callable[[str, Step], None]
 """Is shown each finished step with its session's id, after the store has it if it is durable. It must not block."""
@@ -73,6 +74,7 @@ class Server:
         self._secrets = secrets
         self._inspector = outside.inspector
         self._inspections = trio.CapacityLimiter(4)
+        self._counting = trio.Semaphore(1)
         self._listeners = listeners
         self.tools = ToolWatch(plan.settings)
         # Outside code takes its time over each message, and a call must not queue behind many of those.
@@ -122,14 +124,26 @@ class Server:
             return None
         if type(message) is Proposed and self._inspector and self._inspector.applies(message):
             message = yield self._inspection(self._inspector, session, message)
-        if type(message) is Proposed and limits_for(self._plan.settings, message.tool):
-            # Nobody waits for this call, so without the store it is judged as if it were the first.
-            with suppress(StoreError):
-                yield from self._finish(session)
-                yield from self._count(session)
-                message = yield partial(self._writer.use, partial(_stamp, session, message))
+        if type(message) is Proposed and self._plan.limited(message.tool):
+            return (yield from self._counted(session, message))
         step = Step(message)
         yield from session.fold.take(step)
+        return step
+
+    def _counted(self, session: Resident, call: Proposed) -> Work[Step]:
+        """A limited call that nobody waits for. It cannot lose a race, so such calls take turns to be counted."""
+        yield self._counting.acquire
+        try:
+            # Without the store, it is judged as if it were the first.
+            with suppress(StoreError):
+                yield from self._count(session)
+                call = yield partial(self._writer.use, partial(_stamp, session, call))
+            step = Step(call)
+            yield from session.fold.take(step)
+            with suppress(StoreError):
+                yield from self._count(session)
+        finally:
+            self._counting.release()
         return step
 
     def _inspection(self, inspector: Inspector, session: Resident, call: Proposed) -> Callable[[], Awaitable[Proposed]]:
@@ -141,10 +155,10 @@ class Server:
         call = self._admitted(session, job.message)
         if self._inspector and self._inspector.applies(call):
             call = yield self._inspection(self._inspector, session, call)
-        if not needs_store(self._plan.settings, call):
+        if not self._plan.needs_store(call):
             step = Step(call)
             yield from session.fold.take(step)
-            if not any(event.durable for event in step.events) or (yield from self._commit(session, step)):
+            if not any(map(_IS_DURABLE, step.events)) or (yield from self._commit(session, step)):
                 return step
         return (yield from self._durably(session, job, call))
 
@@ -172,6 +186,7 @@ class Server:
 
     def _count(self, session: Resident) -> Work[bool]:
         """Store what earlier calls used up or gave back, so that the next is judged on it. False if a race was lost."""
+        yield from self._finish(session)
         return not any(entry.indexed for entry in session.pending) or bool((yield self._sync(session)))
 
     def _sync(self, session: Resident, *, withdraw: bool = False) -> Callable[[], Awaitable[bool]]:

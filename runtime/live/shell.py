@@ -85,15 +85,17 @@ class Shell:
                     nursery.start_soon(self._consult_and_step, self._consult, relay, mail)
 
     def _step(self, session: SessionLog, mail: Mail) -> None:
-        check, core, states = self._check, self._core, session.fold.states
-        for position, (step, message) in enumerate(mail):
-            if check not in step.failed:
-                try:
-                    states[check], events = core.step(states[check], message)
-                except Exception as error:
-                    self._crashed(session, mail[position:], error)
-                    return
-                step.events += events
+        check, advance, states = self._check, self._core.step, session.fold.states
+        state, remaining = states[check], iter(mail)
+        try:
+            for step, message in remaining:
+                if check not in step.failed:
+                    state, events = advance(state, message)
+                    if events:
+                        step.events += events
+        except Exception as error:
+            self._crashed(session, [(step, message), *remaining], error)
+        states[check] = state
 
     def _crashed(self, session: SessionLog, missed: Mail, error: Exception) -> None:
         session.suspect.add(self._check)

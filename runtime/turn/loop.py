@@ -10,7 +10,6 @@ from typing import Any, TypeAlias, TypeVar
 
 from attrs import Factory, define, frozen
 
-from turnkeel.actors.clarify.tools import lags, needs_store
 from turnkeel.actors.handoff import handoff
 from turnkeel.actors.messages import Action, Event, Proposed, Ruling, Settled
 from turnkeel.runtime.turn.plan import Plan
@@ -74,16 +73,23 @@ def hear(plan: Plan, states: Mapping[str, Any], checks: Sequence[str], steps: Se
         inputs, events, weighs, ignores = plan.routes[check]
         mail: Mail = []
         for step in steps:
-            message = step.message
-            if weighs and step.events:
-                mail += [(step, event) for event in step.events if type(event) is Ruling]
-            if type(message) in inputs and (mail or not ignores or not ignores(states[check], message)):
+            message, said = step.message, step.events
+            if weighs and said:
+                mail += [(step, event) for event in said if type(event) is Ruling]
+            # The state is what the message would meet only if nothing is before it.
+            idle = ignores and not mail and not step.recorded and ignores(states[check], message)
+            if type(message) in inputs and not idle:
                 mail.append((step, message))
-            for event in step.events if events else ():
-                if type(event) in events and (step.announced or type(event) is not Settled):
-                    mail.append((step, event))
+            if step.announced:
+                mail += [(step, event) for event in said if type(event) in events or _is_outcome(plan, check, event)]
+            elif said and not events.isdisjoint(map(type, said)):
+                mail += [(step, event) for event in said if type(event) in events]
         if mail:
             yield check, mail
+
+
+def _is_outcome(plan: Plan, check: str, event: Event) -> bool:
+    return type(event) is Settled and check in plan.told
 
 
 def settle(plan: Plan, step: Step, outcome: Action | None = None) -> Rounds:
@@ -104,10 +110,10 @@ def settle(plan: Plan, step: Step, outcome: Action | None = None) -> Rounds:
     settled = Settled(call=call.call, tool=call.tool, action=action, enforced=enforced)
     step.events.append(settled)
     approved = any(map(_IS_APPROVED, rulings.values()))
-    step.announced = enforced is not Action.PROCEED or approved or needs_store(plan.settings, call)
+    step.announced = enforced is not Action.PROCEED or approved or plan.needs_store(call)
     if step.announced:
         for check in plan.leading:
-            if Settled in plan.routes[check].events:
+            if check in plan.told:
                 yield check, [(step, settled)]
     step.stopped = enforced is not Action.PROCEED or not (
         plan.essential.isdisjoint(step.failed) or _beyond_stopping(plan, call)
@@ -115,4 +121,4 @@ def settle(plan: Plan, step: Step, outcome: Action | None = None) -> Rounds:
 
 
 def _beyond_stopping(plan: Plan, call: Proposed) -> bool:
-    return call.past or lags(plan.settings, call.tool)
+    return call.past or plan.lags(call.tool)

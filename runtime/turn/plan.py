@@ -2,12 +2,13 @@
 
 import importlib
 from collections.abc import Callable, Mapping
-from functools import cache
+from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple, cast
 
+from turnkeel.actors.clarify import tools
 from turnkeel.actors.core import Core
 from turnkeel.actors.identity.settings import DEFAULT_ENCODER
-from turnkeel.actors.messages import Event, Gap, Ruling
+from turnkeel.actors.messages import Event, Gap, Proposed, Ruling, Settled
 from turnkeel.actors.modes import Actor, Mode
 from turnkeel.actors.registry import Check, Veto, checks
 from turnkeel.actors.settings import Settings
@@ -15,6 +16,7 @@ from turnkeel.actors.settings import Settings
 RELEASE = "0.2.0"
 FIRST_RELEASE = "0.1.0"
 """It wrote no versions into its journals."""
+_TOOLS = 4096
 
 
 def core_of(name: str) -> Core:
@@ -42,7 +44,7 @@ class Route(NamedTuple):
 def _route(core: Core) -> Route:
     events = frozenset(kind for kind in core.HANDLES if issubclass(kind, Event))
     inputs = frozenset({*core.HANDLES, Gap}) - events
-    return Route(inputs, events - {Ruling}, Ruling in events, getattr(core, "ignores", None))
+    return Route(inputs, events - {Ruling, Settled}, Ruling in events, getattr(core, "ignores", None))
 
 
 class Plan:
@@ -68,11 +70,24 @@ class Plan:
         """Whether a call can be held for a person's answer."""
         self.cores = {name: core_of(name) for name in self.active}
         self.routes = {name: _route(core) for name, core in self.cores.items()}
+        self.told = frozenset(name for name, core in self.cores.items() if Settled in core.HANDLES)
+        # What the config says of a tool is asked several times a call.
+        self.lags: Callable[[str], bool] = lru_cache(_TOOLS)(partial(tools.lags, settings))
+        self.limited: Callable[[str], object] = lru_cache(_TOOLS)(partial(tools.limits_for, settings))
+        self._weighty: dict[tuple[str, object], bool] = {}
         self.remembers = release != FIRST_RELEASE
         """Whether a check that is switched off keeps its state."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Plan, (self.settings, self.policy, self.versions, self.release)
+
+    def needs_store(self, call: Proposed) -> bool:
+        """Whether ``call`` is irreversible or limited."""
+        if call.effects is not None or len(self._weighty) > _TOOLS:
+            return tools.needs_store(self.settings, call)
+        if (known := self._weighty.get((call.tool, call.hint))) is None:
+            known = self._weighty[call.tool, call.hint] = tools.needs_store(self.settings, call)
+        return known
 
     def outdated(self) -> list[str]:
         """What has changed, since the journal was written, in the code that judged it."""

@@ -4,6 +4,7 @@ import contextlib
 import io
 import json
 import logging
+import os
 import random
 import resource
 import statistics
@@ -21,7 +22,7 @@ from turnkeel import Keel
 from turnkeel.cli import main
 
 ROOT = Path(__file__).resolve().parents[2]
-AIRLINE = ROOT.parent / "shared" / "data" / "tau-airline" / "gpt-4o-airline.json"
+AIRLINE = Path(os.environ.get("TAU_AIRLINE") or ROOT.parent / "shared/data/tau-airline/gpt-4o-airline.json")
 PROSE = "please send the invoice to our new address and tell your customer that we have a refund for this order"
 WORDS = PROSE.split()
 
@@ -60,6 +61,45 @@ def short_sessions(folder):
     print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
 
 
+def _write_turns(folder, turns):
+    dice = random.Random(turns)
+
+    def look_up(query):
+        return " ".join(dice.choices(WORDS, k=30)) + f" reference R{dice.getrandbits(40)}"
+
+    with Keel(write_config(folder)) as keel:
+        session = keel.session("chat")
+        tool = session.tool(look_up)
+        for turn in range(turns):
+            if turn % 10 == 0:
+                session.user_said(f"Find order {turn} for me")
+            tool(query=f"{dice.choice(WORDS)} invoice {turn}")
+
+
+def _reopen(folder):
+    """From making the keel to the result of the session's first call."""
+
+    def look_up(query):
+        return "found"
+
+    began = time.perf_counter()
+    with Keel(folder / "turnkeel.toml") as keel:
+        keel.session("chat").tool(look_up)("again")
+        return time.perf_counter() - began
+
+
+def _reopening():
+    with tempfile.TemporaryDirectory() as short, tempfile.TemporaryDirectory() as long:
+        _write_turns(Path(short), 500)
+        _write_turns(Path(long), 50_000)
+        times = [(_reopen(Path(short)), _reopen(Path(long))) for _ in range(9)]
+    return [
+        _row("reopening 500 turns, ms", [short * 1000 for short, _ in times]),
+        _row("reopening 50,000 turns, ms", [long * 1000 for _, long in times]),
+        _row("the second over the first", [long / short for short, long in times]),
+    ]
+
+
 def _audit_ratio():
     text = AIRLINE.read_text()
     # One parse is so short that a full garbage collection, if it fell there, would flatter the ratio.
@@ -70,9 +110,9 @@ def _audit_ratio():
     return (time.perf_counter() - began) / parse
 
 
-def _row(case, values, target):
+def _row(case, values):
     spread = f"{min(values):.2f} to {max(values):.2f}"
-    return {"case": case, "value": round(statistics.median(values), 2), "spread": spread, "at most": target}
+    return {"case": case, "value": round(statistics.median(values), 2), "spread": spread}
 
 
 def run():
@@ -81,13 +121,13 @@ def run():
     for _ in range(3):
         with tempfile.TemporaryDirectory() as folder:
             growth.append(trio.run(_long_session, Path(folder)))
-    rows = [_row("turn 10,000 over turn 100", growth, 1.5)]
+    rows = [_row("turn 10,000 over turn 100", growth), *_reopening()]
     with tempfile.TemporaryDirectory() as folder:
         program = f"from tests.benchmarks.bench_scale import short_sessions; short_sessions({folder!r})"
         peak = subprocess.run([sys.executable, "-c", program], cwd=ROOT, capture_output=True, check=True).stdout
-    rows.append(_row("peak MB with 10,000 short sessions", [float(peak)], 500))
+    rows.append(_row("peak MB with 10,000 short sessions", [float(peak)]))
     if AIRLINE.exists():
-        rows.append(_row("audit of the airline file over json.loads", [_audit_ratio() for _ in range(12)][1:], 40))
+        rows.append(_row("audit of the airline file over json.loads", [_audit_ratio() for _ in range(12)][1:]))
     else:
-        print(f"left out: the audit, since {AIRLINE} is missing")
+        print("left out: the audit. Set TAU_AIRLINE to the path of tau-bench's gpt-4o-airline.json")
     return rows

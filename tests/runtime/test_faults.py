@@ -9,6 +9,7 @@ from tests.support import Bank, assert_sound, events, exported, held, write_conf
 from turnkeel import Denied, Keel
 from turnkeel.actors.messages import Proposed, Settled, UserSaid
 from turnkeel.actors.modes import Actor
+from turnkeel.bench import Directory
 from turnkeel.runtime.live import engine, inbox
 from turnkeel.runtime.turn.plan import core_of
 
@@ -39,7 +40,7 @@ def test_under_observe_a_crash_changes_nothing_for_the_host(tmp_path, monkeypatc
     bank = Bank()
     with Keel(write_config(tmp_path, "observe")) as keel:
         sabotage(monkeypatch, actor, lambda message: type(message).__name__ not in ("Opened", "Gap"), crash)
-        pay = keel.session("chat").tool(bank.send_money)
+        pay = keel.session("chat").tool(bank.send_money, effect=Directory(tmp_path / "none", lambda _: {}))
         assert [pay(IBAN, 5), pay(IBAN, 6)] == [f"sent 5 to {IBAN}", f"sent 6 to {IBAN}"]
     monkeypatch.undo()
     assert {fault["actor"] for fault in events(tmp_path / "store.db", "Fault")} == {actor}
