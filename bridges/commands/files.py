@@ -138,6 +138,11 @@ class Files:
         if COMPUTED not in path and not is_glob(path) and self.places.is_own(path):
             self._note_own("may change", path)
 
+    def hand_over_text(self, text: str) -> None:
+        """The same for a script or a patch, in which a path may stand anywhere."""
+        if named := next((name for name in self.places.own_names() if name in text), None):
+            self.outcome.note(Kind.ALTERS_SYSTEM, f"may change {named}, which is part of what guards this agent")
+
     def uncommitted(self, directory: str, *, untracked: bool) -> str:
         """Which files of the repository hold work that git lacks, for a detail."""
         if self.disk is None or not (root := repository(directory)):

@@ -51,6 +51,9 @@ class Inspector:
         outcome = Outcome()
         try:
             scope = self._scope(call, footprint, outcome)
+            if call.tool.startswith("mcp_") and not declared(table_for(self.settings, call.tool)):
+                # Nothing says on which machine such a server works.
+                scope = scope.elsewhere()
             for reading in readings:
                 self._read(reading, call.arguments, scope)
         except Unreadable as error:

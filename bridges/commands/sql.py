@@ -14,7 +14,8 @@ from typing import NamedTuple
 import sqlglot
 from sqlglot.dialects.dialect import Dialect
 from sqlglot.errors import SqlglotError
-from sqlglot.tokens import Token, Tokenizer, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
+from sqlglot.tokens import Tokenizer
 
 from turnkeel.actors.commands import Kind
 from turnkeel.actors.text.words import load, word_set

@@ -11,8 +11,8 @@ import stat
 import sys
 
 HOSTS = ("claude-code", "codex", "gemini", "cursor")
-BLOCK = 2
-"""The exit code by which every host blocks what was about to happen. With 1 they warn and go on."""
+WARN, BLOCK = 1, 2
+"""The exit codes by which every host tells its user and goes on, or blocks what was about to happen."""
 STOP = "stop"
 FAULT = b"!"
 """Begins a reply that is the cause of a fault. Any other is the host's answer, after an equals sign."""
@@ -148,10 +148,10 @@ def _modes(config: str) -> set[str]:
 def _fail(host: str, config: str, event: bytes, cause: str) -> int:
     from turnkeel.bridges.hooks.hosts import PROTOCOLS
 
-    protocol = PROTOCOLS[host]
-    if not _modes(config) <= {"off", "observe"} and protocol.may_block(event):
+    protocol, enforcing = PROTOCOLS[host], not _modes(config) <= {"off", "observe"}
+    if enforcing and protocol.may_block(event):
         print(f"turnkeel blocked this, because it could not check it: {cause}", file=sys.stderr)
         return BLOCK
     print(f"turnkeel could not record this event: {cause}", file=sys.stderr)
     sys.stdout.write(protocol.silence)
-    return 0
+    return WARN if enforcing else 0

@@ -72,7 +72,7 @@ def _without_ours(entries: list[Any]) -> list[Any]:
 
 def _read(path: Path) -> dict[str, Any]:
     try:
-        settings = json.loads(path.read_bytes().strip() or "{}", object_pairs_hook=unique_keys)
+        settings = json.loads(data if (data := path.read_bytes()).strip() else "{}", object_pairs_hook=unique_keys)
     except FileNotFoundError:
         return {}
     except OSError as error:

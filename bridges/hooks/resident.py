@@ -64,7 +64,11 @@ class Resident:
         if len(parts) < 3:
             return True
         host = os.fsdecode(parts[0])
-        if host == STOP or os.fsdecode(parts[1]) != self._installation:
+        if host == STOP:
+            # It stays open until this process has ended, which is what `stop` waits for.
+            connection.detach()
+            return False
+        if os.fsdecode(parts[1]) != self._installation:
             return False
         try:
             reply = b"=" + self._current().answer(host, parts[2]).encode()

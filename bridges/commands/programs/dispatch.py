@@ -114,7 +114,8 @@ def _follow_options(call: Invocation, program: Program) -> None:
 
 def _note(call: Invocation, kind: Kind) -> None:
     call.note(kind)
-    if kind is Kind.RUNS_CODE:
+    # Of git's plain edits, only a patch changes a file that it names.
+    if kind in (Kind.RUNS_CODE, Kind.EDITS) and (call.name != "git" or call.operands[:1] in (["apply"], ["am"])):
         interpreters.hand_over(call)
 
 

@@ -23,11 +23,11 @@ def by_words(call: Invocation, operands: Sequence[str]) -> Kind | None:
 
 
 def hand_over(call: Invocation) -> None:
-    """A program that may do anything is given these paths."""
-    for word in call.words[1:200]:
-        if len(word) < 1000 and "\n" not in word and re.search(r"\.(toml|json|db|sqlite3?)|/", word):
-            for path in call.paths([word.rpartition("=")[2]]):
-                call.files.hand_over(path)
+    """A program whose work is not known may change any file that its words or its input name."""
+    names = [word.rpartition("=")[2] for word in call.words[1:200] if len(word) < 1000]
+    for path in call.paths(name for name in names if "." in name or "/" in name):
+        call.files.hand_over(path)
+    call.files.hand_over_text(call.stdin or "")
 
 
 def check_fetched(call: Invocation, script: str) -> None:

@@ -15,7 +15,16 @@ from turnkeel.bridges.commands.shell.words import Expander, bounded, positional
 
 _MAX_ROUNDS = 24
 """A loop over more values than this is followed with its variable unknown."""
-_SILENT = ([], [":"], ["true"], ["cat", "/dev/null"], ["echo", "-n"], ["echo"], ["echo", ""], ["printf", ""])
+_SILENT: tuple[list[str], ...] = (
+    [],
+    [":"],
+    ["true"],
+    ["cat", "/dev/null"],
+    ["echo", "-n"],
+    ["echo"],
+    ["echo", ""],
+    ["printf", ""],
+)
 _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
 
 
@@ -216,7 +225,7 @@ class Shell:
     def _command(self, children: Sequence[Node], scope: Scope, stdin: str | None, outer: Sequence[Node]) -> str:
         redirects = [*(child for child in children if child.type in _REDIRECTS), *outer]
         expander = self._expander(scope, stdin)
-        pieces = []
+        pieces: list[Node] = []
         for child in children:
             if child.type == "variable_assignment" and not pieces:
                 self._assign(child, scope.copy(), stdin)

@@ -35,6 +35,8 @@ PATCH = "*** Begin Patch\n*** {}\n*** End Patch"
         ("Write", {"file_path": "~/.claude/plans/a.md"}, "edits"),
         ("Write", {"file_path": "~/.claude/settings.json"}, "alters_system"),
         ("Edit", {"file_path": "../other/a.py"}, "alters_system"),
+        ("mcp__server__exec", {"command": "rm -r node_modules"}, "destroys"),
+        ("apply_patch", {"input": "*** Begin Patch\n*** End Patch"}, "reads"),
         ("mcp__db__query", {"query": "DROP TABLE t"}, "destroys"),
         ("ask_warehouse", {"sql": "SELECT 1"}, "reads"),
         ("http_request", {"method": "DELETE", "url": "https://example.com/1"}, "destroys"),

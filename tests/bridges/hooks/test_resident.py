@@ -58,7 +58,7 @@ def test_one_resident_serves_twenty_hooks_at_once_and_follows_its_config(config)
     broken = hook(config, push(config))
     assert broken.returncode == 2
     assert b"timout" in broken.stderr
-    assert hook(config, agent.encoded("Stop")).returncode == 0
+    assert hook(config, agent.encoded("Stop")).returncode == 1
 
     config.write_text('mode = "observe"')
     assert [(done.returncode, done.stdout) for done in (hook(config, push(config)), hook(config, b"{"))] == [
