@@ -4,9 +4,10 @@ import logging
 import statistics
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
-from tests.benchmarks.bench_calls import CALLS, QUERIES, look_up, peer
+from tests.benchmarks.bench_calls import QUERIES, compare, look_up, on_trio, peer
 from tests.rules.shop import limit, rule
 from tests.support import write_config
 from turnkeel import Keel
@@ -33,15 +34,12 @@ def seconds_a_call(config, queries):
 
 
 def rules():
-    times = {"peer": [], "no rules": [], "ten rules": []}
-    for _ in range(ROUNDS):
-        for name, tail in ("peer", None), ("no rules", ""), ("ten rules", TEN_RULES):
-            with tempfile.TemporaryDirectory() as folder:
-                config = write_config(Path(folder), tail=tail or "")
-                times[name].append(peer(config.parent) if tail is None else seconds_a_call(config, QUERIES[:CALLS]))
-    added = [(ten - none) / theirs for theirs, none, ten in zip(*times.values(), strict=True)]
-    rows = [{"case": name, "µs": round(statistics.median(each) * 1e6, 1)} for name, each in times.items()]
-    return [*rows, {"case": "what the rules add, in peer's calls", "ratio": round(statistics.median(added), 3)}]
+    contenders = {"peer": peer, "no rules": on_trio, "ten rules": partial(on_trio, tail=TEN_RULES)}
+    *_, without, ten = rows = list(compare(contenders, ROUNDS))
+    return [
+        *rows,
+        {"case": "what the rules add", **{key: round(ten[key] - without[key], 2) for key in ("µs", "ratio")}},
+    ]
 
 
 def counted_before(folder, calls):

@@ -186,6 +186,17 @@ def test_repeated_ids_and_repeated_audits_each_get_a_session(tmp_path):
     assert turnkeel("verify", store).exit_code == turnkeel("replay", store).exit_code == 0
 
 
+@pytest.mark.parametrize("strict", [[], ["--strict"]])
+def test_a_store_gets_no_secret_and_changes_no_verdict(tmp_path, strict):
+    call = ("set_login", {"password": "hunter-2222", "card": "4412-9"}, '{"api_key": "sk-live-3333"}')
+    path, config = write(tmp_path / "c.jsonl", [chat("c", "Set my login", call)]), tmp_path / "t.toml"
+    config.write_text('[journal]\nredact = ["card"]\n')
+    stored, plain = (records(path, "--config", config, *strict, *more) for more in (["--store", tmp_path / "a.db"], []))
+    assert stored == plain
+    assert not re.search("hunter-2222|4412-9|sk-live-3333", turnkeel("export", tmp_path / "a.db").stdout)
+    assert turnkeel("replay", tmp_path / "a.db").exit_code == 0
+
+
 def test_an_audit_leaves_nothing_in_a_store_that_a_live_session_would_act_on(tmp_path):
     records(SAMPLE, "--store", tmp_path / "a.db")
     with open_store(tmp_path / "a.db") as store:

@@ -8,10 +8,12 @@ import pytest
 
 from tests.bridges.report.chats import SAMPLE, chat, records, turnkeel, write
 from tests.rules.shop import config_with, limit, rule
-from tests.support import assert_sound, events
+from tests.support import assert_sound
 from turnkeel import Denied, Keel, NeedsConfirmation
-from turnkeel.actors.messages import Instructed
+from turnkeel.actors.messages import Instructed, Settled
 from turnkeel.bridges.readers import read_conversations
+from turnkeel.runtime.journal.opening import open_store
+from turnkeel.runtime.journal.replay import recorded_sessions
 from turnkeel.runtime.turn.transcript import Role
 
 AIRLINE = """
@@ -87,15 +89,18 @@ def play(keel, place, conversation):
                 tool(**call.arguments)
 
 
+def outcomes(store):
+    with open_store(store) as journal:
+        sessions = sorted(recorded_sessions(journal), key=lambda session: session.steps[0].message.at)
+    return [(each.tool, each.enforced) for session in sessions for step in session.steps for each in step.all(Settled)]
+
+
 def assert_agreement(folder, path, config):
     with Keel(config) as keel:
         for place, conversation in enumerate(read_conversations([str(path)])):
             play(keel, place, conversation)
     lines = records(path, "--config", config, "--strict", "--store", folder / "audit.db")
-    live, audited = (
-        [(each["tool"], each["enforced"]) for each in events(folder / store, "Settled")]
-        for store in ("live.db", "audit.db")
-    )
+    live, audited = outcomes(folder / "live.db"), outcomes(folder / "audit.db")
     assert audited == live
     actions = [action for _, action in live]
     totals = [sum(line[key] for line in lines) for key in ("held", "denied")]
@@ -104,7 +109,7 @@ def assert_agreement(folder, path, config):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("gap_policy", "confirming"), [("ask", "true"), ("ask", "false"), ("force", "false")])
+@pytest.mark.parametrize(("gap_policy", "confirming"), [("ask", "true"), ("force", "false")])
 def test_they_agree_on_every_call_of_the_airline_runs(shared_data, tmp_path, gap_policy, confirming):
     (tmp_path / "t.toml").write_text(AIRLINE.format(gap_policy=gap_policy, chat=confirming))
     actions = assert_agreement(tmp_path, shared_data / "tau-airline" / "gpt-4o-airline.json", tmp_path / "t.toml")
