@@ -11,12 +11,12 @@ from turnkeel.bridges.readers.found import BOOKKEEPING, Aside, Found, Place, Unr
 from turnkeel.bridges.readers.logs import exchanges, single_messages
 from turnkeel.bridges.readers.logs.exchanges import is_table, labels_of, own_id, read_exchange, session_of
 from turnkeel.bridges.readers.logs.threads import fingerprint
-from turnkeel.bridges.readers.registry import Record, format_of
+from turnkeel.bridges.readers.registry import AnyFormat, Record, format_of
 from turnkeel.bridges.readers.spans.content import Span
 from turnkeel.bridges.wire.blocks import kind_of
 from turnkeel.bridges.wire.bodies import is_failure, is_response
 from turnkeel.bridges.wire.fields import Object, as_object, fields_of, step, unquoted, wrong
-from turnkeel.bridges.wire.messages import are_plain, is_message, list_items
+from turnkeel.bridges.wire.messages import has_only_plain_fields, is_message, list_items
 from turnkeel.bridges.wire.streams import is_event
 from turnkeel.bridges.wire.tools import hints_in, tools_in
 from turnkeel.runtime.errors import InputError
@@ -43,10 +43,12 @@ def _unknown(value: Any, place: Place) -> Found:
 
 def _is_log(members: Any) -> bool:
     opening = members[:3] if isinstance(members, list) else []
-    return not are_plain(opening) and any(isinstance(format_of(fields_of(member)), type) for member in opening)
+    return not has_only_plain_fields(opening) and any(
+        isinstance(format_of(fields_of(member)), type) for member in opening
+    )
 
 
-def _format(record: Any) -> Format[Record] | type[Log] | None:
+def _format(record: Any) -> AnyFormat | None:
     found = format_of(record) if isinstance(record, dict) else None
     # The entries of a log may pass for messages, and what holds them is then a wrapper.
     return None if found is exchanges.HISTORY and _is_log(record[exchanges.history_key(record)]) else found
@@ -61,7 +63,7 @@ def _is_message_list(members: list[Any]) -> bool:
     """Whether these are the messages of one conversation. A table of messages from several is read row by row."""
     if not any(map(is_message, members)) or all(map(is_response, members)) or _is_log(members):
         return False
-    others = (member for member in members if not are_plain([member]) and kind_of(member) != "message")
+    others = (member for member in members if not has_only_plain_fields([member]) and kind_of(member) != "message")
     return all(_format(member) in (None, single_messages.FORMAT) for member in others) and not is_table(members)
 
 
@@ -191,7 +193,7 @@ def _listed(members: list[Any], place: Place, depth: int) -> Iterator[Found]:
         yield from _parts({"messages": members}, kind, place._replace(implied=".messages"))
     elif _is_message_list(members):
         conversation = Conversation(id=session_of(members[0]), items=tuple(list_items(members)))
-        yield Found(place, conversation, () if are_plain(members) else place.sightings(members))
+        yield Found(place, conversation, () if has_only_plain_fields(members) else place.sightings(members))
     elif _holds_transcripts(members, depth):
         yield from _all([(unquoted(each), place.then(step(index))) for index, each in enumerate(members)], depth + 1)
     else:
@@ -215,7 +217,7 @@ class Records:
         self._sightings: list[Sighting] = []
         self._preamble: list[tuple[Object, Place]] = []
 
-    def _format(self, value: Any) -> Format[Record] | type[Log] | None:
+    def _format(self, value: Any) -> AnyFormat | None:
         """Hosts add types of entry all the time, so an open log is given what no format knows."""
         if self._log is None or not isinstance(value, dict):
             return _format(value)

@@ -1,5 +1,6 @@
 """Every format that is read. The first that matches a record reads it, so the general ones come last."""
 
+from functools import lru_cache
 from typing import TypeAlias
 
 from turnkeel.bridges.readers.coding import (
@@ -23,47 +24,55 @@ from turnkeel.runtime.turn.transcript import Conversation
 
 Record: TypeAlias = Conversation | exchanges.Exchange | single_messages.Said | content.Span | atif.Trajectory
 
-FORMATS: list[Format[Record] | type[Log]] = [
-    gemini.GeminiLog,
-    claude_code.ClaudeCodeLog,
-    codex.RolloutLog,
-    codex.ExecLog,
-    copilot.CopilotLog,
-    cursor.CursorLog,
-    openhands.EventLog,
-    openhands.SdkLog,
-    openhands.PAIRED_HISTORY,
-    pi.PiLog,
-    cline.FORMAT,
-    opencode.FORMAT,
-    swe_agent.FORMAT,
-    swe_agent.MINI,
-    adk.EventLog,
-    adk.EVAL_CASE,
-    atif.FORMAT,
-    autogen.MessageLog,
-    autogen.TEAM_STATE,
-    inspect_ai.LOG,
-    inspect_ai.SAMPLE,
-    langgraph.CheckpointLog,
-    letta.LettaLog,
-    sharegpt.FORMAT,
-    smolagents.StepLog,
-    braintrust.FORMAT,
-    jaeger.FORMAT,
-    langfuse.FORMAT,
-    langsmith.FORMAT,
-    openai_agents.FORMAT,
-    content.OTLP,
-    exchanges.HISTORY,
-    content.FLAT,
-    single_messages.FORMAT,
-    exchanges.FORMAT,
+AnyFormat: TypeAlias = Format[Record] | type[Log]
+
+FORMATS: list[tuple[AnyFormat, str]] = [
+    (gemini.GeminiLog, "sessionId type"),
+    (claude_code.ClaudeCodeLog, "type"),
+    (codex.RolloutLog, "payload record_type instructions"),
+    (codex.ExecLog, "type"),
+    (copilot.CopilotLog, "data"),
+    (cursor.CursorLog, "message"),
+    (openhands.EventLog, "action observation"),
+    (openhands.SdkLog, "kind"),
+    (openhands.PAIRED_HISTORY, "history"),
+    (pi.PiLog, "type"),
+    (cline.FORMAT, "messages"),
+    (opencode.FORMAT, "messages"),
+    (swe_agent.FORMAT, "trajectory"),
+    (swe_agent.MINI, "messages trajectory"),
+    (adk.EventLog, "author"),
+    (adk.EVAL_CASE, "conversation"),
+    (atif.FORMAT, "steps schema_version"),
+    (autogen.MessageLog, "content"),
+    (autogen.TEAM_STATE, "agent_states"),
+    (inspect_ai.LOG, "eval"),
+    (inspect_ai.SAMPLE, "epoch"),
+    (langgraph.CheckpointLog, "values"),
+    (letta.LettaLog, "message_type"),
+    (sharegpt.FORMAT, "conversations conversation messages items"),
+    (smolagents.StepLog, "observations task_images"),
+    (braintrust.FORMAT, "span_attributes"),
+    (jaeger.FORMAT, "spanID localEndpoint"),
+    (langfuse.FORMAT, "type observations"),
+    (langsmith.FORMAT, "run_type"),
+    (openai_agents.FORMAT, "object"),
+    (content.OTLP, ""),
+    (exchanges.HISTORY, ""),
+    (content.FLAT, ""),
+    (single_messages.FORMAT, ""),
+    (exchanges.FORMAT, ""),
 ]
+"""Each with the keys of which its records have at least one, so that few formats are asked about any record."""
 
 
-def format_of(record: Object) -> Format[Record] | type[Log] | None:
-    for candidate in FORMATS:
+@lru_cache(maxsize=256)
+def _candidates(keys: tuple[str, ...]) -> list[AnyFormat]:
+    return [each for each, marks in FORMATS if not marks or any(mark in keys for mark in marks.split())]
+
+
+def format_of(record: Object) -> AnyFormat | None:
+    for candidate in _candidates(tuple(record)):
         if candidate.matches(record):
             return candidate
     return None

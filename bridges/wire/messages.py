@@ -1,7 +1,7 @@
 """Lists of messages. Each message shows its own format, so a list may mix them."""
 
 from collections.abc import Iterable
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any
 
 from turnkeel.bridges.wire.blocks import (
@@ -59,8 +59,8 @@ _CONTENT = ("content", "parts", "text", "message", "blocks", "contents", "items"
 _CALL_KEYS = ("tool_calls", "toolCalls", "function_call", "functionCall")
 _READ = frozenset((*_CONTENT, *_CALL_KEYS, "additional_kwargs", "refusal", "audio", "reasoning_content", "reasoning"))
 _PLAIN = frozenset(("role", "content", "tool_calls", "function_call", "tool_call_id", "name"))
-_PLAIN_ROLES = ("user", "tool", "system")
-_TEXT_OR_NULL = (str, type(None))
+_PLAIN_ROLES = ("assistant", "user", "tool", "system")
+_TEXT_OR_NULL = frozenset((str, type(None)))
 _INCIDENTAL = frozenset(("role", "id", "name", "type", "status", "finish_reason", "tool_call_id", "timestamp"))
 
 
@@ -224,31 +224,29 @@ def items_of(messages: Iterable[Message]) -> list[Item]:
     return [item for group in groups for item in _items(group[0] if len(group) == 1 else joined(group))]
 
 
-def are_plain(sources: list[Any]) -> bool:
-    """Whether these are Chat Completions messages with text for content, and with no field that is not read."""
-    if set(map(type, sources)) != {dict} or not _PLAIN.issuperset(chain.from_iterable(sources)):
-        return False
-    for source in sources:
-        role = source.get("role")
-        if type(source.get("content")) not in _TEXT_OR_NULL or source.get("function_call"):
-            return False
-        if role != "assistant" and (role not in _PLAIN_ROLES or source.get("tool_calls")):
-            return False
-    return True
+def has_only_plain_fields(sources: Any) -> bool:
+    """Whether this is a list of messages with text for content, and with no field but those of Chat Completions."""
+    return (
+        isinstance(sources, list)
+        and set(map(type, sources)) == {dict}
+        and _PLAIN.issuperset(chain.from_iterable(sources))
+        and _TEXT_OR_NULL.issuperset(map(type, map(dict.get, sources, repeat("content"))))
+    )
 
 
-def _plain_item(source: Object) -> Item:
-    role, text = _ROLES[source["role"]], source.get("content") or ""
-    if source.get("tool_calls"):
-        return Item(role=role, text=text, calls=tuple(at(source, "tool_calls", _calls)))
-    if source["role"] == "tool":
-        return Item(role=role, text=text, ref=name_in(source, "tool_call_id"), tool=name_in(source, "name"))
-    return Item(role=role, text=text)
+def _plain_item(source: Object) -> Item | None:
+    role, text, calls = source.get("role"), source.get("content") or "", source.get("tool_calls")
+    if source.get("function_call") or role not in _PLAIN_ROLES or (calls and role != "assistant"):
+        return None
+    if role == "tool":
+        return Item(role=_ROLES[role], text=text, ref=name_in(source, "tool_call_id"), tool=name_in(source, "name"))
+    return Item(role=_ROLES[role], text=text, calls=tuple(at(source, "tool_calls", _calls)) if calls else ())
 
 
 def list_items(sources: list[Any]) -> list[Item]:
     """Most lists are plain Chat Completions, one item to a message, and reading those directly is twice as fast."""
-    return each(sources, _plain_item) if are_plain(sources) else items_of(read_list(sources))
+    items = list(filter(None, each(sources, _plain_item))) if has_only_plain_fields(sources) else []
+    return items if len(items) == len(sources) else items_of(read_list(sources))
 
 
 def one_reply(items: list[Item]) -> list[Item]:

@@ -113,6 +113,8 @@ def _reasoning_steps(text: str) -> Iterator[Item]:
 
 def _parsed(text: str, *, answered: bool) -> list[Item]:
     """What an assistant's text amounts to, or nothing if it holds no call."""
+    if not (answered or "<" in text or "Input:" in text):
+        return []
     text = without_thought(text)
     if calls := [
         call for tag in _JSON_TAG.finditer(text) for call in calls_in_json(tag[2].strip().removesuffix("\\n"))
@@ -146,10 +148,22 @@ def _results(item: Item) -> list[Item]:
     return results or [evolve(item, role=Role.TOOL, text=item.text[opening.end() if opening else 0 :])]
 
 
+def _has_loose_result(items: Sequence[Item]) -> bool:
+    """Whether a result follows a reply that has no call. It seldom does, and this is asked of every conversation."""
+    assistant, tool = Role.ASSISTANT, Role.TOOL
+    return any(
+        after.role is tool or after.text.startswith("<tool_response>")
+        for reply, after in pairwise(items)
+        if reply.role is assistant and not reply.calls
+    )
+
+
 def with_written_calls(items: Sequence[Item]) -> Sequence[Item]:
+    only_text = not any(item.calls for item in items)
+    if not (only_text or _has_loose_result(items)):
+        return items
     silent = {index for index, item in enumerate(items) if item.role is Role.ASSISTANT and not item.calls}
     answered = {index for index in silent if index + 1 < len(items) and _is_answer(items[index + 1])}
-    only_text = not any(item.calls for item in items)
     found = {
         index: parsed
         for index in (silent if only_text else answered)
@@ -167,12 +181,16 @@ def with_written_calls(items: Sequence[Item]) -> Sequence[Item]:
     return rewritten
 
 
+def _is_marked(text: str) -> bool:
+    return ("<" in text or "[TOOL" in text) and _MARKS.search(_CODE.sub("", without_thought(text))) is not None
+
+
 def hints_at_calls(items: Sequence[Item]) -> bool:
     """Whether no call was read, and yet a reply has the marks of one, or a tool answers it."""
     if any(item.calls for item in items):
         return False
     for reply, after in pairwise([*items, Item(role=Role.USER, text="")]):
         answered = after.ref != ATTACHMENT if after.role is Role.TOOL else _RESULT_TAG.match(after.text.lstrip())
-        if reply.role is Role.ASSISTANT and (answered or _MARKS.search(_CODE.sub("", without_thought(reply.text)))):
+        if reply.role is Role.ASSISTANT and (answered or _is_marked(reply.text)):
             return True
     return False

@@ -9,7 +9,7 @@ from turnkeel.bridges.wire.blocks import UNSPOKEN, kind_of
 from turnkeel.bridges.wire.bodies import is_failure, is_response, reply_message, request_items
 from turnkeel.bridges.wire.events import events_in, is_event_stream
 from turnkeel.bridges.wire.fields import Object, as_object, at, fields_of, first, name_in, scalars, unquoted, word_in
-from turnkeel.bridges.wire.messages import are_plain, is_message, items_of
+from turnkeel.bridges.wire.messages import has_only_plain_fields, is_message, items_of
 from turnkeel.bridges.wire.pydantic_ai import is_pydantic_ai
 from turnkeel.bridges.wire.streams import is_event, whole_response
 from turnkeel.bridges.wire.tools import definitions_in, read_hints, read_tools
@@ -269,7 +269,7 @@ def _not_plain(record: Object) -> Object:
     """A plain list of messages has no field that is not read, and it is most of a log, so it is not searched."""
     rest = dict(record)
     key = next((key for key in ("messages", "traj") if record.get(key)), "")
-    if key and isinstance(record[key], list) and are_plain(record[key]):
+    if key and has_only_plain_fields(record[key]):
         del rest[key]
     elif not key and isinstance(record.get("request"), dict):
         rest["request"] = _not_plain(record["request"])

@@ -31,7 +31,7 @@ def test_a_new_format_is_one_entry_in_the_registry(read, monkeypatch):
         matches=lambda record: "memo" in record,
         read=lambda record: Conversation(id="m", items=(Item(role=Role.USER, text=record["memo"]),)),
     )
-    monkeypatch.setattr(registry, "FORMATS", [memo, *registry.FORMATS])
+    monkeypatch.setattr(registry, "FORMATS", [(memo, "memo"), *registry.FORMATS])
     assert [told(found.items) for found in read({"runs": [{"memo": "Hi"}]})] == [[("user", "Hi", [])]]
 
 
