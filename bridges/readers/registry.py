@@ -1,74 +1,64 @@
 """Every format that is read. The first that matches a record reads it, so the general ones come last."""
 
 from functools import lru_cache
+from pkgutil import resolve_name
 from typing import TypeAlias
 
-from turnkeel.bridges.readers.coding import (
-    claude_code,
-    cline,
-    codex,
-    copilot,
-    cursor,
-    gemini,
-    opencode,
-    openhands,
-    pi,
-    swe_agent,
-)
 from turnkeel.bridges.readers.common.format import Format, Log
-from turnkeel.bridges.readers.frameworks import adk, atif, autogen, inspect_ai, langgraph, letta, sharegpt, smolagents
-from turnkeel.bridges.readers.logs import exchanges, single_messages
-from turnkeel.bridges.readers.spans import braintrust, content, jaeger, langfuse, langsmith, openai_agents
+from turnkeel.bridges.readers.frameworks.atif import Trajectory
+from turnkeel.bridges.readers.logs.exchanges import Exchange
+from turnkeel.bridges.readers.logs.single_messages import Said
+from turnkeel.bridges.readers.spans.content import Span
 from turnkeel.bridges.wire.fields import Object
 from turnkeel.runtime.turn.transcript import Conversation
 
-Record: TypeAlias = Conversation | exchanges.Exchange | single_messages.Said | content.Span | atif.Trajectory
-
+Record: TypeAlias = Conversation | Exchange | Said | Span | Trajectory
 AnyFormat: TypeAlias = Format[Record] | type[Log]
 
-FORMATS: list[tuple[AnyFormat, str]] = [
-    (gemini.GeminiLog, "sessionId type"),
-    (claude_code.ClaudeCodeLog, "type"),
-    (codex.RolloutLog, "payload record_type instructions"),
-    (codex.ExecLog, "type"),
-    (copilot.CopilotLog, "data"),
-    (cursor.CursorLog, "message"),
-    (openhands.EventLog, "action observation"),
-    (openhands.SdkLog, "kind"),
-    (openhands.PAIRED_HISTORY, "history"),
-    (pi.PiLog, "type"),
-    (cline.FORMAT, "messages"),
-    (opencode.FORMAT, "messages"),
-    (swe_agent.FORMAT, "trajectory"),
-    (swe_agent.MINI, "messages trajectory"),
-    (adk.EventLog, "author"),
-    (adk.EVAL_CASE, "conversation"),
-    (atif.FORMAT, "steps schema_version"),
-    (autogen.MessageLog, "content"),
-    (autogen.TEAM_STATE, "agent_states"),
-    (inspect_ai.LOG, "eval"),
-    (inspect_ai.SAMPLE, "epoch"),
-    (langgraph.CheckpointLog, "values"),
-    (letta.LettaLog, "message_type"),
-    (sharegpt.FORMAT, "conversations conversation messages items"),
-    (smolagents.StepLog, "observations task_images"),
-    (braintrust.FORMAT, "span_attributes"),
-    (jaeger.FORMAT, "spanID localEndpoint"),
-    (langfuse.FORMAT, "type observations"),
-    (langsmith.FORMAT, "run_type"),
-    (openai_agents.FORMAT, "object"),
-    (content.OTLP, ""),
-    (exchanges.HISTORY, ""),
-    (content.FLAT, ""),
-    (single_messages.FORMAT, ""),
-    (exchanges.FORMAT, ""),
-]
-"""Each with the keys of which its records have at least one, so that few formats are asked about any record."""
+FORMATS = {
+    "coding.gemini:GeminiLog": "sessionId type",
+    "coding.claude_code:ClaudeCodeLog": "type",
+    "coding.codex:RolloutLog": "payload record_type instructions",
+    "coding.codex:ExecLog": "type",
+    "coding.copilot:CopilotLog": "data",
+    "coding.cursor:CursorLog": "message",
+    "coding.openhands:EventLog": "action observation",
+    "coding.openhands:SdkLog": "kind",
+    "coding.openhands:PAIRED_HISTORY": "history",
+    "coding.pi:PiLog": "type",
+    "coding.cline:FORMAT": "messages",
+    "coding.opencode:FORMAT": "messages",
+    "coding.swe_agent:FORMAT": "trajectory",
+    "coding.swe_agent:MINI": "messages trajectory",
+    "frameworks.adk:EventLog": "author",
+    "frameworks.adk:EVAL_CASE": "conversation",
+    "frameworks.atif:FORMAT": "steps schema_version",
+    "frameworks.autogen:MessageLog": "content",
+    "frameworks.autogen:TEAM_STATE": "agent_states",
+    "frameworks.inspect_ai:LOG": "eval",
+    "frameworks.inspect_ai:SAMPLE": "epoch",
+    "frameworks.langgraph:CheckpointLog": "values",
+    "frameworks.letta:LettaLog": "message_type",
+    "frameworks.sharegpt:FORMAT": "conversations conversation messages items",
+    "frameworks.smolagents:StepLog": "observations task_images",
+    "spans.braintrust:FORMAT": "span_attributes",
+    "spans.jaeger:FORMAT": "spanID localEndpoint",
+    "spans.langfuse:FORMAT": "type observations",
+    "spans.langsmith:FORMAT": "run_type",
+    "spans.openai_agents:FORMAT": "object",
+    "spans.content:OTLP": "",
+    "logs.exchanges:HISTORY": "",
+    "spans.content:FLAT": "",
+    "logs.single_messages:FORMAT": "",
+    "logs.exchanges:FORMAT": "",
+}
+"""Each with the keys of which its records have at least one. It is imported, and asked, only for such a record."""
 
 
 @lru_cache(maxsize=256)
 def _candidates(keys: tuple[str, ...]) -> list[AnyFormat]:
-    return [each for each, marks in FORMATS if not marks or any(mark in keys for mark in marks.split())]
+    names = (name for name, marks in FORMATS.items() if not marks or any(mark in keys for mark in marks.split()))
+    return [resolve_name(f"{__package__}.{name}") for name in names]
 
 
 def format_of(record: Object) -> AnyFormat | None:

@@ -19,7 +19,7 @@ from turnkeel.runtime.errors import InputError
 MAX_RECORD = 64 * 2**20
 """In characters, for a line, a document, or a member of a top-level array."""
 
-_CHUNK = 1 << 18
+_CHUNK = 1 << 20
 _LOOKAHEAD = 1 << 10
 # A byte-order mark turns up in mid-file when files are joined; \x1e separates JSON text sequences.
 _BETWEEN = re.compile(r"[ \t\n,\ufeff\x1a\x1e]*")

@@ -1,6 +1,7 @@
 import io
 import json
 import sys
+from types import SimpleNamespace
 
 import pytest
 
@@ -31,7 +32,8 @@ def test_a_new_format_is_one_entry_in_the_registry(read, monkeypatch):
         matches=lambda record: "memo" in record,
         read=lambda record: Conversation(id="m", items=(Item(role=Role.USER, text=record["memo"]),)),
     )
-    monkeypatch.setattr(registry, "FORMATS", [(memo, "memo"), *registry.FORMATS])
+    monkeypatch.setitem(sys.modules, "turnkeel.bridges.readers.memo", SimpleNamespace(FORMAT=memo))
+    monkeypatch.setitem(registry.FORMATS, "memo:FORMAT", "memo")
     assert [told(found.items) for found in read({"runs": [{"memo": "Hi"}]})] == [[("user", "Hi", [])]]
 
 
