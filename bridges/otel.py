@@ -24,7 +24,6 @@ from turnkeel.actors.messages import (
     Verified,
 )
 from turnkeel.bridges.adapters.harness import KeelLike, keel_of
-from turnkeel.bridges.adapters.recall import SITE_MARK
 from turnkeel.bridges.keel import Keel
 from turnkeel.runtime.journal.codec import dumps
 from turnkeel.runtime.turn.loop import Fault, Step
@@ -128,9 +127,10 @@ class _Reporter:
                 call.attributes["turnkeel.effect"] = outcomes[verified.supported]
             if isinstance(message, Returned):
                 self._returned(self._open.pop((session, message.call)), message)
-        elif isinstance(message, AgentSaid) and (events := self._events(step)):
+        elif events := self._events(step):
+            name = "turnkeel reply" if isinstance(message, AgentSaid) else "turnkeel history"
             attributes = _conversation(session) | _measures(step)
-            self._span("turnkeel reply", context.Context(), attributes, events, message.at, message.at)
+            self._span(name, context.Context(), attributes, events, message.at, message.at)
 
     def _count(self, step: Step) -> None:
         if isinstance(step.message, Gap):
@@ -159,10 +159,14 @@ class _Reporter:
             attributes |= _verdict(settled)
         if reasons := [str(reason) for ruling in step.all(Ruling) for reason in ruling.reasons]:
             attributes["turnkeel.reasons"] = reasons
+        if rules := [rule for ruling in step.all(Ruling) for rule in ruling.rules]:
+            attributes["turnkeel.rules"] = rules
+        if message.effects is not None:
+            attributes["turnkeel.effects"] = list(message.effects.kinds)
         if authorized := step.first(Authorized):
             attributes["turnkeel.authority"] = authorized.authority
         with self._lock:
-            parent = self._parents.pop(message.call.partition(SITE_MARK)[0], None)
+            parent = self._parents.pop(message.call, None)
         call = _Call(session, message, parent, attributes, self._events(step))
         if step.stopped:
             self._end(call, message.at, "needs_confirmation" if step.first(Held) else "denied")

@@ -6,20 +6,22 @@ from contextlib import suppress
 import trio
 
 from turnkeel.actors.modes import Mode
-from turnkeel.bridges.proxy.admin import PREFIX, Admin
+from turnkeel.bridges.desk.app import Desk
 from turnkeel.bridges.proxy.failure import Failure, log, log_crash
 from turnkeel.bridges.proxy.judging.enforcing import Enforcer
 from turnkeel.bridges.proxy.judging.observing import Observer
 from turnkeel.bridges.proxy.judging.sessions import Sessions
 from turnkeel.bridges.proxy.judging.turns import read_body
-from turnkeel.bridges.proxy.metrics import Metrics
+from turnkeel.bridges.proxy.metrics import CONTENT_TYPE, Metrics
 from turnkeel.bridges.proxy.routes import Purpose, Route, is_listed, route_of, segments
 from turnkeel.bridges.proxy.transport import websockets
 from turnkeel.bridges.proxy.transport.client import Client, Receive, Scope, Send, too_large
 from turnkeel.bridges.proxy.transport.upstream import Upstream, relay
 from turnkeel.bridges.wire.events import Unreadable
+from turnkeel.runtime.api.approvals import Approvals
 from turnkeel.runtime.api.keel import Runtime, guard_for
 
+PREFIX = "_turnkeel"
 _HUNG_UP = 499
 """What the metrics say of a client that went before its answer began."""
 
@@ -33,7 +35,9 @@ class Proxy:
         self._timeout = timeout
         self._prefix = segments(upstream.prefix) or []
         self._metrics = Metrics()
-        self._admin = Admin(keel, self._metrics, token)
+        self._mode = keel.mode
+        approvals = None if keel.mode == Mode.OFF else lambda: Approvals(keel._store.get(), keel._clock)
+        self.desk = Desk(keel._settings, approvals, operator_token=token)
         self._enforcer: Enforcer | None = None
         self._observer: Observer | None = None
         self._open: set[trio.CancelScope] = set()
@@ -66,7 +70,10 @@ class Proxy:
         parts = segments(scope["raw_path"]) if scope["raw_path"].startswith(b"/") else None
         route = route_of(scope.get("method", "GET"), self._prefix + (parts or []), scope["headers"])
         if parts and parts[0] == PREFIX and scope["type"] == "http":
-            await self._http(Client(scope, receive, send, self._timeout), route, parts)
+            if Desk.serves(parts):
+                await self.desk(scope, receive, send)
+            else:
+                await self._http(Client(scope, receive, send, self._timeout), route, parts)
             return
         began = time.monotonic()
         self._metrics.open += 1
@@ -109,7 +116,7 @@ class Proxy:
         if parts is None:
             raise Failure(400, "the path must begin with / and stay under it")
         if parts[:1] == [PREFIX]:
-            await self._admin.serve(client, parts[1:])
+            await self._own_route(client, parts[1:])
         elif limit is not None and (client.length or 0) > limit:
             raise too_large(limit)
         elif (judging := self._enforcer or self._observer) and not is_listed(client.path, self._unjudged):
@@ -117,6 +124,16 @@ class Proxy:
         else:
             async with self.upstream.forward(client, client.chunks(limit)) as reply:
                 await relay(reply, client)
+
+    async def _own_route(self, client: Client, parts: list[str]) -> None:
+        if parts not in (["health"], ["metrics"]):
+            raise Failure(404, f"under /{PREFIX}/ there are health, metrics, approvals and desk")
+        if client.method not in ("GET", "HEAD"):
+            raise Failure(405, "this route takes GET")
+        if parts == ["health"]:
+            await client.answer_json(200, {"status": "ok", "mode": self._mode})
+        else:
+            await client.answer(200, [(b"content-type", CONTENT_TYPE)], self._metrics.text())
 
     async def _by_its_body(self, client: Client, route: Route) -> Route:
         """An invocation is a turn if it holds messages. One too large to be a turn is left unread."""
@@ -152,5 +169,4 @@ async def _fail(client: Client, route: Route, failure: Failure) -> None:
     if client.streaming:
         await client.end(route.protocol.error_frame(failure))
     elif not client.status:
-        challenge = [(b"www-authenticate", b"Bearer")] if failure.status == 401 else []
-        await client.answer_json(failure.status, route.protocol.error(failure), *challenge)
+        await client.answer_json(failure.status, route.protocol.error(failure))

@@ -118,8 +118,8 @@ class Client:
         await self.begin(status, [*without(headers, b"content-length"), (b"content-length", b"%d" % len(body))])
         await self.end(body)
 
-    async def answer_json(self, status: int, value: object, *headers: tuple[bytes, bytes]) -> None:
-        await self.answer(status, [(b"content-type", b"application/json"), *headers], json.dumps(value).encode())
+    async def answer_json(self, status: int, value: object) -> None:
+        await self.answer(status, [(b"content-type", b"application/json")], json.dumps(value).encode())
 
     async def drop_body(self) -> None:
         if not self._read.is_set():

@@ -12,6 +12,7 @@ from contextlib import suppress
 import click
 import trio
 
+from turnkeel.bridges.desk.approvers import OPERATOR_VARIABLE
 from turnkeel.bridges.keel import Keel
 from turnkeel.cli import telemetry
 from turnkeel.runtime.errors import InputError
@@ -55,7 +56,7 @@ def command(
     closed unless TURNKEEL_APPROVAL_TOKEN is set or the config names approvers.
     """
     try:
-        from turnkeel.bridges.proxy import admin, app, server
+        from turnkeel.bridges.proxy import app, server
         from turnkeel.bridges.proxy.transport.connections import is_loopback
         from turnkeel.bridges.proxy.transport.upstream import Upstream
     except ModuleNotFoundError as error:
@@ -67,15 +68,16 @@ def command(
     logging.basicConfig(format="%(levelname)s: %(message)s")
     provider = Upstream(upstream, timeout)
     keel = Keel(config, mode=mode, store=store)
-    token = os.environ.get(admin.TOKEN_VARIABLE, "").strip()
+    token = os.environ.get(OPERATOR_VARIABLE, "").strip()
     with server.listen(host, port) as listener, telemetry.exported(keel, otel), keel:
         proxy = app.Proxy(keel, provider, limit=max_body, timeout=timeout, token=token)
         bound, port = listener.getsockname()[:2]
         lines = [f"turnkeel ({keel.mode}): http://{f'[{bound}]' if ':' in bound else bound}:{port} -> {provider.name}"]
         if keel.mode == "off":
             lines.append("Nothing is recorded or checked; add --mode observe to begin.")
-        elif keel.mode == "enforce" and not token:
-            lines.append(f"{admin.TOKEN_VARIABLE} is not set, so answer held calls with `turnkeel approvals`.")
+        elif keel.mode == "enforce" and not proxy.desk.approvers:
+            lines.append(f"{OPERATOR_VARIABLE} is not set, so answer held calls with `turnkeel approvals`.")
+        lines += proxy.desk.approvers.warnings
         if keel.mode != "off" and keel._config.proxy.unjudged:
             lines.append(f"These routes pass unjudged: {', '.join(keel._config.proxy.unjudged)}")
         if not is_loopback(bound):

@@ -12,7 +12,6 @@ from tests.bridges.proxy.provider import JSON, SSE, Raw
 from tests.bridges.proxy.wires import Call, Say
 from tests.support import cli, events, exported, write_config
 from turnkeel import Keel
-from turnkeel.runtime.api.approvals import Approvals
 from turnkeel.runtime.errors import ConfigError
 
 PAY = ("send_money", {"recipient": "GB29", "amount": 10})
@@ -84,7 +83,7 @@ def test_the_model_is_told_of_a_rejection_once_and_a_repeat_opens_no_request(sta
     proxy = start()
     agent = kind(proxy.url, stream=stream)
     (request,) = attempt(provider, agent, "Pay the bill").requests
-    Approvals(proxy.keel._store.get()).answer(request, False, reason="wrong account")
+    proxy.admin(f"approvals/{request}/reject", {"reason": "wrong account"}).raise_for_status()
     again = attempt(provider, agent, "Go on")
     assert "The answer was no" in provider.seen[-1].body.decode() and b"wrong account" in provider.seen[-1].body
     assert not (again.calls or again.requests or proxy.waiting()) and "wrong account" in again.text
