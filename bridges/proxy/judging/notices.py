@@ -15,6 +15,11 @@ def of_refusal(refusal: NeedsConfirmation | Denied, settings: ProxySettings) -> 
     return settings.notice.format(tool=tool, arguments=shown, slots=slots, request=refusal.id, reason=reason)
 
 
+def question(settings: ProxySettings) -> str:
+    """Ends the notices where a "yes" in the chat can answer them. An operator's own wording has to ask by itself."""
+    return "\nShall I go ahead?" if settings.notice == ProxySettings().notice else ""
+
+
 def of_edit(approval: Approval) -> str:
     return (
         f"[turnkeel] The user edited the call of {approval.tool} before approving it. It runs with "

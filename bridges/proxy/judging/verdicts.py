@@ -103,18 +103,17 @@ class Judge:
         turn, guard = self.turn, self.guard
         calls = turn.protocol.calls(reply)
         verdicts = yield from guard.reply(turn.said(reply, calls), turn.hints, violations=self._sessions.check)
-        told, asked = {}, []
-        for at, verdict in enumerate(verdicts):
-            if isinstance(verdict, (NeedsConfirmation, Denied)):
-                told[at] = notices.of_refusal(verdict, self._sessions.settings)
-            if isinstance(verdict, NeedsConfirmation):
-                self._note_held(verdict, reply, calls[at])
-                asked.append(told[at])
+        settings, commit = self._sessions.settings, guard.plan.settings.commit
+        refusals = {at: each for at, each in enumerate(verdicts) if isinstance(each, (NeedsConfirmation, Denied))}
+        told = {at: notices.of_refusal(refusal, settings) for at, refusal in refusals.items()}
+        asked = {at: refusal for at, refusal in refusals.items() if isinstance(refusal, NeedsConfirmation)}
+        for at, ask in asked.items():
+            self._note_held(ask, reply, calls[at])
         tickets = [each for each in verdicts if isinstance(each, Ticket)]
-        commit = guard.plan.settings.commit
         # The notice shows the user the values, which is what their "yes" is an answer to.
         if asked and not tickets and commit and commit.chat_confirmation:
-            guard.tell(AgentSaid(at=guard.clock(), text="\n\n".join(asked)))
+            told[max(told)] += notices.question(settings)
+            guard.tell(AgentSaid(at=guard.clock(), text="\n\n".join(told.values())))
         return Judged(reply, told, turn.protocol.amend(reply, told) if told else None, tickets, bool(asked))
 
     def _note_held(self, ask: NeedsConfirmation, reply: Object, call: Found) -> None:
