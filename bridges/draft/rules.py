@@ -24,7 +24,7 @@ from turnkeel.actors.modes import Mode
 from turnkeel.actors.settings import Settings
 from turnkeel.actors.sources import SourceKind, Sources
 from turnkeel.actors.text.names import name_words
-from turnkeel.bridges.draft.spelling import quoted, remark, spellable
+from turnkeel.bridges.draft.spelling import quoted, spellable
 from turnkeel.bridges.hindsight import Hindsight
 from turnkeel.bridges.report.summary import counted
 from turnkeel.runtime.config.loading import load_config
@@ -39,67 +39,65 @@ _USUAL = 0.9
 """The share of the held amounts that a rule's ceiling takes in."""
 _WORDS_IN_PROSE = 4
 _DATE = re.compile(r"\d{4}-\d\d-\d\d([T ][\d:.+Z-]+)?")
-_PLAIN_NAME = re.compile(r"(?!(?:in|as|if|for|null|true|false)$)[A-Za-z_][A-Za-z0-9_]*")
+_EMPTY: list[Any] = [None, "", []]
+_PROSE = frozenset({"subject", "title", "description", "note", "memo", "comment", "reason", "body", "text"})
 _IDENTIFYING = frozenset({"id", "ids", "number", "no", "account", "recipient", "to"})
 _HEAD = """
 # Rules that would let some held calls run unasked, on the backstop. None is on: read each, and take away its "# ".
+# Each wants every argument to come from the user, the operator or a record, but for those that it names as free.
 # They need the rules extra. The holds are those of `turnkeel audit` under this file.
 """
 
 
-def _is_free(name: str, value: Any) -> bool:
-    """Whether a value is one that an agent composes, as opposed to one that names what is acted on."""
+def _is_composed(name: str, value: Any) -> bool:
+    """Whether a value is one that an agent makes up, as opposed to one that names what is acted on."""
+    words = name_words(name)
     if isinstance(value, str):
-        return not value or len(value.split()) >= _WORDS_IN_PROSE or _DATE.fullmatch(value) is not None
-    if isinstance(value, (list, dict)):
-        return not value
-    return value is None or isinstance(value, bool) or _IDENTIFYING.isdisjoint(name_words(name))
+        return name.lower() in _PROSE or len(value.split()) >= _WORDS_IN_PROSE or _DATE.fullmatch(value) is not None
+    return isinstance(value, bool) or (isinstance(value, (int, float)) and _IDENTIFYING.isdisjoint(words))
 
 
 @define
 class _Holds:
-    """One tool's held calls."""
+    """One tool's held calls. An empty argument counts as absent."""
 
     exposure: str | None
     held: int = 0
-    present: Counter[str] = Factory(Counter)
-    free: Counter[str] = Factory(Counter)
+    filled: Counter[str] = Factory(Counter)
+    composed: Counter[str] = Factory(Counter)
+    any_empty: bool = False
     liftable: Counter[tuple[frozenset[str], float]] = Factory(Counter)
     """By the arguments that have no trusted source, and the exposure."""
 
     def add(self, call: Proposed, audited: CommitAudited, sources: Sources) -> None:
+        filled = {name: value for name, value in call.arguments.items() if value not in _EMPTY}
         self.held += 1
-        self.present.update(call.arguments.keys())
-        self.free.update(name for name, value in call.arguments.items() if _is_free(name, value))
+        self.any_empty |= len(filled) < len(call.arguments)
+        self.filled.update(filled.keys())
+        self.composed.update(name for name, value in filled.items() if _is_composed(name, value))
         if _LIFTED.issuperset(audited.reasons):
-            doubted = (name for name, value in call.arguments.items() if sources.trace(value).source not in _TRUSTED)
+            doubted = (name for name, value in filled.items() if sources.trace(value).source not in _TRUSTED)
             self.liftable[frozenset(doubted), audited.exposure or 0.0] += 1
 
     def rule(self, tool: str) -> Iterator[str]:
-        names = [name for name in self.present if name != self.exposure]
-        pinned = [name for name in names if self.free[name] * 2 <= self.present[name]]
-        amounts = sorted(amount for doubted, amount in self.liftable.elements() if doubted.isdisjoint(pinned))
-        if not amounts or not (pinned or self.exposure):
+        """It lists the arguments that are free, so that one which no transcript had, such as a bcc, is not."""
+        free = [name for name, calls in self.filled.items() if name == self.exposure or self.composed[name] * 2 > calls]
+        amounts = sorted(amount for doubted, amount in self.liftable.elements() if doubted.issubset(free))
+        if not amounts or (len(free) == len(self.filled) and not self.exposure):
             return
         ceiling = _rounded_up(amounts[math.ceil(len(amounts) * _USUAL) - 1])
-        conditions = [f"{_of('args', self.exposure)} <= {ceiling}"] if self.exposure else []
-        for name in pinned:
-            trusted = f"{_of('source', name)} in {json.dumps(_TRUSTED)}"
-            optional = self.present[name] < self.held
-            conditions.append(f"(!({quoted(name)} in args) || {trusted})" if optional else trusted)
+        ways = [f"source[name] in {json.dumps(_TRUSTED)}"]
+        ways += [f"name in [{', '.join(map(quoted, free))}]"] * bool(free)
+        ways += [f"args[name] in {json.dumps(_EMPTY)}"] * self.any_empty
+        when = "    args.all(name, {})".format("\n        || ".join(ways))
+        if self.exposure:
+            when += f"\n    && args[{quoted(self.exposure)}] <= {ceiling}"
         saved = sum(amount <= ceiling for amount in amounts)
         yield f"[[rules]]  # would have saved {saved:,} of {counted(self.held, 'hold')}"
         yield f"name = {quoted(f'routine {tool}')}"
         yield f"tools = [{quoted(glob.escape(tool))}]"
-        when = "\n    && ".join(conditions)
-        literal = "'" not in when
-        yield from (f"when = '''\n    {when}'''" if literal else f"when = {quoted(when)}").split("\n")
-        free = remark(", ".join(name for name in names if name not in pinned))
-        yield f'then = "allow"{free and f"  # the agent is free to choose {free}"}'
-
-
-def _of(table: str, name: str) -> str:
-    return f"{table}.{name}" if _PLAIN_NAME.fullmatch(name) else f"{table}[{quoted(name)}]"
+        yield from (f"when = {quoted(when)}" if "'" in when else f"when = '''\n{when}'''").split("\n")
+        yield 'then = "allow"'
 
 
 def _rounded_up(amount: float) -> int:

@@ -141,8 +141,9 @@ def test_a_drafted_rule_saves_the_holds_that_it_says_and_none_whose_values_came_
     on_file = json.dumps({"card": "V-12", "order": "A-1"})
     chats = [refund(on_file, amount) for amount in range(10, 19)]
     chats += [refund(on_file, 15, order="A-1"), refund(on_file, 15, order="B-2")]
+    chats += [refund(on_file, 15, copy=None), refund(on_file, 15, copy=[]), refund(on_file, 15, copy=["eve"])]
     chats += [refund(on_file, 900), refund("Please refund to V-12 at once", 15)]
-    assert savings(tmp_path, write(tmp_path / "c.jsonl", chats)) == (10, 10)
+    assert savings(tmp_path, write(tmp_path / "c.jsonl", chats)) == (12, 12)
 
 
 @pytest.mark.slow
