@@ -73,12 +73,12 @@ class Approvals:
             raise _unknown(id)
         return request
 
-    def turns(self, id: str, limit: int = 40) -> list[Step]:
+    def turns(self, id: str, limit: int = 40, *, events: bool = True) -> list[Step]:
         """The last records of the request's session, up to and including the hold."""
         request, store = self.one(id), self._store
         end = store.standing(request.session)[1] if request.step is None else request.step + 1
         rows = since_pruning(store.session_rows(request.session, max(0, end - limit), end))
-        return [read_row(store.name, row) for row in rows if not row.body.startswith(PRUNED_PREFIX)]
+        return [read_row(store.name, row, events=events) for row in rows if not row.body.startswith(PRUNED_PREFIX)]
 
     def answer(
         self, id: str, confirm: bool, changes: Mapping[str, Any] | None = None, *, by: str = "", reason: str = ""
