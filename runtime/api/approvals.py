@@ -151,7 +151,3 @@ def _too_late(id: str, request: Request | None) -> KeelError:
         return ExpiredRequest(f"request {id!r} has expired; the agent must make the call again")
     who = f" by {request.by}" if request.by else ""
     return UnknownRequest(f"no request {id!r} waits for an answer: it was already {request.outcome}{who}")
-
-
-def decide(store: Store, request: str, confirm: bool, changes: Mapping[str, Any] | None, at: float) -> None:
-    Approvals(store, lambda: at).answer(request, confirm, changes)

@@ -60,6 +60,9 @@ class _CallIds:
 
 
 class Runtime(Generic[Style]):
+    _warms_up = True
+    """False for a process whose first caller is already waiting, and which makes few calls."""
+
     def __init__(
         self,
         config: str | os.PathLike[str] | Config | None,
@@ -190,7 +193,8 @@ class Runtime(Generic[Style]):
             log.error("the store cannot be opened; observing goes on, and it will be tried again: %s", error)
         if settings.asked_mode(Actor.IDENTITY) is Mode.ENFORCE and not settings.identity.calibrated:
             log.warning("the identity gate and the path ledger only observe: %s", settings.identity.uncalibrated_reason)
-        _warm_up(plan)
+        if self._warms_up:
+            _warm_up(plan)
         secrets = Secrets.under(settings.journal, key, os.environ)
 
         def build() -> Engine:

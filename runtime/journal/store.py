@@ -25,7 +25,6 @@ from turnkeel.runtime.journal.snapshots import Snapshot, code_digest
 from turnkeel.runtime.journal.sql import PAGE, Database, Sql, insert, like, storable
 from turnkeel.runtime.turn.plan import Plan
 
-Request = requests.Request
 FORMAT = 2
 GENESIS = "0" * 64
 ERASED_OWNER = "\x01"

@@ -120,10 +120,10 @@ class Server:
         return history.news(self._secrets.hide_message(message, history.unsalted))
 
     def _take(self, session: Resident, message: Any) -> Work[Step | None]:
-        if (message := self._admitted(session, message)) is None:
-            return None
         if type(message) is Proposed and self._inspector and self._inspector.applies(message):
             message = yield self._inspection(self._inspector, session, message)
+        if (message := self._admitted(session, message)) is None:
+            return None
         if type(message) is Proposed and self._plan.limited(message.tool):
             return (yield from self._counted(session, message))
         step = Step(message)
@@ -152,9 +152,10 @@ class Server:
 
     def _call(self, session: Resident, job: Job) -> Work[Step]:
         """A call that waits for its verdict. Only one that reaches beyond its session waits for the store too."""
-        call = self._admitted(session, job.message)
+        call = job.message
         if self._inspector and self._inspector.applies(call):
             call = yield self._inspection(self._inspector, session, call)
+        call = self._admitted(session, call)
         if not self._plan.needs_store(call):
             step = Step(call)
             yield from session.fold.take(step)

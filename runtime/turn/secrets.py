@@ -123,6 +123,9 @@ class Secrets:
         hidden = self.hide(message.arguments)
         if hidden is message.arguments:
             return message
+        if kind is Proposed and message.effects and message.effects.argument in hidden:
+            # It is code. Whatever looks like a secret in it could run, so an approver has to see it.
+            hidden[message.effects.argument] = message.arguments[message.effects.argument]
         if kind is Proposed:
             # A result or an error often repeats its call's arguments.
             pairs = _pairs(message.arguments, hidden)
@@ -176,7 +179,14 @@ class Secrets:
             )
             if bare or (len(name) <= _NAME and self._is_named(name)):
                 return self._secret(value)
+            if isinstance(value, list) and "header" in name.lower():
+                lines = [self._hidden_header(item) for item in value]
+                value = value if lines == value else lines
         return self._hidden(value, depth)
+
+    def _hidden_header(self, line: Any) -> Any:
+        header = _HEADER.fullmatch(line) if isinstance(line, str) else None
+        return f"{header[1]}: {self._secret(header[2])}" if header and self._is_named(header[1]) else line
 
     def _secret(self, value: Any) -> Any:
         if isinstance(value, str) and (not value or _PLACEHOLDER.fullmatch(value)):
@@ -209,12 +219,10 @@ class Secrets:
         return hidden
 
     def _hidden_member(self, item: Any, depth: int) -> Any:
-        """Headers come in lists, as pairs or as lines."""
+        """Headers and fields come in lists, as pairs."""
         if isinstance(item, list) and len(item) == 2 and isinstance(item[0], str):
             second = self._under(item[0], item[1], depth + 1)
             return item if second is item[1] else [item[0], second]
-        if isinstance(item, str) and (header := _HEADER.fullmatch(item)) and self._is_named(header[1]):
-            return item if _PLACEHOLDER.fullmatch(header[2]) else f"{header[1]}: {self._secret(header[2])}"
         return self._hidden(item, depth)
 
     def _hidden_address(self, text: str, depth: int) -> str:

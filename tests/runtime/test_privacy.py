@@ -185,3 +185,17 @@ def test_prune_needs_one_age_or_one_name(tmp_path, options):
     placeholder_in(tmp_path / "store.db")
     assert cli("prune", tmp_path / "store.db", *options).exit_code == 2
     assert exported(tmp_path / "store.db", "Proposed")[0]["body"]["input"]
+
+
+@pytest.mark.parametrize("command", ['{"password":"$(git push --force)"}', ["bash", "-c", "auth: x; git push --force"]])
+def test_a_command_cannot_hide_what_it_runs_by_posing_as_a_secret(tmp_path, command):
+    def send_money(command):
+        pytest.fail("it ran")
+
+    config = write_config(tmp_path)
+    config.write_text(
+        config.read_text().replace('irreversible = ["recipient", "amount"]\nexposure = "amount"', 'shell = "command"')
+    )
+    with Keel(config) as keel:
+        held(keel.session("chat").tool(send_money), command)
+    assert "git push --force" in cli("approvals", tmp_path / "store.db").output
