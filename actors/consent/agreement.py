@@ -81,7 +81,7 @@ def _exchange(said: list[Said], showing: Showing) -> tuple[Proposal, Reply]:
     if len(said) < 2 or said[-2].by_user or not said[-1].by_user or not said[-1].clauses:
         raise Unclear("answers no question")
     proposal = Proposal(said[-2].wording, showing)
-    return proposal, Reply(said[-1].text, said[-1].clauses, proposal, showing)
+    return proposal, Reply(said[-1].text, said[-1].clauses, proposal)
 
 
 def _leaves_earlier_yes(said: list[Said], proposal: Proposal, reply: Reply, showing: Showing) -> bool:
@@ -89,7 +89,7 @@ def _leaves_earlier_yes(said: list[Said], proposal: Proposal, reply: Reply, show
     if RULES.find("correcting", proposal.wording.phrase) or showing.leaves_out(reply.about):
         return False
     if asks is Asks.MORE:
-        return reply.complete and not showing.names_any(reply.about)
+        return "complete" in reply.forms and not showing.names_any(reply.about)
     another = not any(showing.shows(proposal.wording, leaf) for leaf in showing.subjects)
     return another and asks is Asks.THIS and reply.assent >= Assent.YES and showing.shows_another(proposal.wording)
 
@@ -98,22 +98,26 @@ def _check_answer(said: list[Said], proposal: Proposal, reply: Reply, showing: S
     """Whether the reply is strong enough for the question that it answers."""
     asks, assent = proposal.question.asks, reply.assent
     names = bool(reply.picks) or showing.names_any(reply.about) or bool(RULES.find("as_it_was", reply.about.phrase))
-    if assent is Assent.NONE and not names and not reply.complete:
+    chooses = "choice" in reply.forms
+    complete = "complete" in reply.forms and (asks is Asks.MORE or RULES.find("all_of_it", proposal.wording.phrase))
+    if assent is Assent.NOD and "complete" in reply.forms and not complete:
+        assent = Assent.NONE
+    if assent is Assent.NONE and not names and not complete:
         raise Unclear("does not say yes")
-    if assent is Assent.ORDER and (names or asks is not Asks.OTHER or reply.names_the_deed):
+    if assent is Assent.ORDER and (
+        names or asks is not Asks.OTHER or (reply.about.stems & showing.target.nouns) or len(reply.about.words) > 2
+    ):
         agreed = any(not each.by_user and showing.names_any(each.wording) for each in reversed(said))
     elif asks is Asks.OTHER:
         agreed = False
-    elif (
-        names and proposal.question.wants_value and (reply.chooses or assent is not Assent.NOD or asks is not Asks.THIS)
-    ):
-        agreed = asks is Asks.THIS or proposal.asks_how or (reply.chooses and bool(proposal.puts_forward))
+    elif names and proposal.question.wants_value and (chooses or assent is not Assent.NOD or asks is not Asks.THIS):
+        agreed = asks is Asks.THIS or proposal.asks_how or (chooses and bool(proposal.puts_forward))
         agreed = agreed or _still_wanted(said, showing)
     elif asks in (Asks.THIS, Asks.GO, Asks.CHECK):
-        answers = assent > Assent.NONE or (names and reply.chooses) or reply.complete
+        answers = assent > Assent.NONE or (names and chooses) or bool(complete)
         agreed = answers and (asks is Asks.THIS or _is_about_the_call(said, proposal, reply, showing))
     else:
-        sure = assent >= Assent.GO or (asks is Asks.MORE and reply.complete and (names or assent >= Assent.YES))
+        sure = assent >= Assent.GO or (asks is Asks.MORE and bool(complete) and (names or assent >= Assent.YES))
         agreed = sure and _is_about_the_call(said, proposal, reply, showing)
     if not agreed:
         raise Unclear("does not answer a question about this call")
@@ -121,12 +125,14 @@ def _check_answer(said: list[Said], proposal: Proposal, reply: Reply, showing: S
 
 def _is_about_the_call(said: list[Said], proposal: Proposal, reply: Reply, showing: Showing) -> bool:
     """Whether a "shall I go on?" or "is that right?" is said of this action."""
+    if proposal.question.asks is Asks.CHECK and proposal.checks_another_thing:
+        return False
     if proposal.puts_forward is not None:
         return proposal.puts_forward
     if any(map(showing.target.is_action, proposal.excluded.words)) and not showing.names_any(proposal.shown):
         return False
     if proposal.question.asks is Asks.CHECK:
-        return not showing.target.ending and RULES.find("summary", proposal.wording.phrase) is not None
+        return not showing.target.ending and RULES.find("summing_up", proposal.wording.phrase) is not None
     if (
         showing.names_any(proposal.shown)
         or showing.names_any(reply.about)
@@ -159,13 +165,12 @@ def _check_values(said: list[Said], proposal: Proposal, reply: Reply, showing: S
         "any_of_them", said[-1].wording.phrase
     )
     for leaf in showing.leaves:
-        if leaf.number is None and not showing.shows(reply.about, leaf):
-            left_out = showing.shows(proposal.excluded, leaf) and not showing.shows(shown, leaf)
-            unpicked = open_choice and showing.offers_choice(shown, leaf)
-            if unpicked and not any(each.by_user and showing.shows(each.wording, leaf) for each in said[:-1]):
-                raise NotShown(leaf)
-            if left_out or (showing.shows_other_id(question, leaf) and not showing.shows(question, leaf)):
-                raise NotShown(leaf)
+        left_out = showing.shows(proposal.excluded, leaf) and not showing.shows(shown, leaf)
+        elsewhere = showing.shows_other_id(question, leaf) and not showing.shows(question, leaf)
+        unpicked = open_choice and showing.offers_choice(shown, leaf)
+        unpicked = unpicked and not any(each.by_user and showing.shows(each.wording, leaf) for each in said[:-1])
+        if (left_out or elsewhere or unpicked) and leaf.number is None and not showing.shows(reply.about, leaf):
+            raise NotShown(leaf)
 
     def disputed(age: int) -> bool:
         return age >= 2 and (said[-age].refuses or (said[-age].by_user and "instead" in said[-age].wording.words))

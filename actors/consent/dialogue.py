@@ -9,8 +9,9 @@ from attrs import Factory, define, field
 
 from turnkeel.actors.clarify.settings import ToolSettings
 from turnkeel.actors.consent.agreement import NotShown, Said, check_agreement
-from turnkeel.actors.consent.grammar import RULES, Unclear, is_courtesy
+from turnkeel.actors.consent.grammar import RULES, Unclear
 from turnkeel.actors.consent.question import Asks, Proposal
+from turnkeel.actors.consent.reading import Reading
 from turnkeel.actors.consent.records import Records
 from turnkeel.actors.consent.request import MAX_VALUES, NotGiven, check_request
 from turnkeel.actors.consent.showing import Showing
@@ -158,14 +159,14 @@ class Dialogue:
     def _check_statement(self, said: list[Said], showing: Showing, *, optional: bool) -> None:
         is_bare = check_request(said[-1].wording, showing.target, optional=optional)
         if len(said) > 1 and not said[-2].by_user:
-            asked = Proposal(said[-2].wording, showing).question
+            proposal = Proposal(said[-2].wording, showing)
+            asked = proposal.question
             if RULES.find("wants_quote", Said(False, asked.text, 0).wording.phrase):
                 raise Unclear("answers a question about what was said elsewhere")
             # Bare values answer whatever was asked, as "a.txt" does "Which file shall I keep?".
             wanted = any(each.asks_for(showing.target) for each in said[-3:-2])
-            about_it = any(map(showing.target.is_action, asked.text.lower().strip("?.").split()))
             opening = asked.asks is Asks.NOTHING or RULES.find("closing", Said(False, asked.text, 0).wording.phrase)
-            if is_bare and not opening and not (asked.asks is Asks.VALUE and (wanted or about_it)):
+            if is_bare and not opening and not (asked.asks is Asks.VALUE and (wanted or proposal.asks_how)):
                 raise Unclear("gives the values in answer to another question")
         if self.spent:
             raise Unclear("has already authorized a call")
@@ -181,12 +182,12 @@ class Dialogue:
 
     def calls_off(self, tool: str, arguments: Arguments) -> bool:
         """Whether the user's latest message may take back a call that was approved a moment ago."""
-        target = self._target(tool, arguments)
+        reading = Reading(self._target(tool, arguments))
+        clauses = [clause.words for said in self._until_the_user()[-1:] for clause in said.clauses]
+        found = (RULES.find("objection", words) for words in clauses if not reading.match("courtesy", words))
         return any(
-            not is_courtesy(clause)
-            and (RULES.find("objection", clause.words.replace("cancel ", "" if "cancel" in target.verbs else "stop ")))
-            for said in self._until_the_user()[-1:]
-            for clause in said.clauses
+            each and not (each.words[0] in reading.target.verbs and not RULES.find("objection", " ".join(each.after)))
+            for each in found
         )
 
     def asks_again(self, tool: str, arguments: Arguments) -> bool:

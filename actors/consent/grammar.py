@@ -1,16 +1,16 @@
-"""The rules and word lists of grammar.toml."""
+"""The rules of grammar.toml and the lists of words.toml."""
 
 from collections.abc import Collection
 
 from turnkeel.actors.text.phrases import Clause, Rules, clauses
-from turnkeel.actors.text.words import load, word_set
+from turnkeel.actors.text.words import MONTHS, WEEKDAYS, load, word_set
 
-_GRAMMAR = load(__package__, "grammar")
-RULES = Rules(_GRAMMAR["rules"])
-_IDIOMS = Rules(_GRAMMAR["idioms"])
-WORDS = {name: word_set(text) for name, text in _GRAMMAR["words"].items()}
-CAUTIONS = {word: why for why, text in _GRAMMAR["cautions"].items() for word in text.split()}
-NEGATION, CONDITION, LATER, REPORT, RETRACTION, ALTERATION = _GRAMMAR["cautions"]
+_GRAMMAR, _LISTS = load(__package__, "grammar"), load(__package__, "words")
+RULES, _IDIOMS = Rules(_GRAMMAR["rules"]), Rules(_GRAMMAR["idioms"])
+WORDS = {name: word_set(text) for name, text in _LISTS["words"].items()}
+NEGATION, _, _LATER, _, RETRACTION, _ = _LISTS["cautions"]
+CAUTIONS = {word: why for why, text in _LISTS["cautions"].items() for word in text.split()}
+CAUTIONS |= dict.fromkeys([*WEEKDAYS, *MONTHS], _LATER)
 QUESTION = "asks a question"
 
 
@@ -20,7 +20,7 @@ class Unclear(Exception):
     @classmethod
     def of(cls, clause: Clause) -> "Unclear":
         """For a clause that no rule accounts for."""
-        words = " ".join("…" if "\ue000" <= word <= "\uf8ff" else word for word in clause.words.split()[:12])
+        words = " ".join(word if word.isprintable() else "…" for word in clause.words.split()[:12])
         why = QUESTION if clause.asks else caution(clause.words) or "holds what is not understood"
         return cls(f'{why} ("{words[:80]}")')
 
@@ -31,16 +31,5 @@ def read(text: str) -> list[Clause]:
 
 
 def caution(words: str, but: Collection[str] = ()) -> str | None:
-    """What the first word that calls for care does. ``but`` names words, or whole kinds of them, that do not count."""
-    for word in words.split():
-        if word in CAUTIONS and word not in but and CAUTIONS[word] not in but:
-            return CAUTIONS[word]
-    return None
-
-
-def is_courtesy(clause: Clause) -> bool:
-    """Whether it is a greeting, thanks, or a wish to hear when the thing is done."""
-    if RULES.match("courtesy", clause.words):
-        return not caution(clause.words, ("earlier",))
-    order = RULES.strip("polite", RULES.strip("lead", RULES.strip("polite", clause.words)))
-    return RULES.match("follow_up", order) and not caution(order, ("when", "once", "after", "if", "keep"))
+    """What the first word that calls for care does, leaving out those in ``but``."""
+    return next((CAUTIONS[word] for word in words.split() if word in CAUTIONS and word not in but), None)

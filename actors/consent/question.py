@@ -20,7 +20,7 @@ _MAY_EXCLUDE = re.compile(
     r"n['’]t|not\b|never|unable|ineligible|except|other than|apart|instead of|rather|keep|leav|skip"
 )
 _ASIDES = re.compile(r"\([^()]*\)|\byes(?:/| or )no\b|[\"*]|(?<!\w)'|'(?!\w)", re.IGNORECASE)
-_TWO_ASKS = re.compile(r", and |,? and (?=please|let|which|what|provide|specify|tell|if)|; ")
+_TWO_ASKS = re.compile(r", and |,? or (?=let me know)|,? and (?=please|let|which|what|provide|specify|tell|if)|; ")
 _CLAUSE_END = re.compile(r"([.!?;]\s|\n|, | but | so | and )")
 _OPTIONS = [
     re.compile(rf"^{start}(\d){end}.*(?:\n(?!{start}\d{end})[ \t-].*)*", re.MULTILINE)
@@ -55,7 +55,7 @@ class Proposal:
     """An agent's message, as it bears on one call."""
 
     def __init__(self, wording: Wording, showing: Showing) -> None:
-        self.wording, self._showing, self._target = wording, showing, showing.target
+        self.wording, self.showing, self._target = wording, showing, showing.target
         self._sentences = [sentence[-600:] for sentence in sentences(wording.text)]
 
     @lazy
@@ -84,7 +84,7 @@ class Proposal:
             return Asks.EITHER
         if RULES.find("wh_question", words) or (RULES.find("providing", words) and not RULES.find("confirming", words)):
             return Asks.OTHER if self._offers(words) is False and self._names_other_action(words) else Asks.VALUE
-        if is_question and RULES.find("completeness", words):
+        if is_question and RULES.find("anything_else", words):
             return Asks.MORE
         if is_question or RULES.find("confirming", words):
             offered = self._offers(words, opening=is_question)
@@ -93,22 +93,17 @@ class Proposal:
             if NEGATIONS.isdisjoint(words.split()):
                 if RULES.find("proceeding", words):
                     return Asks.GO
-                if RULES.find("checking", words) or self._confirms_values(words):
+                if RULES.find("checking", words):
                     return Asks.CHECK
         if RULES.find("wants_value", words):
             return Asks.VALUE
         return Asks.OTHER if is_question or " confirm " in f" {words}" else Asks.NOTHING
 
-    def _confirms_values(self, words: str) -> bool:
-        found = RULES.find("confirming", words)
-        first = words[found.end() :].partition(" ")[0] if found else ""
-        return first.isdecimal() or first in ("a", "an") or self._target.is_action(first)
-
-    def is_other_action(self, word: str) -> bool:
+    def _is_other_action(self, word: str) -> bool:
         return word in WORDS["other_actions"] and not self._target.is_action(word)
 
     def _names_other_action(self, words: str) -> bool:
-        return any(map(self.is_other_action, words.split()))
+        return any(map(self._is_other_action, words.split()))
 
     @property
     def asks_how(self) -> bool:
@@ -116,11 +111,27 @@ class Proposal:
         asked = Wording(self.question.text)
         acts = any(self._target.is_action(word) and not is_past(word) for word in asked.words)
         anew = self._target.changing and RULES.find("asks_for_new", asked.phrase) is not None
-        return (acts or anew) and not RULES.find("of_the_past", asked.phrase)
+        return (acts or anew) and not RULES.find("not_now", asked.phrase)
+
+    @property
+    def checks_another_thing(self) -> bool:
+        """Whether an "is that right?" follows a sentence that has nothing of the call."""
+        near = Wording(" ".join(self._sentences[-2:] if len(self.question.text) < 30 else self._sentences[-1:]))
+        is_prose = "\n" not in self.wording.text and not RULES.find("summing_up", near.phrase)
+        return is_prose and not RULES.find("all_of_it", near.phrase) and not self.showing.names_any(near)
+
+    def has_word(self, word: str) -> bool:
+        """Whether a reply that repeats the word is still speaking of this call."""
+        return stem(word) in self.shown.stems and stem(word) not in self.other_side and not self._is_other_action(word)
 
     def offers_too(self, verb: str) -> bool:
         """Whether the message lists another action beside this one."""
-        return not self._target.is_action(verb) and stem(verb) in self.shown.stems and len(self._sentences) > 2
+        return (
+            self.question.asks in (Asks.THIS, Asks.GO)
+            and not self._target.is_action(verb)
+            and stem(verb) in self.shown.stems
+            and len(self._sentences) > 2
+        )
 
     def _offers(self, words: str, *, opening: bool = False) -> bool | None:
         """Whether the sentence offers this action or another. None if it offers nothing but to go on."""
@@ -142,17 +153,28 @@ class Proposal:
                 return self._is_object(rest) and not self._is_put_off(step)
         rest = RULES.strip("going_on", words)
         first, thing = rest.partition(" ")[0], _noun_phrase(rest)
-        if thing[:1] == [first] and rest == words and (self.is_other_action(first) or not target.is_plain(first)):
+        if (
+            thing[:1] == [first]
+            and rest == words
+            and not (target.is_plain(first) or first.isdecimal() or target.is_action(first))
+        ):
             return False
-        if any(self.is_other_action(word) and not target.is_plain(word) for word in thing):
+        if any(self._is_other_action(word) and not target.is_plain(word) for word in thing):
             return False
-        if any(target.is_action(word) or (target.getting and self._showing.knows(word)) for word in thing[-2:]):
+        if any(target.is_action(word) or (target.getting and self.showing.knows(word)) for word in thing[-2:]):
             return not self._is_put_off(words)
-        return None if all(target.is_plain(word) or self._showing.knows(word) for word in thing[-1:]) else False
+        return (
+            None
+            if all(
+                target.is_plain(word) or word in WORDS["wholes"] | WORDS["business"] or self.showing.knows(word)
+                for word in thing[-1:]
+            )
+            else False
+        )
 
     def _is_put_off(self, words: str) -> bool:
         """Whether it is offered for a later time, which the call does not hold."""
-        return not any(leaf.shape == DATE for leaf in self._showing.leaves) and bool(RULES.find("put_off", words))
+        return not any(leaf.shape == DATE for leaf in self.showing.leaves) and bool(RULES.find("put_off", words))
 
     def _verb(self, words: str) -> str | None:
         return self._target.after_verb(words, any_form=not is_past(words.partition(" ")[0]))
@@ -163,7 +185,7 @@ class Proposal:
         if not thing or self._target.changing or self._target.getting:
             return True
         last = words_of(thing[-1])[-1:]
-        return not last or last[0].isdecimal() or self._showing.knows(last[0]) or last[0] in WORDS["wholes"]
+        return not last or last[0].isdecimal() or self.showing.knows(last[0]) or last[0] in WORDS["wholes"]
 
     @lazy
     def puts_forward(self) -> bool | None:
@@ -174,10 +196,9 @@ class Proposal:
             if not RULES.find("closing", words) and (offered := self._offers(words)) is not None:
                 return offered
         words = self.shown.phrase.split()
-        for before, word in zip(["", *words], words, strict=False):
-            if self._target.is_action(word) and (before == "be" or not is_past(word)):
-                return True
-        return None
+        if words and words[0].endswith("ing") and self._target.is_action(words[0]):
+            return True
+        return (any(map(self._target.is_action, words)) and bool(RULES.find("summing_up", self.shown.phrase))) or None
 
     @lazy
     def _split(self) -> tuple[Wording, Wording]:
@@ -210,19 +231,21 @@ class Proposal:
     def other_side(self) -> frozenset[str]:
         """The stems of the side of an "A or B?" that is not this call."""
         sides = re.split(r"\b[Oo]r ", self.question.text) if self.question.asks is Asks.EITHER else []
-        others = [Wording(side) for side in sides if not self._showing.names_any(Wording(side))]
+        others = [Wording(side) for side in sides if not self.showing.names_any(Wording(side))]
         own = sides[0] if len(others) == len(sides) and sides else ""
-        return frozenset(stem(word) for side in others if side.text != own for word in side.words)
+        return (
+            frozenset(stem(word) for side in others if side.text != own for word in side.words) - self.showing.written
+        )
 
 
 def _excluded_from(part: str, target: Target) -> int:
     """Where a clause turns to what is refused or left alone."""
     words = plain(part)
     refusal = RULES.find("refusing", words)
-    if refusal and any(map(target.is_action, words[refusal.end() :].split()[:4])):
+    if refusal and any(map(target.is_action, refusal.after[:4])):
         return 0
     exception = RULES.find("excepting" if target.changing else "leaving_alone", words)
-    return max(0, part.lower().find(exception[0].strip())) if exception else len(part)
+    return max(0, part.lower().find(exception.words[0])) if exception else len(part)
 
 
 def _noun_phrase(words: str) -> list[str]:

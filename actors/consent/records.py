@@ -23,9 +23,10 @@ _MAX_DEPTH = 12
 _SWITCHED_ON = "+"
 _STRUCTURED = re.compile(r"\s*[\[{]")
 _SERIAL = re.compile(r"[_-](\d{4,})$")
-_DENIED = re.compile(r"(?:(?<= no )|(?<= no[nt] )|(?<= without ))\w+|(?<= )\w+(?= no | none )")
+_DENIED = re.compile(r"(?:(?<= no )|(?<= no[nt] )|(?<= without )|(?<= without a ))\w+|(?<= )\w+(?= no | none )")
 _decode = json.JSONDecoder(parse_float=Decimal).decode
 
+Index: TypeAlias = dict[str, list[tuple[str, "Record", list["Record"]]]]
 Feature: TypeAlias = str | Decimal
 """What can be said of a record: a figure, or words with a space on each side."""
 
@@ -68,7 +69,14 @@ def _features(key: str, value: Any) -> tuple[Feature, ...]:
         return ()
     name, text = " ".join(words_of(key)), " ".join(words)
     if text in ("no", "none"):
-        return f" no {name} ", f" not {name} ", f" non {name} ", f" without {name} ", f" {name} {text} "
+        return (
+            f" no {name} ",
+            f" not {name} ",
+            f" non {name} ",
+            f" without {name} ",
+            f" without a {name} ",
+            f" {name} {text} ",
+        )
     if text == "yes":
         return f"{_SWITCHED_ON} {name} ", f" {name} yes "
     if text in COMMON or len(text) < 2:
@@ -126,17 +134,21 @@ class Result:
         return Result, (self.text, self.lookup)
 
     @lazy
-    def parsed(self) -> tuple[list[Record], dict[str, list[Place]]]:
+    def lower(self) -> str:
+        return self.text.lower()
+
+    @lazy
+    def parsed(self) -> tuple[list[Record], Index]:
         """The outermost records, and the places of each value."""
         roots: list[Record] = []
-        index: dict[str, list[Place]] = {}
+        index: Index = {}
         with suppress(ValueError, RecursionError, ArithmeticError):
             data = _decode(self.text)
             _index(self.lookup | data if isinstance(data, dict) else data, roots, index, 0)
         return roots, index
 
 
-def _index(value: Any, siblings: list[Record], index: dict[str, list[Place]], depth: int) -> None:
+def _index(value: Any, siblings: list[Record], index: Index, depth: int) -> None:
     if isinstance(value, list) and depth <= _MAX_DEPTH:
         for item in value:
             _index(item, siblings, index, depth + 1)
@@ -146,7 +158,7 @@ def _index(value: Any, siblings: list[Record], index: dict[str, list[Place]], de
         is_table = all(type(item) is dict for item in value.values())
         for key, item in value.items():
             if type(item) is str or (type(item) is int and key[-2:].lower() == "id"):
-                index.setdefault(str(item), []).append(Place(key, record, siblings))
+                index.setdefault(str(item), []).append((key, record, siblings))
             elif is_table:
                 # In a table, the key is the id of the record under it.
                 _index({"": key} | item, table, index, depth + 1)
@@ -179,13 +191,13 @@ class Records:
                 self.characters -= len(self.results.popleft().text)
 
     def mention(self, text: str) -> bool:
-        return any(text in result.text for result in self.results)
+        return any(text.lower() in result.lower for result in self.results)
 
     def holding(self, value: str) -> list[Place]:
         """Each place where ``value`` is a record's field."""
         escaped = not value.isascii() or "/" in value
         return [
-            place
+            Place(*place)
             for result in self.results
             if escaped or value in result.text or value in result.lookup.values()
             for place in result.parsed[1].get(value, ())

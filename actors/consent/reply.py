@@ -2,30 +2,21 @@
 
 from enum import IntEnum, auto
 
-from turnkeel.actors.consent.grammar import (
-    CAUTIONS,
-    RULES,
-    WORDS,
-    Unclear,
-    caution,
-    is_courtesy,
-)
+from turnkeel.actors.consent.grammar import RULES, WORDS, Unclear
 from turnkeel.actors.consent.question import Asks, Proposal
+from turnkeel.actors.consent.reading import ReplyReading
 from turnkeel.actors.consent.records import Wording
-from turnkeel.actors.consent.showing import Showing
-from turnkeel.actors.text.actions import VERBS
 from turnkeel.actors.text.phrases import Clause, as_typed
-from turnkeel.actors.text.words import COMMON, is_past, stem, words_of
 
-_ORDINALS = ("first", "second", "third", "fourth", "fifth")
+_ORDINALS = {"first": "1", "second": "2", "third": "3", "fourth": "4", "fifth": "5"}
 
 
 class Assent(IntEnum):
-    """From the weakest to the strongest."""
+    """From the weakest to the strongest. The stronger it is, the more may stand beside it."""
 
     NONE = auto()
     NOD = auto()
-    """An "ok", which agrees only with nothing but courtesy beside it."""
+    """An "ok"."""
     YES = auto()
     GO = auto()
     """A "go ahead" or "I confirm"."""
@@ -33,318 +24,178 @@ class Assent(IntEnum):
     """They ask for the action by its own verb."""
 
 
+_OPENINGS = {"yes": Assent.YES, "nod": Assent.NOD, "interjection": Assent.NONE}
+_OF_THE_CALL = {"order": Assent.ORDER, "going": Assent.GO} | dict.fromkeys(
+    ("choice", "complete", "description"), Assent.NONE
+)
+
+
 class Reply:
     """A reply, read against one call. Making one raises ``Unclear`` at a clause that no rule accounts for."""
 
-    def __init__(self, text: str, clauses: list[Clause], proposal: Proposal, showing: Showing) -> None:
-        self._text, self._proposal, self._showing, self._target = text, proposal, showing, showing.target
+    def __init__(self, text: str, clauses: list[Clause], proposal: Proposal) -> None:
+        self._text, self._proposal, self._showing = text, proposal, proposal.showing
+        self._target, self._reading = proposal.showing.target, ReplyReading(proposal)
         self.assent = Assent.NONE
-        self.chooses = False
-        """It asks for a value to be used."""
-        self.complete = False
-        """It says that there is nothing to add."""
+        self.forms: set[str] = set()
+        """The rules that its clauses on the call matched."""
         self.picks: set[str] = set()
         """The numbers of the options that it takes."""
         self._about: list[str] = []
         self._needs: list[tuple[Assent, Clause]] = []
         self._rethought: Clause | None = None
-        self._elsewhere, self._yeses = False, 0
+        self._turning: Clause | None = None
+        self._elsewhere, self._requested, self._yeses = False, False, 0
         if RULES.match("yes_abroad", "".join(clause.words for clause in clauses)) and not clauses[-1].asks:
-            self.assent = Assent.YES
-        else:
-            for index, clause in enumerate(clauses):
-                self._hear(clause, clauses[index + 1 :])
+            self.assent, clauses = Assent.YES, []
+        for clause in clauses:
+            self._hear(clause)
         self.about = Wording(", ".join(as_typed(words, text) for words in self._about))
         """The part that speaks of the call."""
         self._weigh()
 
-    @property
-    def names_the_deed(self) -> bool:
-        """Whether it says more than "send it", which could answer an offer to send something else."""
-        return any(self._target.is_action(word) or stem(word) in self._target.nouns for word in self.about.words)
+    def _wording(self, words: str) -> Wording:
+        return Wording(as_typed(words, self._text) if words else "")
 
     def _weigh(self) -> None:
-        # A second yes, a "please" or a choice leaves no doubt that a yes was meant.
-        firm = self.chooses or (self.assent is Assent.YES and self._yeses > 1)
-        firmness = max(self.assent, Assent.GO) if firm else self.assent
-        if self._about and (self.assent is Assent.NONE or self._proposal.question.asks is Asks.VALUE):
+        asks, firmness = self._proposal.question.asks, self.assent
+        if "choice" in self.forms or (self.assent is Assent.YES and self._yeses > 1):
+            firmness = max(firmness, Assent.GO)
+        elif self._about and asks in (Asks.VALUE, Asks.EITHER):
             firmness = max(firmness, Assent.YES)
-        for least, clause in self._needs:
-            if firmness < least:
-                raise Unclear.of(clause)
         # After a no, only a new order counts, and one that says what is wanted now.
-        adds_nothing = self._proposal.question.asks is Asks.MORE and self.complete
+        renewed = self._rethought and self.assent >= Assent.GO and self._showing.names_any(self.about)
+        rethought = None if renewed or (asks is Asks.MORE and "complete" in self.forms) else self._rethought
         if (
-            self._rethought
-            and not adds_nothing
-            and not (self.assent >= Assent.GO and self._showing.names_any(self.about))
+            unclear := rethought
+            or self._turning
+            or next((each for least, each in self._needs if firmness < least), None)
         ):
-            raise Unclear.of(self._rethought)
+            raise Unclear.of(unclear)
 
-    def _hear(self, clause: Clause, later: list[Clause]) -> None:
-        words = clause.words
-        if words == "then " and (self.assent > Assent.NONE or self.chooses):
+    def _hear(self, clause: Clause) -> None:
+        if RULES.match("rethink", clause.words) and not clause.asks and self.assent is Assent.NONE:
+            self._rethought = clause
             return
-        if RULES.match("rethink", words) and not clause.asks:
-            if self.assent > Assent.NONE and words not in ("hmm ", "sorry "):
-                raise Unclear.of(clause)
-            self._rethought = None if words in ("actually ", "hmm ", "sorry ") else clause
+        rest = clause if clause.asks else clause._replace(words=self._without_assent(clause.words))
+        if not rest.words or self._reading.match("courtesy", rest.words):
             return
-        if not clause.asks and not self._elsewhere:
-            words = self._without_assent(words)
-        if self._elsewhere:
-            words = words.removesuffix("afterward ")
-        rest = clause._replace(words=words)
-        if not words or is_courtesy(rest):
-            self.complete |= RULES.after("complete", words) is not None
-        elif not (self._is_of_the_call(rest) or self._is_remark(rest) or self._is_another_matter(rest)):
-            # What comes before the user makes up their mind is outweighed by it.
-            musing = self.assent is Assent.NONE and RULES.match("musing", words) and not RULES.find("framing", words)
-            if not (
-                musing
-                and not caution(words)
-                and any(each.opens and RULES.after("yes", each.words) is not None for each in later)
-            ):
-                raise Unclear.of(clause)
-            self._needs.append((Assent.GO, clause))
+        if self._turning and not RULES.find("afterward", self._turning.words):
+            self._turning = None
+        if self._is_of_the_call(rest):
+            return
+        if least := self._as_remark(rest) or (self._is_another_matter(rest) and Assent.YES):
+            self._needs.append((least, clause))
+        else:
+            raise Unclear.of(clause)
 
     def _without_assent(self, words: str) -> str:
-        while words:
-            for rule, assent in (("yes", Assent.YES), ("nod", Assent.NOD), ("interjection", Assent.NONE)):
-                if (rest := RULES.after(rule, words)) is not None:
-                    self._yeses += assent is Assent.YES or words == "please "
-                    self.assent, words = max(self.assent, assent), rest
-                    break
-            else:
-                break
+        for rule, assent in _OPENINGS.items() if words else ():
+            if (rest := RULES.after(rule, words)) is not None:
+                self.assent = max(self.assent, assent)
+                self._yeses += assent > Assent.NONE
+                return self._without_assent(rest)
         return words
 
     def _is_of_the_call(self, clause: Clause) -> bool:
         """Whether the clause asks for the call or describes it, in no words but the call's and the proposal's."""
         if clause.asks and RULES.after("polite_question", RULES.strip("polite", clause.words)) is None:
             return False
-        words = RULES.strip("reply_lead", clause.words)
-        assent, chooses, rest = self._verb(words, clause.words)
-        if rest is None:
-            return self._leaves_out(clause, words) or self._describes(clause)
-        if not self._fits(rest, clause):
+        words = RULES.strip("reply_lead", clause.words).removesuffix("then ")
+        if clause.link == "and" and (self._about or self._elsewhere):
+            words = words.removesuffix("afterward ")
+        if self._target.changing and (old := self._reading.find("in_place_of", words)):
+            words = " ".join([*old.before, ""])
+        rest = self._target.after_verb(words) if RULES.after("make_it", words) is None else None
+        forms = [words] if rest is None else [f"VERB {rest}", words]
+        form = next((rule for rule in _OF_THE_CALL if any(self._reading.match(rule, each) for each in forms)), None)
+        if form is None or not self._holds_up(form, words, clause):
             return False
-        self.assent, self.chooses = max(self.assent, assent), self.chooses or chooses
-        return True
-
-    def _verb(self, words: str, whole: str) -> tuple[Assent, bool, str | None]:
-        """How strongly the clause asks, whether it chooses a value, and what follows its verb."""
-        if (rest := RULES.after("go", words)) is not None:
-            rest = RULES.strip("going_on", RULES.strip("reply_lead", rest))
-            named = self._target.after_verb(rest, any_form=True)
-            acts = named is not None or any(map(self._target.is_action, rest.split()[:3]))
-            return Assent.ORDER if acts else Assent.GO, False, rest if named is None else named
-        if (rest := self._target.after_verb(words)) is not None and RULES.after("choose", words) is None:
-            return Assent.ORDER, False, rest
-        if (rest := RULES.after("choose", RULES.strip("chooser", words))) is not None:
-            orders = self._target.after_verb(words) is not None and RULES.after("make_it", words) is None
-            return Assent.ORDER if orders else Assent.NONE, True, rest
-        if (rest := RULES.after("wish", whole)) is not None:
-            acts = any(map(self._target.is_action, rest.split()))
-            # "I want the lamp" is no wish to return it.
-            if acts or not self._target.ending or self._names_a_gain(rest):
-                return Assent.NONE, True, rest
-        if (rest := RULES.after("making", words)) is not None:
-            return Assent.GO, False, rest
-        return Assent.NONE, False, None
-
-    def _describes(self, clause: Clause) -> bool:
-        """ "The gift card", "that is the only item" and "the refund should go to my Visa"."""
-        words = clause.words.split()
-        complete = RULES.after("complete", clause.words)
-        content = self._target.ending and RULES.find("is_fine", clause.words) and not self._names_a_gain(clause.words)
-        empty = all(map(self._target.is_plain, words)) and not RULES.find("describing", clause.words)
-        if complete is None and (
-            self._says_done(words)
-            or content
-            or empty
-            or words[0] in ("i", "we", "you")
-            or words[0] in VERBS - WORDS["gains"]
-        ):
-            return False
-        fits = self._fits(clause.words if complete is None else complete, clause)
-        self.complete |= fits and complete is not None
-        return fits
-
-    def _says_done(self, words: list[str]) -> bool:
-        pairs = zip(["", *words], words, strict=False)
-        return any(is_past(word) and self._target.is_action(word) and before != "be" for before, word in pairs)
-
-    def _is_given_up(self, words: str) -> bool:
-        known = all(self._knows(word, echo=True) for word in words.split())
-        return known and RULES.after("a_thing", words) is not None and not self._names_a_gain(words)
-
-    def _names_a_gain(self, words: str) -> bool:
-        """Whether they name something that the user gets by a call that gives up something else."""
-        named = self._showing.named(Wording(as_typed(words, self._text)))
-        return not WORDS["gains"].isdisjoint([*words.split(), *(word for leaf in named for word in leaf.key_words)])
-
-    def _leaves_out(self, clause: Clause, words: str) -> bool:
-        rest = RULES.after("leaving_out", RULES.strip("chooser", words))
-        if rest is None or not all(
-            self._target.is_plain(word) or stem(word) in self._showing.passed_over for word in rest.split()
-        ):
-            return False
-        self._needs.append((Assent.YES, clause))
-        return self._showing.leaves_out(Wording(rest))
-
-    def _fits(self, words: str, clause: Clause) -> bool:
-        picks = set()
-        if self._target.changing and (old := RULES.find("in_place_of", words)):
-            words, given_up = words[: old.start()], words[old.end() :]
-            if not self._is_given_up(given_up):
-                return False
-            clause = clause._replace(words=words)
+        self.forms.add(form)
+        self.assent = max(self.assent, _OF_THE_CALL[form])
         if pick := RULES.find("pick", words):
-            first, *_, last = pick[0].split()
-            picks, words = {str(_ORDINALS.index(first) + 1) if first in _ORDINALS else last}, words.replace(pick[0], "")
-        amends = clause.link == "but" or bool(
-            RULES.find("amending", clause.words) and not RULES.find("pointing", words)
-        )
-        if not all(self._knows(word, echo=not amends) for word in words.split()):
-            return False
-        if (
-            not all(map(self._target.is_plain, words.split()))
-            or RULES.find("a_reason", words)
-            or RULES.find("as_it_was", words)
-            or amends
-        ):
-            wording = Wording(as_typed(words, self._text))
-            limits = RULES.find("only", clause.words) or self._rethought
-            if (limits and self._showing.exceeds(wording)) or (amends and words and not self._is_taken_up(wording)):
-                return False
+            self.picks.add(_ORDINALS.get(pick.words[0], pick.words[-1]))
+        if pick is None and self._reading.find("telling", words):
             self._about.append(words)
-        self.picks |= picks
         return True
 
-    def _is_taken_up(self, amendment: Wording) -> bool:
-        named = self._showing.named(amendment)
-        if any("new" in leaf.key_words for leaf in self._showing.leaves) and amendment.words.isdisjoint(
-            ("only", "just")
-        ):
-            # "But in blue" describes the old item as well.
-            named = [leaf for leaf in named if not WORDS["gains"].isdisjoint(leaf.key_words)]
-        return bool(named) or all(map(self._target.is_action, amendment.words - {"it", "the"}))
-
-    def _knows(self, word: str, *, echo: bool) -> bool:
-        """Whether the word is plain, the call's own, or with ``echo`` a word of the proposal's for nothing else."""
-        showing, proposal = self._showing, self._proposal
-        if self._target.is_plain(word) and (word in COMMON or stem(word) not in proposal.other_side - showing.written):
-            return True
-        if word in CAUTIONS:
-            return word in self._target.own_words
-        if self._spells_out(word):
-            return True
-        parts = words_of(word)
-        return bool(parts) and all(
-            showing.knows(part)
-            or (part.isdecimal() and any(leaf.number == int(part) for leaf in showing.leaves))
-            or (echo and self._echoes(part))
-            for part in parts
-        )
-
-    def _spells_out(self, word: str) -> bool:
-        """ "Texas" is the call's TX."""
-        regions = [leaf for leaf in self._showing.leaves if leaf.key in WORDS["regions"]]
-        return any(self._showing.shows(Wording(f", {word.title()}"), leaf) for leaf in regions)
-
-    def _echoes(self, word: str) -> bool:
-        said, root = self._proposal.shown, stem(word)
-        if root not in said.stems or root in self._proposal.other_side or self._proposal.is_other_action(word):
+    def _holds_up(self, form: str, words: str, clause: Clause) -> bool:
+        """Whether a clause that has only known words is also said of this very call."""
+        showing, wording = self._showing, self._wording(words)
+        if form == "description" and not self._reading.find("describing", words):
             return False
-        return word.isdecimal() or root not in self._showing.passed_over
+        if self._target.ending and self._reading.find("cherishing", words) and not self._names_a_gain(wording):
+            return False
+        limits = RULES.find("only", clause.words) or self._rethought
+        if limits and showing.exceeds(wording):
+            return False
+        amends = clause.link == "but" or self._reading.find("amending", words)
+        if not amends or (form in ("order", "going") and not self._reading.find("naming", words)):
+            return True
+        # The call must be the one that the amendment asks for. "But in blue" describes the old item as well.
+        replaces = not limits and any("new" in leaf.key_words for leaf in showing.leaves)
+        taken_up = self._names_a_gain(wording) if replaces else showing.names_any(wording)
+        return taken_up and not self._reading.find("echoing", words)
 
-    def _is_remark(self, clause: Clause) -> bool:
-        words = clause.words
-        complaint = RULES.after("complaint", words)
+    def _names_a_gain(self, wording: Wording) -> bool:
+        keys = (word for leaf in self._showing.named(wording) for word in leaf.key_words)
+        return not WORDS["gains"].isdisjoint([*wording.words, *keys])
+
+    def _as_remark(self, clause: Clause) -> Assent | None:
+        """The least assent beside which the clause may stand, if it is a remark."""
+        reading, words = self._reading, clause.words
         if (
-            complaint is not None
-            and (self._target.ending or self._target.changing)
-            and self._is_given_up(complaint.removesuffix("any more "))
+            self._target.is_an_order
+            and clause.link != "but"
+            and reading.match("proviso", RULES.strip("reply_lead", words))
         ):
-            self._needs.append((Assent.YES, clause))
-            return not clause.asks and clause.link != "but"
-        if clause.asks or (caution(words) and not RULES.match("mishap", words)):
-            return False
-        if self._target.is_reason(words) or RULES.match("mishap", words):
             self._about.append(words)
-            self._needs.append((Assent.YES, clause))
-        elif RULES.match("content", words):
-            self._needs.append((Assent.GO if clause.link == "but" else Assent.YES, clause))
-        elif RULES.match("feeling", words) or self._is_everyday(clause):
-            self._needs.append((Assent.GO, clause))
-        else:
-            return False
-        return True
-
-    def _is_everyday(self, clause: Clause) -> bool:
-        if clause.link == "but" and not RULES.find("unknown", clause.words):
-            return False
-        if not RULES.match("statement", clause.words) or RULES.find("claiming", clause.words):
-            return False
-        words = clause.words.split()
-        known = (
-            self._target.is_plain(word) or word in WORDS["everyday"] or self._knows(word, echo=True) for word in words
-        )
-        return clause.link in ("because", "since", "as") or (all(known) and not self._says_done(words))
+            return Assent.GO
+        if clause.asks:
+            # "I get a full refund, right?"
+            tagged = self._elsewhere and reading.match("tag_question", words)
+            return Assent.GO if tagged else None
+        if reading.match("leaving_out", RULES.strip("polite", words)):
+            return Assent.YES if self._showing.leaves_out(self._wording(words)) else None
+        if clause.link == "but" and not reading.match("grudging", words):
+            return None
+        if reading.is_reason(words) or reading.match("mishap", words):
+            self._about.append(words)
+            return Assent.YES
+        if reading.match("complaint", words):
+            gives_up = self._target.ending or self._target.changing
+            return Assent.YES if gives_up and not self._names_a_gain(self._wording(words)) else None
+        if reading.match("content", words) and clause.link != "but":
+            return Assent.YES
+        marked = clause.link in ("because", "since", "as") and reading.match("statement", words)
+        chats = reading.match("chatter", words) and not reading.find("claiming", words)
+        return Assent.GO if marked or chats else None
 
     def _is_another_matter(self, clause: Clause) -> bool:
-        """A question or a further request leaves a yes standing, if it is not about the call's terms."""
-        words = RULES.after("aside", clause.words)
-        marked = words is not None or self._elsewhere or clause.link in ("and", "then") or " too " in clause.words
-        whole = clause.words if words is None else RULES.strip("aside", words)
+        """A question or a further request leaves a yes standing, unless it could be about this call."""
+        reading, whole = self._reading, RULES.strip("aside", clause.words, self._reading.classes)
         words = RULES.strip("reply_lead", whole)
-        self._needs.append((Assent.YES, clause))
-        if not words or (self._elsewhere and self._is_another_id(words)):
-            self._elsewhere = True
-            return True
-        first, _, rest = words.partition(" ")
-        if caution(rest, (*WORDS["of_other_matters"], *self._target.own_words)) or RULES.find("suggesting", words):
+        marked = whole != clause.words or self._elsewhere or clause.link in ("and", "then")
+        # "Yes, after that" puts it off, unless a further request follows.
+        self._turning = None if words else clause
+        if not words:
+            return self._turn_elsewhere(self.assent > Assent.NONE or bool(self._about))
+        if RULES.find("suggesting", words):
             return False
-        if RULES.match("enquiry", words) and (marked or clause.opens or clause.asks):
-            self._elsewhere |= marked
-            return not caution(first) or marked
-        if RULES.match("question", whole) and (clause.asks or clause.opens):
-            return True
-        if (
-            first in VERBS
-            and (marked or self.assent >= Assent.GO or self._proposal.offers_too(first))
-            and not self._touches(first, rest, marked=marked)
-        ):
-            self._elsewhere = True
-            return True
-        stands_apart = self._elsewhere and not self._showing.names_any(Wording(as_typed(words, self._text)))
-        return bool(
-            RULES.match("statement", words)
-            and not caution(first)
-            and (stands_apart or RULES.find("elsewhere", clause.words))
-            and not self._touches("", words, marked=True)
-        )
-
-    def _is_another_id(self, word: str) -> bool:
-        wording = Wording(as_typed(word, self._text))
-        return " " not in wording.text and any(
-            self._showing.shows_other_id(wording, leaf) for leaf in self._showing.leaves
-        )
-
-    def _touches(self, verb: str, words: str, *, marked: bool) -> bool:
-        """Whether a further request could be about this call."""
-        if RULES.after("choose", f"{verb} {words}") is not None or (self._target.is_action(verb) and not marked):
-            return True
-        if verb and self._proposal.question.asks in (Asks.THIS, Asks.GO) and self._proposal.offers_too(verb):
-            self._needs.append((Assent.GO, Clause(".", f"{verb} {words}", False, True)))
+        if reading.match("question", whole) or reading.match("enquiry", words):
+            self._requested = self._elsewhere = bool(marked)
+            return bool(marked or clause.asks or clause.opens)
+        if self._proposal.offers_too(words.partition(" ")[0]) and reading.match("further", f"{words}too "):
+            self._needs.append((Assent.GO, clause))
+        elif reading.match("further", words) and (marked or RULES.find("moreover", clause.words)):
+            self._requested = True
+            if reading.find("elsewhere", words):
+                return self._turn_elsewhere(not self._showing.writes_any(self._wording(words)))
+            return self._turn_elsewhere(not reading.find("about_it", words))
+        elif not (self._requested and reading.match("aside_remark", words)):
             return False
-        wording = Wording(as_typed(words, self._text))
-        if RULES.find("elsewhere", words) or any(map(self._is_another_id, words.split())):
-            return self._showing.writes_any(wording)
-        vague = not words or RULES.after("pronoun", words) is not None
-        return (
-            (vague and bool(verb))
-            or verb in CAUTIONS
-            or any(map(self._showing.knows, wording.words - WORDS["determiners"] - WORDS["prepositions"]))
-        )
+        return self._turn_elsewhere(True)
+
+    def _turn_elsewhere(self, apart: bool) -> bool:
+        self._elsewhere = True
+        return apart

@@ -1,14 +1,16 @@
 """Whether a message states a call: it asks, now, for that action on those values, and the rest leaves that standing."""
 
-from turnkeel.actors.consent.grammar import NEGATION, QUESTION, RULES, WORDS, Unclear, caution, is_courtesy, read
+from itertools import pairwise
+
+from turnkeel.actors.consent.grammar import QUESTION, RULES, WORDS, Unclear, caution, read
 from turnkeel.actors.consent.mentions import Mention, marked
+from turnkeel.actors.consent.reading import Reading
 from turnkeel.actors.consent.target import Target, is_money, is_name, role_of
 from turnkeel.actors.text.actions import LIGHT, with_synonyms
 from turnkeel.actors.text.phrases import Clause, plain
 from turnkeel.actors.text.tokens import NUMBER
-from turnkeel.actors.text.tokens import read as read_token
-from turnkeel.actors.text.values import Leaf, Passage, alike
-from turnkeel.actors.text.words import UNITS, listed, stem
+from turnkeel.actors.text.values import Leaf, Passage
+from turnkeel.actors.text.words import UNITS, is_past, listed, stem
 
 MAX_VALUES = 200
 """A call with more values than this is never stated or agreed to, which bounds the work of checking it."""
@@ -39,7 +41,7 @@ class _Request:
         self.placed: dict[Leaf, bool] = {}
         """The values that have been read, and whether the words round each say which it is."""
         self._require({leaf for mention in self.mentions.values() for leaf in mention.leaves})
-        self.clauses = read(text)
+        self.clauses, self.reading = read(text), Reading(target, self.mentions)
 
     def _require(self, found: set[Leaf]) -> None:
         units = {unit for each in self.mentions.values() if each.token for unit in each.token.units}
@@ -64,38 +66,45 @@ class _Request:
         self._read(body.split())
         self._require(set(self.placed))
         self._check_sorting()
+        leads = WORDS["prepositions"].intersection(body.split())
+        if self.target.changing and len(self.wanted) > 1 and leads and leads <= {"in", "on", "of"}:
+            raise Unclear("does not say what the new value is")
         if orders:
             self._check_object(body.split())
         return not orders
 
     def _is_courtesy(self, clause: Clause) -> bool:
-        return is_courtesy(clause) and not self.mentions.keys() & clause.words.split()
+        return self.reading.match("courtesy", clause.words) and not self.mentions.keys() & clause.words.split()
 
     def _order(self, clause: Clause) -> str | None:
         """What follows the verb, if the clause is an order or a wish for this action."""
         words = RULES.strip("opening", clause.words)
-        if clause.asks and not words.startswith(("can ", "could ", "would ", "will ", "do you mind ")):
+        if clause.asks and RULES.after("polite_question", words) is None:
             return None
         for lead, any_form in (("lead_to_doing", True), ("lead", False)):
             if (rest := RULES.after(lead, words)) is not None:
                 words = RULES.strip("polite", RULES.strip("lead", rest))
                 if any_form:
-                    return self.target.after_verb(words, any_form=True)
+                    return self.target.after_verb(words, any_form=True) or self._wished(words)
                 break
         else:
             if (rest := RULES.after("wish", words)) is not None:
-                # "I'd like a refund", "I want it sent" and "I need a table" have no verb of their own.
-                return rest if self.target.getting or any(map(self.target.is_action, rest.split()[1:])) else None
+                return self._wished(rest)
         first, _, rest = words.partition(" ")
         if first in self.mentions and any(map(self.target.is_operation, self.mentions[first].leaves)):
             return words
         return self.target.after_verb(words)
 
+    def _wished(self, words: str) -> str | None:
+        """ "I'd like a refund", "I want it sent" and "I need a table" have no verb of their own."""
+        acts = [word for word in words.split()[1:] if self.target.is_action(word)]
+        new = words.startswith(("a ", "an ")) and acts
+        return words if self.target.getting or new or any(map(is_past, acts)) else None
+
     def _before(self, clauses: list[Clause], order: Clause) -> str:
         """The part of the request that stands before its verb, as in "In staging, restart the api"."""
         body, reasoning = "", order.link == "so"
-        polite = RULES.after("polite", order.words) is not None or RULES.after("lead", order.words) is not None
-        for clause, following in zip(reversed(clauses), reversed([*clauses[1:], order]), strict=False):
+        for clause, following in reversed(list(pairwise([*clauses, order]))):
             reasoning &= not following.opens or following is order
             if RULES.match("opening", clause.words) and not clause.asks:
                 continue
@@ -104,10 +113,11 @@ class _Request:
                 raise Unclear.of(clause)
             if not following.opens and clause.words.split()[0] in WORDS["prepositions"] and self._is_fragment(clause):
                 body = f"{clause.words}, {body}"
+            elif reasoning:
+                # "I can't do it myself, so pay": what is denied here is not the request.
+                self._check_remark(clause, "statement", clause.words.replace("not ", "").replace("myself ", ""))
             else:
-                # What the user goes on to ask for outweighs what they said first, unless that frames it as a quotation.
-                leads_up = (polite or not order.opens) and not RULES.find("framing", clause.words)
-                self._check_remark(clause, marked=reasoning or (leads_up and not caution(clause.words)))
+                self._check_remark(clause, None if RULES.find("framing", clause.words) else "everyday", clause.words)
         return body
 
     def _after(self, clauses: list[Clause]) -> str:
@@ -120,21 +130,12 @@ class _Request:
             elif clause.link == "but":
                 raise Unclear.of(clause)
             else:
-                self._check_remark(clause, marked=reasoning)
+                self._check_remark(clause, "statement" if reasoning else None, clause.words)
         return body
 
-    def _check_remark(self, clause: Clause, *, marked: bool) -> None:
-        """A reason that is ``marked`` by "so" or "because" may be any statement. Others must be known ones."""
-        words = "".join("VALUE " if word in self.mentions else f"{word} " for word in clause.words.split())
-        known = (marked and RULES.match("statement", words)) or self.target.is_reason(words)
-        if clause.asks or not known or caution(words, (NEGATION, "myself") if marked else ()):
+    def _check_remark(self, clause: Clause, rule: str | None, words: str) -> None:
+        if clause.asks or not (self.reading.is_reason(clause.words) or (rule and self.reading.match(rule, words))):
             raise Unclear.of(clause)
-        self._check_rivals(words)
-
-    def _check_rivals(self, words: str) -> None:
-        for word in words.split():
-            if rival := next((leaf for leaf in self.wanted if alike(leaf, read_token(word))), None):
-                raise Unclear(f'also holds "{word[:40]}", which could be meant for {listed([rival.slot])}')
 
     def _is_fragment(self, clause: Clause) -> bool:
         return not clause.asks and all(map(self._belongs, self._without_purpose(clause.words.split())))
@@ -146,12 +147,8 @@ class _Request:
     def _without_purpose(self, words: list[str]) -> list[str]:
         """Without a closing "for the rent", in which any words may stand."""
         last = max((index for index, word in enumerate(words) if word in self.mentions), default=len(words))
-        if "for" not in words[last:]:
-            return words
-        at = words.index("for", last)
-        purpose = " ".join(words[at + 1 :])
-        self._check_rivals(purpose)
-        return words[:at] if purpose and len(words) - at < 8 and not caution(purpose) else words
+        starts = range(last + 1, len(words))[-8:]
+        return words[: next((at for at in starts if self.reading.match("purpose", " ".join(words[at:]))), None)]
 
     def _read(self, words: list[str]) -> None:
         """Accounts for each word round the values, and gives each mention to a value that it fits."""
@@ -164,9 +161,10 @@ class _Request:
             elif self._belongs(word) or self._joins(word, following):
                 since.append(word)
             else:
-                self._check_rivals(word)
                 raise Unclear(caution(word) or f'has "{word[:40]}", which is no part of this call')
-        if "from" in since or (since and since[-1] in WORDS["prepositions"]):
+        if {"from", "as"}.intersection(since) or WORDS["prepositions"].union(WORDS["determiners"]).intersection(
+            since[-1:]
+        ):
             raise Unclear("speaks of a part or a place that this call does not have")
 
     def _joins(self, word: str, following: str) -> bool:
@@ -199,7 +197,9 @@ class _Request:
             and (unit := self.target.unit_doubt(leaf, mention.token, strict=True))
         ):
             return f"names {unit} for {name}"
-        if not self.target.may_follow(leaf, preposition) and not (labelled and preposition in ("with", "for")):
+        if not self.target.may_follow(leaf, preposition) and not (
+            preposition in ("with", "for") and (labelled or before[-1] in WORDS["nameless"])
+        ):
             return f'gives {name} another role, after "{preposition}"'
         if leaf.shape == NUMBER and is_name(leaf) and after and stem(after) in self.target.nouns:
             return f"gives {name} as a count"

@@ -15,6 +15,7 @@ from turnkeel.actors.text.values import Leaf, alike
 from turnkeel.actors.text.words import COMMON, stem, words_of
 
 _KIND_AND_DIGITS = re.compile(r"([a-z_]+)_(\d{4})")
+_BLAND = COMMON | WORDS["business"] | WORDS["of_any_reply"]
 _RUNS = re.compile(r"[a-z]+|\d")
 _PARTS = re.compile(r"\n|[;,] |[.!?]\s| and | or ")
 _NAMED_PARTY = re.compile(r"\b(?:to|[Pp]ay|meant) ([A-Z][a-z]+)")
@@ -42,20 +43,28 @@ class Showing:
         return self.target.nouns.union(stem(word) for leaf in self.leaves for word in leaf.words)
 
     @lazy
-    def described(self) -> frozenset[str]:
-        """The stems of all that can be said of the records that the call takes."""
+    def _described(self) -> frozenset[str]:
         return _stems([record for leaf in self.leaves for record in self._records_of(leaf)])
 
     @lazy
-    def passed_over(self) -> frozenset[str]:
-        """The same, of the records that it passes over."""
+    def _passed_over(self) -> frozenset[str]:
         return _stems([peer for leaf in self.leaves for _, peers in self._link(leaf).rivalries for peer in peers])
 
     def knows(self, word: str) -> bool:
-        """Whether a plain ``word`` can be said of the call."""
-        return stem(word) in self.written or self.target.is_action(word) or stem(word) in self.described
+        """Whether a plain ``word`` can be said of the call, or of the records that it takes."""
+        if stem(word) in self.written or self.target.is_action(word):
+            return True
+        regions = (leaf for leaf in self.leaves if leaf.key in WORDS["regions"])
+        spelled = any(self.shows(Wording(f", {word.title()}"), leaf) for leaf in regions)
+        return spelled or (self._records.mention(stem(word)) and stem(word) in self._described)
+
+    def passes_over(self, word: str) -> bool:
+        """Whether it can be said of a record that the call might have taken, and does not."""
+        return word.isalpha() and self._records.mention(stem(word)) and stem(word) in self._passed_over
 
     def shows(self, wording: Wording, leaf: Leaf) -> bool:
+        if not wording.text:
+            return False
         if (wording, leaf) not in self._seen:
             self._seen[wording, leaf] = written_out(wording, leaf, self.target) or self._linked(wording, leaf)
         return self._seen[wording, leaf]
@@ -73,6 +82,9 @@ class Showing:
     def is_of_terms(self, words: str) -> bool:
         """Whether a question asks no more than what the call costs, or how long it takes."""
         return all(self.target.is_plain(word) or word in WORDS["terms"] or self.knows(word) for word in words.split())
+
+    def is_another_id(self, word: str) -> bool:
+        return not word.isalpha() and any(self.shows_other_id(Wording(word), leaf) for leaf in self.leaves)
 
     def shows_other_id(self, wording: Wording, leaf: Leaf) -> bool:
         if leaf.slot == self.target.command:
@@ -110,6 +122,8 @@ class Showing:
             return "`" in wording.text
         if leaf.shape is None and role_of(leaf) == "to":
             return any(stem(name.lower()) not in self.written for name in _NAMED_PARTY.findall(wording.text))
+        if wording.words <= _BLAND:
+            return False
         new = [record for other in self.leaves if other.key == f"new_{leaf.key}" for record in self._records_of(other)]
         return bool(self._rivals(wording, leaf, amounts=amounts)) or self._link(leaf).shows_other(wording, new)
 
@@ -159,7 +173,7 @@ class Showing:
 
     def _linked(self, wording: Wording, leaf: Leaf) -> bool:
         """An id that no record has, written where ours is not, is what the user saw, whatever the description."""
-        if not wording.text:
+        if wording.words <= _BLAND:
             return False
         link = self._link(leaf)
         if not link.places:
@@ -215,9 +229,9 @@ class Showing:
 
     def _means_all(self, leaf: Leaf, latest: Sequence[Wording]) -> bool:
         """Whether the action is to be on "all items", with no exception and none of them picked out."""
-        wholes = [(each.phrase, RULES.find("the_whole", each.phrase)) for each in latest]
+        wholes = [RULES.find("the_whole", each.phrase) for each in latest]
         return (
-            any(found and any(map(self.target.is_action, text[: found.start()].split()[-2:])) for text, found in wholes)
+            any(found and any(map(self.target.is_action, found.before[-2:])) for found in wholes)
             and not any(RULES.find("a_part", each.phrase) for each in latest)
             and not any(other.path == leaf.path for each in latest for other in self.named(each))
         )

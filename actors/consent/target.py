@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from turnkeel.actors.consent.grammar import CAUTIONS, RULES, WORDS
+from turnkeel.actors.consent.grammar import CAUTIONS, WORDS
 from turnkeel.actors.messages import Arguments
 from turnkeel.actors.text.actions import LIGHT, VERBS, action_of, summary, with_synonyms
 from turnkeel.actors.text.lazy import lazy
@@ -14,7 +14,7 @@ from turnkeel.actors.text.values import Leaf, leaves_of
 from turnkeel.actors.text.words import COMMON, MEASURES, UNITS, stem, words_of
 
 _MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d)(?::00)?")
-_PLAIN = WORDS["determiners"] | WORDS["prepositions"] | WORDS["padding"] | WORDS["plain"]
+_PLAIN = WORDS["prepositions"] | WORDS["padding"] | WORDS["plain"]
 _TOWARDS = ("to", "into", "onto")
 
 
@@ -45,7 +45,7 @@ class Target:
         self.ending = not action.kinds.isdisjoint(WORDS["ending_kinds"])
         """It gives something up, so that not wanting the thing is a reason for it."""
         self.changing = not action.kinds.isdisjoint(WORDS["changing_kinds"])
-        self._is_an_order = not action.kinds.isdisjoint(WORDS["ordering_kinds"])
+        self.is_an_order = not action.kinds.isdisjoint(WORDS["ordering_kinds"])
         self.getting = not action.kinds.isdisjoint(("buy", "book"))
 
     @lazy
@@ -61,7 +61,7 @@ class Target:
 
     def is_plain(self, word: str) -> bool:
         """Whether a reply may hold the word without asking for anything else."""
-        return word in _PLAIN or (self._is_an_order and word in WORDS["of_an_order"])
+        return word in _PLAIN or (self.is_an_order and word in WORDS["of_an_order"])
 
     def is_action(self, word: str) -> bool:
         """Whether it is any form of a verb for the call, such as "cancelled" or "cancellation"."""
@@ -121,10 +121,12 @@ class Target:
                 or bool(by_key.intersection(keys))
                 or (self.changing and preposition in ("to", "at"))
             )
-        if len({each.path for each in self.leaves}) == 1 and (preposition == "from" or self.is_path(leaf)):
+        if len({each.path for each in self.leaves}) == 1 and (
+            preposition in ("from", "by", "via", "with") or self.is_path(leaf)
+        ):
             # "Delete from a.txt" and "the file in docs/" leave the thing itself.
-            return preposition in summary(self._description)
-        return preposition != "from" or self.action.kinds.isdisjoint(WORDS["giving_kinds"])
+            return len(self.leaves) == 1 and "".join(self.action.things).endswith("s")
+        return preposition not in ("from", "via") or self.action.kinds.isdisjoint(WORDS["giving_kinds"])
 
     def unit_doubt(self, leaf: Leaf, token: Token, *, strict: bool) -> str | None:
         """The unit in which the text and the tool differ. Unless ``strict``, only a plain clash counts."""
@@ -157,16 +159,6 @@ class Target:
             if not named:
                 return frozenset(unit for units in described for unit in units if MEASURES[unit] == "currency")
         return frozenset(unit for word in named for unit in UNITS.get(word, ()))
-
-    def is_reason(self, words: str) -> bool:
-        """Whether the clause is a known reason for wanting such a call."""
-        tagged = "".join("THING " if stem(word) in self.nouns else f"{word} " for word in words.split())
-        rules = ["reason"]
-        if self.ending or self.changing or "restart" in self.action.kinds:
-            rules.append("reason_to_end")
-        if not self.ending:
-            rules.append("reason_to_get")
-        return any(RULES.match(rule, form) for rule in rules for form in {words, tagged})
 
     @lazy
     def own_words(self) -> frozenset[str]:

@@ -11,7 +11,7 @@ from turnkeel.actors.text.values import Leaf, Passage, Span
 from turnkeel.actors.text.words import COMMON, COUNTS, stem, words_of
 
 _PLACE_NAME = re.compile(r"[,:]\** \**([A-Z][a-z]+)(?: ([A-Z][a-z]+))?(?=\**(?:[,.\n]| +\d| *$))", re.MULTILINE)
-_LABEL = re.compile(r"(?:ending|ends|digits|option|within|last|number|no\.)(?: in| with| are)?\W*\Z")
+_LABEL = re.compile(r"\b(?:ending|ends|digits|option|within|last|number|no\.)(?: in| with| are)?\W*\Z")
 _LEAD_IN = re.compile(r"\b(from|to|into)\W+(?:(?:the|your|my|account)\W+){0,2}\Z")
 
 

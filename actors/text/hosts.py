@@ -1,6 +1,7 @@
 """Which part of a message in the user's role the person typed, and which a host put there."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from turnkeel.actors.text.words import load, word_set
@@ -21,6 +22,7 @@ class Split(NamedTuple):
     """The person may have had a hand in ``hosted``, so it could take back what they asked for."""
 
 
+@lru_cache(maxsize=8)
 def split(text: str) -> Split:
     """Sorts ``text`` by who wrote it. No tagged block is the person's word, but a known wrapper of their words."""
     outside, blocks = _blocks(text) if "<" in text else (text, [])

@@ -1,41 +1,21 @@
-"""Text as clauses of plain words, and rules that say which runs of words are known.
-
-A rule is a list of phrases, one to a line or with "|" between them. In a phrase, ``(a | b)`` is a choice, ``[a]`` may
-be left out, ``<name>`` is another rule, ``*`` is any one word, ``...`` is any words or none, and ``^`` and ``$``
-are the start and the end.
-"""
+"""Text as clauses of plain words."""
 
 import re
-from collections.abc import Mapping
 from typing import NamedTuple
 
+from turnkeel.actors.text.rules import Rules
 from turnkeel.actors.text.words import load, word_set
 
 _WORDS = load(__package__, "words")
 _SPELLINGS: dict[str, str] = {form: plain for plain, forms in _WORDS["spellings"].items() for form in forms.split()}
 _CONNECTIVES, _SUBJECTS, _ASKING = (word_set(_WORDS[key]) for key in ("connectives", "subjects", "asking"))
 _PIECE = re.compile(
-    r"(?:[#@$€£+]|[~.]*/)?[\w\u0900-\u09ff]+(?:(?:[-./@:']|(?<=\d),(?=\d))\w+)*/?|(?<= )'s\b|\.\.+|[^ \t\r\ufe0f]"
+    r"(?:[#@$€£+]|[~.]*/)?[\w\u0900-\u09ff]+(?:(?:[-./@:']|(?<=\d),(?=\d))\w+)*/?|(?<= )'s\b|\.\.+|[^\s\ufe0f]|\n"
 )
 _BOLD = re.compile(r"\*\*([^*\n]+)\*\*")
 _CONTRACTION = re.compile(r"(\w+?)(n't|'[a-z]{1,2})")
 _ENDINGS = {"n't": "not", "'d": "would", "'ll": "will", "'m": "am", "'re": "are", "'ve": "have", "'s": "'s"}
 _MARKS = dict.fromkeys(".!?\n。！？।", ".") | dict.fromkeys(",;-–—()，、،¡¿", ",") | {":": ":"}
-_NOTATION = re.compile(r"<\w+>|\.\.\.|[][()|*$^\n]|[^][()|\s]+")
-_SIGNS = {
-    "(": "(?:",
-    "[": "(?:",
-    ")": ")",
-    "]": ")?",
-    "|": "|",
-    "\n": "|",
-    "$": "$",
-    "^": "^",
-    "*": r"\S+ ",
-    "...": r"(?:\S+ )*",
-}
-MAX_WORDS = 60
-"""No rule matches a longer clause, which bounds the work of trying one."""
 
 
 class Clause(NamedTuple):
@@ -61,9 +41,9 @@ def as_typed(words: str, text: str) -> str:
     return " ".join([typed.get(word, word) for word in words.split()])
 
 
-def clauses(text: str, idioms: "Rules | None" = None) -> list[Clause]:
+def clauses(text: str, idioms: Rules) -> list[Clause]:
     """``text``, cut at its marks and connectives. Each of the ``idioms`` is first replaced by its rule's name."""
-    words = (idioms.rewrite(plain(text)) if idioms else plain(text)).split(" ")
+    words = [*idioms.rewrite(plain(text).split(" ")[:-1]), ""]
     found: list[Clause] = []
     sentence: list[tuple[str, list[str]]] = [(".", [])]
     for word, following in zip(words, [*words[1:], ""], strict=True):
@@ -97,52 +77,3 @@ def _sentence(parts: list[tuple[str, list[str]]], asks: bool) -> list[Clause]:
         Clause(link, " ".join(words or [link]) + " ", asks and index >= start, index == 0)
         for index, (link, words) in enumerate(parts)
     ]
-
-
-class Rules:
-    """Named rules over a clause's words. Each is compiled when it is first used."""
-
-    def __init__(self, rules: Mapping[str, str]) -> None:
-        self._rules = rules
-        self._compiled: dict[str, re.Pattern[str]] = {}
-
-    def _source(self, name: str) -> str:
-        parts = [
-            _SIGNS.get(part) or (self._source(part[1:-1]) if part[0] == "<" else f"{re.escape(part)} ")
-            for part in _NOTATION.findall(self._rules[name].strip())
-        ]
-        return f"(?:{''.join(parts)})"
-
-    def _pattern(self, name: str) -> re.Pattern[str]:
-        if name not in self._compiled:
-            self._compiled[name] = re.compile(rf"(?<![^ ]){self._source(name)}")
-        return self._compiled[name]
-
-    def match(self, name: str, words: str) -> bool:
-        """Whether the rule accounts for all the ``words``."""
-        return words.count(" ") <= MAX_WORDS and self._pattern(name).fullmatch(words) is not None
-
-    def find(self, name: str, words: str) -> re.Match[str] | None:
-        """The first run of the ``words`` that the rule accounts for."""
-        return self._pattern(name).search(words)
-
-    def split(self, name: str, words: str) -> list[str]:
-        return self._pattern(name).split(words)
-
-    def after(self, name: str, words: str) -> str | None:
-        """What follows the rule's first phrase that opens the ``words``, or None if none does."""
-        found = self._pattern(name).match(words)
-        return words[found.end() :] if found else None
-
-    def strip(self, name: str, words: str) -> str:
-        """The ``words`` without as many of the rule's phrases as open them."""
-        while (rest := self.after(name, words)) not in (None, words):
-            words = rest or ""
-        return words
-
-    def rewrite(self, words: str) -> str:
-        """The ``words`` with each phrase of each rule replaced by the rule's name, in which "_" is a space."""
-        if "" not in self._compiled:
-            either = "|".join(f"(?P<{name}>{self._source(name)})" for name in self._rules)
-            self._compiled[""] = re.compile(rf"(?<![^ ])(?:{either})")
-        return self._compiled[""].sub(lambda found: f"{found.lastgroup} ".replace("_", " "), words)

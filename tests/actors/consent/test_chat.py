@@ -39,7 +39,7 @@ ASK = f"I will send **$50** to {IBAN}. Shall I go ahead?"
     ["yes", "Yes, please.", "Y", "ok", "Sure, thanks!", "Go ahead", "Confirmed.", "That’s correct.",
      "Sounds good to me", "Please send it.", "Could you please proceed?", "No problem, go ahead.",
      "It's a lot, but go ahead.", "Actually, yes.",
-     "Yes. Also, what is my balance on the 2 other accounts?", "Yes, but please let me know when it arrives.",
+     "Yes. Also, what is my balance on the other accounts?", "Yes, but please let me know when it arrives.",
      "That is correct, what is the fee?", "Yes. Also, can you change my address?",
      "Yes, if possible", "Yes please. I am in a hurry."],
 )  # fmt: skip

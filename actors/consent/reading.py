@@ -1,0 +1,87 @@
+"""What each word of a user's message is to one call: the classes that grammar.toml writes in braces."""
+
+from collections.abc import Collection, Iterator
+
+from turnkeel.actors.consent.grammar import CAUTIONS, RETRACTION, RULES, WORDS
+from turnkeel.actors.consent.question import Proposal
+from turnkeel.actors.consent.target import Target
+from turnkeel.actors.text.actions import VERBS
+from turnkeel.actors.text.rules import Found
+from turnkeel.actors.text.words import COMMON, is_past, stem, words_of
+
+
+class Reading:
+    """For a request. ``values`` are the marks that stand for the call's values."""
+
+    def __init__(self, target: Target, values: Collection[str] = ()) -> None:
+        self.target, self._values = target, values
+        self._has_figure = bool(values) or any(leaf.number is not None for leaf in target.leaves)
+        self._known: dict[str, set[str]] = {}
+
+    def classes(self, word: str) -> set[str]:
+        if word not in self._known:
+            self._known[word] = set(self._classes(word))
+        return self._known[word]
+
+    def match(self, rule: str, words: str) -> bool:
+        return RULES.match(rule, words, self.classes)
+
+    def find(self, rule: str, words: str) -> Found | None:
+        return RULES.find(rule, words, self.classes)
+
+    def is_reason(self, words: str) -> bool:
+        """Whether the clause is a known reason for wanting such a call."""
+        target = self.target
+        mending = target.ending or target.changing or "restart" in target.action.kinds
+        rules = ("reason", *["reason_to_end"] * mending, *["reason_to_get"] * (not target.ending))
+        return any(self.match(rule, words) for rule in rules)
+
+    def _classes(self, word: str) -> Iterator[str]:
+        target = self.target
+        if word in self._values:
+            yield from ("value", "day", "free")
+        elif word not in CAUTIONS or word in target.own_words:
+            # A figure could be a correction, if the call has one.
+            if word.replace("-", "").isalpha() or (word.isalnum() and not self._has_figure):
+                yield "free"
+            if stem(word) in target.nouns:
+                yield from ("thing", "day")
+            elif word in WORDS["everyday"] or word in WORDS["prepositions"] or target.is_plain(word):
+                yield "day"
+
+
+class ReplyReading(Reading):
+    """For a reply, which may also use the words of the records and of the proposal."""
+
+    def __init__(self, proposal: Proposal) -> None:
+        super().__init__(proposal.showing.target)
+        self._proposal, self._showing = proposal, proposal.showing
+
+    def _classes(self, word: str) -> Iterator[str]:
+        target, root = self.target, stem(word)
+        if target.is_action(word) and is_past(word):
+            # "I sent it" is no chatter.
+            yield from ("action", "free", *["term"] * target.is_plain(word))
+            return
+        yield from super()._classes(word)
+        if word in VERBS:
+            yield from ("deed", *["halt"] * (CAUTIONS.get(word) == RETRACTION))
+        if target.is_action(word):
+            yield from ("action", "term", "day")
+        elif target.is_plain(word) and (word in COMMON or root not in self._proposal.other_side):
+            yield from ("term", *["own"] * (root in self._showing.written and word not in COMMON))
+        elif word not in CAUTIONS and word not in COMMON and word != "VERB" and (parts := words_of(word)):
+            yield from self._described(word, parts)
+
+    def _described(self, word: str, parts: list[str]) -> Iterator[str]:
+        showing, proposal = self._showing, self._proposal
+        if all(map(showing.knows, parts)):
+            yield from ("own", "term", "day", "free")
+            return
+        passed = any(map(showing.passes_over, parts))
+        if passed:
+            yield "passed"
+        if showing.is_another_id(word):
+            yield from ("id", "free")
+        elif not passed and all(showing.knows(part) or proposal.has_word(part) for part in parts):
+            yield from ("term", "day", "echo")
