@@ -1,5 +1,6 @@
 """Whether the user agreed in the chat to a call: the agent put it to them, and they said yes to that."""
 
+from contextlib import suppress
 from typing import Any
 
 from attrs import define
@@ -67,14 +68,12 @@ def check_agreement(said: list[Said], showing: Showing, since: float) -> None:
     try:
         _check_answer(said, proposal, reply, showing)
         _check_values(said, proposal, reply, showing)
-    except Unclear as doubt:
+    except Unclear:
         # An agent may collect a yes for each of several calls, or ask if that is all, before it makes the first.
-        if len(said) < 4 or said[-3].at <= since or not _leaves_earlier_yes(said, proposal, reply, showing):
-            raise
-        try:
-            check_agreement(said[:-2], showing, since)
-        except Unclear:
-            raise doubt from None
+        if len(said) >= 4 and said[-3].at > since and _leaves_earlier_yes(proposal, reply, showing):
+            with suppress(Unclear):
+                return check_agreement(said[:-2], showing, since)
+        raise
 
 
 def _exchange(said: list[Said], showing: Showing) -> tuple[Proposal, Reply]:
@@ -84,7 +83,7 @@ def _exchange(said: list[Said], showing: Showing) -> tuple[Proposal, Reply]:
     return proposal, Reply(said[-1].text, said[-1].clauses, proposal)
 
 
-def _leaves_earlier_yes(said: list[Said], proposal: Proposal, reply: Reply, showing: Showing) -> bool:
+def _leaves_earlier_yes(proposal: Proposal, reply: Reply, showing: Showing) -> bool:
     asks = proposal.question.asks
     if RULES.find("correcting", proposal.wording.phrase) or showing.leaves_out(reply.about):
         return False

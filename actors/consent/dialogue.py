@@ -137,11 +137,11 @@ class Dialogue:
         try:
             self._check_statement(said, showing, optional=not listed)
         except Unclear as doubt:
-            unstated = doubt
+            unstated, is_reply = f"their latest message {doubt}", isinstance(doubt, NotGiven)
         else:
             return Word(True, False)
         if not (chat and len(said) > 1 and not said[-2].by_user and 0 < len(showing.leaves) <= MAX_VALUES):
-            return Word(False, False, f"their latest message {unstated}")
+            return Word(False, False, unstated)
         if self._is_used(call, slots, said[-2]):
             return Word(False, False, "their yes was for an earlier call with these values")
         try:
@@ -149,11 +149,7 @@ class Dialogue:
         except NotShown as doubt:
             return Word(False, False, f"their latest message {doubt}", doubt.leaf.slot, doubt.leaf.text)
         except Unclear as doubt:
-            return Word(
-                False,
-                False,
-                f"their latest message {doubt if isinstance(unstated, NotGiven) or said[-1].says_yes else unstated}",
-            )
+            return Word(False, False, f"their latest message {doubt}" if is_reply or said[-1].says_yes else unstated)
         return Word(False, True)
 
     def _check_statement(self, said: list[Said], showing: Showing, *, optional: bool) -> None:

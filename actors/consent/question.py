@@ -12,7 +12,7 @@ from turnkeel.actors.consent.target import Target
 from turnkeel.actors.text.lazy import lazy
 from turnkeel.actors.text.phrases import plain
 from turnkeel.actors.text.tokens import DATE
-from turnkeel.actors.text.words import NEGATIONS, is_past, sentences, stem, words_of
+from turnkeel.actors.text.words import NEGATIONS, UNITS, is_past, sentences, stem, words_of
 
 _MAY_ASK = re.compile(r"\?|confirm|approv|please|let me know|reply|type|tell me|need", re.IGNORECASE)
 _MAY_OFFER = re.compile(r"\b(?:i|we|you|let|to)\b", re.IGNORECASE)
@@ -150,7 +150,7 @@ class Proposal:
             return None
         for step in RULES.split("and_then", words):
             if (rest := self._verb(RULES.strip("offer_padding", step))) is not None:
-                return self._is_object(rest) and not self._is_put_off(step)
+                return self._is_object(step.partition(" ")[0], rest) and not self._is_put_off(step)
         rest = RULES.strip("going_on", words)
         first, thing = rest.partition(" ")[0], _noun_phrase(rest)
         if (
@@ -179,13 +179,12 @@ class Proposal:
     def _verb(self, words: str) -> str | None:
         return self._target.after_verb(words, any_form=not is_past(words.partition(" ")[0]))
 
-    def _is_object(self, words: str) -> bool:
+    def _is_object(self, verb: str, words: str) -> bool:
         """ "Delete the comments in a.txt" is not to delete the file, nor "send you a receipt" to send the money."""
-        thing = _noun_phrase(words)
-        if not thing or self._target.changing or self._target.getting:
+        last = "".join(words_of(" ".join(_noun_phrase(words)))[-1:])
+        if not last.isalpha() or last in UNITS or last in WORDS["wholes"] or self.showing.knows(last):
             return True
-        last = words_of(thing[-1])[-1:]
-        return not last or last[0].isdecimal() or self.showing.knows(last[0]) or last[0] in WORDS["wholes"]
+        return self._target.changing or self._target.getting or verb == "pay"
 
     @lazy
     def puts_forward(self) -> bool | None:
