@@ -38,7 +38,9 @@ async function drawQueue() {
     card.tick();
   }
   const unshown = matching.filter(({ id }) => !cards.has(id)).length;
-  const quiet = queue.rows.length ? "No waiting request matches the filter." : "Nothing is waiting. New requests appear here by themselves.";
+  const quiet = queue.rows.length
+    ? "No waiting request matches the filter."
+    : "Nothing is waiting. New requests appear here by themselves.";
   refill(byId("quiet"), quiet).hidden = matching.length > 0;
   refill(byId("more"), `Show more (${count(unshown)} further)`).hidden = !unshown;
   byId("tidy").hidden = [...cards.values()].every((card) => card.open);
@@ -64,8 +66,18 @@ function drawHistory() {
   past.drawn = new Map(keyed.map(([key, row]) => [key, drawn.get(key) ?? drawAnswered(row)]));
   const [list, nodes] = [byId("answers"), [...past.drawn.values()]];
   for (const node of [...list.children]) if (!nodes.includes(node)) node.remove();
-  nodes.forEach((node, index) => list.children[index] === node || list.insertBefore(node, list.children[index] ?? null));
-  if (!nodes.length) refill(list, el("p", { class: "empty" }, past.rows.length ? "Nothing matches the filter." : "No request has been answered yet."));
+  nodes.forEach(
+    (node, index) => list.children[index] === node || list.insertBefore(node, list.children[index] ?? null),
+  );
+  if (!nodes.length)
+    refill(
+      list,
+      el(
+        "p",
+        { class: "empty" },
+        past.rows.length ? "Nothing matches the filter." : "No request has been answered yet.",
+      ),
+    );
   byId("older").hidden = past.rows.length < past.room;
 }
 
@@ -110,10 +122,17 @@ async function signIn() {
   try {
     const approver = await ask("desk/approver");
     skew = approver.now - Date.now() / 1000;
-    refill(byId("name"), el("b", {}, approver.name || "the operator"), approver.roles.length > 0 && ` · ${approver.roles.join(", ")}`);
+    refill(
+      byId("name"),
+      el("b", {}, approver.name || "the operator"),
+      approver.roles.length > 0 && ` · ${approver.roles.join(", ")}`,
+    );
   } catch (error) {
     sessionStorage.removeItem(TOKEN);
-    refill(byId("refused"), error.status === 401 ? "That is not an approver's token." : `Not signed in: ${error.message}.`);
+    refill(
+      byId("refused"),
+      error.status === 401 ? "That is not an approver's token." : `Not signed in: ${error.message}.`,
+    );
     return showSignIn();
   }
   byId("sign-in").reset();

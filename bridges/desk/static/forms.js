@@ -51,13 +51,23 @@ function rejectForm() {
 function grantForm(request) {
   const choices = request.arguments.map((argument) => {
     const offered = Object.entries(LIKENESS).filter(([value]) => value !== "at_most" || argument.type === "number");
-    const select = el("select", {}, offered.map(([value, label]) => el("option", { value }, label)));
+    const select = el(
+      "select",
+      {},
+      offered.map(([value, label]) => el("option", { value }, label)),
+    );
     select.value = argument.like;
     return [argument.name, select];
   });
   return {
     fields: [
-      el("p", {}, "Approve this call, and do not ask again in this session about ", el("code", {}, request.tool), " with:"),
+      el(
+        "p",
+        {},
+        "Approve this call, and do not ask again in this session about ",
+        el("code", {}, request.tool),
+        " with:",
+      ),
       choices.map(([name, select]) => el("label", { class: "choice" }, el("code", {}, name), select)),
       el("p", { class: "aside" }, "This expires as an approval does. A call that repeats one that ran is still held."),
     ],

@@ -23,7 +23,9 @@ function drawValues(all) {
     el(
       "dd",
       {},
-      text ? el("span", { class: text.length > LONG_VALUE || text.includes("\n") ? "text long" : "text" }, exactly(text)) : null,
+      text
+        ? el("span", { class: text.length > LONG_VALUE || text.includes("\n") ? "text long" : "text" }, exactly(text))
+        : null,
       el(
         "p",
         { class: "aside" },
@@ -34,7 +36,9 @@ function drawValues(all) {
       ),
     ),
   ];
-  return all.length ? el("dl", { class: "values" }, all.map(row)) : el("p", { class: "soft" }, "The call has no arguments.");
+  return all.length
+    ? el("dl", { class: "values" }, all.map(row))
+    : el("p", { class: "soft" }, "The call has no arguments.");
 }
 
 function drawAsk(request, expiry) {
@@ -48,7 +52,11 @@ function drawAsk(request, expiry) {
     "div",
     { class: "ask" },
     el("div", { class: "head" }, el("h2", {}, request.tool || "(no name)"), expiry),
-    el("p", { class: "facts" }, facts.map(([name, value]) => value && el("span", {}, name, " ", el("b", {}, value)))),
+    el(
+      "p",
+      { class: "facts" },
+      facts.map(([name, value]) => value && el("span", {}, name, " ", el("b", {}, value))),
+    ),
     request.ran_before && el("p", { class: "notice high" }, request.ran_before),
     el("h3", {}, "What would happen"),
     drawValues(request.arguments),
@@ -56,7 +64,8 @@ function drawAsk(request, expiry) {
     el("h3", {}, "Why it was held"),
     el("p", { class: "why" }, request.why),
     request.rules.length > 0 && drawRules(request.rules),
-    request.roles.length > 0 && el("p", { class: "aside" }, "Needs the role ", el("b", {}, request.roles.join(" and "))),
+    request.roles.length > 0 &&
+      el("p", { class: "aside" }, "Needs the role ", el("b", {}, request.roles.join(" and "))),
     !request.ran_before && el("p", { class: "aside" }, "This call has not run before in this session."),
   );
 }
@@ -87,7 +96,12 @@ function drawOutcome({ outcome, by, at, reason, edit, spent }) {
   return el(
     "div",
     { class: `outcome ${tone}`, role: "status" },
-    el("p", {}, el("b", {}, title), el("span", { class: "soft" }, ` · ${clockTime(at)}`, spent && " · the call has run")),
+    el(
+      "p",
+      {},
+      el("b", {}, title),
+      el("span", { class: "soft" }, ` · ${clockTime(at)}`, spent && " · the call has run"),
+    ),
     outcome in OTHER_ENDS && el("p", {}, by && `${by} had approved it. `, OTHER_ENDS[outcome]),
     reason && el("p", { class: "text" }, reason),
     edit && drawValues(edit),
@@ -115,7 +129,10 @@ class Card {
     } catch (error) {
       if (error.status !== 404) throw error;
       this.erased = true;
-      refill(this.node, el("p", { class: "soft" }, `The store has no request ${this.id.slice(0, 8)}. It may have been pruned.`));
+      refill(
+        this.node,
+        el("p", { class: "soft" }, `The store has no request ${this.id.slice(0, 8)}. It may have been pruned.`),
+      );
     }
     this.node.hidden = false;
     this.tick();
@@ -155,9 +172,13 @@ class Card {
     const opener = (label, form, kind) => action(label, () => this.showForm(form(this.request), label), kind);
     if (answer) {
       const undo = answer.revocable && !missing.length && link("Take it back", () => this.send("reject", "{}"));
-      this.show(fill(drawOutcome(answer), {}, [undo && el("p", { class: "aside" }, "The call has not run yet. ", undo)]));
+      this.show(
+        fill(drawOutcome(answer), {}, [undo && el("p", { class: "aside" }, "The call has not run yet. ", undo)]),
+      );
     } else if (missing.length) {
-      this.show(el("p", { class: "outcome low" }, `You cannot answer this: you lack the role ${missing.join(" and ")}.`));
+      this.show(
+        el("p", { class: "outcome low" }, `You cannot answer this: you lack the role ${missing.join(" and ")}.`),
+      );
     } else {
       const buttons = [
         action("Approve", () => this.send("confirm", "{}"), "primary"),
@@ -178,7 +199,12 @@ class Card {
       event.preventDefault();
       this.send(route, body());
     };
-    const buttons = el("div", { class: "buttons" }, el("button", { class: "action primary" }, submit), action("Cancel", cancel));
+    const buttons = el(
+      "div",
+      { class: "buttons" },
+      el("button", { class: "action primary" }, submit),
+      action("Cancel", cancel),
+    );
     this.show(el("form", { onsubmit, onkeydown: ({ key }) => key === "Escape" && cancel() }, fields, buttons));
     this.controls.querySelector("input, textarea, select, button").focus();
   }
@@ -186,7 +212,10 @@ class Card {
   async send(route, body) {
     if (this.sending) return;
     this.sending = true;
-    const refusal = await ask(`approvals/${this.id}/${route}`, { body }).then(() => null, (error) => error);
+    const refusal = await ask(`approvals/${this.id}/${route}`, { body }).then(
+      () => null,
+      (error) => error,
+    );
     // Whether or not it was taken, somebody's answer may now stand. If this fails too, the next poll tries again.
     await this.load().catch(() => null);
     this.sending = false;

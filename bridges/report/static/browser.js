@@ -96,7 +96,9 @@ function drawCurrent(row) {
 function readingAt(timeline) {
   const items = [...timeline.list.children];
   const offset = items.findIndex((item) => item.getBoundingClientRect().bottom > 0);
-  return offset > 0 ? { row: view.row, index: timeline.from + offset, top: items[offset].getBoundingClientRect().top } : null;
+  return offset > 0
+    ? { row: view.row, index: timeline.from + offset, top: items[offset].getBoundingClientRect().top }
+    : null;
 }
 
 /** Draws `row`, or that nothing matches. A conversation that is drawn again stays where the reader had it. */
@@ -191,7 +193,9 @@ function stepHit(step) {
   drawHits();
 }
 
-form.addEventListener("input", ({ target }) => filter(target.name, target.value, target === controls.search ? "typing" : null));
+form.addEventListener("input", ({ target }) =>
+  filter(target.name, target.value, target === controls.search ? "typing" : null),
+);
 form.addEventListener("submit", (event) => event.preventDefault());
 controls.search.addEventListener("keydown", (event) => event.key === "Enter" && stepHit(event.shiftKey ? -1 : 1));
 controls.search.addEventListener("blur", () => (lastGesture = null));
@@ -207,7 +211,9 @@ for (const id of ["skip", "to-list"]) onClick(id, () => (view.row?.button ?? con
 onClick("export", () => marks.download(rows));
 onClick("unmark", () => marks.clear());
 for (const button of document.querySelectorAll("[data-filter]")) {
-  button.addEventListener("click", () => filter(button.dataset.filter, button.ariaPressed === "true" ? "" : button.value));
+  button.addEventListener("click", () =>
+    filter(button.dataset.filter, button.ariaPressed === "true" ? "" : button.value),
+  );
 }
 list.addEventListener("keydown", (event) => {
   const step = { ArrowDown: 1, ArrowUp: -1, PageDown: 10, PageUp: -10, End: Infinity, Home: -Infinity }[event.key];

@@ -55,7 +55,9 @@ function drawUser({ text, typed }, values) {
   const said = (kind, words, size) => fill(folded(words, values, size), { class: `said ${kind}` });
   if (typed === undefined) return said("typed", text, PREVIEW.long);
   const whole = said("hosted", text, PREVIEW.short);
-  const caption = typed ? "As the host sent it. Only the part below is the user's word." : "The host wrote this. It is not the user's word.";
+  const caption = typed
+    ? "As the host sent it. Only the part below is the user's word."
+    : "The host wrote this. It is not the user's word.";
   whole.prepend(el("p", { class: "aside" }, el("b", {}, caption)));
   return [whole, typed && said("typed", typed, PREVIEW.long)];
 }

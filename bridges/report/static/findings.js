@@ -15,14 +15,16 @@ function callPane(call, finding) {
     ["The agent called ", el("code", {}, call.tool)],
     shown.length ? drawArguments(shown, values) : nothing("It has no arguments."),
     shown.length < call.arguments.length && nothing(`and ${count(call.arguments.length - shown.length)} more`),
-    call.effects && drawEffects(call.effects),
+    call.effects && drawEffects({ ...call.effects, detail: "" }),
   );
 }
 
 function sourcePane({ source, value }, timeline) {
   const origin = timeline.entries[source.entry];
   const where = turnLink(`${origin.tool || "a tool"}, turn ${origin.turn}`, source.entry, timeline);
-  const around = (source.passage ? source.text.split(source.passage) : [source.text]).map((part) => marked(part, [value]));
+  const around = (source.passage ? source.text.split(source.passage) : [source.text]).map((part) =>
+    marked(part, [value]),
+  );
   const passage = () => el("span", { class: "passage" }, marked(source.passage, [value]));
   const text = around.map((part, index) => [index > 0 && passage(), part]);
   return pane(["after reading this from ", where], el("div", { class: "text code soft" }, text));
@@ -47,7 +49,7 @@ function claimPanes(finding, entry, timeline) {
   return [
     pane("The agent said", folded(entry.text ?? finding.value ?? "", [finding.value], PREVIEW.short)),
     call
-      ? pane(["The record, in ", where], drawCall(call), result && drawResult(result, []))
+      ? pane(["The record, in ", where], drawCall(call), result && drawResult({ ...result, tool: "It returned" }, []))
       : pane("The record", nothing("No call that would have done this was made.")),
   ];
 }
@@ -70,7 +72,15 @@ function drawFinding({ finding, entry, key }, timeline, before = null) {
     { class: `finding ${kind.tone}` },
     el("p", { class: "head" }, before, el("b", {}, kind.title), marks.toggle(key)),
     el("p", {}, marked(finding.detail)),
-    differs && el("p", {}, "The value that lacks their word, in ", el("code", {}, finding.argument), ": ", el("mark", {}, finding.value)),
+    differs &&
+      el(
+        "p",
+        {},
+        "The value that lacks their word, in ",
+        el("code", {}, finding.argument),
+        ": ",
+        el("mark", {}, finding.value),
+      ),
     drawEvidence(finding, entry, timeline),
   );
 }
@@ -94,6 +104,11 @@ function drawFindings(timeline) {
     { class: "findings" },
     el("h3", {}, `Findings (${count(timeline.findings.length)})`),
     drawFinding(lead, timeline, turnLink(`Turn ${lead.entry.turn}`, lead.index, timeline)),
-    others.length > 0 && el("ol", { class: "index" }, others.map((each) => el("li", {}, line(each)))),
+    others.length > 0 &&
+      el(
+        "ol",
+        { class: "index" },
+        others.map((each) => el("li", {}, line(each))),
+      ),
   );
 }

@@ -7,7 +7,8 @@ function messagesOf(entries) {
   entries.forEach((entry, index) => {
     const { role, text: content } = entry;
     if (role === "user" || role === "system") messages.push({ role, content });
-    if (role === "result") messages.push({ role: "tool", tool_call_id: `call_${entry.call}`, name: entry.tool, content });
+    if (role === "result")
+      messages.push({ role: "tool", tool_call_id: `call_${entry.call}`, name: entry.tool, content });
     if (role === "agent" || (role === "call" && reply?.turn !== entry.turn)) {
       reply = { turn: entry.turn, message: { role: "assistant", content: content ?? null } };
       messages.push(reply.message);

@@ -30,7 +30,12 @@ function marked(text, values = []) {
 
 /** Where a preview of `text` starts and ends: at its beginning, unless that would hide the first of `values`. */
 function preview(text, values, [characters, lines]) {
-  const end = (from) => from + text.slice(from, from + characters).split("\n", lines).join("\n").length;
+  const end = (from) =>
+    from +
+    text
+      .slice(from, from + characters)
+      .split("\n", lines)
+      .join("\n").length;
   const found = anyOf(values)?.exec(text);
   const hidden = found?.index > 0 && found.index + found[0].length > end(0);
   const from = hidden ? Math.max(text.lastIndexOf("\n", found.index) + 1, found.index - characters / 2) : 0;
@@ -41,7 +46,8 @@ function preview(text, values, [characters, lines]) {
 function folded(text, values, size, kind = "") {
   const [from, to] = preview(text, values, size);
   const body = el("div", { class: `text ${kind}` });
-  if (text.length - (to - from) < WORTH_FOLDING) return el("div", { class: "said" }, refill(body, marked(text, values)));
+  if (text.length - (to - from) < WORTH_FOLDING)
+    return el("div", { class: "said" }, refill(body, marked(text, values)));
   const part = text.slice(from, to).trimEnd();
   const hits = (within) => (sought ? within.split(sought).length : 0);
   const toggle = link("", () => show(toggle.ariaExpanded !== "true"));

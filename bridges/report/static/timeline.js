@@ -27,8 +27,16 @@ class Timeline {
   draw(from) {
     this.from = clamp(from, 0, Math.max(0, this.entries.length - WINDOW));
     const to = Math.min(this.entries.length, this.from + WINDOW);
-    const more = (label, index) => fill(link(label, () => this.show(index)), { class: "link more" });
-    this.list = el("ol", {}, this.entries.slice(this.from, to).map((_, offset) => this.drawEntry(this.from + offset)));
+    const more = (label, index) =>
+      fill(
+        link(label, () => this.show(index)),
+        { class: "link more" },
+      );
+    this.list = el(
+      "ol",
+      {},
+      this.entries.slice(this.from, to).map((_, offset) => this.drawEntry(this.from + offset)),
+    );
     refill(
       this.node,
       this.from > 0 && more(`${count(this.from)} earlier entries`, this.from - 1),
@@ -45,7 +53,11 @@ class Timeline {
     const item = drawEntry(
       entry,
       opens && link(`Turn ${entry.turn}`, () => this.goTo(index)),
-      drawBody(entry, taken.map(({ finding }) => finding.value), (place) => this.goTo(place)),
+      drawBody(
+        entry,
+        taken.map(({ finding }) => finding.value),
+        (place) => this.goTo(place),
+      ),
       this.findings.filter((each) => each.index === index).map((each) => drawFinding(each, this)),
     );
     item.classList.toggle("first", opens && index > 0);
@@ -62,7 +74,10 @@ class Timeline {
   }
 
   placeOf(turn) {
-    return Math.max(0, this.entries.findIndex((entry) => entry.turn >= turn));
+    return Math.max(
+      0,
+      this.entries.findIndex((entry) => entry.turn >= turn),
+    );
   }
 
   item(index) {
@@ -106,7 +121,11 @@ function drawConversation(row, detail, timeline) {
     "article",
     {},
     el("h2", {}, breakable(row.id), " ", row.flagged && badge("high", "flagged")),
-    el("p", { class: "facts" }, facts.map(([name, value]) => el("span", {}, marked(name), " ", el("b", {}, marked(value))))),
+    el(
+      "p",
+      { class: "facts" },
+      facts.map(([name, value]) => el("span", {}, marked(name), " ", el("b", {}, marked(value)))),
+    ),
     drawFindings(timeline),
     plots.length > 0 && [el("h3", {}, "By turn"), el("div", { class: "plots" }, plots)],
     el("h3", {}, "Timeline"),
