@@ -4,7 +4,6 @@ import hashlib
 import hmac
 import os
 from collections.abc import Mapping
-from urllib.parse import urlsplit
 
 from attrs import frozen
 
@@ -34,7 +33,7 @@ def _from_another_site(headers: Mapping[str, str]) -> bool:
     """Browsers say so themselves over HTTPS and on loopback. Elsewhere they send only the origin."""
     if "sec-fetch-site" in headers:
         return headers["sec-fetch-site"] not in ("same-origin", "none")
-    return "origin" in headers and urlsplit(headers["origin"]).netloc != headers.get("host")
+    return "origin" in headers and headers["origin"].partition("://")[2] != headers.get("host")
 
 
 class Approvers:

@@ -26,7 +26,7 @@ def _value(name: str, value: Any) -> Data:
 
 def _argument(held: Held, name: str) -> Data:
     value = held.arguments[name]
-    shown = _value(name, value) | {"unconfirmed": name in held.slots}
+    shown: Data = _value(name, value) | {"unconfirmed": name in held.slots}
     # An input box would obey a character that hides or reorders text, so such a value is edited as JSON.
     if printable(shown["text"]) != shown["text"]:
         shown["escaped"] = quoted(value)

@@ -25,7 +25,11 @@ def suggested(settings: Settings, held: Held, name: str) -> str:
     table = table_for(settings, held.tool)
     if table is not None and table.exposure == name and type(held.arguments[name]) in (int, float):
         return AT_MOST
-    return SAME if name in held.slots else ANY
+    # A request's method is what makes it irreversible, but its address and body say what it does.
+    matters = table is not None and (
+        table.http or (isinstance(table.irreversible, tuple) and name in table.irreversible)
+    )
+    return SAME if matters or name in held.slots else ANY
 
 
 def _literal(value: Any) -> str:

@@ -62,7 +62,8 @@ def _lines(facts: Data, story: Sequence[Data]) -> Iterator[str]:
     for label, names in (("decided by", facts["rules"]), ("needs the role", facts["roles"])):
         if names:
             yield f"{label} {', '.join(map(quoted, names))}"
-    yield facts["ran_before"] or "This call has not run before in this session."
+    if facts["ran_before"] or not facts["answer"]:
+        yield facts["ran_before"] or "This call has not run before in this session."
     if story:
         yield "led to by:"
         yield from (f"  {_entry(entry)}" for entry in story)

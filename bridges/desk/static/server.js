@@ -1,4 +1,4 @@
-// Talking to the desk. The token travels in a header and never in a cookie, so no other site can make a browser send it.
+// Talking to the desk. The token goes in a header, never a cookie, so no other site can make a browser send it.
 
 const ROUTES = `${location.pathname.replace(/\/(_turnkeel\/desk\/?)?$/, "")}/_turnkeel/`;
 const TOKEN = "turnkeel token";

@@ -1,6 +1,7 @@
 // Search: every word, and every "quoted phrase", in any letter case and however JSON spelled it.
 
 const BACKSLASHES = String.raw`\\{1,8}`;
+const TERM = /["“”](.*?)(?:["“”](?=\s|$)|$)|\S+/gs;
 
 /** One character, as itself or as an escape. JSON inside a JSON string doubles the backslashes. */
 function spellings(character) {
@@ -14,7 +15,7 @@ function spellings(character) {
 
 /** The source of a pattern for each term of `query`, longest first. */
 function termsOf(query) {
-  const terms = [...query.matchAll(/["“”](.*?)(?:["“”](?=\s|$)|$)|\S+/gs)].map(([word, phrase]) => phrase ?? word);
+  const terms = [...query.matchAll(TERM)].map(([word, phrase]) => phrase ?? word);
   return terms
     .map((term) => term.trim().replace(/\s+/g, " "))
     .filter(Boolean)

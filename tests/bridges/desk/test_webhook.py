@@ -116,6 +116,14 @@ def test_a_notice_that_was_not_taken_comes_again_under_its_id(config, receiver, 
     assert "private-path" not in caplog.text
 
 
+def test_all_that_waited_for_a_receiver_arrive_once_it_is_back(config, receiver):
+    with Keel(config) as keel:
+        send = keel.session("chat").tool(Bank().send_money)
+        requests = {held(send, "NL1", amount).id for amount in range(12)}
+        receiver.start()
+        assert {receiver.notice()["data"]["id"] for _ in requests} == requests
+
+
 @pytest.mark.parametrize("seconds_down", [0, pytest.param(60, marks=pytest.mark.slow)])
 def test_a_script_that_has_exited_still_reaches_a_receiver_that_was_down(config, receiver, seconds_down):
     script = subprocess.run([sys.executable, "-c", SCRIPT, config], capture_output=True, text=True, timeout=300)
