@@ -4,26 +4,28 @@ A call is paused for one request at most. If that request cannot let it run, the
 call, so an answer that is sent again has no other request to land on.
 """
 
-import inspect
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
-from turnkeel.actors.approvals.messages import Decided, Held
-from turnkeel.actors.clarify.tools import is_irreversible
-from turnkeel.actors.digest import fingerprint
+from turnkeel.actors.approvals.messages import ApprovalsAsked, Closed, Decided, Held
+from turnkeel.actors.clarify.tools import needs_store
 from turnkeel.actors.messages import Arguments, Status
 from turnkeel.actors.modes import Actor
 from turnkeel.bridges.adapters.attempts import Attempt, Decision, Told, Values
-from turnkeel.bridges.adapters.recall import Past, Proposal, proposal_id
-from turnkeel.runtime.api.calls import Approver, edit_of
-from turnkeel.runtime.api.guard import Guard, Ticket, Verdict
+from turnkeel.bridges.adapters.recall import Past, Site, pause_note, recall
+from turnkeel.bridges.adapters.revisions import Reviser, Revision
+from turnkeel.runtime.api.guard import Approver, Guard, Ticket, Verdict, Violations
 from turnkeel.runtime.api.values import snapshot
-from turnkeel.runtime.errors import Denied, Falsified, KeelError, NeedsConfirmation, UnknownRequest
+from turnkeel.runtime.api.verdicts import asking
+from turnkeel.runtime.errors import Denied, Falsified, KeelError, NeedsConfirmation, NotPermitted, UnknownRequest
 from turnkeel.runtime.live.flows import Flow, Invoke
+from turnkeel.runtime.live.inbox import Need
 from turnkeel.runtime.turn.transcript import Call
+
+_ANSWERS = ("confirmed", "edited", "rejected")
 
 
 class Admitted(NamedTuple):
@@ -33,16 +35,13 @@ class Admitted(NamedTuple):
     note: str = ""
 
 
-class Revision(NamedTuple):
-    """A call as a person edited it."""
-
-    arguments: Values
-    approved: Arguments
-
-
-def edit_note(arguments: Arguments) -> str:
-    shown = json.dumps(arguments, ensure_ascii=False)
-    return f"The user edited this call, and it ran with {shown}. Do not make the original call again.\n"
+def record_answer(guard: Guard, request: str, decision: Decision, edit: Arguments | None = None) -> Flow[None]:
+    """As ``Guard.decide``. If the config has stopped holding calls since this one was held, the answer still stands."""
+    by, reason, confirm = decision.by, decision.reason, decision.confirm
+    if Actor.COMMIT in guard.plan.enforcing:
+        yield from guard.decide(request, confirm, edit, by=by, reason=reason)
+    else:
+        guard.tell(Decided(at=guard.clock(), request=request, confirm=confirm, arguments=edit, by=by, reason=reason))
 
 
 class Admission:
@@ -50,16 +49,18 @@ class Admission:
         self,
         guard: Guard,
         attempt: Attempt,
-        recall: Callable[[], Flow[Past]],
+        site: Site,
+        check: Violations | None,
         approver: Approver | None,
         notify: Callable[[KeelError], Any],
     ) -> None:
         self._guard = guard
-        self._new_id = guard.new_id
         self._attempt = attempt
-        self._recall = recall
+        self._site = site
+        self._check = check
         self._approver = approver
         self._notify = notify
+        self._reviser = Reviser(attempt, guard.secrets)
         self._holding = Actor.COMMIT in guard.plan.enforcing
 
     def settle(self, past: Past) -> Flow[Admitted | Told]:
@@ -68,210 +69,168 @@ class Admission:
         Raises:
             NeedsConfirmation, Denied: if the call is neither to run nor to wait.
         """
-        attempt = self._attempt
-        call = self._call(attempt.arguments)
-        if (told := self._repeat(past, call)) is not None:
+        attempt, guard = self._attempt, self._guard
+        if (told := self._repeat(past)) is not None:
             return told
         if past.request is not None:
             return (yield from self._resume(past, past.request))
-        pausing = attempt.pause is not None and attempt.decision is None
-        verdict = yield from self._propose(call, pausing=pausing)
+        if attempt.decision is not None:
+            return (yield from self._adopt(past, attempt.decision))
+        if not self._holding and past.proposals and not past.proposals[-1].allowed:
+            raise Denied(attempt.tool, ("unconfirmed",), "it was stopped before the mode changed; make the call again")
+        call = self._call(attempt.arguments)
+        verdict = yield from self._propose(call, attempt.arguments)
         if isinstance(verdict, Ticket):
-            edited = attempt.decision is not None and attempt.decision.arguments is not None
-            return Admitted(verdict, call, attempt.arguments, edit_note(call.arguments) if edited else "")
+            return Admitted(verdict, call, attempt.arguments)
         if isinstance(verdict, Denied):
             raise verdict
-        if attempt.decision is not None:
-            return (yield from self._adopt(verdict, call, attempt.decision))
-        if self._approver is not None and (admitted := (yield from self._consult(self._approver, verdict))):
-            return admitted
+        if self._approver is not None:
+            amend = partial(self._reviser.amended, call.arguments)
+            changes = yield from guard.consult(verdict, self._approver, lambda changes: amend(changes).approved)
+            if changes is not None:
+                return (yield from self._approved(call.arguments, amend(changes) if changes else None))
         if attempt.pause is not None:
             yield Invoke(partial(self._notify, verdict))
-            attempt.pause(verdict)
-        raise verdict
+        return (yield from self._pause(verdict))
 
-    def _repeat(self, past: Past, call: Call) -> Told | None:
+    def _pause(self, ask: NeedsConfirmation) -> Flow[NoReturn]:
+        if self._attempt.pause is None or not self._holding:
+            raise ask
+        pause = self._attempt.pause(ask)
+        if pause.shown:
+            yield from self._guard.send(pause_note(self._guard.clock(), self._site, ask.id, pause))
+        raise pause.signal
+
+    def _repeat(self, past: Past) -> Told | None:
         """The outcome of this very call, if it must not run again."""
-        tool = self._attempt.tool
-        runs = [each for each in past.proposals if each.allowed and _status(each) is not Status.NOT_RUN]
-        if not (runs and self._holding):
+        attempt = self._attempt
+        run = next((each for each in reversed(past.proposals) if each.allowed and not each.withdrawn), None)
+        if run is None:
             return None
-        run = runs[-1]
-        irreversible = is_irreversible(self._guard.plan.settings, tool, self._attempt.hint)
-        sibling = past.reply_paused and self._attempt.is_text is not None and run.whole and _status(run) is Status.OK
-        if past.request is None and not ((irreversible or sibling) and _alike(run.message.arguments, call.arguments)):
-            return None
-        if run.result is None or run.result.status is Status.UNKNOWN:
+        status = Status.UNKNOWN if run.result is None else run.result.status
+        if past.request is None:
+            is_sibling = past.reply_paused and attempt.is_text is not None and run.whole and status is Status.OK
+            runs_once = is_sibling or needs_store(self._guard.plan.settings, run.message)
+            # A retry of a failed call that nobody was asked about goes to the gate, like any other call.
+            if (
+                not runs_once
+                or status is Status.ERROR
+                or not self._reviser.alike(run.message.arguments, attempt.arguments)
+            ):
+                return None
+        if run.result is None or status is Status.UNKNOWN:
             detail = "this call was started before and may have had its effect, so it is not started again"
-            raise Denied(tool, ("outcome_unknown",), detail)
-        note = "" if past.edit is None else edit_note(past.edit)
+            raise Denied(attempt.tool, ("outcome_unknown",), detail)
+        note = "" if past.edit is None else self._edit_note(past.edit)
         if run.falsified is not None:
-            return Told(note + str(Falsified(tool, run.falsified, None)))
-        failed = run.result.status is Status.ERROR
-        # A retry of a failed call that nobody was asked about goes to the gate, like any other call.
-        return None if failed and past.request is None else Told(note + run.result.text, failed)
+            return Told(note + str(Falsified(attempt.tool, run.falsified, None)))
+        return Told(note + run.result.text, status is Status.ERROR)
 
     def _resume(self, past: Past, held: Held) -> Flow[Admitted]:
-        attempt = self._attempt
-        decision, revision = self._answer(held)
-        if not past.outcome and self._guard.clock() < held.expires:
-            if decision is None:
-                ask = NeedsConfirmation(
-                    held.request, held.tool, held.arguments, held.slots, held.offered, held.expires, self._guard.key.id
-                )
-                if attempt.pause is not None and self._holding:
-                    attempt.pause(ask)
-                raise ask
+        guard, reviser = self._guard, self._reviser
+        decision, revision = None, None
+        # A change of mode closes a request, and the framework is paused for it all the same.
+        is_answered = past.closed is not None and (self._holding or past.closed.outcome in _ANSWERS)
+        is_open = not is_answered and guard.clock() < held.expires
+        ask = asking(held, guard.key.id)
+        for decision, revision in self._answers(past, held):
             try:
-                yield from self._decide(held.request, decision.confirm, revision)
+                if is_open:
+                    yield from record_answer(guard, held.request, decision, revision and revision.approved)
+                    past.edit = revision and revision.approved
+            except NotPermitted as error:
+                ask.detail = str(error)
+                continue
             except UnknownRequest:
-                past = yield from self._recall()
-            else:
-                past.outcome, past.edit = "confirmed" if decision.confirm else "rejected", None
-                if revision is not None:
-                    past.edit = revision.approved
+                past, is_open = (yield from recall(guard, self._site)), False
+            break
+        else:
+            if is_open:
+                yield from self._pause(ask)
+        if past.closed is not None and past.closed.outcome == "rejected":
+            raise _rejected(held.tool, past.closed if past.closed.reason else decision or past.closed)
+        if decision is not None and not decision.confirm:
+            if not is_open:
+                yield from self._revoke(held, decision)
+            raise _rejected(held.tool, decision)
         approved = held.arguments if past.edit is None else past.edit
-        if past.outcome == "rejected" or (decision is not None and not decision.confirm):
-            if past.outcome != "rejected":
-                yield from self._revoke(held)
-            reason = f": {decision.message}" if decision and decision.message else ""
-            raise Denied(held.tool, ("rejected",), f"the user rejected it{reason}")
-        if revision is not None and not _alike(revision.approved, approved):
-            yield from self._revoke(held)
+        if revision is not None and not reviser.alike(revision.approved, approved):
+            yield from self._revoke(held, Decision(False))
             raise Denied(held.tool, ("answered_twice",), "it was answered twice, differently; make the call again")
-        if self._holding and not (yield from self._is_live(held)):
+        if not (yield from self._is_approved(held, past, decision)):
             raise Denied(held.tool, ("expired",), "its request has expired or been used; make the call again")
         if revision is None and past.edit is not None:
-            changes = {name: value for name, value in approved.items() if not _alike(value, held.arguments.get(name))}
-            revision = self._amend(held.arguments, changes)
-        return (yield from self._approved(held.arguments, self._with_held_defaults(revision, approved)))
+            revision = reviser.amended(held.arguments, self._revealed(reviser.changes(held.arguments, approved)))
+        return (yield from self._approved(held.arguments, reviser.with_defaults(revision, approved)))
 
-    def _with_held_defaults(self, revision: Revision | None, approved: Arguments) -> Revision | None:
-        """A default such as a fresh id comes out otherwise each time. The tool is to get the one that was approved."""
+    def _answers(self, past: Past, held: Held) -> list[tuple[Decision, Revision | None]]:
+        """The answers that are meant for ``held`` and can be used. Any other leaves the request waiting."""
         attempt = self._attempt
-        arguments = attempt.arguments if revision is None else revision.arguments
-        now = self._call(arguments).arguments
-        drawn = {name: approved[name] for name in (approved.keys() & now) - attempt.given.keys()}
-        if all(_alike(value, now[name]) for name, value in drawn.items()):
-            return revision
-        try:
-            values = self._validated({**attempt.given, **drawn})
-        except Denied:
-            return revision
-        kept = {name: value for name, value in values.items() if name in drawn and type(value) is type(arguments[name])}
-        return Revision(arguments | kept, approved)
+        usable = []
+        for position, decision in enumerate([attempt.decision] if attempt.decision else attempt.answers()):
+            was_shown = decision is attempt.decision or past.positions is None or position in past.positions
+            if decision is not None and (decision.request == held.request or (was_shown and not decision.request)):
+                edit = decision.arguments if decision.confirm else None
+                with suppress(Denied):
+                    usable.append((decision, None if edit is None else self._reviser.replaced(held.arguments, edit)))
+        return usable
 
-    def _answer(self, held: Held) -> tuple[Decision | None, Revision | None]:
-        """The first answer that can be used. One that cannot leaves the request waiting."""
-        decision = self._attempt.decision or self._attempt.answer()
-        while decision is not None:
-            if decision.request in ("", held.request):
-                try:
-                    return decision, self._replace(held.arguments, decision) if decision.confirm else None
-                except Denied:
-                    pass
-            decision = self._attempt.answer()
-        return None, None
-
-    def _adopt(self, ask: NeedsConfirmation, call: Call, approval: Decision) -> Flow[Admitted]:
+    def _adopt(self, past: Past, approval: Decision) -> Flow[Admitted]:
         """The host paused this call itself, and a person approved it. That counts, once, for what they were shown."""
-        attempt = self._attempt
-        seen = self._validated(attempt.given if approval.arguments is None else approval.arguments)
-        past = yield from self._recall()
-        first = next((each.held for each in past.proposals if _status(each) is not Status.NOT_RUN), None)
+        attempt, guard = self._attempt, self._guard
         # A history that is carried into another session brings no approval with it.
-        unused = past.spoken and first is not None and first.request == ask.id
-        if not (unused and _alike(self._call(seen).arguments, call.arguments)):
-            raise ask
-        yield from self._decide(ask.id, True, None)
-        admitted = yield from self._approved(call.arguments, None)
-        return admitted if approval.arguments is None else admitted._replace(note=edit_note(call.arguments))
-
-    def _consult(self, approver: Approver, ask: NeedsConfirmation) -> Flow[Admitted | None]:
-        held = self._call(self._attempt.arguments).arguments
-        answer = yield Invoke(partial(approver, ask), blocks=not inspect.iscoroutinefunction(approver))
-        if answer is None:
-            return None
-        if inspect.iscoroutine(answer):
-            answer.close()
-            raise TypeError("the agent is run synchronously, so the approver cannot be async")
-        if not isinstance(answer, (bool, Mapping)):
-            raise TypeError(f"an approver returns True, False, a mapping of edits or None, not {answer!r}")
-        revision = None if isinstance(answer, bool) else self._amend(held, answer)
-        yield from self._decide(ask.id, answer is not False, revision)
-        if answer is False:
-            raise Denied(ask.tool, ("rejected",), "the user rejected it")
-        return (yield from self._approved(held, revision))
+        is_ours = self._holding and (yield from guard.query(ApprovalsAsked(at=guard.clock()), Need.FRESH)).turn > 0
+        call = self._call(attempt.arguments)
+        note = "" if approval.arguments is None else self._edit_note(call.arguments)
+        verdict = yield from self._propose(call, attempt.arguments)
+        if isinstance(verdict, Ticket):
+            return Admitted(verdict, call, attempt.arguments, note)
+        if isinstance(verdict, Denied) or not is_ours or not all(each.withdrawn for each in past.proposals):
+            raise verdict
+        seen = self._reviser.validated(attempt.given if approval.arguments is None else approval.arguments)
+        if not self._reviser.alike(seen, call.arguments):
+            raise verdict
+        try:
+            yield from record_answer(guard, verdict.id, approval)
+        except NotPermitted:
+            raise verdict from None
+        return (yield from self._approved(call.arguments, None))._replace(note=note)
 
     def _approved(self, held: Arguments, revision: Revision | None) -> Flow[Admitted]:
         """The gate has the last word, on the arguments as they are now."""
+        alike = self._reviser.alike
         arguments = self._attempt.arguments if revision is None else revision.arguments
         call = self._call(arguments)
-        verdict = yield from self._propose(call)
-        approved = held if revision is None else revision.approved
-        if isinstance(verdict, NeedsConfirmation) and not _alike(call.arguments, approved):
+        verdict = yield from self._propose(call, arguments)
+        if isinstance(verdict, NeedsConfirmation) and not alike(arguments, revision.approved if revision else held):
             verdict.detail = "its arguments changed after it was approved; make the call again to have them confirmed"
         if not isinstance(verdict, Ticket):
             raise verdict
-        edited = revision is not None and not _alike(call.arguments, held)
-        return Admitted(verdict, call, arguments, edit_note(call.arguments) if edited else "")
+        is_edited = revision is not None and not alike(arguments, held)
+        return Admitted(verdict, call, arguments, self._edit_note(call.arguments) if is_edited else "")
 
-    def _replace(self, held: Arguments, decision: Decision) -> Revision | None:
-        """An edit that gives the whole call. What it leaves as it was shown, and what a hook adds, stay as they were.
-
-        They were shown after validation, and with credentials hidden, so they cannot be fed back in.
-        """
-        if decision.arguments is None:
-            return None
-        attempt, edit = self._attempt, decision.arguments
-        # Without their names, or a hidden credential would be hidden a second time.
-        plain = snapshot("", {"values": list(edit.values())}).arguments.get("values", ())
-        same = {name for name, value in zip(edit, plain, strict=False) if name in held and _alike(value, held[name])}
-        values = self._validated({n: attempt.given.get(n, value) if n in same else value for n, value in edit.items()})
-        changed = {name: value for name, value in values.items() if name not in same}
-        kept = same | (held.keys() - attempt.given.keys())
-        return Revision(
-            {name: value for name, value in attempt.arguments.items() if name in kept} | changed,
-            {name: value for name, value in held.items() if name in kept} | self._call(changed).arguments,
-        )
-
-    def _amend(self, held: Arguments, changes: Mapping[str, Any]) -> Revision:
-        """An edit that gives only what is to change."""
-        edit_of(held, changes)
-        values = self._validated({**self._attempt.given, **changes})
-        changed = {name: values.get(name, value) for name, value in changes.items()}
-        return Revision(self._attempt.arguments | changed, edit_of(held, changed))
-
-    def _validated(self, arguments: Mapping[str, Any]) -> Values:
-        try:
-            values = self._attempt.validate(arguments)
-            if problem := snapshot("", values).malformed:
-                raise ValueError(problem)
-        except Exception as error:
-            raise Denied(self._attempt.tool, ("invalid_edit",), f"the user's edit is not valid: {error}") from error
-        return values
-
-    def _decide(self, request: str, confirm: bool, revision: Revision | None) -> Flow[None]:
-        guard, arguments = self._guard, None if revision is None else revision.approved
-        if self._holding:
-            yield from guard.decide(request, confirm, arguments)
-        else:
-            # The config has stopped holding calls since this one was held. The answer stands all the same.
-            guard.tell(Decided(at=guard.clock(), request=request, confirm=confirm, arguments=arguments))
-
-    def _is_live(self, held: Held) -> Flow[bool]:
+    def _is_approved(self, held: Held, past: Past, decision: Decision | None) -> Flow[bool]:
+        if not self._holding:
+            return decision is not None or (past.closed is not None and past.closed.outcome in _ANSWERS)
         return any(approval.request == held.request for approval in (yield from self._guard.approvals()))
 
-    def _revoke(self, held: Held) -> Flow[None]:
+    def _revoke(self, held: Held, refusal: Decision) -> Flow[None]:
         """Take back an approval that was given elsewhere, or the model's next try would run on it."""
         with suppress(UnknownRequest):
-            yield from self._decide(held.request, False, None)
+            yield from record_answer(self._guard, held.request, refusal)
 
-    def _propose(self, call: Call, *, pausing: bool = False) -> Flow[Verdict]:
-        if self._holding:
-            # In the proposal's own record, so that no crash can leave a request without its site.
-            self._guard.new_id = lambda: proposal_id(self._new_id(), self._attempt.site, pausing=pausing)
-        return self._guard.propose(call, self._attempt.hint)
+    def _revealed(self, changes: Values) -> Values:
+        try:
+            revealed: Values = self._guard.secrets.reveal(changes)
+        except KeyError:
+            detail = "it was edited elsewhere to hold a secret, which is never stored; make the call again"
+            raise Denied(self._attempt.tool, ("secret_unavailable",), detail) from None
+        return revealed
+
+    def _propose(self, call: Call, arguments: Values) -> Flow[Verdict]:
+        guard, site = self._guard, str(self._site) if self._holding else ""
+        violations = yield from guard.violations(call.tool, self._check, arguments)
+        return (yield from guard.propose(call, self._attempt.hint, violations=violations, site=site))
 
     def _call(self, arguments: Values) -> Call:
         attempt = self._attempt
@@ -279,10 +238,11 @@ class Admission:
             return Call(ref=attempt.ref, tool=attempt.tool, arguments={}, malformed=attempt.malformed)
         return snapshot(attempt.tool, arguments, attempt.ref)
 
+    def _edit_note(self, arguments: Arguments) -> str:
+        shown = json.dumps(self._guard.secrets.hide(arguments), ensure_ascii=False)
+        return f"The user edited this call, and it ran with {shown}. Do not make the original call again.\n"
 
-def _status(proposal: Proposal) -> Status | None:
-    return None if proposal.result is None else proposal.result.status
 
-
-def _alike(one: Any, other: Any) -> bool:
-    return fingerprint(one) == fingerprint(other)
+def _rejected(tool: str, answer: Decision | Closed) -> Denied:
+    reason = f": {answer.reason}" if answer.reason else ""
+    return Denied(tool, ("rejected",), f"{answer.by or 'the user'} rejected it{reason}")

@@ -1,13 +1,12 @@
 """A framework's tool call, and what comes of it, in terms that no framework owns."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from attrs import Factory, define
 
-from turnkeel.actors.digest import digest
 from turnkeel.actors.messages import Status
-from turnkeel.runtime.api.values import result_text, snapshot
+from turnkeel.runtime.api.values import result_text
 from turnkeel.runtime.errors import NeedsConfirmation
 from turnkeel.runtime.turn.transcript import Call
 
@@ -15,17 +14,12 @@ Values: TypeAlias = dict[str, Any]
 """Arguments by name, as Python objects."""
 
 
-class Site(NamedTuple):
-    """One call in one reply of the model. It is the same however often, and wherever, saved state is resumed."""
+class Origin(NamedTuple):
+    """A call as the model made it. It is the same however often, and wherever, saved state is resumed."""
 
-    call: str
+    call: Call
     reply: str
     """Tells apart calls that are alike and reuse an id. Empty where the host's history has lost that."""
-
-    @classmethod
-    def of(cls, call: Call, reply: str) -> "Site":
-        arguments = snapshot(call.tool, call.arguments).arguments
-        return cls(digest(call.ref, call.tool, arguments)[:16], reply and digest(reply)[:16])
 
 
 class Decision(NamedTuple):
@@ -34,9 +28,20 @@ class Decision(NamedTuple):
     confirm: bool
     arguments: Mapping[str, Any] | None = None
     """The whole call as they wrote it, not yet validated."""
-    message: str = ""
+    reason: str = ""
     request: str = ""
     """The request that they answered, if they said."""
+    by: str = ""
+
+
+class Pause(NamedTuple):
+    signal: BaseException
+    """Raising it pauses the framework."""
+    shown: bool = True
+    """False where the framework shows one call at a time, and is showing another."""
+    task: str = ""
+    position: int = 0
+    """Where the answer will stand among the ``answers`` of ``task``."""
 
 
 def succeeded(result: Any) -> tuple[Status, str]:
@@ -47,7 +52,7 @@ def succeeded(result: Any) -> tuple[Status, str]:
 class Attempt:
     """A call that is about to reach its tool."""
 
-    site: Site
+    origin: Origin
     tool: str
     ref: str
     given: Mapping[str, Any]
@@ -71,10 +76,10 @@ class Attempt:
     """The framework paused at this call, and has been told to go on."""
     decision: Decision | None = None
     """What it was resumed with, whoever had paused it."""
-    answer: Callable[[], Decision | None] = lambda: None
-    """Takes the next answer to our own pause, where the framework hands those over one by one."""
-    pause: Callable[[NeedsConfirmation], None] | None = None
-    """Raises what pauses the framework. None where it cannot be paused."""
+    answers: Callable[[], Sequence[Decision | None]] = tuple
+    """All that its task has been resumed with, where the framework keeps a list. None for what is no answer."""
+    pause: Callable[[NeedsConfirmation], Pause] | None = None
+    """None where the framework cannot be paused."""
 
 
 class Ran(NamedTuple):

@@ -4,60 +4,80 @@ import logging
 import os
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from contextvars import ContextVar
 from functools import partial
-from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
+from typing import Any, Generic, NamedTuple, TypeAlias, TypedDict, TypeVar, Unpack
 
 from turnkeel.actors.bench.messages import Effect
-from turnkeel.actors.messages import Gap, Instructed, Noted, Status
+from turnkeel.actors.clarify.tools import is_irreversible, lags, limits_for
+from turnkeel.actors.messages import Gap, Instructed, Noted, Status, Tool
 from turnkeel.actors.modes import Actor, Mode
-from turnkeel.bridges.adapters.admission import Admission, Admitted
-from turnkeel.bridges.adapters.attempts import Attempt, Decision, Ran, Site, Told, Values
-from turnkeel.bridges.adapters.recall import MORE_THAN_TEXT, Past, recall
+from turnkeel.actors.rules.patterns import covers
+from turnkeel.bridges.adapters.admission import Admission, Admitted, record_answer
+from turnkeel.bridges.adapters.attempts import Attempt, Decision, Origin, Ran, Told, Values
+from turnkeel.bridges.adapters.recall import MORE_THAN_TEXT, Past, Site, recall
 from turnkeel.bridges.keel import Keel
+from turnkeel.bridges.retry import second_chance
 from turnkeel.runtime.api.calls import Invocation, perform
-from turnkeel.runtime.api.guard import Guard, Ticket
+from turnkeel.runtime.api.guard import Guard, Ticket, Violations
 from turnkeel.runtime.api.keel import guard_for
 from turnkeel.runtime.api.values import result_text
 from turnkeel.runtime.errors import Denied, Falsified, KeelError, NeedsConfirmation, SessionError, UnknownRequest
 from turnkeel.runtime.journal.sessions import SessionKey
-from turnkeel.runtime.live.flows import Flow, Invoke, in_thread, run_async, run_sync
+from turnkeel.runtime.live.flows import Flow, Invoke, run_async, run_sync
 from turnkeel.runtime.turn.transcript import Call, Item, Role
 
 log = logging.getLogger("turnkeel")
 
 C = TypeVar("C")
+K = TypeVar("K")
 T = TypeVar("T")
 KeelLike: TypeAlias = Keel | str | os.PathLike[str]
-Name: TypeAlias = str | Callable[[C], str | None] | None
-Notify: TypeAlias = Callable[[KeelError], Any]
 
 _CALLER: ContextVar[SessionKey | None] = ContextVar("turnkeel.caller", default=None)
 """The session whose tool is running. An agent that starts inside a tool is a sub-agent."""
 
 
-class Recent(Generic[T]):
-    """A set that forgets its oldest members."""
+class Options(TypedDict, Generic[C], total=False):
+    """What every adapter takes. ``C`` is the framework's context for a run."""
+
+    session: str | Callable[[C], str | None] | None
+    user: str | Callable[[C], str | None] | None
+    context: Mapping[str, Any] | Callable[[C], Mapping[str, Any] | None] | None
+    """What the rules see as ``context``."""
+    effects: Mapping[str, Effect] | None
+    """What each tool does, by name, for the bench to check."""
+    violations: Mapping[str, Violations] | None
+    """The host's own check of each tool's arguments, by name, as in ``session.tool``."""
+    notify: Callable[[KeelError], Any] | None
+    """Is given each ``NeedsConfirmation``, ``Denied`` and ``Falsified``. What it raises ends the run."""
+
+
+class Recent(Generic[K, T]):
+    """A mapping for any thread, which forgets its oldest keys."""
 
     def __init__(self, size: int = 10_000) -> None:
         self._size = size
-        self._members: OrderedDict[T, None] = OrderedDict()
+        self._items: OrderedDict[K, T] = OrderedDict()
         self._lock = threading.Lock()
 
-    def __contains__(self, member: T) -> bool:
-        return member in self._members
+    def __contains__(self, key: K) -> bool:
+        return key in self._items
 
-    def add(self, member: T) -> None:
+    def ensure(self, key: K, make: Callable[[], T]) -> T:
+        """The value of ``key``. If it has none, one thread makes it and the others wait."""
         with self._lock:
-            self._members[member] = None
-            if len(self._members) > self._size:
-                self._members.popitem(last=False)
+            if key not in self._items:
+                self._items[key] = make()
+                if len(self._items) > self._size:
+                    self._items.popitem(last=False)
+            return self._items[key]
 
-    def take(self, member: T) -> bool:
+    def take(self, key: K) -> T | None:
         with self._lock:
-            return self._members.pop(member, False) is None
+            return self._items.pop(key, None)
 
 
 class Place(NamedTuple):
@@ -66,6 +86,8 @@ class Place(NamedTuple):
     key: SessionKey
     nested: bool
     """It is a sub-agent's, so neither its prompt nor its replies are words with the user."""
+    context: Any = None
+    """For the rules."""
 
 
 def keel_of(keel: KeelLike) -> Keel:
@@ -79,34 +101,46 @@ def keel_of(keel: KeelLike) -> Keel:
     return opened
 
 
-class Harness(Generic[C]):
-    """``C`` is the framework's context, from which the host may name the session and the user."""
+def _check_options(options: Options[Any]) -> None:
+    if unknown := sorted(options.keys() - Options.__annotations__):
+        raise TypeError(f"there is no option {unknown[0]!r}; use {', '.join(Options.__annotations__)}")
+    for name, kind, words in (("session", str, "string"), ("user", str, "string"), ("context", Mapping, "mapping")):
+        value = options.get(name)
+        if not (value is None or isinstance(value, kind) or callable(value)):
+            raise TypeError(f"{name} is a {words}, or a function of the run's context, not {value!r}")
+    for tool, effect in (options.get("effects") or {}).items():
+        if not isinstance(effect, Effect):
+            raise TypeError(f"effects[{tool!r}] needs `expect` and `observe`; see turnkeel.bench")
+    checks = options.get("violations") or {}
+    if not isinstance(checks, Mapping) or not all(map(callable, checks.values())):
+        raise TypeError("violations maps a tool's name to a function of its arguments")
 
-    def __init__(
-        self, keel: Keel, session: Name[C], user: Name[C], effects: Mapping[str, Effect] | None, notify: Notify | None
-    ) -> None:
-        for name, value in (("session", session), ("user", user)):
-            if not (value is None or isinstance(value, str) or callable(value)):
-                raise TypeError(f"{name} is a string, or a function of the run's context, not {value!r}")
-        for tool, effect in (effects or {}).items():
-            if not isinstance(effect, Effect):
-                raise TypeError(f"effects[{tool!r}] needs `expect` and `observe`; see turnkeel.bench")
-        self.keel = keel
-        self._session = session
-        self._user = user
-        self._effects = dict(effects or {})
-        self._notify: Notify = notify or (lambda _: None)
-        self._untried: Recent[tuple[str, Site]] = Recent()
+
+class Harness(Generic[C]):
+    def __init__(self, keel: KeelLike, **options: Unpack[Options[C]]) -> None:
+        _check_options(options)
+        self.keel = keel_of(keel)
+        self.settings = self.keel._config.settings
+        self.holding = self.settings.mode_of(Actor.COMMIT) is Mode.ENFORCE
+        self._options = options
+        self._effects = dict(options.get("effects") or {})
+        self._checks = dict(options.get("violations") or {})
+        self._notify: Callable[[KeelError], Any] = options.get("notify") or (lambda _: None)
+        self._untried: Recent[tuple[str, Site], bool] = Recent()
         """Calls that the model has just made. Only the others need be looked for in the journal."""
 
     @property
     def enforcing(self) -> bool:
         return guard_for(self.keel, "any").enforcing
 
-    @property
-    def holding(self) -> bool:
-        """Whether the commit gate enforces."""
-        return self.keel._settings.mode_of(Actor.COMMIT) is Mode.ENFORCE
+    def may_hold(self, tool: str, hint: bool | None) -> bool:
+        """Whether some call of ``tool`` could be held. Which ones are is for the gate to say."""
+        settings = self.settings
+        if not self.holding or lags(settings, tool):
+            return False
+        is_ruled = any(rule.then == "ask" and covers(rule.tools, tool) for rule in settings.rules)
+        is_asked = is_ruled or bool(limits_for(settings, tool)) or settings.identity.on_refusal == "ask"
+        return is_asked or is_irreversible(settings, tool, hint)
 
     def guard(self, place: Place) -> Guard:
         return guard_for(self.keel, place.key.id, place.key.user, inferred=place.key.inferred)
@@ -115,16 +149,17 @@ class Harness(Generic[C]):
         """The host's word on the session and the user, or else the calling agent's, or else the framework's ``own``."""
         caller = _CALLER.get()
         key = caller or own
+        given = (self._options.get("session"), self._options.get("user"), self._options.get("context"))
         try:
-            session, user = (name(context) if callable(name) else name for name in (self._session, self._user))
+            session, user, facts = (each(context) if callable(each) else each for each in given)
         except Exception:
             if self.enforcing:
                 raise
-            log.exception("the session or the user could not be named")
-            session = user = None
+            log.exception("the session, the user or the context could not be had")
+            session = user = facts = None
         if session:
             key = key._replace(id=str(session), inferred=False)
-        return Place(key._replace(user=str(user or key.user)), nested or caller is not None)
+        return Place(key._replace(user=str(user or key.user)), nested or caller is not None, facts)
 
     def read(self, place: Place, read: Callable[[], T]) -> T | None:
         """What cannot be read cannot be judged: under enforce that is an error, and under observe a gap."""
@@ -137,27 +172,41 @@ class Harness(Generic[C]):
             guard.tell(Gap(at=guard.clock(), reason=f"a step could not be read: {error}", dropped=1))
             return None
 
-    def prompting(self, place: Place, history: Callable[[], Iterable[Item]], tools: Collection[str]) -> Flow[str]:
-        """Take in what the model is about to be sent. Returns the slot, if it is to be appended."""
+    def hear(self, place: Place, history: Callable[[], Iterable[Item]], tools: Sequence[Tool]) -> Flow[None]:
+        """Take in what the model is sent."""
         guard, items = self.guard(place), self.read(place, lambda: list(history())) or []
+        guard.declare(tools)
         if not place.nested:
             yield from guard.catch_up(items)
         elif not any(item.role is Role.ASSISTANT for item in items):
             guard.tell(Instructed(at=guard.clock(), text="\n".join(item.text for item in items)))
-        return (yield from guard.slot(tools)) if guard.injecting else ""
 
-    def replied(self, place: Place, item: Item, reply: str) -> Flow[None]:
+    def prompting(self, place: Place, history: Callable[[], Iterable[Item]], tools: Sequence[Tool]) -> Flow[str]:
+        """As ``hear``, before the request is made. Returns the slot, if it is to be appended."""
+        yield from self.hear(place, history, tools)
+        guard = self.guard(place)
+        return (yield from guard.slot([tool.name for tool in tools])) if guard.injecting else ""
+
+    def replied(self, place: Place, item: Item, reply: str, *, just_made: bool = True) -> Flow[None]:
         """Take in the model's reply, which ``reply`` identifies. Its calls are judged as they reach their tools."""
         guard = self.guard(place)
-        if guard.enforcing:
-            for call in item.calls:
-                self._untried.add((place.key.id, Site.of(call, reply)))
+        for call in item.calls if guard.enforcing and just_made else ():
+            self._untried.ensure((place.key.id, Site.of(Origin(call, reply), guard)), lambda: True)
         if not place.nested:
             yield from guard.reply(item, skip=[call.tool for call in item.calls])
 
+    def finishing(self, place: Place) -> Flow[str]:
+        """The fact with which to send the agent back from its last reply, or "" if it may finish."""
+        return "" if place.nested else (yield from second_chance(self.guard(place)))
+
     def judge(self, place: Place, call: Call) -> Flow[KeelError | None]:
         """Why a call that no tool of ours will run may not run. If it may, its result is read from the history."""
-        verdict = yield from self.guard(place).propose(call)
+        guard = self._situated(place)
+        try:
+            found = yield from guard.violations(call.tool, self._checks.get(call.tool), call.arguments)
+            verdict = yield from guard.propose(call, violations=found)
+        except Denied as denied:
+            verdict = denied
         if isinstance(verdict, Ticket):
             return None
         yield Invoke(partial(self._notify, verdict))
@@ -169,12 +218,12 @@ class Harness(Generic[C]):
         return admitted if isinstance(admitted, Told) else (yield from self.perform(place, attempt, admitted))
 
     def admit(self, place: Place, attempt: Attempt) -> Flow[Admitted | Told]:
-        guard = self.guard(place)
-        untried = self._untried.take((place.key.id, attempt.site))
-        recalling = partial(self.recall, place, attempt.site)
-        admission = Admission(guard, attempt, recalling, self.keel._approver, self._notify)
+        guard = self._situated(place)
+        site = Site.of(attempt.origin, guard)
+        is_new = self._untried.take((place.key.id, site)) or not guard.enforcing
+        admission = Admission(guard, attempt, site, self._checks.get(attempt.tool), self.keel._approver, self._notify)
         try:
-            past = (yield from recalling()) if attempt.resumed or (guard.enforcing and not untried) else Past()
+            past = Past() if is_new and not attempt.resumed else (yield from self.recall(place, attempt.origin))
             return (yield from admission.settle(past))
         except SessionError:
             raise
@@ -216,31 +265,29 @@ class Harness(Generic[C]):
             raise result.error
         return Ran(result, admitted.note)
 
-    def reject(self, place: Place, site: Site) -> Flow[None]:
-        """Record a rejection that the framework has acted on by itself."""
+    def reject(self, place: Place, origin: Origin, reason: str) -> Flow[None]:
+        """Record a rejection that the framework has acted on by itself. It takes back any approval given elsewhere."""
         guard = self.guard(place)
-        if guard.enforcing and (past := (yield from self.recall(place, site))).request is not None:
-            attempt = Attempt(
-                site=site, tool=past.request.tool, ref="", given={}, arguments={}, validate=dict, run=dict
-            )
-            attempt.decision = Decision(False)
-            admission = Admission(guard, attempt, partial(self.recall, place, site), None, self._notify)
-            with suppress(Denied, UnknownRequest):
-                yield from admission.settle(past)
+        if guard.enforcing and (held := (yield from self.recall(place, origin)).request) is not None:
+            with suppress(UnknownRequest):
+                yield from record_answer(guard, held.request, Decision(False, reason=reason))
 
-    def recall(self, place: Place, site: Site) -> Flow[Past]:
+    def recall(self, place: Place, origin: Origin) -> Flow[Past]:
         """Raises KeelError under enforce, if the store is away or the session is another user's."""
-        guard, store = self.guard(place), self.keel._store
-        yield from guard.flush()
+        guard = self.guard(place)
         try:
-            timeout = guard.plan.settings.timeout
-            past: Past = yield in_thread(lambda: recall(store.get().session_rows(guard.key.id), site), timeout)
-        except Exception as error:
+            return (yield from recall(guard, Site.of(origin, guard)))
+        except KeelError as error:
             if guard.enforcing:
                 raise
             log.warning("session %r could not be read back: %s", guard.key.id, error)
             return Past()
-        return past
+
+    def _situated(self, place: Place) -> Guard:
+        guard = self.guard(place)
+        if place.context is not None:
+            guard.situate(place.context)
+        return guard
 
 
 class _Signal(NamedTuple):

@@ -19,8 +19,9 @@ def start(kind, world):
     """Opens the test's entry under a config. A test closes it before it reads the whole journal."""
     opened = []
 
-    def starting(mode="enforce", **options):
+    def starting(mode="enforce", *, adapter=(), **options):
         opened.append(kind(configure(world.folder, mode, **options), world))
+        opened[-1].options.update(adapter)
         opened[-1].open()
         return opened[-1]
 

@@ -29,6 +29,7 @@ class Rewriting(AgentMiddleware):
 
 class LangChain(Entry):
     name = "langchain"
+    is_framework = True
     lacks = {Feature.FRAGMENTS: "LangChain joins the fragments"}  # noqa: RUF012
 
     def __init__(self, config, world):
@@ -40,7 +41,7 @@ class LangChain(Entry):
 
     def open(self):
         self._keel = Keel(self.config)
-        ours = [middleware(self._keel, effects=self.world.effects)] if self.config else []
+        ours = [middleware(self._keel, effects=self.world.effects, **self.options)] if self.config else []
         layers = [*ours, Rewriting(self)]
         self._agent = create_agent(self._model, self.world.tools, middleware=layers, checkpointer=self._saver)
 
@@ -49,12 +50,12 @@ class LangChain(Entry):
 
     def turn(self, said, *calls, stream=""):
         self._stream = stream
-        self._model.replies[:] = [[(ask.tool, ask.arguments, ask.ref or next(self._refs)) for ask in calls]]
+        self._model.replies[:] = self.script(calls, self._refs)
         return self._go({"messages": [("user", said)]}, self._thread)
 
     def resume(self, answers):
         decisions = {
-            self._pauses[id].id: _decision(answer, self._pauses[id].value)
+            self._pauses[id].id: decision_of(answer, self._pauses[id].value)
             for id, answer in answers.items()
             if answer is not None
         }
@@ -92,7 +93,7 @@ class AsyncLangChain(LangChain):
         asyncio.run(drive())
 
 
-def _decision(answer, shown):
+def decision_of(answer, shown):
     if isinstance(answer, bool):
         return {"type": "approve" if answer else "reject"}
     return {"type": "edit", "edited_action": {"name": shown["name"], "args": shown["args"] | answer}}

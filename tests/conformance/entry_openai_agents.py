@@ -14,6 +14,7 @@ from turnkeel.openai_agents import guard
 
 class OpenAiAgents(Entry):
     name = "openai-agents"
+    is_framework = True
     lacks = {  # noqa: RUF012
         Feature.FRAGMENTS: "the SDK joins the fragments",
         Feature.LATER_HOOK: "the SDK has no hook that returns other arguments",
@@ -28,7 +29,7 @@ class OpenAiAgents(Entry):
     def open(self):
         self._keel = Keel(self.config)
         agent = Agent("teller", model=self._script.model, tools=[function_tool(tool) for tool in self.world.tools])
-        options = {"session": SESSION, "effects": self.world.effects, "notify": self._asks.append}
+        options = {"session": SESSION, "effects": self.world.effects, "notify": self._asks.append} | self.options
         self._agent = guard(agent, self._keel, **options) if self.config else agent
 
     def close(self):
@@ -37,7 +38,7 @@ class OpenAiAgents(Entry):
     def turn(self, said, *calls, stream=""):
         self._stream = stream
         self._asks.clear()
-        self._script.replies[:] = [[(ask.tool, ask.arguments, ask.ref or next(self._refs)) for ask in calls]]
+        self._script.replies[:] = self.script(calls, self._refs)
         return asyncio.run(self._go([*self._history, {"role": "user", "content": said}]))
 
     def resume(self, answers):

@@ -33,6 +33,7 @@ class Rewriting(WrapperToolset):
 
 class PydanticAi(Entry):
     name = "pydantic-ai"
+    is_framework = True
     lacks = {Feature.FRAGMENTS: "pydantic-ai joins the fragments"}  # noqa: RUF012
 
     def __init__(self, config, world):
@@ -47,7 +48,7 @@ class PydanticAi(Entry):
             self._script.model,
             toolsets=[Rewriting(FunctionToolset(self.world.tools), self)],
             output_type=[str, DeferredToolRequests],
-            capabilities=[capability(self._keel, effects=self.world.effects)] if self.config else [],
+            capabilities=[capability(self._keel, effects=self.world.effects, **self.options)] if self.config else [],
         )
 
     def close(self):
@@ -55,7 +56,7 @@ class PydanticAi(Entry):
 
     def turn(self, said, *calls, stream=""):
         self._stream, self._start = stream, len(ModelMessagesTypeAdapter.validate_json(self._finished))
-        self._script.replies[:] = [[(ask.tool, ask.arguments, ask.ref or next(self._refs)) for ask in calls]]
+        self._script.replies[:] = self.script(calls, self._refs)
         return self._go(said, self._finished, None)
 
     def resume(self, answers):

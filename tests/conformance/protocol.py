@@ -108,6 +108,8 @@ class Entry:
     """
 
     name: ClassVar[str]
+    is_framework: ClassVar[bool] = False
+    """It honours ``options`` and ``closing``."""
     lacks: ClassVar[dict[Feature, str]] = {}
     """Each feature that cannot apply here, and why. Tests that need it leave this entry out."""
 
@@ -117,8 +119,17 @@ class Entry:
         self.world = world
         self.prompts: list[list[str]] = []
         """For each request to the model, the text of each message, with nothing that differs from run to run."""
+        self.options = {}
+        """For a framework's adapter, from the next ``open`` on."""
+        self.closing: list[str] = []
+        """What a framework's model says after its calls, one text for each request, before it falls back on "done"."""
         self.rewrite = None
         """A function from a call's arguments to others, in a hook of the host's that comes after turnkeel's."""
+
+    def script(self, calls, refs):
+        """A scripted model's replies in one turn."""
+        made = [(ask.tool, ask.arguments, ask.ref or next(refs)) for ask in calls]
+        return [made, *self.closing] if made else list(self.closing)
 
     def open(self) -> None:
         """Start turnkeel from ``config`` as it now reads. After ``close``, the host still has its own saved state."""

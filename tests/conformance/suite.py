@@ -2,6 +2,7 @@
 
 import importlib
 import json
+import zlib
 from pathlib import Path
 
 import pytest
@@ -22,12 +23,25 @@ def load(module):
     return importlib.import_module(f"tests.conformance.{module}").ENTRIES
 
 
-def entries(*features):
-    """Parametrises ``kind``. An entry that lacks one of ``features`` has given its reason in ``lacks``."""
+def entries(*features, where=lambda kind: True):
+    """Parametrises ``kind``. An entry that lacks one of ``features`` has given its reason in ``lacks``.
+
+    Each test runs by default through one entry, and they take turns. The others are slow, so CI runs them.
+    """
     found = [kind for path in sorted(Path(__file__).parent.glob("entry_*.py")) for kind in load(path.stem)]
-    fit = [pytest.param(kind, id=kind.name) for kind in found if not kind.lacks.keys() & set(features)]
+    fit = [kind for kind in found if where(kind) and not kind.lacks.keys() & set(features)]
     assert fit, f"no entry has {features}"
-    return pytest.mark.parametrize("kind", fit)
+
+    def parametrised(test):
+        quick = fit[zlib.crc32(test.__name__.encode()) % len(fit)]
+        kinds = [pytest.param(kind, id=kind.name, marks=() if kind is quick else pytest.mark.slow) for kind in fit]
+        return pytest.mark.parametrize("kind", kinds)(test)
+
+    return parametrised
+
+
+def frameworks(*features):
+    return entries(*features, where=lambda kind: kind.is_framework)
 
 
 def configure(folder, mode="enforce", *, tail="", **options):

@@ -1,3 +1,4 @@
+import asyncio
 import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated
@@ -80,7 +81,7 @@ def test_a_no_outranks_an_approval_given_elsewhere(world, new_keel, decision):
     agent = agent_of(world.tools, [middleware(new_keel())], PAYING, [(PAY.tool, PAY.arguments, "again")])
     request = say(agent, VAGUE)["__interrupt__"][0].value["request"]
     answer(world.folder / "turnkeel.toml", "--confirm", request)
-    assert resume(agent, decision)["__interrupt__"][0].value["request"] != request
+    assert ["rejected" in result.text for result in results(resume(agent, decision))] == [True, True]
     assert world.ran("send_money") == []
 
 
@@ -90,6 +91,41 @@ def test_an_answer_stands_after_a_switch_to_observe(world, new_keel, decision, r
     say(agent_of(world.tools, [middleware(new_keel())], PAYING, saver=saver), VAGUE)
     resume(agent_of(world.tools, [middleware(new_keel("observe"))], saver=saver), decision)
     assert world.ran("send_money") == ran
+
+
+@pytest.mark.parametrize("awaited", [False, True])
+@pytest.mark.parametrize(("decision", "ran"), [(False, []), (edit(recipient=ADA, amount=1), []), (True, PAID)])
+def test_a_held_call_waits_for_its_answer_even_if_turnkeel_is_switched_off(world, new_keel, decision, ran, awaited):
+    saver = InMemorySaver()
+    say(agent_of(world.tools, [middleware(new_keel())], PAYING + LOOKING, saver=saver), VAGUE)
+    agent = agent_of(world.tools, [middleware(new_keel("off"))], LOOKING, saver=saver)
+    go = (lambda *given: asyncio.run(agent.ainvoke(*given))) if awaited else agent.invoke
+    saved = agent.get_state(THREAD).config
+    for no_answer in (None, Command(resume="what?")):
+        assert go(no_answer, THREAD)["__interrupt__"][0].value["name"] == "send_money"
+    assert go(Command(resume=decision), THREAD)["messages"][-1].text == "done"
+    assert (world.ran("send_money"), len(world.ran("look_up"))) == (ran, 2)
+    if not ran:
+        go(None, saved)
+        assert world.ran("send_money") == []
+
+
+def test_a_call_that_nobody_answered_does_not_run_after_a_switch_to_observe(world, new_keel):
+    saver = InMemorySaver()
+    say(agent_of(world.tools, [middleware(new_keel())], PAYING, saver=saver), VAGUE)
+    state = agent_of(world.tools, [middleware(new_keel("observe"))], saver=saver).invoke(None, THREAD)
+    assert "not run" in results(state)[0].text
+    assert world.ran("send_money") == []
+
+
+def test_only_an_answer_with_the_role_confirms(world, new_keel):
+    ruled = '[[rules]]\nname = "all"\nthen = "ask"\nrole = "boss"\n[approvers.sam]\nroles = ["boss"]'
+    agent = agent_of(world.tools, [middleware(new_keel(tail=ruled))], PAYING)
+    say(agent, VAGUE)
+    assert "boss" in resume(agent, {"type": "approve", "by": "ada"})["__interrupt__"][0].value["description"]
+    assert world.ran("send_money") == []
+    resume(agent, {"type": "approve", "by": "sam"})
+    assert world.ran("send_money") == PAID
 
 
 def test_a_late_approval_runs_nothing(world, new_keel):

@@ -1,6 +1,7 @@
 import asyncio
 import gc
 import itertools
+import os
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -33,7 +34,7 @@ from tests.bridges.adapters.scripted_openai_agents import Script
 from tests.conformance.suite import ADA, BOB, LOOK, PAY, STATEMENT, VAGUE, answer, configure, waiting
 from tests.support import exported
 from turnkeel import ConfigError, Falsified, Keel
-from turnkeel.bridges.adapters import openai_runs
+from turnkeel.bridges.adapters.openai_agents import runs as openai_runs
 from turnkeel.openai_agents import guard
 
 PAYING = [(PAY.tool, PAY.arguments, "pay")]
@@ -137,7 +138,7 @@ def test_a_no_outranks_an_approval_given_elsewhere(world, new_keel):
     answer(config, "--confirm", *waiting(config))
     state = paused.to_state()
     state.reject(paused.interruptions[0])
-    assert len(run(agent, state).interruptions) == 1
+    assert "rejected" in results(run(agent, state))[-1]
     assert world.ran("send_money") == []
 
 
@@ -329,6 +330,7 @@ def test_the_tools_of_an_mcp_server_are_guarded(world, new_keel, own_policy):
         "server = MCPServer('bank'); server.add_tool(World(sys.argv[1]).send_money); server.run()"
     )
     command = {"command": sys.executable, "args": ["-c", program, str(world.folder)], "cwd": Path(__file__).parents[3]}
+    command["env"] = dict(os.environ)
 
     async def paying():
         async with MCPServerStdio(command, client_session_timeout_seconds=120, require_approval=own_policy) as server:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
 from pydantic import ValidationError
 from pydantic_ai import (
@@ -13,6 +13,7 @@ from pydantic_ai import (
     CallDeferred,
     CallToolsNode,
     ModelRequest,
+    ModelRequestNode,
     ModelResponse,
     RunContext,
     SystemPromptPart,
@@ -22,19 +23,20 @@ from pydantic_ai import (
     ToolReturn,
     ToolReturnPart,
     ToolsetTool,
+    UserPromptPart,
     WrapperToolset,
 )
 from pydantic_ai._run_context import get_current_run_context
 from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
 from pydantic_ai.exceptions import ToolFailed
 from pydantic_ai.models import ModelRequestContext
+from pydantic_graph import End
 
-from turnkeel.actors.bench.messages import Effect
-from turnkeel.actors.messages import Status
-from turnkeel.bridges.adapters.attempts import Attempt, Decision, Site, Told, Values
-from turnkeel.bridges.adapters.harness import Harness, KeelLike, Name, Notify, Place, keel_of
-from turnkeel.bridges.adapters.pydantic_ai_history import prompts_in, read_history
-from turnkeel.bridges.readers import read_reply
+from turnkeel.actors.messages import Status, Tool
+from turnkeel.bridges.adapters.attempts import Attempt, Decision, Origin, Pause, Told, Values
+from turnkeel.bridges.adapters.harness import Harness, KeelLike, Options, Place
+from turnkeel.bridges.adapters.pydantic_ai.history import prompts_in, read_history
+from turnkeel.bridges.wire.objects import read_reply
 from turnkeel.runtime.api.values import result_text, snapshot
 from turnkeel.runtime.errors import NeedsConfirmation
 from turnkeel.runtime.journal.sessions import SessionKey
@@ -45,24 +47,13 @@ _SIGNALS: dict[type[BaseException], Status] = {ApprovalRequired: Status.NOT_RUN,
 _GUARDED_WITHIN = "turnkeel"
 
 
-def capability(
-    keel: KeelLike,
-    *,
-    session: Name[RunContext[Any]] = None,
-    user: Name[RunContext[Any]] = None,
-    effects: Mapping[str, Effect] | None = None,
-    notify: Notify | None = None,
-) -> AbstractCapability[Any]:
+def capability(keel: KeelLike, **options: Unpack[Options[RunContext[Any]]]) -> AbstractCapability[Any]:
     """turnkeel, for ``Agent(..., capabilities=[...])``. When it is off, this has no hooks.
 
-    Args:
-        keel: a ``Keel``, or the path of a config.
-        session: an id, or a function of the ``RunContext``. The default is its ``conversation_id``.
-        user: likewise. The default is its ``user_id``.
-        effects: what each tool does, by name, for the bench to check.
-        notify: is given each ``NeedsConfirmation``, ``Denied`` and ``Falsified``. What it raises ends the run.
+    ``keel`` is a ``Keel``, or the path of a config. The session and the user are the run's ``conversation_id`` and
+    ``user_id``, unless the options name them.
     """
-    harness = Harness(keel_of(keel), session, user, effects, notify)
+    harness = Harness(keel, **options)
     return _Off() if harness.keel.mode == "off" else Turnkeel(harness)
 
 
@@ -88,7 +79,7 @@ class Turnkeel(AbstractCapability[Any]):
     nested: bool = False
     given: Sequence[Any] = ()
     """The user's prompts in the history that the run began with."""
-    rejected: set[Site] = field(default_factory=set)
+    rejected: set[tuple[str, str]] = field(default_factory=set)
 
     @classmethod
     def get_serialization_name(cls) -> None:
@@ -113,17 +104,27 @@ class Turnkeel(AbstractCapability[Any]):
 
     async def before_node_run(self, ctx: RunContext[Any], *, node: Any) -> Any:
         if isinstance(node, CallToolsNode):
-            results = node.tool_call_results or {}
-            await self._reject(ctx, [ref for ref, result in results.items() if isinstance(result, ToolDenied)])
+            for ref, result in (node.tool_call_results or {}).items():
+                if isinstance(result, ToolDenied):
+                    await self._reject(ctx, ref, result.message)
         return node
+
+    async def after_node_run(self, ctx: RunContext[Any], *, node: Any, result: Any) -> Any:
+        is_final = isinstance(node, CallToolsNode) and isinstance(result, End) and not node.model_response.tool_calls
+        if is_final and (fact := await run_async(self.harness.finishing(self.place(ctx)))):
+            # Unlike ``ModelRetry``, this takes nothing from the host's own budget of retries.
+            return ModelRequestNode(ModelRequest([UserPromptPart(fact)]))
+        return result
 
     async def prepare_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
     ) -> ModelRequestContext:
         # A handler may have denied a call without the run's ever pausing.
-        results = [part for part in ctx.messages[-1].parts if isinstance(part, ToolReturnPart)] if ctx.messages else []
-        await self._reject(ctx, [part.tool_call_id for part in results if part.outcome == "denied"])
-        tools = [tool.name for tool in request_context.model_request_parameters.function_tools]
+        for part in ctx.messages[-1].parts if ctx.messages else ():
+            if isinstance(part, ToolReturnPart) and part.outcome == "denied":
+                await self._reject(ctx, part.tool_call_id, str(part.content))
+        definitions = request_context.model_request_parameters.function_tools
+        tools = [Tool(name=tool.name, description=tool.description or "") for tool in definitions]
         slot = await run_async(self.harness.prompting(self.place(ctx), partial(read_history, ctx, self.given), tools))
         *earlier, last = request_context.messages
         if not slot or not isinstance(last, ModelRequest):
@@ -169,11 +170,12 @@ class Turnkeel(AbstractCapability[Any]):
         if refusal := await run_async(self.harness.judge(self.place(ctx), call)):
             raise ToolFailed(str(refusal))
 
-    async def _reject(self, ctx: RunContext[Any], refs: Sequence[str]) -> None:
-        for ref in refs:
-            if (origin := _origin(ctx, ref)) is not None and origin[1] not in self.rejected:
-                self.rejected.add(origin[1])
-                await run_async(self.harness.reject(self.place(ctx), origin[1]))
+    async def _reject(self, ctx: RunContext[Any], ref: str, reason: str) -> None:
+        if (origin := _origin(ctx, ref)) is not None and (ref, origin.reply) not in self.rejected:
+            self.rejected.add((ref, origin.reply))
+            await run_async(
+                self.harness.reject(self.place(ctx), origin, "" if reason == ToolDenied().message else reason)
+            )
 
 
 @dataclass
@@ -219,19 +221,20 @@ def _tagged(tool: ToolsetTool[Any]) -> ToolsetTool[Any]:
 
 
 def _attempt(ctx: RunContext[Any], call: ToolCallPart, tool: ToolsetTool[Any], values: Values, run: Any) -> Attempt:
-    def pause(ask: NeedsConfirmation) -> None:
+    def pause(ask: NeedsConfirmation) -> Pause:
         shown = {"request": ask.id, "arguments": ask.arguments, "slots": list(ask.slots), "offered": ask.offered}
-        raise ApprovalRequired(metadata={"turnkeel": shown | {"expires": ask.expires}})
+        return Pause(ApprovalRequired(metadata={"turnkeel": shown | {"expires": ask.expires, "detail": ask.detail}}))
 
     def validate(arguments: Mapping[str, Any]) -> Values:
         validated: Values = tool.args_validator.validate_python(dict(arguments), context=ctx.validation_context)
         return validated
 
     now = _read(call, tool.tool_def)
-    made, site = _origin(ctx, call.tool_call_id) or (now, Site.of(now, ctx.run_id or ""))
+    origin = _origin(ctx, call.tool_call_id) or Origin(now, ctx.run_id or "")
+    made = origin.call
     decision = Decision(True, None if now.arguments == made.arguments else now.arguments)
     return Attempt(
-        site=site,
+        origin=origin,
         tool=call.tool_name,
         ref=call.tool_call_id,
         given=made.arguments,
@@ -258,12 +261,12 @@ def _reply_id(run: str | None, response: ModelResponse) -> str:
     return f"{run} {response.timestamp.timestamp()}" if run else ""
 
 
-def _origin(ctx: RunContext[Any], ref: str) -> tuple[Call, Site] | None:
+def _origin(ctx: RunContext[Any], ref: str) -> Origin | None:
     """The call as the model made it in its latest response."""
     response = next((message for message in reversed(ctx.messages) if isinstance(message, ModelResponse)), None)
     for part in response.tool_calls if response else ():
         if response and part.tool_call_id == ref:
-            return (call := _read(part)), Site.of(call, _reply_id(response.run_id, response))
+            return Origin(_read(part), _reply_id(response.run_id, response))
     return None
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from pydantic_ai import ModelMessage, ModelRequest, RunContext, ToolReturnPart, UserPromptPart
 
-from turnkeel.bridges.readers import read_messages
-from turnkeel.bridges.readers.blocks import attachment
+from turnkeel.bridges.wire.blocks import attachment
+from turnkeel.bridges.wire.objects import read_messages
 from turnkeel.runtime.turn.transcript import Item, Role
 
 

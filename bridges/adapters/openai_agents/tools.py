@@ -13,7 +13,7 @@ from agents import FunctionTool, ToolOutputFileContent, ToolOutputImage, ToolOut
 from agents.tool_context import ToolContext
 
 from turnkeel.actors.messages import Status
-from turnkeel.bridges.adapters.attempts import Attempt, Site, Values
+from turnkeel.bridges.adapters.attempts import Attempt, Origin, Values
 from turnkeel.runtime.api.values import result_text
 from turnkeel.runtime.turn.transcript import Call, read_call
 
@@ -46,7 +46,7 @@ class Invoker:
         self._judged: Values = {}
         self._parameters: list[inspect.Parameter] = []
 
-    def attempt(self, site: Site, ref: str) -> Attempt:
+    def attempt(self, origin: Origin, ref: str) -> Attempt:
         tool = self._tool
         call = call_of(tool, ref, self.text)
         arguments = call.arguments
@@ -56,7 +56,7 @@ class Invoker:
             self._error = error
         self._judged = arguments
         return Attempt(
-            site=site,
+            origin=origin,
             tool=tool.qualified_name,
             ref=ref,
             given=call.arguments,

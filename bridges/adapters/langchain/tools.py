@@ -13,7 +13,7 @@ from langgraph.errors import GraphBubbleUp, ParentCommand
 from langgraph.types import Command
 
 from turnkeel.actors.messages import Status
-from turnkeel.bridges.adapters.attempts import Attempt, Site, Values
+from turnkeel.bridges.adapters.attempts import Attempt, Origin, Values
 from turnkeel.runtime.api.values import result_text
 from turnkeel.runtime.live.flows import Flow, Invoke, run_async, run_sync
 
@@ -99,7 +99,7 @@ def _stand_in(tool: BaseTool | None, guarded: Guarded) -> BaseTool | None:
     return copy
 
 
-def attempt_of(site: Site, entered: Entered) -> Attempt | Invoke:
+def attempt_of(origin: Origin, entered: Entered) -> Attempt | Invoke:
     """The call with its arguments validated, or, if they are not valid, the way to the tool's own error."""
     tool, given = entered.tool, entered.arguments
     ref = entered.input["id"] if entered.is_call else None
@@ -134,7 +134,7 @@ def attempt_of(site: Site, entered: Entered) -> Attempt | Invoke:
     except Exception as error:
         return Invoke(partial(invoke, partial(_raise, error)))
     return Attempt(
-        site=site,
+        origin=origin,
         tool=tool.name,
         ref=ref or "",
         given=shown,

@@ -2,8 +2,10 @@
 
 import copy
 import json
-from collections.abc import Mapping
+import logging
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from contextvars import ContextVar
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -14,6 +16,7 @@ from agents import (
     CustomTool,
     FunctionTool,
     LocalShellTool,
+    Model,
     ModelResponse,
     RunContextWrapper,
     ShellTool,
@@ -26,36 +29,49 @@ from agents.util._approvals import evaluate_function_tool_approval
 from openai.types.responses import ResponseFunctionToolCall
 
 from turnkeel.actors.clarify.tools import is_irreversible
+from turnkeel.actors.messages import Tool as Described
 from turnkeel.bridges.adapters.admission import Admitted
-from turnkeel.bridges.adapters.attempts import Decision, Told
+from turnkeel.bridges.adapters.attempts import Decision, Pause, Told
 from turnkeel.bridges.adapters.harness import Harness, Place
-from turnkeel.bridges.adapters.openai_runs import Run, Settled, run_of
-from turnkeel.bridges.adapters.openai_tools import Invoker, call_of, hint_of, noted, told
-from turnkeel.bridges.readers import read_reply
-from turnkeel.runtime.errors import ConfigError, NeedsConfirmation
+from turnkeel.bridges.adapters.openai_agents.retry import Retrying
+from turnkeel.bridges.adapters.openai_agents.runs import Run, Settled, run_of
+from turnkeel.bridges.adapters.openai_agents.tools import Invoker, call_of, hint_of, noted, told
+from turnkeel.bridges.retry import retries
+from turnkeel.bridges.wire.objects import read_reply
+from turnkeel.runtime.errors import ConfigError
 from turnkeel.runtime.journal.sessions import SessionKey
 from turnkeel.runtime.live.flows import run_async
+
+log = logging.getLogger("turnkeel")
 
 Context: TypeAlias = RunContextWrapper[Any]
 
 _BEYOND_REACH = (ApplyPatchTool, ComputerTool, CustomTool, LocalShellTool, ShellTool)
 
 
-class _Pause(Exception):
+class _Paused(Exception):
     """The SDK pauses when ``needs_approval`` says so, and not for an exception."""
 
 
-def _pause(_: NeedsConfirmation) -> None:
-    raise _Pause
+_CONTEXT: ContextVar[Context] = ContextVar("turnkeel.run")
+"""A model is not given the context of its run."""
 
 
 class Turns:
     def __init__(self, harness: Harness[Context]) -> None:
         self._harness = harness
+        self._retries = retries(harness.settings)
+        self._warned = False
+
+    def retrying(self, model: str | Model | None) -> str | Model | None:
+        if self._retries and isinstance(model, Model) and not isinstance(model, Retrying):
+            return Retrying(model, self._review)
+        return model
 
     def guarded(self, tool: Tool) -> Tool:
         """Raises ConfigError for a tool whose calls would have to be held, and cannot be."""
-        if isinstance(tool, _BEYOND_REACH) and self._may_hold(tool.name, None):
+        harness = self._harness
+        if isinstance(tool, _BEYOND_REACH) and harness.holding and is_irreversible(harness.settings, tool.name):
             problem = f"a {type(tool).__name__} cannot be held; make it a function tool, or set irreversible = false"
             raise ConfigError(f"tools.{tool.name}", problem)
         if not isinstance(tool, FunctionTool) or hasattr(tool.on_invoke_tool, "_turnkeel"):
@@ -68,13 +84,14 @@ class Turns:
         vars(invoke)["_turnkeel"] = self
         twin = copy.copy(tool)
         twin.on_invoke_tool = invoke
-        if callable(tool.needs_approval) or self._may_hold(tool.qualified_name, hint_of(tool)):
+        if callable(tool.needs_approval) or self._harness.may_hold(tool.qualified_name, hint_of(tool)):
             twin.needs_approval = partial(self._needs_approval, tool)
         return twin
 
     async def begin(self, context: Context, agent: Agent[Any], tools: list[Tool]) -> list[Tool]:
         """The SDK asks for the tools before each turn, and before it takes up a paused one."""
         run, tools = run_of(context, agent), [self.guarded(tool) for tool in tools]
+        _CONTEXT.set(context)
         run.tools = {tool.qualified_name: tool for tool in tools if isinstance(tool, FunctionTool)}
         for ref in run.paused:
             await self._take_up(context, run, ref)
@@ -86,7 +103,8 @@ class Turns:
         while run.settled:
             self._withdraw(place, run.settled.popitem()[1])
         history = partial(run.read_history, context, {"instructions": system, "input": items}, resumed=bool(run.paused))
-        slot = await run_async(self._harness.prompting(place, history, run.tools))
+        tools = [Described(name=name, description=tool.description) for name, tool in run.tools.items()]
+        slot = await run_async(self._harness.prompting(place, history, tools))
         if run.paused or self._harness.enforcing:
             # The run's id must be saved even if it is a sub-agent that pauses.
             run.paused.clear()
@@ -100,8 +118,12 @@ class Turns:
         place = self._place(context, run)
         calls = [each for each in response.output if isinstance(each, ResponseFunctionToolCall)]
         run.made = {call.call_id: call.model_copy() for call in calls}
-        if (item := harness.read(place, partial(read_reply, response.output or ""))) is None:
+        unheard, run.reviewed = response.output[len(run.reviewed) :], ()
+        if not unheard or (item := harness.read(place, partial(read_reply, unheard))) is None:
             return
+        if self._retries and not item.calls and len(unheard) == len(response.output) and not self._warned:
+            self._warned = True
+            log.warning("[claims] retry needs the agent's own `model` to be a Model object, and no RunConfig.model")
         await run_async(harness.replied(place, item, run.id))
         for other in item.calls:
             if other.ref not in run.made and (refusal := await run_async(harness.judge(place, other))):
@@ -115,23 +137,34 @@ class Turns:
                 if refusal := await run_async(harness.judge(place, call)):
                     context.reject_tool(ToolApprovalItem(run.agent, made), rejection_message=str(refusal))
             elif not made.arguments:
-                self._pausing(context, run, made.call_id)
+                made.arguments = "{}"
+
+    async def _review(self, output: Sequence[Any]) -> str:
+        harness, context = self._harness, _CONTEXT.get()
+        run = run_of(context)
+        place = self._place(context, run)
+        item = harness.read(place, partial(read_reply, output)) if output else None
+        if item is None or item.calls:
+            return ""
+        run.reviewed = output
+        await run_async(harness.replied(place, item, run.id))
+        return await run_async(harness.finishing(place))
 
     async def _needs_approval(self, tool: FunctionTool, context: Context, parsed: dict[str, Any], ref: str) -> bool:
         run = run_of(context)
         text = run.made[ref].arguments if ref in run.made else json.dumps(parsed)
         own = (await evaluate_function_tool_approval(tool, context, text, ref)).outcome != "invoke"
-        if ref not in run.made or not self._may_hold(tool.qualified_name, hint_of(tool)):
+        if ref not in run.made or not self._harness.may_hold(tool.qualified_name, hint_of(tool)):
             return own
         if own:
             return self._pausing(context, run, ref)
         invoker = Invoker(tool, text)
-        attempt = invoker.attempt(run.site(ref), ref)
-        attempt.pause = _pause
+        attempt = invoker.attempt(run.origin(ref), ref)
+        attempt.pause = lambda _: Pause(_Paused())
         if not invoker.invalid and ref not in run.settled:
             try:
                 verdict = await run_async(self._harness.admit(self._place(context, run), attempt))
-            except _Pause:
+            except _Paused:
                 return self._pausing(context, run, ref)
             run.settled[ref] = Settled(invoker, attempt, verdict)
         return False
@@ -145,7 +178,7 @@ class Turns:
             made = ResponseFunctionToolCall(type="function_call", call_id=ref, name=tool.name, arguments=text)
             run.made.setdefault(ref, made)
             invoker = Invoker(tool, text)
-            attempt = invoker.attempt(run.site(ref), ref)
+            attempt = invoker.attempt(run.origin(ref), ref)
             if invoker.invalid:
                 return await invoker.fail(context)
             # A standing approval of the tool lets calls through that nobody has seen. Those were never paused.
@@ -170,10 +203,11 @@ class Turns:
         item = ToolApprovalItem(run.agent, run.made[ref])
         status = context.get_approval_status(item.tool_name or "", ref, existing_pending=item)
         if status is False:
-            await run_async(harness.reject(place, run.site(ref)))
+            reason = context.get_rejection_message(item.tool_name or "", ref, existing_pending=item)
+            await run_async(harness.reject(place, run.origin(ref), reason or ""))
         elif status is None:
-            past = await run_async(harness.recall(place, run.site(ref)))
-            if past.request and (past.outcome or past.request.expires <= harness.guard(place).clock()):
+            past = await run_async(harness.recall(place, run.origin(ref)))
+            if past.request and (past.closed or past.request.expires <= harness.guard(place).clock()):
                 # This only lets the call reach us. An MCP server's own policy insists on the host's answer.
                 with suppress(UserError):
                     context.approve_tool(item)
@@ -188,9 +222,6 @@ class Turns:
         """A guardrail stopped the call after its verdict, or a hook changed it."""
         if settled is not None and isinstance(settled.verdict, Admitted):
             self._harness.guard(place).withdraw(settled.verdict.ticket)
-
-    def _may_hold(self, tool: str, hint: bool | None) -> bool:
-        return self._harness.holding and is_irreversible(self._harness.keel._settings, tool, hint)
 
     def _place(self, context: Context, run: Run) -> Place:
         host = context.context

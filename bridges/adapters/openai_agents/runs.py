@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 from weakref import finalize
 
@@ -11,10 +12,10 @@ from attrs import Factory, define
 from openai.types.responses import ResponseFunctionToolCall
 
 from turnkeel.bridges.adapters.admission import Admitted
-from turnkeel.bridges.adapters.attempts import Attempt, Site, Told
-from turnkeel.bridges.adapters.openai_tools import Invoker
-from turnkeel.bridges.readers import read_messages, read_request
-from turnkeel.bridges.readers.blocks import attachment
+from turnkeel.bridges.adapters.attempts import Attempt, Origin, Told
+from turnkeel.bridges.adapters.openai_agents.tools import Invoker
+from turnkeel.bridges.wire.blocks import attachment
+from turnkeel.bridges.wire.objects import read_messages, read_request
 from turnkeel.runtime.turn.transcript import Item, Role, read_call
 
 _NOTE = ResponseFunctionToolCall(type="function_call", call_id="turnkeel", name="turnkeel", arguments="{}")
@@ -39,6 +40,8 @@ class Run:
     """The calls of the model's latest reply, by id."""
     paused: list[str] = Factory(list)
     settled: dict[str, Settled] = Factory(dict)
+    reviewed: Sequence[Any] = ()
+    """The output of a final reply that was heard before the hooks, so that the agent could be sent back."""
     filtered: bool = False
     """Something has added user messages to its requests."""
 
@@ -55,9 +58,9 @@ class Run:
         self.filtered |= bool(added)
         return [attachment(item.text) if item.role is Role.USER and item in added else item for item in items]
 
-    def site(self, ref: str) -> Site:
+    def origin(self, ref: str) -> Origin:
         call = self.made[ref]
-        return Site.of(read_call(ref, call.name, call.arguments), self.id)
+        return Origin(read_call(ref, call.name, call.arguments), self.id)
 
     def save(self, context: RunContextWrapper[Any]) -> None:
         """A ``RunState`` has no room for an extension's data, but it keeps the message of a rejection.

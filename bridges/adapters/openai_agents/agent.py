@@ -2,43 +2,28 @@
 
 import copy
 import weakref
-from collections.abc import Mapping
-from typing import Any, ClassVar, TypeVar, cast
+from typing import Any, ClassVar, TypeVar, Unpack, cast
 
 from agents import Agent, Handoff, ModelResponse, Tool
 from agents.lifecycle import AgentHooksBase
 
-from turnkeel.actors.bench.messages import Effect
-from turnkeel.bridges.adapters.harness import Harness, KeelLike, Name, Notify, keel_of
-from turnkeel.bridges.adapters.openai_turns import Context, Turns
+from turnkeel.bridges.adapters.harness import Harness, KeelLike, Options
+from turnkeel.bridges.adapters.openai_agents.turns import Context, Turns
 
 A = TypeVar("A", bound=Agent[Any])
 
 
-def guard(
-    agent: A,
-    keel: KeelLike,
-    *,
-    session: Name[Context] = None,
-    user: Name[Context] = None,
-    effects: Mapping[str, Effect] | None = None,
-    notify: Notify | None = None,
-) -> A:
+def guard(agent: A, keel: KeelLike, **options: Unpack[Options[Context]]) -> A:
     """A guarded copy of ``agent``, and of the agents that it hands off to. When turnkeel is off, ``agent`` itself.
 
-    Args:
-        keel: a ``Keel``, or the path of a config.
-        session: an id, or a function of the ``RunContextWrapper``. The default is the ``session_id`` of the run's
-            context object, and else a session for each run.
-        user: likewise. The default is the context object's ``user_id``.
-        effects: what each tool does, by name, for the bench to check.
-        notify: is given each ``NeedsConfirmation``, ``Denied`` and ``Falsified``. What it raises ends the run.
+    ``keel`` is a ``Keel``, or the path of a config. Unless the options name them, the session and the user are the
+    ``session_id`` and ``user_id`` of the run's context object. With no id, each run is a session.
     """
     if not isinstance(agent, Agent):
         raise TypeError(f"pass the Agent first, then the keel; got a {type(agent).__name__}")
     if hasattr(agent, "_turnkeel"):
         raise ValueError(f"the agent {agent.name!r} is guarded already; guard the original")
-    harness = Harness(keel_of(keel), session, user, effects, notify)
+    harness = Harness(keel, **options)
     return agent if harness.keel.mode == "off" else _Adapter(Turns(harness)).guarded(agent)
 
 
@@ -55,7 +40,7 @@ class _Adapter:
             # A subclass, so that a clone is guarded too.
             twin.__class__ = type(base.__name__, (_GuardedAgent, base), {"_turnkeel": self})
             self._copies[id(agent)] = agent, twin
-            twin.hooks, twin.handoffs = agent.hooks, list(agent.handoffs)
+            twin.model, twin.hooks, twin.handoffs = agent.model, agent.hooks, list(agent.handoffs)
             # The SDK wraps an MCP server's tools on each turn, and ours must be the outer wrapper.
             twin.tools = [t if getattr(t, "_mcp_tool_binding", None) else self.turns.guarded(t) for t in agent.tools]
             self.follow_handoffs(twin)
@@ -85,6 +70,8 @@ class _GuardedAgent(Agent[Any]):
     def __setattr__(self, name: str, value: Any) -> None:
         if name == "hooks" and not isinstance(value, _Hooks):
             value = _Hooks(self._turnkeel.turns, value or AgentHooksBase())
+        elif name == "model":
+            value = self._turnkeel.turns.retrying(value)
         super().__setattr__(name, value)
 
     async def get_all_tools(self, run_context: Context) -> list[Tool]:
