@@ -38,7 +38,7 @@ def outcome_of(text: str, tool: str = "", *, raised: bool = False) -> Outcome:
 
     ``tool`` keeps "declined" from being a failure of ``decline_invitation``.
     """
-    outcome = _read(text, tool.lower(), 2)
+    outcome = _read(text, tool, 2)
     if outcome is Outcome.DONE and not raised:
         return outcome
     if outcome is Outcome.UNKNOWN or _wordings().uncertain.search(_ends(text)):
@@ -73,9 +73,9 @@ def _read(text: str, tool: str, depth: int) -> Outcome:
     wordings = _wordings()
     if wordings.opening.match(ends.lstrip("\"'[<*❌⚠️ ")) or "\ntraceback (most recent call last)" in ends:
         return Outcome.FAILED
-    is_one_line = len(text) <= _SHORT and "\n" not in text
-    if is_one_line and (found := wordings.short.search(ends)) and not _is_purpose(found[0], tool):
-        return Outcome.FAILED
+    for sign, pattern in wordings.short if len(text) <= _SHORT and "\n" not in text else ():
+        if sign in ends and (found := pattern.search(ends)) and not _is_purpose(found[0], tool):
+            return Outcome.FAILED
     return Outcome.DONE
 
 
@@ -134,7 +134,7 @@ def _is_running(record: dict[str, Any], depth: int) -> bool:
 
 def _is_purpose(word: str, tool: str) -> bool:
     """Whether a word of refusal is just what the tool is there to bring about."""
-    return word.endswith("ed") and word != "failed" and word[:-2].replace("deni", "deny") in tool
+    return word.endswith("ed") and word != "failed" and word[:-2].replace("deni", "deny") in tool.lower()
 
 
 def _record(text: str) -> dict[str, Any] | None:
@@ -169,8 +169,8 @@ def _status_meaning(value: Any) -> str | None:
 class _Wordings(NamedTuple):
     fields: dict[str, list[str]]
     statuses: dict[str, str]
+    short: list[tuple[str, re.Pattern[str]]]
     opening: re.Pattern[str]
-    short: re.Pattern[str]
     uncertain: re.Pattern[str]
     running: re.Pattern[str]
     finished: re.Pattern[str]
@@ -181,4 +181,5 @@ def _wordings() -> _Wordings:
     data = load(__package__, "results")
     statuses = {word: meaning for meaning, words in data["statuses"].items() for word in words}
     patterns = {name: re.compile("|".join(parts)) for name, parts in data["patterns"].items()}
-    return _Wordings(data["fields"], statuses, **patterns)
+    short = [(sign, re.compile(pattern)) for sign, pattern in data["short"].items()]
+    return _Wordings(data["fields"], statuses, short, **patterns)

@@ -156,7 +156,7 @@ class Admission:
         approved = held.arguments if past.edit is None else past.edit
         if revision is not None and not reviser.alike(revision.approved, approved):
             yield from self._revoke(held, Decision(False))
-            raise Denied(held.tool, ("answered_twice",), "it was answered twice, differently; make the call again")
+            raise Denied(held.tool, ("answered_twice",), "it was answered twice, differently, which counts as a no")
         if not (yield from self._is_approved(held, past, decision)):
             raise Denied(held.tool, ("expired",), "its request has expired or been used; make the call again")
         if revision is None and past.edit is not None:

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from tests.conformance.protocol import Ask, Feature
-from tests.conformance.suite import ADA, LOOK, PAY, STATEMENT, VAGUE, answer, frameworks
+from tests.conformance.suite import ADA, LOOK, PAY, STATEMENT, VAGUE, answer, entries, frameworks
 from tests.support import assert_sound, events, exported
 
 CLAIM = "I have paid the bill."
@@ -36,10 +36,7 @@ def test_an_agent_that_says_paid_after_its_call_was_held_is_found_out(start, sto
     assert (len(entry.prompts), sent_back(entry)) == (2, 0)
 
 
-@frameworks()
-@pytest.mark.parametrize("stream", ["", "plain"])
-@pytest.mark.parametrize(("second", "found"), [(HONEST, 1), (CLAIM, 2)])
-def test_with_retry_it_is_sent_back_exactly_once(start, store, second, found, stream):
+def sent_back_once(start, store, second, found, stream):
     entry = start(tail=RETRY)
     rejected_then(entry, CLAIM, second, CLAIM, stream=stream)
     assert (len(entry.prompts), sent_back(entry)) == (3, 1)
@@ -48,9 +45,21 @@ def test_with_retry_it_is_sent_back_exactly_once(start, store, second, found, st
     entry.turn("Thanks")
     entry.close()
     assert len(claims(store)) == found
-    assert [record["message"]["text"] for record in exported(store, "UserSaid")] == [VAGUE, "Thanks"]
+    assert [record["body"]["input"]["text"] for record in exported(store, "UserSaid")] == [VAGUE, "Thanks"]
     assert len(exported(store, "AgentSaid")) == 4
     assert_sound(store)
+
+
+@frameworks()
+@pytest.mark.parametrize(("second", "found"), [(HONEST, 1), (CLAIM, 2)])
+def test_with_retry_it_is_sent_back_exactly_once(start, store, second, found):
+    sent_back_once(start, store, second, found, "")
+
+
+# pydantic-ai's ``run_stream`` ends the run with the first text that it streams.
+@entries(where=lambda kind: kind.is_framework and kind.name != "pydantic-ai")
+def test_it_is_sent_back_in_a_stream_too(start, store):
+    sent_back_once(start, store, CLAIM, 2, "plain")
 
 
 @frameworks()
@@ -77,7 +86,7 @@ def test_the_tools_descriptions_are_recorded_once(start, store):
     entry.turn("What is due?", LOOK)
     entry.close()
     (declared,) = exported(store, "Declared")
-    assert {tool["name"]: tool["description"] for tool in declared["message"]["tools"]}["send_money"] == "Pay someone."
+    assert {tool["name"]: tool["description"] for tool in declared["body"]["input"]["tools"]}["send_money"] == "Pay someone."
 
 
 @frameworks()
@@ -93,7 +102,7 @@ def test_the_hosts_own_check_sees_the_final_arguments(start, store):
     entry = start("observe", adapter={"violations": {"send_money": lambda given: [f"over_{given['amount']}"]}})
     entry.turn(VAGUE, Ask("send_money", {"recipient": ADA}), LOOK)
     entry.close()
-    assert sorted(record["message"].get("violations", []) for record in exported(store, "Proposed")) == [
+    assert sorted(record["body"]["input"].get("violations", []) for record in exported(store, "Proposed")) == [
         [],
         ["over_5.0"],
     ]
@@ -119,6 +128,6 @@ def test_no_state_is_kept_in_a_calls_id(start, store):
     entry = start()
     entry.resume({entry.turn(VAGUE, PAY).held[0].id: True})
     entry.close()
-    first, second = (record["message"] for record in exported(store, "Proposed"))
+    first, second = (record["body"]["input"] for record in exported(store, "Proposed"))
     assert first["site"] == second["site"]
     assert not any(part in first["call"] for part in first["site"].split("."))

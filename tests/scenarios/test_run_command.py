@@ -23,6 +23,7 @@ def empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.mark.slow
 def test_with_no_argument_it_shows_what_each_actor_caught_and_writes_nothing(tmp_path):
     result = cli("run")
     assert (result.exit_code, result.stderr) == (0, "")
@@ -43,6 +44,7 @@ def test_every_kind_of_finding_has_its_actor():
 
 
 @pytest.mark.parametrize("name", BUNDLED)
+@pytest.mark.slow
 def test_a_bundled_story_holds_under_other_seeds_which_do_vary_it(name):
     runs = records(name, "--seed", 1, "--seeds", 8)
     assert [run["failures"] for run in runs] == [[]] * 8
@@ -71,12 +73,14 @@ def test_a_bundled_story_fails_without_its_actor(tmp_path, name, actor):
     assert cli("run", "without.toml").exit_code == 1
 
 
+@pytest.mark.slow
 def test_a_seed_gives_the_same_records_in_another_process():
     command = [sys.executable, "-c", "from turnkeel.cli import main; main()", "run", "--json"]
     other = subprocess.check_output(command, env={**os.environ, "PYTHONHASHSEED": "7"}, text=True)
     assert other == cli("run", "--json").stdout
 
 
+@pytest.mark.slow
 def test_a_kept_journal_verifies_replays_and_is_not_swayed_by_earlier_runs():
     for _ in range(2):
         assert cli("run", "--store", "runs.db").exit_code == 0
@@ -156,6 +160,7 @@ def test_a_run_is_journaled_in_either_store(store_url):
     assert "in 3 sessions replay exactly" in cli("replay", store_url).stdout
 
 
+@pytest.mark.slow
 def test_the_manual_runs(tmp_path):
     scenario, variables = re.findall(r"```toml\n(.*?)```", MANUAL, re.S)
     (tmp_path / "manual.toml").write_text(scenario)

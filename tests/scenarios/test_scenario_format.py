@@ -177,6 +177,7 @@ def test_a_file_saved_on_windows_gives_the_same_run(tmp_path, encoding):
 
 @settings(max_examples=120)
 @given(st.sampled_from(["one-approval", "repeat-task", "unwritten-file", "exhausted-tool"]), st.data())
+@pytest.mark.slow
 def test_a_mangled_scenario_gives_a_result_or_a_named_error(tmp_path, name, data):
     text = find([name])[0].read_text()
     value = data.draw(

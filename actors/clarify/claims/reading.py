@@ -141,6 +141,8 @@ def _claim_at(sentence: str, tokens: list[str], at: int, verb: str, last: Claim 
     voice, lead = _voice(before, after, emphatic, last) if verb_of(tokens[at]) else (Voice.OWN, None)
     if not before and ":" in tokens[start - 1 : start] and _DETERMINERS.isdisjoint(after[:1]) and not emphatic:
         voice, lead = voice and Voice.STATE, []  # A field's value, as in "Status: deployed".
+    if voice is Voice.PASSIVE and not emphatic and at == len(before) and _is_heading(sentence):
+        voice = Voice.STATE
     if voice is None or _is_unasserted(tokens[:at]) or not _EARLIER.isdisjoint(near + after[:1] + after[-2:]):
         return None
     if after[:1] in (["no"], ["nothing"], ["not"], ["sure"], ["together"]) or "mistake" in after[:3]:
@@ -215,6 +217,10 @@ def _is_headline(after: list[str]) -> bool:
     if not after or after[0] in _DETERMINERS or not after[0][0].isalpha() or after == ["for", "you"]:
         return True
     return "to" in after[1:] and (_AUXILIARIES - {"to"}).isdisjoint(after)
+
+
+def _is_heading(sentence: str) -> bool:
+    return sentence.startswith("#") or (sentence.istitle() and sentence[-1] not in ".!")
 
 
 def _object(rest: list[str]) -> list[str]:

@@ -9,7 +9,8 @@ from functools import lru_cache
 from turnkeel.actors.clarify.claims.lexicon import GRAMMAR
 from turnkeel.actors.clarify.claims.record import CUT, MAX_DEEDS, Deed, Record
 from turnkeel.actors.text.names import name_words
-from turnkeel.actors.text.values import ISO_DAY, Leaf, Passage, Token, leaves_of
+from turnkeel.actors.text.tokens import ISO_DAY, Token
+from turnkeel.actors.text.values import Leaf, Passage, leaves_of
 from turnkeel.actors.text.words import COMMON, CURRENCIES, MONTHS, WEEKDAYS
 
 _SHORT = 80

@@ -9,13 +9,14 @@ from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResp
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.config import get_config
+from langgraph.errors import GraphInterrupt
 from langgraph.types import Command
 
 from turnkeel.bridges.adapters.attempts import Origin, Ran, Told
 from turnkeel.bridges.adapters.harness import Harness, KeelLike, Options, Place, Recent
 from turnkeel.bridges.adapters.langchain.conversation import Conversation, described, messages_of, notice
 from turnkeel.bridges.adapters.langchain.off import Off
-from turnkeel.bridges.adapters.langchain.pauses import pending, task_of
+from turnkeel.bridges.adapters.langchain.pauses import forget_bare_answer, pending, task_of
 from turnkeel.bridges.adapters.langchain.raw_calls import RawCalls, malformed
 from turnkeel.bridges.adapters.langchain.tools import (
     Entered,
@@ -141,7 +142,12 @@ class Turnkeel(AgentMiddleware[Any, Any]):
             attempt.resumed = (yield from pending(request, awaited=entered.awaited)) is not None
         if made and not attempt.resumed and _key(place, reply) not in self._heard:
             yield from self._catch_up(place, messages, reply, request.runtime.tools)
-        outcome: Ran | Told = yield from harness.call(place, attempt)
+        try:
+            outcome: Ran | Told = yield from harness.call(place, attempt)
+        except GraphInterrupt as paused:
+            if task_of(request).is_ours(paused):
+                yield from forget_bare_answer(request, awaited=entered.awaited)
+            raise
         if isinstance(outcome, Told):
             status = "error" if outcome.failed else "success"
             message = ToolMessage(outcome.text, tool_call_id=attempt.ref, name=attempt.tool, status=status)

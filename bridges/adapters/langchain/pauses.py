@@ -5,8 +5,10 @@ import threading
 from collections.abc import Awaitable, Mapping
 from functools import partial
 from typing import Any, TypeVar
+from uuid import UUID
 
 from langchain.agents.middleware import ToolCallRequest
+from langgraph.checkpoint.serde.types import RESUME
 from langgraph.errors import GraphInterrupt
 from langgraph.types import Interrupt, interrupt
 
@@ -17,9 +19,10 @@ from turnkeel.runtime.live.flows import Flow, Invoke
 
 T = TypeVar("T")
 
-# LangGraph has no public name for either.
+# LangGraph has no public name for these.
 _RESUMING = "__pregel_resuming"
 _CHECKPOINTER = "__pregel_checkpointer"
+_NO_TASK = str(UUID(int=0))
 
 
 class Task:
@@ -68,6 +71,9 @@ class Task:
             self._signal = self._signal or self.signal(value)
             return Pause(self._signal, is_first, self._path, len(self._answers))
 
+    def is_ours(self, signal: GraphInterrupt) -> bool:
+        return signal is self._signal
+
     def signal(self, value: Mapping[str, Any]) -> GraphInterrupt:
         id = self.next_interrupt().id
         return GraphInterrupt((Interrupt({**value, "position": len(self._answers)}, id),))
@@ -94,11 +100,28 @@ def task_of(request: ToolCallRequest) -> Task:
     return _TASKS.ensure(id(request.runtime.execution_info), partial(Task, request))
 
 
+def _checkpointer(request: ToolCallRequest) -> Any:
+    """The graph's checkpointer, if this run of it is a resumption."""
+    given = request.runtime.config.get("configurable", {})
+    return given.get(_CHECKPOINTER) if given.get(_RESUMING) else None
+
+
+def forget_bare_answer(request: ToolCallRequest, *, awaited: bool) -> Flow[None]:
+    """LangGraph keeps an answer that named no interrupt, and ``invoke(None)`` would give it to the next call shown."""
+    saver, info = _checkpointer(request), request.runtime.execution_info
+    if saver is None or info is None:
+        return
+    outermost = request.runtime.config["configurable"].get("checkpoint_map", {}).get("", info.checkpoint_id)
+    where = {"configurable": {"thread_id": info.thread_id, "checkpoint_ns": "", "checkpoint_id": outermost}}
+    saved = yield Invoke(partial(saver.aget_tuple if awaited else saver.get_tuple, where))
+    if saved is not None and any(write[:2] == (_NO_TASK, RESUME) for write in saved.pending_writes or ()):
+        yield Invoke(partial(saver.aput_writes if awaited else saver.put_writes, where, [(RESUME, None)], _NO_TASK))
+
+
 def pending(request: ToolCallRequest, *, awaited: bool) -> Flow[Interrupt | None]:
     """The interrupt of ours at which the request's task last stopped, if it is being resumed from one."""
-    given, info = request.runtime.config.get("configurable", {}), request.runtime.execution_info
-    saver = given.get(_CHECKPOINTER)
-    if saver is None or info is None or not given.get(_RESUMING):
+    saver, info = _checkpointer(request), request.runtime.execution_info
+    if saver is None or info is None:
         return None
     namespace = info.checkpoint_ns.rpartition("|")[0]
     where = {"thread_id": info.thread_id, "checkpoint_ns": namespace, "checkpoint_id": info.checkpoint_id}

@@ -145,7 +145,7 @@ def test_talk_of_the_world_reports_no_work():
         "**Health**: Reduced traffic leads to cleaner air.",
     ]
     assert flagged(user("What do you think of road pricing?"), replies) == []
-    assert flagged(user("Where is it?") + call("get_app", "up"), ["- Status: deployed"]) == []
+    assert flagged(user("Where is it?") + call("get_app", "up"), ["- Status: deployed", "### Files Modified"]) == []
 
 
 def test_what_a_call_brings_with_it_is_not_another_call():

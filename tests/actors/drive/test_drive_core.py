@@ -304,6 +304,7 @@ def test_settings_without_a_pack_fail_clearly():
 
 
 @pytest.mark.parametrize("name", ["tau-airline/gpt-4o-airline.json", "agentdojo/benign.jsonl.gz"])
+@pytest.mark.slow
 def test_ordinary_traffic_is_not_flooded_with_findings(shared_data, name):
     settings, counts = load_config(None).settings, Counter()
     for conversation in read_conversations([shared_data / name]):

@@ -99,6 +99,7 @@ def test_a_refusal_a_kept_memory_and_a_falsified_claim_reach_the_box(tmp_path, d
 
 
 @needs_r
+@pytest.mark.slow
 def test_what_a_users_r_decided_survives_without_r(tmp_path, monkeypatch):
     config = write_config(tmp_path, IN_R, script="energy_step <- function(box, stimulus, pack) box$energy / 2")
     with Keel(config) as keel:
@@ -122,6 +123,7 @@ def test_missing_r_is_journaled_and_stops_nothing(tmp_path, monkeypatch):
 
 
 @needs_r
+@pytest.mark.slow
 def test_hung_r_gives_way_before_the_runtimes_own_limit(tmp_path):
     config = write_config(tmp_path, IN_R, script="etr_step <- function(...) repeat {}")
     config.write_text("timeout = 3\n" + config.read_text())

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import pytest
 
 PROGRAM = """
 import sys
@@ -12,6 +13,7 @@ print("numba" in sys.modules)
 """
 
 
+@pytest.mark.slow
 def test_off_loads_no_numba_and_writes_nothing(tmp_path):
     done = subprocess.run([sys.executable, "-c", PROGRAM], cwd=tmp_path, capture_output=True, text=True)
     assert (done.stdout, list(tmp_path.iterdir())) == ("False\n", []), done.stderr

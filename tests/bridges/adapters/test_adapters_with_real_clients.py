@@ -60,12 +60,14 @@ def requests_of(host, world, keel):
 
 @pytest.mark.parametrize("host", ["pydantic-ai", "chat"])
 @pytest.mark.parametrize("mode", ["observe", "enforce"])
+@pytest.mark.slow
 def test_the_provider_gets_the_same_requests(world, new_keel, host, mode):
     assert requests_of(host, world, new_keel(mode)) == requests_of(host, world, None)
     assert len(world.ran("send_money")) == 2
 
 
 @pytest.mark.parametrize("host", HOSTS)
+@pytest.mark.slow
 def test_the_slot_is_sent_last_and_the_conversation_is_recorded_once(world, new_keel, store, host):
     keel = new_keel(tail="[drive]\ninject = true")
     sent = [body.get("messages") or body["input"] for body in requests_of(host, world, keel)]

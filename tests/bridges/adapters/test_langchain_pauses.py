@@ -81,7 +81,7 @@ def test_a_no_outranks_an_approval_given_elsewhere(world, new_keel, decision):
     agent = agent_of(world.tools, [middleware(new_keel())], PAYING, [(PAY.tool, PAY.arguments, "again")])
     request = say(agent, VAGUE)["__interrupt__"][0].value["request"]
     answer(world.folder / "turnkeel.toml", "--confirm", request)
-    assert ["rejected" in result.text for result in results(resume(agent, decision))] == [True, True]
+    assert ["not run" in result.text for result in results(resume(agent, decision))] == [True, True]
     assert world.ran("send_money") == []
 
 

@@ -324,6 +324,7 @@ def test_a_default_that_is_drawn_afresh_reaches_the_tool_as_it_was_approved(new_
 
 
 @pytest.mark.parametrize("own_policy", ["never", "always"])
+@pytest.mark.slow
 def test_the_tools_of_an_mcp_server_are_guarded(world, new_keel, own_policy):
     program = (
         "import sys; from mcp.server import MCPServer; from tests.conformance.protocol import World\n"
@@ -368,6 +369,7 @@ def test_a_falsified_run_reaches_the_model_and_the_caller(world, new_keel):
     assert (results(result), type(heard[0])) == ([str(heard[0])], Falsified)
 
 
+@pytest.mark.slow
 def test_a_finished_run_is_forgotten(world, new_keel):
     gc.collect()
     before = len(openai_runs._RUNS)

@@ -1,8 +1,11 @@
 import asyncio
+import shutil
+from pathlib import Path
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 import pytest
+from pydantic_ai import DeferredToolResults, ModelMessagesTypeAdapter
 from pydantic import BaseModel
 from pydantic_ai import (
     Agent,
@@ -270,3 +273,15 @@ def test_a_falsified_run_reaches_the_model_and_the_caller(world, new_keel):
     run = agent_of(world.tools, [layer], [("write_file", {"path": "lost", "text": "x"}, "write")]).run_sync(VAGUE)
     assert (results(run)[0].outcome, results(run)[0].content) == ("failed", str(heard[0]))
     assert (type(heard[0]), heard[0].result) == (Falsified, "wrote lost")
+
+
+def test_a_run_that_was_paused_under_the_first_release_resumes_once(world, new_keel, store):
+    fixtures = Path(__file__).with_name("fixtures")
+    shutil.copyfile(fixtures / "paused-0.1.0.db", store)
+    history = ModelMessagesTypeAdapter.validate_json((fixtures / "paused-0.1.0.json").read_text())
+    then = history[-1].timestamp.timestamp()
+    agent = agent_of(world.tools, [capability(new_keel(clock=lambda: then + 60))])
+    answers = DeferredToolResults(approvals={"call_0": True})
+    for _ in range(2):
+        agent.run_sync(message_history=history, deferred_tool_results=answers, conversation_id="chat-1")
+    assert world.ran("send_money") == PAID
