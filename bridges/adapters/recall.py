@@ -18,7 +18,6 @@ from turnkeel.runtime.api.values import snapshot
 from turnkeel.runtime.live.flows import Flow
 from turnkeel.runtime.turn.loop import Step
 
-SITE_MARK = "@"
 MORE_THAN_TEXT = "more_than_text"
 """The key of a note that names a call whose result the journal's text cannot stand in for."""
 
@@ -38,7 +37,7 @@ class Site(NamedTuple):
     @classmethod
     def named_by(cls, proposed: Proposed) -> "Site":
         # The first release ended a call's id with "@", its site, and a "?" if the framework was paused for it.
-        call, _, reply = (proposed.site or proposed.call.rpartition(SITE_MARK)[2].removesuffix("?")).partition(".")
+        call, _, reply = (proposed.site or proposed.call.rpartition("@")[2].removesuffix("?")).partition(".")
         return cls(call, reply)
 
     def __str__(self) -> str:

@@ -86,7 +86,9 @@ def test_the_tools_descriptions_are_recorded_once(start, store):
     entry.turn("What is due?", LOOK)
     entry.close()
     (declared,) = exported(store, "Declared")
-    assert {tool["name"]: tool["description"] for tool in declared["body"]["input"]["tools"]}["send_money"] == "Pay someone."
+    assert {tool["name"]: tool["description"] for tool in declared["body"]["input"]["tools"]}[
+        "send_money"
+    ] == "Pay someone."
 
 
 @frameworks()

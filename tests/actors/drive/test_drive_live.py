@@ -35,7 +35,7 @@ def findings(session, *kinds):
 
 
 @pytest.mark.parametrize("mode", ["observe", "enforce"])
-@pytest.mark.parametrize("drive", ["", pytest.param(IN_R, marks=needs_r)], ids=["python", "r"])
+@pytest.mark.parametrize("drive", ["", pytest.param(IN_R, marks=[needs_r, pytest.mark.slow])], ids=["python", "r"])
 def test_a_loop_locks_persists_recovers_and_replays(tmp_path, drive, mode):
     config = write_config(tmp_path, drive, mode=mode)
     with Keel(config) as keel:
@@ -73,7 +73,7 @@ backstop = { name = "reserve", capacity = 10, expires = 9999-01-01T00:00:00Z }
 """
 
 
-@pytest.mark.parametrize("drive", ["", pytest.param(IN_R, marks=needs_r)], ids=["python", "r"])
+@pytest.mark.parametrize("drive", ["", pytest.param(IN_R, marks=[needs_r, pytest.mark.slow])], ids=["python", "r"])
 def test_a_refusal_a_kept_memory_and_a_falsified_claim_reach_the_box(tmp_path, drive):
     def book(flight, seat):
         return "booked"

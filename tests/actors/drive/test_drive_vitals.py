@@ -4,7 +4,7 @@ from turnkeel.actors.messages import Input, Opened, Returned
 from turnkeel.actors.modes import Actor
 from turnkeel.runtime.journal.codec import plan_for
 from turnkeel.runtime.turn.fold import Fold
-from turnkeel.runtime.turn.loop import Fault
+from turnkeel.runtime.turn.loop import Fault, Step
 
 
 def test_the_series_follows_the_fold_through_refusals_and_faults(tmp_path):
@@ -15,7 +15,7 @@ def test_the_series_follows_the_fold_through_refusals_and_faults(tmp_path):
     for number, message in enumerate([opening, *(next(inputs) for _ in range(200))]):
         crashed = isinstance(message, Returned) and number % 7 == 0
         faults = [Fault(actor=Actor.DRIVE, message="Returned", detail="")] if crashed else []
-        steps.append(fold.apply(message, faults=faults))
+        steps.append(fold.repeat(Step(message, faults), keep_outcome=False))
         boxes.append(fold.states[Actor.DRIVE].box)
     assert any(step.stopped for step in steps)
     assert any(step.first(Fault) for step in steps)

@@ -1,11 +1,10 @@
 import asyncio
 import shutil
-from pathlib import Path
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
-from pydantic_ai import DeferredToolResults, ModelMessagesTypeAdapter
 from pydantic import BaseModel
 from pydantic_ai import (
     Agent,
@@ -13,6 +12,7 @@ from pydantic_ai import (
     DeferredToolResults,
     ExternalToolset,
     FunctionToolset,
+    ModelMessagesTypeAdapter,
     ModelRequest,
     ModelRetry,
     RunContext,

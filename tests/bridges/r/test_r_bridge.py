@@ -21,6 +21,7 @@ from turnkeel.bridges.r.bridge import RBridge
 from turnkeel.runtime.config.loading import load_config
 
 needs_r = pytest.mark.skipif(shutil.which("Rscript") is None, reason="R is not installed")
+pytestmark = pytest.mark.slow
 needs_proc = pytest.mark.skipif(not Path("/proc/self/stat").exists(), reason="there is no /proc to look in")
 
 # Generous, so that a busy machine is not taken for a hung R.
