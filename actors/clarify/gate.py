@@ -2,6 +2,7 @@
 
 import json
 import math
+from typing import NamedTuple
 
 from turnkeel.actors.approvals.lifecycle import Stage
 from turnkeel.actors.approvals.refusals import Refusal
@@ -21,52 +22,54 @@ _INFERRED = Reason.INFERRED_SESSION, "the session was only inferred; send a sess
 _GAP_DENIED = Reason.GAP_POLICY_DENY, "the gap policy is deny, so the user must state the call"
 
 
+class _Case(NamedTuple):
+    call: Proposed
+    key: str
+    policy: Policy
+    spoken: Authority | None
+    """The form in which the user gave their word, if they did."""
+    gap: bool
+    """The call is irreversible, and they did not."""
+    word: Word
+    unanswered: tuple[str, ...]
+    insisted: list[Objection]
+
+
+class _Leave(NamedTuple):
+    """What people's word, or the lack of it, makes of a call that nothing bars."""
+
+    action: Action
+    authority: Authority | None
+    wanting: list[Objection]
+    declined: Refusal | None = None
+
+
 def judge(state: State, call: Proposed, declared: bool | tuple[str, ...], policy: Policy, *, hedged: bool) -> Verdict:
-    """In order: what bars the call, then an approval, then what insists on one, then the user's word, then force.
+    """What bars a call beats an approval, which beats all that insists on one, which beats the user's word and force.
 
     ``hedged`` says that another check wants a person's answer.
     """
-    context, key = state.context, fingerprint(call.tool, call.arguments)
-    irreversible = declared is not False
+    key, irreversible = fingerprint(call.tool, call.arguments), declared is not False
     slots = tuple(dict.fromkeys(declared)) if isinstance(declared, tuple) else tuple(call.arguments)
     exposure = exposure_of(state.settings, call)
     approval = _approval(state, key, policy)
     spoken, word, unanswered = _word(state, call, slots, approval) if irreversible else (None, _NO_WORD, ())
-    insisted = _insistence(state, call, slots, policy) if irreversible else []
-
-    action, authority, declined = Action.PROCEED, None, None
-    wanting: list[Objection] = []
     if approval is not None:
-        authority = Authority.APPROVAL
-    elif spoken is not None and not (insisted or policy.asks):
-        authority = spoken
+        leave = _Leave(Action.PROCEED, Authority.APPROVAL, [])
     else:
-        refusal = None if spoken else state.requests.refusals.covering(call.tool, call.arguments)
-        wanting = [*insisted, *([_refused(refusal)] if refusal else [])]
+        insisted = _insistence(state, call, slots, policy) if irreversible else []
         gap = irreversible and spoken is None
-        if gap:
-            wanting += _repetition(state, call, key, policy)
-        backed = bool(policy.allows) or context.gap_policy is GapPolicy.FORCE
-        if gap and backed and not (wanting or policy.asks):
-            authority = Authority.FORCED
-        elif wanting or policy.asks or gap:
-            action = Action.HEDGE
-        if gap and unanswered:
-            wanting.insert(0, _unconfirmed(call, unanswered, word, wanting))
-        if gap and unanswered and context.gap_policy is GapPolicy.DENY and not policy.allows:
-            action = Action.ABSTAIN
-            wanting.append(_GAP_DENIED)
-        elif refusal is not None and _stands(state, call, key, refusal):
-            action, declined = Action.ABSTAIN, refusal
+        leave = _unapproved(state, _Case(call, key, policy, spoken, gap, word, unanswered, insisted))
 
     barred = list(policy.denies.values())
     if irreversible:
         drawn = call.drawn + (0 if state.binds(call) else state.imagined)
         barred += objections(state.settings, call, exposure, drawn, state.clock.now)
-    if state.inferred and (irreversible or hedged or action is Action.HEDGE) and state.binds(call):
+    if state.inferred and (irreversible or hedged or leave.action is Action.HEDGE) and state.binds(call):
         barred.append(_INFERRED)
     if barred:
-        action, authority, declined = Action.ABSTAIN, None, None
+        leave = _Leave(Action.ABSTAIN, None, leave.wanting)
+    lapses = _lapses(state, leave.authority, approval, policy)
     return Verdict(
         key=key,
         irreversible=irreversible,
@@ -75,14 +78,37 @@ def judge(state: State, call: Proposed, declared: bool | tuple[str, ...], policy
         exposure=exposure,
         policy=policy,
         word=word,
-        action=action,
-        authority=authority,
+        action=leave.action,
+        authority=leave.authority,
         approval=approval.id if approval else None,
         barred=barred,
-        wanting=wanting,
-        declined=declined,
-        until=min(valid_until(context) if irreversible else math.inf, _lapses(state, authority, approval, policy)),
+        wanting=leave.wanting,
+        declined=leave.declined,
+        until=min(lapses, valid_until(state.context)) if irreversible else lapses,
     )
+
+
+def _unapproved(state: State, case: _Case) -> _Leave:
+    call, policy, gap_policy = case.call, case.policy, state.context.gap_policy
+    # A rejection ends all that the user said before it, so any word that there is now is newer.
+    refusal = None if case.spoken else state.requests.refusals.covering(call.tool, call.arguments)
+    cautions = [*case.insisted, *([_refused(refusal)] if refusal else [])]
+    if case.gap:
+        cautions += _repetition(state, call, case.key, policy)
+    unconfirmed = [_unconfirmed(call, case.unanswered, case.word, cautions)] if case.gap and case.unanswered else []
+    wanting = unconfirmed + cautions
+
+    if unconfirmed and gap_policy is GapPolicy.DENY and not policy.allows:
+        return _Leave(Action.ABSTAIN, None, [*wanting, _GAP_DENIED])
+    if refusal is not None and _stands(state, call, case.key, refusal):
+        return _Leave(Action.ABSTAIN, None, wanting, refusal)
+    if cautions or policy.asks:
+        return _Leave(Action.HEDGE, None, wanting)
+    if not case.gap:
+        return _Leave(Action.PROCEED, case.spoken, [])
+    if policy.allows or gap_policy is GapPolicy.FORCE:
+        return _Leave(Action.PROCEED, Authority.FORCED, wanting)
+    return _Leave(Action.HEDGE, None, wanting)
 
 
 def _approval(state: State, key: str, policy: Policy) -> Request | None:

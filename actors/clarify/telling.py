@@ -62,7 +62,8 @@ def events_of(state: State, call: Proposed, verdict: Verdict) -> list[Event]:
 
 def held(state: State, call: Proposed, verdict: Verdict, hedges: Sequence[Ruling], request: Request) -> Held:
     """All that a person needs to answer, so that whoever shows it need not fold the session."""
-    against = [(Reason.FLAGGED, each.detail.removesuffix(".") or ", ".join(each.reasons)) for each in hedges] + _against(verdict)
+    flags = [(Reason.FLAGGED, each.detail.removesuffix(".") or ", ".join(each.reasons)) for each in hedges]
+    against = flags + _against(verdict)
     traces = {name: state.sources.trace(value) for name, value in list(call.arguments.items())[:_MAX_TRACED]}
     offered = {
         belief.slot: belief.value

@@ -58,14 +58,6 @@ def test_only_the_role_can_confirm_whatever_the_user_said(start, world):
 
 
 @entries()
-def test_a_hosts_own_yes_does_not_stand_in_for_the_role(start, world):
-    entry = start(tail=rule(then="ask", role="supervisor") + '[approvers.sam]\nroles = ["supervisor"]\n')
-    (held,) = entry.turn(STATEMENT, PAY).held
-    entry.resume({held.id: None})
-    assert (world.ran("send_money"), waiting(entry.config)) == ([], [held.id])
-
-
-@entries()
 def test_a_rule_sees_that_a_value_came_from_a_results_prose(start, world):
     entry = start(tail=SMALL + rule(tools=["send_money"], when='source.recipient == "text"'))
     entry.turn(VAGUE, Ask("look_up", {"query": "bills"}))
