@@ -12,9 +12,10 @@ from typing import Any
 from attrs import evolve
 
 from turnkeel.actors.approvals.messages import Held
+from turnkeel.actors.clarify.context import Reason
 from turnkeel.actors.clarify.settings import ASSUMED_CONTEXT
 from turnkeel.actors.digest import digest
-from turnkeel.actors.messages import AgentSaid, Instructed, Noted, Proposed, Status, UserSaid
+from turnkeel.actors.messages import AgentSaid, Instructed, Noted, Proposed, Ruling, Status, UserSaid
 from turnkeel.actors.modes import Mode
 from turnkeel.bridges.commands.inspection import require_parsers
 from turnkeel.bridges.hooks.client import HOSTS, private_folder
@@ -29,6 +30,7 @@ from turnkeel.runtime.config.loading import Config, load_config
 from turnkeel.runtime.errors import NeedsConfirmation, UnknownRequest
 from turnkeel.runtime.live.flows import Flow, run_sync
 from turnkeel.runtime.live.inbox import Need, Resent
+from turnkeel.runtime.turn.loop import Step
 from turnkeel.runtime.turn.transcript import Call, read_call, unique_keys
 
 _MAX_RUNNING = 1000
@@ -58,10 +60,15 @@ def hook_config(path: str) -> Config:
     return evolve(config, settings=settings, files=(*config.files, *own))
 
 
+class _HookKeel(Keel[Any]):
+    _waits_for_calls = True
+    _warms_up = False
+
+
 class Service:
     def __init__(self, path: str) -> None:
         self.config = hook_config(path)
-        self._keel = Keel(self.config).__enter__()
+        self._keel = _HookKeel(self.config).__enter__()
         self._running: OrderedDict[str, list[Ticket]] = OrderedDict()
         """The calls that were let run and have no result yet. The journal has them too, but takes longer to search."""
 
@@ -113,11 +120,13 @@ class Service:
             return ("allow", "turnkeel has no objection") if approves else None
         if not isinstance(verdict, NeedsConfirmation):
             return "deny", f"turnkeel: {verdict} Do not try another way round it."
-        roles = yield from _roles(verdict, guard)
+        step = [each for each in (yield from guard.records(verdict.id)) if each.first(Held)][-1]
+        why, roles = _why(step, verdict), step.all(Held)[0].roles
+        # The host's prompt does not say who answered it, so it cannot stand for a role.
         if event.can_ask and not roles:
             guard.tell(Noted(at=guard.clock(), key=_asked(call), value=verdict.id))
-            return "ask", f"turnkeel: {verdict.detail}"
-        return "deny", self._how_to_approve(verdict, roles)
+            return "ask", f"turnkeel: {why}"
+        return "deny", f"turnkeel: {why}. {self._how_to_approve(verdict, roles)}"
 
     def _how_to_approve(self, ask: NeedsConfirmation, roles: tuple[str, ...]) -> str:
         script = os.path.join(os.path.dirname(sys.executable), "turnkeel")
@@ -125,8 +134,7 @@ class Service:
         command = shlex.join([*program, "approvals", "--config", self.config.path or "", "--confirm", ask.id])
         who = f"Someone with the role {' and '.join(roles)}" if roles else "The user"
         return (
-            f"turnkeel held this call: {ask.detail.rstrip('.')}. {who} can approve it from their own terminal, "
-            f"with: {command}{' --by NAME' if roles else ''}\n"
+            f"{who} can approve it from their own terminal, with: {command}{' --by NAME' if roles else ''}\n"
             "Show them the whole call and wait, and then make the very same call again. Do not approve it yourself."
         )
 
@@ -175,10 +183,13 @@ def _prompt(event: HookEvent, guard: Guard) -> Flow[None]:
     yield from guard.send((UserSaid if is_typed else Instructed)(at=guard.clock(), text=event.text))
 
 
-def _roles(ask: NeedsConfirmation, guard: Guard) -> Flow[tuple[str, ...]]:
-    """The host's prompt does not say who answered it, so it cannot stand for a role."""
-    steps = (yield from guard.records(ask.id)) if ask.rules else []
-    return next((held.roles for step in reversed(steps) for held in step.all(Held)), ())
+def _why(step: Step, ask: NeedsConfirmation) -> str:
+    """The person who is asked need not be told that their word is lacking, where that is all."""
+    reasons = {reason for ruling in step.all(Ruling) if ruling.binding for reason in ruling.reasons}
+    effects = step.message.effects
+    if effects is not None and effects.detail and reasons == {Reason.UNCONFIRMED}:
+        return f"this call {effects.detail}"
+    return ask.detail.rstrip(".")
 
 
 def _recover(host: str, call: Call, guard: Guard) -> Flow[Ticket]:

@@ -82,7 +82,8 @@ def test_ordinary_work_gets_no_decision(agent, project):
 
 def test_removing_what_git_lacks_asks_and_says_what_would_be_lost(agent):
     assert agent.bash("rm -r data") == "ask"
-    assert "removes data/, which has 14 files that git does not hold" in agent.reason
+    assert agent.reason.startswith("turnkeel: this call removes data/, which has 14 files that git does not hold")
+    assert agent.reason.endswith("and 11 more)")
     assert agent.before("mcp__github__delete_repo", name="a") == "ask"
 
 
@@ -240,7 +241,8 @@ def test_another_hosts_event_is_a_fault_and_an_idle_one_is_not(agent):
 
 def test_observing_decides_nothing_and_records_the_finding(other_service, tmp_path):
     agent = Session(other_service('mode = "observe"\n[hook]\napprove = true').answer, tmp_path)
-    assert (agent.bash("git push"), agent.bash("ls")) == (None, None)
+    make_repository(tmp_path)
+    assert (agent.bash("git push"), agent.bash("rm README.md")) == (None, None)
     found = [finding.kind for step in steps(tmp_path / "turnkeel.db", agent.id) for finding in step.all(Finding)]
     assert found == ["unconfirmed_irreversible"]
 
