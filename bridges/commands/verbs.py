@@ -17,8 +17,9 @@ def verb_of(word: str) -> str:
     if not _BARE.fullmatch(word) or word.startswith("--no-"):
         return ""
     parts = [word.lstrip("-").lower(), *name_words(word)]
-    if len(parts) > 2 and "migrate" in parts and not VERBS["destroys"].isdisjoint(parts):
-        return "reset"
+    if ":" in word:
+        # In `ps:stop` and `migrate:reset` the first part names a topic.
+        parts.sort(key=lambda part: (part not in VERBS["destroys"], part not in _CHANGING, not word.endswith(part)))
     return next((part for part in parts if part in _CHANGING or part in VERBS["reads"]), "")
 
 
@@ -35,13 +36,13 @@ def suggested(words: Sequence[str]) -> Kind | None:
 def managed(words: Sequence[str], options: Sequence[str]) -> Kind:
     """What a tool that manages remote things does. It reads only where a word says so and none says otherwise."""
     verbs = [verb_of(word) for word in words]
-    if verbs and verbs[0] in VERBS["reads"]:
+    if verbs and verbs[0] in VERBS["reads_at_the_start"]:
         return Kind.READS
     # An option is a verb only whole, as in `--delete`: `--start-time` and `--show-labels` are not.
     flags = {option.lstrip("-") for option in options if option.startswith("--")}
     if not VERBS["destroys"].isdisjoint([*verbs, *flags]):
         return Kind.DESTROYS
-    if not _CHANGING.isdisjoint(verbs) or flags & {"alter", "execute", "set", "create"}:
+    if not _CHANGING.isdisjoint(verbs) or flags & {"alter", "execute", "exec", "set", "create", "repair"}:
         return Kind.PUBLISHES
     ends = {part for word in (*words[:2], *words[-1:]) for part in (word, word.rpartition(":")[2])}
     reads = flags & {"list", "describe"} or ends & VERBS["reads_at_an_end"] or VERBS["reads"].intersection(verbs)

@@ -10,7 +10,7 @@ from turnkeel.bridges.commands.places import is_glob
 from turnkeel.bridges.commands.programs import builtins, clients, copying, interpreters, searching, version_control
 from turnkeel.bridges.commands.programs.invocation import Interpreter, Invocation, Scope
 from turnkeel.bridges.commands.programs.table import Pattern, Program, best, find
-from turnkeel.bridges.commands.verbs import managed, suggested
+from turnkeel.bridges.commands.verbs import VERBS, managed, suggested, verb_of
 
 READERS: dict[str, Callable[[Invocation, Program], str | None]] = {
     **builtins.READERS,
@@ -52,6 +52,8 @@ class Catalogue:
             return COMPUTED
         if "/" in words[0]:
             interpreters.check_fetched(call, words[0])
+            if posixpath.dirname(words[0]) not in ("/bin", "/sbin", "/usr/bin", "/usr/sbin"):
+                call.note(Kind.RUNS_CODE)
         program = find(call.name) or _UNKNOWN
         call.split(program.valued)
         if given := best(self._given.get(call.name, ()), call):
@@ -71,7 +73,7 @@ def _follow(call: Invocation, program: Program) -> str:
         call.split(program.valued)
     else:
         inner = ()
-    if _asks_for_help(call) and not inner and program is not _UNKNOWN and action not in ("shell", "echo"):
+    if _asks_for_help(call, action) and not inner and program is not _UNKNOWN:
         call.note(Kind.READS)
         return COMPUTED
     for folder in call.values(*program.chdir):
@@ -96,8 +98,11 @@ def _follow(call: Invocation, program: Program) -> str:
     return COMPUTED
 
 
-def _asks_for_help(call: Invocation) -> bool:
+def _asks_for_help(call: Invocation, action: str) -> bool:
     last = call.words[-1]
+    # A script is given the option, and to BSD's file tools it is one more file.
+    if call.operands and action not in (*_KINDS, "manages", "administers", "guesses", "git"):
+        return False
     if last in ("--help", "-help") and call.has(last):
         return True
     return len(call.words) == 2 and last in ("--version", "-version")
@@ -137,13 +142,14 @@ def _managed(call: Invocation, skip: int) -> Kind:
         return Kind.READS
     if any(map(_STATEMENT.match, _texts(call))):
         return Kind.DESTROYS
-    # After an option that the table does not list, a word may be its value, and then says nothing.
-    sure = [
+    # After an option that the table does not list, a word may be its value. It then never says that the command reads.
+    is_sure = [(call.words[position - 1], "") not in call.options for position in call.positions]
+    words = [
         word
-        for word, position in zip(call.operands, call.positions, strict=True)
-        if (call.words[position - 1], "") not in call.options
+        for index, word in enumerate(call.operands[:100])
+        if is_sure[index] or (any(is_sure[index:]) and verb_of(word) not in VERBS["reads"])
     ]
-    return managed(sure[skip:] or call.operands[skip:], [name for name, _ in call.options])
+    return managed(words[skip:] or call.operands[skip:], [name for name, _ in call.options])
 
 
 def _is_rehearsal(call: Invocation) -> bool:

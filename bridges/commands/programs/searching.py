@@ -40,7 +40,7 @@ def _find(call: Invocation, _: Program) -> str | None:
 
 def _tails(tests: list[str]) -> list[str]:
     """A glob for each alternative, if each has a name that must fit."""
-    if not {"!", "-not", ",", "-prune"}.isdisjoint(tests):
+    if not {"!", "-not", ","}.isdisjoint(tests):
         return ["*"]
     depth = "" if ("-maxdepth", "1") in pairwise(tests) else "**/"
     names = []

@@ -16,7 +16,7 @@ _TABLES = ("system", "development", "remote")
 _SETTINGS = ("outputs", "folders", "chdir", "code", "scripts")
 _GRAVITY = {kind.value: 2 * index + 1 for index, kind in enumerate(Kind)}
 """Of two patterns that fit equally well, the graver wins. One that names code counts as just short of irreversible."""
-_VERSION = re.compile(r"[-.]?[\d.]+$|\.exe$|@[\w.^~-]+$|\.sh$")
+_VERSION = re.compile(r"[-.]?[\d.]+$|\.exe$|@[\w.^~-]+$")
 
 
 class Pattern(NamedTuple):
