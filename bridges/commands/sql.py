@@ -8,7 +8,7 @@ import logging
 import re
 from collections.abc import Iterator
 from functools import cache
-from itertools import accumulate, groupby
+from itertools import accumulate, groupby, pairwise
 from typing import NamedTuple
 
 import sqlglot
@@ -26,7 +26,7 @@ _LISTS = {name: word_set(text) for name, text in load(__package__, "sql").items(
 _MAX_CHARACTERS = 32 * 1024
 _SPLITTING = ("postgres", "mysql", "tsql")
 _PARSING = (*_SPLITTING, "sqlite", "duckdb", "bigquery", "snowflake", "clickhouse", "oracle", "spark")
-_ACTING = VERBS["destroys"] - {"truncate", "remove"} | {"cancel", "kill", "create", "update", "insert", "exec", "abort"}
+_ACTING = VERBS["destroys"] | {"cancel", "kill", "create", "update", "insert", "exec", "abort"}
 _PLACEHOLDER = re.compile(r"%(?:\(\w+\))?s\b")
 _FUNCTIONS = (("truncate", "("), ("insert", "("), ("merge", "("))
 _QUOTED = "'"
@@ -100,11 +100,13 @@ def _kind(statement: _Statement) -> Kind | None:
     if head in ("explain", "describe", "desc") and not _LISTS["executing"].isdisjoint(words):
         explained = next((word for word in words[1:] if word not in _LISTS["explain_options"]), "")
         return _inner_kind(words) if explained in _LISTS["queries"] else Kind.DESTROYS
-    if head in ("explain", "describe", "desc", "show"):
+    if head == "explain" and "go" not in words:
         return Kind.READS
+    if head in ("explain", "describe", "desc", "show"):
+        return _inner_kind([word for word in words if word != "create"])
     if head == "pragma":
         return _pragma_kind(words)
-    if head == "copy" and "stdout" in words and "program" not in words:
+    if head == "copy" and ("to", "stdout") in pairwise(words):
         return _inner_kind(words)
     if head in ("begin", "start", "declare") and "cursor" not in words and "@" not in words:
         # Otherwise it opens a block of procedural code.
@@ -139,7 +141,8 @@ def _inner_kind(words: list[str]) -> Kind:
 def _acts(function: str) -> bool:
     if function in _LISTS["functions"] or function.startswith(("drop", "delete", "purge")):
         return True
-    return "_" in function and not _ACTING.isdisjoint(function.split("_"))
+    is_of_values = function.startswith(("json", "array_", "map_", "list_", "object_", "struct_"))
+    return "_" in function and not is_of_values and not _ACTING.isdisjoint(function.split("_"))
 
 
 def _parses(text: str) -> bool:

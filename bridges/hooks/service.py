@@ -118,6 +118,8 @@ class Service:
                 self._running.popitem(last=False)
             approves = self.config.hook.approve and guard.enforces(call.tool)
             return ("allow", "turnkeel has no objection") if approves else None
+        # Where calls have no ids, its result must not be taken for that of an earlier one that never came.
+        self._running.pop(digest(event.session, call.ref), None)
         if not isinstance(verdict, NeedsConfirmation):
             return "deny", f"turnkeel: {verdict} Do not try another way round it."
         step = [each for each in (yield from guard.records(verdict.id)) if each.first(Held)][-1]

@@ -107,7 +107,7 @@ def test_a_live_shell_may_have_gone_back_to_the_workspace(tmp_path):
 def test_the_config_extends_and_overrides_the_table():
     given = {"shipit": Kind.PUBLISHES, "shipit status": Kind.READS, "git push origin wip/*": Kind.EDITS}
     agent = Agent(programs=given, caches=("*.generated",))
-    assert agent.shell("sudo ./bin/shipit now").kinds == ("publishes",)
+    assert agent.shell("sudo /usr/bin/shipit now").kinds == ("publishes",)
     assert agent.shell("shipit -v status").kinds == ("reads",)
     assert not agent.shell("git push origin wip/a; rm api.generated").irreversible
     assert agent.shell("git push origin main").irreversible

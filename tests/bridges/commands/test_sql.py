@@ -14,6 +14,7 @@ SELECT 'it\'s' FROM t
 (SELECT 1) UNION (SELECT 2)
 WITH RECURSIVE r AS (SELECT 1 UNION ALL SELECT n + 1 FROM r) SELECT * FROM r
 SELECT pg_size_pretty(pg_total_relation_size('t'))
+SELECT json_insert(a, '$.b', 1), array_remove(c, 1) FROM t
 EXPLAIN SELECT 1
 EXPLAIN DELETE FROM t
 EXPLAIN (ANALYZE, BUFFERS) SELECT 1
@@ -63,6 +64,9 @@ SELECT "setval"('s', 1)
 SELECT drop_chunks('t', now())
 SELECT DropGeometryTable('t')
 COPY t FROM STDIN
+COPY t FROM stdout
+DESCRIBE t GO DROP TABLE t
+SELECT truncate_table('t')
 COPY t TO PROGRAM 'sh'
 GRANT ALL ON t TO public
 SET GLOBAL read_only = 1

@@ -77,6 +77,14 @@ def test_the_socket_of_a_resident_that_died_is_replaced(config):
     assert b'"ask"' in hook(config, push(config)).stdout
 
 
+@pytest.mark.slow
+def test_a_store_that_cannot_be_opened_blocks_until_it_is_mended(config):
+    (config.parent / "turnkeel.db").write_text("not a database" * 100)
+    assert hook(config, push(config)).returncode == 2
+    (config.parent / "turnkeel.db").unlink()
+    assert b'"ask"' in hook(config, push(config)).stdout
+
+
 def test_off_starts_nothing_and_imports_next_to_nothing(config):
     config.write_text('mode = "off"')
     command = [sys.executable, "-X", "importtime", "-m", "turnkeel", "hook", "codex", "--config", config]

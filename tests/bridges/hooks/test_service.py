@@ -6,7 +6,7 @@ from click.testing import CliRunner
 
 from tests.bridges.commands.inspecting import make_repository
 from tests.bridges.hooks.hosting import Session, steps
-from turnkeel.actors.approvals.messages import Authorized, Decided
+from turnkeel.actors.approvals.messages import Authorized, Decided, Held
 from turnkeel.actors.messages import Finding, Returned, Status
 from turnkeel.bridges.hooks.service import Service
 from turnkeel.cli import main
@@ -163,6 +163,14 @@ def test_a_host_that_cannot_ask_is_told_how_to_approve(service, project):
     assert agent.bash("git push") is None
     agent.after()
     assert agent.bash("git push") == "deny"
+
+
+def test_a_call_that_a_person_rejected_is_not_asked_about_again(agent, project):
+    assert agent.bash("git push") == "ask"
+    [request] = [held.request for step in steps(project / "turnkeel.db", agent.id) for held in step.all(Held)]
+    CliRunner().invoke(main, ["approvals", str(project / "turnkeel.db"), "--reject", request])
+    assert agent.bash("git push") == "deny"
+    assert "--confirm" not in agent.reason
 
 
 def test_a_yes_in_the_chat_approves_the_command_that_the_agent_showed(service, project):
