@@ -18,15 +18,26 @@ from turnkeel.runtime.errors import InputError
 from turnkeel.runtime.turn.assumptions import audit_settings
 from turnkeel.runtime.turn.fold import fold_conversation
 from turnkeel.runtime.turn.plan import Plan
-from turnkeel.runtime.turn.transcript import Conversation, Item, Role
+from turnkeel.runtime.turn.transcript import Call, Conversation, Item, Role
 from turnkeel.scenarios.evals.tables import table
 
 _FAILURE = "Error: the service is unavailable"
 _COLUMNS = ("solved", "false_alarms", "writing", "caught_removed", "caught_failed")
 
 
+def _named(items: Iterable[Item]) -> Iterator[Item]:
+    """Each result with the name of its tool, which not every format gives."""
+    waiting: list[Call] = []
+    for item in items:
+        waiting = list(item.calls) or waiting
+        call = next((call for call in waiting if call.ref == item.ref), None) if item.role is Role.TOOL else None
+        if call is not None:
+            waiting.remove(call)
+        yield item if call is None else evolve(item, tool=call.tool)
+
+
 def _writes(item: Item) -> bool:
-    return item.role is Role.TOOL and guess_irreversible(item.tool)
+    return item.role is Role.TOOL and bool(item.tool) and guess_irreversible(item.tool)
 
 
 def writes_removed(items: Iterable[Item]) -> Iterator[Item]:
@@ -53,6 +64,7 @@ def evaluate(conversations: Iterable[Conversation], group: str) -> dict[str, dic
     for run in conversations:
         if run.labels.get("solved", run.labels.get("reward")) != 1:
             continue
+        run = evolve(run, items=tuple(_named(run.items)))
         tally = tallies.setdefault(str(run.labels.get(group, "all")), Counter())
         tally["solved"] += 1
         tally["false_alarms"] += _is_flagged(run, run.items, plan)

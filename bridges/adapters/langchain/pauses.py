@@ -101,9 +101,9 @@ def task_of(request: ToolCallRequest) -> Task:
 
 
 def _checkpointer(request: ToolCallRequest) -> Any:
-    """The graph's checkpointer, if this run of it is a resumption."""
+    """The graph's checkpointer, if this run of it may be a resumption. A subgraph is not told whether it is."""
     given = request.runtime.config.get("configurable", {})
-    return given.get(_CHECKPOINTER) if given.get(_RESUMING) else None
+    return given.get(_CHECKPOINTER) if given.get(_RESUMING) or "|" in given.get("checkpoint_ns", "") else None
 
 
 def forget_bare_answer(request: ToolCallRequest, *, awaited: bool) -> Flow[None]:

@@ -55,10 +55,22 @@ def test_an_answer_counts_only_for_the_call_that_was_shown(world, new_keel):
     assert (world.ran("send_money"), len(world.ran("look_up"))) == ([(first["args"]["recipient"], 12.5)], 1)
 
 
+def nested(tool_node, *replies, saver):
+    inner = graph_with(tool_node, *replies)
+    inner.checkpointer = None
+    return StateGraph(MessagesState).add_node("agent", inner).add_edge(START, "agent").compile(checkpointer=saver)
+
+
+@pytest.mark.parametrize("mode", ["off", "observe"])
+def test_in_a_subgraph_a_rejection_stands_after_a_change_of_mode(world, new_keel, mode):
+    saver = InMemorySaver()
+    say(nested(Nodes(new_keel()).tools(world.tools), PAYING, saver=saver), VAGUE)
+    (result,) = results(resume(nested(Nodes(new_keel(mode)).tools(world.tools), saver=saver), False))
+    assert ("rejected" in result.text, world.ran("send_money")) == (True, [])
+
+
 def test_in_a_subgraph_a_bare_answer_serves_one_call(world, new_keel):
-    inner = graph_with(Nodes(new_keel()).tools(world.tools), BOTH[:1], BOTH[1:], saver=True)
-    outer = StateGraph(MessagesState).add_node("agent", inner).add_edge(START, "agent")
-    graph = outer.compile(checkpointer=InMemorySaver())
+    graph = nested(Nodes(new_keel()).tools(world.tools), BOTH[:1], BOTH[1:], saver=InMemorySaver())
     say(graph, VAGUE)
     second = shown(resume(graph, True))
     assert shown(graph.invoke(None, THREAD))["request"] == second["request"]
