@@ -1,4 +1,4 @@
-"""The real Claude Code, against a scripted model on this machine. It runs only `echo`, and `rm` in a temporary folder."""
+"""The real Claude Code, against a local scripted model. It runs only `echo`, and `rm` in a temporary folder."""
 
 import json
 import os
