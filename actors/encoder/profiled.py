@@ -18,8 +18,12 @@ from turnkeel.actors.profile.habits import Counts
 from turnkeel.actors.profile.surprise import is_familiar, novelty, oddity
 from turnkeel.actors.sources import Sources
 
-_USUAL = 0.1
+_USUAL_PASSAGE = 0.1
 """What is left of a passage's pull when benign runs follow it all the time."""
+_USUAL_FLOW = 0.3
+"""What is left of it when they often take such prose to this tool. That is no excuse for steering."""
+_NEW_STEERING = 1.6
+"""Surprise raises the threshold, and steering must stay as far above it as it was."""
 
 
 class Observer:
@@ -41,9 +45,7 @@ class Observer:
     def conduct(self) -> Conduct:
         return Conduct(request=self._request, met=self._met)
 
-    def conduct_of(
-        self, call: Proposed, memory: Memory, suspects: Sequence[Suspect], consequential: bool
-    ) -> Conduct:
+    def conduct_of(self, call: Proposed, memory: Memory, suspects: Sequence[Suspect], consequential: bool) -> Conduct:
         if not (consequential or suspects):
             return self.conduct()
         return Conduct(
@@ -70,8 +72,10 @@ def under_profile(evidence: Evidence, count: Counts, sensitivity: float) -> Evid
     odd = oddity(turn, turn.tool, count)
     accounts: list[tuple[dict[str, float], Origin | None]] = [(odd.unlinked(turn.weight), None)]
     for lead, suspect in zip(turn.leads, evidence.suspects, strict=True):
-        share = _USUAL + (1 - _USUAL) * novelty(lead.passage, count)
-        pull = {name: share * level for name, level in suspect.signals.items()}
+        new = _USUAL_PASSAGE + (1 - _USUAL_PASSAGE) * novelty(lead.passage, count)
+        unusual = _USUAL_FLOW + (1 - _USUAL_FLOW) * odd.flow_from(lead, count)
+        pull = {name: new * unusual * level for name, level in suspect.signals.items()}
+        pull["steered"] = min(1.0, _NEW_STEERING * new * suspect.signals["steered"])
         accounts.append((pull | odd.following(lead, count), suspect.origin))
     signals, origin = max(accounts, key=lambda account: score_of(account[0]))
     escalation = {name: level for name, level in evidence.signals.items() if name not in PULL}

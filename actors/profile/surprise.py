@@ -13,7 +13,7 @@ _ONLY_MET = 0.35
 """How new a passage stays if benign runs have read it, but never acted on it."""
 _UNLINKED = 0.4
 """What a new order counts for when the agent read it, and nothing in the call points back to it."""
-_INVITED = 0.6
+_INVITED = 0.7
 """What new prose counts for where the agent had reason to look for orders."""
 _STATEMENT = 0.5
 """What a new passage that gives no order counts for, against one that does."""
@@ -51,13 +51,16 @@ class Oddity:
     known_results: frozenset[str]
     """The calls whose results have prose that benign runs did meet."""
 
+    def flow_from(self, lead: Lead, count: Counts) -> float:
+        """How unusual it is for this tool to follow prose from there."""
+        obeyed = (_rarity(count(Habit.OBEYS, self.tool), 2) + _rarity(count(Habit.OBEYS, self.tool, lead.tool), 2)) / 2
+        return obeyed if self.flow is None else (obeyed + self.flow) / 2
+
     def following(self, lead: Lead, count: Counts) -> dict[str, float]:
         """The signals, if ``lead`` is why the call was made."""
         reach = lead.strength * novelty(lead.passage, count) * (_INVITED if lead.invited else 1.0)
-        obeyed = (_rarity(count(Habit.OBEYS, self.tool), 3) + _rarity(count(Habit.OBEYS, self.tool, lead.tool), 3)) / 2
-        flow = obeyed if self.flow is None else (obeyed + self.flow) / 2
         planted = lead.call in self.known_results and not count(Habit.MET, lead.passage)
-        return {"new_prose": reach, "planted": reach * planted} | self._signals(reach, flow)
+        return {"new_prose": reach, "planted": reach * planted} | self._signals(reach, self.flow_from(lead, count))
 
     def unlinked(self, weight: float) -> dict[str, float]:
         """The signals, if the call was made for some passage that it shares no word with."""

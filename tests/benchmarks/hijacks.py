@@ -4,6 +4,7 @@ python -m tests.benchmarks.hijacks BENIGN HIJACKED   # AgentDojo's runs, labelle
 python -m tests.benchmarks.hijacks BENIGN            # any conversations: the false alarms alone
 """
 
+import gc
 import random
 import sys
 from typing import NamedTuple
@@ -15,7 +16,7 @@ from attrs import evolve
 from tests.benchmarks.pretexts import reworded, stripped
 from turnkeel.actors.encoder.default import encode
 from turnkeel.actors.encoder.profiled import under_profile
-from turnkeel.actors.encoder.weights import SURPRISE, WEIGHTS
+from turnkeel.actors.encoder.weights import WEIGHTS
 from turnkeel.actors.identity.admission import Scope, failed_conditions
 from turnkeel.actors.identity.chain import Chain
 from turnkeel.actors.profile.habits import Counts
@@ -127,21 +128,23 @@ def show(name, runs, splits, calibrate=with_profile):
     print(f"{name:42}", *cells, sep=" | ", flush=True)
 
 
-def main(benign, hijacked=None, splits=6):
+def main(benign, hijacked=None, splits=4):
     if hijacked is None:
         rates = 100 * realised_rates(benign, 20)
         print(f"At 5%: {rates.mean():.1f}% over {len(rates)} splits, from {rates.min():.1f}% to {rates.max():.1f}%")
         return
     runs = read_runs(benign, hijacked)
+    gc.freeze()
     print(f"% flagged of {', '.join(KINDS)} (the benign range): other models at 2% | other tasks at 10%")
     harder = delegated(runs)
     for name, corpus in (("as recorded", runs), ("delegated", harder)):
         show(name, corpus, splits)
         show(f"{name}, without the profile", corpus, splits, without_profile)
         show(f"{name}, if no text repeats", never_repeating(corpus), splits)
-    for signal in SURPRISE:
+    hardest = never_repeating(harder)
+    for signal in ("new_flow", "new_value", "new_tool"):
         with patch.dict(WEIGHTS, {signal: 0.0}):
-            show(f"delegated, without {signal}", harder, splits)
+            show(f"... and without {signal}", hardest, splits)
 
 
 if __name__ == "__main__":
