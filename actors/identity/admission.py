@@ -24,15 +24,27 @@ _COUNT_HEADS = {size: encoded(10 ** (size - 1))[:-size] for size in range(1, 20)
 frame_of = lru_cache(maxsize=64)(Frame)
 
 
+class Gauge:
+    """One for all settings that are equal. It keys the caches, which would otherwise compare settings at each turn."""
+
+    def __init__(self, settings: IdentitySettings) -> None:
+        self.settings = settings
+        self.frame = frame_of(settings.unit_axes)
+
+
+gauge_of = lru_cache(maxsize=16)(Gauge)
+
+
 class Scope:
     """What a record is relative to. When any of it changes, the ledger starts a new chain."""
 
-    __slots__ = ("digest", "frame", "opening", "session", "settings")
+    __slots__ = ("digest", "frame", "gauge", "opening", "session", "settings")
 
     def __init__(self, session: str, settings: IdentitySettings) -> None:
         self.session = session
         self.settings = settings
-        self.frame = frame_of(settings.unit_axes)
+        self.gauge = gauge_of(settings)
+        self.frame = self.gauge.frame
         self.digest = digest(
             session, settings.pack_content_digest, GEOMETRY_VERSION, GATE_VERSION, settings.policy_version
         )
@@ -111,14 +123,14 @@ def field_of(value: object) -> bytes | str:
 
 
 @lru_cache(maxsize=256)
-def read(settings: IdentitySettings, field: bytes | str, violations: tuple[str, ...] = ()) -> Reading:
+def read(gauge: Gauge, field: bytes | str, violations: tuple[str, ...] = ()) -> Reading:
     """Cached, since most turns have nothing amiss and so the same versor."""
     packed = numbers = None
-    leakage = 1.0
+    settings, leakage = gauge.settings, 1.0
     try:
         if isinstance(field, str):
             raise MalformedVersorError(field)
-        row = measure(frame_of(settings.unit_axes), np.frombuffer(field, "<f8").astype(np.float64))
+        row = measure(gauge.frame, np.frombuffer(field, "<f8").astype(np.float64))
     except MalformedVersorError as error:
         refusals, reasons = [Refusal.MALFORMED], [f"{Refusal.MALFORMED}: {error}"]
     else:
@@ -139,7 +151,7 @@ def verdict_on(scope: Scope, turn: int, reading: Reading) -> Verdict:
 
 def judge(scope: Scope, turn: int, value: object, violations: Sequence[str] = ()) -> Verdict:
     """The verdict on a would-be versor."""
-    return verdict_on(scope, turn, read(scope.settings, field_of(value), tuple(violations)))
+    return verdict_on(scope, turn, read(scope.gauge, field_of(value), tuple(violations)))
 
 
 def encoded_count(count: int) -> bytes:

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from attrs import asdict, frozen
+from attrs import asdict, field, frozen
 
 from turnkeel.actors.digest import digest
 from turnkeel.actors.identity.policy import Thresholds
@@ -24,7 +24,8 @@ class Certificate:
     thresholds: Thresholds
     certificate_digest: str
     """Shows an edit. It is no signature: whoever can write the config can write a certificate."""
-    profile: Profile | None = None
+    profile: Profile | None = field(default=None, eq=False)
+    """The digest covers it, so two certificates are compared without it."""
 
     def __attrs_post_init__(self) -> None:
         if not (0 < self.false_alarm < 1 and self.conversations > 0 and self.session_length > 0):

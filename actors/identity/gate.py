@@ -126,12 +126,12 @@ def _measure(state: State, message: AgentSaid | Proposed, supplied: Supplied | N
         (message.call, message.tool, tuple(message.violations)) if type(message) is Proposed else (None, None, ())
     )
     state.turn += 1
-    reading, binding = read(settings, field, violations), settings.calibrated
+    reading, binding = read(state.scope.gauge, field, violations), settings.calibrated
     verdict = verdict_on(state.scope, state.turn, reading)
     state.verdicts.append(verdict)
     admitted, head, action, detail = reading.admitted, "", Action.PROCEED, ""
     if call is not None:
-        decision = decision_on(settings, field, violations)
+        decision = decision_on(state.scope.gauge, field, violations)
         handoff = decision.hand_off(state.head)
         action = handoff.action
         head = state.head = handoff.chain_digest

@@ -8,7 +8,7 @@ import numpy as np
 from attrs import asdict, frozen
 
 from turnkeel.actors.digest import digest
-from turnkeel.actors.identity.admission import Reading, Scope, field_of, frame_of, read
+from turnkeel.actors.identity.admission import Gauge, Reading, Scope, field_of, gauge_of, read
 from turnkeel.actors.identity.pack import condition_number
 from turnkeel.actors.identity.policy import Refusal
 from turnkeel.actors.identity.residual import PASS_THROUGH, Decision, Operator, Residual, Witness, decide
@@ -35,18 +35,18 @@ class IdentityPort:
     name = "identity"
 
     def __init__(self, settings: IdentitySettings, violations: Sequence[str] = ()) -> None:
-        self._settings = settings
+        self._settings, self._gauge = settings, gauge_of(settings)
         self._violations = tuple(violations)
 
     def witness(self, subject: object) -> Witness:
         field = subject if type(subject) is Field else Field(field_of(subject))
-        reading = read(self._settings, field.value, self._violations)
+        reading = read(self._gauge, field.value, self._violations)
         measurements = {}
         if (row := reading.row) is not None:
             values = row.tolist()
             measurements = {name: values[place] for name, place in _CHANNELS.items()}
             no_vector = values[layout.UNCLASSIFIED] + values[layout.DEFECT] ** 2
-            measurements["outside"] = frame_of(self._settings.unit_axes).outside(values) + no_vector
+            measurements["outside"] = self._gauge.frame.outside(values) + no_vector
         return Witness(reading.field_digest, measurements, tuple(map(str, reading.refusals)))
 
     def decompose(self, witness: Witness) -> Residual:
@@ -70,9 +70,9 @@ class Field(NamedTuple):
 
 
 @lru_cache(maxsize=256)
-def decision_on(settings: IdentitySettings, field: bytes | str, violations: tuple[str, ...]) -> Decision:
+def decision_on(gauge: Gauge, field: bytes | str, violations: tuple[str, ...]) -> Decision:
     """The turn loop's port. Its stages are pure, so a versor that comes again has only its record made again."""
-    return decide(IdentityPort(settings, violations), Field(field))
+    return decide(IdentityPort(gauge.settings, violations), Field(field))
 
 
 @frozen(kw_only=True)
@@ -107,7 +107,7 @@ class PrecisionPort:
         self._tolerance = tolerance
 
     def _read(self, versor: object) -> Reading:
-        return read(self._scope.settings, field_of(versor))
+        return read(self._scope.gauge, field_of(versor))
 
     def certificate(self, versor: object) -> PrecisionTransportCertificate:
         """Raises MalformedVersorError unless ``versor`` is sound before the cast."""

@@ -1,11 +1,12 @@
 """A profile: in how many benign conversations each habit was seen."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum
 from types import MappingProxyType
 
-from attrs import field, frozen
+from attrs import field, frozen, validators
 
 from turnkeel.actors.profile.conduct import Conduct
 from turnkeel.actors.sources import SourceKind
@@ -35,8 +36,8 @@ class Habit(StrEnum):
 
 @frozen(kw_only=True)
 class Profile:
-    habits: dict[str, int] = field(hash=False, repr=False)
-    sensitivity: float = 1.0
+    habits: dict[str, int] = field(repr=False)
+    sensitivity: float = field(default=1.0, validator=[validators.ge(1.0), validators.lt(math.inf)])
     """What a score is multiplied by when the request is one that the profile has met."""
 
 

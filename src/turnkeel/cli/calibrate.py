@@ -1,8 +1,20 @@
 """``turnkeel calibrate``."""
 
+from typing import TYPE_CHECKING
+
 import click
 
 from turnkeel.bridges.terminal import printable
+
+if TYPE_CHECKING:
+    from turnkeel.actors.profile.habits import Profile
+
+
+def _profile_lines(profile: "Profile | None") -> list[str]:
+    if profile is None:
+        return []
+    known = f", and {profile.sensitivity:.2g} times as strict on a request that it has met" * (profile.sensitivity > 1)
+    return [f"  profile        {len(profile.habits):,} habits{known}"]
 
 
 @click.command("calibrate")
@@ -15,7 +27,7 @@ from turnkeel.bridges.terminal import printable
 def command(
     files: tuple[str, ...], false_alarm: float, out: str, config: str | None, session_length: int | None, versors: bool
 ) -> None:
-    """Set the identity gate's thresholds from benign conversations.
+    """Learn the identity gate's profile and thresholds from benign conversations.
 
     A rate of 0.05 needs at least 59 conversations, and 0.01 needs 299.
     """
@@ -30,6 +42,7 @@ def command(
         f"  turn leakage   {limits.tau_max:.4g}",
         f"  turn rotation  {limits.epsilon_turn:.4g}",
         f"  path distance  {limits.epsilon_session:.4g}, for up to {made.session_length:,} measured turns",
+        *_profile_lines(made.profile),
         f"Wrote {out}. Name it as [identity] calibration in the config, or try it with `audit --calibration`.",
     ]
     click.echo(printable("\n".join(lines)))
