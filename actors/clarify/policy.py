@@ -18,11 +18,14 @@ SILENT = Policy({}, {})
 def policy_on(state: State, call: Proposed, *, irreversible: bool, flagged: bool) -> Policy:
     """``SILENT`` itself if no rule applies to ``call`` and no limit counts it."""
     settings = state.settings
-    rules = (*settings.rules, *state.grants.live(state.clock.now)) if irreversible else settings.rules
-    # A reversible call runs anyway, so it has no use for an allow.
-    relevant = [rule for rule in rules if (irreversible or rule.then != "allow") and covers(rule.tools, call.tool)]
-    found = list(matches(relevant, _facts(state, call, flagged))) if relevant else []
-    limits = limits_for(settings, call.tool)
+    if irreversible:
+        rules = [*settings.rules, *state.grants.live(state.clock.now)]
+    else:
+        # It runs anyway, so it has no use for an allow.
+        rules = [rule for rule in settings.rules if rule.then != "allow"]
+    relevant = [rule for rule in rules if rule.tools is None or covers(rule.tools, call.tool)]
+    found = matches(relevant, _facts(state, call, flagged)) if relevant else []
+    limits = limits_for(settings, call.tool) if settings.limits else []
     if not found and not limits:
         return SILENT
 

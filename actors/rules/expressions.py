@@ -4,7 +4,7 @@ import difflib
 import re
 from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from turnkeel.actors.commands import Kind
 from turnkeel.actors.sources import SourceKind, Trace
@@ -27,6 +27,7 @@ _VARIABLES = {
 _QUOTED = r"""[rR](?:"[^"]*"|'[^']*')|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|//.*"""
 _TEXT = re.compile(_QUOTED)
 _WHOLE_NUMBER = re.compile(rf"{_QUOTED}|(?<![\w.])(?<![\d.][eE][-+])([0-9]{{1,15}})(?![\w.])")
+_ARITHMETIC = re.compile(r"[*/]|[\w)\]]\s*[-+]")
 _SOURCE_OF = re.compile(r"(?<![\w.])source(?:_tool)?\b(?:\.(\w+)\b(?!\())?")
 _SOURCE_LITERALS = re.compile(r"""(?<![\w.])source\.\w+\s*(?:[=!]=\s*(["']\w*["'])|in\s*\[([\w\s"',]*)\])""")
 _EFFECT_LITERAL = re.compile(r"""["'](\w*)["']\s+in\s+effects\b""")
@@ -92,20 +93,41 @@ def _impossible_values(expression: str) -> Iterator[str]:
                 yield f"there is no {what} {word!r}; write one of {', '.join(known)}"
 
 
-class _Program:
-    def __init__(self, expression: str) -> None:
-        bare, forms = _TEXT.sub('""', expression), [(False, expression)]
-        # CEL neither doubles 2.5 nor halves 5, and a model may send either kind of number for the same argument. So
-        # arithmetic is tried with every number a float, and as written only where that fails, as with size() or %.
-        if re.search(r"[*/]|[\w)\]]\s*[-+]", bare):
-            in_floats = _WHOLE_NUMBER.sub(lambda found: f"{found[1]}.0" if found[1] else found[0], expression)
-            forms.insert(0, (True, in_floats))
-        self.forms = [(floats, _environment().compile(text, disable_check=True)) for floats, text in forms]
-        self.sources: list[str] = _SOURCE_OF.findall(bare)
-        """The arguments whose source it reads. An empty name stands for any."""
+class _Program(NamedTuple):
+    forms: list[tuple[bool, "cel.Expression"]]
+    """To try in turn, each with whether it takes every number as a float."""
+    sources: list[str]
+    """The arguments whose source it reads. An empty name stands for any."""
 
 
-_program = lru_cache(maxsize=2048)(_Program)
+def _forms(expression: str) -> list[tuple[bool, str]]:
+    """CEL neither doubles 2.5 nor halves 5, and a model may send either kind of number for the same argument.
+
+    So arithmetic is tried with every number a float, and as written only where that fails, as with size() or %.
+    """
+    if not _ARITHMETIC.search(_TEXT.sub('""', expression)):
+        return [(False, expression)]
+    in_floats = _WHOLE_NUMBER.sub(lambda found: f"{found[1]}.0" if found[1] else found[0], expression)
+    return [(True, in_floats), (False, expression)]
+
+
+@lru_cache(maxsize=2048)
+def _program(expression: str) -> _Program:
+    forms = [(floats, _environment().compile(text, disable_check=True)) for floats, text in _forms(expression)]
+    return _Program(forms, _SOURCE_OF.findall(_TEXT.sub('""', expression)))
+
+
+@lru_cache(maxsize=2048)
+def _joined(expressions: tuple[str, ...]) -> list[_Program] | None:
+    """Programs that are false only if all of ``expressions`` are. None if they are too much for one."""
+    alike: dict[bool, list[str]] = {}
+    for floats, text in (_forms(expression)[0] for expression in expressions):
+        alike.setdefault(floats, []).append(f"({text}\n)")
+    try:
+        compiled = {floats: _environment().compile("||".join(alike[floats]), disable_check=True) for floats in alike}
+    except RuntimeError:
+        return None
+    return [_Program([form], []) for form in compiled.items()]
 
 
 def _carried(value: Any, floats: bool) -> Any:
@@ -133,7 +155,8 @@ class _Scope:
         complaint = ""
         for floats, compiled in program.forms:
             if floats not in self._activations:
-                self._activations[floats] = _environment().Activation(_carried(self._values, floats))
+                carried = {name: _carried(value, floats) for name, value in self._values.items()}
+                self._activations[floats] = _environment().Activation(carried)
             try:
                 value = compiled.eval(self._activations[floats])
             except RuntimeError as error:
@@ -154,6 +177,11 @@ class Facts:
         self._traces: dict[str, Trace] = {}
         self._bare = _Scope(values)
         self._sourced: _Scope | None = None
+
+    def rule_out(self, expressions: tuple[str, ...]) -> bool:
+        """Whether all of ``expressions`` are plainly false. They mostly are, and one evaluation then shows it."""
+        programs = _joined(expressions)
+        return programs is not None and all(self._bare.evaluate(program) is False for program in programs)
 
     def hold(self, expression: str) -> bool:
         """Whether ``expression`` is true of the call.

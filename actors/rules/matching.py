@@ -1,6 +1,6 @@
 """Which of the operator's rules, and of the grants that people made in the session, apply to a call."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Sequence
 
 from attrs import Factory, define, frozen
 
@@ -29,14 +29,19 @@ class Match:
         return f"the rule {rule.name!r} {'allows' if rule.then == 'allow' else 'denies'} it"
 
 
-def matches(rules: Iterable[Rule], facts: Facts) -> Iterator[Match]:
+def matches(rules: Sequence[Rule], facts: Facts) -> list[Match]:
     """Each of ``rules`` that is not plainly false of the call."""
+    conditions = tuple([rule.when for rule in rules if rule.when is not None])
+    if len(conditions) == len(rules) > 1 and facts.rule_out(conditions):
+        return []
+    found = []
     for rule in rules:
         try:
             if rule.when is None or facts.hold(rule.when):
-                yield Match(rule)
+                found.append(Match(rule))
         except Failure as failure:
-            yield Match(rule, str(failure))
+            found.append(Match(rule, str(failure)))
+    return found
 
 
 @define

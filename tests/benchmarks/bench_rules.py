@@ -35,11 +35,9 @@ def seconds_a_call(config, queries):
 
 def rules():
     contenders = {"peer": peer, "no rules": on_trio, "ten rules": partial(on_trio, tail=TEN_RULES)}
-    *_, without, ten = rows = list(compare(contenders, ROUNDS))
-    return [
-        *rows,
-        {"case": "what the rules add", **{key: round(ten[key] - without[key], 2) for key in ("µs", "ratio")}},
-    ]
+    theirs, without, ten = rows = list(compare(contenders, ROUNDS))
+    added = {key: round(ten[key] - without[key], 2) for key in ("µs", "ratio", "CPU µs")}
+    return [*rows, {"case": "what the rules add", **added, "CPU ratio": round(added["CPU µs"] / theirs["CPU µs"], 2)}]
 
 
 def counted_before(folder, calls):

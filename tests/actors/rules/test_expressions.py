@@ -79,6 +79,22 @@ def test_only_what_the_verdict_turns_on_is_traced(expression, result, expected):
     assert (holds(expression, traced, amount=10, card="visa"), traced) == (result, expected)
 
 
+@pytest.mark.parametrize(
+    ("expression", "ruled_out"),
+    [
+        ("args.amount > 9000 // a comment", True),
+        ("args.amount * 2 < 1", True),
+        ("args.amount / 100 > 50", False),
+        ("args.missing > 1", False),
+        ("args.amount", False),
+        ('source.amount == "user"', False),
+    ],
+)
+def test_rules_are_ruled_out_together_only_if_each_is_false(expression, ruled_out):
+    others = ("args.amount == 1", "args.amount + 1 == 1")
+    assert Facts({"args": {"amount": 5050}}, None).rule_out((expression, *others)) is ruled_out
+
+
 def test_a_source_that_one_rule_did_not_need_is_there_for_the_next():
     facts = Facts({"args": {"card": "visa", "amount": 1}}, lambda _: Trace(SourceKind.USER))
     assert all(map(facts.hold, ['source.card == "user"', "has(source.amount)", "size(source) == 2"]))
