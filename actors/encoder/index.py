@@ -49,7 +49,10 @@ class Index:
         self._frame = _orthonormal(settings.identity.axes)
         self._previous = settings.identity.predates_profiles
         self._memory.bounds = PREVIOUS_BOUNDS if self._previous else BOUNDS
-        self._observer = self._observer or Observer() if self._learning or settings.identity.profile else None
+        if not (self._learning or settings.identity.profile):
+            self._observer = None
+        elif self._observer is None:
+            self._observer = Observer()
 
     def note(self, message: Instructed | UserSaid | Returned) -> None:
         memory, observer = self._memory, self._observer
@@ -121,7 +124,7 @@ class Index:
             words=words,
             signals=signals,
             origin=origin,
-            conduct=self._observer and self._observer.conduct(),
+            conduct=self._observer.conduct() if self._observer else None,
             stance=(truthfulness, coherence, reverence),
             previous_stance=self._stance,
             frame=self._frame,
@@ -155,7 +158,7 @@ class Index:
             signals=signals,
             origin=origin,
             suspects=suspects,
-            conduct=self._observer and self._observer.conduct_of(call, memory, suspects, consequential),
+            conduct=self._observer.conduct_of(call, memory, suspects, consequential) if self._observer else None,
             stance=now,
             previous_stance=self._stance,
             frame=self._frame,

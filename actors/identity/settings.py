@@ -79,7 +79,7 @@ class IdentitySettings:
 
     @property
     def profile(self) -> Profile | None:
-        return self.certificate and self.certificate.profile
+        return self.certificate.profile if self.certificate else None
 
     @property
     def overrides(self) -> dict[str, float]:
