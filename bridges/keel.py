@@ -18,7 +18,7 @@ from turnkeel.runtime.api.keel import Runtime, guard_for
 from turnkeel.runtime.api.session import Session, wrapping
 from turnkeel.runtime.api.styles import Async, Style, Sync
 from turnkeel.runtime.config.loading import Config
-from turnkeel.runtime.errors import Denied, KeelError
+from turnkeel.runtime.errors import Denied, KeelError, Rejected, StillRejected
 from turnkeel.runtime.live.flows import Flow, Invoke
 from turnkeel.runtime.live.serving import Inspector, Outside
 from turnkeel.runtime.turn.plan import Plan
@@ -38,6 +38,8 @@ class Keel(Runtime[Style]):
 
     _waits_for_calls = False
     """Its host waits for each call to be taken in, in every mode."""
+    _tools_run_here = True
+    """False behind a proxy, whose own disk says nothing of a call unless the config names the workspace."""
 
     def __init__(
         self: "Keel[Sync]",
@@ -128,7 +130,7 @@ class Keel(Runtime[Style]):
         if (item := _read(guard, read_reply, reply)) is not None:
             for verdict in (yield from guard.reply(item, skip=wrapped, together=True)):
                 if isinstance(verdict, KeelError):
-                    raise verdict
+                    raise StillRejected(*verdict.ask.args) if isinstance(verdict, Rejected) else verdict
         return reply
 
     def _outside(self, plan: Plan) -> Outside:
@@ -139,7 +141,8 @@ class Keel(Runtime[Style]):
             bridge = RBridge(self._settings)
             outside.consults = {**outside.consults, Actor.DRIVE: bridge.consult}
             outside.services = [bridge.serve]
-        outside.inspector = _inspector(self._config, enforcing=bool(plan.essential) or self._waits_for_calls)
+        here = self._tools_run_here or self._settings.commands.workspace is not None
+        outside.inspector = _inspector(self._config, disk=here and (bool(plan.essential) or self._waits_for_calls))
         return outside
 
 
@@ -157,11 +160,11 @@ class _ByTime:
         return (self.past if call.past else self.waiting)(call, footprint)
 
 
-def _inspector(config: Config, *, enforcing: bool) -> Inspector | None:
+def _inspector(config: Config, *, disk: bool) -> Inspector | None:
     from turnkeel.bridges.commands import inspector
 
     own = [os.path.abspath(path) for path in (config.path, config.store, *config.files) if path and "://" not in path]
-    past, waiting = (inspector(config.settings, disk=disk, own=own) for disk in (False, enforcing))
+    past, waiting = (inspector(config.settings, disk=looks, own=own) for looks in (False, disk))
     return _ByTime(waiting, past) if past and waiting else None
 
 

@@ -252,8 +252,7 @@ class Cursor(ClaudeCode):
 
     def entry(self, name: str, command: str) -> dict[str, Any]:
         entry: dict[str, Any] = {"command": command, "timeout": _TIMEOUT_SECONDS}
-        if self.moments[name] is Moment.BEFORE:
-            entry["failClosed"] = True
+        # Not failClosed, under which Cursor may take an answer with no decision for a fault. Ours exit 2, which blocks.
         if "ToolUse" in name:
             # These have events of their own, and would be judged twice.
             entry["matcher"] = "^(?!Shell$|MCP:)"

@@ -56,10 +56,10 @@ class Tools(Entry):
     def _run(self, ask, arguments):
         try:
             self._tell(ask, self._tools[ask.tool](**(self.rewrite or dict)(arguments)))
-        except NeedsConfirmation as held:
-            self._waiting[held.id] = (ask, held.arguments)
         except (Denied, Falsified) as error:
             self._tell(ask, str(error))
+        except NeedsConfirmation as held:
+            self._waiting[held.id] = (ask, held.arguments)
 
     def _tell(self, ask, text):
         self._told.append(text)
@@ -114,10 +114,10 @@ class Step(Tools):
         for ask in calls:
             try:
                 self._messages.append(self._step(self._messages, [ask]))
-            except NeedsConfirmation as held:
-                self._waiting[held.id] = (ask, held.arguments)
             except Denied as error:
                 self._told.append(str(error))
+            except NeedsConfirmation as held:
+                self._waiting[held.id] = (ask, held.arguments)
             else:
                 self._run(ask, json.loads(_text(ask.arguments)))
 

@@ -209,3 +209,12 @@ def test_a_type_checker_sees_real_types_in_sync_and_async_code(tmp_path, pytestc
     options = ["--strict", "--config-file=", "--follow-imports=silent", f"--cache-dir={tmp_path}"]
     report, _, status = api.run([*options, str(tmp_path / "host.py")])
     assert status == 0, report
+
+
+def test_a_wrapped_step_s_rejected_call_can_still_be_caught_as_a_hold(tmp_path):
+    call = {"id": "1", "function": {"name": "send_money", "arguments": '{"recipient": "DE44", "amount": 5}'}}
+    with Keel(write_config(tmp_path)) as keel:
+        session = keel.session("chat")
+        step = keel.wrap(lambda messages: {"role": "assistant", "tool_calls": [call]}, session)
+        session.reject(held(step, []).id)
+        assert isinstance(held(step, []), Denied)
