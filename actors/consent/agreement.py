@@ -64,85 +64,64 @@ class NotShown(Unclear):
 
 def check_agreement(said: list[Said], showing: Showing, since: float) -> None:
     """Raises ``Unclear`` unless the last of ``said``, which is the user's, agrees to the call."""
-    proposal, reply = _exchange(said, showing)
+    if len(said) < 2 or said[-2].by_user or not said[-1].by_user or not said[-1].clauses:
+        raise Unclear("answers no question")
+    proposal = Proposal(said[-2].wording, showing)
+    reply = Reply(said[-1].text, said[-1].clauses, proposal)
     try:
-        _check_answer(said, proposal, reply, showing)
-        _check_values(said, proposal, reply, showing)
+        if not _answers(said, proposal, reply):
+            raise Unclear("does not answer a question about this call" if reply.assent > Assent.NONE else "is no yes")
+        _check_values(said, proposal, reply)
     except Unclear:
-        # An agent may collect a yes for each of several calls, or ask if that is all, before it makes the first.
-        if len(said) >= 4 and said[-3].at > since and _leaves_earlier_yes(proposal, reply, showing):
+        if len(said) >= 4 and said[-3].at > since and _leaves_earlier_yes(proposal, reply):
             with suppress(Unclear):
                 return check_agreement(said[:-2], showing, since)
         raise
 
 
-def _exchange(said: list[Said], showing: Showing) -> tuple[Proposal, Reply]:
-    if len(said) < 2 or said[-2].by_user or not said[-1].by_user or not said[-1].clauses:
-        raise Unclear("answers no question")
-    proposal = Proposal(said[-2].wording, showing)
-    return proposal, Reply(said[-1].text, said[-1].clauses, proposal)
-
-
-def _leaves_earlier_yes(proposal: Proposal, reply: Reply, showing: Showing) -> bool:
-    asks = proposal.question.asks
-    if RULES.find("correcting", proposal.wording.phrase) or showing.leaves_out(reply.about):
+def _leaves_earlier_yes(proposal: Proposal, reply: Reply) -> bool:
+    """An agent may collect a yes for each of several calls, or ask if that is all, before it makes the first."""
+    asks, showing = proposal.question.asks, proposal.showing
+    if RULES.find("correcting", proposal.wording.phrase):
         return False
     if asks is Asks.MORE:
-        return "complete" in reply.forms and not showing.names_any(reply.about)
-    another = not any(showing.shows(proposal.wording, leaf) for leaf in showing.subjects)
-    return another and asks is Asks.THIS and reply.assent >= Assent.YES and showing.shows_another(proposal.wording)
+        return "complete" in reply.forms and not reply.about.text
+    return asks is Asks.THIS and reply.assent >= Assent.YES and showing.shows_another(proposal.wording)
 
 
-def _check_answer(said: list[Said], proposal: Proposal, reply: Reply, showing: Showing) -> None:
-    """Whether the reply is strong enough for the question that it answers."""
-    asks, assent = proposal.question.asks, reply.assent
-    names = bool(reply.picks) or showing.names_any(reply.about) or bool(RULES.find("as_it_was", reply.about.phrase))
-    chooses = "choice" in reply.forms
-    complete = "complete" in reply.forms and (asks is Asks.MORE or RULES.find("all_of_it", proposal.wording.phrase))
-    if assent is Assent.NOD and "complete" in reply.forms and not complete:
-        assent = Assent.NONE
-    if assent is Assent.NONE and not names and not complete:
-        raise Unclear("does not say yes")
-    if assent is Assent.ORDER and (
-        names or asks is not Asks.OTHER or (reply.about.stems & showing.target.nouns) or len(reply.about.words) > 2
-    ):
-        agreed = any(not each.by_user and showing.names_any(each.wording) for each in reversed(said))
-    elif asks is Asks.OTHER:
-        agreed = False
-    elif names and proposal.question.wants_value and (chooses or assent is not Assent.NOD or asks is not Asks.THIS):
-        agreed = asks is Asks.THIS or proposal.asks_how or (chooses and bool(proposal.puts_forward))
-        agreed = agreed or _still_wanted(said, showing)
-    elif asks in (Asks.THIS, Asks.GO, Asks.CHECK):
-        answers = assent > Assent.NONE or (names and chooses) or bool(complete)
-        agreed = answers and (asks is Asks.THIS or _is_about_the_call(said, proposal, reply, showing))
-    else:
-        sure = assent >= Assent.GO or (asks is Asks.MORE and bool(complete) and (names or assent >= Assent.YES))
-        agreed = sure and _is_about_the_call(said, proposal, reply, showing)
-    if not agreed:
-        raise Unclear("does not answer a question about this call")
+def _answers(said: list[Said], proposal: Proposal, reply: Reply) -> bool:
+    """Whether the reply is strong enough for the question that it answers, and that question is about this action."""
+    asks, showing, chooses = proposal.question.asks, proposal.showing, "choice" in reply.forms
+    # After an offer to send something else, "send it" is not about the call.
+    if reply.assent is Assent.ORDER and (asks is not Asks.OTHER or len(reply.about.words) > 2 or reply.names_a_value):
+        agents = [each.wording for each in reversed(said) if not each.by_user]
+        return any(map(showing.writes_any, agents)) or any(map(showing.names_any, agents))
+    if asks is Asks.OTHER:
+        return False
+    if proposal.question.wants_value and reply.names_a_value:
+        put = asks is Asks.THIS or proposal.asks_how or (chooses and proposal.puts_forward)
+        return bool(put) or _still_wanted(said, showing)
+    least = Assent.NOD if asks in (Asks.THIS, Asks.GO, Asks.CHECK) else Assent.GO
+    enough = reply.assent >= least or (least is Assent.NOD and chooses and reply.names_a_value)
+    return enough and (asks is Asks.THIS or _is_about_the_call(said, proposal, reply))
 
 
-def _is_about_the_call(said: list[Said], proposal: Proposal, reply: Reply, showing: Showing) -> bool:
+def _is_about_the_call(said: list[Said], proposal: Proposal, reply: Reply) -> bool:
     """Whether a "shall I go on?" or "is that right?" is said of this action."""
-    if proposal.question.asks is Asks.CHECK and proposal.checks_another_thing:
+    showing, checks = proposal.showing, proposal.question.asks is Asks.CHECK
+    if checks and proposal.checks_another_thing:
         return False
     if proposal.puts_forward is not None:
         return proposal.puts_forward
-    if any(map(showing.target.is_action, proposal.excluded.words)) and not showing.names_any(proposal.shown):
-        return False
-    if proposal.question.asks is Asks.CHECK:
-        return not showing.target.ending and RULES.find("summing_up", proposal.wording.phrase) is not None
-    if (
-        showing.names_any(proposal.shown)
-        or showing.names_any(reply.about)
-        or any(map(showing.target.is_action, reply.about.words))
-    ):
+    if checks:
+        return not showing.target.ending and RULES.find("summing_up", proposal.shown.phrase) is not None
+    if showing.names_any(proposal.shown) or reply.names_a_value:
         return _still_wanted(said, showing)
     # The user broke off to ask about the terms, and the agent has come back to its proposal.
-    terms = len(said) >= 4 and all(
-        clause.asks and showing.is_of_terms(clause.words) for clause in said[-3].clauses[-1:]
-    )
-    return terms and not said[-3].refuses and Proposal(said[-4].wording, showing).puts_forward is True
+    if len(said) < 4 or proposal.excluded.text or said[-3].refuses:
+        return False
+    asked = any(clause.asks and showing.is_of_terms(clause.words) for clause in said[-3].clauses[-1:])
+    return asked and Proposal(said[-4].wording, showing).puts_forward is True
 
 
 def _still_wanted(said: list[Said], showing: Showing) -> bool:
@@ -158,11 +137,10 @@ def _still_wanted(said: list[Said], showing: Showing) -> bool:
     return False
 
 
-def _check_values(said: list[Said], proposal: Proposal, reply: Reply, showing: Showing) -> None:
-    shown, question = proposal.chosen(reply.picks), Wording(proposal.question.text)
-    open_choice = proposal.question.asks in (Asks.VALUE, Asks.EITHER) and not RULES.find(
-        "any_of_them", said[-1].wording.phrase
-    )
+def _check_values(said: list[Said], proposal: Proposal, reply: Reply) -> None:
+    showing, shown, question = proposal.showing, proposal.chosen(reply.picks), Wording(proposal.question.text)
+    takes_any = RULES.find("any_of_them", said[-1].wording.phrase)
+    open_choice = proposal.question.asks in (Asks.VALUE, Asks.EITHER) and not takes_any
     for leaf in showing.leaves:
         left_out = showing.shows(proposal.excluded, leaf) and not showing.shows(shown, leaf)
         elsewhere = showing.shows_other_id(question, leaf) and not showing.shows(question, leaf)

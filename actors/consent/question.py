@@ -20,7 +20,7 @@ _MAY_EXCLUDE = re.compile(
     r"n['’]t|not\b|never|unable|ineligible|except|other than|apart|instead of|rather|keep|leav|skip"
 )
 _ASIDES = re.compile(r"\([^()]*\)|\byes(?:/| or )no\b|[\"*]|(?<!\w)'|'(?!\w)", re.IGNORECASE)
-_TWO_ASKS = re.compile(r", and |,? or (?=let me know)|,? and (?=please|let|which|what|provide|specify|tell|if)|; ")
+_TWO_ASKS = re.compile(r", and |,? or (?=let me know|if you)|,? and (?=please|let|which|what|provide|specify|tell|if)|; ")
 _CLAUSE_END = re.compile(r"([.!?;]\s|\n|, | but | so | and )")
 _OPTIONS = [
     re.compile(rf"^{start}(\d){end}.*(?:\n(?!{start}\d{end})[ \t-].*)*", re.MULTILINE)
@@ -151,7 +151,7 @@ class Proposal:
         for step in RULES.split("and_then", words):
             if (rest := self._verb(RULES.strip("offer_padding", step))) is not None:
                 return self._is_object(step.partition(" ")[0], rest) and not self._is_put_off(step)
-        rest = RULES.strip("going_on", words)
+        rest = RULES.strip("going_on", words).removeprefix("one of ")
         first, thing = rest.partition(" ")[0], _noun_phrase(rest)
         if (
             thing[:1] == [first]

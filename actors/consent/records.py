@@ -3,7 +3,7 @@
 import json
 import re
 from collections import deque
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from contextlib import suppress
 from decimal import Decimal
 from functools import lru_cache
@@ -21,12 +21,14 @@ MAX_CHARACTERS = 100_000
 """In all the results that are kept. An id whose record is gone counts only where it is written out."""
 _MAX_DEPTH = 12
 _SWITCHED_ON = "+"
+_ONLY_OBJECTS = frozenset([dict])
 _STRUCTURED = re.compile(r"\s*[\[{]")
 _SERIAL = re.compile(r"[_-](\d{4,})$")
 _DENIED = re.compile(r"(?:(?<= no )|(?<= no[nt] )|(?<= without )|(?<= without a ))\w+|(?<= )\w+(?= no | none )")
 _decode = json.JSONDecoder(parse_float=Decimal).decode
 
 Index: TypeAlias = dict[str, list[tuple[str, "Record", list["Record"]]]]
+Scalars: TypeAlias = list[tuple[tuple[str, ...], Any]]
 Feature: TypeAlias = str | Decimal
 """What can be said of a record: a figure, or words with a space on each side."""
 
@@ -38,26 +40,33 @@ class Record:
     fields: dict[str, Any]
 
     @lazy
-    def scalars(self) -> list[tuple[tuple[str, ...], Any]]:
-        return list(_scalars((), self.fields))
+    def scalars(self) -> Scalars:
+        return _scalars((), self.fields, [])
 
     @lazy
     def features(self) -> frozenset[Feature]:
         return frozenset().union(*[_features(path[-1], value) for path, value in self.scalars])
+
+    @lazy
+    def kinds(self) -> tuple[list[str], list[str], list[tuple[str, Decimal]]]:
+        """Its phrases, its options that are on, and its figures with their last digits."""
+        texts = [each for each in self.features if isinstance(each, str)]
+        figures = [(str(each).partition(".")[0][-3:], each) for each in self.features if not isinstance(each, str)]
+        return [text for text in texts if text[0] == " "], [text for text in texts if text[0] != " "], figures
 
     def values(self, key: str) -> set[str]:
         """All that stands under ``key``, at any depth."""
         return {str(value) for path, value in self.scalars if path[-1] == key}
 
 
-def _scalars(path: tuple[str, ...], fields: dict[str, Any]) -> Iterator[tuple[tuple[str, ...], Any]]:
+def _scalars(path: tuple[str, ...], fields: dict[str, Any], found: Scalars) -> Scalars:
     for key, value in fields.items():
         for item in value if type(value) is list else (value,):
-            if type(item) is not dict:
-                if type(item) is not list:
-                    yield (*path, key), item
-            elif len(path) < _MAX_DEPTH:
-                yield from _scalars((*path, key), item)
+            if type(item) is dict and len(path) < _MAX_DEPTH:
+                _scalars((*path, key), item, found)
+            elif type(item) not in (dict, list):
+                found.append(((*path, key), item))
+    return found
 
 
 @lru_cache(maxsize=4096, typed=True)
@@ -97,16 +106,15 @@ class Wording(Passage):
 
     def of(self, record: Record) -> frozenset[Feature]:
         """The record's features that it has."""
-        if record not in self._shown:
-            self._shown[record] = frozenset([feature for feature in record.features if self._has(feature)])
-        return self._shown[record]
-
-    def _has(self, feature: Feature) -> bool:
-        if not isinstance(feature, str):
-            return feature in self.numbers
-        if feature[0] == _SWITCHED_ON:
-            return feature[1:] in self.phrase and feature[1:] in _DENIED.sub("", self.phrase)
-        return feature in self._with_singulars
+        found = self._shown.get(record)
+        if found is None:
+            text, (phrases, switches, figures) = self._with_singulars, record.kinds
+            shown: list[Feature] = [phrase for phrase in phrases if phrase in text]
+            shown += [each for each in switches if each[1:] in text and each[1:] in _DENIED.sub("", self.phrase)]
+            # Most texts have none of the digits, and are spared the reading of their numbers.
+            shown += [figure for digits, figure in figures if digits in text and figure in self.numbers]
+            found = self._shown[record] = frozenset(shown)
+        return found
 
     @lazy
     def _with_singulars(self) -> str:
@@ -155,7 +163,7 @@ def _index(value: Any, siblings: list[Record], index: Index, depth: int) -> None
     elif isinstance(value, dict) and depth <= _MAX_DEPTH:
         siblings.append(record := Record(value))
         table: list[Record] = []
-        is_table = all(type(item) is dict for item in value.values())
+        is_table = _ONLY_OBJECTS.issuperset(map(type, value.values()))
         for key, item in value.items():
             if type(item) is str or (type(item) is int and key[-2:].lower() == "id"):
                 index.setdefault(str(item), []).append((key, record, siblings))

@@ -6,6 +6,7 @@ from turnkeel.actors.consent.grammar import RULES, WORDS, Unclear
 from turnkeel.actors.consent.question import Asks, Proposal
 from turnkeel.actors.consent.reading import ReplyReading
 from turnkeel.actors.consent.records import Wording
+from turnkeel.actors.text.lazy import lazy
 from turnkeel.actors.text.phrases import Clause, as_typed
 
 _ORDINALS = {"first": "1", "second": "2", "third": "3", "fourth": "4", "fifth": "5"}
@@ -54,11 +55,24 @@ class Reply:
         """The part that speaks of the call."""
         self._weigh()
 
+    @lazy
+    def names_a_value(self) -> bool:
+        return bool(self.picks or RULES.find("as_it_was", self.about.phrase)) or self._showing.names_any(self.about)
+
     def _wording(self, words: str) -> Wording:
         return Wording(as_typed(words, self._text) if words else "")
 
     def _weigh(self) -> None:
-        asks, firmness = self._proposal.question.asks, self.assent
+        asks = self._proposal.question.asks
+        if "complete" in self.forms and self.assent < Assent.GO:
+            # "That's all" is a yes to "is that all?". Elsewhere it may as well end the matter.
+            if asks is Asks.MORE and self.assent is Assent.YES:
+                self.assent = Assent.GO
+            elif RULES.find("all_of_it", self._proposal.wording.phrase):
+                self.assent = Assent.YES
+            elif self.assent is Assent.NOD:
+                self.assent = Assent.NONE
+        firmness = self.assent
         if "choice" in self.forms or (self.assent is Assent.YES and self._yeses > 1):
             firmness = max(firmness, Assent.GO)
         elif self._about and asks in (Asks.VALUE, Asks.EITHER):
@@ -112,6 +126,9 @@ class Reply:
         if form is None or not self._holds_up(form, words, clause):
             return False
         self.forms.add(form)
+        if form == "description" and words.startswith(("it is ", "that is ")) and self._proposal.question.asks in (Asks.THIS, Asks.GO):
+            # "Correct, it's A-1" confirms a fact.
+            self._needs.append((Assent.GO, clause))
         self.assent = max(self.assent, _OF_THE_CALL[form])
         if pick := RULES.find("pick", words):
             self.picks.add(_ORDINALS.get(pick.words[0], pick.words[-1]))

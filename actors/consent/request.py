@@ -38,6 +38,8 @@ class _Request:
     def __init__(self, said: Passage, target: Target, leaves: list[Leaf]) -> None:
         self.target, self.wanted = target, leaves
         text, self.mentions = marked(said, target, [*leaves, *target.others[:MAX_VALUES]])
+        self.direct: set[Leaf] = set()
+        """The values that no preposition leads to."""
         self.placed: dict[Leaf, bool] = {}
         """The values that have been read, and whether the words round each say which it is."""
         self._require({leaf for mention in self.mentions.values() for leaf in mention.leaves})
@@ -173,6 +175,8 @@ class _Request:
             return stem(following) in with_synonyms(self.target.action.things) or stem(following) in self.target.nouns
         if word in WORDS["shabby"]:
             return self.target.ending and stem(following) in self.target.nouns
+        if word == "all":
+            return following.endswith("s") and following in self.target.action.things
         if word == "is":
             return following in self.mentions
         light = any(LIGHT.intersection(clause.words.split()) or "would" in clause.words for clause in self.clauses)
@@ -184,6 +188,7 @@ class _Request:
         for leaf in sorted(mention.leaves, key=lambda leaf: not self._is_labelled(leaf, mention, before, after)):
             if leaf not in self.placed and not (doubt := self._misfit(leaf, mention, before, preposition, after)):
                 role = role_of(leaf)
+                self.direct |= set() if preposition else {leaf}
                 by_role = role is not None and preposition is not None and (role == "from") == (preposition == "from")
                 self.placed[leaf] = by_role or self._is_labelled(leaf, mention, before, after)
                 return
@@ -227,8 +232,18 @@ class _Request:
         for leaf in unsorted:
             for other in self._rivals_of(leaf):
                 confusable = leaf.shape is not None or (role_of(leaf) and role_of(other))
+                if leaf in self.direct and other not in self.direct and not (role_of(leaf) or role_of(other)):
+                    confusable = confusable or not self._may_be_object(leaf, other)
                 if confusable and other in unsorted and other.text != leaf.text:
                     raise Unclear(f"does not say which value is which of {listed([leaf.key, other.key])}")
+
+    def _may_be_object(self, leaf: Leaf, other: Leaf) -> bool:
+        """In "deploy A to B", A is what the tool acts on, or else its earlier argument, and never a place."""
+        own, others = (not with_synonyms(each.key_words).isdisjoint(map(stem, self.target.action.things)) for each in (leaf, other))
+        is_place, other_is_place = (not WORDS["places"].isdisjoint(each.key_words) for each in (leaf, other))
+        if own != others or is_place != other_is_place:
+            return own if own != others else other_is_place
+        return self.wanted.index(leaf) < self.wanted.index(other)
 
     def _check_object(self, words: list[str]) -> None:
         """To give up something that the values only own, as in ``delete_photos(user)``, the user must name it."""

@@ -102,8 +102,8 @@ class Showing:
 
     def shows_another(self, wording: Wording) -> bool:
         """Whether ``wording`` is of another call of the same kind, and not a new version of this one."""
-        figures = any(self.shows(wording, leaf) for leaf in self.leaves if leaf.number is not None)
-        return not figures and any(self.shows_rival(wording, leaf) for leaf in self.subjects)
+        same = (self.shows(wording, leaf) for leaf in self.leaves if leaf.number is not None or leaf in self.subjects)
+        return not any(same) and any(self.shows_rival(wording, leaf) for leaf in self.subjects)
 
     def leaves_out(self, wording: Wording) -> bool:
         """Whether ``wording`` is only of a part that the call does not take, such as another item of the order."""
