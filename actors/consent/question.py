@@ -156,7 +156,7 @@ class Proposal:
         if (
             thing[:1] == [first]
             and rest == words
-            and not (target.is_plain(first) or first.isdecimal() or target.is_action(first))
+            and not (target.is_plain(first) or first.isdecimal() or self.showing.knows(first))
         ):
             return False
         if any(self._is_other_action(word) and not target.is_plain(word) for word in thing):
@@ -174,7 +174,7 @@ class Proposal:
 
     def _is_put_off(self, words: str) -> bool:
         """Whether it is offered for a later time, which the call does not hold."""
-        return not any(leaf.shape == DATE for leaf in self.showing.leaves) and bool(RULES.find("put_off", words))
+        return not any(leaf.shape == DATE or "date" in leaf.key_words for leaf in self.showing.leaves) and bool(RULES.find("put_off", words))
 
     def _verb(self, words: str) -> str | None:
         return self._target.after_verb(words, any_form=not is_past(words.partition(" ")[0]))

@@ -37,16 +37,19 @@ def solved(path):
 
 def answers(path):
     """People's answers to a request for confirmation, each with the call that the request spelled out."""
+    services = json.loads(path.with_name("schema.json").read_bytes())
+    intents = {(each["service_name"], intent["name"]): intent for each in services for intent in each["intents"]}
     for dialogue in json.loads(gzip.decompress(path.read_bytes())):
         turns = dialogue["turns"]
         said = [("user" if turn["speaker"] == "USER" else "agent", turn["utterance"]) for turn in turns]
         for index in range(1, len(turns) - 1, 2):
-            acts = [act for frame in turns[index]["frames"] for act in frame["actions"] if act["act"] == "CONFIRM"]
-            shown = {act["slot"]: act["values"][0] for act in acts if act["values"][0] in said[index][1]}
-            if shown:
-                frame = turns[index + 1]["frames"][0]
-                agrees = any(act["act"] == "AFFIRM" for act in frame["actions"])
-                yield Case(turns[index - 1]["frames"][-1]["state"]["active_intent"], shown, "", said[: index + 2], agrees)
+            asked = turns[index]["frames"][0]
+            values = {act["slot"]: act["values"][0] for act in asked["actions"] if act["act"] == "CONFIRM"}
+            shown = {slot: value for slot, value in values.items() if value in said[index][1]}
+            for answer in turns[index + 1]["frames"]:
+                if shown and (intent := intents.get((asked["service"], answer["state"]["active_intent"]))):
+                    agrees = any(act["act"] == "AFFIRM" for act in answer["actions"])
+                    yield Case(intent["name"], shown, intent["description"], said[: index + 2], agrees)
 
 
 def outcomes(cases):
