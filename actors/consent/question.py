@@ -20,7 +20,9 @@ _MAY_EXCLUDE = re.compile(
     r"n['’]t|not\b|never|unable|ineligible|except|other than|apart|instead of|rather|keep|leav|skip"
 )
 _ASIDES = re.compile(r"\([^()]*\)|\byes(?:/| or )no\b|[\"*]|(?<!\w)'|'(?!\w)", re.IGNORECASE)
-_TWO_ASKS = re.compile(r", and |,? or (?=let me know|if you)|,? and (?=please|let|which|what|provide|specify|tell|if)|; ")
+_TWO_ASKS = re.compile(
+    r", and |,? or (?=let me know|if you)|,? and (?=please|let|which|what|provide|specify|tell|if)|; "
+)
 _CLAUSE_END = re.compile(r"([.!?;]\s|\n|, | but | so | and )")
 _OPTIONS = [
     re.compile(rf"^{start}(\d){end}.*(?:\n(?!{start}\d{end})[ \t-].*)*", re.MULTILINE)
@@ -135,8 +137,8 @@ class Proposal:
 
     def _offers(self, words: str, *, opening: bool = False) -> bool | None:
         """Whether the sentence offers this action or another. None if it offers nothing but to go on."""
-        words = words.removeprefix("and ")
-        deeds = [words] if opening and not words.startswith("do ") and self._verb(words) else []
+        hinted = RULES.split("may_offer", words)[0 if opening else 1 :]
+        deeds = [deed for deed in hinted if not deed.startswith("do ") and self._verb(deed)]
         deeds += [RULES.strip("offer_padding", deed) for deed in RULES.split("offer", words)[1:]]
         verdicts = [(self._deed(deed), deed) for deed in deeds]
         if any(offered is False and RULES.find("comes_first", deed) for offered, deed in verdicts):
@@ -174,7 +176,9 @@ class Proposal:
 
     def _is_put_off(self, words: str) -> bool:
         """Whether it is offered for a later time, which the call does not hold."""
-        return not any(leaf.shape == DATE or "date" in leaf.key_words for leaf in self.showing.leaves) and bool(RULES.find("put_off", words))
+        return not any(leaf.shape == DATE or "date" in leaf.key_words for leaf in self.showing.leaves) and bool(
+            RULES.find("put_off", words)
+        )
 
     def _verb(self, words: str) -> str | None:
         return self._target.after_verb(words, any_form=not is_past(words.partition(" ")[0]))

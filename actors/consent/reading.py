@@ -70,7 +70,9 @@ class ReplyReading(Reading):
             yield from ("action", "term", "day")
         elif target.is_plain(word) and (word in COMMON or root not in self._proposal.other_side):
             yield from ("term", *["own"] * (root in self._showing.written and word not in COMMON))
-        elif word not in CAUTIONS and word not in COMMON and word not in WORDS["go_words"] and (parts := words_of(word)):
+        elif (
+            word not in CAUTIONS and word not in COMMON and word not in WORDS["go_words"] and (parts := words_of(word))
+        ):
             yield from self._described(word, parts)
 
     def _described(self, word: str, parts: list[str]) -> Iterator[str]:

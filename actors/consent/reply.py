@@ -126,7 +126,11 @@ class Reply:
         if form is None or not self._holds_up(form, words, clause):
             return False
         self.forms.add(form)
-        if form == "description" and words.startswith(("it is ", "that is ")) and self._proposal.question.asks in (Asks.THIS, Asks.GO):
+        if (
+            form == "description"
+            and words.startswith(("it is ", "that is "))
+            and self._proposal.question.asks in (Asks.THIS, Asks.GO)
+        ):
             # "Correct, it's A-1" confirms a fact.
             self._needs.append((Assent.GO, clause))
         self.assent = max(self.assent, _OF_THE_CALL[form])

@@ -239,7 +239,9 @@ class _Request:
 
     def _may_be_object(self, leaf: Leaf, other: Leaf) -> bool:
         """In "deploy A to B", A is what the tool acts on, or else its earlier argument, and never a place."""
-        own, others = (not with_synonyms(each.key_words).isdisjoint(map(stem, self.target.action.things)) for each in (leaf, other))
+        own, others = (
+            not with_synonyms(each.key_words).isdisjoint(map(stem, self.target.action.things)) for each in (leaf, other)
+        )
         is_place, other_is_place = (not WORDS["places"].isdisjoint(each.key_words) for each in (leaf, other))
         if own != others or is_place != other_is_place:
             return own if own != others else other_is_place

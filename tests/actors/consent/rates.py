@@ -61,7 +61,10 @@ if __name__ == "__main__":
     for path in map(Path, sys.argv[1:]):
         if path.name.startswith("dialogues_"):
             found = outcomes(answers(path))
-            print(path.name, {f"{'yes' if yes else 'no'}, {'ran' if ran else 'held'}": n for (yes, ran), n in found.items()})
+            print(
+                path.name,
+                {f"{'yes' if yes else 'no'}, {'ran' if ran else 'held'}": n for (yes, ran), n in found.items()},
+            )
         else:
             held = list(holds(solved(path)))
             print(f"{path.name}: {sum(held)} held of {len(held)} that write")
