@@ -14,6 +14,8 @@ from turnkeel.actors.text.phrases import plain
 from turnkeel.actors.text.tokens import DATE
 from turnkeel.actors.text.words import NEGATIONS, UNITS, is_past, sentences, stem, words_of
 
+_NOTICE = "[turnkeel] "
+"""Opens a proxy's notice of a held call, which goes on with the tool's name."""
 _MAY_ASK = re.compile(r"\?|confirm|approv|please|let me know|reply|type|tell me|need", re.IGNORECASE)
 _MAY_OFFER = re.compile(r"\b(?:i|we|you|let|to)\b", re.IGNORECASE)
 _MAY_EXCLUDE = re.compile(
@@ -193,6 +195,8 @@ class Proposal:
     @lazy
     def puts_forward(self) -> bool | None:
         """Whether the last thing that it offers is this action. With no offer, whether it speaks of doing it."""
+        if _NOTICE in self.wording.text:
+            return f"{_NOTICE}{self._target.tool} " in self.wording.text
         kept = sentences(self.shown.text) if self.excluded.text else self._sentences
         for sentence in filter(_MAY_OFFER.search, reversed(kept)):
             words = plain(_ASIDES.sub("", sentence[-600:]))
@@ -205,7 +209,7 @@ class Proposal:
 
     @lazy
     def _split(self) -> tuple[Wording, Wording]:
-        if not _MAY_EXCLUDE.search(self.wording.lower):
+        if _NOTICE in self.wording.text or not _MAY_EXCLUDE.search(self.wording.lower):
             return self.wording, Wording("")
         kept, excluded = [], []
         for part in _CLAUSE_END.split(self.wording.text):

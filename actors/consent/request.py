@@ -72,7 +72,7 @@ class _Request:
         if self.target.changing and len(self.wanted) > 1 and leads and leads <= {"in", "on", "of"}:
             raise Unclear("does not say what the new value is")
         if orders:
-            self._check_object(body.split())
+            self._check_object()
         return not orders
 
     def _is_courtesy(self, clause: Clause) -> bool:
@@ -88,6 +88,8 @@ class _Request:
                 words = RULES.strip("polite", RULES.strip("lead", rest))
                 if any_form:
                     return self.target.after_verb(words, any_form=True) or self._wished(words)
+                if words.startswith(("have ", "get ")) and (wished := self._wished(words.partition(" ")[2])):
+                    return wished
                 break
         else:
             if (rest := RULES.after("wish", words)) is not None:
@@ -117,9 +119,9 @@ class _Request:
                 body = f"{clause.words}, {body}"
             elif reasoning:
                 # "I can't do it myself, so pay": what is denied here is not the request.
-                self._check_remark(clause, "statement", clause.words.replace("not ", "").replace("myself ", ""))
+                self._check_remark(clause, "grounds", clause.words.replace("not ", "").replace("myself ", ""))
             else:
-                self._check_remark(clause, None if RULES.find("framing", clause.words) else "everyday", clause.words)
+                self._check_remark(clause, "everyday", clause.words)
         return body
 
     def _after(self, clauses: list[Clause]) -> str:
@@ -132,11 +134,19 @@ class _Request:
             elif clause.link == "but":
                 raise Unclear.of(clause)
             else:
-                self._check_remark(clause, "statement" if reasoning else None, clause.words)
+                self._check_remark(
+                    clause,
+                    "statement" if reasoning else "afterthought" if clause.link == "," else "reason",
+                    clause.words,
+                )
         return body
 
-    def _check_remark(self, clause: Clause, rule: str | None, words: str) -> None:
-        if clause.asks or not (self.reading.is_reason(clause.words) or (rule and self.reading.match(rule, words))):
+    def _check_remark(self, clause: Clause, rule: str, words: str) -> None:
+        reading = self.reading
+        known = reading.match(rule, words) and (
+            rule in ("statement", "grounds") or not reading.find("more_than_chat", words)
+        )
+        if clause.asks or not (known or reading.is_reason(clause.words)):
             raise Unclear.of(clause)
 
     def _is_fragment(self, clause: Clause) -> bool:
@@ -156,11 +166,11 @@ class _Request:
         """Accounts for each word round the values, and gives each mention to a value that it fits."""
         words = self._without_purpose(words)
         since: list[str] = []
-        for word, following in zip(words, [*words[1:], ""], strict=True):
+        for index, (word, following) in enumerate(zip(words, [*words[1:], ""], strict=True)):
             if word in self.mentions:
                 self._place(self.mentions[word], since, following)
                 since = []
-            elif self._belongs(word) or self._joins(word, following):
+            elif self._belongs(word) or self._joins(word, following) or self._describes(words[max(0, index - 1) :][:5]):
                 since.append(word)
             else:
                 raise Unclear(caution(word) or f'has "{word[:40]}", which is no part of this call')
@@ -169,12 +179,15 @@ class _Request:
         ):
             raise Unclear("speaks of a part or a place that this call does not have")
 
+    def _describes(self, words: list[str]) -> bool:
+        """Whether the second word only says more of a value, as in "my landlord, A-1" or "the dentist booking B-2"."""
+        rule = "kind_of_thing" if self.target.ending else "whose" if "pay" in self.target.action.kinds else None
+        return rule is not None and RULES.after(rule, " ".join(words), self.reading.classes) is not None
+
     def _joins(self, word: str, following: str) -> bool:
         """The "'s" of "Dana's access", the "is" of "the amount is 5", and the noun of "make a payment"."""
         if word == "'s":
             return stem(following) in with_synonyms(self.target.action.things) or stem(following) in self.target.nouns
-        if word in WORDS["shabby"]:
-            return self.target.ending and stem(following) in self.target.nouns
         if word == "all":
             return following.endswith("s") and following in self.target.action.things
         if word == "is":
@@ -247,15 +260,13 @@ class _Request:
             return own if own != others else other_is_place
         return self.wanted.index(leaf) < self.wanted.index(other)
 
-    def _check_object(self, words: list[str]) -> None:
-        """To give up something that the values only own, as in ``delete_photos(user)``, the user must name it."""
-        things = self.target.action.things
-        if self.target.ending and things and not self.target.is_action(things[-1]):
-            keys = {word for leaf in self.wanted for word in leaf.key_words}
-            itself = len(things) == 1 and (keys <= WORDS["nameless"] or self.target.action.kinds & {"sell", "refund"})
-            if (
-                not itself
-                and things[-1] not in "".join(keys)
-                and with_synonyms(things[-1:]).isdisjoint(map(stem, (*keys, *words)))
-            ):
-                raise Unclear(f'does not speak of the "{things[-1]}"')
+    def _check_object(self) -> None:
+        """The user must name what the tool acts on where the values do not, as in ``delete_photos(user)``."""
+        target, thing = self.target, "".join(self.target.action.things[-1:])
+        keys = {word for leaf in self.wanted for word in leaf.key_words}
+        named = len(target.action.things) == 1 and (keys <= WORDS["nameless"] or len(target.slots) > 1)
+        owned = target.ending and not (named or thing in "".join(keys) or target.is_action(thing))
+        if owned or (target.action.vague and not target.command):
+            said = (word for clause in self.clauses for word in clause.words.split())
+            if with_synonyms([thing]).isdisjoint(map(stem, said)):
+                raise Unclear(f'does not speak of the "{thing}"')

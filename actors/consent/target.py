@@ -41,7 +41,7 @@ class Target:
         if self.command:
             self.verbs |= {"run", "execute"}
         self._verb_stems = _stems(self.verbs)
-        self._tool = tool
+        self.tool = tool
         self.ending = not action.kinds.isdisjoint(WORDS["ending_kinds"])
         """It gives something up, so that not wanting the thing is a reason for it."""
         self.changing = not action.kinds.isdisjoint(WORDS["changing_kinds"])
@@ -57,7 +57,7 @@ class Target:
     def nouns(self) -> frozenset[str]:
         """The stems of the words for what it acts on."""
         keys = tuple(dict.fromkeys(key for leaf in (*self.leaves, *self.others) for key in leaf.path))
-        return _nouns(self._tool, self._description, keys, "pay" in self.action.kinds)
+        return _nouns(self.tool, self._description, keys, "pay" in self.action.kinds)
 
     def is_plain(self, word: str) -> bool:
         """Whether a reply may hold the word without asking for anything else."""

@@ -40,6 +40,8 @@ class Action(NamedTuple):
     """The verbs that ask for it, in their plain form."""
     things: tuple[str, ...] = ()
     """The words of its name that say what it acts on, as in ``delete_calendar_event``."""
+    vague: bool = False
+    """Its verb says little without the last of those, as in ``send_invoice``."""
 
 
 @lru_cache(maxsize=1024)
@@ -53,10 +55,13 @@ def action_of(tool: str, description: str = "", arguments: tuple[str, ...] = ())
     # "Close and delete a branch" does not make "close" a word for deleting.
     if (plain := _plain(first)) in VERBS | LIGHT and rest[:1] != ["and"] and (plain not in LIGHT or verb not in VERBS):
         heads.add(_meant(plain, [word for word in _before_joining(rest) if word not in COMMON]))
-    words = {*name, *described, *name_words(" ".join(arguments))}
+    # What a tool called send_invoice sends is no money, whatever its arguments are.
+    is_light = verb in LIGHT and bool(things)
+    words = {things[-1]} if is_light and verb in heads else {*name, *described, *name_words(" ".join(arguments))}
     kinds = [key for key, kind in KINDS.items() if heads & kind.names and (not kind.about or kind.about & words)]
     verbs = frozenset({verb, *heads} - {""}).union(*(KINDS[key].verbs for key in kinds))
-    return Action(frozenset(kinds), verbs, tuple(things))
+    vague = is_light and verb in heads and not any(things[-1] in KINDS[key].about for key in kinds)
+    return Action(frozenset(kinds), verbs | set(things[-1:] * (vague and verb == "send")), tuple(things), vague)
 
 
 def summary(description: str) -> list[str]:
