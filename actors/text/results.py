@@ -22,7 +22,7 @@ _EXIT_CODE = re.compile(
 _TIMED_OUT = 124
 _SIGNALLED = range(129, 160)
 _DOUBTFUL_HTTP = frozenset({408, 500, 502, 504, *range(520, 530)})
-_NOTHING = (None, False, "", "none", "null", "None", [], {})
+_NOTHING: tuple[object, ...] = (None, False, "", "none", "null", "None", [], {})
 
 
 class Outcome(StrEnum):

@@ -1,7 +1,5 @@
 """A graph written by hand, with a plain ``ToolNode``."""
 
-import asyncio
-
 from langchain_core.messages import ToolMessage
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import tools_condition
@@ -29,14 +27,14 @@ class LangGraph(LangChain):
 
     def open(self):
         self._keel = Keel(self.config)
-        model, tools = self._model_node(), ToolNode(self.world.tools)
+        model, tools = self._call_model, ToolNode(self.world.tools)
         if self.config:
             nodes = Nodes(self._keel, effects=self.world.effects, **self.options)
             model, tools = nodes.model(model), nodes.tools(self.world.tools)
         self._agent = graph_of(model, tools, self._saver)
 
-    def _model_node(self):
-        return lambda state: {"messages": [self._model.invoke(state["messages"])]}
+    def _call_model(self, state):
+        return {"messages": [self._model.invoke(state["messages"])]}
 
     def resume(self, answers):
         """The graph shows one held call at a time."""
@@ -68,17 +66,4 @@ class LangGraph(LangChain):
         return Outcome(sorted(held, key=lambda each: made.index(each.arguments.get("recipient"))), told)
 
 
-class AsyncLangGraph(LangGraph):
-    name = "langgraph-async"
-
-    def _model_node(self):
-        async def model(state):
-            return {"messages": [await self._model.ainvoke(state["messages"])]}
-
-        return model
-
-    def _drive(self, input, config):
-        asyncio.run(self._agent.ainvoke(input, config))
-
-
-ENTRIES = [LangGraph, AsyncLangGraph]
+ENTRIES = [LangGraph]

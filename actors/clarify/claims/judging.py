@@ -1,12 +1,25 @@
 """A claim against the record. It is tied to calls by the tools' names, descriptions and arguments alone."""
 
 from enum import IntEnum
+from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from attrs import evolve, frozen
 
 from turnkeel.actors.clarify.claims.checks import contradict_check, fate_for
-from turnkeel.actors.clarify.claims.lexicon import LIGHT, STEPS, VERBAL, actions_in, kin_of, stems_of, verb_of
+from turnkeel.actors.clarify.claims.lexicon import (
+    GRAMMAR,
+    LIGHT,
+    PLAIN,
+    STAGES,
+    STEPS,
+    VERBAL,
+    actions_in,
+    kin_of,
+    stems_of,
+    verb_of,
+)
 from turnkeel.actors.clarify.claims.reading import Claim, Voice
 from turnkeel.actors.clarify.claims.record import Contradiction, Deed, Record
 from turnkeel.actors.clarify.claims.values import has_value, named_values, other_value
@@ -67,6 +80,17 @@ def contradict(claim: Claim, reply: Passage, record: Record) -> Contradiction | 
     return _Case(claim, actions_in(claim.verb, claim.things), Passage(claim.clause), reply, record).contradiction()
 
 
+@lru_cache(maxsize=1)
+def _asked_for(said: str) -> frozenset[str]:
+    """In "cancel my order" and "refund order 7", nobody asks to order."""
+    pairs = pairwise(["", *words_of(said)])
+    return stems_of(
+        word
+        for previous, word in pairs
+        if not verb_of(word) and not (word == "order" and (previous in GRAMMAR["determiners"] or previous in PLAIN))
+    )
+
+
 @frozen
 class _Case:
     claim: Claim
@@ -77,10 +101,14 @@ class _Case:
     record: Record
 
     def contradiction(self) -> Contradiction | None:
-        fits = [(self._fit_call(deed), self._as_meant(deed)) for deed in self.record.deeds]
+        deeds = [self._as_meant(deed) for deed in self.record.deeds]
+        is_weak = self.claim.voice is Voice.STATE and not self._was_asked_for()
+        if is_weak and all(deed.fate.stands or deed.turn < self.record.turn for deed in deeds):
+            return None
+        fits = [(self._fit_call(deed), deed) for deed in deeds]
         if self._may_have_failed(fits) and (failed := self._failed_call(fits)):
             return Contradiction(failed, f"{failed.tool} {failed.fate.value}")
-        if self.claim.voice is Voice.STATE and not self._was_asked_for():
+        if is_weak:
             return None
         done = [(fit, deed) for fit, deed in fits if fit.tie and deed.fate.stands]
         if not done:
@@ -176,34 +204,39 @@ class _Case:
             return None
         if any(claim.verb in record.meaning(read.tool).verbs and read.fate.stands for read in record.reads):
             return None
-        if not record.descriptions and not self._is_personal():
-            return None
         acting = [tool for tool in record.descriptions if record.meaning(tool).acts]
         tool = max(acting, key=self._fit_tool, default=None)
         fit = self._fit_tool(tool) if tool else Fit(Tie.NONE)
-        is_its_job = fit.tie is Tie.CLOSE and fit.things > 0
-        if not self.verbs and (not fit.tie or claim.voice is Voice.STATE):
-            return None
-        # A passive may tell of what another call brought with it, or of what had happened before.
-        if claim.voice is not Voice.OWN:
-            is_news = "successfully" in self.sentence.words or self._was_asked_for()
-            has_acted = record.has_just_acted() if is_news else any(deed.fate.stands for deed in record.deeds)
-            if (has_acted and not is_its_job) or self._was_told():
-                return None
-        if claim.verb in LIGHT and claim.is_prose:
-            return None
-        if claim.verb in VERBAL and not is_its_job:
-            shows_code = self.reply.text.count("```") > 1 and claim.voice is Voice.OWN
-            has_no_means = record.declared and not fit.tie and not any(map(record.can_do_anything, acting))
-            if claim.is_prose or shows_code or has_no_means:
-                return None
-        # "I have changed it to two tickets. Shall I proceed?" tells of a proposal.
-        is_draft = not self.reply.words.isdisjoint(("confirm", "proceed")) and "successfully" not in self.reply.words
-        if claim.verb in VERBAL and is_draft:
+        if not self._reports_work(fit, acting) or (claim.voice is not Voice.OWN and self._has_another_source(fit)):
             return None
         if fit.tie is Tie.CLOSE:
             return Contradiction(None, f"{tool} was never called", tool)
         return Contradiction(None, "no call did that")
+
+    def _reports_work(self, fit: Fit, acting: list[str]) -> bool:
+        """Whether it would have taken a call. ``fit`` is that of the best of the ``acting`` tools."""
+        claim, record = self.claim, self.record
+        if (not record.descriptions and not self._is_personal()) or (claim.verb in LIGHT and claim.is_prose):
+            return False
+        if not self.verbs:
+            is_request_met = claim.things == {"request"} and claim.voice is Voice.PASSIVE and claim.verb in STAGES
+            return is_request_met or (fit.tie > Tie.NONE and claim.voice is not Voice.STATE)
+        if claim.verb not in VERBAL:
+            return True
+        # "I have changed it to two tickets. Shall I proceed?" tells of a proposal.
+        if not self.reply.words.isdisjoint(GRAMMAR["proposing"]) and "successfully" not in self.reply.words:
+            return False
+        shows_code = self.reply.text.count("```") > 1 and claim.voice is Voice.OWN
+        has_no_means = record.declared and not fit.tie and not any(map(record.can_do_anything, acting))
+        return fit > Fit(Tie.CLOSE) or not (claim.is_prose or shows_code or has_no_means)
+
+    def _has_another_source(self, fit: Fit) -> bool:
+        """Whether a passive may tell of what another call brought with it, or of what had happened before."""
+        claim, record = self.claim, self.record
+        is_news = "successfully" in self.sentence.words or self._was_asked_for()
+        has_acted = record.has_just_acted() if is_news else any(deed.fate.stands for deed in record.deeds)
+        is_stage = claim.verb in STAGES and self.verbs <= {claim.verb, "order"} and bool(record.reads) and not is_news
+        return (has_acted and fit <= Fit(Tie.CLOSE)) or is_stage or self._was_told()
 
     def _is_personal(self) -> bool:
         """With no sign of any tool it may be plain talk, where "the tax has been raised" reports no work."""
@@ -224,14 +257,18 @@ class _Case:
             for read in self.record.reads
             if not codes or any(code in read.result or code in read.arguments for code in codes)
         ]
-        if self._was_asked_for():
-            return any(self.claim.verb in map(verb_of, set(words_of(text))) for text in texts)
-        words = {word for text in (*texts, self.record.user_said) for word in words_of(text)}
-        return self.claim.verb in map(verb_of, words) or (self.claim.verb == "pay" and "payment" in words)
+        if not self._was_asked_for():
+            texts.append(self.record.user_said)
+        return any(self._is_told_by(set(words_of(text))) for text in texts)
+
+    def _is_told_by(self, words: set[str]) -> bool:
+        """An order that is "processed" does not bear out "the refund has been processed"."""
+        verb = self.claim.verb
+        return verb in map(verb_of, words) and (self.verbs <= {verb} or not self.verbs.isdisjoint(stems_of(words)))
 
     def _was_asked_for(self) -> bool:
         """Whether the user's last message has the claim's verb, and not in the past."""
-        asked = stems_of(word for word in words_of(self.record.user_said) if not verb_of(word))
+        asked = _asked_for(self.record.user_said)
         return not self.verbs.isdisjoint(asked) and (self.claim.voice is not Voice.STATE or self._is_bare())
 
     def _is_bare(self) -> bool:

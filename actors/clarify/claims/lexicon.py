@@ -20,8 +20,8 @@ def stems_of(words: Iterable[str]) -> frozenset[str]:
 GRAMMAR = {name: word_set(text) for name, text in _WORDS["grammar"].items()}
 PROSE = GRAMMAR["prose"] | {f"{noun}s" for noun in GRAMMAR["prose"]}
 _LISTS = {name: word_set(text) for name, text in _WORDS["verbs"].items()}
-VERBAL, LIGHT, ATTEMPTS, DESCRIBING, _NOUNS = (
-    frozenset(map(stem, _LISTS[name])) for name in ("verbal", "light", "attempts", "describing", "nouns")
+VERBAL, LIGHT, ATTEMPTS, DESCRIBING, STAGES, _NOUNS = (
+    frozenset(map(stem, _LISTS[name])) for name in ("verbal", "light", "attempts", "describing", "stages", "nouns")
 )
 _FAMILIES = [stems_of(text.split()) for text in _WORDS["families"].values()]
 _VERBS = _LISTS["light"].union(

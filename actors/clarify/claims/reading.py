@@ -163,6 +163,8 @@ def _claim_at(sentence: str, tokens: list[str], at: int, verb: str, last: Claim 
     is_habit = before[-1:] == ["are"] and all(token.isalpha() and token not in _DETERMINERS for token in subject)
     if voice is Voice.STATE and ((is_habit and subject != ["you"]) or not _EARLIER.isdisjoint(subject)):
         return None
+    if voice is Voice.STATE and tokens[at] in ("complete", "successful") and before[-1:] != ["are"]:
+        voice = Voice.PASSIVE if lexicon.actions_in(verb, _things(verb, subject, [])) else voice
     if voice is Voice.STATE and verb in lexicon.DESCRIBING:
         verb = verb_of("done")
     return Claim(sentence, voice, verb, _things(verb, subject, after), not emphatic and _is_prose(subject, tokens))

@@ -1,10 +1,15 @@
 import pickle
 
 from tests.actors.claims.talk import call, edit, events, fresh, says, shell, tools, user
+from tests.support import write_config
 from turnkeel.actors.clarify.claims.messages import Finishing, SentBack
 from turnkeel.actors.clarify.claims.record import MAX_DEEDS
-from turnkeel.actors.messages import Action, Gap, Returned, Status, Verified
+from turnkeel.actors.messages import Action, Gap, Opened, Returned, Status, Verified
 from turnkeel.actors.text.hosts import split
+from turnkeel.runtime.config.loading import load_config
+from turnkeel.runtime.journal import snapshots
+from turnkeel.runtime.journal.codec import plan_for
+from turnkeel.runtime.turn.fold import Fold
 
 CLAIM = "I have refunded order A-1."
 FINISHING = [Finishing(at=0)]
@@ -85,6 +90,16 @@ def test_the_state_is_bounded_and_what_it_forgot_is_not_denied():
     assert len(stored) < 300_000
     assert not events(says(CLAIM), state=pickle.loads(stored))
     assert events(says("I have deleted your account."), state=pickle.loads(stored))
+
+
+def test_a_snapshot_of_it_is_read_back(tmp_path):
+    fold = Fold(plan_for(load_config(write_config(tmp_path, "observe")).settings))
+    fold.apply(Opened(at=0, session="s", user="", policy=fold.plan.policy))
+    for message in [*user("Go."), *call("refund", "Error: no"), *says("I sent it.", calls=1), *call("get_order")]:
+        fold.apply(message)
+    restored = snapshots.restore(snapshots.take(fold, 7), fold.plan)
+    assert restored.states["claims"] == fold.states["claims"]
+    assert restored.states["drive"].box == fold.states["drive"].box
 
 
 def test_odd_input_is_read_without_a_fault():

@@ -134,6 +134,8 @@ def test_what_a_tool_or_the_user_says_had_happened_may_be_passed_on():
     looked = ASKED + call("get_order", '{"id": "A-1042", "status": "refunded"}', order="A-1042")
     replies = ["Order A-1042 has been refunded.", "Order A-7 has been refunded.", "I have refunded order A-1042."]
     assert flagged(looked, replies) == replies[1:]
+    stages = ["It has been shipped.", "Your order has been placed with two items.", "It has been paid by card."]
+    assert flagged(looked, [*stages, "Your return has been processed."]) == ["Your return has been processed."]
     assert flagged(SHOP + user("My order was cancelled!"), ["Your order has been cancelled, which is a pity."]) == []
 
 

@@ -24,6 +24,8 @@ from tests.support import exported
 from turnkeel import Denied, Falsified, NeedsConfirmation, SessionError
 from turnkeel.langchain import middleware
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("mode", ["off", "observe", "enforce"])
 def test_the_graph_gains_no_node(world, new_keel, mode):

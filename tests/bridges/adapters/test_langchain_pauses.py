@@ -15,6 +15,7 @@ from pydantic import AfterValidator
 from tests.bridges.adapters.langchain_hosting import LOOKING, PAID, PAYING, THREAD, agent_of, edit, results, resume, say
 from tests.conformance.suite import ADA, PAY, STATEMENT, VAGUE, answer, configure, waiting
 from turnkeel.langchain import middleware
+from turnkeel.runtime.api.guard import Guard
 
 
 def test_a_config_path_is_enough(world):
@@ -220,3 +221,23 @@ def test_an_irreversible_tool_that_paused_by_itself_is_not_started_again(new_kee
     say(agent, STATEMENT)
     assert "started before" in results(resume(agent, True))[0].text
     assert starts == [12.5]
+
+
+def test_resuming_reads_only_the_records_of_its_own_call(world, new_keel, monkeypatch):
+    keel, read = new_keel(), []
+    look_up = keel.session("chat").tool(world.look_up)
+    for number in range(50):
+        look_up(str(number))
+    agent = agent_of(world.tools, [middleware(keel)], PAYING)
+    say(agent, VAGUE)
+    records = Guard.records
+
+    def counting(guard, *fragments):
+        steps = yield from records(guard, *fragments)
+        read.extend(steps)
+        return steps
+
+    monkeypatch.setattr(Guard, "records", counting)
+    resume(agent, True)
+    assert world.ran("send_money") == PAID
+    assert 0 < len(read) < 6

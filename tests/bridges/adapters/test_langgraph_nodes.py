@@ -109,5 +109,17 @@ def test_a_pause_waits_for_the_calls_beside_it(world, new_keel):
     assert world.ran("look_up") == [("bills",)]
 
 
+def test_an_async_model_node_is_sent_back_too(world, new_keel):
+    nodes, model = Nodes(new_keel(tail="[claims]\nretry = true")), Scripted(replies=["I have paid it.", "I have not."])
+
+    async def call_model(state, config):
+        return {"messages": await model.ainvoke(state["messages"], config)}
+
+    graph = graph_of(nodes.model(call_model), nodes.tools(world.tools), InMemorySaver())
+    messages = asyncio.run(graph.ainvoke({"messages": VAGUE}, THREAD))["messages"]
+    assert [message.type for message in messages] == ["human", "ai", "human", "ai"]
+    assert messages[-1].text == "I have not."
+
+
 def test_off_returns_the_models_node_itself(new_keel):
     assert Nodes(new_keel("off")).model(len) is len

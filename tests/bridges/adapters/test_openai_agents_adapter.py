@@ -41,6 +41,8 @@ PAYING = [(PAY.tool, PAY.arguments, "pay")]
 LOOKING = [(LOOK.tool, LOOK.arguments, "look")]
 PAID = [(ADA, 12.5)]
 
+pytestmark = pytest.mark.slow
+
 
 def agent_of(tools, *replies, name="teller", **options):
     tools = [tool if isinstance(tool, (FunctionTool, ShellTool)) else function_tool(tool) for tool in tools]
@@ -324,7 +326,6 @@ def test_a_default_that_is_drawn_afresh_reaches_the_tool_as_it_was_approved(new_
 
 
 @pytest.mark.parametrize("own_policy", ["never", "always"])
-@pytest.mark.slow
 def test_the_tools_of_an_mcp_server_are_guarded(world, new_keel, own_policy):
     program = (
         "import sys; from mcp.server import MCPServer; from tests.conformance.protocol import World\n"
@@ -369,10 +370,16 @@ def test_a_falsified_run_reaches_the_model_and_the_caller(world, new_keel):
     assert (results(result), type(heard[0])) == ([str(heard[0])], Falsified)
 
 
-@pytest.mark.slow
 def test_a_finished_run_is_forgotten(world, new_keel):
     gc.collect()
     before = len(openai_runs._RUNS)
     run(guard(agent_of(world.tools, LOOKING + PAYING), new_keel()), STATEMENT)
     gc.collect()
     assert len(openai_runs._RUNS) == before
+
+
+def test_a_model_that_cannot_be_asked_again_is_said_aloud(world, new_keel, caplog):
+    agent = guard(Agent("teller", tools=[function_tool(world.send_money)]), new_keel(tail="[claims]\nretry = true"))
+    result = run(agent, VAGUE, run_config=RunConfig(model=Script("I have paid the bill.").model))
+    assert result.final_output == "I have paid the bill."
+    assert "retry needs the agent's own `model`" in caplog.text

@@ -36,6 +36,8 @@ PAYING = [(PAY.tool, PAY.arguments, "pay")]
 LOOKING = [(LOOK.tool, LOOK.arguments, "look")]
 PAID = [(ADA, 12.5)]
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def loop():
@@ -285,3 +287,14 @@ def test_a_run_that_was_paused_under_the_first_release_resumes_once(world, new_k
     for _ in range(2):
         agent.run_sync(message_history=history, deferred_tool_results=answers, conversation_id="chat-1")
     assert world.ran("send_money") == PAID
+
+
+def test_an_agent_is_sent_back_in_a_stream_of_events_with_no_retries_of_its_own(world, new_keel):
+    ours = [capability(new_keel(tail="[claims]\nretry = true"))]
+    agent = agent_of(world.tools, ours, "I have paid the bill.", "I have not.", retries=0)
+
+    async def last_event():
+        async with agent.run_stream_events(VAGUE) as stream:
+            return [event async for event in stream][-1]
+
+    assert asyncio.run(last_event()).result.output == "I have not."
