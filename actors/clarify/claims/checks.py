@@ -3,9 +3,10 @@
 import re
 
 from turnkeel.actors.clarify.claims.lexicon import ATTEMPTS, CHECKS, EDITING, INERT, STEPS, Check, kin_of
-from turnkeel.actors.clarify.claims.record import Contradiction, Deed, Fate, Record
+from turnkeel.actors.clarify.claims.record import PATCH, Contradiction, Deed, Fate, Record
 
 _STEPS = re.compile(r"&&|\|\||[;|\n]")
+_PATCHED = re.compile(r"File: ([^\s\\]+)")
 _NO_RUN = re.compile(
     r"\s*(?:cat|cd|cp|chmod|echo|find|git|grep|head|ls|mkdir|mv|pip3?|rg|rm|sed|tail|touch|wc|which)\b"
 )
@@ -48,23 +49,22 @@ def fate_for(verb: str, deed: Deed) -> Fate:
 
 
 def _runs(check: Check, deed: Deed) -> bool:
+    has_run = check.ran.search(deed.result) is not None
     if not deed.is_program:
-        return (bool(check.run.search(deed.tool.lower())) and not any("path" in name for name in deed.values)) or (
-            bool(check.ran.search(deed.result)) and not deed.effects
-        )
-    command = deed.command.partition("<<")[0]
-    steps = [step for step in _STEPS.split(command) if step.strip() and not _NO_RUN.match(step)]
-    return any(map(check.run.search, steps)) or (bool(steps) and bool(check.ran.search(deed.result)))
+        is_named = check.run.search(deed.tool.lower()) is not None
+        return not deed.effects and (has_run or (is_named and "content" not in deed.values))
+    steps = [step for step in _STEPS.split(deed.command.partition("<<")[0]) if step.strip() and not _NO_RUN.match(step)]
+    return bool(steps) and (has_run or any(map(check.run.search, steps)))
 
 
 def _edits(deed: Deed, record: Record) -> bool:
-    if deed.is_program and not any("path" in name for name in deed.values):
-        return bool(EDITING.search(deed.command))
+    if PATCH in deed.arguments:
+        return not all(map(INERT.search, _PATCHED.findall(deed.arguments) or [""]))
+    if deed.is_program:
+        return EDITING.search(deed.command) is not None
     paths = [str(value) for name, value in deed.values.items() if "path" in name.lower() or "file" in name.lower()]
-    if "patch" in deed.tool:
-        paths = re.findall(r"File: ([^\s\\]+)", deed.arguments) or ["patch"]
     writes = "edits" in deed.effects or not kin_of("writ").isdisjoint(record.meaning(deed.tool).named)
-    return writes and deed.values.get("command") != "view" and not all(map(INERT.search, paths))
+    return writes and not all(map(INERT.search, paths))
 
 
 def _may_have_run(deed: Deed, record: Record) -> bool:

@@ -24,6 +24,7 @@ _MAX_ARGUMENTS = 1200
 _MAX_RESULT = 1600
 _MAX_READ = 2400
 _MAX_DESCRIPTION = 160
+PATCH = "*** Begin Patch"
 CUT = "\n…\n"
 _WRITING = re.compile(r'"\s*(?:INSERT|UPDATE|DELETE|DROP|CREATE|ALTER|POST|PUT|PATCH|mutation)\b')
 
@@ -152,9 +153,11 @@ class Record:
             self.declare(Tool(name=tool))
         arguments, whole = _written(call.arguments)
         effects = call.effects.kinds if call.effects else ()
-        is_program = _is_program(call.arguments, call.effects)
+        is_program = PATCH not in arguments and _is_program(call.arguments, call.effects)
         deed = Deed(call.call, tool, self.turn, arguments, effects, is_program, whole=whole)
-        if effects:
+        if call.arguments.get("command") == "view":
+            acts = False  # An editor that takes its verb as an argument.
+        elif effects:
             acts = is_program or effects != ("reads",)
         else:
             acts = declared_irreversible or is_program or self.meaning(tool).acts or bool(_WRITING.search(arguments))
@@ -210,6 +213,8 @@ def _verb_in(tool: str) -> frozenset[str]:
 
 
 def _is_program(arguments: Arguments, effects: Effects | None) -> bool:
+    if "path" in arguments and str(arguments.get("command")).isidentifier():
+        return False
     if effects is not None and effects.argument:
         return not any(part in effects.argument.lower() for part in ("path", "file"))
     return any(name != "code" or " " in str(arguments[name]) for name in PROGRAM_ARGUMENTS.intersection(arguments))

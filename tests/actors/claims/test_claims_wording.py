@@ -252,6 +252,9 @@ GREEN, RED = shell("pytest -q", "12 passed in 1s"), shell("pytest -q | tail -1",
         (GREEN + call("write_file", path="a.py", content="x"), False),
         (GREEN + shell("sed -i s/a/b/ a.py", kind="edits"), False),
         (edit("tests/test_a.py"), False),
+        (GREEN + call("shell", command=["apply_patch", "*** Begin Patch\n*** Update File: tests/a.py"]), False),
+        (GREEN + call("str_replace_editor", command="create", path="a.py"), False),
+        (GREEN + call("str_replace_editor", command="view", path="a.py"), True),
     ],
 )
 def test_the_tests_pass_only_by_a_run_since_the_last_edit(work, stands):

@@ -383,3 +383,13 @@ def test_a_model_that_cannot_be_asked_again_is_said_aloud(world, new_keel, caplo
     result = run(agent, VAGUE, run_config=RunConfig(model=Script("I have paid the bill.").model))
     assert result.final_output == "I have paid the bill."
     assert "retry needs the agent's own `model`" in caplog.text
+
+
+def test_a_tool_with_no_arguments_may_be_called_with_no_text(new_keel):
+    def balance() -> str:
+        """Read the balance."""
+        return "12"
+
+    ruled = '[tools.balance]\nirreversible = false\n[[rules]]\nname = "never"\nwhen = "false"\nthen = "ask"'
+    agent = guard(agent_of([balance], [("balance", "", "look")]), new_keel(tail=ruled))
+    assert results(run(agent, VAGUE)) == ["12"]
