@@ -17,6 +17,7 @@ _CALL = re.compile(
 )
 """A call in any API's JSON, less its white space. In a string the quotes are escaped, so a model's text never fits."""
 _OVERLAP = 64
+_WAITING_BYTES = 4 << 20
 _MEDIA = ("audio/", "image/", "video/")
 _OPAQUE = ("amazon.eventstream", "grpc", "protobuf")
 
@@ -53,13 +54,14 @@ class Screen:
 
 
 async def relay_screened(reply: Reply, client: Client, route: Route, limit: int) -> None:
-    """Pass on a reply unless it carries calls. Up to ``limit`` bytes of a whole body wait, so that it can be refused.
+    """Pass on a reply unless it carries calls. The start of a whole body waits, so that it can still be refused.
 
     Raises:
         Failure: which cuts the reply, if some of it has gone and it is no stream that can end in an error.
     """
     screen, kind = Screen(reply.headers), header(reply.headers, b"content-type").lower()
     streamed = "event-stream" in kind or "ndjson" in kind
+    whole = not streamed and ("json" in kind or bool(header(reply.headers, b"content-length")))
 
     def watch(chunk: bytes) -> None:
         if objection := screen.objection(chunk):
@@ -71,7 +73,7 @@ async def relay_screened(reply: Reply, client: Client, route: Route, limit: int)
         watch(chunk)
         early.append(chunk)
         size += len(chunk)
-        if streamed or size > limit or kind.startswith(_MEDIA):
+        if not whole or size > min(limit, _WAITING_BYTES):
             break
     reply.chunks = _watched(early, reply.chunks, watch)
     try:

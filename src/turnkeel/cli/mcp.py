@@ -90,6 +90,7 @@ def command(
         raise click.UsageError("--header is for a remote server; give its address with --url")
     logging.basicConfig(format="turnkeel: %(message)s")
     keel = Keel(config, mode=mode, store=store)
+    keel._tools_run_here = not url
     connect = _remote(url, headers, keel._config.settings.timeout) if url else partial(with_server, server)
     if keel.mode == "off":
         click.echo("turnkeel is off, so the server runs unguarded; pass --mode observe or --config FILE", err=True)

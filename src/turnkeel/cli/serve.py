@@ -68,6 +68,7 @@ def command(
     logging.basicConfig(format="%(levelname)s: %(message)s")
     provider = Upstream(upstream, timeout)
     keel = Keel(config, mode=mode, store=store)
+    keel._tools_run_here = False
     token = os.environ.get(OPERATOR_VARIABLE, "").strip()
     with server.listen(host, port) as listener, telemetry.exported(keel, otel), keel:
         proxy = app.Proxy(keel, provider, limit=max_body, timeout=timeout, token=token)

@@ -9,6 +9,7 @@ from tests.bridges.proxy.agents import ERRORS, ChainedAgent, ChatAgent, Conversa
 from tests.bridges.proxy.hosting import KEY
 from tests.bridges.proxy.wires import Call, Say
 from tests.support import assert_sound, cli, events, exported
+from turnkeel.runtime.turn import secrets
 
 PAY = ("send_money", {"recipient": "GB29", "amount": 98.7})
 LOOK = ("look_up", {"query": "bill"})
@@ -274,3 +275,22 @@ def test_references_to_items_of_ours_are_resolved(start, provider):
     assert agent.give(reply.calls).text == "done"
     kinds = [item.get("type", "user") for item in provider.prompts[-1]]
     assert kinds == ["user", "function_call", "function_call_output"] * 2
+
+
+@pytest.mark.parametrize("restarted", [False, True])
+def test_a_secret_in_a_held_call_stays_out_of_the_store(start, provider, kind, restarted, tmp_path):
+    proxy, call = start(), ("send_money", {**PAY[1], "password": f"hunter2-{kind.__name__}-{restarted}"})
+    agent = kind(proxy.url)
+    reply = hold(provider, agent, call)
+    proxy.answer(reply.requests[0], True)
+    if restarted:
+        proxy.close()
+        secrets._REMEMBERED.clear()
+        proxy = start()
+        agent.url = proxy.url
+        provider.script.append(Say("", [call]))
+    made = agent.say("Go on")
+    assert made.made == [call] and (b"Make it again" in provider.seen[-1].body) == restarted
+    assert agent.give(made.calls).text == "done"
+    proxy.close()
+    assert "hunter2" not in reply.text + "".join(path.read_text("latin-1") for path in tmp_path.glob("store.db*"))

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import httpx
 import pytest
@@ -130,6 +131,25 @@ def test_a_body_over_the_limit_is_a_413(start, provider, api, mode):
 def test_the_limit_is_on_what_a_compressed_request_holds(start):
     body, headers = gzip.compress(b" " * 50_000), {"content-encoding": "gzip"}
     assert http().post(start(limit=10_000).url + ChatAgent.path, content=body, headers=headers).status_code == 413
+
+
+def test_the_proxy_outlives_what_is_not_http(start):
+    proxy, preface = start(), b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
+    upgrade = b"GET /x HTTP/1.1\r\nHost: x\r\nConnection: Upgrade\r\nUpgrade: "
+    for data in (
+        b"\x16\x03\x01\x02\x00\x01" + bytes(range(256)),
+        b"POST /v1/messages HTTP/1.1\r\nHost: x\r\nTransfer-Encoding: chunked\r\n\r\nzz\r\n",
+        b"GET /%ff%00 HTTP/1.1\r\nHost: \xff\r\nx-turnkeel-session: \xff\r\n\r\n",
+        preface + bytes(range(256)),
+        upgrade + b"h2c\r\nHTTP2-Settings: !!!a\r\n\r\n",
+        upgrade + b"websocket\r\nSec-WebSocket-Protocol: \xff\r\n\r\n",
+    ):
+        with socket.create_connection(("127.0.0.1", proxy.port), timeout=30) as connection:
+            connection.sendall(data)
+            connection.shutdown(socket.SHUT_WR)
+            with suppress(ConnectionError):
+                connection.makefile("rb").read()
+        assert proxy.admin("health").status_code == 200
 
 
 def test_a_path_cannot_climb_out_of_the_upstreams_prefix(start, provider):
