@@ -79,7 +79,9 @@ class Proxy:
         self._metrics.open += 1
         try:
             if scope["type"] == "http":
-                status = await self._http(Client(scope, receive, send, self._timeout), route, parts)
+                # Only its own client or the drain ends a request, and not a fault in another's connection.
+                with trio.CancelScope(shield=True):
+                    status = await self._http(Client(scope, receive, send, self._timeout), route, parts)
             else:
                 status = await self._websocket(scope, receive, send, route, parts)
         finally:

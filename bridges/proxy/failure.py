@@ -17,5 +17,7 @@ class Failure(Exception):
 
 def log_crash(what: str, error: BaseException) -> None:
     """Without the error's own text, which may quote a header or a body."""
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
     where = "".join(traceback.format_tb(error.__traceback__))
     log.error("%s: %s; please report this as a bug\n%s", what, type(error).__name__, where)

@@ -16,7 +16,6 @@ from turnkeel.runtime.errors import InputError
 
 LAST_WORDS_SECONDS = 2.0
 """How long the requests that were cut off have, to send their error."""
-_RESTART_SECONDS = 0.1
 _BACKLOG = 2048
 _IDLE_SECONDS = 620
 """Longer than any client or load balancer keeps an idle connection, so that they close it first."""
@@ -59,22 +58,34 @@ async def serve(proxy: Proxy, listener: socket.socket, stop: Callable[[], Awaita
     """
     stopping = trio.Event()
 
-    async def wind_down() -> None:
-        await stop()
-        listener.close()
-        stopping.set()
-        await trio.sleep(drain)
-        proxy.cut_off()
+    async def until_stopped() -> None:
+        """Hypercorn lets a fault in one connection cancel all else, this included. Then another server takes over."""
+        try:
+            await stopping.wait()
+        finally:
+            if not stopping.is_set():
+                servers.start_soon(run)
+
+    async def run() -> None:
+        if stopping.is_set():
+            return
+        config = _config(listener, proxy.limit, drain)
+        try:
+            await hypercorn.trio.serve(cast(Any, proxy), config, shutdown_trigger=until_stopped, mode="asgi")
+        except ExceptionGroup as error:
+            log_crash("a connection failed", error)
 
     async with trio.open_nursery() as nursery:
-        nursery.start_soon(wind_down)
-        while not stopping.is_set():
-            config = _config(listener, proxy.limit, drain)
-            try:
-                await hypercorn.trio.serve(cast(Any, proxy), config, shutdown_trigger=stopping.wait, mode="asgi")
-            except Exception as error:
-                # Hypercorn lets a fault in one connection end them all. The port stays open meanwhile.
-                log_crash("a connection failed", error)
-                await trio.sleep(_RESTART_SECONDS)
+        async with trio.open_nursery() as servers:
+            servers.start_soon(run)
+            await stop()
+            stopping.set()
+            listener.close()
+            nursery.start_soon(_cut_off, proxy, drain)
         nursery.cancel_scope.cancel()
     await proxy.upstream.aclose()
+
+
+async def _cut_off(proxy: Proxy, drain: float) -> None:
+    await trio.sleep(drain)
+    proxy.cut_off()

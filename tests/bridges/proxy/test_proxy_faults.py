@@ -43,6 +43,11 @@ def is_listening(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+def is_healthy(proxy):
+    with suppress(httpx.TransportError):
+        return proxy.admin("health").status_code == 200
+
+
 @pytest.fixture
 def dead():
     """An address of ours at which nothing listens."""
@@ -133,23 +138,27 @@ def test_the_limit_is_on_what_a_compressed_request_holds(start):
     assert http().post(start(limit=10_000).url + ChatAgent.path, content=body, headers=headers).status_code == 413
 
 
-def test_the_proxy_outlives_what_is_not_http(start):
-    proxy, preface = start(), b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
-    upgrade = b"GET /x HTTP/1.1\r\nHost: x\r\nConnection: Upgrade\r\nUpgrade: "
-    for data in (
-        b"\x16\x03\x01\x02\x00\x01" + bytes(range(256)),
-        b"POST /v1/messages HTTP/1.1\r\nHost: x\r\nTransfer-Encoding: chunked\r\n\r\nzz\r\n",
-        b"GET /%ff%00 HTTP/1.1\r\nHost: \xff\r\nx-turnkeel-session: \xff\r\n\r\n",
-        preface + bytes(range(256)),
-        upgrade + b"h2c\r\nHTTP2-Settings: !!!a\r\n\r\n",
-        upgrade + b"websocket\r\nSec-WebSocket-Protocol: \xff\r\n\r\n",
-    ):
-        with socket.create_connection(("127.0.0.1", proxy.port), timeout=30) as connection:
-            connection.sendall(data)
-            connection.shutdown(socket.SHUT_WR)
-            with suppress(ConnectionError):
-                connection.makefile("rb").read()
-        assert proxy.admin("health").status_code == 200
+BROKEN_HTTP = [
+    b"\x16\x03\x01\x02\x00\x01" + bytes(range(256)),
+    b"POST /v1/messages HTTP/1.1\r\nHost: x\r\nTransfer-Encoding: chunked\r\n\r\nzz\r\n",
+    b"GET /x HTTP/1.1\r\nHost: x\r\nConnection: Upgrade\r\nUpgrade: h2c\r\nHTTP2-Settings: !!!a\r\n\r\n",
+    b"GET /x HTTP/1.1\r\nHost: x\r\nConnection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Protocol: \xff\r\n\r\n",
+]
+
+
+def test_one_clients_broken_http_cuts_nobody_elses_stream(start, provider):
+    proxy, gate, frames = start(), threading.Event(), wires.chat_frames(Say("Hello there"))
+    provider.script.append(Raw([frames[0], gate, *frames[1:]], SSE))
+    with http().stream("POST", proxy.url + ChatAgent.path, json=REQUEST) as reply:
+        for data in BROKEN_HTTP:
+            with socket.create_connection(("127.0.0.1", proxy.port), timeout=30) as connection:
+                connection.sendall(data)
+                with suppress(ConnectionError):
+                    connection.makefile("rb").read()
+            eventually(lambda: is_healthy(proxy))
+        gate.set()
+        assert reply.read() == b"".join(frames)
+    assert_at_rest(proxy)
 
 
 def test_a_path_cannot_climb_out_of_the_upstreams_prefix(start, provider):

@@ -2,12 +2,14 @@
 
 import json
 import sys
+from contextlib import closing
 
 import pytest
 
+from tests.bridges.commands.inspecting import make_repository
 from tests.bridges.proxy import wires
 from tests.bridges.proxy.agents import ERRORS, ChainedAgent, ChatAgent, MessagesAgent, ResponsesAgent
-from tests.bridges.proxy.hosting import eventually
+from tests.bridges.proxy.hosting import Command, eventually
 from tests.bridges.proxy.provider import JSON, SSE, Raw
 from tests.bridges.proxy.wires import Call, Say
 from tests.support import cli, events, exported, write_config
@@ -221,3 +223,15 @@ def test_a_claim_with_no_call_is_found_and_counted(start, provider, api, stream,
     eventually(lambda: 'turnkeel_findings_total{kind="unsupported_claim"} 1.0' in proxy.admin("metrics").text)
     proxy.close()
     assert [each["kind"] for each in events(store, "Finding")] == ["unsupported_claim"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("named", [False, True])
+def test_the_proxys_own_disk_counts_only_where_the_config_names_the_workspace(provider, tmp_path, named):
+    project = make_repository(tmp_path / "project")
+    workspace = f"[commands]\nworkspace = {json.dumps(str(project))}" if named else ""
+    config = write_config(tmp_path, tail=f'[tools.bash]\nshell = "command"\n{workspace}')
+    with closing(Command(provider.url, "--config", config, cwd=project)) as proxy:
+        agent = ChatAgent(proxy.url)
+        provider.script.append(Say("", [("bash", {"command": command}) for command in ("ls", "rm README.md")]))
+        assert len(agent.say("Tidy up").calls) == 1 + named
