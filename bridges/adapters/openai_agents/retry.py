@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from agents import Model, ModelResponse
-from openai.types.responses import ResponseCompletedEvent
+from openai.types.responses import Response, ResponseCompletedEvent
 
 Review = Callable[[Sequence[Any]], Awaitable[str]]
 """Is shown a reply's output, and gives the fact to send the agent back with, if any."""
@@ -37,18 +37,25 @@ class Retrying(Model):
     async def stream_response(
         self, system_instructions: str | None, input: Any, *rest: Any, **named: Any
     ) -> AsyncIterator[Any]:
-        fact, first = "", []
+        fact, first = "", None
         async for event in self.model.stream_response(system_instructions, input, *rest, **named):
             if isinstance(event, ResponseCompletedEvent) and (fact := await self._review(event.response.output)):
-                first = event.response.output
+                first = event.response
             else:
                 yield event
-        if fact:
-            again = _followed_up(input, first, fact, named)
+        if first is not None:
+            again = _followed_up(input, first.output, fact, named)
             async for event in self.model.stream_response(system_instructions, again, *rest, **named):
                 if isinstance(event, ResponseCompletedEvent):
-                    event.response.output = [*first, *event.response.output]
+                    _prepend(first, event.response)
                 yield event
+
+
+def _prepend(first: Response, second: Response) -> None:
+    second.output = [*first.output, *second.output]
+    if first.usage is not None and second.usage is not None:
+        for count in ("input_tokens", "output_tokens", "total_tokens"):
+            setattr(second.usage, count, getattr(first.usage, count) + getattr(second.usage, count))
 
 
 def _followed_up(input: Any, output: Sequence[Any], fact: str, named: dict[str, Any]) -> list[Any]:

@@ -137,7 +137,11 @@ class Turns:
                 if refusal := await run_async(harness.judge(place, call)):
                     context.reject_tool(ToolApprovalItem(run.agent, made), rejection_message=str(refusal))
             elif not made.arguments:
-                made.arguments = "{}"
+                ask: Any = tool.needs_approval
+                if ask is True or await ask(context, {}, made.call_id):
+                    self._pausing(context, run, made.call_id)
+                else:
+                    context.approve_tool(ToolApprovalItem(run.agent, made))
 
     async def _review(self, output: Sequence[Any]) -> str:
         harness, context = self._harness, _CONTEXT.get()

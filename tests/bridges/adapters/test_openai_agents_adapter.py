@@ -393,3 +393,7 @@ def test_a_tool_with_no_arguments_may_be_called_with_no_text(new_keel):
     ruled = '[tools.balance]\nirreversible = false\n[[rules]]\nname = "never"\nwhen = "false"\nthen = "ask"'
     agent = guard(agent_of([balance], [("balance", "", "look")]), new_keel(tail=ruled))
     assert results(run(agent, VAGUE)) == ["12"]
+    keel = new_keel(tail=ruled.replace('"false"', '"true"'))
+    agent = guard(agent_of([balance], [("balance", "", "look")]), keel)
+    paused = run(agent, VAGUE)
+    assert (len(paused.interruptions), results(resume(agent, paused))) == (1, ["12"])
