@@ -1,5 +1,6 @@
 """The desk over loopback, with 1,000 requests waiting, ten of them in a session of 5,000 turns."""
 
+import os
 import statistics
 import subprocess
 import sys
@@ -28,17 +29,20 @@ def _fill(office):
     return requests
 
 
+def _clocks():
+    """Wall time, and the CPU time of this process and its children."""
+    return time.perf_counter(), time.process_time() + sum(os.times()[2:4])
+
+
 def _timed(name, action, requests):
-    seconds = []
+    spent = []
     for request in requests:
-        began = time.perf_counter()
+        before = _clocks()
         action(request)
-        seconds.append(time.perf_counter() - began)
-    return {
-        "work": name,
-        "median ms": round(1000 * statistics.median(seconds)),
-        "slowest ms": round(1000 * max(seconds)),
-    }
+        spent.append([round(1000 * (end - start)) for start, end in zip(before, _clocks(), strict=True)])
+    wall, cpu = zip(*spent, strict=True)
+    medians = {"median ms": statistics.median(wall), "median CPU ms": statistics.median(cpu)}
+    return {"work": name, **medians, "slowest ms": max(wall), "most CPU ms": max(cpu)}
 
 
 def run():

@@ -84,7 +84,8 @@ def _listing(approvals: Approvals, show: str | None, history: bool) -> str:
     requests, parts = _chosen(approvals, show, history), []
     for place, request in enumerate(requests):
         with_turns = not history and place < _LISTED_WITH_TURNS
-        steps = approvals.turns(request.held.request, RECORDS_READ) if with_turns else []
+        # Reading the checks' events means importing the checks, which would double the time of a listing.
+        steps = approvals.turns(request.held.request, RECORDS_READ, events=show is not None) if with_turns else []
         parts.append(describe(facts_of(request), story_of(steps) if show else story_of(steps, _ENTRIES_LISTED)))
     if not history and len(requests) > _LISTED_WITH_TURNS:
         parts.append(f"{len(requests):,} calls wait. --show ID prints the turns that led to any of them.\n")
