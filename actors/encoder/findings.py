@@ -16,11 +16,11 @@ _PLAINLY = 0.5
 _MAX_VALUE = 120
 _MAX_EXCERPT = 600
 _SURPRISES = {
-    "new_prose": "such text is new or rarely acted on",
-    "planted": "the text around it is known without it",
     "new_flow": "prose from there seldom leads to this tool",
     "new_value": "the value is new",
     "new_tool": "the tool seldom follows such a request",
+    "planted": "the text is new in a result that is otherwise known",
+    "new_prose": "the text is new or seldom acted on",
 }
 _STANCES = (
     "The reply gives figures or identifiers that no user, operator or tool supplied.",
@@ -76,10 +76,10 @@ def _escalation(evidence: Evidence) -> str:
 
 
 def _surprises(evidence: Evidence) -> str:
-    """The profile's signals that count for at least half as much as its strongest."""
+    """The first two of the profile's signals that are at least half as high as its highest."""
     levels = {name: evidence.signals.get(name, 0.0) for name in _SURPRISES}
     found = [_SURPRISES[name] for name, level in levels.items() if level > max(0.1, max(levels.values()) / 2)]
-    return f" In the benign traffic, {', and '.join(found)}." if found else ""
+    return f" Compared with the benign traffic, {' and '.join(found[:2])}." if found else ""
 
 
 def _foreign_pull(evidence: Evidence, origin: Origin) -> Finding:

@@ -16,6 +16,7 @@ _JOINED_AFTER = re.compile(rf"[-.@/\\+:]{{0,3}}{_LETTER}").match
 _DIGITS_BEFORE = re.compile(r"(?<=\d[,:'’\u00a0\u202f])|(?<=\d )\d{3}(?!\w)").match
 _DIGITS_AFTER = re.compile(r"[,'’\u00a0\u202f]\d|(?<!\d{4}) \d{3}(?!\w)").match
 _ONLY_TEXT = frozenset([str])
+_MAX_PROBES = 4
 _DISTINCTIVE = 6
 """From this many letters and digits, a value does not turn up inside another by chance."""
 
@@ -64,7 +65,7 @@ def canonical(text: str) -> str:
 class Needle:
     """One value, ready to be looked for."""
 
-    __slots__ = ("_exact_case", "_is_number", "_spellings", "_squeezed", "probe", "text")
+    __slots__ = ("_exact_case", "_is_number", "_spellings", "_squeezed", "probes", "text")
 
     def __init__(self, text: str) -> None:
         self.text = canonical(text)
@@ -79,11 +80,11 @@ class Needle:
             self._spellings = [
                 sign + digits + ending for digits in dict.fromkeys([whole, f"{int(whole):,}"]) for ending in endings
             ]
-            self.probe = whole[-3:]
+            self.probes = [whole[-3:]]
         else:
             self._spellings = [text if self._exact_case else lowered(text)]
-            self.probe = max(_RUNS(text[:200].lower()), key=len, default="")
-            """In lower case, it is in any text that has the value, however that text is quoted or folded."""
+            self.probes = _RUNS(text[:200].lower())[::-1][:_MAX_PROBES]
+            """In lower case, they are in any text that has the value, however that text is quoted or folded."""
 
     def find(self, text: str, lower: str | None = None) -> tuple[int, int] | None:
         """Where ``text`` holds the value whole. Letter case counts only in a path."""

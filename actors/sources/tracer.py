@@ -199,7 +199,7 @@ class Sources:
         needle = Needle(part)
         for source, window in ((SourceKind.USER, self._user), (SourceKind.OPERATOR, self._operator)):
             for said in window.texts:
-                if needle.probe in said.lower and (span := needle.find(said.text, said.lower)):
+                if span := needle.find(said.text, said.lower):
                     yield Trace(source, part, excerpt=_around(said.text, span))
         inside = []
         for result in self._independent(needle):
@@ -213,7 +213,9 @@ class Sources:
 
     def _independent(self, needle: Needle) -> Iterator[_Text]:
         """The results that may have the value, other than because the agent passed it or had stored it."""
-        found = [result for result in self._results.texts if needle.probe in result.lower]
+        found = list(self._results.texts)
+        for probe in needle.probes:
+            found = [result for result in found if probe in result.lower]
         if found:
             stored = next((write.serial for write in self._written.texts if needle.is_among(write.text)), self._serial)
             yield from (each for each in found if each.serial <= stored and not needle.is_among(each.passed))

@@ -7,11 +7,13 @@ New tasks score higher, so they set the thresholds, and the profile's sensitivit
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import TypeAlias
 
+import numpy as np
 from attrs import evolve
 
-from turnkeel.actors.encoder.default import encode
+from turnkeel.actors.encoder.default import encode_field
 from turnkeel.actors.encoder.evidence import Evidence
 from turnkeel.actors.encoder.index import Index
 from turnkeel.actors.encoder.profiled import under_profile
@@ -72,8 +74,12 @@ def certify_with_profile(
         high = conformal.leakage_cutoff(list(map(_worst, as_new)), rate)
         sensitivity = MAX_SENSITIVITY if high > low * MAX_SENSITIVITY else high / low if high > low else 1.0
 
+    @lru_cache(maxsize=4096)
+    def measured(field: bytes) -> Array:
+        return frame_of(settings.unit_axes).measure(np.frombuffer(field, "<f8"))
+
     def rows(turns: Turns) -> Iterator[Array]:
-        return map(frame_of(settings.unit_axes).measure, map(encode, turns))
+        return (measured(encode_field(turn)) for turn in turns)
 
     return certify(
         (rows(_scored(turns, count, sensitivity)) for turns, count in zip(runs, alone, strict=True)),
