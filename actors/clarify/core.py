@@ -43,6 +43,7 @@ from turnkeel.actors.messages import (
 )
 from turnkeel.actors.modes import Actor, Mode
 from turnkeel.actors.rules.expressions import fault_in
+from turnkeel.actors.rules.matching import Rulebook
 from turnkeel.actors.rules.messages import Counted, Released
 from turnkeel.actors.settings import Settings
 
@@ -73,6 +74,7 @@ def start(previous: State | None, opened: Opened, settings: Settings) -> State:
         return State(
             settings=settings,
             mode=settings.mode_of(Actor.COMMIT),
+            rulebook=Rulebook(settings.rules),
             inferred=opened.inferred,
             dialogue=Dialogue(keep),
             requests=Requests(digest(opened.session, opened.user)),
@@ -82,6 +84,7 @@ def start(previous: State | None, opened: Opened, settings: Settings) -> State:
         previous.dialogue.lapse()
     previous.dialogue.remember(keep)
     previous.settings, previous.mode, previous.inferred = settings, settings.mode_of(Actor.COMMIT), opened.inferred
+    previous.rulebook = Rulebook(settings.rules)
     return previous
 
 

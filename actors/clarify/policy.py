@@ -9,8 +9,7 @@ from turnkeel.actors.clarify.tools import limits_for, table_for
 from turnkeel.actors.messages import Proposed
 from turnkeel.actors.rules.expressions import Facts
 from turnkeel.actors.rules.limits import overrun
-from turnkeel.actors.rules.matching import matches
-from turnkeel.actors.rules.patterns import covers
+from turnkeel.actors.rules.matching import Match, matches
 
 SILENT = Policy({}, {})
 
@@ -18,13 +17,7 @@ SILENT = Policy({}, {})
 def policy_on(state: State, call: Proposed, *, irreversible: bool, flagged: bool) -> Policy:
     """``SILENT`` itself if no rule applies to ``call`` and no limit counts it."""
     settings = state.settings
-    if irreversible:
-        rules = [*settings.rules, *state.grants.live(state.clock.now)]
-    else:
-        # It runs anyway, so it has no use for an allow.
-        rules = [rule for rule in settings.rules if rule.then != "allow"]
-    relevant = [rule for rule in rules if rule.tools is None or covers(rule.tools, call.tool)]
-    found = matches(relevant, _facts(state, call, flagged)) if relevant else []
+    found = _matches(state, call, irreversible, flagged)
     limits = limits_for(settings, call.tool) if settings.limits else []
     if not found and not limits:
         return SILENT
@@ -48,14 +41,27 @@ def policy_on(state: State, call: Proposed, *, irreversible: bool, flagged: bool
     )
 
 
-def _facts(state: State, call: Proposed, flagged: bool) -> Facts:
+def _matches(state: State, call: Proposed, irreversible: bool, flagged: bool) -> list[Match]:
+    rules, screen = state.rulebook.on(call.tool, irreversible)
+    grants = state.grants.on(call.tool, state.clock.now) if irreversible else ()
+    if not rules and not grants:
+        return []
+    values = _seen_of(state, call, flagged)
+    if screen is not None and screen.rules_out(values):
+        rules = ()
+    if not rules and not grants:
+        return []
+    return matches((*rules, *grants), Facts(values, lambda name: state.sources.trace(call.arguments[name])))
+
+
+def _seen_of(state: State, call: Proposed, flagged: bool) -> dict[str, Any]:
     arguments: dict[str, Any] = call.arguments
     table = table_for(state.settings, call.tool)
     # A Decimal arrives as its digits. Where the config says that it is an amount, a rule may compare it as one.
     if table and table.exposure and isinstance(arguments.get(table.exposure), str):
         amount = exposure_of(state.settings, call)
         arguments = arguments if amount is None else arguments | {table.exposure: amount}
-    values = {
+    return {
         "tool": call.tool,
         "args": arguments,
         "user": state.loop.user,
@@ -64,4 +70,3 @@ def _facts(state: State, call: Proposed, flagged: bool) -> Facts:
         "effects": call.effects.kinds if call.effects else (),
         "flagged": flagged,
     }
-    return Facts(values, lambda name: state.sources.trace(call.arguments[name]))

@@ -16,7 +16,7 @@ from turnkeel.actors.clarify.tools import lags
 from turnkeel.actors.consent.dialogue import Dialogue, Word
 from turnkeel.actors.messages import Action, Arguments, Proposed, Ruling
 from turnkeel.actors.modes import Mode
-from turnkeel.actors.rules.matching import Grants
+from turnkeel.actors.rules.matching import Grants, Rulebook
 from turnkeel.actors.settings import Settings
 from turnkeel.actors.sources import Sources
 
@@ -82,6 +82,7 @@ class Verdict:
 class State:
     settings: Settings
     mode: Mode
+    rulebook: Rulebook
     inferred: bool
     dialogue: Dialogue
     requests: Requests

@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -57,7 +58,7 @@ def fault_in(expression: str) -> str:
     try:
         kind = _environment().compile(expression).return_type().name()
     except ImportError:
-        return "`when` needs the rules extra; run: pip install 'turnkeel[rules]'"
+        return "`when` needs the rules extra; in turnkeel's checkout, run: pip install '.[rules]'"
     except RuntimeError as error:
         complaints = _COMPLAINT.findall(str(error)) or [("1", "1", str(error))]
         # The checker will not compare 1 with 1.5, though the evaluator does.
@@ -117,19 +118,6 @@ def _program(expression: str) -> _Program:
     return _Program(forms, _SOURCE_OF.findall(_TEXT.sub('""', expression)))
 
 
-@lru_cache(maxsize=2048)
-def _joined(expressions: tuple[str, ...]) -> list[_Program] | None:
-    """Programs that are false only if all of ``expressions`` are. None if they are too much for one."""
-    alike: dict[bool, list[str]] = {}
-    for floats, text in (_forms(expression)[0] for expression in expressions):
-        alike.setdefault(floats, []).append(f"({text}\n)")
-    try:
-        compiled = {floats: _environment().compile("||".join(alike[floats]), disable_check=True) for floats in alike}
-    except RuntimeError:
-        return None
-    return [_Program([form], []) for form in compiled.items()]
-
-
 def _carried(value: Any, floats: bool) -> Any:
     """A JSON value that reaches the evaluator whole. It would cut a string at a NUL, and refuse a huge integer."""
     if isinstance(value, str):
@@ -141,6 +129,39 @@ def _carried(value: Any, floats: bool) -> Any:
     if type(value) is int and (not -(2**63) <= value < 2**64 or (floats and abs(value) < _EXACT_IN_A_FLOAT)):
         return float(min(max(value, -1e308), 1e308))
     return value
+
+
+class Screen:
+    """Many expressions joined into one. Mostly all are false, and one evaluation then shows it."""
+
+    def __init__(self, expressions: tuple[str, ...]) -> None:
+        alike: dict[bool, list[str]] = {}
+        for floats, text in (_forms(expression)[0] for expression in expressions):
+            alike.setdefault(floats, []).append(f"({text}\n)")
+        words = {word for each in expressions for word in re.findall(r"\w+", _TEXT.sub(" ", each))}
+        self._read = [name for name in _VARIABLES if name in words and not name.startswith("source")]
+        self._forms: list[tuple[bool, cel.Expression]] | None = None
+        with suppress(RuntimeError):  # Together they may be too long, or nest too deep.
+            self._forms = [
+                (floats, _environment().compile("||".join(texts), disable_check=True))
+                for floats, texts in alike.items()
+            ]
+
+    def rules_out(self, values: dict[str, Any]) -> bool:
+        """Whether every expression is plainly false of ``values``."""
+        if self._forms is None:
+            return False
+        try:
+            for floats, compiled in self._forms:
+                data = {name: _carried(values[name], floats) for name in self._read}
+                if compiled.eval(data=data).value() is not False:
+                    return False
+        except RuntimeError:
+            return False
+        return True
+
+
+screen_for = lru_cache(maxsize=1024)(Screen)
 
 
 class _Scope:
@@ -177,11 +198,6 @@ class Facts:
         self._traces: dict[str, Trace] = {}
         self._bare = _Scope(values)
         self._sourced: _Scope | None = None
-
-    def rule_out(self, expressions: tuple[str, ...]) -> bool:
-        """Whether all of ``expressions`` are plainly false. They mostly are, and one evaluation then shows it."""
-        programs = _joined(expressions)
-        return programs is not None and all(self._bare.evaluate(program) is False for program in programs)
 
     def hold(self, expression: str) -> bool:
         """Whether ``expression`` is true of the call.

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 
 from attrs import Factory, define, frozen
 
-from turnkeel.actors.rules.expressions import Facts, Failure
+from turnkeel.actors.rules.expressions import Facts, Failure, Screen, screen_for
+from turnkeel.actors.rules.patterns import covers
 from turnkeel.actors.rules.settings import Rule
 
 MAX_GRANTS = 200
 """With more, the oldest ends early."""
+_MAX_TOOLS = 256
 
 
 @frozen
@@ -29,11 +31,32 @@ class Match:
         return f"the rule {rule.name!r} {'allows' if rule.then == 'allow' else 'denies'} it"
 
 
+class Rulebook:
+    """The operator's rules, sorted by the calls that they can decide."""
+
+    def __init__(self, rules: tuple[Rule, ...]) -> None:
+        self._rules = rules
+        self._by_call: dict[tuple[str, bool], tuple[tuple[Rule, ...], Screen | None]] = {}
+
+    def __reduce__(self) -> tuple[type, tuple[tuple[Rule, ...]]]:
+        return Rulebook, (self._rules,)
+
+    def on(self, tool: str, irreversible: bool) -> tuple[tuple[Rule, ...], Screen | None]:
+        """The rules for such a call, with a screen for them if each has a condition."""
+        if (known := self._by_call.get((tool, irreversible))) is not None:
+            return known
+        if len(self._by_call) >= _MAX_TOOLS:
+            self._by_call.clear()
+        # A reversible call runs anyway, so it has no use for an allow.
+        rules = tuple(r for r in self._rules if covers(r.tools, tool) and (irreversible or r.then != "allow"))
+        conditions = tuple(rule.when for rule in rules if rule.when is not None)
+        screen = screen_for(conditions) if rules and len(conditions) == len(rules) else None
+        self._by_call[tool, irreversible] = rules, screen
+        return rules, screen
+
+
 def matches(rules: Sequence[Rule], facts: Facts) -> list[Match]:
     """Each of ``rules`` that is not plainly false of the call."""
-    conditions = tuple([rule.when for rule in rules if rule.when is not None])
-    if len(conditions) == len(rules) > 1 and facts.rule_out(conditions):
-        return []
     found = []
     for rule in rules:
         try:
@@ -58,5 +81,5 @@ class Grants:
         if len(self.deadlines) > MAX_GRANTS:
             del self.deadlines[next(iter(self.deadlines))]
 
-    def live(self, now: float) -> list[Rule]:
-        return [rule for rule, deadline in self.deadlines.items() if now < deadline]
+    def on(self, tool: str, now: float) -> list[Rule]:
+        return [rule for rule, deadline in self.deadlines.items() if now < deadline and covers(rule.tools, tool)]

@@ -29,7 +29,8 @@ def problems(settings: Settings) -> Problems:
     for name, table in settings.tools.items():
         for key, parser in _PARSERS.items():
             if getattr(table, key) and not _is_installed(parser):
-                yield ("tools", name, key), "this needs the commands extra; run: pip install 'turnkeel[commands]'"
+                fix = "in turnkeel's checkout, run: pip install '.[commands]'"
+                yield ("tools", name, key), f"this needs the commands extra; {fix}"
     for index, rule in enumerate(settings.rules):
         yield from _of_rule(rule, ("rules", index))
     for index, limit in enumerate(settings.limits):

@@ -18,8 +18,7 @@ import trio
 from attrs import Factory, define, evolve, frozen
 
 from turnkeel.actors.clarify.settings import ASSUMED_CONTEXT
-from turnkeel.actors.modes import Mode
-from turnkeel.actors.settings import Switch
+from turnkeel.actors.modes import Mode, Switch
 from turnkeel.bridges.keel import Keel
 from turnkeel.runtime.api.session import Session
 from turnkeel.runtime.api.tasks import Slot, TaskClass

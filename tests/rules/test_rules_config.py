@@ -58,7 +58,7 @@ def test_a_missing_extra_is_named_by_the_config_that_needs_it(tmp_path, monkeypa
     monkeypatch.setitem(sys.modules, module, None)
     expressions._environment.cache_clear()
     load_config(config_with(tmp_path, rule() + limit(calls=1)))
-    with pytest.raises(ConfigError, match=rf"turnkeel\[{extra}\]"):
+    with pytest.raises(ConfigError, match=f"needs the {extra} extra"):
         load_config(config_with(tmp_path, tail))
 
 

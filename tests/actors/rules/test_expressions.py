@@ -1,6 +1,6 @@
 import pytest
 
-from turnkeel.actors.rules.expressions import Facts, Failure, fault_in
+from turnkeel.actors.rules.expressions import Facts, Failure, Screen, fault_in
 from turnkeel.actors.rules.settings import seconds_in
 from turnkeel.actors.sources import SourceKind, Trace
 
@@ -92,7 +92,7 @@ def test_only_what_the_verdict_turns_on_is_traced(expression, result, expected):
 )
 def test_rules_are_ruled_out_together_only_if_each_is_false(expression, ruled_out):
     others = ("args.amount == 1", "args.amount + 1 == 1")
-    assert Facts({"args": {"amount": 5050}}, None).rule_out((expression, *others)) is ruled_out
+    assert Screen((expression, *others)).rules_out({"args": {"amount": 5050}}) is ruled_out
 
 
 def test_a_source_that_one_rule_did_not_need_is_there_for_the_next():
