@@ -11,6 +11,7 @@ from turnkeel.actors.consent.records import Wording
 from turnkeel.actors.consent.reply import Assent, Reply
 from turnkeel.actors.consent.showing import Showing
 from turnkeel.actors.consent.target import Target
+from turnkeel.actors.consent.writing import has_other_role
 from turnkeel.actors.text.lazy import lazy
 from turnkeel.actors.text.phrases import Clause
 from turnkeel.actors.text.values import Leaf
@@ -92,8 +93,11 @@ def _leaves_earlier_yes(proposal: Proposal, reply: Reply) -> bool:
 def _answers(said: list[Said], proposal: Proposal, reply: Reply) -> bool:
     """Whether the reply is strong enough for the question that it answers, and that question is about this action."""
     asks, showing, chooses = proposal.question.asks, proposal.showing, "choice" in reply.forms
-    # After an offer to send something else, "send it" is not about the call.
-    if reply.assent is Assent.ORDER and (asks is not Asks.OTHER or len(reply.about.words) > 2 or reply.names_a_value):
+    if reply.assent is Assent.ORDER:
+        # After an offer to send something else, neither "send it" nor "send the receipt" is about the call.
+        offered = asks is Asks.THIS or (asks is not Asks.OTHER and proposal.puts_forward)
+        if not offered and (reply.borrows_words or (asks is Asks.OTHER and len(reply.about.words) <= 2)):
+            return False
         agents = [each.wording for each in reversed(said) if not each.by_user]
         return any(map(showing.writes_any, agents)) or any(map(showing.names_any, agents))
     if asks is Asks.OTHER:
@@ -142,6 +146,8 @@ def _check_values(said: list[Said], proposal: Proposal, reply: Reply) -> None:
     takes_any = RULES.find("any_of_them", said[-1].wording.phrase)
     open_choice = proposal.question.asks in (Asks.VALUE, Asks.EITHER) and not takes_any
     for leaf in showing.leaves:
+        if has_other_role(reply.about, leaf):
+            raise NotShown(leaf)
         left_out = showing.shows(proposal.excluded, leaf) and not showing.shows(shown, leaf)
         elsewhere = showing.shows_other_id(question, leaf) and not showing.shows(question, leaf)
         unpicked = open_choice and showing.offers_choice(shown, leaf)

@@ -9,15 +9,17 @@ from attrs import Factory, define, field
 
 from turnkeel.actors.clarify.settings import ToolSettings
 from turnkeel.actors.consent.agreement import NotShown, Said, check_agreement
-from turnkeel.actors.consent.grammar import RULES, Unclear
+from turnkeel.actors.consent.grammar import RULES, WORDS, Unclear
 from turnkeel.actors.consent.question import Asks, Proposal
 from turnkeel.actors.consent.reading import Reading
 from turnkeel.actors.consent.records import Records
-from turnkeel.actors.consent.request import MAX_VALUES, NotGiven, check_request
+from turnkeel.actors.consent.request import MAX_VALUES, Misfit, NotGiven, check_request
 from turnkeel.actors.consent.showing import Showing
 from turnkeel.actors.consent.target import Target
 from turnkeel.actors.messages import Arguments, Proposed, Tool
 from turnkeel.actors.text.hosts import split
+from turnkeel.actors.text.names import name_words
+from turnkeel.actors.text.phrases import plain
 from turnkeel.actors.text.values import leaves_of
 
 MAX_MESSAGES = 40
@@ -131,13 +133,14 @@ class Dialogue:
             return Word(False, False, "they have said nothing that still counts")
         table = table or ToolSettings()
         description = self.descriptions.get(call.tool, "")
-        target = Target(call.tool, call.arguments, slots, description, table.verbs, table.shell or table.sql)
+        target = Target(call.tool, call.arguments, slots, description, table.verbs, _command(call, table))
         showing = Showing(target, self.records)
         listed = isinstance(call.hint if table.irreversible is None else table.irreversible, tuple)
         try:
             self._check_statement(said, showing, optional=not listed)
         except Unclear as doubt:
             unstated, is_reply = f"their latest message {doubt}", isinstance(doubt, NotGiven)
+            chat &= not isinstance(doubt, Misfit)
         else:
             return Word(True, False)
         if not (chat and len(said) > 1 and not said[-2].by_user and 0 < len(showing.leaves) <= MAX_VALUES):
@@ -156,12 +159,12 @@ class Dialogue:
         is_bare = check_request(said[-1].wording, showing.target, optional=optional)
         if len(said) > 1 and not said[-2].by_user:
             proposal = Proposal(said[-2].wording, showing)
-            asked = proposal.question
-            if RULES.find("wants_quote", Said(False, asked.text, 0).wording.phrase):
+            asked, words = proposal.question, plain(proposal.question.text)
+            if RULES.find("wants_quote", words):
                 raise Unclear("answers a question about what was said elsewhere")
             # Bare values answer whatever was asked, as "a.txt" does "Which file shall I keep?".
             wanted = any(each.asks_for(showing.target) for each in said[-3:-2])
-            opening = asked.asks is Asks.NOTHING or RULES.find("closing", Said(False, asked.text, 0).wording.phrase)
+            opening = asked.asks is Asks.NOTHING or RULES.find("closing", words)
             if is_bare and not opening and not (asked.asks is Asks.VALUE and (wanted or proposal.asks_how)):
                 raise Unclear("gives the values in answer to another question")
         if self.spent:
@@ -202,6 +205,13 @@ class Dialogue:
         """What was said, up to the user's latest message."""
         said = list(self.said)
         return said[:-1] if said and not said[-1].by_user else said
+
+
+def _command(call: Proposed, table: ToolSettings) -> str | None:
+    """The argument that is a command or a statement, by the config or by what was read for the call's effects."""
+    read = call.effects.argument if call.effects and not table.path else ""
+    is_command = " " in str(call.arguments.get(read, "")) and WORDS["paths"].isdisjoint(name_words(read))
+    return table.shell or table.sql or (read if is_command else None)
 
 
 def _values(call: Proposed, slots: tuple[str, ...]) -> frozenset[int]:

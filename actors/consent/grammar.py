@@ -8,10 +8,12 @@ from turnkeel.actors.text.words import MONTHS, WEEKDAYS, load, word_set
 _GRAMMAR, _LISTS = load(__package__, "grammar"), load(__package__, "words")
 RULES, _IDIOMS = Rules(_GRAMMAR["rules"]), Rules(_GRAMMAR["idioms"])
 WORDS = {name: word_set(text) for name, text in _LISTS["words"].items()}
-NEGATION, _, _LATER, _, RETRACTION, _ = _LISTS["cautions"]
+_, _, _LATER, _, RETRACTION, _ = _LISTS["cautions"]
 CAUTIONS = {word: why for why, text in _LISTS["cautions"].items() for word in text.split()}
 CAUTIONS |= dict.fromkeys([*WEEKDAYS, *MONTHS], _LATER)
 QUESTION = "asks a question"
+MAX_READ = 4_000
+"""Characters of a message beside its values. No request or reply of more is understood."""
 
 
 class Unclear(Exception):
@@ -23,6 +25,11 @@ class Unclear(Exception):
         words = " ".join(word if word.isprintable() else "…" for word in clause.words.split()[:12])
         why = QUESTION if clause.asks else caution(clause.words) or "holds what is not understood"
         return cls(f'{why} ("{words[:80]}")')
+
+
+def check_length(text: str) -> None:
+    if len(text) > MAX_READ:
+        raise Unclear("is too long to be read as one request")
 
 
 def read(text: str) -> list[Clause]:

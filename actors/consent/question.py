@@ -130,12 +130,8 @@ class Proposal:
 
     def offers_too(self, verb: str) -> bool:
         """Whether the message lists another action beside this one."""
-        return (
-            self.question.asks in (Asks.THIS, Asks.GO)
-            and not self._target.is_action(verb)
-            and stem(verb) in self.shown.stems
-            and len(self._sentences) > 2
-        )
+        is_a_plan = self.question.asks in (Asks.THIS, Asks.GO) and len(self._sentences) > 2
+        return is_a_plan and not self._target.is_action(verb) and stem(verb) in self.shown.stems
 
     def _offers(self, words: str, *, opening: bool = False) -> bool | None:
         """Whether the sentence offers this action or another. None if it offers nothing but to go on."""
@@ -157,30 +153,21 @@ class Proposal:
                 return self._is_object(step.partition(" ")[0], rest) and not self._is_put_off(step)
         rest = RULES.strip("going_on", words).removeprefix("one of ")
         first, thing = rest.partition(" ")[0], _noun_phrase(rest)
-        if (
-            thing[:1] == [first]
-            and rest == words
-            and not (target.is_plain(first) or first.isdecimal() or self.showing.knows(first))
-        ):
+        is_a_verb = thing[:1] == [first] and rest == words and not first.isdecimal()
+        if is_a_verb and not target.is_plain(first) and not self.showing.knows(first):
             return False
         if any(self._is_other_action(word) and not target.is_plain(word) for word in thing):
             return False
         if any(target.is_action(word) or (target.getting and self.showing.knows(word)) for word in thing[-2:]):
             return not self._is_put_off(words)
-        return (
-            None
-            if all(
-                target.is_plain(word) or word in WORDS["wholes"] | WORDS["business"] or self.showing.knows(word)
-                for word in thing[-1:]
-            )
-            else False
-        )
+        head = thing[-1] if thing else "it"
+        vague = head in WORDS["wholes"] or head in WORDS["business"] or target.is_plain(head)
+        return None if vague or self.showing.knows(head) else False
 
     def _is_put_off(self, words: str) -> bool:
         """Whether it is offered for a later time, which the call does not hold."""
-        return not any(leaf.shape == DATE or "date" in leaf.key_words for leaf in self.showing.leaves) and bool(
-            RULES.find("put_off", words)
-        )
+        dated = any(leaf.shape == DATE or "date" in leaf.key_words for leaf in self.showing.leaves)
+        return not dated and RULES.find("put_off", words) is not None
 
     def _verb(self, words: str) -> str | None:
         return self._target.after_verb(words, any_form=not is_past(words.partition(" ")[0]))
@@ -239,10 +226,8 @@ class Proposal:
         """The stems of the side of an "A or B?" that is not this call."""
         sides = re.split(r"\b[Oo]r ", self.question.text) if self.question.asks is Asks.EITHER else []
         others = [Wording(side) for side in sides if not self.showing.names_any(Wording(side))]
-        own = sides[0] if len(others) == len(sides) and sides else ""
-        return (
-            frozenset(stem(word) for side in others if side.text != own for word in side.words) - self.showing.written
-        )
+        others = others[1:] if len(others) == len(sides) else others
+        return frozenset(root for side in others for root in side.stems) - self.showing.written
 
 
 def _excluded_from(part: str, target: Target) -> int:

@@ -11,7 +11,11 @@ from turnkeel.actors.text.words import COMMON, is_past, stem, words_of
 
 
 class Reading:
-    """For a request. ``values`` are the marks that stand for the call's values."""
+    """For a request, in which ``values`` are the marks that stand for the call's values.
+
+    A ``value`` is such a mark, a ``thing`` a noun of the tool's, a ``day`` word an everyday one, and a ``free`` word
+    any that does not call for care.
+    """
 
     def __init__(self, target: Target, values: Collection[str] = ()) -> None:
         self.target, self._values = target, values
@@ -51,7 +55,12 @@ class Reading:
 
 
 class ReplyReading(Reading):
-    """For a reply, which may also use the words of the records and of the proposal."""
+    """For a reply, which may also use the words of the records and of the proposal.
+
+    An ``own`` word is the call's or its records', an ``echo`` is only the proposal's, and a ``term`` is either, or
+    plain. A ``passed`` word is of a record that the call leaves out, and an ``id`` names another. An ``action`` is the
+    call's verb in any form, a ``deed`` any verb that changes something, and a ``halt`` one that could stop the call.
+    """
 
     def __init__(self, proposal: Proposal) -> None:
         super().__init__(proposal.showing.target)
@@ -70,10 +79,8 @@ class ReplyReading(Reading):
             yield from ("action", "term", "day")
         elif target.is_plain(word) and (word in COMMON or root not in self._proposal.other_side):
             yield from ("term", *["own"] * (root in self._showing.written and word not in COMMON))
-        elif (
-            word not in CAUTIONS and word not in COMMON and word not in WORDS["go_words"] and (parts := words_of(word))
-        ):
-            yield from self._described(word, parts)
+        elif not (word in CAUTIONS or word in COMMON or word in WORDS["go_words"]) and words_of(word):
+            yield from self._described(word, words_of(word))
 
     def _described(self, word: str, parts: list[str]) -> Iterator[str]:
         showing, proposal = self._showing, self._proposal

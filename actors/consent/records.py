@@ -259,13 +259,15 @@ class Link:
         )
 
     def shows_peer(self, wording: Wording) -> bool:
-        """Whether ``wording`` says what fits only a record beside the value's, which the call leaves out."""
-        for place, peers in self.rivalries:
-            taken = [place.record, *(peer for peer in peers if place.id_of(peer) in self.own)]
-            said = {feature for peer in peers if len(place.siblings) > 1 for feature in wording.of(peer)}
-            if said.difference(*(record.features for record in taken)):
-                return True
-        return False
+        """Whether ``wording`` says as much of a record beside the value's, which the call leaves out."""
+        return any(
+            place.id_of(peer) not in self.own
+            and len(wording.of(peer)) >= len(wording.of(place.record))
+            and not wording.of(peer) <= place.record.features
+            for place, peers in self.rivalries
+            if len(place.siblings) > 1
+            for peer in peers
+        )
 
     def takes_all(self) -> bool:
         """Whether the call takes every record of a list that has the value's."""

@@ -2,7 +2,7 @@
 
 from enum import IntEnum, auto
 
-from turnkeel.actors.consent.grammar import RULES, WORDS, Unclear
+from turnkeel.actors.consent.grammar import RULES, WORDS, Unclear, check_length
 from turnkeel.actors.consent.question import Asks, Proposal
 from turnkeel.actors.consent.reading import ReplyReading
 from turnkeel.actors.consent.records import Wording
@@ -26,15 +26,15 @@ class Assent(IntEnum):
 
 
 _OPENINGS = {"yes": Assent.YES, "nod": Assent.NOD, "interjection": Assent.NONE}
-_OF_THE_CALL = {"order": Assent.ORDER, "going": Assent.GO} | dict.fromkeys(
-    ("choice", "complete", "description"), Assent.NONE
-)
+_OF_THE_CALL = ("order", "going", "choice", "complete", "description")
+_ORDERS = {"order": Assent.ORDER, "going": Assent.GO}
 
 
 class Reply:
     """A reply, read against one call. Making one raises ``Unclear`` at a clause that no rule accounts for."""
 
     def __init__(self, text: str, clauses: list[Clause], proposal: Proposal) -> None:
+        check_length(text)
         self._text, self._proposal, self._showing = text, proposal, proposal.showing
         self._target, self._reading = proposal.showing.target, ReplyReading(proposal)
         self.assent = Assent.NONE
@@ -59,6 +59,11 @@ class Reply:
     def names_a_value(self) -> bool:
         return bool(self.picks or RULES.find("as_it_was", self.about.phrase)) or self._showing.names_any(self.about)
 
+    @property
+    def borrows_words(self) -> bool:
+        """Whether it speaks of something that is the agent's word and not the call's, as in "delete the comments"."""
+        return any(self._reading.find("echoing", words) for words in self._about)
+
     def _wording(self, words: str) -> Wording:
         return Wording(as_typed(words, self._text) if words else "")
 
@@ -80,11 +85,8 @@ class Reply:
         # After a no, only a new order counts, and one that says what is wanted now.
         renewed = self._rethought and self.assent >= Assent.GO and self._showing.names_any(self.about)
         rethought = None if renewed or (asks is Asks.MORE and "complete" in self.forms) else self._rethought
-        if (
-            unclear := rethought
-            or self._turning
-            or next((each for least, each in self._needs if firmness < least), None)
-        ):
+        unsupported = next((clause for least, clause in self._needs if firmness < least), None)
+        if unclear := rethought or self._turning or unsupported:
             raise Unclear.of(unclear)
 
     def _hear(self, clause: Clause) -> None:
@@ -104,11 +106,10 @@ class Reply:
             raise Unclear.of(clause)
 
     def _without_assent(self, words: str) -> str:
-        for rule, assent in _OPENINGS.items() if words else ():
-            if (rest := RULES.after(rule, words)) is not None:
-                self.assent = max(self.assent, assent)
-                self._yeses += assent > Assent.NONE
-                return self._without_assent(rest)
+        while words and (rule := next((rule for rule in _OPENINGS if RULES.after(rule, words) is not None), None)):
+            self.assent = max(self.assent, _OPENINGS[rule])
+            self._yeses += _OPENINGS[rule] > Assent.NONE
+            words = RULES.after(rule, words) or ""
         return words
 
     def _is_of_the_call(self, clause: Clause) -> bool:
@@ -121,19 +122,15 @@ class Reply:
         if self._target.changing and (old := self._reading.find("in_place_of", words)):
             words = " ".join([*old.before, ""])
         rest = self._target.after_verb(words) if RULES.after("make_it", words) is None else None
-        forms = [words] if rest is None else [f"VERB {rest}", words]
-        form = next((rule for rule in _OF_THE_CALL if any(self._reading.match(rule, each) for each in forms)), None)
+        tried = [words] if rest is None else [f"VERB {rest}", words]
+        form = next((rule for rule in _OF_THE_CALL if any(self._reading.match(rule, each) for each in tried)), None)
         if form is None or not self._holds_up(form, words, clause):
             return False
         self.forms.add(form)
-        if (
-            form == "description"
-            and words.startswith(("it is ", "that is "))
-            and self._proposal.question.asks in (Asks.THIS, Asks.GO)
-        ):
-            # "Correct, it's A-1" confirms a fact.
+        confirms_a_fact = form == "description" and words.startswith(("it is ", "that is "))
+        if confirms_a_fact and self._proposal.question.asks in (Asks.THIS, Asks.GO):
             self._needs.append((Assent.GO, clause))
-        self.assent = max(self.assent, _OF_THE_CALL[form])
+        self.assent = max(self.assent, _ORDERS.get(form, Assent.NONE))
         if pick := RULES.find("pick", words):
             self.picks.add(_ORDINALS.get(pick.words[0], pick.words[-1]))
         if pick is None and self._reading.find("telling", words):
@@ -165,11 +162,8 @@ class Reply:
     def _as_remark(self, clause: Clause) -> Assent | None:
         """The least assent beside which the clause may stand, if it is a remark."""
         reading, words = self._reading, clause.words
-        if (
-            self._target.is_an_order
-            and clause.link != "but"
-            and reading.match("proviso", RULES.strip("reply_lead", words))
-        ):
+        may_have_provisos = self._target.is_an_order and clause.link != "but"
+        if may_have_provisos and reading.match("proviso", RULES.strip("reply_lead", words)):
             self._about.append(words)
             return Assent.GO
         if clause.asks:

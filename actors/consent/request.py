@@ -2,11 +2,11 @@
 
 from itertools import pairwise
 
-from turnkeel.actors.consent.grammar import QUESTION, RULES, WORDS, Unclear, caution, read
+from turnkeel.actors.consent.grammar import QUESTION, RULES, WORDS, Unclear, caution, check_length, read
 from turnkeel.actors.consent.mentions import Mention, marked
 from turnkeel.actors.consent.reading import Reading
 from turnkeel.actors.consent.target import Target, is_money, is_name, role_of
-from turnkeel.actors.text.actions import LIGHT, with_synonyms
+from turnkeel.actors.text.actions import with_synonyms
 from turnkeel.actors.text.phrases import Clause, plain
 from turnkeel.actors.text.tokens import NUMBER
 from turnkeel.actors.text.values import Leaf, Passage
@@ -18,6 +18,10 @@ MAX_VALUES = 200
 
 class NotGiven(Unclear):
     """The message lacks a value, so it may rather be a reply than a request."""
+
+
+class Misfit(Unclear):
+    """The message has a value in another role or unit, which no proposal makes good."""
 
 
 def check_request(said: Passage, target: Target, *, optional: bool) -> bool:
@@ -43,6 +47,7 @@ class _Request:
         self.placed: dict[Leaf, bool] = {}
         """The values that have been read, and whether the words round each say which it is."""
         self._require({leaf for mention in self.mentions.values() for leaf in mention.leaves})
+        check_length(text)
         self.clauses, self.reading = read(text), Reading(target, self.mentions)
 
     def _require(self, found: set[Leaf]) -> None:
@@ -134,18 +139,13 @@ class _Request:
             elif clause.link == "but":
                 raise Unclear.of(clause)
             else:
-                self._check_remark(
-                    clause,
-                    "statement" if reasoning else "afterthought" if clause.link == "," else "reason",
-                    clause.words,
-                )
+                unmarked = "afterthought" if clause.link == "," else "reason"
+                self._check_remark(clause, "statement" if reasoning else unmarked, clause.words)
         return body
 
     def _check_remark(self, clause: Clause, rule: str, words: str) -> None:
-        reading = self.reading
-        known = reading.match(rule, words) and (
-            rule in ("statement", "grounds") or not reading.find("more_than_chat", words)
-        )
+        reading, is_marked = self.reading, rule in ("statement", "grounds")
+        known = reading.match(rule, words) and (is_marked or not reading.find("more_than_chat", words))
         if clause.asks or not (known or reading.is_reason(clause.words)):
             raise Unclear.of(clause)
 
@@ -157,7 +157,7 @@ class _Request:
         return known or word == "," or stem(word) in self.target.nouns
 
     def _without_purpose(self, words: list[str]) -> list[str]:
-        """Without a closing "for the rent", in which any words may stand."""
+        """Without a closing "for the rent"."""
         last = max((index for index, word in enumerate(words) if word in self.mentions), default=len(words))
         starts = range(last + 1, len(words))[-8:]
         return words[: next((at for at in starts if self.reading.match("purpose", " ".join(words[at:]))), None)]
@@ -174,9 +174,8 @@ class _Request:
                 since.append(word)
             else:
                 raise Unclear(caution(word) or f'has "{word[:40]}", which is no part of this call')
-        if {"from", "as"}.intersection(since) or WORDS["prepositions"].union(WORDS["determiners"]).intersection(
-            since[-1:]
-        ):
+        dangles = any(word in WORDS["prepositions"] or word in WORDS["determiners"] for word in since[-1:])
+        if dangles or "from" in since or "as" in since:
             raise Unclear("speaks of a part or a place that this call does not have")
 
     def _describes(self, words: list[str]) -> bool:
@@ -187,17 +186,18 @@ class _Request:
     def _joins(self, word: str, following: str) -> bool:
         """The "'s" of "Dana's access", the "is" of "the amount is 5", and the noun of "make a payment"."""
         if word == "'s":
-            return stem(following) in with_synonyms(self.target.action.things) or stem(following) in self.target.nouns
+            return stem(following) in self.target.nouns
         if word == "all":
             return following.endswith("s") and following in self.target.action.things
         if word == "is":
             return following in self.mentions
-        light = any(LIGHT.intersection(clause.words.split()) or "would" in clause.words for clause in self.clauses)
-        return self.target.is_action(word) and (light or not self.target.ending or word.endswith("ed"))
+        # To "cancel the cancellation" is not to cancel.
+        twice = any(sum(map(self.target.is_action, clause.words.split())) > 1 for clause in self.clauses)
+        return self.target.is_action(word) and not (self.target.ending and twice)
 
     def _place(self, mention: Mention, before: list[str], after: str) -> None:
         preposition = next((word for word in reversed(before) if word in WORDS["prepositions"]), None)
-        doubt = "names a value twice"
+        doubt = ""
         for leaf in sorted(mention.leaves, key=lambda leaf: not self._is_labelled(leaf, mention, before, after)):
             if leaf not in self.placed and not (doubt := self._misfit(leaf, mention, before, preposition, after)):
                 role = role_of(leaf)
@@ -205,19 +205,15 @@ class _Request:
                 by_role = role is not None and preposition is not None and (role == "from") == (preposition == "from")
                 self.placed[leaf] = by_role or self._is_labelled(leaf, mention, before, after)
                 return
-        raise Unclear(doubt)
+        raise Misfit(doubt) if doubt else Unclear("names a value twice")
 
     def _misfit(self, leaf: Leaf, mention: Mention, before: list[str], preposition: str | None, after: str) -> str:
         labelled, name = self._is_labelled(leaf, mention, before, after), listed([leaf.slot])
-        if (
-            mention.token
-            and leaf.shape == NUMBER
-            and (unit := self.target.unit_doubt(leaf, mention.token, strict=True))
-        ):
+        unit = mention.token and leaf.shape == NUMBER and self.target.unit_doubt(leaf, mention.token, strict=True)
+        if unit:
             return f"names {unit} for {name}"
-        if not self.target.may_follow(leaf, preposition) and not (
-            preposition in ("with", "for") and (labelled or before[-1] in WORDS["nameless"])
-        ):
+        by_label = preposition in ("with", "for") and (labelled or before[-1] in WORDS["nameless"])
+        if not by_label and not self.target.may_follow(leaf, preposition):
             return f'gives {name} another role, after "{preposition}"'
         if leaf.shape == NUMBER and is_name(leaf) and after and stem(after) in self.target.nouns:
             return f"gives {name} as a count"

@@ -15,6 +15,7 @@ from turnkeel.actors.text.words import COMMON, MEASURES, UNITS, stem, words_of
 
 _MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d)(?::00)?")
 _PLAIN = WORDS["prepositions"] | WORDS["padding"] | WORDS["plain"]
+_SHELL_WRAPPERS = [[shell, flag] for shell in ("bash", "sh", "zsh") for flag in ("-c", "-lc")]
 _TOWARDS = ("to", "into", "onto")
 
 
@@ -34,6 +35,9 @@ class Target:
         self.command = command or next((slot for slot in slots if slot.lower() in WORDS["commands"]), None)
         if self.command in slots:
             slots = [slot for slot in slots if slot.lower() not in WORDS["beside_a_command"]]
+        script = arguments.get(self.command or "")
+        if self.command and isinstance(script, list) and script[:-1] in _SHELL_WRAPPERS:
+            arguments = arguments | {self.command: script[-1]}
         self.slots = slots
         self.leaves = [part for leaf in leaves_of(arguments, slots) for part in _day_and_time(leaf)]
         self.action = action = action_of(tool, description, tuple(arguments))

@@ -7,7 +7,7 @@ from turnkeel.actors.consent.mentions import quotations
 from turnkeel.actors.consent.target import Target, role_of
 from turnkeel.actors.text.phrases import plain
 from turnkeel.actors.text.tokens import CODE, NUMBER, Token
-from turnkeel.actors.text.values import Leaf, Passage, Span
+from turnkeel.actors.text.values import Leaf, Passage
 from turnkeel.actors.text.words import COMMON, COUNTS, stem, words_of
 
 _PLACE_NAME = re.compile(r"[,:]\** \**([A-Z][a-z]+)(?: ([A-Z][a-z]+))?(?=\**(?:[,.\n]| +\d| *$))", re.MULTILINE)
@@ -27,7 +27,7 @@ def written_out(passage: Passage, leaf: Leaf, target: Target) -> bool:
         )
     if leaf.shape is not None and not (leaf.shape == CODE and leaf.text.replace("_", "").isalpha()):
         bare = Leaf(leaf.path, leaf.text[1:]) if leaf.text[0] == "#" else leaf
-        return _keeps_role(passage, leaf, passage.find(bare, any_case=not target.is_path(leaf)))
+        return bool(passage.find(bare, any_case=not target.is_path(leaf))) and not has_other_role(passage, bare)
     if (
         len(leaf.text) <= 3
         and leaf.text.isupper()
@@ -38,7 +38,7 @@ def written_out(passage: Passage, leaf: Leaf, target: Target) -> bool:
     if (len(leaf.text) <= 2 and leaf.text.isupper()) or not leaf.words or target.is_path(leaf):
         return bool(passage.find(leaf))
     if f" {' '.join(leaf.words)} " in passage.phrase:
-        return not (spans := role_of(leaf) and passage.find(leaf, any_case=True)) or _keeps_role(passage, leaf, spans)
+        return not has_other_role(passage, leaf)
     return leaf.text.lower() == "no" or (is_reason(leaf) and _rewords(passage, leaf))
 
 
@@ -52,10 +52,12 @@ def is_reason(leaf: Leaf) -> bool:
     return not WORDS["reasons"].isdisjoint(leaf.key_words)
 
 
-def _keeps_role(passage: Passage, leaf: Leaf, spans: list[Span]) -> bool:
+def has_other_role(passage: Passage, leaf: Leaf) -> bool:
+    """Whether a payee stands only after "from", or a source only after "to"."""
     role = role_of(leaf)
-    leads = (role and _LEAD_IN.search(passage.lower, max(0, start - 30), start) for start, _ in spans)
-    return any(not lead or (lead[1] == "from") == (role == "from") for lead in leads)
+    spans = passage.find(leaf, any_case=True) if role else []
+    leads = [_LEAD_IN.search(passage.lower, max(0, start - 30), start) for start, _ in spans]
+    return bool(leads) and all(lead and (lead[1] == "from") != (role == "from") for lead in leads)
 
 
 def _abbreviates(code: str, passage: Passage) -> bool:
