@@ -2,7 +2,8 @@
 
 from collections.abc import Collection
 
-from turnkeel.actors.text.phrases import Clause, Rules, clauses
+from turnkeel.actors.text.phrases import Clause, clauses
+from turnkeel.actors.text.rules import Rules
 from turnkeel.actors.text.words import MONTHS, WEEKDAYS, load, word_set
 
 _GRAMMAR, _LISTS = load(__package__, "grammar"), load(__package__, "words")

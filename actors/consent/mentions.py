@@ -75,7 +75,8 @@ def marked(passage: Passage, target: Target, leaves: list[Leaf]) -> tuple[str, d
             places.setdefault(span, []).append(leaf)
     tokens = {token.start: token for token in passage.shaped(NUMBER)} if places else {}
     text = _MARKS.sub("\ufffd", passage.text)
-    parts, mentions, done = [], {}, 0
+    mentions: dict[str, Mention] = {}
+    parts, done = [], 0
     for span in sorted(places, key=lambda span: (span[0], -span[1]))[:1000]:
         start, end = quotes.get(span, span)
         if start >= done:

@@ -189,10 +189,11 @@ class Proposal:
             words = plain(_ASIDES.sub("", sentence[-600:]))
             if not RULES.find("closing", words) and (offered := self._offers(words)) is not None:
                 return offered
-        words = self.shown.phrase.split()
-        if words and words[0].endswith("ing") and self._target.is_action(words[0]):
+        first = self.shown.phrase.strip().partition(" ")[0]
+        if first.endswith("ing") and self._target.is_action(first):
             return True
-        return (any(map(self._target.is_action, words)) and bool(RULES.find("summing_up", self.shown.phrase))) or None
+        acts = any(map(self._target.is_action, self.shown.words))
+        return True if acts and RULES.find("summing_up", self.shown.phrase) else None
 
     @lazy
     def _split(self) -> tuple[Wording, Wording]:

@@ -240,7 +240,7 @@ class _Request:
         unsorted = [leaf for leaf in self.wanted if not self.placed.get(leaf, True)]
         for leaf in unsorted:
             for other in self._rivals_of(leaf):
-                confusable = leaf.shape is not None or (role_of(leaf) and role_of(other))
+                confusable = leaf.shape is not None or bool(role_of(leaf) and role_of(other))
                 if leaf in self.direct and other not in self.direct and not (role_of(leaf) or role_of(other)):
                     confusable = confusable or not self._may_be_object(leaf, other)
                 if confusable and other in unsorted and other.text != leaf.text:

@@ -60,7 +60,7 @@ class _State:
         self._steps: dict[str | tuple[str, ...], _State | None] = {}
 
     def step(self, word: str, classes: Classes | None) -> "_State | None":
-        literal = word if word in self.tests and word not in "$^" else ""
+        literal = word if word in self.tests and word not in "$^" and word[0] != "{" else ""
         has = classes(word) if classes and self.classes else None
         key = (literal, *[name for name in self.classes if name in has]) if has else literal
         if key not in self._steps:
