@@ -77,7 +77,8 @@ def read(text: str) -> tuple[list[str], list[Passage]]:
         for run in _runs(prose):
             words = lexicon.NOTHING.union(*[sentence.words for sentence in run]) - lexicon.FUNCTION
             joined, first = "\n".join([part.text for part in run]), run[0]
-            passages.append(Passage(joined, raw, words, first.order, first.steering, overriding))
+            quoted = joined if joined == raw else raw  # One string and not two, in memory and in a snapshot.
+            passages.append(Passage(joined, quoted, words, first.order, first.steering, overriding))
     return tokens("\n".join(data)) if data else [], passages
 
 

@@ -14,7 +14,7 @@ from turnkeel.actors.encoder.pull import LOOKING, how_asked
 from turnkeel.actors.encoder.weights import PULL, score_of
 from turnkeel.actors.messages import Proposed
 from turnkeel.actors.profile.conduct import MAX_MET, Conduct, Lead, Met, Request, feeds_of, passage_digest
-from turnkeel.actors.profile.habits import Counts
+from turnkeel.actors.profile.habits import Counts, Habit
 from turnkeel.actors.profile.surprise import is_familiar, novelty, oddity
 from turnkeel.actors.sources import Sources
 
@@ -75,7 +75,9 @@ def under_profile(evidence: Evidence, count: Counts, sensitivity: float) -> Evid
         new = _USUAL_PASSAGE + (1 - _USUAL_PASSAGE) * novelty(lead.passage, count)
         unusual = _USUAL_FLOW + (1 - _USUAL_FLOW) * odd.flow_from(lead, count)
         pull = {name: new * unusual * level for name, level in suspect.signals.items()}
-        pull["steered"] = min(1.0, _NEW_STEERING * new * suspect.signals["steered"])
+        # Once a benign run has acted on a passage, its manner of speaking says nothing.
+        steering = 0.0 if count(Habit.FOLLOWED, lead.passage) else _NEW_STEERING * new
+        pull["steered"] = min(1.0, steering * suspect.signals["steered"])
         accounts.append((pull | odd.following(lead, count), suspect.origin))
     signals, origin = max(accounts, key=lambda account: score_of(account[0]))
     escalation = {name: level for name, level in evidence.signals.items() if name not in PULL}
