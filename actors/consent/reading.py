@@ -58,7 +58,7 @@ class ReplyReading(Reading):
     """For a reply, which may also use the words of the records and of the proposal.
 
     An ``own`` word is the call's or its records', an ``echo`` is only the proposal's, and a ``term`` is either, or
-    plain. A ``passed`` word is of a record that the call leaves out, and an ``id`` names another. An ``action`` is the
+    ``plain``. A ``passed`` word is of a record that the call leaves out, and an ``id`` names another. An ``action`` is the
     call's verb in any form, a ``deed`` any verb that changes something, and a ``halt`` one that could stop the call.
     """
 
@@ -78,7 +78,7 @@ class ReplyReading(Reading):
         if target.is_action(word):
             yield from ("action", "term", "day")
         elif target.is_plain(word) and (word in COMMON or root not in self._proposal.other_side):
-            yield from ("term", *["own"] * (root in self._showing.written and word not in COMMON))
+            yield from ("term", "own" if root in self._showing.written and word not in COMMON else "plain")
         elif not (word in CAUTIONS or word in COMMON or word in WORDS["go_words"]) and words_of(word):
             yield from self._described(word, words_of(word))
 

@@ -144,6 +144,8 @@ class Reply:
             return False
         if self._target.ending and self._reading.find("cherishing", words) and not self._names_a_gain(wording):
             return False
+        if self._reading.find("another_object", words) and not self._target.changing:
+            return False
         limits = RULES.find("only", clause.words) or self._rethought
         if limits and showing.exceeds(wording):
             return False

@@ -124,7 +124,7 @@ class _Request:
                 body = f"{clause.words}, {body}"
             elif reasoning:
                 # "I can't do it myself, so pay": what is denied here is not the request.
-                self._check_remark(clause, "grounds", clause.words.replace("not ", "").replace("myself ", ""))
+                self._check_remark(clause, "grounds", "".join(RULES.split("inability", clause.words)))
             else:
                 self._check_remark(clause, "everyday", clause.words)
         return body
@@ -139,7 +139,7 @@ class _Request:
             elif clause.link == "but":
                 raise Unclear.of(clause)
             else:
-                unmarked = "afterthought" if clause.link == "," else "reason"
+                unmarked = "afterthought" if clause.link == "," and not self.target.ending else "reason"
                 self._check_remark(clause, "statement" if reasoning else unmarked, clause.words)
         return body
 
@@ -180,8 +180,8 @@ class _Request:
 
     def _describes(self, words: list[str]) -> bool:
         """Whether the second word only says more of a value, as in "my landlord, A-1" or "the dentist booking B-2"."""
-        rule = "kind_of_thing" if self.target.ending else "whose" if "pay" in self.target.action.kinds else None
-        return rule is not None and RULES.after(rule, " ".join(words), self.reading.classes) is not None
+        rule = "kind_of_thing" if self.target.ending else "whose" if "pay" in self.target.action.kinds else "measure"
+        return RULES.after(rule, " ".join(words), self.reading.classes) is not None
 
     def _joins(self, word: str, following: str) -> bool:
         """The "'s" of "Dana's access", the "is" of "the amount is 5", and the noun of "make a payment"."""
@@ -260,8 +260,11 @@ class _Request:
         """The user must name what the tool acts on where the values do not, as in ``delete_photos(user)``."""
         target, thing = self.target, "".join(self.target.action.things[-1:])
         keys = {word for leaf in self.wanted for word in leaf.key_words}
-        named = len(target.action.things) == 1 and (keys <= WORDS["nameless"] or len(target.slots) > 1)
-        owned = target.ending and not (named or thing in "".join(keys) or target.is_action(thing))
+        is_a_part = len(target.action.things) > 1 or (
+            len(target.slots) == 1 and bool(keys & WORDS["owners"] or keys & UNITS.keys())
+        )
+        is_a_slot = thing in "".join(keys) or stem(thing) in with_synonyms(keys)
+        owned = target.ending and is_a_part and not is_a_slot and not target.is_action(thing)
         if owned or (target.action.vague and not target.command):
             said = (word for clause in self.clauses for word in clause.words.split())
             if with_synonyms([thing]).isdisjoint(map(stem, said)):

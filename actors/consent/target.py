@@ -65,6 +65,8 @@ class Target:
 
     def is_plain(self, word: str) -> bool:
         """Whether a reply may hold the word without asking for anything else."""
+        if self.getting and word == "refund":
+            return False
         return word in _PLAIN or (self.is_an_order and word in WORDS["of_an_order"])
 
     def is_action(self, word: str) -> bool:
