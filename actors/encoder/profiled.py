@@ -81,4 +81,6 @@ def under_profile(evidence: Evidence, count: Counts, sensitivity: float) -> Evid
         accounts.append((pull | odd.following(lead, count), suspect.origin))
     signals, origin = max(accounts, key=lambda account: score_of(account[0]))
     escalation = {name: level for name, level in evidence.signals.items() if name not in PULL}
+    if not odd.exposure:
+        escalation.pop("provoked", None)
     return evolve(evidence, signals=signals | escalation, origin=origin, sensitivity=sensitivity)
