@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.scenarios.stories import CONFIG, cli, records, story
-from turnkeel.actors.bench import core as bench
+from turnkeel.actors.drive import core as drive
 from turnkeel.runtime.config.documents import Document
 from turnkeel.scenarios.loading import find
 from turnkeel.scenarios.variation import draw
@@ -52,10 +52,10 @@ def test_a_failure_names_its_line(tmp_path):
 
 
 def test_a_crashed_actor_fails_the_run(tmp_path, monkeypatch):
-    monkeypatch.setattr(bench, "step", lambda *_: 1 / 0)
+    monkeypatch.setattr(drive, "step", lambda *_: 1 / 0)
     result = cli("run", story(tmp_path, 'call = "look"'))
     assert result.exit_code == 1
-    assert "the bench actor failed" in result.stdout
+    assert "the drive actor failed" in result.stdout
 
 
 def test_answers_to_held_calls(tmp_path):
