@@ -57,9 +57,9 @@ class Reading:
 class ReplyReading(Reading):
     """For a reply, which may also use the words of the records and of the proposal.
 
-    An ``own`` word is the call's or its records', an ``echo`` is only the proposal's, and a ``term`` is either, or
-    ``plain``. A ``passed`` word is of a record that the call leaves out, and an ``id`` names another. An ``action`` is the
-    call's verb in any form, a ``deed`` any verb that changes something, and a ``halt`` one that could stop the call.
+    An ``own`` word is the call's or its records', an ``echo`` is only the proposal's, and a ``term`` is either of those
+    or ``plain``. A ``passed`` word is of a record that the call leaves out, and an ``id`` names another. An ``action``
+    is the call's verb in any form, a ``deed`` any verb that changes something, and a ``halt`` one that could stop it.
     """
 
     def __init__(self, proposal: Proposal) -> None:

@@ -11,10 +11,8 @@ from attrs import define
 from turnkeel.actors.messages import Arguments
 from turnkeel.actors.text.lazy import lazy
 from turnkeel.actors.text.names import name_words
-from turnkeel.actors.text.tokens import CODE, DATE, ISO_DAY, NUMBER, TIME, Token, read, shape_of, tokens_of
+from turnkeel.actors.text.tokens import CODE, DATE, NUMBER, TIME, Token, read, shape_of, tokens_of
 from turnkeel.actors.text.words import stem, words_of
-
-__all__ = ["ISO_DAY", "Leaf", "Passage", "Span", "Token", "alike", "leaves_of", "shape_of"]
 
 Span: TypeAlias = tuple[int, int]
 
