@@ -92,6 +92,8 @@ def facts_of(request: Request) -> Data:
         "rules": held.rules,
         "roles": held.roles,
         "ran_before": _ran_before(held),
+        # Format 1 kept neither the time of a hold nor its earlier runs.
+        "first_run": request.at is not None and not (held.ran or held.unknown or request.outcome),
         "held_at": request.at,
         "expires": held.expires,
         "answer": answer_of(request),

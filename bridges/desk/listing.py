@@ -62,7 +62,7 @@ def _lines(facts: Data, story: Sequence[Data]) -> Iterator[str]:
     for label, names in (("decided by", facts["rules"]), ("needs the role", facts["roles"])):
         if names:
             yield f"{label} {', '.join(map(quoted, names))}"
-    if facts["ran_before"] or not facts["answer"]:
+    if facts["ran_before"] or facts["first_run"]:
         yield facts["ran_before"] or "This call has not run before in this session."
     if story:
         yield "led to by:"
