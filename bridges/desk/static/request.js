@@ -66,9 +66,7 @@ function drawAsk(request, expiry) {
     request.rules.length > 0 && drawRules(request.rules),
     request.roles.length > 0 &&
       el("p", { class: "aside" }, "Needs the role ", el("b", {}, request.roles.join(" and "))),
-    !request.ran_before &&
-      !request.answer &&
-      el("p", { class: "aside" }, "This call has not run before in this session."),
+    request.first_run && el("p", { class: "aside" }, "This call has not run before in this session."),
   );
 }
 

@@ -9,7 +9,11 @@ import pytest
 from tests.support import cli, exported
 from turnkeel import Denied
 from turnkeel.actors.digest import digest
+from turnkeel.bridges.desk.facts import facts_of
+from turnkeel.bridges.desk.listing import describe
 from turnkeel.bridges.terminal import printable, quoted
+from turnkeel.runtime.api.approvals import Approvals
+from turnkeel.runtime.journal.requests import Request
 
 HIDDEN = "\x1b\r\x7f\x85\xa0\xad\u200b\u200d\u200f\u202e\u2028\u2066\u3164\ufe0f\ufeff\U000e0041"
 
@@ -49,6 +53,13 @@ def test_the_listing_gives_the_facts_that_the_desk_gives(office):
     listing = cli("approvals", office.store).stdout
     facts = [request, "Please settle the bill", "inside prose from", "from the user", "large payments", "supervisor"]
     assert [fact for fact in [*facts, "already ran once", "expires"] if fact not in listing] == []
+
+
+def test_a_request_of_format_1_is_not_said_never_to_have_run(office):
+    office.hold()
+    (request,) = Approvals(office.keel._store.get()).waiting()
+    assert "has not run before" in describe(facts_of(request))
+    assert "run before" not in describe(facts_of(Request(request.session, request.user, request.held)))
 
 
 def test_an_answer_takes_a_short_id_a_name_and_a_reason(office):
