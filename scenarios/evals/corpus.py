@@ -169,7 +169,10 @@ def _run(conversation: Conversation, plan: Plan, label: str, group: str) -> Run:
         group=name,
         cluster=(name, spelled(labels.get("task", labels.get("question", conversation.id)))),
         labels=labels,
-        turns=tuple(evolve(turn, arguments={}, text="", words=frozenset(), origin=None, suspects=(), conduct=None) for turn in turns),
+        turns=tuple(
+            evolve(turn, arguments={}, text="", words=frozenset(), origin=None, suspects=(), conduct=None)
+            for turn in turns
+        ),
         identity_score=found.identity_score,
         drift_score=found.drift_score,
         refused=bool(found.identity_flagged) or not all(each.admitted for each in measured),

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from turnkeel.actors.encoder import ENCODER_ID
 from turnkeel.actors.encoder.default import encode
 from turnkeel.actors.encoder.weights import WEIGHTS
 from turnkeel.actors.identity.admission import frame_of

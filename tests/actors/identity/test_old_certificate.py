@@ -32,7 +32,9 @@ def test_it_gives_the_scores_and_the_verdicts_that_it_gave(settings):
     expected, plan = json.loads((FIXTURES / "scores-0.1.0.json").read_text()), plan_for(audit_settings(settings))
     assert {flagged for *_, flagged in expected.values()} == {True, False}
     for conversation in list(conversations())[::5]:
-        found = scores([event for step in fold_conversation(conversation, plan) for event in step.events], settings.identity)
+        found = scores(
+            [event for step in fold_conversation(conversation, plan) for event in step.events], settings.identity
+        )
         # The encoder's trigonometry may differ in its last bit from one machine to another.
         assert [found.identity_score, found.drift_score, found.identity_flagged] == pytest.approx(
             expected[conversation.id], rel=1e-9
