@@ -126,5 +126,5 @@ def _told(call: Proposed, objections: Iterable[Objection]) -> str:
     """The objections, after what would be lost."""
     details = [detail for _, detail in objections]
     if details and call.effects is not None and call.effects.detail:
-        details.insert(0, call.effects.detail)
+        details.insert(0, f"the call {call.effects.detail}")
     return "; ".join(details)

@@ -128,7 +128,7 @@ def test_an_allowed_command_runs_again_only_after_another_has_changed_something(
         return desk.call("sh", {"command": "git push"}, effects=PUSH)
 
     assert not push().stopped
-    assert push().first(Held).detail.startswith("pushes to origin; ")
+    assert push().first(Held).detail.startswith("the call pushes to origin; ")
     desk.call("sh", {"command": "git commit"}, effects=EDIT)
     assert not push().stopped
 
