@@ -10,7 +10,7 @@ from typing import Any
 from attrs import Factory, evolve, frozen
 
 from turnkeel.actors.drive.energy import LOCK_TOKEN
-from turnkeel.actors.messages import Action, Finding
+from turnkeel.actors.messages import Action, Finding, Tool
 from turnkeel.bridges.keel import Keel
 from turnkeel.bridges.probes.directory import Directory
 from turnkeel.runtime.api.session import Session
@@ -89,6 +89,9 @@ class Player:
 
     def _beat(self, index: int, step: Step) -> Beat:
         self._now += 1 + (step.wait or 0)
+        if (guard := self._session._guard) is not None:
+            # As a host would, so that a table for a tool of a later or an earlier step is not taken for a slip.
+            guard.declare(Tool(name=name) for name in dict.fromkeys(each.call for each in self._script.steps) if name)
         try:
             beat = self._act(step)
         except NeedsConfirmation as ask:

@@ -20,8 +20,6 @@ from turnkeel.runtime.errors import Denied, Falsified, KeelError, NeedsConfirmat
 from turnkeel.runtime.live.flows import Flow, Invoke, in_thread, run_async
 from turnkeel.runtime.turn.transcript import Call
 
-__all__ = ["Approver", "Invocation", "edit_of", "guarded_call", "perform"]
-
 log = logging.getLogger("turnkeel")
 
 

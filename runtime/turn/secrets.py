@@ -15,7 +15,7 @@ from importlib import resources
 from itertools import pairwise
 from typing import Any, Self, TypeVar
 
-from attrs import AttrsInstance, evolve
+from attrs import evolve
 
 from turnkeel.actors.approvals.messages import Decided
 from turnkeel.actors.digest import digest
@@ -23,9 +23,9 @@ from turnkeel.actors.messages import Arguments, Proposed, Returned, Situated
 from turnkeel.actors.settings import JournalSettings
 from turnkeel.actors.text.names import name_words
 from turnkeel.runtime.errors import ConfigError
-from turnkeel.runtime.turn.transcript import MAX_ARGUMENT_DEPTH, Item, Role, unique_keys
+from turnkeel.runtime.turn.transcript import MAX_ARGUMENT_DEPTH, Call, Item, Role, unique_keys
 
-R = TypeVar("R", bound=AttrsInstance)
+R = TypeVar("R", Call, Item, Returned, Situated)
 
 _WORDS = {
     name: frozenset(words.split())
