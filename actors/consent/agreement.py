@@ -68,7 +68,7 @@ def check_agreement(said: list[Said], showing: Showing, since: float) -> None:
     if len(said) < 2 or said[-2].by_user or not said[-1].by_user or not said[-1].clauses:
         raise Unclear("answers no question")
     proposal = Proposal(said[-2].wording, showing)
-    reply = Reply(said[-1].text, said[-1].clauses, proposal)
+    reply = Reply(said[-1].wording, said[-1].clauses, proposal)
     try:
         if not _answers(said, proposal, reply):
             raise Unclear("does not answer a question about this call" if reply.assent > Assent.NONE else "is no yes")
@@ -152,6 +152,7 @@ def _check_values(said: list[Said], proposal: Proposal, reply: Reply) -> None:
         elsewhere = showing.shows_other_id(question, leaf) and not showing.shows(question, leaf)
         unpicked = open_choice and showing.offers_choice(shown, leaf)
         unpicked = unpicked and not any(each.by_user and showing.shows(each.wording, leaf) for each in said[:-1])
+        unpicked = unpicked and not showing.picks(reply.about, shown, leaf)
         if (left_out or elsewhere or unpicked) and leaf.number is None and not showing.shows(reply.about, leaf):
             raise NotShown(leaf)
 

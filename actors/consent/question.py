@@ -5,14 +5,14 @@ from collections.abc import Collection
 from enum import Enum, auto
 from typing import NamedTuple
 
-from turnkeel.actors.consent.grammar import RULES, WORDS
+from turnkeel.actors.consent.grammar import CAUTIONS, RULES, WORDS, Unclear
 from turnkeel.actors.consent.records import Wording
 from turnkeel.actors.consent.showing import Showing
 from turnkeel.actors.consent.target import Target
 from turnkeel.actors.text.lazy import lazy
 from turnkeel.actors.text.phrases import plain
 from turnkeel.actors.text.tokens import DATE
-from turnkeel.actors.text.words import NEGATIONS, UNITS, is_past, sentences, stem, words_of
+from turnkeel.actors.text.words import COMMON, NEGATIONS, UNITS, is_past, sentences, stem, words_of
 
 _NOTICE = "[turnkeel] "
 """Opens a proxy's notice of a held call, which goes on with the tool's name."""
@@ -124,14 +124,31 @@ class Proposal:
         is_prose = "\n" not in self.wording.text and not RULES.find("summing_up", near.phrase)
         return is_prose and not RULES.find("all_of_it", near.phrase) and not self.showing.names_any(near)
 
+    @lazy
+    def _affirmed(self) -> frozenset[str]:
+        """The stems of its clauses that deny nothing. "You cannot cancel it later" offers no cancellation."""
+        parts = map(Wording, _CLAUSE_END.split(self.shown.text))
+        return frozenset(root for part in parts if NEGATIONS.isdisjoint(part.words) for root in part.stems)
+
+    def lists_another_action(self, words: str) -> bool:
+        """Whether the ``words`` only repeat an action that the message puts forward beside this one."""
+        actions = [word for word in words.split() if self._is_other_action(word)]
+        listed = bool(actions) and self._affirmed.issuperset(map(stem, actions))
+        return listed and self.question.asks in (Asks.THIS, Asks.GO, Asks.CHECK) and self.repeats(words)
+
     def has_word(self, word: str) -> bool:
         """Whether a reply that repeats the word is still speaking of this call."""
         return stem(word) in self.shown.stems and stem(word) not in self.other_side and not self._is_other_action(word)
 
+    def repeats(self, words: str) -> bool:
+        """Whether the ``words`` say nothing that the message did not."""
+        idle = COMMON.difference(CAUTIONS) | WORDS["of_any_reply"] | WORDS["go_words"] | WORDS["terms"]
+        return all(word in idle or stem(word) in self.wording.stems for word in words_of(words))
+
     def offers_too(self, verb: str) -> bool:
         """Whether the message lists another action beside this one."""
         is_a_plan = self.question.asks in (Asks.THIS, Asks.GO) and len(self._sentences) > 2
-        return is_a_plan and not self._target.is_action(verb) and stem(verb) in self.shown.stems
+        return is_a_plan and not self._target.is_action(verb) and stem(verb) in self._affirmed
 
     def _offers(self, words: str, *, opening: bool = False) -> bool | None:
         """Whether the sentence offers this action or another. None if it offers nothing but to go on."""
@@ -152,7 +169,7 @@ class Proposal:
             if (rest := self._verb(RULES.strip("offer_padding", step))) is not None:
                 return self._is_object(step.partition(" ")[0], rest) and not self._is_put_off(step)
         rest = RULES.strip("going_on", words).removeprefix("one of ")
-        first, thing = rest.partition(" ")[0], _noun_phrase(rest)
+        first, thing = rest.partition(" ")[0], noun_phrase(rest)
         is_a_verb = thing[:1] == [first] and rest == words and not first.isdecimal()
         if is_a_verb and not target.is_plain(first) and not self.showing.knows(first):
             return False
@@ -174,7 +191,7 @@ class Proposal:
 
     def _is_object(self, verb: str, words: str) -> bool:
         """ "Delete the comments in a.txt" is not to delete the file, nor "send you a receipt" to send the money."""
-        last = "".join(words_of(" ".join(_noun_phrase(words)))[-1:])
+        last = "".join(words_of(" ".join(noun_phrase(words)))[-1:])
         if not last.isalpha() or last in UNITS or last in WORDS["wholes"] or self.showing.knows(last):
             return True
         return self._target.changing or self._target.getting or verb == "pay"
@@ -217,15 +234,20 @@ class Proposal:
 
     def chosen(self, picks: Collection[str]) -> Wording:
         """``shown`` without the numbered options that the user passes over."""
-        for option in _OPTIONS if picks else ():
+        if not picks:
+            return self.shown
+        for option in _OPTIONS:
             if option.search(self.shown.text):
                 return Wording(option.sub(lambda found: found[0] if found[1] in picks else "", self.shown.text))
-        return self.shown
+        raise Unclear("picks by number from what was not numbered")
 
     @lazy
     def other_side(self) -> frozenset[str]:
         """The stems of the side of an "A or B?" that is not this call."""
         sides = re.split(r"\b[Oo]r ", self.question.text) if self.question.asks is Asks.EITHER else []
+        if len(sides) > 1 and sides[1].partition(" ")[0] in ("your", "the", "a", "to"):
+            # In "shall the refund go to A or your B?", the refund belongs to both sides.
+            sides[0] = sides[0].rpartition(" to ")[2]
         others = [Wording(side) for side in sides if not self.showing.names_any(Wording(side))]
         others = others[1:] if len(others) == len(sides) else others
         return frozenset(root for side in others for root in side.stems) - self.showing.written
@@ -241,7 +263,7 @@ def _excluded_from(part: str, target: Target) -> int:
     return max(0, part.lower().find(exception.words[0])) if exception else len(part)
 
 
-def _noun_phrase(words: str) -> list[str]:
+def noun_phrase(words: str) -> list[str]:
     """The words up to the first preposition or mark, without those that only point."""
     found = []
     for word in words.split():

@@ -4,8 +4,10 @@ from collections.abc import Collection, Iterator
 
 from turnkeel.actors.consent.grammar import CAUTIONS, RETRACTION, RULES, WORDS
 from turnkeel.actors.consent.question import Proposal
+from turnkeel.actors.consent.records import Wording
 from turnkeel.actors.consent.target import Target
 from turnkeel.actors.text.actions import VERBS
+from turnkeel.actors.text.lazy import lazy
 from turnkeel.actors.text.rules import Found
 from turnkeel.actors.text.words import COMMON, is_past, stem, words_of
 
@@ -60,11 +62,18 @@ class ReplyReading(Reading):
     An ``own`` word is the call's or its records', an ``echo`` is only the proposal's, and a ``term`` is either of those
     or ``plain``. A ``passed`` word is of a record that the call leaves out, and an ``id`` names another. An ``action``
     is the call's verb in any form, a ``deed`` any verb that changes something, and a ``halt`` one that could stop it.
+    A word is ``apart`` if it is of what another call would act on.
     """
 
-    def __init__(self, proposal: Proposal) -> None:
+    def __init__(self, proposal: Proposal, reply: Wording) -> None:
         super().__init__(proposal.showing.target)
-        self._proposal, self._showing = proposal, proposal.showing
+        self._proposal, self._showing, self._reply = proposal, proposal.showing, reply
+
+    @lazy
+    def _takes_this_too(self) -> bool:
+        """Whether the reply names what this call acts on, so that it may name the proposal's other calls beside it."""
+        named = any(self._showing.shows(self._reply, leaf) for leaf in self._showing.subjects)
+        return named and self.target.is_an_order and not RULES.find("singling_out", self._reply.phrase)
 
     def _classes(self, word: str) -> Iterator[str]:
         target, root = self.target, stem(word)
@@ -73,6 +82,8 @@ class ReplyReading(Reading):
             yield from ("action", "free", *["term"] * target.is_plain(word))
             return
         yield from super()._classes(word)
+        if word in WORDS["linking"]:
+            yield "linking"
         if word in VERBS:
             yield from ("deed", *["halt"] * (CAUTIONS.get(word) == RETRACTION))
         if target.is_action(word):
@@ -90,7 +101,13 @@ class ReplyReading(Reading):
         passed = any(map(showing.passes_over, parts))
         if passed:
             yield "passed"
-        if showing.is_another_id(word):
+        is_id, apart = showing.is_another_id(word), passed and any(map(showing.is_apart, parts))
+        if apart:
+            yield "apart"
+        if is_id:
             yield from ("id", "free")
-        elif not passed and all(showing.knows(part) or proposal.has_word(part) for part in parts):
+        if apart or (is_id and any(showing.shows_other_id(Wording(word), leaf) for leaf in showing.subjects)):
+            if all(map(proposal.has_word, parts)) and self._takes_this_too:
+                yield from ("term", "echo")
+        elif not is_id and not passed and all(showing.knows(part) or proposal.has_word(part) for part in parts):
             yield from ("term", "day", "echo")

@@ -269,6 +269,19 @@ class Link:
             for peer in peers
         )
 
+    def picked(self, answer: Wording, offer: Wording) -> bool:
+        """Whether "the black one" tells the value's record from the others on offer, if not from all that there are."""
+        return any(
+            answer.of(place.record)
+            and not any(
+                answer.of(place.record) <= peer.features or not answer.of(peer) <= place.record.features
+                for peer in peers
+                if place.id_of(peer) in offer.text or not offer.of(peer) <= place.record.features
+            )
+            for place, peers in self.rivalries
+            if len(place.siblings) > 1
+        )
+
     def takes_all(self) -> bool:
         """Whether the call takes every record of a list that has the value's."""
         return any(

@@ -1,9 +1,10 @@
 """How a user's reply answers what the agent put to them. Every clause must be understood, or it agrees to nothing."""
 
 from enum import IntEnum, auto
+from itertools import takewhile
 
 from turnkeel.actors.consent.grammar import RULES, WORDS, Unclear, check_length
-from turnkeel.actors.consent.question import Asks, Proposal
+from turnkeel.actors.consent.question import Asks, Proposal, noun_phrase
 from turnkeel.actors.consent.reading import ReplyReading
 from turnkeel.actors.consent.records import Wording
 from turnkeel.actors.text.lazy import lazy
@@ -26,17 +27,17 @@ class Assent(IntEnum):
 
 
 _OPENINGS = {"yes": Assent.YES, "nod": Assent.NOD, "interjection": Assent.NONE}
-_OF_THE_CALL = ("order", "going", "choice", "complete", "description")
+_OF_THE_CALL = ("order", "going", "choice", "complete", "description", "gloss")
 _ORDERS = {"order": Assent.ORDER, "going": Assent.GO}
 
 
 class Reply:
     """A reply, read against one call. Making one raises ``Unclear`` at a clause that no rule accounts for."""
 
-    def __init__(self, text: str, clauses: list[Clause], proposal: Proposal) -> None:
-        check_length(text)
+    def __init__(self, said: Wording, clauses: list[Clause], proposal: Proposal) -> None:
+        check_length(text := said.text)
         self._text, self._proposal, self._showing = text, proposal, proposal.showing
-        self._target, self._reading = proposal.showing.target, ReplyReading(proposal)
+        self._target, self._reading = proposal.showing.target, ReplyReading(proposal, said)
         self.assent = Assent.NONE
         self.forms: set[str] = set()
         """The rules that its clauses on the call matched."""
@@ -46,9 +47,11 @@ class Reply:
         self._needs: list[tuple[Assent, Clause]] = []
         self._rethought: Clause | None = None
         self._turning: Clause | None = None
-        self._elsewhere, self._requested, self._yeses = False, False, 0
+        self._other_step: Clause | None = None
+        self._elsewhere, self._requested, self._enquired, self._yeses = False, False, False, 0
         if RULES.match("yes_abroad", "".join(clause.words for clause in clauses)) and not clauses[-1].asks:
             self.assent, clauses = Assent.YES, []
+        self._clauses = clauses
         for clause in clauses:
             self._hear(clause)
         self.about = Wording(", ".join(as_typed(words, text) for words in self._about))
@@ -80,13 +83,15 @@ class Reply:
         firmness = self.assent
         if "choice" in self.forms or (self.assent is Assent.YES and self._yeses > 1):
             firmness = max(firmness, Assent.GO)
-        elif self._about and asks in (Asks.VALUE, Asks.EITHER):
+        elif self._about and self._proposal.question.wants_value:
             firmness = max(firmness, Assent.YES)
         # After a no, only a new order counts, and one that says what is wanted now.
         renewed = self._rethought and self.assent >= Assent.GO and self._showing.names_any(self.about)
         rethought = None if renewed or (asks is Asks.MORE and "complete" in self.forms) else self._rethought
         unsupported = next((clause for least, clause in self._needs if firmness < least), None)
-        if unclear := rethought or self._turning or unsupported:
+        # "Go ahead with the return" leaves out a cancellation that was put with it.
+        stray = self._other_step and not any(self._reading.find("acting", words) for words in self._about)
+        if unclear := rethought or self._turning or unsupported or (self._other_step if stray else None):
             raise Unclear.of(unclear)
 
     def _hear(self, clause: Clause) -> None:
@@ -102,8 +107,29 @@ class Reply:
             return
         if least := self._as_remark(rest) or (self._is_another_matter(rest) and Assent.YES):
             self._needs.append((least, clause))
+        elif self._is_other_step(clause):
+            self._other_step = clause
+            if RULES.after("going", RULES.strip("reply_lead", rest.words)) is not None:
+                self.assent = max(self.assent, Assent.GO)
         else:
             raise Unclear.of(clause)
+
+    def _joined(self, clause: Clause) -> list[Clause]:
+        """The clauses that follow with an "and"."""
+        at = next((at for at, each in enumerate(self._clauses) if each.words.endswith(clause.words)), 0)
+        return list(takewhile(lambda each: each.link == "and" and not each.opens, self._clauses[at + 1 :]))
+
+    def _is_other_step(self, clause: Clause) -> bool:
+        """Whether it agrees to another action of the proposal, as "cancel A" does in "cancel A and return B"."""
+        words = clause.words
+        return (
+            self._target.is_an_order
+            and not clause.asks
+            and (clause.link == "and" or bool(self._joined(clause)))
+            and self._proposal.lists_another_action(RULES.strip("reply_lead", words))
+            and not self._reading.find("acting", words)
+            and not self._showing.names_any(self._wording(words))
+        )
 
     def _without_assent(self, words: str) -> str:
         while words and (rule := next((rule for rule in _OPENINGS if RULES.after(rule, words) is not None), None)):
@@ -120,34 +146,43 @@ class Reply:
         if clause.link == "and" and (self._about or self._elsewhere):
             words = words.removesuffix("afterward ")
         if self._target.changing and (old := self._reading.find("in_place_of", words)):
-            words = " ".join([*old.before, ""])
-        rest = self._target.after_verb(words) if RULES.after("make_it", words) is None else None
-        tried = [words] if rest is None else [f"VERB {rest}", words]
+            words = " ".join([*old.before, *old.words[-1:] * bool(old.after), *old.after, ""])
+        known = self._showing.without_denials(words)
+        rest = self._target.after_verb(known) if RULES.after("make_it", known) is None else None
+        tried = [known] if rest is None else [f"VERB {rest}", known]
         form = next((rule for rule in _OF_THE_CALL if any(self._reading.match(rule, each) for each in tried)), None)
+        if form == "description" and not self._reading.find("describing", words):
+            form = "gloss"
         if form is None or not self._holds_up(form, words, clause):
             return False
         self.forms.add(form)
+        if form == "gloss":
+            self._needs.append((Assent.YES, clause))
         confirms_a_fact = form == "description" and words.startswith(("it is ", "that is "))
         if confirms_a_fact and self._proposal.question.asks in (Asks.THIS, Asks.GO):
             self._needs.append((Assent.GO, clause))
         self.assent = max(self.assent, _ORDERS.get(form, Assent.NONE))
         if pick := RULES.find("pick", words):
             self.picks.add(_ORDINALS.get(pick.words[0], pick.words[-1]))
-        if pick is None and self._reading.find("telling", words):
+        if pick is None and (form == "gloss" or self._reading.find("telling", words)):
             self._about.append(words)
         return True
 
     def _holds_up(self, form: str, words: str, clause: Clause) -> bool:
         """Whether a clause that has only known words is also said of this very call."""
         showing, wording = self._showing, self._wording(words)
-        if form == "description" and not self._reading.find("describing", words):
+        if form == "gloss" and not self._is_gloss(wording):
+            return False
+        if "both" in wording.words and "both" in self._proposal.other_side and not showing.takes_several:
             return False
         if self._target.ending and self._reading.find("cherishing", words) and not self._names_a_gain(wording):
             return False
-        if self._reading.find("another_object", words) and not self._target.changing:
+        if self._reading.find("money_back" if self._target.changing else "another_object", words):
+            return False
+        if " to " in words and showing.is_of_the_old(words.rpartition(" to ")[2]):
             return False
         limits = RULES.find("only", clause.words) or self._rethought
-        if limits and showing.exceeds(wording):
+        if limits and showing.exceeds(self._wording(words + "".join(each.words for each in self._joined(clause)))):
             return False
         amends = clause.link == "but" or self._reading.find("amending", words)
         if not amends or (form in ("order", "going") and not self._reading.find("naming", words)):
@@ -157,9 +192,17 @@ class Reply:
         taken_up = self._names_a_gain(wording) if replaces else showing.names_any(wording)
         return taken_up and not self._reading.find("echoing", words)
 
+    def _is_gloss(self, wording: Wording) -> bool:
+        """Loose wording counts only of an order's payment, its reason, or what it brings."""
+        is_beside = self._names_a_gain(wording) or RULES.find("a_reason", wording.phrase) is not None
+        return self._target.is_an_order and is_beside and not self._reading.find("own_doing", wording.phrase)
+
     def _names_a_gain(self, wording: Wording) -> bool:
-        keys = (word for leaf in self._showing.named(wording) for word in leaf.key_words)
-        return not WORDS["gains"].isdisjoint([*wording.words, *keys])
+        showing, offer = self._showing, self._proposal.shown
+        picked = [leaf for leaf in showing.leaves if "new" in leaf.key_words and showing.picks(wording, offer, leaf)]
+        keys = (word for leaf in (*showing.named(wording), *picked) for word in leaf.key_words)
+        given_up = self._target.action.things if self._target.ending else ()
+        return not WORDS["gains"].difference(given_up).isdisjoint([*wording.words, *keys])
 
     def _as_remark(self, clause: Clause) -> Assent | None:
         """The least assent beside which the clause may stand, if it is a remark."""
@@ -184,7 +227,10 @@ class Reply:
             return Assent.YES if gives_up and not self._names_a_gain(self._wording(words)) else None
         if reading.match("content", words) and clause.link != "but":
             return Assent.YES
-        marked = clause.link in ("because", "since", "as") and reading.match("statement", words)
+        if (known := RULES.after("acknowledging", words)) and self._proposal.repeats(known):
+            return Assent.GO
+        grounds = "".join(RULES.split("inability", words))
+        marked = clause.link in ("because", "since", "as") and reading.match("statement", grounds)
         chats = reading.match("chatter", words) and not reading.find("claiming", words)
         return Assent.GO if marked or chats else None
 
@@ -196,22 +242,35 @@ class Reply:
         # "Yes, after that" puts it off, unless a further request follows.
         self._turning = None if words else clause
         if not words:
-            return self._turn_elsewhere(self.assent > Assent.NONE or bool(self._about))
+            return self._turn_elsewhere(self.assent > Assent.NONE or bool(self._about or self.picks))
         if RULES.find("suggesting", words):
             return False
         if reading.match("question", whole) or reading.match("enquiry", words):
             self._requested = self._elsewhere = bool(marked)
-            return bool(marked or clause.asks or clause.opens)
+            self._enquired = bool(marked or clause.asks or clause.opens)
+            return self._enquired
+        if self._enquired and clause.link == "and" and reading.match("rest_of_it", words):
+            return not reading.find("touching", words)
         if self._proposal.offers_too(words.partition(" ")[0]) and reading.match("further", f"{words}too "):
             self._needs.append((Assent.GO, clause))
         elif reading.match("further", words) and (marked or RULES.find("moreover", clause.words)):
             self._requested = True
-            if reading.find("elsewhere", words):
+            apart = reading.find("another_subject", words) and not RULES.find("steering", words)
+            if apart or reading.find("elsewhere", words):
                 return self._turn_elsewhere(not self._showing.writes_any(self._wording(words)))
-            return self._turn_elsewhere(not reading.find("about_it", words))
+            return self._turn_elsewhere(not reading.find("about_it", words) or self._has_own_object(words))
         elif not (self._requested and reading.match("aside_remark", words)):
             return False
         return self._turn_elsewhere(True)
+
+    def _has_own_object(self, words: str) -> bool:
+        """Whether a further request is for another part of the same order, as its address is beside its items."""
+        rest = RULES.after("its_object", words, self._reading.classes)
+        if not rest or not self._target.is_an_order or self._reading.find("steering", words):
+            return False
+        return not self._showing.bears_on(self._wording(words), noun_phrase(rest)) and not self._reading.find(
+            "halting", words
+        )
 
     def _turn_elsewhere(self, apart: bool) -> bool:
         self._elsewhere = True

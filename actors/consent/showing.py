@@ -1,7 +1,7 @@
 """Whether a conversation shows a call's values, in so many words or through the records that hold them."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from decimal import Decimal
 from functools import lru_cache
 
@@ -12,7 +12,7 @@ from turnkeel.actors.consent.writing import is_figure, written_out
 from turnkeel.actors.text.lazy import lazy
 from turnkeel.actors.text.tokens import CODE, DATE, NUMBER, TIME, Token
 from turnkeel.actors.text.values import Leaf, alike
-from turnkeel.actors.text.words import COMMON, stem, words_of
+from turnkeel.actors.text.words import COMMON, NEGATIONS, stem, words_of
 
 _KIND_AND_DIGITS = re.compile(r"([a-z_]+)_(\d{4})")
 _BLAND = COMMON | WORDS["business"] | WORDS["of_any_reply"]
@@ -44,18 +44,56 @@ class Showing:
 
     @lazy
     def _described(self) -> frozenset[str]:
-        return _stems([record for leaf in self.leaves for record in self._records_of(leaf)])
+        subjects = _stems([record for leaf in self.subjects for record in self._records_of(leaf)])
+        return (subjects | self._of_parts) - self._replaced
+
+    @lazy
+    def _parts(self) -> list[Record]:
+        """The records of all that the call takes beside its subject, such as items and a way to pay."""
+        return [record for leaf in self.leaves if leaf not in self.subjects for record in self._records_of(leaf)]
+
+    @lazy
+    def _of_parts(self) -> frozenset[str]:
+        keys = {path[-1] for record in self._parts for path, _ in record.scalars if len(path) > 1}
+        return _stems(self._parts).union(map(stem, words_of(" ".join(keys))))
+
+    @lazy
+    def _replaced(self) -> frozenset[str]:
+        """The stems of what a change does away with, such as the old city."""
+        records = [record for leaf in self.subjects if self.target.changing for record in self._records_of(leaf)]
+        keys = {leaf.key for leaf in self.leaves if not leaf.path[1:]}
+        old = {str(value) for record in records for path, value in record.scalars if path[-1] in keys}
+        return frozenset(map(stem, words_of(" ".join(old)))) - self.written
 
     @lazy
     def _passed_over(self) -> frozenset[str]:
-        return _stems([peer for leaf in self.leaves for _, peers in self._link(leaf).rivalries for peer in peers])
+        rivalries = (rivalry for leaf in self.leaves for rivalry in self._link(leaf).rivalries)
+        return _stems([peer for _, peers in rivalries for peer in peers]) | self._replaced
+
+    @lazy
+    def _of_other_subjects(self) -> frozenset[str]:
+        places = [each for leaf in self.subjects for each in self._link(leaf).rivalries]
+        return _stems([peer for place, peers in places if len(place.siblings) == 1 for peer in peers])
+
+    def is_apart(self, word: str) -> bool:
+        """Whether it can be said of what another call would act on, such as an item of another order."""
+        return self.passes_over(word) and stem(word) in self._of_other_subjects
+
+    def without_denials(self, words: str) -> str:
+        """In "the lamp with no dimmer", the "no" is only a part of what the call's records say."""
+        if NEGATIONS.isdisjoint(words.split()):
+            return words
+        for record in self._parts:
+            for denial in sorted(each for each in record.kinds[0] if each.split()[0] in NEGATIONS):
+                words = words.replace(denial, f" {denial.split()[-1]} ")
+        return words
 
     def knows(self, word: str) -> bool:
         """Whether a plain ``word`` can be said of the call, or of the records that it takes."""
         if stem(word) in self.written or self.target.is_action(word):
             return True
         regions = (leaf for leaf in self.leaves if leaf.key in WORDS["regions"])
-        spelled = any(self.shows(Wording(f", {word.title()}"), leaf) for leaf in regions)
+        spelled = any(written_out(Wording(f", {word.title()}"), leaf, self.target) for leaf in regions)
         return spelled or (self._records.mention(stem(word)) and stem(word) in self._described)
 
     def passes_over(self, word: str) -> bool:
@@ -100,6 +138,25 @@ class Showing:
             and (self.shows_other_id(wording, leaf) or self._link(leaf).shows_peer(wording))
         )
 
+    def is_of_the_old(self, words: str) -> bool:
+        """Whether the ``words`` describe what an exchange gives up, and nothing that it brings."""
+        rivalries = [each for leaf in self.leaves if "new" in leaf.key_words for each in self._link(leaf).rivalries]
+        new = _stems([place.record for place, _ in rivalries])
+        old = _stems([peer for place, peers in rivalries for peer in peers if place.id_of(peer) in self._own])
+        said = {stem(word) for word in words_of(words) if word not in COMMON}
+        return not said.isdisjoint(old - new) and said.isdisjoint(new - old)
+
+    def bears_on(self, request: Wording, thing: Collection[str]) -> bool:
+        """Whether a further ``request``, whose object is ``thing``, could change this call or add to it."""
+        parts = [leaf for leaf in self.leaves if leaf not in self.subjects]
+        return not (self.written | self._of_parts).isdisjoint(map(stem, thing)) or any(
+            self.shows(request, leaf) or self.shows_rival(request, leaf, amounts=True) for leaf in parts
+        )
+
+    def picks(self, answer: Wording, offer: Wording, leaf: Leaf) -> bool:
+        """Whether ``answer`` takes the value from among those in ``offer``."""
+        return self._link(leaf).picked(answer, offer)
+
     def shows_another(self, wording: Wording) -> bool:
         """Whether ``wording`` is of another call of the same kind, and not a new version of this one."""
         same = (self.shows(wording, leaf) for leaf in self.leaves if leaf.number is not None or leaf in self.subjects)
@@ -111,9 +168,15 @@ class Showing:
         owners = {leaf for leaf in self.leaves for part in parts if self._holds(leaf, part)}
         return bool(parts) and owners.issuperset(self.named(wording))
 
+    @property
+    def takes_several(self) -> bool:
+        return len({leaf.path for leaf in self.leaves}) < len(self.leaves)
+
     def exceeds(self, limit: Wording) -> bool:
-        """Whether "only ..." names some of a list's items, and the call has more."""
+        """Whether "only ..." names some of a list's items and the call has more, or names another change."""
         named = self.named(limit)
+        if self.target.changing and set(named) <= set(self.subjects) and self.written.isdisjoint(limit.stems):
+            return not limit.words <= _BLAND
         return any(leaf.path == each.path and leaf not in named for each in named for leaf in self.leaves)
 
     def shows_rival(self, wording: Wording, leaf: Leaf, *, amounts: bool = False) -> bool:

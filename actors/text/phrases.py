@@ -12,7 +12,8 @@ _CONNECTIVES, _SUBJECTS, _ASKING = (word_set(_WORDS[key]) for key in ("connectiv
 _PIECE = re.compile(
     r"(?:[#@$€£+]|[~.]*/)?[\w\u0900-\u09ff]+(?:(?:[-./@:']|(?<=\d),(?=\d))\w+)*/?|(?<= )'s\b|\.\.+|[^\s\ufe0f]|\n"
 )
-_BOLD = re.compile(r"\*\*([^*\n]+)\*\*")
+_BOLD = re.compile(r"\*\*([^*\n]+)\*\*|(?<!\S)\*(sigh)s?\*")
+_STOP_IN_QUOTES = re.compile(r'(?<=\w)([.,])"(?!\S)')
 _CONTRACTION = re.compile(r"(\w+?)(n't|'[a-z]{1,2})")
 _ENDINGS = {"n't": "not", "'d": "would", "'ll": "will", "'m": "am", "'re": "are", "'ve": "have", "'s": "'s"}
 _MARKS = dict.fromkeys(".!?\n。！？।", ".") | dict.fromkeys(",;-–—()，、،¡¿", ",") | {":": ":"}
@@ -31,7 +32,7 @@ class Clause(NamedTuple):
 
 def plain(text: str) -> str:
     """The words and marks of ``text`` in lower case and plain spelling, with a space after each."""
-    pieces = _PIECE.findall((_BOLD.sub(r"\1", text) if "**" in text else text).lower().replace("’", "'"))
+    pieces = _PIECE.findall((_BOLD.sub(r"\1\2", text) if "*" in text else text).lower().replace("’", "'"))
     return " ".join([_SPELLINGS.get(piece) or (_expanded(piece) if "'" in piece else piece) for piece in pieces]) + " "
 
 
@@ -43,7 +44,7 @@ def as_typed(words: str, text: str) -> str:
 
 def clauses(text: str, idioms: Rules) -> list[Clause]:
     """``text``, cut at its marks and connectives. Each of the ``idioms`` is first replaced by its rule's name."""
-    words = [*idioms.rewrite(plain(text).split(" ")[:-1]), ""]
+    words = [*idioms.rewrite(plain(_STOP_IN_QUOTES.sub(r'"\1', text)).split(" ")[:-1]), ""]
     found: list[Clause] = []
     sentence: list[tuple[str, list[str]]] = [(".", [])]
     for word, following in zip(words, [*words[1:], ""], strict=True):

@@ -10,9 +10,12 @@ from typing import NamedTuple
 
 from tests.actors.clarify.desk import Desk, settings_for
 from tests.actors.consent.shop import open_shop
+from tests.actors.consent.store import open_store
 from turnkeel.actors.messages import Declared, Ruling, Tool
 
 CASES = Path(__file__).with_name("cases")
+SHOPS = {"support": open_shop, "store": open_store}
+"""The files whose calls need records."""
 
 
 class Case(NamedTuple):
@@ -39,9 +42,9 @@ def read_cases(path):
     return cases
 
 
-def hold_on(case, shop=False):
+def hold_on(case, shop=None):
     """Why the gate holds the call, or None if it runs."""
-    desk = open_shop() if shop else Desk(settings_for(tools={}, chat_confirmation=True))
+    desk = shop() if shop else Desk(settings_for(tools={}, chat_confirmation=True))
     desk.send(Declared, tools=(Tool(name=case.tool, description=case.description),))
     for speaker, text in case.messages:
         getattr(desk, speaker)(text)
