@@ -40,7 +40,7 @@ def _argument(held: Held, name: str) -> Data:
 
 def _why(held: Held) -> str:
     """The effects have a place of their own."""
-    why = held.detail.replace(f"{held.effects.detail}; ", "") if held.effects and held.effects.detail else held.detail
+    why = held.detail.replace(f"the call {held.effects.detail}; ", "") if held.effects else held.detail
     why = why.removesuffix(".") or "the call lacks the user's word"
     return f"{why}." if why.startswith(held.tool) else f"{why[0].upper()}{why[1:]}."
 

@@ -7,7 +7,7 @@ import trio
 
 from turnkeel.actors.modes import Mode
 from turnkeel.bridges.desk.app import Desk
-from turnkeel.bridges.proxy.failure import Failure, log, log_crash
+from turnkeel.bridges.proxy.failure import Failure, log
 from turnkeel.bridges.proxy.judging.enforcing import Enforcer
 from turnkeel.bridges.proxy.judging.observing import Observer
 from turnkeel.bridges.proxy.judging.sessions import Sessions
@@ -17,6 +17,7 @@ from turnkeel.bridges.proxy.routes import Purpose, Route, is_listed, route_of, s
 from turnkeel.bridges.proxy.transport import websockets
 from turnkeel.bridges.proxy.transport.client import Client, Receive, Scope, Send, too_large
 from turnkeel.bridges.proxy.transport.upstream import Upstream, relay
+from turnkeel.bridges.serving import log_crash
 from turnkeel.bridges.wire.events import Unreadable
 from turnkeel.runtime.api.approvals import Approvals
 from turnkeel.runtime.api.keel import Runtime, guard_for

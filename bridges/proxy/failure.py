@@ -1,7 +1,6 @@
 """What goes wrong with one exchange."""
 
 import logging
-import traceback
 
 log = logging.getLogger("turnkeel")
 
@@ -13,11 +12,3 @@ class Failure(Exception):
         super().__init__(message)
         self.status = status
         self.message = message
-
-
-def log_crash(what: str, error: BaseException) -> None:
-    """Without the error's own text, which may quote a header or a body."""
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
-    where = "".join(traceback.format_tb(error.__traceback__))
-    log.error("%s: %s; please report this as a bug\n%s", what, type(error).__name__, where)

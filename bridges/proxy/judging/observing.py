@@ -11,7 +11,7 @@ from typing import Any
 from attrs import Factory, define
 
 from turnkeel.actors.messages import Gap
-from turnkeel.bridges.proxy.failure import Failure, log, log_crash
+from turnkeel.bridges.proxy.failure import Failure, log
 from turnkeel.bridges.proxy.judging.callers import Caller
 from turnkeel.bridges.proxy.judging.forwarding import Forwarding
 from turnkeel.bridges.proxy.judging.replies import is_stream, read_reply, take
@@ -23,6 +23,7 @@ from turnkeel.bridges.proxy.routes import Purpose, Route
 from turnkeel.bridges.proxy.transport.client import Client, Headers, header, without
 from turnkeel.bridges.proxy.transport.codings import Decoder
 from turnkeel.bridges.proxy.transport.upstream import Upstream, relay
+from turnkeel.bridges.serving import log_crash
 from turnkeel.bridges.wire.events import Framer, Unreadable, dump
 from turnkeel.bridges.wire.fields import Object
 from turnkeel.runtime.api.guard import Guard

@@ -28,8 +28,7 @@ def command(config: str, port: int, store: str | None, host: str) -> None:
     """
     try:
         with needs("serve"):
-            from turnkeel.bridges.desk.server import serve
-            from turnkeel.bridges.proxy.server import listen
+            from turnkeel.bridges.serving import listen, serve
     except ImportError as error:
         raise InputError("turnkeel desk", str(error)) from None
 

@@ -56,6 +56,7 @@ def command(
     closed unless TURNKEEL_APPROVAL_TOKEN is set or the config names approvers.
     """
     try:
+        from turnkeel.bridges import serving
         from turnkeel.bridges.proxy import app, server
         from turnkeel.bridges.proxy.transport.connections import is_loopback
         from turnkeel.bridges.proxy.transport.upstream import Upstream
@@ -70,7 +71,7 @@ def command(
     keel = Keel(config, mode=mode, store=store)
     keel._tools_run_here = False
     token = os.environ.get(OPERATOR_VARIABLE, "").strip()
-    with server.listen(host, port) as listener, telemetry.exported(keel, otel), keel:
+    with serving.listen(host, port) as listener, telemetry.exported(keel, otel), keel:
         proxy = app.Proxy(keel, provider, limit=max_body, timeout=timeout, token=token)
         bound, port = listener.getsockname()[:2]
         lines = [f"turnkeel ({keel.mode}): http://{f'[{bound}]' if ':' in bound else bound}:{port} -> {provider.name}"]

@@ -12,7 +12,7 @@ import trio
 from tests.support import Bank, held, write_config
 from turnkeel import Keel
 from turnkeel.bridges.desk.app import Desk
-from turnkeel.bridges.desk.server import serve
+from turnkeel.bridges.serving import serve
 from turnkeel.runtime.api.approvals import Approvals
 from turnkeel.runtime.config.loading import load_config
 from turnkeel.runtime.journal.opening import open_store

@@ -2,16 +2,19 @@
 
 import os
 import re
+import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import httpx
 import pytest
 
 from tests.bridges.desk.office import APPROVERS, TOKENS, VARIABLES, opening
+from tests.bridges.proxy.hosting import BROKEN_HTTP
 from tests.support import assert_sound, cli, exported, held, write_config
-from turnkeel import Denied
+from turnkeel import Denied, Keel
 
 
 def test_without_a_token_nothing_is_revealed_and_nothing_is_answered(office):
@@ -126,6 +129,29 @@ def test_a_desk_that_could_not_tell_its_approvers_does_not_start(tmp_path, monke
     result = cli("desk", "--config", write_config(tmp_path, tail=APPROVERS), "--port", 0)
     assert result.exit_code == 2
     assert re.search(problem, result.stderr)
+
+
+def test_one_clients_broken_http_does_not_stop_the_desk(office):
+    for data in BROKEN_HTTP:
+        with socket.create_connection(("127.0.0.1", httpx.URL(office.url).port), timeout=30) as connection:
+            connection.sendall(data)
+            with suppress(ConnectionError):
+                connection.makefile("rb").read()
+        assert httpx.get(office.url, timeout=60, trust_env=False).status_code == 200
+
+
+def test_a_command_s_effects_are_shown_once(tmp_path):
+    def send_money(command):
+        pytest.fail("it ran")
+
+    config = write_config(tmp_path)
+    config.write_text(
+        config.read_text().replace('irreversible = ["recipient", "amount"]\nexposure = "amount"', 'shell = "command"')
+    )
+    with Keel(config) as keel:
+        held(keel.session("chat").tool(send_money), "git push --force")
+    assert " send_money lacks the user's word" in (listing := cli("approvals", tmp_path / "store.db").output)
+    assert "the call send_money" not in listing.lower()
 
 
 def test_the_command_serves_until_it_is_signalled(office):

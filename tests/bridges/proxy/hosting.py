@@ -14,8 +14,9 @@ import trio
 
 from turnkeel import Keel
 from turnkeel.bridges.proxy.app import Proxy
-from turnkeel.bridges.proxy.server import listen, serve
+from turnkeel.bridges.proxy.server import serve
 from turnkeel.bridges.proxy.transport.upstream import Upstream
+from turnkeel.bridges.serving import listen
 
 TOKEN = "approval-token-for-tests"
 KEY = "sk-test-0123456789abcdefghij"
@@ -114,3 +115,11 @@ class Command(Running):
             self.process.send_signal(number)
             self.log += self.process.communicate(timeout=60)[1]
         return self.process.returncode
+
+
+BROKEN_HTTP = [
+    b"\x16\x03\x01\x02\x00\x01" + bytes(range(256)),
+    b"POST /v1/messages HTTP/1.1\r\nHost: x\r\nTransfer-Encoding: chunked\r\n\r\nzz\r\n",
+    b"GET /x HTTP/1.1\r\nHost: x\r\nConnection: Upgrade\r\nUpgrade: h2c\r\nHTTP2-Settings: !!!a\r\n\r\n",
+    b"GET /x HTTP/1.1\r\nHost: x\r\nConnection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Protocol: \xff\r\n\r\n",
+]

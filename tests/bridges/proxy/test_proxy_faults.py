@@ -18,7 +18,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.bridges.proxy import wires
 from tests.bridges.proxy.agents import ERRORS, ChainedAgent, ChatAgent, MessagesAgent
-from tests.bridges.proxy.hosting import KEY, TOKEN, Command, assert_at_rest, eventually, http
+from tests.bridges.proxy.hosting import BROKEN_HTTP, KEY, TOKEN, Command, assert_at_rest, eventually, http
 from tests.bridges.proxy.provider import CUT, SSE, STALL, Raw
 from tests.bridges.proxy.wires import Say
 from tests.support import assert_sound, cli, exported, write_config
@@ -136,14 +136,6 @@ def test_a_body_over_the_limit_is_a_413(start, provider, api, mode):
 def test_the_limit_is_on_what_a_compressed_request_holds(start):
     body, headers = gzip.compress(b" " * 50_000), {"content-encoding": "gzip"}
     assert http().post(start(limit=10_000).url + ChatAgent.path, content=body, headers=headers).status_code == 413
-
-
-BROKEN_HTTP = [
-    b"\x16\x03\x01\x02\x00\x01" + bytes(range(256)),
-    b"POST /v1/messages HTTP/1.1\r\nHost: x\r\nTransfer-Encoding: chunked\r\n\r\nzz\r\n",
-    b"GET /x HTTP/1.1\r\nHost: x\r\nConnection: Upgrade\r\nUpgrade: h2c\r\nHTTP2-Settings: !!!a\r\n\r\n",
-    b"GET /x HTTP/1.1\r\nHost: x\r\nConnection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Protocol: \xff\r\n\r\n",
-]
 
 
 def test_one_clients_broken_http_cuts_nobody_elses_stream(start, provider):
