@@ -68,6 +68,11 @@ def certificate(tmp_path_factory):
     return path
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Bytes may hold the time, as gzip's do, and parallel workers must agree on each test's name."""
+    return argname if isinstance(val, bytes) else None
+
+
 def pytest_collection_modifyitems(config, items):
     """The slow tests run in CI, or when ``-m`` or a test's own name asks for them."""
     if not (EVERYTHING or config.option.markexpr or any("::" in argument for argument in config.args)):
