@@ -18,6 +18,7 @@ from turnkeel.tasks import Slot, TaskClass
 FIXTURES = Path(__file__).with_name("fixtures")
 HEAD = "c55f14f2180f05f2d1709899b2f4562bec4f831cc0bd2b0df7acb6297a444797"
 RELEASED_HEAD = "5f7ef150c50d4b838bc9ca3d0c003f77a314a887ae98aa0813b55db7a51e2c23"
+SECOND_HEAD = "9da312c7719c095af581a0260baceeebc3ea184eff5e725f8dbe0fa12dcc1439"
 NOW = 1_800_000_000.0
 COFFEE = TaskClass(
     "order_coffee",
@@ -119,3 +120,25 @@ def test_an_approval_that_the_first_release_bound_to_secrets_is_bound_to_them_st
         held(pay, "FR11", 7, api_key="sk-other")
         assert pay("FR11", 7) == "sk-default"
         held(pay, "FR11", 7)
+
+
+def test_format_2_keeps_its_answers_grants_counts_and_secrets(tmp_path):
+    def send_money(recipient, amount: float, otp="481516"):
+        return "sent"
+
+    store = shutil.copy(FIXTURES / "format-2.db", tmp_path / "store.db")
+    with open_store(store) as opened:
+        answers = {each.held.arguments["recipient"]: each.by for each in Approvals(opened, lambda: NOW).history()}
+    assert answers == {"spent": "sam", "approved": "sam", "rejected": "sam"}
+    limit = '[[limits]]\nname = "daily"\ntools = ["send_money"]\nper = "user"\nwindow = "24h"\ncalls = 3\nthen = "deny"'
+    with Keel(write_config(tmp_path, tail=limit), clock=lambda: NOW + 1) as keel:
+        session = keel.session("chat", user="ada")
+        pay = session.tool(send_money)
+        assert [ask.arguments["recipient"] for ask in session.pending()] == ["waiting"]
+        assert "unsupported_claim" in [each.kind for each in session.findings()]
+        assert "not ours" in str(held(pay, "rejected", 5))
+        assert [pay("approved", 901), pay("granted", 1)] == ["sent", "sent"]
+        with pytest.raises(Denied, match="daily"):
+            pay("granted", 2)
+    assert cli("verify", store, "--head", SECOND_HEAD).exit_code == 0
+    assert cli("report", store, "--html", tmp_path / "report.html").exit_code == 0
