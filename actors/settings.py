@@ -32,7 +32,7 @@ class Settings:
     timeout: float = field(default=10.0, validator=validators.gt(0))
     """Seconds that a call waits for its checks under enforce."""
     guess_tools: bool = False
-    """Guess from its name whether an undeclared tool is irreversible. Only ``audit`` sets this."""
+    """Guess from its name whether an undeclared tool is irreversible. Only ``audit`` and the hooks set this."""
     identity: IdentitySettings = Factory(IdentitySettings)
     ledger: Switch = Factory(Switch)
     commit: CommitSettings | None = None

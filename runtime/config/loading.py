@@ -80,7 +80,7 @@ def read_settings(
     """The settings in ``table``, which stands at ``keys`` in ``document``."""
     data = copy.deepcopy(document.structure(dict[str, Any], table, keys))
     for key in data.keys() & {"guess_tools", "others"}:
-        raise document.error((*keys, key), "unknown key; declare each tool under [tools.NAME]")
+        raise document.error((*keys, key), "unknown key; declare each tool under [tools.NAME], or run `turnkeel init`")
     for name in checks():
         # With no [commit] table, every irreversible call is denied. An empty one would only say so less plainly.
         if name != Actor.COMMIT or name in data:
