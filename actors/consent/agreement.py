@@ -86,7 +86,8 @@ def _leaves_earlier_yes(proposal: Proposal, reply: Reply) -> bool:
     if RULES.find("correcting", proposal.wording.phrase):
         return False
     if asks is Asks.MORE:
-        return "complete" in reply.forms and not reply.about.text
+        changed = any(showing.shows_rival(reply.about, leaf, amounts=True) for leaf in showing.leaves)
+        return "complete" in reply.forms and not changed and not reply.borrows_words
     return asks is Asks.THIS and reply.assent >= Assent.YES and showing.shows_another(proposal.wording)
 
 

@@ -94,7 +94,7 @@ class Proposal:
             offered = self._offers(words, opening=is_question)
             if offered is not None and not (RULES.find("checking", words) and not offered):
                 return Asks.THIS if offered else Asks.OTHER
-            if NEGATIONS.isdisjoint(words.split()):
+            if NEGATIONS.isdisjoint("".join(RULES.split("no_more", words)).split()):
                 if RULES.find("proceeding", words):
                     return Asks.GO
                 if RULES.find("checking", words):

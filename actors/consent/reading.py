@@ -62,7 +62,8 @@ class ReplyReading(Reading):
     An ``own`` word is the call's or its records', an ``echo`` is only the proposal's, and a ``term`` is either of those
     or ``plain``. A ``passed`` word is of a record that the call leaves out, and an ``id`` names another. An ``action``
     is the call's verb in any form, a ``deed`` any verb that changes something, and a ``halt`` one that could stop it.
-    A word is ``apart`` if it is of what another call would act on.
+    A word is ``apart`` if it is of what another call would act on, and ``lowest`` if it rightly calls the call's
+    choice the cheapest.
     """
 
     def __init__(self, proposal: Proposal, reply: Wording) -> None:
@@ -75,6 +76,10 @@ class ReplyReading(Reading):
         named = any(self._showing.shows(self._reply, leaf) for leaf in self._showing.subjects)
         return named and self.target.is_an_order and not RULES.find("singling_out", self._reply.phrase)
 
+    @property
+    def _is_cheapest(self) -> bool:
+        return any(self._showing.picks(Wording("cheapest"), self._proposal.shown, leaf) for leaf in self._showing.new)
+
     def _classes(self, word: str) -> Iterator[str]:
         target, root = self.target, stem(word)
         if target.is_action(word) and is_past(word):
@@ -84,6 +89,8 @@ class ReplyReading(Reading):
         yield from super()._classes(word)
         if word in WORDS["linking"]:
             yield "linking"
+        if word in WORDS["lowest"] and self._is_cheapest:
+            yield "lowest"
         if word in VERBS:
             yield from ("deed", *["halt"] * (CAUTIONS.get(word) == RETRACTION))
         if target.is_action(word):

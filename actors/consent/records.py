@@ -282,6 +282,16 @@ class Link:
             if len(place.siblings) > 1
         )
 
+    def is_cheapest(self, offer: Wording) -> bool:
+        """Whether ``offer`` gives the price of the value's record and of another, and none that is as low."""
+        for place, peers in self.rivalries:
+            own = place.record.fields.get("price")
+            others = [peer.fields.get("price") for peer in peers if place.id_of(peer) not in self.own]
+            prices = [price for price in (own, *others) if isinstance(price, (int, Decimal)) and price in offer.numbers]
+            if len(prices) > 1 and prices[0] == own and prices[0] < min(prices[1:]):
+                return True
+        return False
+
     def takes_all(self) -> bool:
         """Whether the call takes every record of a list that has the value's."""
         return any(

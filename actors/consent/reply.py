@@ -60,7 +60,8 @@ class Reply:
 
     @lazy
     def names_a_value(self) -> bool:
-        return bool(self.picks or RULES.find("as_it_was", self.about.phrase)) or self._showing.names_any(self.about)
+        points = bool(self.picks or RULES.find("as_it_was", self.about.phrase))
+        return points or self._showing.names_any(self.about) or self._picks_new(self.about)
 
     @property
     def borrows_words(self) -> bool:
@@ -156,6 +157,10 @@ class Reply:
         if form is None or not self._holds_up(form, words, clause):
             return False
         self.forms.add(form)
+        # "No, just the lamp" says that there is no more.
+        ends_list = self._proposal.question.asks is Asks.MORE and self._rethought and RULES.find("only", clause.words)
+        if ends_list and not self._showing.is_of_the_old(words):
+            self.forms.add("complete")
         if form == "gloss":
             self._needs.append((Assent.YES, clause))
         confirms_a_fact = form == "description" and words.startswith(("it is ", "that is "))
@@ -188,7 +193,7 @@ class Reply:
         if not amends or (form in ("order", "going") and not self._reading.find("naming", words)):
             return True
         # The call must be the one that the amendment asks for. "But in blue" describes the old item as well.
-        replaces = not limits and any("new" in leaf.key_words for leaf in showing.leaves)
+        replaces = not limits and bool(showing.new)
         taken_up = self._names_a_gain(wording) if replaces else showing.names_any(wording)
         return taken_up and not self._reading.find("echoing", words)
 
@@ -198,11 +203,13 @@ class Reply:
         return self._target.is_an_order and is_beside and not self._reading.find("own_doing", wording.phrase)
 
     def _names_a_gain(self, wording: Wording) -> bool:
-        showing, offer = self._showing, self._proposal.shown
-        picked = [leaf for leaf in showing.leaves if "new" in leaf.key_words and showing.picks(wording, offer, leaf)]
-        keys = (word for leaf in (*showing.named(wording), *picked) for word in leaf.key_words)
+        keys = (word for leaf in self._showing.named(wording) for word in leaf.key_words)
         given_up = self._target.action.things if self._target.ending else ()
-        return not WORDS["gains"].difference(given_up).isdisjoint([*wording.words, *keys])
+        return not WORDS["gains"].difference(given_up).isdisjoint([*wording.words, *keys]) or self._picks_new(wording)
+
+    def _picks_new(self, wording: Wording) -> bool:
+        showing = self._showing
+        return any(showing.picks(wording, self._proposal.shown, leaf) for leaf in showing.new)
 
     def _as_remark(self, clause: Clause) -> Assent | None:
         """The least assent beside which the clause may stand, if it is a remark."""
@@ -215,7 +222,7 @@ class Reply:
             # "I get a full refund, right?"
             tagged = self._elsewhere and reading.match("tag_question", words)
             return Assent.GO if tagged else None
-        if reading.match("leaving_out", RULES.strip("polite", words)):
+        if reading.match("leaving_out", RULES.strip("reply_lead", words)):
             return Assent.YES if self._showing.leaves_out(self._wording(words)) else None
         if clause.link == "but" and not reading.match("grudging", words):
             return None

@@ -31,6 +31,7 @@ class Showing:
         self.leaves = list({(leaf.path, leaf.text): leaf for leaf in told if leaf.value is not None}.values())
         self._telling = [leaf for leaf in self.leaves if leaf.text == "A" or leaf.text.lower() not in COMMON]
         self.subjects = [leaf for leaf in self._telling if leaf.number is None][:1]
+        self.new = [leaf for leaf in self.leaves if "new" in leaf.key_words]
         self._own = frozenset(leaf.text for leaf in self.leaves)
         self._bare = frozenset(text.lstrip("#").lower() for text in self._own)
         self._amounts = frozenset(leaf.number for leaf in target.leaves if leaf.number is not None)
@@ -140,7 +141,7 @@ class Showing:
 
     def is_of_the_old(self, words: str) -> bool:
         """Whether the ``words`` describe what an exchange gives up, and nothing that it brings."""
-        rivalries = [each for leaf in self.leaves if "new" in leaf.key_words for each in self._link(leaf).rivalries]
+        rivalries = [each for leaf in self.new for each in self._link(leaf).rivalries]
         new = _stems([place.record for place, _ in rivalries])
         old = _stems([peer for place, peers in rivalries for peer in peers if place.id_of(peer) in self._own])
         said = {stem(word) for word in words_of(words) if word not in COMMON}
@@ -155,7 +156,8 @@ class Showing:
 
     def picks(self, answer: Wording, offer: Wording, leaf: Leaf) -> bool:
         """Whether ``answer`` takes the value from among those in ``offer``."""
-        return self._link(leaf).picked(answer, offer)
+        link = self._link(leaf)
+        return link.picked(answer, offer) or (not WORDS["lowest"].isdisjoint(answer.words) and link.is_cheapest(offer))
 
     def shows_another(self, wording: Wording) -> bool:
         """Whether ``wording`` is of another call of the same kind, and not a new version of this one."""
