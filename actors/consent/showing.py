@@ -238,7 +238,7 @@ class Showing:
 
     def _linked(self, wording: Wording, leaf: Leaf) -> bool:
         """An id that no record has, written where ours is not, is what the user saw, whatever the description."""
-        if wording.words <= _BLAND:
+        if not _is_identifier(leaf) or wording.words <= _BLAND:
             return False
         link = self._link(leaf)
         if not link.places:

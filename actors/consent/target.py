@@ -76,9 +76,8 @@ class Target:
     def after_verb(self, words: str, *, any_form: bool = False) -> str | None:
         """What follows a verb for the call that opens the ``words``. In "throw it away", that is "it"."""
         first, *rest = words.split() or [""]
-        for verb in sorted(self.verbs, key=lambda verb: (-len(verb), verb)):
-            head, *particles = verb.split("_")
-            if head == first or (any_form and stem(head) == stem(first)):
+        for head, *particles in _by_stem(self.verbs).get(stem(first), ()):
+            if any_form or head == first:
                 if rest[: len(particles)] == particles:
                     return "".join(f"{word} " for word in rest[len(particles) :])
                 if len(particles) == 1 and particles[0] in WORDS["particles"] and particles[0] in rest[1:4]:
@@ -196,6 +195,15 @@ def _day_and_time(leaf: Leaf) -> list[Leaf]:
 @lru_cache(maxsize=1024)
 def _stems(verbs: frozenset[str]) -> frozenset[str]:
     return frozenset(stem(verb) for verb in verbs if "_" not in verb)
+
+
+@lru_cache(maxsize=1024)
+def _by_stem(verbs: frozenset[str]) -> dict[str, list[list[str]]]:
+    """The words of each verb, longest verb first, under the stem of the first."""
+    found: dict[str, list[list[str]]] = {}
+    for verb in sorted(verbs, key=lambda verb: (-len(verb), verb)):
+        found.setdefault(stem(verb.partition("_")[0]), []).append(verb.split("_"))
+    return found
 
 
 @lru_cache(maxsize=1024)

@@ -134,8 +134,10 @@ class Rules:
 
     def after(self, name: str, words: str, classes: Classes | None = None) -> str | None:
         """What follows the rule's longest phrase that opens the ``words``, or None if none does."""
-        each = words.split()
-        found = _longest(self._starts(name)[0], each, 0, classes)
+        each, start = words.split(), self._starts(name)[0]
+        if each and each[0] not in start.tests and not (start.is_open or start.accepts):
+            return None
+        found = _longest(start, each, 0, classes)
         return " ".join([*each[found[0] :], ""]) if found else None
 
     def strip(self, name: str, words: str, classes: Classes | None = None) -> str:
@@ -170,8 +172,11 @@ class Rules:
         starts: tuple[_State, _State], words: list[str], classes: Classes | None
     ) -> Iterator[tuple[int, int, str]]:
         first, later = starts
-        done = 0
-        for at in [at for at, word in enumerate(words) if word in later.tests or later.is_open or not at]:
+        done, tests = 0, later.tests
+        starts_at = (
+            range(len(words)) if later.is_open else [at for at, word in enumerate(words) if word in tests or not at]
+        )
+        for at in starts_at:
             if at >= done and (found := _longest(later if at else first, words, at, classes)):
                 done = found[0]
                 yield at, *found

@@ -56,6 +56,8 @@ def words_of(text: str) -> list[str]:
     """The runs of letters and the runs of digits, in lower case."""
     if not text.isascii():
         return _WORD.findall(text.lower())
+    if text.isalpha():
+        return [text.lower()]
     # Splitting takes a third of the pattern's time, and leaves it only the likes of "hat170".
     words: list[str] = []
     for piece in text.lower().encode().translate(_NOT_IN_WORDS).decode().split():
