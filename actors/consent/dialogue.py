@@ -10,6 +10,7 @@ from attrs import Factory, define, field
 from turnkeel.actors.clarify.settings import ToolSettings
 from turnkeel.actors.consent.agreement import NotShown, Said, check_agreement
 from turnkeel.actors.consent.grammar import RULES, WORDS, Unclear
+from turnkeel.actors.consent.mentions import one_of_a_list
 from turnkeel.actors.consent.question import Asks, Proposal
 from turnkeel.actors.consent.reading import Reading
 from turnkeel.actors.consent.records import Records
@@ -59,8 +60,8 @@ class Dialogue:
     """Whether a yes in the chat counts, so that more than the latest exchange is needed."""
     said: deque[Said] = field(factory=deque)
     turn: int = 0
-    spent: bool = False
-    """A call has run on the user's latest message as a statement."""
+    spent: frozenset[int] = frozenset()
+    """The values of the calls that have run on the user's latest message as a statement."""
     commits: list[Commit] = Factory(list)
     records: Records = Factory(Records)
     descriptions: dict[str, str] = Factory(dict)
@@ -91,7 +92,7 @@ class Dialogue:
         if unclear or len(typed) > MAX_CHARACTERS:
             self.lapse()
         elif typed or not hosted:
-            self.turn, self.spent = self.turn + 1, False
+            self.turn, self.spent = self.turn + 1, frozenset()
             self._add(Said(True, typed, at))
 
     def agent_said(self, text: str, at: float) -> None:
@@ -113,7 +114,8 @@ class Dialogue:
 
     def spend(self, call: Proposed, slots: tuple[str, ...], *, statement: bool) -> None:
         """``call`` runs, on whatever authority, so nothing said so far can run it again."""
-        self.spent |= statement
+        if statement:
+            self.spent |= _values(call, slots)
         if self.keep:
             self.commits.append(Commit(call.call, call.tool, _values(call, slots), self.turn))
             # Forgetting a call under the latest message would free it to run again.
@@ -137,7 +139,9 @@ class Dialogue:
         showing = Showing(target, self.records)
         listed = isinstance(call.hint if table.irreversible is None else table.irreversible, tuple)
         try:
-            self._check_statement(said, showing, optional=not listed)
+            one_of_several = self._check_statement(said, showing, optional=not listed)
+            if self.spent and not (one_of_several and self.spent.isdisjoint(_values(call, slots))):
+                raise Unclear("has already authorized a call")
         except Unclear as doubt:
             unstated, is_reply = f"their latest message {doubt}", isinstance(doubt, NotGiven)
             chat &= not isinstance(doubt, Misfit)
@@ -155,8 +159,12 @@ class Dialogue:
             return Word(False, False, f"their latest message {doubt}" if is_reply or said[-1].says_yes else unstated)
         return Word(False, True)
 
-    def _check_statement(self, said: list[Said], showing: Showing, *, optional: bool) -> None:
-        is_bare = check_request(said[-1].wording, showing.target, optional=optional)
+    def _check_statement(self, said: list[Said], showing: Showing, *, optional: bool) -> bool:
+        """Raises ``Unclear`` unless the latest message states the call. True if it is one of a list."""
+        single = one_of_a_list(said[-1].wording, showing.target)
+        is_bare = check_request(single or said[-1].wording, showing.target, optional=optional)
+        if single and is_bare:
+            raise NotGiven("does not ask for this action")
         if len(said) > 1 and not said[-2].by_user:
             proposal = Proposal(said[-2].wording, showing)
             asked, words = proposal.question, plain(proposal.question.text)
@@ -167,8 +175,7 @@ class Dialogue:
             opening = asked.asks is Asks.NOTHING or RULES.find("closing", words)
             if is_bare and not opening and not (asked.asks is Asks.VALUE and (wanted or proposal.asks_how)):
                 raise Unclear("gives the values in answer to another question")
-        if self.spent:
-            raise Unclear("has already authorized a call")
+        return single is not None
 
     def _is_used(self, call: Proposed, slots: tuple[str, ...], proposal: Said) -> bool:
         """One yes may cover several calls, but each must bring a value of its own, and "thanks, ok" repeats nothing."""

@@ -2,12 +2,13 @@
 
 import re
 from decimal import Decimal
+from itertools import pairwise
 from typing import NamedTuple
 
 from turnkeel.actors.consent.target import Target
 from turnkeel.actors.text.actions import VERBS
-from turnkeel.actors.text.tokens import NUMBER, Token
-from turnkeel.actors.text.values import Leaf, Passage, Span
+from turnkeel.actors.text.tokens import CODE, NUMBER, PLACE, Token
+from turnkeel.actors.text.values import Leaf, Passage, Span, alike
 from turnkeel.actors.text.words import COMMON, COUNTS, UNITS
 
 _QUOTED = re.compile(
@@ -89,6 +90,19 @@ def marked(passage: Passage, target: Target, leaves: list[Leaf]) -> tuple[str, d
             parts += [text[done:start], f" {mark} "]
             done = end
     return "".join([*parts, text[done:]]), mentions
+
+
+def one_of_a_list(passage: Passage, target: Target) -> Passage | None:
+    """ "Delete a.txt and b.txt" as "Delete b.txt", for a call that gives up one thing and cannot take a list."""
+    leaf = target.leaves[0] if len(target.leaves) == 1 else None
+    if leaf is None or leaf.shape not in (PLACE, CODE) or not target.ending or target.command or target.has_list:
+        return None
+    text, alikes = passage.text, [token for token in passage.shaped(leaf.shape) if alike(leaf, token)]
+    joints = [text[token.end : following.start] for token, following in pairwise(alikes)]
+    is_a_list = bool(joints) and joints[-1] in (" and ", ", and ") and set(joints[:-1]) <= {", ", " and "}
+    if is_a_list and any(token.text == leaf.text for token in alikes):
+        return Passage(text[: alikes[0].start] + leaf.text + text[alikes[-1].end :])
+    return None
 
 
 def _spelled(passage: Passage, span: Span, number: Decimal | None) -> Token:

@@ -63,6 +63,10 @@ class Target:
         keys = tuple(dict.fromkeys(key for leaf in (*self.leaves, *self.others) for key in leaf.path))
         return _nouns(self.tool, self._description, keys, "pay" in self.action.kinds)
 
+    @property
+    def has_list(self) -> bool:
+        return any(isinstance(value, (list, tuple, dict)) for value in self._arguments.values())
+
     def is_plain(self, word: str) -> bool:
         """Whether a reply may hold the word without asking for anything else."""
         if self.getting and word == "refund":

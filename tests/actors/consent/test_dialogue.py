@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.actors.clarify.desk import Desk, settings_for
 from turnkeel.actors.clarify.settings import ToolSettings
 from turnkeel.actors.consent.dialogue import Dialogue
 from turnkeel.actors.messages import Proposed
@@ -71,3 +72,16 @@ def test_a_rejected_call_is_asked_about_again_only_if_it_may_be_wanted(text, wan
 @pytest.mark.parametrize("filler", ["yes ", "send 5 to ACC-1. "])
 def test_a_very_long_message_states_nothing(filler):
     assert not states(after(f"Send 5 to ACC-1. {filler * 1100}"))
+
+
+def test_a_list_states_each_of_its_calls_once():
+    desk = Desk(settings_for(tools={}))
+    desk.user("Delete a.txt and b.txt")
+    paths = ["b.txt", "b.txt", "c.txt", "a.txt", "a.txt"]
+    assert [not desk.propose("delete_file", {"path": path}).stopped for path in paths] == [
+        True,
+        False,
+        False,
+        True,
+        False,
+    ]
