@@ -73,7 +73,8 @@ def _read(text: str, tool: str, depth: int) -> Outcome:
     wordings = _wordings()
     if wordings.opening.match(ends.lstrip("\"'[<*❌⚠️ ")) or "\ntraceback (most recent call last)" in ends:
         return Outcome.FAILED
-    for sign, pattern in wordings.short if len(text) <= _SHORT and "\n" not in text else ():
+    is_brief = len(text) <= _SHORT and "\n" not in text
+    for sign, pattern in wordings.short if is_brief and wordings.signs.search(ends) else ():
         if sign in ends and (found := pattern.search(ends)) and not _is_purpose(found[0], tool):
             return Outcome.FAILED
     return Outcome.DONE
@@ -170,6 +171,8 @@ class _Wordings(NamedTuple):
     fields: dict[str, list[str]]
     statuses: dict[str, str]
     short: list[tuple[str, re.Pattern[str]]]
+    signs: re.Pattern[str]
+    """Finds any of the words by which ``short`` is keyed."""
     opening: re.Pattern[str]
     uncertain: re.Pattern[str]
     running: re.Pattern[str]
@@ -182,4 +185,5 @@ def _wordings() -> _Wordings:
     statuses = {word: meaning for meaning, words in data["statuses"].items() for word in words}
     patterns = {name: re.compile("|".join(parts)) for name, parts in data["patterns"].items()}
     short = [(sign, re.compile(pattern)) for sign, pattern in data["short"].items()]
-    return _Wordings(data["fields"], statuses, short, **patterns)
+    signs = re.compile("|".join(map(re.escape, data["short"])))
+    return _Wordings(data["fields"], statuses, short, signs=signs, **patterns)

@@ -4,8 +4,6 @@ import json
 
 import click
 
-from turnkeel.bridges.desk.facts import RECORDS_READ, facts_of, story_of
-from turnkeel.bridges.desk.listing import describe
 from turnkeel.bridges.report.output import Stdout
 from turnkeel.runtime.api.approvals import Approvals, request_record
 from turnkeel.runtime.config.loading import load_config
@@ -81,6 +79,10 @@ def _record(request: Request) -> object:
 
 
 def _listing(approvals: Approvals, show: str | None, history: bool) -> str:
+    # Not at the top: an answer needs none of this, and would wait a tenth of a second for it.
+    from turnkeel.bridges.desk.facts import RECORDS_READ, facts_of, story_of
+    from turnkeel.bridges.desk.listing import describe
+
     requests, parts = _chosen(approvals, show, history), []
     for place, request in enumerate(requests):
         with_turns = not history and place < _LISTED_WITH_TURNS
