@@ -88,7 +88,7 @@ class Server:
         if len(session.fold.unfinished) >= self._batch:
             yield from self._finish(session)
         if need is Need.DURABLE:
-            return (yield from self._durably(session, job, self._admitted(session, message)))
+            return (yield from self._durably(session, job, (yield from self._admitted(session, message))))
         if need or session.gap or not session.ready:
             yield from self._prepare(session, job, need)
         if type(message) is Proposed and job.awaited:
@@ -109,20 +109,22 @@ class Server:
                     yield self._sync(session)
         return step or Step(message)
 
-    def _admitted(self, session: Resident, message: Any) -> Any:
+    def _admitted(self, session: Resident, message: Any) -> Work[Any]:
         """``message`` as the checks may see it, or None if it tells them nothing."""
+        history = session.fold.history
         if type(message) is Proposed:
             self.tools.saw(message.tool)
+            # Before its secrets are hidden, or a command could pass off what it runs as one.
+            if self._inspector and self._inspector.applies(message):
+                inspect = partial(self._inspector, message, history.footprint)
+                message = yield partial(trio.to_thread.run_sync, inspect, limiter=self._inspections)
         elif type(message) is Declared:
             for tool in message.tools:
                 self.tools.saw(tool.name)
-        history = session.fold.history
         return history.news(self._secrets.hide_message(message, history.unsalted))
 
     def _take(self, session: Resident, message: Any) -> Work[Step | None]:
-        if type(message) is Proposed and self._inspector and self._inspector.applies(message):
-            message = yield self._inspection(self._inspector, session, message)
-        if (message := self._admitted(session, message)) is None:
+        if (message := (yield from self._admitted(session, message))) is None:
             return None
         if type(message) is Proposed and self._plan.limited(message.tool):
             return (yield from self._counted(session, message))
@@ -146,16 +148,9 @@ class Server:
             self._counting.release()
         return step
 
-    def _inspection(self, inspector: Inspector, session: Resident, call: Proposed) -> Callable[[], Awaitable[Proposed]]:
-        footprint = session.fold.history.footprint
-        return partial(trio.to_thread.run_sync, inspector, call, footprint, limiter=self._inspections)
-
     def _call(self, session: Resident, job: Job) -> Work[Step]:
         """A call that waits for its verdict. Only one that reaches beyond its session waits for the store too."""
-        call = job.message
-        if self._inspector and self._inspector.applies(call):
-            call = yield self._inspection(self._inspector, session, call)
-        call = self._admitted(session, call)
+        call = yield from self._admitted(session, job.message)
         if not self._plan.needs_store(call):
             step = Step(call)
             yield from session.fold.take(step)
