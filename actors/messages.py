@@ -19,6 +19,8 @@ Arguments: TypeAlias = dict[str, Any]
 class Input:
     at: float
     """Seconds since the epoch. Recorded transcripts have no clock and use 0."""
+    secrets: tuple[str, ...] = ()
+    """Signatures by which the session knows again the secrets that were first hidden here. No core reads them."""
 
 
 @frozen(kw_only=True)

@@ -23,7 +23,7 @@ class JournalSettings:
     redact: tuple[str, ...] = ()
     """More names of arguments and fields whose values are secret."""
     key_env: str | None = None
-    """The variable that holds the key for the digests of secrets, in place of the store's own."""
+    """The variable that holds the key for the digests of secrets, in place of a file on this machine."""
 
 
 @frozen(kw_only=True)

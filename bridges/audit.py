@@ -21,14 +21,15 @@ from turnkeel.bridges.report.workers import map_in_order
 from turnkeel.runtime.config.loading import load_config
 from turnkeel.runtime.errors import InputError, StoreError
 from turnkeel.runtime.journal.codec import plan_for
+from turnkeel.runtime.journal.keys import operator_key
 from turnkeel.runtime.journal.records import Entry, encode
 from turnkeel.runtime.journal.replay import recorded_sessions
 from turnkeel.runtime.journal.sql import storable
 from turnkeel.runtime.journal.store import Batch, Store
+from turnkeel.runtime.secrets.hiding import Secrets
 from turnkeel.runtime.turn.assumptions import audit_settings, strict_settings
 from turnkeel.runtime.turn.loop import Step
 from turnkeel.runtime.turn.plan import Plan
-from turnkeel.runtime.turn.secrets import Secrets
 from turnkeel.runtime.turn.transcript import Conversation
 
 _CHUNK_CHARACTERS = 400_000
@@ -129,15 +130,13 @@ class _Auditor:
     hindsight: Hindsight
     for_store: bool
     for_page: bool
-    key: bytes = Factory(lambda: os.urandom(32))
-    """For the digests of secrets. Nothing is approved in an audit, so it need not be kept."""
 
     def __call__(self, task: _Task) -> Audited | InputError:
         if isinstance(task, InputError):
             return task
         session, conversation = task
         try:
-            steps, stored = self._steps(conversation, session)
+            steps = list(self.hindsight.steps(conversation, session, for_journal=self.for_store))
         except Exception as error:  # One conversation that trips a check must not cost the user all the others.
             problem = f"a check crashed on it ({error!r}), so it is left out; please report this as a bug"
             return InputError(f"conversation {conversation.id!r}", problem)
@@ -145,23 +144,13 @@ class _Auditor:
         judged = _judged(steps, settings)
         outline = outline_of(record_of(conversation.id, steps, settings, strict), judged)
         # What is past must not open a request, leave a belief or draw on a backstop in a store that is also live.
-        entries = [evolve(encode(step), indexed=()) for step in stored]
-        block = block_of(row_of(outline, judged), detail_of(judged, conversation.labels)) if self.for_page else ""
+        entries = [evolve(encode(step), indexed=()) for step in steps] if self.for_store else []
+        block = ""
+        if self.for_page:
+            labels = Secrets(self.hindsight.key, settings.journal.redact).hide(conversation.labels)
+            block = block_of(row_of(outline, judged), detail_of(judged, labels))
         tools = [*outline.tools, *(tool.name for tool in conversation.tools)]
         return Audited(session, user_of(conversation), tools, outline, entries, block)
-
-    def _steps(self, conversation: Conversation, session: str) -> tuple[list[Step], list[Step]]:
-        """Those to report, and those to store. Live checks see no secret, and no journal may hold one."""
-        hindsight, hidden = self.hindsight, conversation
-        if hindsight.strict or self.for_store:
-            secrets = Secrets(self.key, hindsight.plan.settings.journal.redact)
-            hidden = evolve(conversation, items=tuple(map(secrets.hide_item, conversation.items)))
-        steps = list(hindsight.steps(hidden if hindsight.strict else conversation, session, for_journal=self.for_store))
-        if not self.for_store:
-            return steps, []
-        if hindsight.strict or hidden == conversation:
-            return steps, steps
-        return steps, list(Hindsight(hindsight.plan).steps(hidden, session, for_journal=True))
 
 
 @define
@@ -219,6 +208,8 @@ def audit(
 ) -> Iterator[Audited | InputError]:
     """Audit each conversation, in order. The results, and what goes into ``store``, do not depend on ``jobs``."""
     journal = store and _Journal(store, hindsight.plan)
+    if store is not None:
+        hindsight = evolve(hindsight, key=operator_key(hindsight.plan.settings.journal) or store.key())
     auditor = _Auditor(hindsight, journal is not None, for_page)
     tasks = (
         each if isinstance(each, InputError) else (journal.name(each.id, place) if journal else each.id, each)

@@ -31,7 +31,9 @@ from turnkeel.actors.sources import Sources
 from turnkeel.bridges.commands import inspector
 from turnkeel.runtime.config.loading import Config
 from turnkeel.runtime.journal.codec import plan_for
+from turnkeel.runtime.journal.keys import KEY_BYTES
 from turnkeel.runtime.journal.opening import open_store
+from turnkeel.runtime.secrets.hiding import Secrets
 from turnkeel.runtime.turn.assumptions import strict_settings
 from turnkeel.runtime.turn.fold import Fold
 from turnkeel.runtime.turn.loop import Step
@@ -66,8 +68,9 @@ def explain(config: Config, tool: str, arguments: Arguments, given: Circumstance
     # The identity gate judges a call by its whole conversation, and would object to nearly any that stands alone.
     identity, drive = evolve(settings.identity, mode=Mode.OFF), evolve(settings.drive, mode=Mode.OFF)
     plan = plan_for(evolve(settings, identity=identity, drive=drive))
-    fold, sources = Fold(plan), Sources()
-    for message in Opened(at=now, session=given.session, user=given.user, policy=plan.policy), *given.inputs(now):
+    fold, sources, secrets = Fold(plan), Sources(), Secrets(os.urandom(KEY_BYTES), settings.journal.redact)
+    opened = Opened(at=now, session=given.session, user=given.user, policy=plan.policy)
+    for message in map(secrets.hide_message, (opened, *given.inputs(now))):
         fold.apply(message)
         sources.note(message)
     call = Proposed(at=now, call="call", tool=tool, arguments=arguments, directory=os.getcwd())
@@ -78,9 +81,10 @@ def explain(config: Config, tool: str, arguments: Arguments, given: Circumstance
         with open_store(config.store) as store:
             call = store.stamped(settings, given.session, given.user, call)
     objection = Ruling(actor=Actor.IDENTITY, action=Action.ABSTAIN, binding=False)
+    call = secrets.hide_message(call)
     step = Step(call, [objection] if given.flagged else [])
     fold.run(fold.take(step))
-    traces = {name: sources.trace(value) for name, value in arguments.items()}
+    traces = {name: sources.trace(value) for name, value in call.arguments.items()}
     return _account(settings, step) | {
         "sources": {name: trace.source.value for name, trace in traces.items()},
         "source_tools": {name: trace.tool for name, trace in traces.items() if trace.tool},

@@ -1,14 +1,16 @@
 """Recorded conversations, judged after the fact. Audit and init both fold them here."""
 
+import os
 from collections.abc import Iterator
 from functools import partial
 
-from attrs import define, evolve
+from attrs import Factory, define, evolve
 
 from turnkeel.actors.commands import Footprint
 from turnkeel.actors.messages import Proposed
 from turnkeel.bridges.commands import inspector
 from turnkeel.runtime.journal.budgets import Offline
+from turnkeel.runtime.journal.keys import KEY_BYTES
 from turnkeel.runtime.turn.assumptions import draws
 from turnkeel.runtime.turn.fold import fold_conversation
 from turnkeel.runtime.turn.loop import Step
@@ -26,6 +28,8 @@ class Hindsight:
     plan: Plan
     now: float | None = None
     """Set for a strict audit: each call is then judged as if it were proposed now, and runs only if it may."""
+    key: bytes = Factory(lambda: os.urandom(KEY_BYTES))
+    """For the digests of secrets. Only those that go into a store need one that is kept."""
     _shared: Offline | None = None
     _judged: int = 0
 
@@ -42,7 +46,14 @@ class Hindsight:
     def steps(self, conversation: Conversation, session: str, *, for_journal: bool = False) -> Iterator[Step]:
         settings, user = self.plan.settings, user_of(conversation)
         fold = partial(
-            fold_conversation, conversation, self.plan, session, for_journal=for_journal, at=self.now or 0.0, user=user
+            fold_conversation,
+            conversation,
+            self.plan,
+            session,
+            for_journal=for_journal,
+            key=self.key,
+            at=self.now or 0.0,
+            user=user,
         )
         inspect = inspector(settings, disk=False)
         if not (self.strict or settings.limits):

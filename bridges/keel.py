@@ -14,7 +14,7 @@ from turnkeel.actors.encoder.evidence import Encoder
 from turnkeel.actors.messages import Gap, Proposed
 from turnkeel.actors.modes import Actor, Mode
 from turnkeel.runtime.api.guard import Approver, Guard
-from turnkeel.runtime.api.keel import Runtime, guard_for
+from turnkeel.runtime.api.keel import Runtime, guard_for, without_secrets
 from turnkeel.runtime.api.session import Session, wrapping
 from turnkeel.runtime.api.styles import Async, Style, Sync
 from turnkeel.runtime.config.loading import Config
@@ -120,7 +120,9 @@ class Keel(Runtime[Style]):
         messages = args[0] if args else kwargs.get(name)
         items = _read(guard, read_messages, messages) or ()
         if session is None:
-            guard = guard_for(self, f"inferred-{digest(scope, opening_of(items))[:32]}", inferred=True)
+            guard = guard_for(
+                self, f"inferred-{digest(scope, without_secrets(self, opening_of(items)))[:32]}", inferred=True
+            )
         wrapped = session._wrapped if session else set()
         yield from guard.catch_up(_without_results_of(wrapped, items))
         if guard.injecting and (slot := (yield from guard.slot(wrapped))):

@@ -18,6 +18,7 @@ from turnkeel.runtime.api.tasks import Slot, TaskClass
 from turnkeel.runtime.api.values import result_text
 from turnkeel.runtime.config.loading import Config
 from turnkeel.runtime.errors import Denied, ExpiredRequest, Falsified, KeelError, NeedsConfirmation, UnknownRequest
+from turnkeel.runtime.journal.keys import KEY_BYTES
 from turnkeel.scenarios.loading import Scenario
 from turnkeel.scenarios.script import FIRST_SESSION, Outcome, Step
 
@@ -60,6 +61,7 @@ class Player:
         self._label = label
         self._now = self._script.start.timestamp()
         self._ids = map(f"{label}#{{}}".format, itertools.count(1))
+        self._key = os.urandom(KEY_BYTES)
         self._keel = self._new_keel()
         self._current = FIRST_SESSION
         self._users = {FIRST_SESSION: self._script.user_id}
@@ -80,7 +82,7 @@ class Player:
 
     def _new_keel(self) -> Keel:
         keel = Keel(Config(self._scenario.settings, str(self.store)), clock=lambda: self._now)
-        keel._new_id = self._ids.__next__
+        keel._new_id, keel._key = self._ids.__next__, self._key
         return keel
 
     @property

@@ -219,12 +219,14 @@ class Harness(Generic[C]):
 
     def admit(self, place: Place, attempt: Attempt) -> Flow[Admitted | Told]:
         guard = self._situated(place)
-        site = Site.of(attempt.origin, guard)
-        is_new = self._untried.take((place.key.id, site)) or not guard.enforcing
-        admission = Admission(guard, attempt, site, self._checks.get(attempt.tool), self.keel._approver, self._notify)
+        site = Site.of(attempt.origin, guard) if guard.enforcing else Site("", "")
+        is_new = not guard.enforcing or self._untried.take((place.key.id, site))
         try:
             past = Past() if is_new and not attempt.resumed else (yield from self.recall(place, attempt.origin))
-            return (yield from admission.settle(past))
+            if guard.enforcing:
+                site = past.site or site.stored(attempt.origin, guard)
+            check, approver = self._checks.get(attempt.tool), self.keel._approver
+            return (yield from Admission(guard, attempt, site, check, approver, self._notify).settle(past))
         except SessionError:
             raise
         except (NeedsConfirmation, Denied) as error:

@@ -30,9 +30,18 @@ class Site(NamedTuple):
 
     @classmethod
     def of(cls, origin: Origin, guard: Guard) -> "Site":
+        """As it is known in memory. It may be a plain digest of a secret that only the session knows for one."""
         call, reply = origin
-        arguments = guard.secrets.hide(snapshot(call.tool, call.arguments).arguments)
+        arguments = guard.secrets.fresh().hide(snapshot(call.tool, call.arguments).arguments)
         return cls(digest(call.ref, call.tool, arguments)[:16], reply and digest(reply)[:16])
+
+    def stored(self, origin: Origin, guard: Guard) -> "Site":
+        """As a new record is to name it."""
+        arguments = snapshot("", origin.call.arguments).arguments
+        return self if guard.secrets.hide(arguments) is arguments else self.sealed(guard)
+
+    def sealed(self, guard: Guard) -> "Site":
+        return Site(guard.secrets.keyed(self.call)[:16], self.reply)
 
     @classmethod
     def named_by(cls, proposed: Proposed) -> "Site":
@@ -79,18 +88,22 @@ class Past:
     edit: Arguments | None = None
     reply_paused: bool = False
     """The framework was paused for a call of the same reply."""
+    site: Site | None = None
+    """What its records call it, if it has any."""
 
 
 def recall(guard: Guard, site: Site) -> Flow[Past]:
     """Only the records that concern ``site`` are read."""
     siblings = (_pause_key(site.reply), f".{site.reply}?") if site.reply else ()
-    steps = yield from guard.records(site.call, *siblings)
+    sealed = site.sealed(guard)
+    steps = yield from guard.records(site.call, sealed.call, *siblings)
+    site = sealed if _proposals(steps, sealed)[0] else site
     proposals, reply = _proposals(steps, site)
     notes = [step.message for step in steps if isinstance(step.message, Noted)]
     pauses = [note.value for note in notes if note.key in (_pause_key(reply), _pause_key(site.reply))]
     old_pauses = [held for step in steps if (held := step.first(Held)) and step.message.call.endswith(f".{reply}?")]
     shown = {pause["request"] for pause in pauses if pause["call"] == site.call}
-    past = Past(proposals, reply_paused=bool(pauses or old_pauses))
+    past = Past(proposals, reply_paused=bool(pauses or old_pauses), site=site if proposals else None)
     past.request = next(
         (p.held for p in proposals if p.held and (p.held.request in shown or p.held in old_pauses)), None
     )

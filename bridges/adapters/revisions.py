@@ -9,7 +9,7 @@ from turnkeel.bridges.adapters.attempts import Attempt, Values
 from turnkeel.runtime.api.edits import edit_of
 from turnkeel.runtime.api.values import snapshot
 from turnkeel.runtime.errors import Denied
-from turnkeel.runtime.turn.secrets import Secrets
+from turnkeel.runtime.secrets.hiding import Secrets
 
 
 class Revision(NamedTuple):

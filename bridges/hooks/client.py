@@ -14,6 +14,8 @@ HOSTS = ("claude-code", "codex", "gemini", "cursor")
 WARN, BLOCK = 1, 2
 """The exit codes by which every host tells its user and goes on, or blocks what was about to happen."""
 STOP = "stop"
+TAKEN = b"+"
+"""The resident sends it before it acts on an event. Until then the event can be sent again, and is recorded once."""
 FAULT = b"!"
 """Begins a reply that is the cause of a fault. Any other is the host's answer, after an equals sign."""
 WAIT_SECONDS = 45
@@ -78,8 +80,10 @@ def _exchange(host: str, config: str, event: bytes) -> bytes:
                 return b"={}\n" if host == "cursor" else b"="
             connection = _start(address, config)
         # A resident that is leaving closes without a word.
-        if reply := _ask(connection, host, event):
-            return reply
+        if (reply := _ask(connection, host, event)) == TAKEN:
+            raise ConnectionError(f"its resident process died while it had the event; see {address}.log")
+        if reply:
+            return reply[1:]
     raise ConnectionError(f"its resident process does not start; see {address}.log")
 
 
@@ -120,38 +124,47 @@ def _start(address: str, config: str) -> socket.socket:
 
 
 def _ask(connection: socket.socket, host: str, event: bytes) -> bytes:
+    reply = b""
     with connection:
         try:
             connection.sendall(os.fsencode(f"{host}\0{installation()}\0") + event)
             connection.shutdown(socket.SHUT_WR)
-            return b"".join(iter(lambda: connection.recv(65536), b""))
+            while part := connection.recv(65536):
+                reply += part
         except ConnectionError:
-            return b""
+            return reply[:1]
+    return reply
 
 
 def _modes(config: str) -> set[str]:
-    """The modes that the config asks for. One that cannot be read may have meant to enforce."""
+    """The modes that the config asks for, however broken it is otherwise. With none, it may have meant to enforce."""
+    import json
+    import re
     import tomllib
 
+    text = ""
     try:
-        with open(config, encoding="utf-8-sig") as file:
-            table = tomllib.loads(file.read())
-    except (OSError, ValueError):
-        return {"enforce"}
-    if table.get("mode") == "off" or not table:
-        return {"off"}
-    return {str(part["mode"]) for part in (table, *table.values()) if isinstance(part, dict) and "mode" in part} or {
-        "unset"
-    }
+        with open(config, "rb") as file:
+            data = file.read()
+        text = data.decode(json.detect_encoding(data), "replace")
+        if tomllib.loads(text).get("mode") == "off":
+            return {"off"}
+    except (OSError, ValueError, RecursionError):
+        pass
+    modes = re.findall(r"""(?m)^[^#\n]*?(?<![\w-])mode["']?\s*=\s*["'“]*(\w*)""", text)
+    return {"observe", *map(str.lower, modes)} if modes and modes[0].lower() == "observe" else {"enforce"}
 
 
 def _fail(host: str, config: str, event: bytes, cause: str) -> int:
+    """Hosts show nothing of a hook that exits 0, so that is only for an event which was kept."""
     from turnkeel.bridges.hooks.hosts import PROTOCOLS
 
-    protocol, enforcing = PROTOCOLS[host], not _modes(config) <= {"off", "observe"}
-    if enforcing and protocol.may_block(event):
+    protocol, modes = PROTOCOLS[host], _modes(config)
+    if not modes <= {"off", "observe"} and protocol.may_block(event):
         print(f"turnkeel blocked this, because it could not check it: {cause}", file=sys.stderr)
         return BLOCK
-    print(f"turnkeel could not record this event: {cause}", file=sys.stderr)
     sys.stdout.write(protocol.silence)
-    return WARN if enforcing else 0
+    if modes == {"off"}:
+        return 0
+    print(f"turnkeel could not record this event: {cause}", file=sys.stderr)
+    return WARN

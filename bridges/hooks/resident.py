@@ -11,7 +11,7 @@ import sys
 import time
 from pathlib import Path
 
-from turnkeel.bridges.hooks.client import FAULT, STOP, installation
+from turnkeel.bridges.hooks.client import FAULT, STOP, TAKEN, installation
 from turnkeel.bridges.hooks.service import Service
 from turnkeel.bridges.terminal import printable
 from turnkeel.runtime.config.loading import Config
@@ -70,6 +70,7 @@ class Resident:
             return False
         if os.fsdecode(parts[1]) != self._installation:
             return False
+        connection.sendall(TAKEN)
         try:
             reply = b"=" + self._current().answer(host, parts[2]).encode()
         except Exception as error:

@@ -12,12 +12,13 @@ from turnkeel.runtime.api.verdicts import check_decision
 from turnkeel.runtime.errors import ExpiredRequest, KeelError, StoreDamaged, StoreError, UnknownRequest
 from turnkeel.runtime.journal import requests
 from turnkeel.runtime.journal.codec import plain
+from turnkeel.runtime.journal.keys import KEY_BYTES, operator_key
 from turnkeel.runtime.journal.records import PRUNED_PREFIX, read_row, since_pruning, stored_name
 from turnkeel.runtime.journal.requests import Request
 from turnkeel.runtime.journal.sessions import SNAPSHOT_ON_LEAVING, SessionKey, SessionLog
 from turnkeel.runtime.journal.store import Store
+from turnkeel.runtime.secrets.hiding import Secrets
 from turnkeel.runtime.turn.loop import Step
-from turnkeel.runtime.turn.secrets import Secrets
 
 _RACES = 20
 
@@ -55,17 +56,17 @@ class Approvals:
 
     def history(self, limit: int = 100) -> list[Request]:
         """The requests that no longer wait, the newest first."""
-        upgraded = self._store.upgraded
+        has_answers = self._store.has_answers
         with self._store.reading() as sql:
-            return requests.past(sql, self._clock(), limit, with_answers=upgraded)
+            return requests.past(sql, self._clock(), limit, with_answers=has_answers)
 
     def find(self, id: str, session: str | None = None) -> str:
         """The whole id, in one session or in all. One that can still be answered comes before one in the history."""
-        upgraded = self._store.upgraded
+        has_answers = self._store.has_answers
         with self._store.reading() as sql:
             prefix = id.strip().lower() if isinstance(id, str) else ""
             ids = requests.starting_with(sql, "requests", prefix, session)
-            return whole_id(id, ids or (requests.starting_with(sql, "answers", prefix, session) if upgraded else []))
+            return whole_id(id, ids or (requests.starting_with(sql, "answers", prefix, session) if has_answers else []))
 
     def one(self, id: str) -> Request:
         """A request that waits, has expired or was answered. Raises UnknownRequest if there is none."""
@@ -110,9 +111,9 @@ class Approvals:
         self._append(session, Granted(at=self._clock(), tool=tool, when=when, by=by))
 
     def _one(self, id: str) -> Request | None:
-        upgraded = self._store.upgraded
+        has_answers = self._store.has_answers
         with self._store.reading() as sql:
-            found = requests.one(sql, id, with_answers=upgraded)
+            found = requests.one(sql, id, with_answers=has_answers)
         return found and requests.as_of(found, self._clock())
 
     def _append(self, session: str, message: Decided | Granted) -> None:
@@ -124,13 +125,16 @@ class Approvals:
             raise StoreDamaged(f"{store.name}: session {session!r} lacks its first record")
         opened = read_row(store.name, row).message
         plan = store.plan(opened.policy)
-        if isinstance(message, Decided) and message.arguments is not None:
-            message = Secrets.under(plan.settings.journal, store.salt(), os.environ).hide_message(message)
-        log = SessionLog(SessionKey(session, store.owner(session) or "", opened.inferred), plan)
+        journal = plan.settings.journal
+        # An edit is bound to its secrets' digests. Without the operator's key, any other answer can still be given.
+        is_edit = isinstance(message, Decided) and message.arguments is not None
+        lacks_key = journal.key_env is not None and not (is_edit or os.environ.get(journal.key_env))
+        secrets = Secrets(os.urandom(KEY_BYTES) if lacks_key else operator_key(journal) or store.key(), journal.redact)
+        log = SessionLog(SessionKey(session, store.owner(session) or "", opened.inferred), plan, secrets)
         for _ in range(_RACES):
             log.refresh(store)
             log.open(message.at)
-            step = log.fold.apply(message)
+            step = log.fold.apply(log.hidden(message))
             check_decision(step)
             log.record(step)
             log.keep(SNAPSHOT_ON_LEAVING)

@@ -7,7 +7,7 @@ from turnkeel.actors.messages import Arguments
 from turnkeel.runtime.api.signatures import coerced
 from turnkeel.runtime.api.values import snapshot
 from turnkeel.runtime.errors import KeelError
-from turnkeel.runtime.turn.secrets import has_placeholder
+from turnkeel.runtime.secrets.data import has_placeholder
 
 _SCALARS = {bool: ("bool",), int: ("int", "float"), float: ("float",)}
 _KINDS = {bool: "true or false", int: "a number", float: "a number", str: "text", list: "a list", dict: "an object"}

@@ -10,7 +10,6 @@ from typing import Any, TypeAlias
 from turnkeel.actors.approvals.messages import Approval, ApprovalsAsked, Decided, Granted
 from turnkeel.actors.digest import fingerprint
 from turnkeel.actors.messages import (
-    AgentSaid,
     Arguments,
     Declared,
     Finding,
@@ -32,11 +31,11 @@ from turnkeel.runtime.errors import Denied, KeelError, NeedsConfirmation, NotPer
 from turnkeel.runtime.journal.sessions import SessionKey
 from turnkeel.runtime.live.flows import Flow, Invoke, TimedOut, in_thread
 from turnkeel.runtime.live.host import Host
-from turnkeel.runtime.live.inbox import Job, Lookup, Need, Resent
-from turnkeel.runtime.turn.history import mark_of
+from turnkeel.runtime.live.inbox import Job, Lookup, Need, Replied, Resent
+from turnkeel.runtime.secrets.data import has_placeholder
+from turnkeel.runtime.secrets.hiding import Secrets
 from turnkeel.runtime.turn.loop import Fault, Step
 from turnkeel.runtime.turn.plan import Plan
-from turnkeel.runtime.turn.secrets import Secrets, has_placeholder
 from turnkeel.runtime.turn.transcript import Call, Item
 
 __all__ = ["Answer", "Approver", "Guard", "Hint", "Ticket", "Verdict", "Violations"]
@@ -58,24 +57,28 @@ class Guard:
         self,
         host: Host,
         plan: Plan,
-        secrets: Secrets,
+        secrets_of: Callable[[str], Secrets],
         key: SessionKey,
         clock: Callable[[], float],
         new_id: Callable[[], str],
     ) -> None:
         self.plan = plan
-        self.secrets = secrets
         self.key = key
         self.clock = clock
         self.new_id = new_id
         self.enforcing = bool(plan.essential)
         self._host = host
+        self._secrets_of = secrets_of
+
+    @property
+    def secrets(self) -> Secrets:
+        return self._secrets_of(self.key.id)
 
     def enforces(self, tool: str) -> bool:
         """Whether a call of ``tool`` waits for its verdict, which it does not if its own mode lags behind."""
         return self.enforcing and not self.plan.lags(tool)
 
-    def tell(self, message: Input | Resent | None, need: Need = Need.NOTHING) -> None:
+    def tell(self, message: Input | Replied | Resent | None, need: Need = Need.NOTHING) -> None:
         self._host.tell(Job(self.key, message, need))
 
     def ask(self, message: Input | Query | Resent, need: Need = Need.NOTHING) -> Flow[Step]:
@@ -178,6 +181,7 @@ class Guard:
         if has_placeholder(call.arguments):
             names = ", ".join(name for name, value in call.arguments.items() if has_placeholder(value))
             detail = f"{names} holds the text that stands for a secret, which is never stored; pass the secret itself"
+            self.tell(Gap(at=message.at, reason=f"{call.tool} was refused: {detail}", dropped=0))
             return Denied(call.tool, ("secret_unavailable",), detail)
         try:
             step = yield from self.ask(message)
@@ -205,13 +209,13 @@ class Guard:
         ``together`` is for a host that runs all of the calls or none. Once one is refused, the others are withdrawn,
         and those with an approval are not proposed at all, so that it is still there for the next attempt.
         """
-        hidden = self.secrets.hide_item(item)
-        self.tell(AgentSaid(at=self.clock(), text=item.text, calls=len(item.calls), mark=mark_of(hidden)))
+        self.tell(Replied(self.clock(), item))
         order = [position for position, call in enumerate(item.calls) if call.tool not in skip]
         approved: set[int] = set()
         if together and self.enforcing and len(order) > 1:
-            live = {fingerprint(each.tool, each.arguments) for each in (yield from self.approvals())}
-            approved = {p for p in order if fingerprint(hidden.calls[p].tool, hidden.calls[p].arguments) in live}
+            hide = self.secrets.hide
+            live = {fingerprint(each.tool, hide(each.arguments)) for each in (yield from self.approvals())}
+            approved = {p for p in order if fingerprint(item.calls[p].tool, hide(item.calls[p].arguments)) in live}
         verdicts: list[Verdict | None] = [None] * len(item.calls)
         refused = False
         for position in sorted(order, key=approved.__contains__):

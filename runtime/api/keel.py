@@ -1,5 +1,6 @@
 """The life of a keel: config, store, actors and sessions. ``turnkeel.Keel`` adds what needs the bridges."""
 
+import asyncio
 import atexit
 import itertools
 import logging
@@ -9,6 +10,7 @@ import time
 import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import Any, Generic, NamedTuple
 
 import trio
@@ -22,28 +24,31 @@ from turnkeel.runtime.api.styles import Caller, Style
 from turnkeel.runtime.config.loading import Config, load_config
 from turnkeel.runtime.errors import ConfigError, SessionError, StoreError
 from turnkeel.runtime.journal.codec import plan_for
+from turnkeel.runtime.journal.keys import KEY_BYTES, operator_key
 from turnkeel.runtime.journal.opening import StoreHandle
 from turnkeel.runtime.journal.sessions import SessionKey, taken
 from turnkeel.runtime.journal.sql import storable
 from turnkeel.runtime.live.encoders import consulting
 from turnkeel.runtime.live.engine import Engine
-from turnkeel.runtime.live.flows import Flow, Invoke, run_async
+from turnkeel.runtime.live.flows import Flow, Invoke, TimedOut, in_thread, run_async, run_sync
 from turnkeel.runtime.live.host import Host
 from turnkeel.runtime.live.inbox import Need
 from turnkeel.runtime.live.serving import Listener, Outside
+from turnkeel.runtime.secrets.hiding import Secrets
 from turnkeel.runtime.turn.fold import Fold
 from turnkeel.runtime.turn.plan import Plan
-from turnkeel.runtime.turn.secrets import Secrets
 
 log = logging.getLogger("turnkeel")
 
 _REMEMBERED_SESSIONS = 20_000
+_LOOP_SECONDS = 0.02
+"""How long ``session``, which cannot be awaited, may keep an event loop while the store says whose it is."""
 
 
 class _Live(NamedTuple):
     host: Host
     plan: Plan
-    secrets: Secrets
+    secrets_of: Callable[[str], Secrets]
 
 
 class _CallIds:
@@ -62,6 +67,8 @@ class _CallIds:
 class Runtime(Generic[Style]):
     _warms_up = True
     """False for a process whose first caller is already waiting, and which makes few calls."""
+    _key: bytes | None = None
+    """For the digests of secrets, where the store is thrown away and so needs no key file."""
 
     def __init__(
         self,
@@ -90,6 +97,8 @@ class Runtime(Generic[Style]):
         self._sessions: OrderedDict[str, Session[Style]] = OrderedDict()
         self._lock = threading.RLock()
         self._live: _Live | None = None
+        self._overdue: threading.Event | None = None
+        """Is set when the last read of a session's owner that was given up on has ended."""
         _KEELS.add(self)
 
     @property
@@ -118,7 +127,8 @@ class Runtime(Generic[Style]):
         Beliefs and limits are kept for each ``user``. ``context`` is for the rules, and replaces any earlier one.
 
         Raises:
-            SessionError: under enforce, if the session is another user's.
+            SessionError: under enforce, if the session is another user's. If the store is slow to say so, the
+                session's first use raises it.
         """
         id, user = storable(str(id)), storable(str(user))
         if self._settings.mode is Mode.OFF:
@@ -135,9 +145,13 @@ class Runtime(Generic[Style]):
             if known is not None and known.user == user:
                 self._sessions.move_to_end(id)
                 return known
-        if guard.enforcing and (known is not None or self._owner(id) not in (None, user)):
+        owner = self._owner(id) if guard.enforcing else None
+        if guard.enforcing and owner != user and (known is not None or owner is not None):
             raise taken(id)
         with self._lock:
+            # Someone else came for it while the store could not say whose it was.
+            if owner == user and known is not None:
+                self._sessions.pop(id, None)
             session = self._sessions.setdefault(id, Session(self._caller, id, user, guard))
             if len(self._sessions) > _REMEMBERED_SESSIONS:
                 self._sessions.popitem(last=False)
@@ -150,10 +164,23 @@ class Runtime(Generic[Style]):
         return Outside({} if self._encoder is None else {Actor.IDENTITY: consulting(self._encoder)})
 
     def _owner(self, session: str) -> str | None:
+        """None also if the store does not say in time. The engine checks again when it loads the session."""
+        # While one read hangs, another would only hold up its caller too, and take another thread.
+        if self._overdue is not None and not self._overdue.is_set():
+            return None
+        ended = threading.Event()
+
+        def read() -> str | None:
+            try:
+                return self._store.get().standing(session)[0]
+            finally:
+                ended.set()
+
+        is_on_loop = trio.lowlevel.in_trio_run() or asyncio._get_running_loop() is not None
         try:
-            return self._store.get().standing(session)[0]
-        except StoreError:
-            # The engine checks again when it loads the session, and allows nothing irreversible until it has.
+            return run_sync(_within(read, _LOOP_SECONDS if is_on_loop else self._settings.timeout))
+        except (StoreError, TimedOut):
+            self._overdue = ended
             return None
 
     def _enter(self, *, awaited: bool) -> None:
@@ -182,11 +209,12 @@ class Runtime(Generic[Style]):
             self._live = live
 
     def _assemble(self) -> _Live:
-        settings, plan, key = self._settings, plan_for(self._settings), os.urandom(32)
+        settings, plan = self._settings, plan_for(self._settings)
+        key = self._key or operator_key(settings.journal)
         try:
             store = self._store.get()
             store.know(plan)
-            key = store.salt()
+            key = key or store.key()
         except StoreError as error:
             if plan.essential:
                 raise
@@ -195,15 +223,17 @@ class Runtime(Generic[Style]):
             log.warning("the identity gate and the path ledger only observe: %s", settings.identity.uncalibrated_reason)
         if self._warms_up:
             _warm_up(plan)
-        secrets = Secrets.under(settings.journal, key, os.environ)
+        secrets = Secrets(key or os.urandom(KEY_BYTES), settings.journal.redact)
+        secrets_of = lru_cache(_REMEMBERED_SESSIONS)(lambda session: secrets.fresh())
 
         def build() -> Engine:
-            return Engine(plan, self._store, self._clock, secrets, self._outside(plan), self._listeners)
+            return Engine(plan, self._store, self._clock, secrets_of, self._outside(plan), self._listeners)
 
-        return _Live(Host(build, waited_for=bool(plan.essential)), plan, secrets)
+        return _Live(Host(build, waited_for=bool(plan.essential)), plan, secrets_of)
 
     def _forked(self) -> None:
         self._lock = threading.RLock()
+        self._overdue = None
         self._ids.renew()
         self._store.forked()
         if self._live is not None:
@@ -234,8 +264,18 @@ def guard_for(runtime: Runtime, session: str, user: str = "", *, inferred: bool 
     return Guard(*runtime._live, key, runtime._clock, runtime._new_id)
 
 
+def without_secrets(runtime: Runtime, value: Any) -> Any:
+    """JSON data of no session yet, fit to be digested into an id. The keel must not be off."""
+    return guard_for(runtime, "any").secrets.fresh().hide(value)
+
+
 def _blocking(function: Callable[[], Any]) -> Flow[Any]:
     return (yield Invoke(function, blocks=True))
+
+
+def _within(read: Callable[[], str | None], seconds: float) -> Flow[str | None]:
+    found: str | None = yield in_thread(read, seconds)
+    return found
 
 
 def _warm_up(plan: Plan) -> None:

@@ -22,8 +22,8 @@ from turnkeel.runtime.api.verdicts import Found, asking
 from turnkeel.runtime.errors import NeedsConfirmation
 from turnkeel.runtime.live.flows import Flow, Wait, in_thread, run_async, run_sync
 from turnkeel.runtime.live.inbox import Need
+from turnkeel.runtime.secrets.data import has_placeholder
 from turnkeel.runtime.turn.history import mark_of
-from turnkeel.runtime.turn.secrets import has_placeholder
 from turnkeel.runtime.turn.transcript import Item, Role
 
 if TYPE_CHECKING:

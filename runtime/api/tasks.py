@@ -23,12 +23,12 @@ from turnkeel.runtime.api.values import result_text, snapshot
 from turnkeel.runtime.errors import KeelError
 from turnkeel.runtime.live.flows import Flow, Invoke
 from turnkeel.runtime.live.inbox import Need
-from turnkeel.runtime.turn.secrets import Secrets
+from turnkeel.runtime.secrets.data import has_placeholder
+from turnkeel.runtime.secrets.finding import finder_for
+from turnkeel.runtime.secrets.names import Sign
 
 Condition: TypeAlias = Callable[[Any, Mapping[str, Any]], Any]
 """Is given the run's result and its arguments, and says whether one part of the outcome holds."""
-
-_SECRETS = Secrets(b"")
 
 
 class _Default(Enum):
@@ -199,6 +199,7 @@ class Task(Styled[Style]):
         )
         if self._guard is not None and self._enforced:
             events = (yield from self._guard.ask(move, Need.DURABLE)).events
+            self._guard.secrets.remember([move.goal, move.values, move.defaults])
         else:
             if self._guard is not None:
                 self._guard.tell(move)
@@ -207,8 +208,21 @@ class Task(Styled[Style]):
         for event in events:
             if isinstance(event, Assessed):
                 # The core still holds these values.
-                return copy.deepcopy(event)
+                assessed = self._revealed(copy.deepcopy(event))
+                lost = tuple(each.slot for each in assessed.bound if self._enforced and has_placeholder(each.value))
+                # A secret in an answer is not stored, so after a restart the user is asked again.
+                return (yield from self._assess(retract=lost)) if lost and lost != move.retract else assessed
         raise KeelError(f"{self._kind.name} could not be assessed, because the commit gate failed; start it again")
+
+    def _revealed(self, assessed: Assessed) -> Assessed:
+        if self._guard is None or not self._enforced:
+            return assessed
+        reveal = partial(self._guard.secrets.reveal, whole=False)
+        bound, offered = (
+            tuple(evolve(each, value=reveal(each.value)) for each in part)
+            for part in (assessed.bound, assessed.offered)
+        )
+        return evolve(assessed, goal=reveal(assessed.goal), bound=bound, offered=offered)
 
     def _attempt(self, **change: Any) -> Flow[Attempt]:
         return self._standing((yield from self._assess(**change)))
@@ -278,9 +292,10 @@ def _defaults(kind: TaskClass) -> dict[str, Any]:
 
 def _plain(task: str, values: Mapping[str, Any]) -> Arguments:
     """A copy of ``values``. They come back from the journal, so they must be what the journal would make of them."""
-    plain: Arguments = _SECRETS.hide(snapshot(task, values).arguments)
+    plain = snapshot(task, values).arguments
     for name, value in values.items():
-        if name not in plain or plain[name] != value:
+        is_credential = value and finder_for(()).names.of_field(name) is Sign.SECRET
+        if name not in plain or plain[name] != value or is_credential:
             problem = "is stored in the journal, so it must be a JSON value (with lists, not tuples) and no credential"
             raise ValueError(f"every slot of {task} {problem}; check {', '.join(values) if not plain else name}")
     return plain

@@ -3,25 +3,34 @@
 import dataclasses
 import math
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import Enum
+from functools import reduce
+from itertools import islice
 from types import ModuleType
 from typing import Any, TypeAlias
 from uuid import UUID
 
 import attrs
+import orjson
 
 from turnkeel.runtime.journal.codec import dumps
-from turnkeel.runtime.turn.secrets import unkeyed
-from turnkeel.runtime.turn.transcript import MAX_ARGUMENT_DEPTH, Call
+from turnkeel.runtime.secrets.data import unkeyed
+from turnkeel.runtime.turn.transcript import MAX_ARGUMENT_DEPTH, Call, head_of
 
 Other: TypeAlias = Callable[[Any], Any]
 """Makes something simpler of an object of no known kind."""
 
 MAX_RESULT_CHARACTERS = 1_000_000
 _SHOWN_CELLS = 1_000
+_MANY = 200
+_ENVELOPES = 3
+"""So many levels of a result are searched for a long list."""
+_SCALARS = frozenset({str, int, float, bool, type(None)})
+_MARGIN = 255 - MAX_ARGUMENT_DEPTH
+_ONLY_JSON = orjson.OPT_PASSTHROUGH_DATACLASS | orjson.OPT_PASSTHROUGH_DATETIME | orjson.OPT_PASSTHROUGH_SUBCLASS
 
 
 def _mapping(value: Mapping[Any, Any], depth: int, other: Other) -> dict[str, Any]:
@@ -47,10 +56,23 @@ def _as_json(value: Any, depth: int, other: Other) -> Any:
     if kind is dict or isinstance(value, Mapping):
         return _mapping(value, depth + 1, other)
     if isinstance(value, (list, tuple)):
+        if len(value) >= _MANY and (copy := _plain_copy(value, depth)) is not None:
+            return copy
         return [_as_json(item, depth + 1, other) for item in value]
     if isinstance(value, (set, frozenset)):
         return sorted((_as_json(item, depth + 1, other) for item in value), key=dumps)
     return _as_json(_simpler(value, other), depth + 1, other)
+
+
+def _plain_copy(items: Sequence[Any], depth: int) -> list[Any] | None:
+    """Many rows that are JSON already, copied natively. None if any would come out as something else."""
+    try:
+        # The writer refuses more than 255 levels, so this margin leaves the rows only the depth that they may have.
+        data = orjson.dumps(reduce(lambda inner, _: [inner], range(_MARGIN + depth), items), option=_ONLY_JSON)
+    except TypeError:
+        return None
+    copy: list[Any] = orjson.loads(data[_MARGIN + depth : -_MARGIN - depth])
+    return copy if copy == list(items) else None
 
 
 def _simpler(value: Any, other: Other) -> Any:
@@ -109,15 +131,40 @@ def snapshot(tool: str, arguments: Mapping[str, Any], ref: str = "") -> Call:
         return Call(ref=ref, tool=tool, arguments={}, malformed=str(error) or repr(error))
 
 
+def _pieces(value: Any, depth: int) -> Iterator[str]:
+    """The JSON of a result a little at a time, so that what lies past the cut is never looked at."""
+    is_mapping = isinstance(value, Mapping)
+    if not (is_mapping or isinstance(value, (list, tuple))) or not value or depth >= _ENVELOPES:
+        yield dumps(_as_json(value, depth, _glance))
+        return
+    items, (separator, closing) = iter(value.items() if is_mapping else value), "{}" if is_mapping else "[]"
+    while part := list(islice(items, _MANY)):
+        if len(value) > _MANY or all(type(each[1] if is_mapping else each) in _SCALARS for each in part):
+            yield separator + dumps(_as_json(dict(part) if is_mapping else part, depth, _glance))[1:-1]
+        else:
+            for each in part:
+                yield f"{separator}{dumps(str(each[0]))}:" if is_mapping else separator
+                yield from _pieces(_opened(each[1] if is_mapping else each), depth + 1)
+                separator = ","
+        separator = ","
+    yield closing
+
+
+def _opened(value: Any) -> Any:
+    """An object as the text or the container that stands for it, with what is inside left as it is."""
+    is_open = type(value) in _SCALARS or isinstance(value, (float, Mapping, list, tuple, set, frozenset))
+    return value if is_open else _simpler(value, _glance)
+
+
 def result_text(result: Any) -> str:
     """What a tool returned or raised, as the text that an agent would read. Never raises."""
     try:
-        if isinstance(result, BaseException):
-            text = f"{type(result).__name__}: {result}"
-        else:
-            value = _as_json(result, 0, _glance)
-            text = value if isinstance(value, str) else dumps(value)
+        value = f"{type(result).__name__}: {result}" if isinstance(result, BaseException) else _opened(result)
+        pieces, size = [], 0
+        for piece in [value] if type(value) is str else _pieces(value, 0):
+            pieces.append(piece)
+            if (size := size + len(piece)) > MAX_RESULT_CHARACTERS:
+                return f"{head_of(''.join(pieces), MAX_RESULT_CHARACTERS)}\n<the rest is cut>"
     except Exception:
         return f"<{type(result).__name__}>"
-    cut = len(text) - MAX_RESULT_CHARACTERS
-    return text if cut <= 0 else f"{text[:MAX_RESULT_CHARACTERS]}\n<{cut} more characters>"
+    return "".join(pieces)

@@ -33,6 +33,8 @@ class Config:
     hook: HookSettings = attrs.Factory(HookSettings)
     notify: NotifySettings = attrs.Factory(NotifySettings)
     proxy: ProxySettings = attrs.Factory(ProxySettings)
+    has_mode: bool = True
+    """False where turnkeel is off only because nothing says otherwise."""
 
 
 _BRIDGES: dict[str, type] = {"hook": HookSettings, "notify": NotifySettings, "proxy": ProxySettings}
@@ -66,7 +68,14 @@ def load_config(
     files = tuple(str(mounted.path) for mounted in document.mounts.values())
     if store is None:
         store = written if "://" in written else _beside(document, written)
-    return Config(settings, os.fspath(store), None if path is None else os.path.abspath(path), files, **bridges)
+    return Config(
+        settings,
+        os.fspath(store),
+        None if path is None else os.path.abspath(path),
+        files,
+        **bridges,
+        has_mode="mode" in data,
+    )
 
 
 def read_settings(

@@ -1,11 +1,17 @@
 """Opens the store that a path or a URL names."""
 
+import logging
 import os
 import threading
 
 from turnkeel.runtime.errors import InputError
 from turnkeel.runtime.journal.sqlite import SqliteDatabase
 from turnkeel.runtime.journal.store import Store
+
+log = logging.getLogger("turnkeel")
+
+SPOOL = ".spool"
+"""Ends the name of the folder in which a hook keeps what the store could not take."""
 
 
 def open_store(location: str | os.PathLike[str], *, create: bool = False) -> Store:
@@ -27,6 +33,10 @@ def open_store(location: str | os.PathLike[str], *, create: bool = False) -> Sto
         raise InputError("store", f"{location.partition(':')[0]}:// is not supported; name a file or postgresql://")
     else:
         store = Store(SqliteDatabase(location, create=create))
+        if not create and os.path.isdir(location + SPOOL):
+            log.warning(
+                "%s lacks the records that wait in %s; `turnkeel hook stop` stores them", location, location + SPOOL
+            )
     try:
         store.prepare(create=create)
     except BaseException:

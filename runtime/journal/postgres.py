@@ -81,7 +81,7 @@ class PostgresDatabase(Database):
         query = "SELECT tablename FROM pg_tables WHERE schemaname = current_schema() AND tablename = ANY(?)"
         return [row[0] for row in sql(query, (list(_TABLES),))]
 
-    def scrub(self, *, rewrite: bool) -> None:
+    def scrub(self, *, rewrite: bool, patience: float = 30.0) -> None:
         # Never FULL, which would stop every replica. The operator's backups hold the old rows in any case.
         with self._using(self._writer):
             self._writer.begin(f"VACUUM {', '.join(_TABLES)}")

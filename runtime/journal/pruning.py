@@ -11,14 +11,27 @@ from turnkeel.runtime.journal.sql import Sql, storable
 from turnkeel.runtime.journal.store import ERASED_OWNER, Chain, Store
 
 _PER_TRANSACTION = 50
+_IDLE = "active < ? AND id NOT IN (SELECT session FROM requests WHERE expires > ?)"
 
 
 def prune_idle(store: Store, before: float, now: float) -> int:
     """Erase the sessions last active ``before``, unless a person's answer is awaited or unspent. Returns how many."""
-    waiting = "SELECT session FROM requests WHERE expires > ?"
-    pruned = _prune(store, f"active < ? AND id NOT IN ({waiting})", (before, now), {"at": now})
-    store.scrub(rewrite=False)
+    pruned = _prune(store, _IDLE, (before, now), {"at": now})
+    store.scrub(rewrite=True)
     return pruned
+
+
+def has_idle(store: Store, before: float, now: float) -> bool:
+    """Whether ``prune_idle`` would erase anything. This only reads."""
+    with store.reading() as sql:
+        return bool(sql(f"SELECT 1 FROM sessions WHERE {_IDLE} LIMIT 1", (before, now)))
+
+
+def ids_holding(store: Store, name: str) -> list[str]:
+    """The sessions whose own ids hold ``name``. The chain covers an id, so nothing can erase it."""
+    with store.reading() as sql:
+        found = sql("SELECT id FROM sessions WHERE owner = ? ORDER BY id", (ERASED_OWNER,))
+    return [id for (id,) in found if name in id]
 
 
 def erase_user(store: Store, user: str, now: float) -> int:

@@ -2,23 +2,23 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from turnkeel.actors.approvals.messages import Decided
+from turnkeel.actors.digest import digest
 from turnkeel.actors.messages import AgentSaid, Gap, Opened, Proposed, UserSaid
 from turnkeel.runtime.errors import SessionError, StoreDamaged, StoreError
 from turnkeel.runtime.journal import snapshots
 from turnkeel.runtime.journal.records import PRUNED, Entry, Row, decode, encode, read_row, since_pruning, stored_name
 from turnkeel.runtime.journal.store import Batch, Store
+from turnkeel.runtime.secrets.hiding import Secrets
 from turnkeel.runtime.turn.fold import Fold
 from turnkeel.runtime.turn.loop import Step
-from turnkeel.runtime.turn.plan import FIRST_RELEASE, Plan
+from turnkeel.runtime.turn.plan import Plan
 
 SNAPSHOT_EVERY = 1_000
 """Records between the snapshots of a busy session, and so the most that are folded after a crash."""
 SNAPSHOT_ON_LEAVING = 50
 """A session that leaves memory with fewer new records than this is as quickly folded."""
-_UNSALTED = 100
 
 
 class SessionKey(NamedTuple):
@@ -34,9 +34,10 @@ def taken(session: str) -> SessionError:
 class SessionLog:
     """``fold`` has heard the first ``stored`` records of the session in the store, and then ``pending``."""
 
-    def __init__(self, key: SessionKey, plan: Plan) -> None:
+    def __init__(self, key: SessionKey, plan: Plan, secrets: Secrets) -> None:
         self.key = key
         self.plan = plan
+        self.secrets = secrets
         self.fold = Fold(plan, forgiving=True)
         self.stored = 0
         self.pending: list[Entry] = []
@@ -60,6 +61,10 @@ class SessionLog:
     @property
     def unwritten(self) -> bool:
         return bool(self.pending or self.snapshot)
+
+    def hidden(self, message: Any) -> Any:
+        """``message`` as the checks and the journal may have it."""
+        return self.secrets.hide_message(message, self.fold.history.secrets)
 
     def record(self, step: Step) -> None:
         self.pending.append(encode(step))
@@ -114,7 +119,9 @@ class SessionLog:
             if self.plan.essential and not self.pending:
                 raise taken(self.key.id)
             # What was observed must not be lost, and must not land in the other user's session either.
-            self.key, self.stored = self.key._replace(id=f"{self.key.id}~{self.key.user}"), 0
+            # The chain covers an id for good, so it must not hold the name of a person who may ask to be erased.
+            apart = self.secrets.keyed(digest(self.key.id, self.key.user))[:16]
+            self.key, self.stored = self.key._replace(id=f"{self.key.id}~{apart}"), 0
             self.distrust()
             return self.refresh(store)
         if self.suspect or (steps != self.stored and (self.pending or not self.stored)):
@@ -124,6 +131,7 @@ class SessionLog:
             self._follow(store, steps)
         self.suspect.clear()
         self.overtaken = False
+        self.secrets.recall(self.fold.history.secrets)
 
     def _load(self, store: Store, steps: int) -> None:
         snapshot = store.snapshot(self.key.id) if steps >= SNAPSHOT_ON_LEAVING else None
@@ -145,13 +153,10 @@ class SessionLog:
             if isinstance(recorded.message, Opened):
                 self.fold.plan = store.plan(recorded.message.policy)
             self.fold.repeat(recorded, keep_outcome=True)
-            if self.fold.plan.release == FIRST_RELEASE and (recorded.stopped or isinstance(recorded.message, Decided)):
-                unsalted = self.fold.history.unsalted
-                unsalted[:] = [*unsalted[-_UNSALTED:], recorded.message.arguments or {}]
         self.stored = last
 
     def _rebuild(self, store: Store, steps: int) -> None:
-        fresh = SessionLog(self.key, self.plan)
+        fresh = SessionLog(self.key, self.plan, self.secrets)
         fresh._load(store, steps)
         if self.pending:
             fresh._redo(self.pending, store.session_rows(self.key.id, self.stored, fresh.stored))
@@ -180,6 +185,9 @@ class SessionLog:
             elif _mark(recorded) and _mark(recorded) in marks:
                 repeated = recorded.message.calls if isinstance(recorded.message, AgentSaid) else 0
             elif not isinstance(recorded.message, Opened):
+                # Their records may tell of a secret that ours did not know.
+                if self.fold.history.secrets:
+                    recorded.message = self.hidden(recorded.message)
                 self.record(self.fold.repeat(recorded, keep_outcome=True))
         said = stored_name(UserSaid)
         if self.plan.essential and any(r.kind == said for r in theirs) and any(e.kind == said for e in ours):

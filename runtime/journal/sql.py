@@ -82,8 +82,11 @@ class Database(ABC):
         """The tables that stand in the way of a new journal."""
 
     @abstractmethod
-    def scrub(self, *, rewrite: bool) -> None:
-        """Remove the copies that are left of what was deleted. To ``rewrite`` is thorough, and blocks the writers."""
+    def scrub(self, *, rewrite: bool, patience: float = 30.0) -> None:
+        """Remove the copies that are left of what was deleted, waiting ``patience`` seconds for other processes.
+
+        To ``rewrite`` is thorough and gives the space back, and it blocks the writers.
+        """
 
     def close(self) -> None:
         for connection in (self._reader, self._writer):

@@ -12,7 +12,6 @@ from turnkeel.runtime.errors import InputError, StoreDamaged, StoreError
 from turnkeel.runtime.journal.sql import Connection, Database, Sql
 
 _BUSY_SECONDS = 2.0
-_SCRUB_SECONDS = 30.0
 
 
 class _Connection(Connection):
@@ -104,15 +103,15 @@ class SqliteDatabase(Database):
     def tables(self, sql: Sql) -> list[str]:
         return [row[0] for row in sql("SELECT name FROM sqlite_master WHERE type = 'table'")]
 
-    def scrub(self, *, rewrite: bool) -> None:
+    def scrub(self, *, rewrite: bool, patience: float = 30.0) -> None:
         def empty_the_log() -> None:
             if self._writer("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
                 raise sqlite3.OperationalError("its write-ahead log is locked and still holds erased text; prune again")
 
         with self._writer.lock, self._translating():
             if rewrite:
-                _persist(lambda: self._writer("VACUUM"), _SCRUB_SECONDS)
-            _persist(empty_the_log, _SCRUB_SECONDS)
+                _persist(lambda: self._writer("VACUUM"), patience)
+            _persist(empty_the_log, patience)
 
     @contextmanager
     def _translating(self) -> Iterator[None]:

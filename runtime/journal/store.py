@@ -5,9 +5,10 @@ The SQL is the same for every store. A ``Database`` supplies only connections an
 
 import json
 import os
+import re
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Self
 
 from attrs import evolve, frozen
@@ -18,14 +19,14 @@ from turnkeel.actors.digest import digest
 from turnkeel.actors.messages import Belief, Believed, Proposed
 from turnkeel.actors.settings import Settings
 from turnkeel.runtime.errors import InputError, StoreDamaged, StoreError
-from turnkeel.runtime.journal import budgets, requests
+from turnkeel.runtime.journal import budgets, keys, requests
 from turnkeel.runtime.journal.codec import converter, dumps, plain
 from turnkeel.runtime.journal.records import POLICY, Entry, Row, decode_policy, encode_policy
 from turnkeel.runtime.journal.snapshots import Snapshot, code_digest
 from turnkeel.runtime.journal.sql import PAGE, Database, Sql, insert, like, storable
 from turnkeel.runtime.turn.plan import Plan
 
-FORMAT = 2
+FORMAT = 3
 GENESIS = "0" * 64
 ERASED_OWNER = "\x01"
 """Stands for an erased person. Anyone may use such a session's id again."""
@@ -47,7 +48,7 @@ _UPGRADE = (
     """CREATE TABLE IF NOT EXISTS snapshots (session TEXT PRIMARY KEY, steps BIGINT NOT NULL, policy TEXT NOT NULL,
         code TEXT NOT NULL, data {bytes} NOT NULL)""",
 )
-"""Format 2 only adds tables, so no record of format 1 is touched."""
+"""No earlier record is touched: format 2 adds these tables, and format 3 moves the key out of ``meta``."""
 
 
 @frozen
@@ -98,6 +99,7 @@ class Store:
         self.scrub = database.scrub
         self._database = database
         self._format = 0
+        self._key = b""
         self._plans: dict[str, Plan] = {}
         self._journaled: set[str] = set()
 
@@ -134,22 +136,37 @@ class Store:
             self.upgrade()
 
     @property
-    def upgraded(self) -> bool:
-        """Whether it has today's tables. A store of an earlier format stays as it is until it is written to."""
+    def has_answers(self) -> bool:
+        """Whether it has the tables that format 1 lacks."""
+        return self._current_format() > 1
+
+    def _current_format(self) -> int:
+        """A store of an earlier format stays as it is until it is written to."""
         if self._format < FORMAT:
             with self.reading() as sql:
                 self._format = int(_meta(sql, "format"))
-        return self._format >= FORMAT
+        return self._format
 
     def upgrade(self) -> None:
-        if not self.upgraded:
+        if self._current_format() < FORMAT:
             with self._database.writing() as sql:
                 self._upgrade(sql)
+            # A reader may hold the pages that have the key. They then go when the last process closes the store.
+            with suppress(StoreError):
+                self.scrub(rewrite=False, patience=1.0)
 
-    def salt(self) -> bytes:
-        """This store's own random key for the digests of secrets. It is no part of any record."""
+    def key(self) -> bytes:
+        """The key for the digests of secrets, which is made on first need. The store has only its name."""
+        self.upgrade()
         with self.reading() as sql:
-            return bytes.fromhex(_meta(sql, "salt"))
+            name = _meta(sql, "key")
+        if not name:
+            with self._database.writing() as sql:
+                name = _meta(sql, "key") or self._adopt(sql, os.urandom(keys.KEY_BYTES))
+        if not re.fullmatch("[0-9a-f]{32}", name):
+            raise StoreDamaged(f"{self.name}: the name of its key, in the meta table, was altered")
+        self._key = self._key or keys.key_named(name, os.urandom(keys.KEY_BYTES))
+        return self._key
 
     @contextmanager
     def extending(self) -> Iterator[tuple[Sql, Chain]]:
@@ -226,7 +243,7 @@ class Store:
 
     def snapshot(self, session: str) -> Snapshot | None:
         query = "SELECT steps, policy, code, data FROM snapshots WHERE session = ? AND code = ?"
-        found = self._read(query, session, code_digest()) if self.upgraded else []
+        found = self._read(query, session, code_digest()) if self.has_answers else []
         return Snapshot(*found[0]) if found else None
 
     def plan(self, policy: str) -> Plan:
@@ -271,8 +288,17 @@ class Store:
 
     def _upgrade(self, sql: Sql) -> None:
         self._run(sql, _UPGRADE)
-        insert(sql, "meta", [("salt", os.urandom(32).hex())], "ON CONFLICT (key) DO NOTHING")
+        if salt := _meta(sql, "salt"):
+            self._adopt(sql, bytes.fromhex(salt))
+            sql("DELETE FROM meta WHERE key = 'salt'")
         sql("UPDATE meta SET value = ? WHERE key = 'format'", (str(FORMAT),))
+
+    def _adopt(self, sql: Sql, key: bytes) -> str:
+        """The file is written first, so that no crash leaves a store whose key is nowhere."""
+        name = keys.name_of(key)
+        self._key = keys.key_named(name, key)
+        insert(sql, "meta", [("key", name)])
+        return name
 
 
 def _steps(sql: Sql, sessions: Sequence[str]) -> dict[str, int]:

@@ -5,6 +5,7 @@ import math
 import time
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import trio
@@ -14,13 +15,13 @@ from turnkeel.runtime.errors import KeelError
 from turnkeel.runtime.journal.opening import StoreHandle
 from turnkeel.runtime.journal.sessions import SNAPSHOT_ON_LEAVING, SessionKey
 from turnkeel.runtime.live.flows import TimedOut
-from turnkeel.runtime.live.inbox import Inbox, Job, Need, Resent
+from turnkeel.runtime.live.inbox import Inbox, Job, Need, Replied, Resent
 from turnkeel.runtime.live.residents import Resident, salvage
 from turnkeel.runtime.live.serving import Listener, Outside, Server
 from turnkeel.runtime.live.shell import Relay, Shell, Work
 from turnkeel.runtime.live.writer import Writer
+from turnkeel.runtime.secrets.hiding import Secrets
 from turnkeel.runtime.turn.plan import Plan
-from turnkeel.runtime.turn.secrets import Secrets
 
 log = logging.getLogger("turnkeel")
 
@@ -41,7 +42,7 @@ class Engine:
         plan: Plan,
         store: StoreHandle,
         clock: Callable[[], float],
-        secrets: Secrets,
+        secrets_of: Callable[[str], Secrets],
         outside: Outside,
         listeners: Sequence[Listener],
     ) -> None:
@@ -51,12 +52,13 @@ class Engine:
         self._plan = plan
         self._store = store
         self._clock = clock
+        self._secrets_of = secrets_of
         self._services = outside.services
         # Outside code gives up a little before the caller does, so that the journal can say which actor it was.
         patience = plan.settings.timeout * 0.8
         self._shells = {check: Shell(check, outside.consults.get(check), patience) for check in plan.active}
-        self._writer = Writer(store, clock, self._attend)
-        self._server = Server(plan, self._writer, clock, secrets, outside, listeners)
+        self._writer = Writer(store, clock, self._attend, outside.spool)
+        self._server = Server(plan, self._writer, clock, outside, listeners)
         self._sessions: OrderedDict[SessionKey, Resident] = OrderedDict()
         self._recent: dict[Resident, None] = {}
         self._deadlines: dict[Job, float] = {}
@@ -80,9 +82,8 @@ class Engine:
             self.drain()
             self._server.tools.close()
             with trio.CancelScope(shield=True):
-                await trio.to_thread.run_sync(
-                    salvage, list(self._sessions.values()), self._store, self._clock(), limiter=trio.CapacityLimiter(1)
-                )
+                last = partial(salvage, list(self._sessions.values()), self._store, self._clock(), self._writer.spool)
+                await trio.to_thread.run_sync(last, limiter=trio.CapacityLimiter(1))
 
     def stop(self) -> None:
         self._stopping.set()
@@ -103,7 +104,7 @@ class Engine:
             job = jobs.popleft()
             session = sessions.get(job.key)
             if session is None:
-                session = sessions[job.key] = Resident(job.key, self._plan)
+                session = sessions[job.key] = Resident(job.key, self._plan, self._secrets_of(job.key.id))
             sessions.move_to_end(job.key)
             session.used, self._recent[session] = now, None
             if not session.jobs:
@@ -133,7 +134,7 @@ class Engine:
     def _note_failure(self, session: Resident, job: Job, error: Exception) -> None:
         if session.gap is None and not isinstance(error, KeelError):
             log.error("a message of session %r was not handled", session.key.id, exc_info=error)
-        if isinstance(job.message, (Input, Resent)):
+        if isinstance(job.message, (Input, Replied, Resent)):
             refused = job.need is Need.DURABLE or (type(job.message) is Proposed and job.awaited)
             what = getattr(job.message, "tool", type(job.message).__name__)
             session.lose(job.message.at, f"{what} was {'refused' if refused else 'lost'}: {error}", int(not refused))

@@ -22,7 +22,7 @@ class Need(IntEnum):
     FRESH = 1
     """What other processes wrote must be read first, if the store is there."""
     PROMPT = 2
-    """Also, its record is written before the answer, if the store is there."""
+    """Also, its record is written before the answer if the store is there. With a spool, it is kept or it fails."""
     DURABLE = 3
     """The message counts only if it is written, on top of all that other processes wrote."""
 
@@ -38,6 +38,14 @@ class Resent:
 
 
 @frozen
+class Replied:
+    """An assistant message, whose calls are proposed after it."""
+
+    at: float
+    item: Item
+
+
+@frozen
 class Lookup:
     """Asks for the session's records, stored or not, that hold any of ``fragments``."""
 
@@ -49,7 +57,7 @@ class Lookup:
 class Job:
     key: SessionKey
     message: Any
-    """An input, a query, ``Resent``, ``Lookup``, or None to bring the session up to date and no more."""
+    """An input, a query, ``Resent``, ``Replied``, ``Lookup``, or None to bring the session up to date and no more."""
     need: Need = Need.NOTHING
     done: Callable[[Any], None] | None = None
     """Is given the answer, or the exception. It runs on the actors' thread, and must not block or raise."""

@@ -12,14 +12,16 @@ from turnkeel.runtime.errors import KeelError, SessionError
 from turnkeel.runtime.journal.opening import StoreHandle
 from turnkeel.runtime.journal.sessions import SNAPSHOT_ON_LEAVING, SessionKey, SessionLog, write_out
 from turnkeel.runtime.live.inbox import Job
+from turnkeel.runtime.live.spool import Spool
+from turnkeel.runtime.secrets.hiding import Secrets
 from turnkeel.runtime.turn.plan import Plan
 
 log = logging.getLogger("turnkeel")
 
 
 class Resident(SessionLog):
-    def __init__(self, key: SessionKey, plan: Plan) -> None:
-        super().__init__(key, plan)
+    def __init__(self, key: SessionKey, plan: Plan, secrets: Secrets) -> None:
+        super().__init__(key, plan, secrets)
         self.address = key
         """What its jobs call it. ``key`` changes if the session turns out to be another user's."""
         self.jobs: deque[Job] = deque()
@@ -38,21 +40,25 @@ class Resident(SessionLog):
         self.gap = evolve(gap, dropped=gap.dropped + dropped)
 
 
-def salvage(sessions: Sequence[Resident], handle: StoreHandle, at: float) -> None:
+def salvage(sessions: Sequence[Resident], handle: StoreHandle, at: float, spool: Spool | None) -> None:
     """The actors are gone. Fail what is still queued, record the loss, and write out the rest. Blocks."""
     for session in sessions:
         _abandon(session, at)
     try:
         store = handle.get()
+        if spool is not None:
+            spool.drain(store)
         for session in sessions:
             with suppress(SessionError):
                 if session.gap is not None or (session.suspect and session.pending):
                     session.refresh(store)
                 if session.gap is not None:
                     session.open(at)
-                    session.record(session.fold.apply(session.gap))
+                    session.record(session.fold.apply(session.hidden(session.gap)))
             session.keep(SNAPSHOT_ON_LEAVING)
         write_out(store, sessions)
+        if spool is not None:
+            spool.clear()
     except Exception as error:
         log.error("%d records did not reach the journal: %s", sum(len(each.pending) for each in sessions), error)
 

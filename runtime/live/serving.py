@@ -10,21 +10,24 @@ from typing import Any, Protocol, TypeAlias
 import trio
 from attrs import Factory, define, evolve
 
+from turnkeel.actors.approvals.messages import Approval, ApprovalsAsked
 from turnkeel.actors.commands import Footprint
-from turnkeel.actors.messages import Declared, Gap, Input, Proposed
+from turnkeel.actors.digest import fingerprint
+from turnkeel.actors.messages import AgentSaid, Declared, Gap, Input, Proposed
 from turnkeel.actors.modes import Actor
 from turnkeel.runtime.config.coverage import ToolWatch
 from turnkeel.runtime.errors import KeelError, StoreError
 from turnkeel.runtime.journal.records import decode, read_row
 from turnkeel.runtime.journal.sessions import SNAPSHOT_EVERY, taken
-from turnkeel.runtime.journal.store import Store
-from turnkeel.runtime.live.inbox import Job, Lookup, Need, Resent
+from turnkeel.runtime.journal.store import Batch, Store
+from turnkeel.runtime.live.inbox import Job, Lookup, Need, Replied, Resent
 from turnkeel.runtime.live.residents import Resident
 from turnkeel.runtime.live.shell import Consult, Work
+from turnkeel.runtime.live.spool import Spool
 from turnkeel.runtime.live.writer import Writer
+from turnkeel.runtime.secrets.data import has_placeholder
 from turnkeel.runtime.turn.loop import Step
 from turnkeel.runtime.turn.plan import Plan
-from turnkeel.runtime.turn.secrets import Secrets
 
 log = logging.getLogger("turnkeel")
 
@@ -56,6 +59,7 @@ class Outside:
     services: Sequence[Service] = ()
     """Tasks that run for as long as the actors do."""
     inspector: Inspector | None = None
+    spool: Spool | None = None
 
 
 class Server:
@@ -64,14 +68,12 @@ class Server:
         plan: Plan,
         writer: Writer,
         clock: Callable[[], float],
-        secrets: Secrets,
         outside: Outside,
         listeners: Sequence[Listener],
     ) -> None:
         self._plan = plan
         self._writer = writer
         self._clock = clock
-        self._secrets = secrets
         self._inspector = outside.inspector
         self._inspections = trio.CapacityLimiter(4)
         self._counting = trio.Semaphore(1)
@@ -94,7 +96,9 @@ class Server:
         if type(message) is Proposed and job.awaited:
             return (yield from self._call(session, job))
         if type(message) is Lookup:
-            return (yield partial(self._writer.alone, session, partial(_look_up, session, message.fragments)))
+            yield partial(self._writer.glance, session)
+            look_up = partial(_look_up, session.batch(), message.fragments, self._writer.spool)
+            return (yield partial(self._writer.use, look_up))
         step = None
         if type(message) is Resent:
             yield from self._catch_up(session, job)
@@ -102,12 +106,22 @@ class Server:
             step = yield from self._take(session, message)
         if job.awaited or message is None or self._batch == 1:
             yield from self._finish(session)
-        if need is Need.PROMPT:
+        if need is Need.PROMPT and self._writer.spool is not None:
+            yield from self._keep(session, job)
+        elif need is Need.PROMPT:
             with suppress(StoreError):
                 if not (yield self._sync(session)):
                     yield from self._prepare(session, job, need)
                     yield self._sync(session)
         return step or Step(message)
+
+    def _keep(self, session: Resident, job: Job) -> Work[None]:
+        """Have the session's records in the store, or else in the spool."""
+        yield partial(self._writer.hurry, session)
+        if session.overtaken:
+            yield from self._prepare(session, job, job.need)
+            yield partial(self._writer.hurry, session)
+        yield partial(self._writer.put_by, session)
 
     def _admitted(self, session: Resident, message: Any) -> Work[Any]:
         """``message`` as the checks may see it, or None if it tells them nothing."""
@@ -121,7 +135,12 @@ class Server:
         elif type(message) is Declared:
             for tool in message.tools:
                 self.tools.saw(tool.name)
-        return history.news(self._secrets.hide_message(message, history.unsalted))
+        elif type(message) is Replied:
+            item = message.item
+            message = AgentSaid(
+                at=message.at, text=item.text, calls=len(item.calls), mark=session.secrets.mark_of(item)
+            )
+        return history.news(session.hidden(message))
 
     def _take(self, session: Resident, message: Any) -> Work[Step | None]:
         if (message := (yield from self._admitted(session, message))) is None:
@@ -164,13 +183,25 @@ class Server:
             yield from self._prepare(session, job, Need.DURABLE)
             if not (yield from self._count(session)):
                 continue
-            step = Step((yield partial(self._writer.use, partial(_stamp, session, message))))
+            stamped = yield partial(self._writer.use, partial(_stamp, session, message))
+            step = Step((yield from self._as_approved(session, stamped)))
             if job.abandoned:
                 raise KeelError("the caller stopped waiting")
             yield from session.fold.take(step)
             if (yield from self._commit(session, step)):
                 return step
         raise StoreError("other processes kept writing to this session")
+
+    def _as_approved(self, session: Resident, message: Any) -> Work[Any]:
+        """An approval is bound to the call as it was stored, when less may have been known to be secret."""
+        if type(message) is not Proposed or not has_placeholder(message.arguments):
+            return message
+        asked = Step(ApprovalsAsked(at=message.at))
+        yield from session.fold.take(asked)
+        yield from self._finish(session)
+        approved = [each.arguments for each in asked.all(Approval) if each.tool == message.tool]
+        same = [each for each in approved if fingerprint(session.secrets.hide(each)) == fingerprint(message.arguments)]
+        return evolve(message, arguments=same[0]) if same else message
 
     def _commit(self, session: Resident, step: Step) -> Work[bool]:
         """Store the session's last step, or else take it back."""
@@ -190,21 +221,25 @@ class Server:
 
     def _catch_up(self, session: Resident, job: Job) -> Work[None]:
         resent: Resent = job.message
-        items = [self._secrets.hide_item(item) for item in resent.items]
-        for item in items if resent.new else session.fold.history.unseen(items):
-            for message in session.fold.history.inputs([item], resent.at, resent.hints):
+        items, secrets = resent.items, session.secrets
+        for item in items if resent.new else session.fold.history.unseen(items, secrets.sealed):
+            for message in session.fold.history.inputs([item], resent.at, resent.hints, secrets.mark_of):
                 yield from self._take(session, message)
             if not session.ready:
                 yield from self._prepare(session, job, Need.NOTHING)
-        if session.fold.history.is_behind(items):
+        if session.fold.history.is_behind(items, secrets.sealed):
             reason = "the history does not end with the user's last known message"
             yield from self._take(session, Gap(at=resent.at, reason=reason, dropped=1))
 
     def _prepare(self, session: Resident, job: Job, need: Need) -> Work[None]:
         yield from self._finish(session)
         at = self._clock() if job.message is None else job.message.at
-        if need or not session.ready:
+        # Reading would wait for the write that is stuck.
+        is_hurried = need is not Need.DURABLE and self._writer.spool is not None
+        if not session.ready or (need and not (is_hurried and self._writer.is_slow)):
             try:
+                if is_hurried:
+                    yield partial(self._writer.glance, session)
                 yield partial(self._writer.alone, session, session.refresh)
             except StoreError:
                 # Without its past, a session can still be watched. It cannot be held to a breach that it may have.
@@ -256,14 +291,17 @@ class Server:
 def _stamp(session: Resident, message: Any, store: Store) -> Any:
     """Add what the store knows from beyond the session, so that the journal holds it for replay."""
     if isinstance(message, Proposed):
-        return store.stamped(session.plan.settings, session.key.id, session.key.user, message)
-    if hasattr(message, "recalled"):
-        return evolve(message, recalled=store.beliefs(session.key.user, message.task))
-    return message
+        message = store.stamped(session.plan.settings, session.key.id, session.key.user, message)
+    elif hasattr(message, "recalled"):
+        message = evolve(message, recalled=store.beliefs(session.key.user, message.task))
+    # Another process may have met a secret meanwhile, and a belief comes from a session that may not have known it.
+    is_stale = bool(session.fold.history.secrets) or bool(getattr(message, "recalled", None))
+    return session.hidden(message) if is_stale else message
 
 
-def _look_up(session: Resident, fragments: Sequence[str], store: Store) -> list[Step]:
-    rows = store.session_rows(session.key.id, 0, session.stored, fragments)
-    entries = [entry for entry in session.pending if any(fragment in entry.body for fragment in fragments)]
+def _look_up(pending: Batch, fragments: Sequence[str], spool: Spool | None, store: Store) -> list[Step]:
+    waiting = [*(spool.entries(pending.session) if spool else ()), *pending.entries]
+    rows = store.session_rows(pending.session, 0, pending.step, fragments)
+    entries = [entry for entry in waiting if any(fragment in entry.body for fragment in fragments)]
     found = [read_row(store.name, row) for row in rows if any(fragment in row.body for fragment in fragments)]
     return found + [decode(entry.kind, entry.body) for entry in entries]

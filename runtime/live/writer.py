@@ -1,6 +1,11 @@
-"""The live journal: takes the sessions' records to the store, in groups, from a worker thread."""
+"""The live journal: takes the sessions' records to the store, in groups, from a worker thread.
+
+With a spool, only a durable step waits long for the store. Any other record that the store does not take at once is
+kept in the spool, and stays among the session's pending ones until the store has it too.
+"""
 
 import logging
+import threading
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -10,6 +15,7 @@ from turnkeel.runtime.errors import StoreError
 from turnkeel.runtime.journal.opening import StoreHandle
 from turnkeel.runtime.journal.store import Store
 from turnkeel.runtime.live.residents import Resident
+from turnkeel.runtime.live.spool import Spool
 
 log = logging.getLogger("turnkeel")
 T = TypeVar("T")
@@ -17,13 +23,20 @@ T = TypeVar("T")
 _GATHER_SECONDS = 0.005
 _PAUSE_SECONDS = 0.2
 """Between writes, each of which costs the actors many switches of the GIL."""
+_PATIENCE_SECONDS = 0.5
+"""How long the store may take before the spool stands in for it."""
 
 
 class Writer:
     """``attend`` is told of a session that must be refreshed, or that has a gap to record."""
 
-    def __init__(self, handle: StoreHandle, clock: Callable[[], float], attend: Callable[[Resident], None]) -> None:
+    def __init__(
+        self, handle: StoreHandle, clock: Callable[[], float], attend: Callable[[Resident], None], spool: Spool | None
+    ) -> None:
         self.backlog = 0
+        self.spool = spool
+        self.is_slow = False
+        """The spool has had to stand in, and the store has taken nothing since."""
         self._handle = handle
         self._clock = clock
         self._attend = attend
@@ -34,6 +47,9 @@ class Writer:
         self._threads = trio.CapacityLimiter(4)
         self._outage = ""
         self._failures = 0
+        self._spooled: set[Resident] = set()
+        self._overdue: threading.Event | None = None
+        self._nursery: trio.Nursery
 
     def touch(self, session: Resident, records: int = 0) -> None:
         """Note that ``session`` has something to write."""
@@ -43,8 +59,12 @@ class Writer:
         self._dirty[session] = None
 
     async def run(self) -> None:
+        async with trio.open_nursery() as self._nursery:
+            await self._write_in_groups()
+
+    async def _write_in_groups(self) -> None:
         while True:
-            busy = bool(self._dirty)
+            busy = bool(self._dirty or (self.spool and self.spool.left))
             if not busy:
                 self._work = trio.Event()
                 await self._work.wait()
@@ -56,6 +76,48 @@ class Writer:
 
     async def use(self, work: Callable[[Store], T]) -> T:
         return await trio.to_thread.run_sync(lambda: work(self._handle.get()), limiter=self._threads)
+
+    async def glance(self, session: Resident) -> None:
+        """Raise StoreError unless the store can be read at once, since a frozen server never says no.
+
+        Only where there is a spool to go on with, and no verdict depends on what is read.
+        """
+        if self.spool is None or session.plan.essential:
+            return
+        ended = threading.Event()
+
+        def read() -> None:
+            try:
+                self._handle.get().head()
+            finally:
+                ended.set()
+
+        if self._overdue is None or self._overdue.is_set():
+            with trio.move_on_after(_PATIENCE_SECONDS):
+                return await trio.to_thread.run_sync(read, abandon_on_cancel=True)
+            self._overdue = ended
+        raise StoreError("the store does not answer")
+
+    async def hurry(self, session: Resident) -> None:
+        """Give the store a short time to take the session's records. The write goes on if it needs longer."""
+        done = trio.Event()
+
+        async def write() -> None:
+            async with self._lock:
+                await self._flush()
+            done.set()
+
+        if session.pending and not (self.is_slow or session.overtaken):
+            self._nursery.start_soon(write)
+            with trio.move_on_after(_PATIENCE_SECONDS):
+                await done.wait()
+            self.is_slow = bool(session.pending) and not session.overtaken
+
+    async def put_by(self, session: Resident) -> None:
+        """Make the session's pending records durable in the spool. Raises StoreError if that fails too."""
+        if session.pending and self.spool is not None:
+            self._spooled.add(session)
+            await trio.to_thread.run_sync(self.spool.keep, session.batch())
 
     async def alone(self, session: Resident, work: Callable[[Store], T]) -> T:
         """Run ``work`` on ``session`` while nothing of it is on its way to the store."""
@@ -91,12 +153,14 @@ class Writer:
             raise StoreError(self._outage)
 
     async def _flush(self) -> None:
-        sessions = [session for session in self._dirty if session.unwritten and not session.overtaken]
         try:
-            if sessions:
+            # They came first. A session of ours that they continue loses its race, and is folded again on top of them.
+            if self.spool and self.spool.left:
+                await self.use(self.spool.drain)
+            if sessions := [session for session in self._dirty if session.unwritten and not session.overtaken]:
                 batches = [session.batch() for session in sessions]
                 lost = await self.use(lambda store: store.append(batches))
-                outage, self._outage = self._outage, ""
+                outage, self._outage, self.is_slow = self._outage, "", False
                 for position, session in enumerate(sessions):
                     session.acknowledge(batches[position], won=position not in lost)
                 for session in sessions if outage else ():
@@ -109,3 +173,6 @@ class Writer:
             self._failures += 1
         self._dirty = {session: None for session in self._dirty if session.unwritten}
         self.backlog = sum(len(session.pending) for session in self._dirty)
+        if self.spool and self._spooled and not any(session.pending for session in self._spooled):
+            self._spooled.clear()
+            self.spool.clear()

@@ -1,12 +1,15 @@
 """One session's states, and the steps that are on their way through them."""
 
+import os
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeAlias, TypeVar
 
 from turnkeel.actors.commands import Footprint
 from turnkeel.actors.messages import Action, Declared, Gap, Input, Opened, Proposed, Query, Settled, Supplied
-from turnkeel.runtime.turn.history import History, bare_mark, mark_of
+from turnkeel.runtime.secrets.hiding import Secrets
+from turnkeel.runtime.turn.history import History
 from turnkeel.runtime.turn.loop import Fault, Mail, Rounds, Step, hear, settle, supply_key
 from turnkeel.runtime.turn.plan import Plan, core_of
 from turnkeel.runtime.turn.transcript import Conversation
@@ -146,21 +149,24 @@ def fold_conversation(
     session: str | None = None,
     *,
     for_journal: bool = True,
+    key: bytes = b"",
     prepare: Prepare | None = None,
     at: float = 0.0,
     user: str = "",
 ) -> Iterator[Step]:
     """Every step of a recorded conversation, from ``Opened`` on. No core reads a mark, so only a journal needs them.
 
-    The step of a call that may use up a limit or the backstop is given before the next call is prepared.
+    The step of a call that may use up a limit or the backstop is given before the next call is prepared. Secrets
+    are hidden as they are live, under ``key``.
     """
-    fold = Fold(plan)
+    fold, secrets = Fold(plan), Secrets(key or os.urandom(32), plan.settings.journal.redact)
     yield fold.apply(Opened(at=at, session=session or conversation.id, user=user, policy=plan.policy))
-    if declared := fold.history.news(Declared(at=at, tools=conversation.tools)):
+    if declared := fold.history.news(secrets.hide_message(Declared(at=at, tools=conversation.tools))):
         yield fold.apply(declared)
-    marker = mark_of if for_journal else bare_mark
+    marker = partial(secrets.mark_of, bare=not for_journal)
     for message in fold.history.inputs(conversation.items, at, conversation.hints, marker):
-        step = Step(prepare(message, fold.history.footprint) if prepare and type(message) is Proposed else message)
+        real = prepare(message, fold.history.footprint) if prepare and type(message) is Proposed else message
+        step = Step(secrets.hide_message(real, fold.history.secrets))
         for check, mail in fold.take(step):
             fold.deliver(check, mail)
         if step.announced and (plan.settings.limits or not step.message.past):

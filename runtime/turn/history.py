@@ -31,11 +31,6 @@ def mark_of(item: Item) -> str:
     return item.role[0] + digest(item.text, item.ref, [(call.tool, call.arguments) for call in item.calls])
 
 
-def bare_mark(item: Item) -> str:
-    """A mark without the digest, for a conversation that is neither journaled nor sent again."""
-    return item.role[0]
-
-
 _MARK = 8
 """Bytes kept of each mark."""
 _RECENT = 2_048
@@ -48,14 +43,22 @@ def _short(mark: str) -> bytes:
     return mark[:1].encode()[:1] + hashlib.blake2s(mark.encode(), digest_size=_MARK - 1).digest()
 
 
+def _next_place(positions: Mapping[bytes, list[int]], mark: str, position: int) -> int:
+    """The position after the first such mark from ``position`` on, or 0."""
+    places = positions.get(_short(mark), [])
+    found = bisect_left(places, position)
+    return places[found] + 1 if found < len(places) else 0
+
+
 def _shortened(tool: Tool) -> Tool:
     return evolve(tool, description=tool.description[:_DESCRIPTION])
 
 
-def _keep(recent: dict[str, Any], key: str, value: Any = None) -> None:
+def keep(recent: dict[str, Any], key: str, value: Any = None, most: int = _RECENT) -> None:
+    """Put ``key`` in ``recent``, from which the oldest then goes if there are too many."""
     recent[key] = value
-    if len(recent) > _RECENT:
-        del recent[next(iter(recent))]
+    if len(recent) > most:
+        recent.pop(next(iter(recent)), None)
 
 
 class History:
@@ -65,8 +68,8 @@ class History:
         self.turn = 0
         """Assistant messages so far. A call that no assistant message announced counts as one."""
         self.footprint = Footprint()
-        self.unsalted: list[Arguments] = []
-        """The last calls that the first release held, as it wrote them."""
+        self.secrets: dict[str, None] = {}
+        """The signatures of the secrets that were hidden."""
         self._tools: dict[str, Tool] = {}
         self._context: Arguments = {}
         self._in_turn = False
@@ -98,15 +101,17 @@ class History:
 
     def note(self, message: Input, *, stopped: bool) -> None:
         """Take in a message that the cores have just been given."""
+        for signature in message.secrets:
+            keep(self.secrets, signature)
         if isinstance(message, Proposed):
             self.turn += not self._in_turn
             self._calls += 1
             if not stopped:
-                _keep(self._open, message.call, (message.ref, message.tool))
+                keep(self._open, message.call, (message.ref, message.tool))
                 if message.effects is not None:
                     self.footprint.note(message)
             elif message.ref:
-                _keep(self._answered, message.ref)
+                keep(self._answered, message.ref)
         elif isinstance(message, AgentSaid):
             self.turn += 1
             self._in_turn = message.calls > 0
@@ -115,17 +120,17 @@ class History:
             self.footprint.note(message)
             ref, _ = self._open.pop(message.call, ("", ""))
             if ref and not message.mark:
-                _keep(self._answered, ref)
+                keep(self._answered, ref)
             self._place(message.mark)
         elif isinstance(message, UserSaid):
             self._in_turn, self._last_said = False, message.mark
             self._place(message.mark)
         elif isinstance(message, Instructed):
             self._in_turn = False
-            _keep(self._prompts, message.mark)
+            keep(self._prompts, message.mark)
         elif isinstance(message, Declared):
             for tool in message.tools:
-                _keep(self._tools, tool.name, tool)
+                keep(self._tools, tool.name, tool)
         elif isinstance(message, Situated):
             self._context = message.context
         elif isinstance(message, Gap) and message.dropped:
@@ -142,12 +147,12 @@ class History:
         self._indexed = len(self._marks)
         return self._positions
 
-    def unseen(self, items: Sequence[Item]) -> Sequence[Item]:
+    def unseen(self, items: Sequence[Item], sealed: Callable[[str], str]) -> Sequence[Item]:
         """The items after the last one that lines up, in order, with what was seen.
 
         A trimmed or repeated history lines up whole, so it cannot revive a statement that was spent. An assistant
         message lines up by position too, since clients rewrite replies before they send them back. System messages
-        come and go anywhere, so they line up with nothing.
+        come and go anywhere, so they line up with nothing. An item that held a secret is known by its mark ``sealed``.
         """
         position = first_new = 0
         positions, known = self._index(), len(self._marks) // _MARK
@@ -157,25 +162,26 @@ class History:
                 break
             if item.role is Role.SYSTEM:
                 continue
-            places = positions.get(_short(mark_of(item)), [])
-            found = bisect_left(places, position)
-            if found < len(places):
-                position, first_new, in_step = places[found] + 1, index + 1, True
+            mark = mark_of(item)
+            found = _next_place(positions, mark, position) or _next_place(positions, sealed(mark), position)
+            if found:
+                position, first_new, in_step = found, index + 1, True
             elif in_step and item.role is Role.ASSISTANT and chr(self._marks[position * _MARK]) == item.role[0]:
                 position, first_new = position + 1, index + 1
             elif item.role is Role.USER:
                 in_step = False
-        return [
-            item for item in items[first_new:] if item.role is not Role.SYSTEM or mark_of(item) not in self._prompts
-        ]
+        return [item for item in items[first_new:] if not self._is_known_prompt(item, sealed)]
 
-    def is_behind(self, items: Sequence[Item]) -> bool:
+    def _is_known_prompt(self, item: Item, sealed: Callable[[str], str]) -> bool:
+        return item.role is Role.SYSTEM and ((mark := mark_of(item)) in self._prompts or sealed(mark) in self._prompts)
+
+    def is_behind(self, items: Sequence[Item], sealed: Callable[[str], str]) -> bool:
         """Whether the user's last message in ``items`` is not the last that was noted.
 
         An old "no" that is said again can pass for resent history, and must still end the statement before it.
         """
         last = next((item for item in reversed(items) if item.role is Role.USER), None)
-        return last is not None and self._last_said not in ("", mark_of(last))
+        return last is not None and self._last_said not in ("", mark := mark_of(last), sealed(mark))
 
     def inputs(
         self, items: Sequence[Item], at: float, hints: Mapping[str, bool], marker: Callable[[Item], str] = mark_of

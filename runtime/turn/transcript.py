@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Sequence
 from enum import StrEnum
 from typing import Any
@@ -11,6 +12,8 @@ from attrs import Factory, frozen
 from turnkeel.actors.messages import Arguments, Tool
 
 MAX_ARGUMENT_DEPTH = 64
+_WORD = re.compile(r"""[^\s"']+""")
+_LONGEST_WORD = 4096
 
 
 class Role(StrEnum):
@@ -63,6 +66,14 @@ def opening_of(items: Sequence[Item]) -> list[str]:
     return [item.text for item in items if item.role is Role.USER][:1]
 
 
+def head_of(text: str, most: int) -> str:
+    """At most so much of ``text``, and no part of a word: a secret that was cut in two could not be known."""
+    if len(text) <= most:
+        return text
+    stub = _WORD.match(text[max(0, most - _LONGEST_WORD) : most + 1][::-1])
+    return text[: most + 1 - stub.end()] if stub else text[:most]
+
+
 def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """An ``object_pairs_hook`` that refuses a repeated key, since parsers disagree on which value wins."""
     result = dict(pairs)
@@ -92,5 +103,5 @@ def read_call(ref: str, tool: str, arguments: Any) -> Call:
             raise ValueError("they are not a JSON object")
         _check(parsed, 1)
     except (ValueError, RecursionError) as error:
-        return Call(ref=ref, tool=tool, arguments={}, malformed=f"{error}, in {str(arguments)[:200]!r}")
+        return Call(ref=ref, tool=tool, arguments={}, malformed=f"{error}, in {head_of(str(arguments), 200)!r}")
     return Call(ref=ref, tool=tool, arguments=parsed)

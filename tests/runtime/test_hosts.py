@@ -170,7 +170,8 @@ def test_a_session_cannot_be_reopened_as_another_user(tmp_path, store_url):
         keel.session("chat", user="bob")
     with Keel(config, mode="observe") as keel:
         keel.session("chat", user="bob").user_said("hello")
-    assert [record["session"] for record in exported(store_url, "UserSaid")] == ["chat~bob"]
+    (said,) = exported(store_url, "UserSaid")
+    assert (said["session"].startswith("chat~"), "bob" in said["session"]) == (True, False)
 
 
 def test_unknown_foreign_and_expired_requests_are_typed_errors(tmp_path):

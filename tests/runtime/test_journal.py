@@ -129,10 +129,10 @@ def test_emptying_a_record_without_pruning_shows(journal):
 
 
 def test_a_newer_format_is_refused_by_name(tmp_path, journal):
-    run_sql(journal, "UPDATE meta SET value = '3' WHERE key = 'format'")
+    run_sql(journal, "UPDATE meta SET value = '4' WHERE key = 'format'")
     result = cli("verify", journal)
-    assert (result.exit_code, "format version 3" in result.stderr, "hunter2" in result.output) == (2, True, False)
-    with pytest.raises(KeelError, match="format version 3"), Keel(write_config(tmp_path, "observe", store=journal)):
+    assert (result.exit_code, "format version 4" in result.stderr, "hunter2" in result.output) == (2, True, False)
+    with pytest.raises(KeelError, match="format version 4"), Keel(write_config(tmp_path, "observe", store=journal)):
         pass
 
 

@@ -9,8 +9,8 @@ import pytest
 from tests.support import Bank, assert_sound, cli, exported, held, write_config
 from turnkeel import ConfigError, Denied, Keel
 from turnkeel.actors.digest import digest
-from turnkeel.runtime.turn import secrets
-from turnkeel.runtime.turn.secrets import Secrets
+from turnkeel.runtime.secrets import hiding
+from turnkeel.runtime.secrets.hiding import Secrets
 from turnkeel.tasks import Slot, TaskClass
 
 SECRET = "s3cr3t-9481"
@@ -119,7 +119,7 @@ def test_what_pending_returns_can_be_confirmed_and_run(tmp_path, store_url):
 def test_after_a_restart_the_tool_never_gets_a_placeholder_and_the_approval_waits(tmp_path):
     with Keel(write_config(tmp_path)) as keel:
         held(keel.session("chat").tool(send_money), "DE44", 5, SECRET)
-    secrets._REMEMBERED.clear()
+    hiding._REMEMBERED.clear()
     with Keel(write_config(tmp_path)) as keel:
         session = keel.session("chat")
         (ask,) = session.pending()

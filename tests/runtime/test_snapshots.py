@@ -82,7 +82,7 @@ def test_a_snapshot_that_was_tampered_with_runs_nothing_and_the_journal_is_folde
     data = {
         "cut": b"\x80\x05(",
         "function": pickle.dumps(Payload(os.mkdir, (made,))),
-        "imported": f"\x80\x04cturnkeel.runtime.turn.secrets\nos.mkdir\n(V{made}\ntR.".encode("latin-1"),
+        "imported": f"\x80\x04cturnkeel.runtime.secrets.hiding\nos.mkdir\n(V{made}\ntR.".encode("latin-1"),
     }[kind]
     with closing(sqlite3.connect(tmp_path / "store.db")) as connection, connection:
         assert connection.execute("UPDATE snapshots SET data = ?", (data,)).rowcount == 1

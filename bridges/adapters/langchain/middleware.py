@@ -166,7 +166,8 @@ class Turnkeel(AgentMiddleware[Any, Any]):
         before = messages[: max(index for index, message in enumerate(messages) if message is reply)]
         item = harness.read(place, partial(read_reply, reply))
         try:
-            is_known = item and guard.enforcing and (yield from guard.records(mark_of(guard.secrets.hide_item(item))))
+            mark = mark_of(item) if item and guard.enforcing else ""
+            is_known = bool(mark and (yield from guard.records(mark, guard.secrets.sealed(mark))))
         except KeelError:
             is_known = False
         yield from harness.hear(place, partial(self._conversation.items, place, before), described(tools))

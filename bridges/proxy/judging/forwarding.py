@@ -4,6 +4,7 @@ from typing import Any
 
 from turnkeel.bridges.proxy.judging.notes import Notes
 from turnkeel.bridges.proxy.judging.turns import Turn
+from turnkeel.bridges.proxy.protocols.anthropic_history import ADDED
 from turnkeel.bridges.proxy.protocols.owed import key_of
 from turnkeel.bridges.wire.fields import Object
 from turnkeel.runtime.api.guard import Guard
@@ -27,11 +28,13 @@ class Forwarding:
 
     def recall(self, key: str) -> Any:
         """A note, after ``read_notes``."""
-        return self._turn.caller.shown((self._known or {}).get(key))
+        known = self._known or {}
+        return self._turn.caller.shown(known.get(self._sealed(key), known.get(key)))
 
     def keep(self, notes: Object) -> None:
         for key, value in notes.items():
-            self._notes.put(self._guard, key, self._turn.caller.hidden(value))
+            stored = self._sealed(key) if self._guard.secrets.has_seen_any else key
+            self._notes.put(self._guard, stored, self._turn.caller.hidden(value))
 
     def restore(self) -> Flow[Object]:
         """Give the request the history that the provider expects.
@@ -56,6 +59,10 @@ class Forwarding:
         key = key_of(self._turn.place)
         if self._turn.place.conversation and self.recall(key) is not None:
             self.keep({key: None})
+
+    def _sealed(self, key: str) -> str:
+        """Such a key is a plain digest of a message, which would give away a short secret in it."""
+        return ADDED + self._guard.secrets.keyed(key) if key.startswith(ADDED) else key
 
     def _restored(self, request: Object) -> Flow[Object]:
         self.request = request

@@ -56,7 +56,7 @@ class Notes:
     def put(self, guard: Guard, key: str, value: Any) -> None:
         self._page(guard).values[key] = value
         if guard.enforcing or guard.injecting:
-            guard.tell(Noted(at=guard.clock(), key=key, value=guard.secrets.hide(value)))
+            guard.tell(Noted(at=guard.clock(), key=key, value=value))
 
     def read(self, guard: Guard) -> Flow[dict[str, Any]]:
         """The session's notes. While the store is away, those that this process knows."""

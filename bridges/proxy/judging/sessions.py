@@ -9,7 +9,7 @@ from turnkeel.bridges.proxy.judging.notes import Notes, Recent
 from turnkeel.bridges.proxy.judging.turns import Turn
 from turnkeel.bridges.wire.fields import Object, name_in
 from turnkeel.runtime.api.guard import Guard
-from turnkeel.runtime.api.keel import Runtime, guard_for
+from turnkeel.runtime.api.keel import Runtime, guard_for, without_secrets
 from turnkeel.runtime.config.loading import Config
 from turnkeel.runtime.live.flows import Flow
 from turnkeel.runtime.turn.transcript import Role, opening_of, read_call
@@ -43,7 +43,7 @@ class Sessions:
             session = self._inferred.get(response) or response
         else:
             system = [item.text for item in turn.items[:1] if item.role is Role.SYSTEM]
-            session = caller.inferred(system, opening_of(turn.items))
+            session = caller.inferred(*without_secrets(self._keel, [system, opening_of(turn.items)]))
         return guard_for(self._keel, session, caller.user, inferred=True)
 
     def _is_aside(self, turn: Turn) -> bool:
@@ -90,8 +90,11 @@ class Sessions:
             yield from guard.catch_up(items, turn.hints)
             return
         yield from guard.catch_up([item for item in items if item.role is Role.SYSTEM])
-        said = digest(turn.request.get(turn.protocol.history_key))
-        key = f"heard:{turn.place.conversation or digest(turn.place.previous, said)}"
-        if (yield from self.notes.read(guard)).get(key) != said:
-            self.notes.put(guard, key, said)
+        given, notes = turn.request.get(turn.protocol.history_key), (yield from self.notes.read(guard))
+        forms = [digest(given), guard.secrets.keyed(digest(given))]
+        keys = [f"heard:{turn.place.conversation or digest(turn.place.previous, said)}" for said in forms]
+        if all(notes.get(key) != said for key, said in zip(keys, forms, strict=True)):
+            # Only under enforce is the note journaled, where a plain digest would give away a short secret.
+            is_secret = (guard.enforcing or guard.injecting) and guard.secrets.hide(given) is not given
+            self.notes.put(guard, keys[is_secret], forms[is_secret])
             yield from guard.catch_up([item for item in items if item.role is not Role.SYSTEM], turn.hints, new=True)

@@ -14,6 +14,7 @@ from turnkeel.runtime.api.guard import Guard, Ticket
 from turnkeel.runtime.errors import Denied, NeedsConfirmation
 from turnkeel.runtime.live.flows import Flow
 from turnkeel.runtime.live.inbox import Need
+from turnkeel.runtime.secrets.data import has_placeholder
 
 
 class Judged(NamedTuple):
@@ -83,7 +84,9 @@ class Judge:
             for (approval, arguments), each in zip(approvals, written, strict=True)
         ]
         edits = "\n".join(notices.of_edit(approval) for approval, _ in approvals if approval.edited)
-        judged = yield from self._judged(protocol.reply(turn.request, edits, calls, written[0].get("reasoning", {})))
+        # The provider has signed its reasoning, and would refuse it with a secret taken out.
+        reasoning = {} if has_placeholder(kept := written[0].get("reasoning", {})) else kept
+        judged = yield from self._judged(protocol.reply(turn.request, edits, calls, reasoning))
         # An approval outlives a denial. Answering with that every time would keep the session from its model.
         return (yield from self._settled(judged)) if judged.tickets or judged.held else None
 

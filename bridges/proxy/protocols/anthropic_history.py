@@ -11,6 +11,7 @@ from turnkeel.bridges.proxy.protocols.protocol import Recall, is_ours
 from turnkeel.bridges.wire.blocks import kind_of
 from turnkeel.bridges.wire.fields import Object, fields_of, name_in
 
+ADDED = "added:"
 _THINKING = ("thinking", "redacted_thinking", "connector_text")
 
 
@@ -25,7 +26,7 @@ def thinking_of(message: Object) -> list[Object]:
 
 def added_key(position: int, message: Object) -> str:
     """Clients move their cache marks from one request to the next, so a message is known by less than all of it."""
-    return f"added:{digest(position, [name_in(block, 'text', 'tool_use_id', 'type') for block in blocks_of(message)])}"
+    return f"{ADDED}{digest(position, [name_in(block, 'text', 'tool_use_id', 'type') for block in blocks_of(message)])}"
 
 
 def with_texts(message: Object, texts: list[str]) -> Object:

@@ -7,7 +7,8 @@ import click
 
 from turnkeel.bridges.hooks import client, installing
 from turnkeel.bridges.hooks.hosts import PROTOCOLS
-from turnkeel.runtime.errors import InputError
+from turnkeel.bridges.terminal import printable
+from turnkeel.runtime.errors import InputError, KeelError
 
 _host = click.argument("host", type=click.Choice(client.HOSTS))
 _project = click.option("--project", is_flag=True, help="Use this folder's settings, and not your own.")
@@ -73,6 +74,7 @@ def uninstall(host: str, config: Path | None, project: bool, settings: Path | No
     removed = installing.uninstall(settings)
     _stop(config)
     click.echo(f"Took the hook out of {settings}." if removed else f"{settings} has no hook of turnkeel's.")
+    _store_the_rest(config)
 
 
 @command.command()
@@ -80,6 +82,31 @@ def uninstall(host: str, config: Path | None, project: bool, settings: Path | No
 def stop(config: Path | None) -> None:
     """End the resident process, once it has written everything. The next event starts another."""
     click.echo("Stopped." if _stop(config) else "No resident process is running.")
+    _store_the_rest(config)
+
+
+def _store_the_rest(config: Path | None) -> None:
+    """Empty the spool, or say what stays in it."""
+    from turnkeel.bridges.hooks.spool import FileSpool, spool_folder
+    from turnkeel.runtime.config.loading import load_config
+    from turnkeel.runtime.journal.opening import open_store
+
+    try:
+        loaded = load_config(config or _default_config())
+    except InputError:
+        return  # The hook has said so at each event, and has kept none.
+    spool, cause = FileSpool(spool_folder(loaded)), "they cannot be read, or another resident has them"
+    try:
+        if spool.left:
+            with open_store(loaded.store, create=True) as store:
+                spool.drain(store)
+    except KeelError as error:
+        cause = f"{error}. They go in at the next event, or when you run `turnkeel hook stop` again"
+    if waiting := spool.waiting():
+        click.echo(
+            printable(f"{waiting:,} records wait in {spool.folder}, and are not in the journal: {cause}."), err=True
+        )
+        raise SystemExit(1)
 
 
 def _stop(config: Path | None) -> bool:

@@ -5,11 +5,12 @@ import time
 
 import click
 
+from turnkeel.bridges.terminal import printable
 from turnkeel.cli.verify import damage_exits_1
 from turnkeel.runtime.errors import InputError
 from turnkeel.runtime.journal.chain import verify
 from turnkeel.runtime.journal.opening import open_store
-from turnkeel.runtime.journal.pruning import erase_user, prune_idle
+from turnkeel.runtime.journal.pruning import erase_user, ids_holding, prune_idle
 from turnkeel.runtime.journal.store import ERASED_OWNER
 
 
@@ -33,6 +34,10 @@ def command(store: str, days: float | None, user: str | None) -> None:
         verify(opened)
         now = time.time()
         pruned = erase_user(opened, user, now) if user else prune_idle(opened, now - (days or 0) * 86400, now)
+        named = ids_holding(opened, user) if user else []
     click.echo(f"pruned {pruned:,} sessions")
+    if named:
+        ids = printable(", ".join(named[:5])) + (f" and {len(named) - 5:,} more" if len(named) > 5 else "")
+        click.echo(f"The name still stands in the ids of sessions, which the chain covers: {ids}", err=True)
     if user and not pruned:
         click.echo(f"No session belongs to {user!r}. Names are matched exactly, letter case included.", err=True)

@@ -61,9 +61,8 @@ def test_one_resident_serves_twenty_hooks_at_once_and_follows_its_config(config)
     assert hook(config, agent.encoded("Stop")).returncode == 1
 
     config.write_text('mode = "observe"')
-    assert [(done.returncode, done.stdout) for done in (hook(config, push(config)), hook(config, b"{"))] == [
-        (0, b"")
-    ] * 2
+    kept, unread = hook(config, push(config)), hook(config, b"{")
+    assert [(kept.returncode, kept.stdout), (unread.returncode, unread.stdout)] == [(0, b""), (client.WARN, b"")]
 
     assert run(config.parent, "hook", "stop", "--config", config).stdout == b"Stopped.\n"
     assert not os.path.exists(client.address_of(str(config)))

@@ -9,7 +9,7 @@ from tests.bridges.proxy.agents import ERRORS, ChainedAgent, ChatAgent, Conversa
 from tests.bridges.proxy.hosting import KEY
 from tests.bridges.proxy.wires import Call, Say
 from tests.support import assert_sound, cli, events, exported
-from turnkeel.runtime.turn import secrets
+from turnkeel.runtime.secrets import hiding
 
 PAY = ("send_money", {"recipient": "GB29", "amount": 98.7})
 LOOK = ("look_up", {"query": "bill"})
@@ -285,7 +285,7 @@ def test_a_secret_in_a_held_call_stays_out_of_the_store(start, provider, kind, r
     proxy.answer(reply.requests[0], True)
     if restarted:
         proxy.close()
-        secrets._REMEMBERED.clear()
+        hiding._REMEMBERED.clear()
         proxy = start()
         agent.url = proxy.url
         provider.script.append(Say("", [call]))

@@ -1,0 +1,78 @@
+"""The key for the digests of secrets. It is a file apart from the store, so that no copy of a store has it."""
+
+import logging
+import os
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from turnkeel.actors.digest import digest
+from turnkeel.actors.settings import JournalSettings
+from turnkeel.runtime.errors import ConfigError
+
+log = logging.getLogger("turnkeel")
+
+KEY_BYTES = 32
+_SHARING = "an approval of a call that holds a secret counts only where it was asked for"
+_FIX = "give every process the same key with [journal] key_env"
+
+
+def operator_key(settings: JournalSettings) -> bytes | None:
+    """The key that the settings name in place of a store's own, if they do."""
+    if settings.key_env is None:
+        return None
+    if not os.environ.get(settings.key_env):
+        raise ConfigError("journal.key_env", f"the variable {settings.key_env} is not set; set it, or remove the key")
+    return os.fsencode(os.environ[settings.key_env])
+
+
+def key_folder() -> Path:
+    return Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"), "turnkeel", "keys").absolute()
+
+
+def name_of(key: bytes) -> str:
+    """What a store knows its key by, and the file's name. The key is random, so this tells nothing of it."""
+    return digest("key", key)[:32]
+
+
+def key_named(name: str, otherwise: bytes) -> bytes:
+    """The key in the file ``name``, which is given ``otherwise`` if it is missing. Never raises."""
+    path = key_folder() / name
+    try:
+        if not path.exists():
+            _write(path, otherwise)
+        key = bytes.fromhex(path.read_text("ascii"))
+        if len(key) != KEY_BYTES:
+            raise ValueError("it is cut short")
+    except (OSError, ValueError) as error:
+        log.warning(
+            "the key for secrets cannot be kept in %s (%s), so %s, until a restart; %s", path, error, _SHARING, _FIX
+        )
+        return otherwise
+    if name_of(key) != name:
+        log.warning(
+            "%s is not the key that this store began with, so %s; copy that file here, or %s", path, _SHARING, _FIX
+        )
+    return key
+
+
+def _write(path: Path, key: bytes) -> None:
+    """Whole, durably, and never over the file of a process that came first."""
+    path.parent.mkdir(0o700, parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile("w", dir=path.parent) as file:
+        file.write(f"{key.hex()}\n")
+        file.flush()
+        os.fsync(file.fileno())
+        with suppress(FileExistsError):
+            os.link(file.name, path)
+    sync_folder(path.parent)
+
+
+def sync_folder(path: Path) -> None:
+    """Make the name of a new file durable."""
+    if os.name == "posix":
+        folder = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)

@@ -1,0 +1,184 @@
+"""One session's secrets: hidden in each message for the checks, and given back to a held call."""
+
+from collections.abc import Callable, Iterable
+from functools import cache
+from typing import Any
+
+import attrs
+from attrs import evolve
+
+from turnkeel.actors.bench.frames import MAX_SLOT_LENGTH, ObservationUnitRef
+from turnkeel.actors.messages import Effects, Input, Proposed
+from turnkeel.runtime.secrets.data import PLACEHOLDER, Hider, has_placeholder, keyed
+from turnkeel.runtime.secrets.finding import finder_for
+from turnkeel.runtime.secrets.seen import Seen
+from turnkeel.runtime.turn.history import keep, mark_of
+from turnkeel.runtime.turn.transcript import Conversation, Item
+
+_MAX_REMEMBERED = 10_000
+_REMEMBERED: dict[str, Any] = {}
+"""The secrets of held calls, by the text that stands for each. They never leave the process."""
+_NONE: dict[str, None] = {}
+
+_IDENTIFIERS = frozenset(
+    """at secrets call tool ref mark site instance request session user by policy key name parameters hint violations
+    directory tallies task slot slots irreversible retract source status kinds argument""".split()  # noqa: SIM905
+)
+"""The fields that the checks go by. Every other field of a message is hidden, and so is any that a new one has."""
+
+
+class Secrets:
+    """``redact`` holds more names. Each method gives its argument itself if there is nothing to hide."""
+
+    def __init__(self, key: bytes, redact: Iterable[str] = ()) -> None:
+        self._key = key
+        self._redact = tuple(redact)
+        self._finder = finder_for(self._redact)
+        self._seen = Seen(key)
+        self._hider = Hider(key, self._finder, self._seen)
+        self._calls: dict[str, None] = {}
+        """The latest whose arguments held a secret."""
+
+    @property
+    def has_seen_any(self) -> bool:
+        return bool(self._seen)
+
+    def fresh(self) -> "Secrets":
+        """For another session."""
+        return Secrets(self._key, self._redact)
+
+    def keyed(self, text: str) -> str:
+        """A digest from which nothing can be guessed without the key."""
+        return keyed(self._key, text)
+
+    def sealed(self, mark: str) -> str:
+        """A mark is a plain digest of a message's real text, and so would give away a short secret."""
+        return mark[0] + self.keyed(mark) if len(mark) > 64 else mark
+
+    def mark_of(self, item: Item, *, bare: bool = False) -> str:
+        """It also learns the secrets of the item's calls, of which its text may speak first.
+
+        A ``bare`` mark has no digest, for a conversation that is neither journaled nor sent again.
+        """
+        is_open = all(self.hide(call.arguments) is call.arguments for call in item.calls)
+        return item.role[0] if bare else mark_of(item) if is_open else self.sealed(mark_of(item))
+
+    def hide(self, value: Any) -> Any:
+        """JSON data with its secrets hidden. Hiding twice changes nothing more."""
+        learnt, hidden = self._seen.learnt, self._hider.data(value)
+        # A secret may stand by itself before the place where it is named.
+        return hidden if self._seen.learnt == learnt or type(value) is str else self._hider.data(value)
+
+    def hide_conversation(self, conversation: Conversation) -> Conversation:
+        """For a reader that works out no effects."""
+        items = []
+        for item in conversation.items:
+            calls = tuple(evolve(call, arguments=self.hide(call.arguments)) for call in item.calls)
+            items.append(evolve(item, text=self.hide(item.text), calls=calls))
+        return evolve(conversation, items=tuple(items))
+
+    def recall(self, recorded: dict[str, None]) -> None:
+        """Take in the signatures of what the session's records hid."""
+        self._seen.compare(recorded)
+
+    def hide_message(self, message: Any, recorded: dict[str, None] = _NONE) -> Any:
+        """``message`` as the checks may see it, with the signatures that the ``recorded`` ones lack."""
+        if not isinstance(message, Input):
+            return message
+        seen = self._seen
+        if recorded:
+            seen.compare(recorded)
+        learnt, hidden = seen.learnt, self._record(message)
+        if seen.learnt != learnt and not hasattr(message, "text"):
+            hidden = self._record(message)
+        if hidden is not message:
+            hidden = self._finished(hidden, message)
+        if self._calls and hasattr(hidden, "units") and hidden.call in self._calls:
+            # A probe's digest of what the call wrote would give away a short secret too.
+            units = (evolve(unit, merge_key=2 * self.keyed(unit.merge_key)) for unit in hidden.units)
+            hidden = evolve(hidden, units=tuple(units))
+        return evolve(hidden, secrets=lacking) if seen and (lacking := seen.lacking(recorded)) else hidden
+
+    def remember(self, value: Any) -> None:
+        """Keep the secrets in a held call's arguments, for ``reveal``."""
+        for placeholder, secret in self._replacements(value).items():
+            keep(_REMEMBERED, placeholder, secret, _MAX_REMEMBERED)
+
+    def reveal(self, value: Any, *, whole: bool = True) -> Any:
+        """A held call's stored arguments with their secrets back. Never pass it what a model wrote.
+
+        Raises:
+            KeyError: with ``whole``, if this process has not seen one of them. Otherwise its placeholder stays.
+        """
+        if isinstance(value, dict):
+            return {self.reveal(name, whole=whole): self.reveal(item, whole=whole) for name, item in value.items()}
+        if isinstance(value, list):
+            return [self.reveal(item, whole=whole) for item in value]
+        if not has_placeholder(value):
+            return value
+        if value in _REMEMBERED:
+            return _REMEMBERED[value]
+        look_up = _REMEMBERED.__getitem__ if whole else lambda text: _REMEMBERED.get(text, text)
+        return PLACEHOLDER.sub(lambda found: str(look_up(found[0])), value)
+
+    def _replacements(self, value: Any) -> dict[str, Any]:
+        """Each text that stands for a part of ``value``, with that part."""
+        replaced: dict[str, Any] = {}
+        if self.hide(value) is not value:
+            Hider(self._key, self._finder, self._seen, replaced).data(value)
+        return replaced
+
+    def _record(self, record: Any) -> Any:
+        changes = {}
+        for name in _content_fields(type(record)):
+            if (value := getattr(record, name)) and (hidden := self._field(value)) is not value:
+                changes[name] = hidden
+        return evolve(record, **changes) if changes else record
+
+    def _field(self, value: Any) -> Any:
+        kind = type(value)
+        if kind is str or kind is dict or kind is list:
+            return self._hider.data(value)
+        if kind is tuple:
+            hidden = tuple(map(self._field, value))
+            return value if hidden == value else hidden
+        if kind is ObservationUnitRef:
+            slot = self._hider.code(value.slot)
+            slot = slot if len(slot) <= MAX_SLOT_LENGTH else self._hider.placeholder(value.slot)
+            return value if slot is value.slot else evolve(value, slot=slot)
+        return self._record(value) if attrs.has(kind) else value
+
+    def _finished(self, hidden: Any, message: Any) -> Any:
+        """What else must change in a message that held a secret."""
+        if mark := getattr(message, "mark", ""):
+            return evolve(hidden, mark=self.sealed(mark))
+        if type(message) is not Proposed or hidden.arguments is message.arguments:
+            return hidden
+        keep(self._calls, message.call, None, 1_000)
+        if (effects := hidden.effects) is None:
+            return hidden
+        if isinstance(code := message.arguments.get(effects.argument), str):
+            hidden.arguments[effects.argument] = self._hider.code(code)
+        return evolve(hidden, effects=evolve(effects, detail=self._without_stubs(effects.detail, message)))
+
+    def _without_stubs(self, detail: str, call: Proposed) -> str:
+        """The account of a command quotes it in part, and may stop in the middle of a secret."""
+        *cut, rest = detail.split("…")
+        replaced = self._replacements(call.arguments) if cut else {}
+        secrets = [each for text, each in replaced.items() if isinstance(each, str) and PLACEHOLDER.fullmatch(text)]
+        for place, part in enumerate(cut):
+            sizes = (n for each in secrets for n in range(2, min(len(each), len(part)) + 1) if part.endswith(each[:n]))
+            cut[place] = part[: len(part) - max(sizes, default=0)]
+        return "…".join([*cut, rest])
+
+
+def _fields_of(kind: type) -> tuple[str, ...]:
+    """The host names a call's ``directory``, but the one in its effects comes from the command."""
+    return tuple(
+        field.name
+        for field in attrs.fields(kind)
+        if field.name not in _IDENTIFIERS or (kind is Effects and field.name == "directory")
+    )
+
+
+_content_fields: Callable[[type], tuple[str, ...]] = cache(_fields_of)
