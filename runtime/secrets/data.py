@@ -10,7 +10,7 @@ from turnkeel.actors.digest import digest
 from turnkeel.runtime.secrets.finding import Finder, Findings
 from turnkeel.runtime.secrets.names import Sign
 from turnkeel.runtime.secrets.seen import Seen
-from turnkeel.runtime.secrets.values import Span, fits, is_literal, is_random
+from turnkeel.runtime.secrets.values import SEPARATED, Span, fits, is_literal, is_random
 from turnkeel.runtime.turn.transcript import MAX_ARGUMENT_DEPTH, unique_keys
 
 PLACEHOLDER = re.compile(r"<secret [0-9a-f]{32}>")
@@ -105,7 +105,8 @@ class Hider:
 
     def _text(self, text: str, findings: Findings, *, is_code: bool = False) -> str:
         kept = [each.span() for each in _STAND_IN.finditer(text)] if "<" in text else []
-        spans = _apart(findings.spans, kept)
+        found = (span for span in findings.spans if not (is_code and SEPARATED.search(text, span.start, span.end)))
+        spans = _apart(found, kept)
         for span in spans:
             self._seen.learn(text[span.start : span.end], sure=span.sure)
         # Anyone who writes a result can call some words a password. In a command, they are one only within quotes.

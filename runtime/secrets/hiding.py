@@ -8,13 +8,15 @@ import attrs
 from attrs import evolve
 
 from turnkeel.actors.bench.frames import MAX_SLOT_LENGTH, ObservationUnitRef
-from turnkeel.actors.messages import Effects, Input, Proposed
+from turnkeel.actors.messages import AgentSaid, Effects, Input, Proposed, UserSaid
 from turnkeel.runtime.secrets.data import PLACEHOLDER, Hider, has_placeholder, keyed
 from turnkeel.runtime.secrets.finding import finder_for
 from turnkeel.runtime.secrets.seen import Seen
+from turnkeel.runtime.secrets.values import looks_secret
 from turnkeel.runtime.turn.history import keep, mark_of
 from turnkeel.runtime.turn.transcript import Conversation, Item
 
+_LONGEST_ANSWER = 100
 _MAX_REMEMBERED = 10_000
 _REMEMBERED: dict[str, Any] = {}
 """The secrets of held calls, by the text that stands for each. They never leave the process."""
@@ -38,6 +40,7 @@ class Secrets:
         self._hider = Hider(key, self._finder, self._seen)
         self._calls: dict[str, None] = {}
         """The latest whose arguments held a secret."""
+        self._question = ""
 
     @property
     def has_seen_any(self) -> bool:
@@ -88,6 +91,10 @@ class Secrets:
         seen = self._seen
         if recorded:
             seen.compare(recorded)
+        if type(message) is AgentSaid:
+            self._question = message.text[-200:]
+        elif type(message) is UserSaid:
+            self._take_answer(message.text)
         learnt, hidden = seen.learnt, self._record(message)
         if seen.learnt != learnt and not hasattr(message, "text"):
             hidden = self._record(message)
@@ -120,6 +127,14 @@ class Secrets:
             return _REMEMBERED[value]
         look_up = _REMEMBERED.__getitem__ if whole else lambda text: _REMEMBERED.get(text, text)
         return PLACEHOLDER.sub(lambda found: str(look_up(found[0])), value)
+
+    def _take_answer(self, text: str) -> None:
+        """The name of a secret may stand in the agent's question, and its value alone in the user's reply."""
+        question, self._question = self._question, ""
+        if len(text) <= _LONGEST_ANSWER and self._finder.is_asked_for(question):
+            for word in (each.rstrip(".,") for each in text.split()):
+                if word.isdecimal() or (word != word.upper() and looks_secret(word)):
+                    self._seen.learn(word)
 
     def _replacements(self, value: Any) -> dict[str, Any]:
         """Each text that stands for a part of ``value``, with that part."""

@@ -10,6 +10,7 @@ from turnkeel.actors.text.words import load, word_set
 
 LONGEST_NAME = 200
 _WORDS = {name: word_set(text) for name, text in load(__package__, "words")["names"].items()}
+INNER_STEMS = _WORDS["inner"]
 _ENDINGS = tuple(_WORDS["endings"])
 
 
@@ -35,7 +36,7 @@ def _telling(words: Sequence[str]) -> int | None:
         if (
             word in _WORDS["secret"]
             or word.endswith(_ENDINGS)
-            or f"{before}.{word}" in _WORDS["pairs"]
+            or (f"{before}.{word}" in _WORDS["pairs"] and (before != "time" or "one" in words))
             or (word in ("key", "keys") and before in _WORDS["before_key"])
             or (word in ("pass", "pw") and before in _WORDS["before_pass"])
             or (word == "token" and before and before not in _WORDS["before_open_token"])
@@ -65,9 +66,11 @@ class Names:
     def stems(self) -> set[str]:
         """Every telling name holds one of these, in lower case."""
         words = {*_WORDS["secret"], *_WORDS["endings"], *_WORDS["doubtful"]}
-        words |= {max(pair.split("."), key=len) for pair in _WORDS["pairs"]}
+        for first, second in (pair.split(".") for pair in _WORDS["pairs"]):
+            words |= {f"{first}{joint}{second}" for joint in ("", " ", "_", "-")}
         words |= {max(name.split(), key=len).lower() for name in self._listed if name.strip()}
-        return {word for word in words if not any(other in word and other != word for other in words)}
+        sure = words - INNER_STEMS
+        return {word for word in words if not any(other in word and other != word for other in sure)}
 
     def _is_listed(self, name: str, words: Sequence[str]) -> bool:
         spaced = f" {' '.join(words)} "

@@ -6,19 +6,21 @@ a keyed mask. Another process, or this one after a restart, tries each stretch o
 
 import hashlib
 import json
+import os
 import re
 import struct
+import threading
 from collections.abc import Iterator
 from urllib.parse import quote, unquote
 
-from ahocorasick_rs import BytesAhoCorasick
+from ahocorasick_rs import BytesAhoCorasick, MatchKind
 
-from turnkeel.runtime.secrets.finding import begins_word, folded
-from turnkeel.runtime.secrets.values import Span, is_common, looks_secret
+from turnkeel.runtime.secrets.values import Span, begins_word, folded, is_common, looks_secret
 from turnkeel.runtime.turn.history import keep
 
 MOST_SEEN = 1_000
 """In one session. The oldest is forgotten first."""
+_RECENT = 16
 _LONGEST = 2_000
 _RUN = re.compile(r"(?:(?<=\\[nrt])|(?!(?<=\\)[nrt]))[^\W_]+")
 _JOINED = re.compile(r"\w|[-./]\w")
@@ -26,18 +28,25 @@ _KEY_LINE = re.compile(r"[A-Za-z0-9+/]{40,}")
 _MEASURES = struct.Struct("<HHBBH")
 """Its runs of letters and digits, its length, the signs before its first run and after its last, and a zero."""
 
+_LOCK = threading.Lock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_LOCK.acquire, after_in_parent=_LOCK.release, after_in_child=_LOCK.release)
+
 
 class Seen:
-    """The actors' thread and a caller may use it at once: each change is one step of a dict."""
+    """The actors' thread and a caller may use it at once."""
 
     def __init__(self, key: bytes) -> None:
         self._key = hashlib.blake2s(key).digest()
-        self._values: dict[str, None] = {}
+        self._values: dict[str, list[str]] = {}
+        """Each as it stands, as it would in a URL, and as it would in JSON."""
+        self._recent: list[str] = []
+        """The forms that ``_search`` lacks."""
         self._signed: dict[str, None] = {}
         self._unrecorded: dict[str, None] = {}
         self._forgotten: dict[str, tuple[int, int, int, int]] = {}
         """The measures of those that the journal tells of, and whose values this process lacks."""
-        self._search: tuple[int, list[str], BytesAhoCorasick] | None = None
+        self._search: tuple[list[str], BytesAhoCorasick] | None = None
         self._compared = 0, ""
         self.learnt = 0
 
@@ -48,20 +57,23 @@ class Seen:
         return value in self._values or (bool(self._forgotten) and self._signature(value) in self._forgotten)
 
     def learn(self, value: str, *, shortest: int = 6, sure: bool = True) -> None:
+        """A value that is not ``sure`` to be a secret is learnt only if it looks like one."""
+        if value not in self._values:
+            # A private key comes again a line at a time, and a URL's password decoded.
+            for each in dict.fromkeys([*(_KEY_LINE.findall(value) if len(value) > 100 else ()), value, unquote(value)]):
+                self._learn(each, shortest, sure)
+
+    def _learn(self, value: str, shortest: int, sure: bool) -> None:
         if value in self._values:
             return
-        if len(value) > 100 and (lines := _KEY_LINE.findall(value)) and lines != [value]:
-            for line in lines:
-                self.learn(line)
         is_long = (4 if value.isdecimal() else shortest) <= len(value) <= _LONGEST
         if is_long and (sure or looks_secret(value)) and not is_common(value) and (sign := self._signature(value)):
-            keep(self._values, value, None, MOST_SEEN)
-            keep(self._signed, sign, None, 4 * MOST_SEEN)
-            keep(self._unrecorded, sign, None, MOST_SEEN)
-            self._forgotten.pop(sign, None)
-            self.learnt += 1
-            if (plain := unquote(value)) != value:
-                self.learn(plain)
+            with _LOCK:
+                self._add(value)
+                keep(self._signed, sign, None, 4 * MOST_SEEN)
+                keep(self._unrecorded, sign, None, MOST_SEEN)
+                self._forgotten.pop(sign, None)
+                self.learnt += 1
 
     def compare(self, recorded: dict[str, None]) -> None:
         """Take in the signatures that the session's records hold, the oldest first."""
@@ -77,34 +89,41 @@ class Seen:
 
     def lacking(self, recorded: dict[str, None]) -> tuple[str, ...]:
         """The signatures that are still to be recorded."""
-        self._unrecorded = {sign: None for sign in list(self._unrecorded) if sign not in recorded}
-        return tuple(self._unrecorded)
+        with _LOCK:
+            self._unrecorded = {sign: None for sign in self._unrecorded if sign not in recorded}
+            return tuple(self._unrecorded)
 
     def find(self, text: str) -> list[Span]:
         if self._forgotten:
             for value in set(self._candidates(text)):
                 if self._signature(value) in self._forgotten:
                     self.learn(value, shortest=0)
-        if not self._values:
-            return []
-        if self._search is None or self._search[0] != self.learnt:
-            learnt = self.learnt
-            forms = list({form: None for value in list(self._values) for form in _forms(value)})
-            self._search = learnt, forms, BytesAhoCorasick(map(folded, forms))
-        _, forms, search = self._search
-        return [
-            Span(start, end)
-            for index, start, end in search.find_matches_as_indexes(folded(text), True)
-            if text.startswith(forms[index], start) and _stands(text, start, end)
-        ]
+        places = [(at, form) for form in self._recent if form in text for at in _places(form, text)]
+        if self._search is not None:
+            forms, search = self._search
+            places += [(start, forms[index]) for index, start, _ in search.find_matches_as_indexes(folded(text))]
+        spans = (Span(start, start + len(form)) for start, form in places if text.startswith(form, start))
+        return [span for span in spans if _stands(text, span.start, span.end)]
+
+    def _add(self, value: str) -> None:
+        """A table may hold thousands, so the search is built anew only now and then."""
+        forms = list(dict.fromkeys([value, quote(value, safe="", errors="replace"), json.dumps(value)[1:-1]]))
+        keep(self._values, value, forms, MOST_SEEN)
+        self._recent = [*self._recent, *forms]
+        if len(self._recent) > max(_RECENT, len(self._values) // 8):
+            every = [form for known in list(self._values.values()) for form in known]
+            self._search = every, BytesAhoCorasick(map(folded, every), MatchKind.LeftmostLongest)
+            self._recent = []
 
     def _candidates(self, text: str) -> Iterator[str]:
         runs = [run.span() for run in _RUN.finditer(text)]
-        for count, length, before, after in set(self._forgotten.values()):
-            inner = length - before - after
+        signs: dict[int, dict[int, set[tuple[int, int]]]] = {}
+        for count, length, before, after in list(self._forgotten.values()):
+            signs.setdefault(count, {}).setdefault(length - before - after, set()).add((before, after))
+        for count, by_length in signs.items():
             for (start, _), (_, end) in zip(runs, runs[count - 1 :], strict=False):
-                if end - start == inner and start >= before:
-                    yield text[start - before : end + after]
+                for before, after in by_length.get(end - start, ()):
+                    yield text[max(0, start - before) : end + after]
 
     def _signature(self, value: str) -> str:
         runs = [run.span() for run in _RUN.finditer(value)]
@@ -121,15 +140,17 @@ class Seen:
         return bytes(one ^ other for one, other in zip(measures, mask, strict=True))
 
 
-def _forms(value: str) -> tuple[str, ...]:
-    """As it stands, in a URL, and in JSON."""
-    return value, quote(value, safe="", errors="replace"), json.dumps(value)[1:-1]
+def _places(form: str, text: str) -> Iterator[int]:
+    at = text.find(form)
+    while at >= 0:
+        yield at
+        at = text.find(form, at + len(form))
 
 
 def _stands(text: str, start: int, end: int) -> bool:
     """A word or a number counts only by itself, so that the paths and the ids that hold it stay readable."""
     word = text[start:end]
-    if len(word) >= 8 and (looks_secret(word) or len(word) >= 20):
+    if len(word) >= 20 or (len(word) >= 8 and looks_secret(word)):
         return True
     is_joined = _JOINED.match(text, end) or (start > 1 and text[start - 1] in "-./_" and text[start - 2].isalnum())
     return begins_word(text, start) and not is_joined

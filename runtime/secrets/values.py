@@ -7,21 +7,23 @@ ends where another command may begin.
 import re
 from typing import NamedTuple
 
-from turnkeel.actors.text.words import load, word_set
+from turnkeel.actors.text.words import COMMON, NEGATIONS, load, word_set
 from turnkeel.runtime.secrets.names import Sign
 
 _WORDS = {name: word_set(text) for name, text in load(__package__, "words")["values"].items()}
 _PROBE = 400
 """So much of a value decides what it is, which keeps a line of many names from costing its square."""
 
-_QUOTE = re.compile(r"""(?:[bur](?=["']))?(\\*)(\"\"\"|'''|["'`“‘])""")
+_QUOTE = re.compile(r"""(?:[burN](?=["']))?(\\*)(\"\"\"|'''|["'`“‘])""")
 _CLOSING = {"“": "”", "‘": "’"}
 _BARE = re.compile(r"""(?:[^\s"'`\\$]|\$(?![({])|\\(?![nrt"'\\\s])|['"](?=[^\W_]))++""")
 _OPERATOR = re.compile(r"[;&|<>()]")
 _BORDER = re.compile(
     r"[;&,?#]+(?:amp;)?[A-Za-z_][\w.%\[\]-]{0,40}=(?!=|$)|</|[;&|<>]+[a-z./~-]{2,}(?:$|[;&|<>])|&&|\|\||\]\]>"
 )
-_RUNS = re.compile(r"\$\(.*\)|`.*`|\n|\s[;&|]|[;&|]\s|^[\s,+)\]}]\s|^[\s;]|^[,+)\]}]+$")
+_NO_VALUE = re.compile(r"\$\(.*\)|`.*`|\n|^[,+)\]}&|]+(?:\s|$)|^[\s;]|\s$")
+SEPARATED = re.compile(r"\s[;&|]|[;&|]\s")
+"""Finds what would part two commands, if the quotes round it were not what they seem."""
 _CODE = re.compile(r"\$\(.*\)|`.*`|\s[;&|]|[;&|]\s|\s-|\s[~./]")
 _REFERENCE = re.compile(
     r"\$(?:[A-Z_][A-Z0-9_]*|[a-z_]+|\d|env:\w+)|\$?\{[^\W\d][\w.\[\]:-]*\}|\$?\{\{.*|\$\{.*|%\(\w+\)s|%\w+%?|<[^<>]*>?"
@@ -36,7 +38,10 @@ _INFLECTED = ("ed", "ing", "ly", "ble", "ive", "ion", "ent", "ary", "ory", "ous"
 _ADDRESS = re.compile(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}")
 _RUN = re.compile(r"[A-Za-z0-9]{8,}")
 _CHANGES = re.compile(r"[a-z][A-Z]|[A-Za-z]\d|\d[A-Za-z]")
-_MORE_WORDS = re.compile(r"(?: [^\W_]+){1,23}(?=[ \t]*(?:$|[\r\n.]|\\n))")
+_STRONG = re.compile(r"(?=.*\d)(?=.*[a-z])(?=.*[A-Z])[^\W_].*[!@#$%^&*].*")
+_ID = re.compile(r"[0-9a-f-]+|[A-Z0-9_-]+|0x\w+|[a-z]+[_-].*|.*\.\w{1,5}|.*_.*_.*")
+_VERSION = re.compile(r"[\^~v]?\d+(?:\.\d+)+|[\w.-]+[=<>~]=\d.*")
+_MORE_WORDS = re.compile(r"(?: [^\W_]+!?){1,23}(?=[ \t]*(?:$|[\r\n.]|\\n))")
 _LINE_END = re.compile(r"""[ \t]*(?:$|[\r\n"'#]|\\[nr"])""")
 
 
@@ -52,6 +57,17 @@ class Value(NamedTuple):
     end: int
     text: str
     quoted: bool
+
+
+def folded(text: str) -> bytes:
+    """In lower case, with one byte for each character."""
+    return text.encode("ascii", "replace").lower()
+
+
+def begins_word(text: str, at: int) -> bool:
+    if not at or not (text[at - 1].isalnum() and text[at - 1].isascii()):
+        return True
+    return text[at - 2 : at] in ("\\n", "\\r", "\\t") or text[at - 3 : at - 2] == "%"
 
 
 def value_at(text: str, start: int) -> Value | None:
@@ -84,12 +100,14 @@ def _quoted(text: str, quote: re.Match[str]) -> Value | None:
         return Value(start, bare.end(), bare[0], False) if bare and looks_secret(bare[0]) else None
     word = text[start:end]
     is_command = mark == "`" and (" " in word or text[quote.start() - 1] == "=")
-    return None if is_command or _RUNS.search(word) else Value(start, end, word, True)
+    line = text[max(0, start - _PROBE) : quote.start()].rpartition("\n")[2]
+    closes = line.count(mark) % 2 and SEPARATED.search(word)
+    return None if is_command or closes or _NO_VALUE.search(word) else Value(start, end, word, True)
 
 
 def is_literal(word: str) -> bool:
     """Whether it is a value at all, and not a variable, a mask, a path or a word such as ``null``."""
-    if word.lower() in _WORDS["empty"] or _REFERENCE.fullmatch(word) or _LINK.match(word):
+    if word.lower() in _WORDS["empty"] or _REFERENCE.fullmatch(word) or _LINK.match(word) or _VERSION.fullmatch(word):
         return False
     return not _PATH.fullmatch(word) or is_random(word)
 
@@ -112,6 +130,11 @@ def looks_secret(word: str) -> bool:
     return not is_plain and (any(map(str.isdigit, word)) or any(sign in word[1:-1] for sign in "!@#$%^&*"))
 
 
+def stands_out(word: str) -> bool:
+    """Whether it is more like a secret than like a hash, an id or a name in code."""
+    return bool(_STRONG.fullmatch(word) or (not _ID.fullmatch(word) and is_random(word))) and looks_secret(word)
+
+
 def is_common(word: str) -> bool:
     """Whether it has too many other uses to be taken for the secret wherever it stands."""
     return (
@@ -132,6 +155,9 @@ def fits(sign: Sign, word: str) -> bool:
 def assigned(text: str, value: Value, sign: Sign, *, setting: bool) -> Span | None:
     """The secret that a sign such as ``=`` gives to a name. A ``setting`` is a variable's, a flag's or a URL's."""
     word, span = value.text, Span(value.start, value.end)
+    more = None if value.quoted else _MORE_WORDS.match(text, value.end)
+    if more and (sign is Sign.PHRASE or (sign is Sign.SECRET and not setting)) and _is_phrase(word + more[0], sign):
+        return Span(value.start, more.end())
     if fits(sign, word):
         return span
     if sign in (Sign.DOUBTFUL, Sign.KEY, Sign.NUMBER) or not is_literal(word):
@@ -140,9 +166,6 @@ def assigned(text: str, value: Value, sign: Sign, *, setting: bool) -> Span | No
         return span if sign is not Sign.ORDINARY or (len(word) >= 6 and " " not in word) else None
     if _CALL.match(word) and not setting:
         return None
-    more = _MORE_WORDS.match(text, value.end)
-    if more and (sign is Sign.PHRASE or (sign is Sign.SECRET and not setting and _is_phrase(word + more[0]))):
-        return Span(value.start, more.end())
     if setting:
         return span
     if not _NAME.fullmatch(word):
@@ -166,21 +189,21 @@ def told(text: str, value: Value, sign: Sign, *, stated: bool) -> Span | None:
     span = Span(value.start, value.start + len(word))
     if fits(sign, word) or (sign is Sign.SECRET and word.isdecimal() and len(word) >= 4):
         return span
-    if sign not in (Sign.SECRET, Sign.PHRASE) or not is_literal(word):
+    if sign not in (Sign.SECRET, Sign.PHRASE):
         return None
     if value.quoted:
-        return span if stated or " " not in word else None
+        return span if is_literal(word) and (stated or " " not in word) else None
     more = _MORE_WORDS.match(text, value.end)
-    if stated and more and _is_phrase(word + more[0]):
+    if stated and more and _is_phrase(word + more[0], sign):
         return Span(value.start, more.end())
-    is_word = stated and len(word) >= 6 and _NAME.fullmatch(word) and not word.endswith(_INFLECTED)
+    is_word = stated and is_literal(word) and len(word) >= 6 and _NAME.fullmatch(word) and not word.endswith(_INFLECTED)
     return span if is_word and not re.search("[._]", word) else None
 
 
-def _is_phrase(words: str) -> bool:
+def _is_phrase(words: str, sign: Sign) -> bool:
     """Whether they are several words that make no sentence."""
-    listed = words.split()
-    return len(listed) >= 3 and all(len(word) >= 3 and word.islower() and word not in _SENTENCE for word in listed)
-
-
-_SENTENCE = _WORDS["empty"] | word_set(load("turnkeel.actors.text", "words")["common"])
+    listed = words.lower().split()
+    if sign is Sign.PHRASE and len(listed) >= 12:
+        return True
+    is_prose = any(word in COMMON or word in NEGATIONS or word.endswith("ed") for word in listed)
+    return len(listed) >= 3 and listed[0].isalnum() and not is_prose

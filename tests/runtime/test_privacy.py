@@ -2,10 +2,10 @@
 
 import json
 import time
-from pathlib import Path
 
 import pytest
 
+from tests.runtime.secrets.outlets import everything_in
 from tests.support import Bank, assert_sound, cli, exported, held, write_config
 from turnkeel import ConfigError, Denied, Keel
 from turnkeel.actors.digest import digest
@@ -32,17 +32,6 @@ SHAPES = [
     {"cookies": {"id": SECRET}},
     {"token": SECRET * 2},
 ]
-
-
-def everything_in(store):
-    """Every byte of a SQLite store's files, or every row of PostgreSQL's tables."""
-    if "://" not in str(store):
-        return b"".join(path.read_bytes() for path in Path(store).parent.glob(f"{Path(store).name}*"))
-    import psycopg
-
-    with psycopg.connect(store) as connection:
-        tables = [row[0] for row in connection.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")]
-        return repr([connection.execute(f"SELECT * FROM {table}").fetchall() for table in tables]).encode()
 
 
 @pytest.mark.parametrize("arguments", [*({name: SECRET} for name in NAMES.split()), *SHAPES], ids=str)
@@ -166,6 +155,20 @@ def test_erasing_a_person_leaves_none_of_their_text_even_with_a_keel_open(tmp_pa
     with Keel(config) as keel:
         assert keel.session("chat-11", user="adalovelace").task(ORDER).run().questions
     assert_sound(store_url)
+
+
+def test_a_session_that_was_recorded_apart_does_not_bear_its_user_s_name(tmp_path, store_url):
+    for user in "bob", "ada@example.com":
+        with Keel(write_config(tmp_path, "observe", store=store_url)) as keel:
+            keel.session("c1", user=user).user_said("hello")
+    assert cli("prune", store_url, "--user", "ada@example.com").output == "pruned 1 sessions\n"
+    assert b"ada@" not in everything_in(store_url)
+
+
+def test_erasing_names_the_ids_that_still_hold_the_name(tmp_path):
+    with Keel(write_config(tmp_path)) as keel:
+        keel.session("chat-of-ada", user="ada").user_said("hello")
+    assert "chat-of-ada" in cli("prune", tmp_path / "store.db", "--user", "ada").stderr
 
 
 def test_pruning_by_age_takes_a_tool_s_arguments_and_leaves_what_a_task_learnt(tmp_path, store_url):

@@ -4,6 +4,8 @@ import base64
 import json
 import string
 
+from ahocorasick_rs import AhoCorasick
+
 ALNUM = string.ascii_letters + string.digits
 
 TEXTS = r"""
@@ -37,6 +39,9 @@ spring.datasource.password=§
 machine example.com login ada password §
 requirepass §
 <password>§</password>
+<wsse:Password Type="Text">§</wsse:Password>
+<name>db.password</name>⏎<value>§</value>
+server.login("ada@example.com", "§")
 <add key="ApiKey" value="§" />
 os.environ["OPENAI_API_KEY"] = "§"
 token = os.getenv("API_TOKEN", "§")
@@ -62,6 +67,7 @@ curl -H 'X-Api-Key: §' https://example.com
 curl -d '{"password": "§"}' https://example.com
 curl -d "{\"password\": \"§\"}" https://example.com
 aws configure set aws_secret_access_key §
+aws ssm put-parameter --name /shop/db_password --type SecureString --value '§'
 gh secret set DEPLOY --body §
 openssl rsa -in a.pem -passin pass:§
 Accept: */*␍⏎Authorization: Basic §␍⏎Host: example.com
@@ -99,6 +105,12 @@ Settings(user='ada', secret_key='§')
 {"command": ["mysql", "-u", "root", "--password", "§"]}
 id,email,password⏎1,ada@example.com,§⏎
  id | api_key⏎----+--------⏎  1 | §⏎(1 row)
+api_keys:⏎  - §
+variable "api_key" {⏎  type = string⏎  default = "§"⏎}
+const secret = process.env.SESSION_SECRET || '§';
+let api_token: &str = "§";
+https://example.com/a.csv?X-Amz-Expires=900&X-Amz-Signature=§
+git remote add origin https://x-access-token:§@example.com/a.git
 NAME    TOKEN⏎ci      §
 """
 TEXTS = [line.replace("⏎", "\n").replace("␍", "\r") for line in TEXTS.strip().splitlines()]
@@ -166,3 +178,21 @@ def wrapped(random, text):
             json.dumps({"content": [{"type": "text", "text": f"{filler}{text}"}]}),
         ]
     )
+
+
+def planted(random, count):
+    """Texts of every kind, and the secrets in them. Each named one comes again later, with no name."""
+    texts, secrets = [], []
+    for template in random.sample(TEXTS, count):
+        secret, token, (key, lines) = password(random), shaped(random), private_key(random)
+        texts += [wrapped(random, template.replace("§", secret)), random.choice(LOOSE).replace("§", secret)]
+        texts += [random.choice([key, random.choice(LOOSE).replace("§", token)])]
+        secrets += [secret, token, *lines]
+    return texts, secrets
+
+
+def leaked(secrets, content):
+    """Those of which eight characters in a row stand in ``content``, apart from a vendor's prefix."""
+    tails = {secret: secret[len(secret) // 3 :] if len(secret) > 32 else secret for secret in secrets}
+    parts = {tail[at : at + 8]: secret for secret, tail in tails.items() for at in range(max(1, len(tail) - 7))}
+    return sorted({parts[part] for part in AhoCorasick(parts).find_matches_as_strings(content)})
