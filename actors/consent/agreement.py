@@ -49,11 +49,13 @@ class Said:
     def asks_for(self, target: Target) -> bool:
         """Whether the user asks here for an action of this kind, on whatever values."""
         for clause in self.clauses if self.by_user else ():
-            words = RULES.strip("reply_lead", RULES.strip("opening", clause.words))
-            wished = RULES.after("wanting", words)
-            asked = target.after_verb(words) is not None or (wished and any(map(target.is_action, wished.split())))
-            if asked and not RULES.find("refusing", words):
-                return True
+            opened = RULES.strip("opening", clause.words)
+            words = RULES.strip("reply_lead", opened)
+            wished = RULES.strip("wished", RULES.after("wanting", words) or "")
+            asked = target.after_verb(words) is not None or target.after_verb(wished, any_form=True) is not None
+            wonders = clause.asks and RULES.after("polite_question", opened) is None
+            if asked and not wonders and not RULES.find("refusing", words):
+                return not any(RULES.find("hedging", each.words) for each in self.clauses)
         return False
 
 
@@ -104,11 +106,27 @@ def _answers(said: list[Said], proposal: Proposal, reply: Reply) -> bool:
     if asks is Asks.OTHER:
         return False
     if proposal.question.wants_value and reply.names_a_value:
-        put = asks is Asks.THIS or proposal.asks_how or (chooses and proposal.puts_forward)
-        return bool(put) or _still_wanted(said, showing)
+        if asks is Asks.THIS or (reply.assent >= Assent.GO and proposal.puts_forward):
+            return True
+        if chooses and proposal.asks_plainly and (proposal.puts_forward or _still_wanted(said, showing)):
+            return True
+        return invites_values(said, proposal)
     least = Assent.NOD if asks in (Asks.THIS, Asks.GO, Asks.CHECK) else Assent.GO
     enough = reply.assent >= least or (least is Assent.NOD and chooses and reply.names_a_value)
     return enough and (asks is Asks.THIS or _is_about_the_call(said, proposal, reply))
+
+
+def invites_values(said: list[Said], proposal: Proposal) -> bool:
+    """Whether the agent has just asked for values for this very action, so that giving them asks for it."""
+    showing = proposal.showing
+    if not proposal.question.wants_value or RULES.find("hedging", proposal.wording.phrase):
+        return False
+    if _still_wanted(said, showing):
+        agreed = any(each.says_yes for each in said[-3:-2])
+        return proposal.asks_how or proposal.only_asks or (agreed and proposal.asks_plainly)
+    # Whoever spoke of the action without asking for it was only asking about it.
+    wondered = any(showing.target.is_action(word) for each in said[-3:-2] for word in each.wording.words)
+    return proposal.asks_how and not wondered
 
 
 def _is_about_the_call(said: list[Said], proposal: Proposal, reply: Reply) -> bool:
@@ -145,13 +163,13 @@ def _still_wanted(said: list[Said], showing: Showing) -> bool:
 def _check_values(said: list[Said], proposal: Proposal, reply: Reply) -> None:
     showing, shown, question = proposal.showing, proposal.chosen(reply.picks), Wording(proposal.question.text)
     takes_any = RULES.find("any_of_them", said[-1].wording.phrase)
-    open_choice = proposal.question.asks in (Asks.VALUE, Asks.EITHER) and not takes_any
+    open_choice = proposal.question.wants_value and not takes_any
     for leaf in showing.leaves:
-        if has_other_role(reply.about, leaf):
+        if has_other_role(reply.about, leaf, showing.target):
             raise NotShown(leaf)
         left_out = showing.shows(proposal.excluded, leaf) and not showing.shows(shown, leaf)
         elsewhere = showing.shows_other_id(question, leaf) and not showing.shows(question, leaf)
-        unpicked = open_choice and showing.offers_choice(shown, leaf)
+        unpicked = (open_choice or leaf.shape is None) and showing.offers_choice(shown, leaf)
         unpicked = unpicked and not any(each.by_user and showing.shows(each.wording, leaf) for each in said[:-1])
         unpicked = unpicked and not showing.picks(reply.about, shown, leaf)
         if (left_out or elsewhere or unpicked) and leaf.number is None and not showing.shows(reply.about, leaf):

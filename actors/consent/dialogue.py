@@ -8,13 +8,13 @@ from typing import NamedTuple
 from attrs import Factory, define, field
 
 from turnkeel.actors.clarify.settings import ToolSettings
-from turnkeel.actors.consent.agreement import NotShown, Said, check_agreement
+from turnkeel.actors.consent.agreement import NotShown, Said, check_agreement, invites_values
 from turnkeel.actors.consent.grammar import RULES, WORDS, Unclear
 from turnkeel.actors.consent.mentions import one_of_a_list
-from turnkeel.actors.consent.question import Asks, Proposal
+from turnkeel.actors.consent.question import Proposal
 from turnkeel.actors.consent.reading import Reading
 from turnkeel.actors.consent.records import Records
-from turnkeel.actors.consent.request import MAX_VALUES, Misfit, NotGiven, check_request
+from turnkeel.actors.consent.request import MAX_VALUES, Form, Misfit, NotGiven, check_request
 from turnkeel.actors.consent.showing import Showing
 from turnkeel.actors.consent.target import Target
 from turnkeel.actors.messages import Arguments, Proposed, Tool
@@ -162,19 +162,18 @@ class Dialogue:
     def _check_statement(self, said: list[Said], showing: Showing, *, optional: bool) -> bool:
         """Raises ``Unclear`` unless the latest message states the call. True if it is one of a list."""
         single = one_of_a_list(said[-1].wording, showing.target)
-        is_bare = check_request(single or said[-1].wording, showing.target, optional=optional)
-        if single and is_bare:
-            raise NotGiven("does not ask for this action")
-        if len(said) > 1 and not said[-2].by_user:
-            proposal = Proposal(said[-2].wording, showing)
-            asked, words = proposal.question, plain(proposal.question.text)
-            if RULES.find("wants_quote", words):
-                raise Unclear("answers a question about what was said elsewhere")
-            # Bare values answer whatever was asked, as "a.txt" does "Which file shall I keep?".
-            wanted = any(each.asks_for(showing.target) for each in said[-3:-2])
-            opening = asked.asks is Asks.NOTHING or RULES.find("closing", words)
-            if is_bare and not opening and not (asked.asks is Asks.VALUE and (wanted or proposal.asks_how)):
-                raise Unclear("gives the values in answer to another question")
+        form = check_request(single or said[-1].wording, showing.target, optional=optional)
+        proposal = Proposal(said[-2].wording, showing) if len(said) > 1 and not said[-2].by_user else None
+        if proposal and RULES.find("wants_quote", plain(proposal.question.text)):
+            raise Unclear("answers a question about what was said elsewhere")
+        opens = (
+            RULES.find("closing", plain(proposal.wording.text)) and proposal.only_asks if proposal else self.turn == 1
+        )
+        if not (form is Form.ORDER or (form is Form.REMITTANCE and opens)):
+            if single or not proposal:
+                raise NotGiven("gives values, and does not ask for this action")
+            if not invites_values(said, proposal):
+                raise Unclear("gives values, but not in answer to a question about this action")
         return single is not None
 
     def _is_used(self, call: Proposed, slots: tuple[str, ...], proposal: Said) -> bool:

@@ -1,5 +1,6 @@
 """The rules of grammar.toml and the lists of words.toml."""
 
+import re
 from collections.abc import Collection
 
 from turnkeel.actors.text.phrases import Clause, clauses
@@ -9,10 +10,12 @@ from turnkeel.actors.text.words import MONTHS, WEEKDAYS, load, word_set
 _GRAMMAR, _LISTS = load(__package__, "grammar"), load(__package__, "words")
 RULES, _IDIOMS = Rules(_GRAMMAR["rules"]), Rules(_GRAMMAR["idioms"])
 WORDS = {name: word_set(text) for name, text in _LISTS["words"].items()}
-_, _, _LATER, _, RETRACTION, _ = _LISTS["cautions"]
+_, _, _LATER, *_ = _LISTS["cautions"]
 CAUTIONS = {word: why for why, text in _LISTS["cautions"].items() for word in text.split()}
 CAUTIONS |= dict.fromkeys([*WEEKDAYS, *MONTHS], _LATER)
 QUESTION = "asks a question"
+SECRET = re.compile(r"<secret [0-9a-f]{32}>")
+"""What stands for a secret in all that a check hears. It is one value, with no words or digits of its own."""
 MAX_READ = 4_000
 """Characters of a message beside its values. No request or reply of more is understood."""
 

@@ -15,7 +15,9 @@ _QUOTED = re.compile(
     r"""```(?:\w*\n)?([^`]+)```|(?<!\w)(?:"([^"]+)"|“([^“”]+)”|'((?:[^']|(?<=\w)'(?=\w))+)'|`([^`]+)`)(?!\w)"""
 )
 _BEFORE_A_COMMAND = re.compile(r"(?:\A|[\s:])\Z")
-_AFTER_A_COMMAND = re.compile(r"(?:(?<=[\w\"')])[.;?!]?(?:,? please|,? thanks)?[.?!]?)?\s*\Z", re.IGNORECASE)
+_AFTER_A_COMMAND = re.compile(
+    r"(?:(?:(?<=[\w\"')])|(?<=[0-9a-f]{32}>))[.;?!]?(?:,? please|,? thanks)?[.?!]?)?\s*\Z", re.IGNORECASE
+)
 _GRAMMAR = (COMMON | VERBS) - {"hello", "hey", "hi", "thanks", "today", "on", "off"}
 _FIRST_MARK = 0xE000
 _MARKS = re.compile("[\ue000-\uf8ff]")
@@ -44,7 +46,7 @@ def spans_of(leaf: Leaf, passage: Passage, target: Target, quotes: dict[Span, Sp
         return _command_spans(leaf.text.strip(), passage.text, quotes)
     if leaf.value is True:
         spans = passage.find(Leaf(leaf.path, " ".join(leaf.key_words)), any_case=True)
-    elif not (spans := passage.find(leaf, any_case=not target.is_exact(leaf))):
+    elif not (spans := passage.find(leaf, any_case=not target.is_exact(leaf, passage.stems))):
         if leaf.number is not None and leaf.number in range(len(COUNTS)):
             spans = passage.find(Leaf(leaf.path, COUNTS[int(leaf.number)]), any_case=True)
         elif leaf.text.startswith("#"):
@@ -83,7 +85,7 @@ def marked(passage: Passage, target: Target, leaves: list[Leaf]) -> tuple[str, d
         if start >= done:
             token = tokens.get(span[0])
             if token is None and places[span][0].number is not None:
-                token = _spelled(passage, span, places[span][0].number)
+                token = spelled(passage, span, places[span][0].number)
             end = max(end, token.unit_end if token else 0)
             mark = chr(_FIRST_MARK + len(mentions))
             mentions[mark] = Mention(places[span], token, span in quotes)
@@ -105,7 +107,7 @@ def one_of_a_list(passage: Passage, target: Target) -> Passage | None:
     return None
 
 
-def _spelled(passage: Passage, span: Span, number: Decimal | None) -> Token:
+def spelled(passage: Passage, span: Span, number: Decimal | None) -> Token:
     """A number in words, with the unit that follows it."""
     start, end = span
     unit = "".join(passage.lower[end : end + 20].split()[:1]).rstrip(".,!?")

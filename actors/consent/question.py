@@ -3,9 +3,10 @@
 import re
 from collections.abc import Collection
 from enum import Enum, auto
+from itertools import pairwise
 from typing import NamedTuple
 
-from turnkeel.actors.consent.grammar import CAUTIONS, RULES, WORDS, Unclear
+from turnkeel.actors.consent.grammar import CAUTIONS, RULES, WORDS, Unclear, read
 from turnkeel.actors.consent.records import Wording
 from turnkeel.actors.consent.showing import Showing
 from turnkeel.actors.consent.target import Target
@@ -22,6 +23,7 @@ _MAY_EXCLUDE = re.compile(
     r"n['’]t|not\b|never|unable|ineligible|except|other than|apart|instead of|rather|keep|leav|skip"
 )
 _ASIDES = re.compile(r"\([^()]*\)|\byes(?:/| or )no\b|[\"*]|(?<!\w)'|'(?!\w)", re.IGNORECASE)
+_CHOICES = re.compile(r'"[^"]+" or "[^"]+"')
 _TWO_ASKS = re.compile(
     r", and |,? or (?=let me know|if you)|,? and (?=please|let|which|what|provide|specify|tell|if)|; "
 )
@@ -109,13 +111,42 @@ class Proposal:
     def _names_other_action(self, words: str) -> bool:
         return any(map(self._is_other_action, words.split()))
 
-    @property
+    @lazy
     def asks_how(self) -> bool:
         """Whether it asks for a value for doing this action, as "Which file shall I delete?" does."""
         asked = Wording(self.question.text)
         acts = any(self._target.is_action(word) and not is_past(word) for word in asked.words)
         anew = self._target.changing and RULES.find("asks_for_new", asked.phrase) is not None
-        return (acts or anew) and not RULES.find("not_now", asked.phrase)
+        return (acts or anew) and self.asks_plainly
+
+    @lazy
+    def asks_plainly(self) -> bool:
+        """Whether its question has no word that could make it one about another action, or about a look-up."""
+        return self._is_plain(self.question.text) and not self._names_other_action(self.shown.phrase)
+
+    @property
+    def only_asks(self) -> bool:
+        """Whether the whole message is such a question, so that it can only be about what the user asked for."""
+        return self._is_plain(self.wording.text)
+
+    def _is_plain(self, text: str) -> bool:
+        target, showing = self._target, self.showing
+        words = " ".join(clause.words for clause in read(_ASIDES.sub("", _CHOICES.sub("", text)))).split()
+        return all(
+            not is_past(word)
+            if target.is_action(word)
+            else word in WORDS["asking"]
+            or target.is_plain(word)
+            or showing.knows(word)
+            or showing.passes_over(word)
+            or not word.isalpha()
+            for word in words
+        )
+
+    def ends_noun(self, word: str) -> bool:
+        """Whether the question has it straight after the tool's own noun, as in "the voucher scheme"."""
+        things = self._target.action.things
+        return any(first in things and last == word for first, last in pairwise(plain(self.question.text).split()))
 
     @property
     def checks_another_thing(self) -> bool:
@@ -144,11 +175,6 @@ class Proposal:
         """Whether the ``words`` say nothing that the message did not."""
         idle = COMMON.difference(CAUTIONS) | WORDS["of_any_reply"] | WORDS["go_words"] | WORDS["terms"]
         return all(word in idle or stem(word) in self.wording.stems for word in words_of(words))
-
-    def offers_too(self, verb: str) -> bool:
-        """Whether the message lists another action beside this one."""
-        is_a_plan = self.question.asks in (Asks.THIS, Asks.GO) and len(self._sentences) > 2
-        return is_a_plan and not self._target.is_action(verb) and stem(verb) in self._affirmed
 
     def _offers(self, words: str, *, opening: bool = False) -> bool | None:
         """Whether the sentence offers this action or another. None if it offers nothing but to go on."""
@@ -257,7 +283,7 @@ def _excluded_from(part: str, target: Target) -> int:
     """Where a clause turns to what is refused or left alone."""
     words = plain(part)
     refusal = RULES.find("refusing", words)
-    if refusal and any(map(target.is_action, refusal.after[:4])):
+    if refusal and any(word in target.action.verbs or target.is_action(word) for word in refusal.after[:4]):
         return 0
     exception = RULES.find("excepting" if target.changing else "leaving_alone", words)
     return max(0, part.lower().find(exception.words[0])) if exception else len(part)

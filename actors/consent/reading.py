@@ -2,14 +2,14 @@
 
 from collections.abc import Collection, Iterator
 
-from turnkeel.actors.consent.grammar import CAUTIONS, RETRACTION, RULES, WORDS
+from turnkeel.actors.consent.grammar import CAUTIONS, RULES, WORDS
 from turnkeel.actors.consent.question import Proposal
 from turnkeel.actors.consent.records import Wording
 from turnkeel.actors.consent.target import Target
 from turnkeel.actors.text.actions import VERBS
 from turnkeel.actors.text.lazy import lazy
 from turnkeel.actors.text.rules import Found
-from turnkeel.actors.text.words import COMMON, is_past, stem, words_of
+from turnkeel.actors.text.words import COMMON, CURRENCIES, is_past, stem, words_of
 
 
 class Reading:
@@ -59,11 +59,10 @@ class Reading:
 class ReplyReading(Reading):
     """For a reply, which may also use the words of the records and of the proposal.
 
-    An ``own`` word is the call's or its records', an ``echo`` is only the proposal's, and a ``term`` is either of those
-    or ``plain``. A ``passed`` word is of a record that the call leaves out, and an ``id`` names another. An ``action``
-    is the call's verb in any form, a ``deed`` any verb that changes something, and a ``halt`` one that could stop it.
-    A word is ``apart`` if it is of what another call would act on, and ``lowest`` if it rightly calls the call's
-    choice the cheapest.
+    An ``own`` word is the call's or its records', and a ``term`` is that or ``plain``. A ``passed`` word is of a record
+    that the call leaves out, and an ``id`` names another. An ``action`` is the call's verb in any form, and a ``deed``
+    any verb that changes something. No word is harmless just because the agent used it, so such an ``echo`` stands only
+    where a rule names it, as does the ``head`` of a noun in the question. Nothing is ``free`` but everyday words.
     """
 
     def __init__(self, proposal: Proposal, reply: Wording) -> None:
@@ -76,29 +75,31 @@ class ReplyReading(Reading):
         named = any(self._showing.shows(self._reply, leaf) for leaf in self._showing.subjects)
         return named and self.target.is_an_order and not RULES.find("singling_out", self._reply.phrase)
 
-    @property
-    def _is_cheapest(self) -> bool:
-        return any(self._showing.picks(Wording("cheapest"), self._proposal.shown, leaf) for leaf in self._showing.new)
-
     def _classes(self, word: str) -> Iterator[str]:
         target, root = self.target, stem(word)
         if target.is_action(word) and is_past(word):
             # "I sent it" is no chatter.
             yield from ("action", "free", *["term"] * target.is_plain(word))
             return
-        yield from super()._classes(word)
-        if word in WORDS["linking"]:
-            yield "linking"
-        if word in WORDS["lowest"] and self._is_cheapest:
-            yield "lowest"
-        if word in VERBS:
-            yield from ("deed", *["halt"] * (CAUTIONS.get(word) == RETRACTION))
         if target.is_action(word):
-            yield from ("action", "term", "day")
+            yield from ("action", "term", "day", "free")
         elif target.is_plain(word) and (word in COMMON or root not in self._proposal.other_side):
-            yield from ("term", "own" if root in self._showing.written and word not in COMMON else "plain")
+            yield from (
+                "term",
+                "day",
+                "free",
+                "own" if root in self._showing.written and word not in COMMON else "plain",
+            )
         elif not (word in CAUTIONS or word in COMMON or word in WORDS["go_words"]) and words_of(word):
             yield from self._described(word, words_of(word))
+        if word in WORDS["everyday"]:
+            yield from ("day", "free")
+        if root in target.names and word not in CAUTIONS:
+            yield "thing"
+        if word in WORDS["linking"]:
+            yield "linking"
+        if word in VERBS:
+            yield "deed"
 
     def _described(self, word: str, parts: list[str]) -> Iterator[str]:
         showing, proposal = self._showing, self._proposal
@@ -108,13 +109,19 @@ class ReplyReading(Reading):
         passed = any(map(showing.passes_over, parts))
         if passed:
             yield "passed"
-        is_id, apart = showing.is_another_id(word), passed and any(map(showing.is_apart, parts))
-        if apart:
-            yield "apart"
-        if is_id:
-            yield from ("id", "free")
-        if apart or (is_id and any(showing.shows_other_id(Wording(word), leaf) for leaf in showing.subjects)):
-            if all(map(proposal.has_word, parts)) and self._takes_this_too:
-                yield from ("term", "echo")
-        elif not is_id and not passed and all(showing.knows(part) or proposal.has_word(part) for part in parts):
-            yield from ("term", "day", "echo")
+        is_id = showing.is_another_id(word)
+        is_subject = is_id and any(showing.shows_other_id(Wording(word), leaf) for leaf in showing.subjects)
+        if is_subject or showing.is_another_subject(word):
+            yield "id"
+        if not all(map(proposal.has_word, parts)):
+            return
+        if is_subject or (passed and any(map(showing.is_apart, parts))):
+            yield from ("term", "echo") * self._takes_this_too
+        elif not is_id and not passed:
+            # A price that was shown cannot be another choice for a call that has no number.
+            is_price = self.target.is_an_order and word[0] in CURRENCIES and not self._has_figure
+            yield from (
+                "echo",
+                *["term"] * (is_price and word in proposal.shown.text),
+                *["head"] * proposal.ends_noun(word),
+            )

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from attrs import Factory, define, field
 
+from turnkeel.actors.consent.grammar import WORDS
 from turnkeel.actors.messages import Arguments
 from turnkeel.actors.text.lazy import lazy
 from turnkeel.actors.text.values import Passage
@@ -25,6 +26,8 @@ _ONLY_OBJECTS = frozenset([dict])
 _STRUCTURED = re.compile(r"\s*[\[{]")
 _SERIAL = re.compile(r"[_-](\d{4,})$")
 _DENIED = re.compile(r"(?:(?<= no )|(?<= no[nt] )|(?<= without )|(?<= without a ))\w+|(?<= )\w+(?= no | none )")
+_OF_ANY_ORDER = frozenset(f" {word} " for word in WORDS["of_an_order"])
+"""Every text about an order says "payment", so that singles out no record."""
 _decode = json.JSONDecoder(parse_float=Decimal).decode
 
 Index: TypeAlias = dict[str, list[tuple[str, "Record", list["Record"]]]]
@@ -53,6 +56,12 @@ class Record:
         texts = [each for each in self.features if isinstance(each, str)]
         figures = [(str(each).partition(".")[0][-3:], each) for each in self.features if not isinstance(each, str)]
         return [text for text in texts if text[0] == " "], [text for text in texts if text[0] != " "], figures
+
+    @lazy
+    def whole(self) -> frozenset[Feature]:
+        """The features that are true of all of it, and not of one among its several items or choices."""
+        fields = {key: value for key, value in self.fields.items() if type(value) is not list or len(value) == 1}
+        return Record(fields).features
 
     def values(self, key: str) -> set[str]:
         """All that stands under ``key``, at any depth."""
@@ -282,16 +291,6 @@ class Link:
             if len(place.siblings) > 1
         )
 
-    def is_cheapest(self, offer: Wording) -> bool:
-        """Whether ``offer`` gives the price of the value's record and of another, and none that is as low."""
-        for place, peers in self.rivalries:
-            own = place.record.fields.get("price")
-            others = [peer.fields.get("price") for peer in peers if place.id_of(peer) not in self.own]
-            prices = [price for price in (own, *others) if isinstance(price, (int, Decimal)) and price in offer.numbers]
-            if len(prices) > 1 and prices[0] == own and prices[0] < min(prices[1:]):
-                return True
-        return False
-
     def takes_all(self) -> bool:
         """Whether the call takes every record of a list that has the value's."""
         return any(
@@ -300,8 +299,7 @@ class Link:
         )
 
     def _singles_out(self, wording: Wording, place: Place, record: Record, peers: list[Record]) -> bool:
-        # Every text about a payment_id says "payment".
-        shown = wording.of(record) - self.amounts - {f" {word} " for word in words_of(place.key)}
+        shown = wording.of(record) - self.amounts - _OF_ANY_ORDER
         if not peers or not shown:
             return any(isinstance(feature, str) for feature in shown)
         if alike := [peer for peer in peers if shown <= peer.features]:

@@ -3,12 +3,12 @@
 from enum import IntEnum, auto
 from itertools import takewhile
 
-from turnkeel.actors.consent.grammar import RULES, WORDS, Unclear, check_length
-from turnkeel.actors.consent.question import Asks, Proposal, noun_phrase
+from turnkeel.actors.consent.grammar import RULES, WORDS, Unclear, check_length, read
+from turnkeel.actors.consent.question import Asks, Proposal
 from turnkeel.actors.consent.reading import ReplyReading
 from turnkeel.actors.consent.records import Wording
 from turnkeel.actors.text.lazy import lazy
-from turnkeel.actors.text.phrases import Clause, as_typed
+from turnkeel.actors.text.phrases import Clause, as_typed, plain
 
 _ORDINALS = {"first": "1", "second": "2", "third": "3", "fourth": "4", "fifth": "5"}
 
@@ -46,15 +46,14 @@ class Reply:
         self._about: list[str] = []
         self._needs: list[tuple[Assent, Clause]] = []
         self._rethought: Clause | None = None
-        self._turning: Clause | None = None
         self._other_step: Clause | None = None
-        self._elsewhere, self._requested, self._enquired, self._yeses = False, False, False, 0
+        self._aside, self._elsewhere, self._enquired, self._yeses = False, False, False, 0
         if RULES.match("yes_abroad", "".join(clause.words for clause in clauses)) and not clauses[-1].asks:
             self.assent, clauses = Assent.YES, []
         self._clauses = clauses
         for clause in clauses:
             self._hear(clause)
-        self.about = Wording(", ".join(as_typed(words, text) for words in self._about))
+        self.about = self._wording(", ".join(self._about))
         """The part that speaks of the call."""
         self._weigh()
 
@@ -69,7 +68,22 @@ class Reply:
         return any(self._reading.find("echoing", words) for words in self._about)
 
     def _wording(self, words: str) -> Wording:
+        for idiom, value in self._idioms.items():
+            words = words.replace(idiom, value)
         return Wording(as_typed(words, self._text) if words else "")
+
+    @lazy
+    def _idioms(self) -> dict[str, str]:
+        """The call's values that the reply spells out, under the words that the grammar has put in their place."""
+        phrases = [
+            leaf.text for leaf in self._showing.leaves if " " in leaf.text and leaf.text.lower() in self._text.lower()
+        ]
+        return {
+            clause.words: f"{text.lower()} "
+            for text in phrases
+            for clause in read(text)[:1]
+            if clause.words != plain(text) and len(read(text)) == 1
+        }
 
     def _weigh(self) -> None:
         asks = self._proposal.question.asks
@@ -92,8 +106,14 @@ class Reply:
         unsupported = next((clause for least, clause in self._needs if firmness < least), None)
         # "Go ahead with the return" leaves out a cancellation that was put with it.
         stray = self._other_step and not any(self._reading.find("acting", words) for words in self._about)
-        if unclear := rethought or self._turning or unsupported or (self._other_step if stray else None):
+        if unclear := rethought or unsupported or (self._other_step if stray else None):
             raise Unclear.of(unclear)
+        if self._showing.is_partly_in(self.about):
+            raise Unclear("names only a part of what the call takes")
+        if RULES.find("as_it_was", self.about.phrase) and not (
+            self._showing.pays_as_before or RULES.find("as_it_was", self._proposal.shown.phrase)
+        ):
+            raise Unclear("asks for something as it was before")
 
     def _hear(self, clause: Clause) -> None:
         if RULES.match("rethink", clause.words) and not clause.asks and self.assent is Assent.NONE:
@@ -102,11 +122,9 @@ class Reply:
         rest = clause if clause.asks else clause._replace(words=self._without_assent(clause.words))
         if not rest.words or self._reading.match("courtesy", rest.words):
             return
-        if self._turning and not RULES.find("afterward", self._turning.words):
-            self._turning = None
-        if self._is_of_the_call(rest):
+        if not self._elsewhere and self._is_of_the_call(rest):
             return
-        if least := self._as_remark(rest) or (self._is_another_matter(rest) and Assent.YES):
+        if least := self._as_other_matter(rest) or self._as_remark(rest):
             self._needs.append((least, clause))
         elif self._is_other_step(clause):
             self._other_step = clause
@@ -144,7 +162,7 @@ class Reply:
         if clause.asks and RULES.after("polite_question", RULES.strip("polite", clause.words)) is None:
             return False
         words = RULES.strip("reply_lead", clause.words).removesuffix("then ")
-        if clause.link == "and" and (self._about or self._elsewhere):
+        if clause.link == "and" and self._about:
             words = words.removesuffix("afterward ")
         if self._target.changing and (old := self._reading.find("in_place_of", words)):
             words = " ".join([*old.before, *old.words[-1:] * bool(old.after), *old.after, ""])
@@ -169,14 +187,18 @@ class Reply:
         self.assent = max(self.assent, _ORDERS.get(form, Assent.NONE))
         if pick := RULES.find("pick", words):
             self.picks.add(_ORDINALS.get(pick.words[0], pick.words[-1]))
-        if pick is None and (form == "gloss" or self._reading.find("telling", words)):
+        if pick is None and self._reading.find("telling", words):
             self._about.append(words)
         return True
 
     def _holds_up(self, form: str, words: str, clause: Clause) -> bool:
         """Whether a clause that has only known words is also said of this very call."""
         showing, wording = self._showing, self._wording(words)
-        if form == "gloss" and not self._is_gloss(wording):
+        if form == "gloss" and not (
+            self._target.is_an_order and self._names_a_gain(wording) and showing.names_any(wording)
+        ):
+            return False
+        if form not in _ORDERS and self._reading.find("heading", words):
             return False
         if "both" in wording.words and "both" in self._proposal.other_side and not showing.takes_several:
             return False
@@ -197,11 +219,6 @@ class Reply:
         taken_up = self._names_a_gain(wording) if replaces else showing.names_any(wording)
         return taken_up and not self._reading.find("echoing", words)
 
-    def _is_gloss(self, wording: Wording) -> bool:
-        """Loose wording counts only of an order's payment, its reason, or what it brings."""
-        is_beside = self._names_a_gain(wording) or RULES.find("a_reason", wording.phrase) is not None
-        return self._target.is_an_order and is_beside and not self._reading.find("own_doing", wording.phrase)
-
     def _names_a_gain(self, wording: Wording) -> bool:
         keys = (word for leaf in self._showing.named(wording) for word in leaf.key_words)
         given_up = self._target.action.things if self._target.ending else ()
@@ -214,71 +231,54 @@ class Reply:
     def _as_remark(self, clause: Clause) -> Assent | None:
         """The least assent beside which the clause may stand, if it is a remark."""
         reading, words = self._reading, clause.words
-        may_have_provisos = self._target.is_an_order and clause.link != "but"
-        if may_have_provisos and reading.match("proviso", RULES.strip("reply_lead", words)):
-            self._about.append(words)
-            return Assent.GO
         if clause.asks:
-            # "I get a full refund, right?"
-            tagged = self._elsewhere and reading.match("tag_question", words)
-            return Assent.GO if tagged else None
+            return None
         if reading.match("leaving_out", RULES.strip("reply_lead", words)):
             return Assent.YES if self._showing.leaves_out(self._wording(words)) else None
-        if clause.link == "but" and not reading.match("grudging", words):
+        if clause.link == "but" and not reading.match("content", words):
             return None
-        if reading.is_reason(words) or reading.match("mishap", words):
+        target = self._target
+        if (
+            target.is_an_order
+            and target.is_told_by_name
+            and reading.match("way_to_pay", RULES.strip("reply_lead", words))
+        ):
+            return Assent.GO
+        # "It is for my sister" is a reason for a payment, but changes a booking.
+        is_reason = reading.is_reason(words) and (target.paying or not reading.find("purpose", words))
+        if is_reason or reading.match("mishap", words):
             self._about.append(words)
             return Assent.YES
         if reading.match("complaint", words):
             gives_up = self._target.ending or self._target.changing
             return Assent.YES if gives_up and not self._names_a_gain(self._wording(words)) else None
-        if reading.match("content", words) and clause.link != "but":
-            return Assent.YES
+        if reading.match("content", words):
+            self._about.append(words)
+            return Assent.GO if clause.link == "but" else Assent.YES
         if (known := RULES.after("acknowledging", words)) and self._proposal.repeats(known):
             return Assent.GO
-        grounds = "".join(RULES.split("inability", words))
-        marked = clause.link in ("because", "since", "as") and reading.match("statement", grounds)
-        chats = reading.match("chatter", words) and not reading.find("claiming", words)
-        return Assent.GO if marked or chats else None
+        # Small talk after the go-ahead could be taking it back.
+        before = self.assent < Assent.GO and reading.match("small_talk", words) and not reading.find("claiming", words)
+        return Assent.GO if before or reading.match("chatter", words) else None
 
-    def _is_another_matter(self, clause: Clause) -> bool:
-        """A question or a further request leaves a yes standing, unless it could be about this call."""
-        reading, whole = self._reading, RULES.strip("aside", clause.words, self._reading.classes)
+    def _as_other_matter(self, clause: Clause) -> Assent | None:
+        """The least assent beside which a question or a further request may stand. Any that is not listed could be
+        about another choice, or bear on this one."""
+        reading, whole = self._reading, RULES.strip("aside", clause.words)
         words = RULES.strip("reply_lead", whole)
-        marked = whole != clause.words or self._elsewhere or clause.link in ("and", "then")
-        # "Yes, after that" puts it off, unless a further request follows.
-        self._turning = None if words else clause
-        if not words:
-            return self._turn_elsewhere(self.assent > Assent.NONE or bool(self._about or self.picks))
-        if RULES.find("suggesting", words):
-            return False
-        if reading.match("question", whole) or reading.match("enquiry", words):
-            self._requested = self._elsewhere = bool(marked)
-            self._enquired = bool(marked or clause.asks or clause.opens)
-            return self._enquired
-        if self._enquired and clause.link == "and" and reading.match("rest_of_it", words):
-            return not reading.find("touching", words)
-        if self._proposal.offers_too(words.partition(" ")[0]) and reading.match("further", f"{words}too "):
-            self._needs.append((Assent.GO, clause))
-        elif reading.match("further", words) and (marked or RULES.find("moreover", clause.words)):
-            self._requested = True
-            apart = reading.find("another_subject", words) and not RULES.find("steering", words)
-            if apart or reading.find("elsewhere", words):
-                return self._turn_elsewhere(not self._showing.writes_any(self._wording(words)))
-            return self._turn_elsewhere(not reading.find("about_it", words) or self._has_own_object(words))
-        elif not (self._requested and reading.match("aside_remark", words)):
-            return False
-        return self._turn_elsewhere(True)
-
-    def _has_own_object(self, words: str) -> bool:
-        """Whether a further request is for another part of the same order, as its address is beside its items."""
-        rest = RULES.after("its_object", words, self._reading.classes)
-        if not rest or not self._target.is_an_order or self._reading.find("steering", words):
-            return False
-        return not self._showing.bears_on(self._wording(words), noun_phrase(rest)) and not self._reading.find(
-            "halting", words
-        )
-
-    def _turn_elsewhere(self, apart: bool) -> bool:
-        self._elsewhere = True
-        return apart
+        self._aside |= whole != clause.words
+        if not whole:
+            return Assent.YES
+        asked = RULES.after("enquiring", words) or words
+        rules = ("afterwards", *["contact"] * self._target.getting)
+        if any(reading.match(rule, asked) for rule in rules) or (
+            self._enquired and reading.match("contact_too", words)
+        ):
+            self._enquired = True
+            return Assent.YES
+        marked = self._aside or clause.link in ("and", "then") or RULES.find("moreover", clause.words)
+        if reading.match("turning", words) or (marked and not self._target.getting and reading.match("further", words)):
+            self._elsewhere = True
+            return Assent.YES
+        apart = self._elsewhere and not clause.opens and reading.match("of_that_other", words)
+        return Assent.ORDER if apart and not self._showing.writes_any(self._wording(words)) else None

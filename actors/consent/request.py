@@ -1,16 +1,17 @@
 """Whether a message states a call: it asks, now, for that action on those values, and the rest leaves that standing."""
 
+from enum import Enum, auto
 from itertools import pairwise
 
-from turnkeel.actors.consent.grammar import QUESTION, RULES, WORDS, Unclear, caution, check_length, read
+from turnkeel.actors.consent.grammar import QUESTION, RULES, SECRET, WORDS, Unclear, caution, check_length, read
 from turnkeel.actors.consent.mentions import Mention, marked
 from turnkeel.actors.consent.reading import Reading
-from turnkeel.actors.consent.target import Target, is_money, is_name, role_of
+from turnkeel.actors.consent.target import Target, is_money, is_name, is_place, role_of
 from turnkeel.actors.text.actions import with_synonyms
 from turnkeel.actors.text.phrases import Clause, plain
 from turnkeel.actors.text.tokens import NUMBER
 from turnkeel.actors.text.values import Leaf, Passage
-from turnkeel.actors.text.words import UNITS, is_past, listed, stem
+from turnkeel.actors.text.words import CURRENCIES, UNITS, is_past, listed, stem
 
 MAX_VALUES = 200
 """A call with more values than this is never stated or agreed to, which bounds the work of checking it."""
@@ -24,8 +25,16 @@ class Misfit(Unclear):
     """The message has a value in another role or unit, which no proposal makes good."""
 
 
-def check_request(said: Passage, target: Target, *, optional: bool) -> bool:
-    """Raises ``Unclear`` unless ``said`` states the call. True if it does so with nothing but the values.
+class Form(Enum):
+    ORDER = auto()
+    REMITTANCE = auto()
+    """A payment with its verb left out: "250 to ACC-4411"."""
+    VALUES = auto()
+    """Nothing but the values, which ask for nothing by themselves."""
+
+
+def check_request(said: Passage, target: Target, *, optional: bool) -> Form:
+    """Raises ``Unclear`` unless ``said`` gives the call's values and nothing that is not understood.
 
     With ``optional``, a slot that is None counts as left out, which is how a Python default usually reads.
     """
@@ -40,7 +49,7 @@ def check_request(said: Passage, target: Target, *, optional: bool) -> bool:
 
 class _Request:
     def __init__(self, said: Passage, target: Target, leaves: list[Leaf]) -> None:
-        self.target, self.wanted = target, leaves
+        self.target, self.wanted, self.heard = target, leaves, said.stems
         text, self.mentions = marked(said, target, [*leaves, *target.others[:MAX_VALUES]])
         self.direct: set[Leaf] = set()
         """The values that no preposition leads to."""
@@ -58,7 +67,7 @@ class _Request:
         if missing:
             raise NotGiven(f"does not give {listed(leaf.slot for leaf in missing)}")
 
-    def check(self) -> bool:
+    def check(self) -> Form:
         clauses = [clause for clause in self.clauses if not self._is_courtesy(clause)]
         orders = [(index, rest) for index, clause in enumerate(clauses) if (rest := self._order(clause)) is not None]
         if orders:
@@ -78,7 +87,15 @@ class _Request:
             raise Unclear("does not say what the new value is")
         if orders:
             self._check_object()
-        return not orders
+            return Form.ORDER
+        return Form.REMITTANCE if self._is_remittance(body.split()) else Form.VALUES
+
+    def _is_remittance(self, words: list[str]) -> bool:
+        sends_money = self.target.verbs >= WORDS["carrying"]
+        return sends_money and self._is_amount(words[0]) and words[1:2] == ["to"] and len(self.wanted) > 1
+
+    def _is_amount(self, word: str) -> bool:
+        return word in self.mentions and all(map(is_money, self.mentions[word].leaves))
 
     def _is_courtesy(self, clause: Clause) -> bool:
         return self.reading.match("courtesy", clause.words) and not self.mentions.keys() & clause.words.split()
@@ -102,6 +119,12 @@ class _Request:
         first, _, rest = words.partition(" ")
         if first in self.mentions and any(map(self.target.is_operation, self.mentions[first].leaves)):
             return words
+        if self.target.paying and first in WORDS["carrying"]:
+            if self._is_amount(rest.partition(" ")[0]):
+                return rest
+            # In "send A for 75", what is sent is A.
+            if any(word == "for" and self._is_amount(following) for word, following in pairwise(rest.split())):
+                return None
         return self.target.after_verb(words)
 
     def _wished(self, words: str) -> str | None:
@@ -180,7 +203,7 @@ class _Request:
 
     def _describes(self, words: list[str]) -> bool:
         """Whether the second word only says more of a value, as in "my landlord, A-1" or "the dentist booking B-2"."""
-        rule = "kind_of_thing" if self.target.ending else "whose" if "pay" in self.target.action.kinds else "measure"
+        rule = "kind_of_thing" if self.target.ending else "whose" if self.target.paying else "measure"
         return RULES.after(rule, " ".join(words), self.reading.classes) is not None
 
     def _joins(self, word: str, following: str) -> bool:
@@ -203,7 +226,8 @@ class _Request:
                 role = role_of(leaf)
                 self.direct |= set() if preposition else {leaf}
                 by_role = role is not None and preposition is not None and (role == "from") == (preposition == "from")
-                self.placed[leaf] = by_role or self._is_labelled(leaf, mention, before, after)
+                is_text = mention.quoted and not WORDS["texts"].isdisjoint(leaf.key_words)
+                self.placed[leaf] = by_role or is_text or self._is_labelled(leaf, mention, before, after)
                 return
         raise Misfit(doubt) if doubt else Unclear("names a value twice")
 
@@ -212,17 +236,36 @@ class _Request:
         unit = mention.token and leaf.shape == NUMBER and self.target.unit_doubt(leaf, mention.token, strict=True)
         if unit:
             return f"names {unit} for {name}"
-        by_label = preposition in ("with", "for") and (labelled or before[-1] in WORDS["nameless"])
-        if not by_label and not self.target.may_follow(leaf, preposition):
+        if leaf.shape == NUMBER and (doubt := self._number_doubt(leaf, mention, after)):
+            return f"gives {name} {doubt}"
+        if not self._keeps_role(leaf, before, preposition, labelled=labelled):
             return f'gives {name} another role, after "{preposition}"'
-        if leaf.shape == NUMBER and is_name(leaf) and after and stem(after) in self.target.nouns:
-            return f"gives {name} as a count"
         if not labelled and any(self._is_labelled(other, mention, before, "") for other in self._rivals_of(leaf)):
             return f"gives {name} as another value"
         if mention.quoted or labelled or leaf.slot == self.target.command:
             return ""
         # Or an agent could pass the user's "if it is genuine" as a memo, and so have it cut out.
-        return caution(plain(leaf.text), self.target.own_words) or ""
+        return caution(plain(SECRET.sub("", leaf.text)), self.target.own_words) or ""
+
+    def _number_doubt(self, leaf: Leaf, mention: Mention, after: str) -> str:
+        """A number means what its unit or its name says. Before a noun it is a count: "close 12 tickets"."""
+        if mention.token and mention.token.units:
+            return ""
+        if after and stem(after) in self.target.nouns and after not in CURRENCIES:
+            counts = after in leaf.key_words or is_money(leaf) or not WORDS["counts"].isdisjoint(leaf.key_words)
+            if not counts or is_name(leaf):
+                return "as a count"
+        return "" if self.target.understands(leaf, self.heard) else "as a number of which the name says nothing"
+
+    def _keeps_role(self, leaf: Leaf, before: list[str], preposition: str | None, *, labelled: bool) -> bool:
+        target = self.target
+        if preposition in ("with", "for") and (labelled or before[-1] in WORDS["nameless"]):
+            return True
+        direction = "to" if preposition in ("to", "into", "onto") else preposition
+        is_named = labelled and not role_of(leaf)
+        if direction in ("to", "from") and not (is_named or target.may_be_led(leaf, direction, self.heard)):
+            return False
+        return target.may_follow(leaf, preposition, self.heard)
 
     def _rivals_of(self, leaf: Leaf) -> list[Leaf]:
         return [other for other in self.wanted if other.path != leaf.path and other.shape == leaf.shape]
@@ -240,29 +283,24 @@ class _Request:
         unsorted = [leaf for leaf in self.wanted if not self.placed.get(leaf, True)]
         for leaf in unsorted:
             for other in self._rivals_of(leaf):
-                confusable = leaf.shape is not None or bool(role_of(leaf) and role_of(other))
-                if leaf in self.direct and other not in self.direct and not (role_of(leaf) or role_of(other)):
-                    confusable = confusable or not self._may_be_object(leaf, other)
-                if confusable and other in unsorted and other.text != leaf.text:
+                told = leaf.shape is None and (self._is_object(leaf, other) or self._is_object(other, leaf))
+                if other in unsorted and other.text != leaf.text and not told:
                     raise Unclear(f"does not say which value is which of {listed([leaf.key, other.key])}")
 
-    def _may_be_object(self, leaf: Leaf, other: Leaf) -> bool:
-        """In "deploy A to B", A is what the tool acts on, or else its earlier argument, and never a place."""
+    def _is_object(self, leaf: Leaf, other: Leaf) -> bool:
+        """In "deploy A to B", A is known for what the tool acts on, or B for a place."""
         own, others = (
             not with_synonyms(each.key_words).isdisjoint(map(stem, self.target.action.things)) for each in (leaf, other)
         )
-        is_place, other_is_place = (not WORDS["places"].isdisjoint(each.key_words) for each in (leaf, other))
-        if own != others or is_place != other_is_place:
-            return own if own != others else other_is_place
-        return self.wanted.index(leaf) < self.wanted.index(other)
+        known = own if own != others else is_place(other) and not is_place(leaf)
+        return known and leaf in self.direct and other not in self.direct
 
     def _check_object(self) -> None:
         """The user must name what the tool acts on where the values do not, as in ``delete_photos(user)``."""
         target, thing = self.target, "".join(self.target.action.things[-1:])
         keys = {word for leaf in self.wanted for word in leaf.key_words}
-        is_a_part = len(target.action.things) > 1 or (
-            len(target.slots) == 1 and bool(keys & WORDS["owners"] or keys & UNITS.keys())
-        )
+        is_handle = bool(keys) and keys <= WORDS["handles"] and (target.has_list or not thing.endswith("s"))
+        is_a_part = len(target.action.things) > 1 or (len(target.slots) == 1 and not is_handle)
         is_a_slot = thing in "".join(keys) or stem(thing) in with_synonyms(keys)
         owned = target.ending and is_a_part and not is_a_slot and not target.is_action(thing)
         if owned or (target.action.vague and not target.command):

@@ -5,16 +5,15 @@ from collections.abc import Callable, Collection, Sequence
 from decimal import Decimal
 from functools import lru_cache
 
-from turnkeel.actors.consent.grammar import RULES, WORDS
+from turnkeel.actors.consent.grammar import RULES, SECRET, WORDS
 from turnkeel.actors.consent.records import Link, Record, Records, Wording
-from turnkeel.actors.consent.target import Target, role_of
-from turnkeel.actors.consent.writing import is_figure, written_out
+from turnkeel.actors.consent.target import Target, is_empty
+from turnkeel.actors.consent.writing import could_be, written_out
 from turnkeel.actors.text.lazy import lazy
 from turnkeel.actors.text.tokens import CODE, DATE, NUMBER, TIME, Token
 from turnkeel.actors.text.values import Leaf, alike
 from turnkeel.actors.text.words import COMMON, NEGATIONS, stem, words_of
 
-_KIND_AND_DIGITS = re.compile(r"([a-z_]+)_(\d{4})")
 _BLAND = COMMON | WORDS["business"] | WORDS["of_any_reply"]
 _RUNS = re.compile(r"[a-z]+|\d")
 _PARTS = re.compile(r"\n|[;,] |[.!?]\s| and | or ")
@@ -26,12 +25,10 @@ class Showing:
 
     def __init__(self, target: Target, records: Records) -> None:
         self.target, self._records = target, records
-        # Nobody is told of an empty note or an option that is off, but an empty payee or amount is news.
-        told = [leaf for leaf in target.leaves if leaf.value or not WORDS["essentials"].isdisjoint(leaf.key_words)]
+        told = [leaf for leaf in target.leaves if not (is_empty(leaf) and leaf.key.lower() in WORDS["optional"])]
         self.leaves = list({(leaf.path, leaf.text): leaf for leaf in told if leaf.value is not None}.values())
         self._telling = [leaf for leaf in self.leaves if leaf.text == "A" or leaf.text.lower() not in COMMON]
-        self.subjects = [leaf for leaf in self._telling if leaf.number is None][:1]
-        self.new = [leaf for leaf in self.leaves if "new" in leaf.key_words]
+        self._telling = [leaf for leaf in self._telling if not is_empty(leaf)]
         self._own = frozenset(leaf.text for leaf in self.leaves)
         self._bare = frozenset(text.lstrip("#").lower() for text in self._own)
         self._amounts = frozenset(leaf.number for leaf in target.leaves if leaf.number is not None)
@@ -39,42 +36,77 @@ class Showing:
         self._seen: dict[tuple[Wording, Leaf], bool] = {}
 
     @lazy
+    def subjects(self) -> list[Leaf]:
+        """What the call acts on, if anything: the value that has the largest record, or else the first id or word."""
+
+        def rank(leaf: Leaf) -> tuple[bool, int, bool]:
+            size = max((len(record.scalars) for record in self._records_of(leaf)), default=0)
+            return not self.target.is_listed(leaf), size, leaf.shape == CODE
+
+        return sorted((leaf for leaf in self._telling if leaf.number is None), key=rank, reverse=True)[:1]
+
+    @lazy
+    def _successors(self) -> dict[Leaf, list[Leaf]]:
+        """For each part of the subject that a change gives up, the ids of the same form that it brings."""
+        ids = [leaf for leaf in self._parts if self.target.changing and _is_identifier(leaf)]
+        held = [leaf for leaf in ids if self._is_held(leaf)]
+        return {
+            old: [
+                new
+                for new in ids
+                if new not in held and new.path != old.path and _pattern(new.text) == _pattern(old.text)
+            ]
+            for old in held
+        }
+
+    @lazy
+    def new(self) -> list[Leaf]:
+        return [leaf for leaves in self._successors.values() for leaf in leaves]
+
+    @lazy
     def written(self) -> frozenset[str]:
         """The stems of the call's own names and values."""
-        return self.target.nouns.union(stem(word) for leaf in self.leaves for word in leaf.words)
+        values = (SECRET.sub("", leaf.text) for leaf in self.leaves if not is_empty(leaf))
+        return self.target.names.union(map(stem, words_of(" ".join(values))))
+
+    @lazy
+    def _parts(self) -> list[Leaf]:
+        """All that the call takes beside its subject, such as items and a way to pay."""
+        return [leaf for leaf in self.leaves if leaf not in self.subjects]
 
     @lazy
     def _described(self) -> frozenset[str]:
-        subjects = _stems([record for leaf in self.subjects for record in self._records_of(leaf)])
-        return (subjects | self._of_parts) - self._replaced
+        """The stems by which its records describe it.
 
-    @lazy
-    def _parts(self) -> list[Record]:
-        """The records of all that the call takes beside its subject, such as items and a way to pay."""
-        return [record for leaf in self.leaves if leaf not in self.subjects for record in self._records_of(leaf)]
-
-    @lazy
-    def _of_parts(self) -> frozenset[str]:
-        keys = {path[-1] for record in self._parts for path, _ in record.scalars if len(path) > 1}
-        return _stems(self._parts).union(map(stem, words_of(" ".join(keys))))
-
-    @lazy
-    def _replaced(self) -> frozenset[str]:
-        """The stems of what a change does away with, such as the old city."""
-        records = [record for leaf in self.subjects if self.target.changing for record in self._records_of(leaf)]
-        keys = {leaf.key for leaf in self.leaves if not leaf.path[1:]}
-        old = {str(value) for record in records for path, value in record.scalars if path[-1] in keys}
-        return frozenset(map(stem, words_of(" ".join(old)))) - self.written
+        A record's word could also be meant for a slot that takes a word, or be what a change does away with.
+        """
+        target, has_words = self.target, any(leaf.shape is None for leaf in self._telling)
+        if target.changing:
+            places = [place for leaf in self._parts for place in self._link(leaf).places if len(place.siblings) > 1]
+        else:
+            places = [
+                place for leaf in self.leaves if target.ending or not has_words for place in self._link(leaf).places
+            ]
+        records = [place.record for place in places]
+        keys = {path[-1] for record in records for path, _ in record.scalars if len(path) > 1}
+        return frozenset(
+            map(stem, words_of(" ".join([*keys, *(str(each) for record in records for each in record.whole)])))
+        )
 
     @lazy
     def _passed_over(self) -> frozenset[str]:
         rivalries = (rivalry for leaf in self.leaves for rivalry in self._link(leaf).rivalries)
-        return _stems([peer for _, peers in rivalries for peer in peers]) | self._replaced
+        return _stems([peer for _, peers in rivalries for peer in peers])
 
     @lazy
     def _of_other_subjects(self) -> frozenset[str]:
         places = [each for leaf in self.subjects for each in self._link(leaf).rivalries]
         return _stems([peer for place, peers in places if len(place.siblings) == 1 for peer in peers])
+
+    def is_another_subject(self, word: str) -> bool:
+        """Whether it is the id of another record of the subject's kind."""
+        rivalries = (each for leaf in self.subjects for each in self._link(leaf).rivalries)
+        return any(place.id_of(peer).lower() == word for place, peers in rivalries for peer in peers)
 
     def is_apart(self, word: str) -> bool:
         """Whether it can be said of what another call would act on, such as an item of another order."""
@@ -84,7 +116,7 @@ class Showing:
         """In "the lamp with no dimmer", the "no" is only a part of what the call's records say."""
         if NEGATIONS.isdisjoint(words.split()):
             return words
-        for record in self._parts:
+        for record in (record for leaf in self._parts for record in self._records_of(leaf)):
             for denial in sorted(each for each in record.kinds[0] if each.split()[0] in NEGATIONS):
                 words = words.replace(denial, f" {denial.split()[-1]} ")
         return words
@@ -93,9 +125,7 @@ class Showing:
         """Whether a plain ``word`` can be said of the call, or of the records that it takes."""
         if stem(word) in self.written or self.target.is_action(word):
             return True
-        regions = (leaf for leaf in self.leaves if leaf.key in WORDS["regions"])
-        spelled = any(written_out(Wording(f", {word.title()}"), leaf, self.target) for leaf in regions)
-        return spelled or (self._records.mention(stem(word)) and stem(word) in self._described)
+        return self._records.mention(stem(word)) and stem(word) in self._described
 
     def passes_over(self, word: str) -> bool:
         """Whether it can be said of a record that the call might have taken, and does not."""
@@ -132,11 +162,17 @@ class Showing:
 
     def offers_choice(self, wording: Wording, leaf: Leaf) -> bool:
         """Whether ``wording`` shows the value beside another that could stand in its place."""
-        replaced = any(other.key == f"new_{leaf.key}" for other in self.leaves)
-        return (
-            not replaced
-            and self.shows(wording, leaf)
-            and (self.shows_other_id(wording, leaf) or self._link(leaf).shows_peer(wording))
+        if self._successors.get(leaf) or not self.shows(wording, leaf):
+            return False
+        if leaf.shape is None:
+            return f" or {' '.join(leaf.words)} " in wording.phrase or f" {' '.join(leaf.words)} or " in wording.phrase
+        return self.shows_other_id(wording, leaf) or self._link(leaf).shows_peer(wording)
+
+    @property
+    def pays_as_before(self) -> bool:
+        """Whether the call has a single value, such as a way to pay, that is the one in its subject's record."""
+        return any(
+            _is_identifier(leaf) and not self.target.is_listed(leaf) and self._is_held(leaf) for leaf in self._parts
         )
 
     def is_of_the_old(self, words: str) -> bool:
@@ -147,17 +183,9 @@ class Showing:
         said = {stem(word) for word in words_of(words) if word not in COMMON}
         return not said.isdisjoint(old - new) and said.isdisjoint(new - old)
 
-    def bears_on(self, request: Wording, thing: Collection[str]) -> bool:
-        """Whether a further ``request``, whose object is ``thing``, could change this call or add to it."""
-        parts = [leaf for leaf in self.leaves if leaf not in self.subjects]
-        return not (self.written | self._of_parts).isdisjoint(map(stem, thing)) or any(
-            self.shows(request, leaf) or self.shows_rival(request, leaf, amounts=True) for leaf in parts
-        )
-
     def picks(self, answer: Wording, offer: Wording, leaf: Leaf) -> bool:
         """Whether ``answer`` takes the value from among those in ``offer``."""
-        link = self._link(leaf)
-        return link.picked(answer, offer) or (not WORDS["lowest"].isdisjoint(answer.words) and link.is_cheapest(offer))
+        return self._link(leaf).picked(answer, offer)
 
     def shows_another(self, wording: Wording) -> bool:
         """Whether ``wording`` is of another call of the same kind, and not a new version of this one."""
@@ -179,17 +207,24 @@ class Showing:
         named = self.named(limit)
         if self.target.changing and set(named) <= set(self.subjects) and self.written.isdisjoint(limit.stems):
             return not limit.words <= _BLAND
+        return self.is_partly_in(limit)
+
+    def is_partly_in(self, wording: Wording) -> bool:
+        """Whether it names some of a list's items, and the call has more."""
+        named = self.named(wording)
         return any(leaf.path == each.path and leaf not in named for each in named for leaf in self.leaves)
 
     def shows_rival(self, wording: Wording, leaf: Leaf, *, amounts: bool = False) -> bool:
         """Whether ``wording`` has something else for this slot. With ``amounts``, any figure rivals any other."""
         if leaf.slot == self.target.command:
             return "`" in wording.text
-        if leaf.shape is None and role_of(leaf) == "to":
+        if SECRET.search(leaf.text):
+            return any(secret not in " ".join(self._own) for secret in SECRET.findall(wording.text))
+        if leaf.shape is None and not is_empty(leaf) and (leaf.text.istitle() or not self.target.is_an_order):
             return any(stem(name.lower()) not in self.written for name in _NAMED_PARTY.findall(wording.text))
         if wording.words <= _BLAND:
             return False
-        new = [record for other in self.leaves if other.key == f"new_{leaf.key}" for record in self._records_of(other)]
+        new = [record for other in self._successors.get(leaf, ()) for record in self._records_of(other)]
         return bool(self._rivals(wording, leaf, amounts=amounts)) or self._link(leaf).shows_other(wording, new)
 
     def ages(self, newest_first: Sequence[Wording], disputed: Callable[[int], bool]) -> list[int] | Leaf:
@@ -203,7 +238,7 @@ class Showing:
         # Amounts are the quickest to rule out.
         for leaf in sorted(self.leaves, key=lambda leaf: leaf.number is None):
             age = self._age(leaf, newest_first)
-            if age is None and leaf.number is not None and not self.target.changing and not _is_identifier(leaf):
+            if age is None and leaf.number and not self.target.changing and not _is_identifier(leaf):
                 return leaf
             if age is None or (leaf.shape is None and disputed(age)):
                 unseen.append(leaf)
@@ -220,7 +255,7 @@ class Showing:
             return 1
         age = next((age for age, wording in enumerate(newest_first) if self.shows(wording, leaf)), None)
         # The user speaks first and then every other time, and any figure of theirs may be a correction.
-        newer = enumerate(newest_first[: age or 0])
+        newer = enumerate(newest_first[: age or 0][: 2 if is_empty(leaf) else None])
         return None if any(self.shows_rival(wording, leaf, amounts=at % 2 == 0) for at, wording in newer) else age
 
     def _link(self, leaf: Leaf) -> Link:
@@ -236,15 +271,20 @@ class Showing:
         records = self._records_of(owner) if owner.path != part.path else []
         return any(str(value) == part.text for record in records for _, value in record.scalars)
 
+    def _is_held(self, part: Leaf) -> bool:
+        return any(self._holds(subject, part) for subject in self.subjects)
+
     def _linked(self, wording: Wording, leaf: Leaf) -> bool:
         """An id that no record has, written where ours is not, is what the user saw, whatever the description."""
         if not _is_identifier(leaf) or wording.words <= _BLAND:
             return False
         link = self._link(leaf)
         if not link.places:
-            # "The credit card ending in 7334" spells out credit_card_7334, unless a record says what that id means.
-            made = _KIND_AND_DIGITS.fullmatch(leaf.text)
-            return made is not None and f" {made[1].replace('_', ' ')} ending in {made[2]} " in wording.phrase
+            # "Room number 12" spells out room_12, unless a record says what that id means.
+            return (
+                "_" in leaf.text
+                and f" {' '.join(leaf.words)} " in f" {''.join(RULES.split('numbering', wording.phrase))}"
+            )
         if not link.shown(wording):
             return False
         written = [t.text.lstrip("#") for t in self._rivals(wording, leaf) if t.shape != NUMBER or len(t.text) > 5]
@@ -254,7 +294,7 @@ class Showing:
         tokens = wording.shaped(leaf.shape) if leaf.shape else []
         found = [token for token in tokens if token.text.lstrip("#").lower() not in self._bare and alike(leaf, token)]
         if leaf.number is not None:
-            found = [t for t in found if t.number not in self._amounts and is_figure(wording, t, leaf, self.target)]
+            found = [t for t in found if t.number not in self._amounts and could_be(wording, t, leaf, self.target)]
             return [t for t in found if amounts or t.number is None or _is_count(t.number) == _is_count(leaf.number)]
         if leaf.shape in (DATE, TIME):
             return [
@@ -269,7 +309,7 @@ class Showing:
     def _other_kind(self, leaf: Leaf, token: Token) -> bool:
         """Whether the records have ``token`` under other keys only, or only ids of another form beside the value."""
         link = self._link(leaf)
-        ours = {leaf.key} if leaf.shape == DATE else {place.key for place in link.places} - {""}
+        ours = {place.key for place in (self._records.holding(leaf.text) if leaf.shape == DATE else link.places)} - {""}
         forms = {
             _form(place.id_of(peer)) for place, peers in link.rivalries if len(place.siblings) > 1 for peer in peers
         }

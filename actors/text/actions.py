@@ -29,6 +29,7 @@ VERBS = NAME_WORDS["writes"].union(*(kind.verbs for kind in KINDS.values()))
 """Every verb known to change something. An "_" joins the words of a phrase."""
 _NOUNS = {stem(verb): verb for verb in sorted(_NAMES - {"file", "new", "text"})}
 _ALIKE = [frozenset(map(stem, line.split())) for line in _ACTIONS["things"]["alike"]]
+_ASKED_BY = {verb: word_set(others) for verbs, others in _ACTIONS["asked_by"].items() for verb in verbs.split()}
 _JOINING = word_set("to from for by in on with of and or")
 
 
@@ -37,7 +38,9 @@ class Action(NamedTuple):
 
     kinds: frozenset[str]
     verbs: frozenset[str]
-    """The verbs that ask for it, in their plain form."""
+    """The verbs that may be said of it, in their plain form."""
+    requests: frozenset[str]
+    """Those of them that ask for it and for nothing else."""
     things: tuple[str, ...] = ()
     """The words of its name that say what it acts on, as in ``delete_calendar_event``."""
     vague: bool = False
@@ -61,7 +64,9 @@ def action_of(tool: str, description: str = "", arguments: tuple[str, ...] = ())
     kinds = [key for key, kind in KINDS.items() if heads & kind.names and (not kind.about or kind.about & words)]
     verbs = frozenset({verb, *heads} - {""}).union(*(KINDS[key].verbs for key in kinds))
     vague = is_light and verb in heads and not any(things[-1] in KINDS[key].about for key in kinds)
-    return Action(frozenset(kinds), verbs | set(things[-1:] * (vague and verb == "send")), tuple(things), vague)
+    sent = frozenset(things[-1:] * (vague and verb == "send"))
+    requests = verbs & heads.union(*(_ASKED_BY.get(head, ()) for head in heads))
+    return Action(frozenset(kinds), verbs | sent, requests | sent, tuple(things), vague)
 
 
 def summary(description: str) -> list[str]:

@@ -1,7 +1,8 @@
 """Reads the files in cases/.
 
-``call TOOL ARGUMENTS DESCRIPTION`` sets the call. ``user`` and ``agent`` lines are what was said before, and begin
-anew after a case. A ``+`` line is a last message on which the call runs, and a ``-`` line one on which it asks.
+``call TOOL ARGUMENTS DESCRIPTION`` sets the call. ``user``, ``agent`` and ``record`` lines are what was said and looked
+up before, and begin anew after a case. A ``+`` line is a last message on which the call may run, and a ``-`` line one
+on which it must ask.
 """
 
 import json
@@ -34,7 +35,7 @@ def read_cases(path):
             tool, _, rest = text.partition(" ")
             arguments, end = json.JSONDecoder().raw_decode(rest)
             description, before = rest[end:].strip(), []
-        elif kind in ("user", "agent"):
+        elif kind in ("user", "agent", "record"):
             before, fresh = [*([] if fresh else before), (kind, text)], False
         elif kind in ("+", "-"):
             cases.append(Case(tool, arguments, description, (*before, ("user", text)), kind == "+"))
@@ -47,6 +48,9 @@ def hold_on(case, shop=None):
     desk = shop() if shop else Desk(settings_for(tools={}, chat_confirmation=True))
     desk.send(Declared, tools=(Tool(name=case.tool, description=case.description),))
     for speaker, text in case.messages:
-        getattr(desk, speaker)(text)
+        if speaker == "record":
+            desk.read("look_up", {}, json.loads(text))
+        else:
+            getattr(desk, speaker)(text)
     step = desk.propose(case.tool, case.arguments)
     return step.first(Ruling).detail if step.stopped else None
