@@ -5,12 +5,13 @@ from typing import Any
 
 from attrs import define
 
-from turnkeel.actors.consent.grammar import RULES, Unclear, read
+from turnkeel.actors.consent.grammar import RULES, SMALL, Unclear, read
 from turnkeel.actors.consent.question import Asks, Proposal
+from turnkeel.actors.consent.reading import Reading
 from turnkeel.actors.consent.records import Wording
 from turnkeel.actors.consent.reply import Assent, Reply
 from turnkeel.actors.consent.showing import Showing
-from turnkeel.actors.consent.target import Target
+from turnkeel.actors.consent.target import Target, is_empty
 from turnkeel.actors.consent.writing import has_other_role
 from turnkeel.actors.text.lazy import lazy
 from turnkeel.actors.text.phrases import Clause
@@ -58,6 +59,20 @@ class Said:
                 return not any(RULES.find("hedging", each.words) for each in self.clauses)
         return False
 
+    def asks_only_for(self, showing: Showing) -> bool:
+        """Whether that request is all that they say, apart from courtesy and a reason."""
+        target, reading = showing.target, Reading(showing.target)
+
+        def is_plain(words: str) -> bool:
+            words = RULES.strip("wanting", RULES.strip("reply_lead", RULES.strip("opening", words)))
+            rest = target.after_verb(words)
+            return all(word in SMALL or showing.knows(word) for word in (words if rest is None else rest).split())
+
+        return self.asks_for(target) and all(
+            is_plain(clause.words) or reading.match("courtesy", clause.words) or reading.is_reason(clause.words)
+            for clause in self.clauses
+        )
+
 
 class NotShown(Unclear):
     def __init__(self, leaf: Leaf) -> None:
@@ -74,6 +89,8 @@ def check_agreement(said: list[Said], showing: Showing, since: float) -> None:
     try:
         if not _answers(said, proposal, reply):
             raise Unclear("does not answer a question about this call" if reply.assent > Assent.NONE else "is no yes")
+        if len(showing.target.slots) == 1 or showing.target.action.vague:
+            showing.target.check_object(frozenset().union(*(each.wording.stems for each in said[-2:])))
         _check_values(said, proposal, reply)
     except Unclear:
         if len(said) >= 4 and said[-3].at > since and _leaves_earlier_yes(proposal, reply):
@@ -108,7 +125,11 @@ def _answers(said: list[Said], proposal: Proposal, reply: Reply) -> bool:
     if proposal.question.wants_value and reply.names_a_value:
         if asks is Asks.THIS or (reply.assent >= Assent.GO and proposal.puts_forward):
             return True
-        if chooses and proposal.asks_plainly and (proposal.puts_forward or _still_wanted(said, showing)):
+        # Nobody "takes" or "uses" the thing that they are giving up.
+        takes = chooses and not (
+            showing.target.ending and any(showing.shows(reply.about, leaf) for leaf in showing.subjects)
+        )
+        if takes and proposal.asks_plainly and (proposal.puts_forward or _still_wanted(said, showing)):
             return True
         return invites_values(said, proposal)
     least = Assent.NOD if asks in (Asks.THIS, Asks.GO, Asks.CHECK) else Assent.GO
@@ -121,12 +142,18 @@ def invites_values(said: list[Said], proposal: Proposal) -> bool:
     showing = proposal.showing
     if not proposal.question.wants_value or RULES.find("hedging", proposal.wording.phrase):
         return False
-    if _still_wanted(said, showing):
-        agreed = any(each.says_yes for each in said[-3:-2])
-        return proposal.asks_how or proposal.only_asks or (agreed and proposal.asks_plainly)
-    # Whoever spoke of the action without asking for it was only asking about it.
-    wondered = any(showing.target.is_action(word) for each in said[-3:-2] for word in each.wording.words)
-    return proposal.asks_how and not wondered
+    if len(said) < 3:
+        return proposal.asks_how
+    if said[-3].asks_only_for(showing):
+        return proposal.asks_how or proposal.only_asks
+    if said[-3].says_yes and _still_wanted(said, showing):
+        # They have agreed to it on this subject, and what is asked for now is a detail.
+        agreed = [each.wording for each in said[:-2]]
+        return proposal.asks_plainly and all(
+            any(showing.shows(each, leaf) for each in agreed) for leaf in showing.subjects
+        )
+    # Whoever spoke of the action in any other way may only have been asking about it.
+    return proposal.asks_how and not any(map(showing.target.is_action, said[-3].wording.words))
 
 
 def _is_about_the_call(said: list[Said], proposal: Proposal, reply: Reply) -> bool:
@@ -161,11 +188,13 @@ def _still_wanted(said: list[Said], showing: Showing) -> bool:
 
 
 def _check_values(said: list[Said], proposal: Proposal, reply: Reply) -> None:
-    showing, shown, question = proposal.showing, proposal.chosen(reply.picks), Wording(proposal.question.text)
+    showing, shown, question = proposal.showing, proposal.chosen(reply.picks), proposal.asked
     takes_any = RULES.find("any_of_them", said[-1].wording.phrase)
     open_choice = proposal.question.wants_value and not takes_any
     for leaf in showing.leaves:
         if has_other_role(reply.about, leaf, showing.target):
+            raise NotShown(leaf)
+        if is_empty(leaf) and showing.shows_rival(question, leaf, amounts=True) and not showing.shows(question, leaf):
             raise NotShown(leaf)
         left_out = showing.shows(proposal.excluded, leaf) and not showing.shows(shown, leaf)
         elsewhere = showing.shows_other_id(question, leaf) and not showing.shows(question, leaf)

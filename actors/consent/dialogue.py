@@ -166,8 +166,8 @@ class Dialogue:
         proposal = Proposal(said[-2].wording, showing) if len(said) > 1 and not said[-2].by_user else None
         if proposal and RULES.find("wants_quote", plain(proposal.question.text)):
             raise Unclear("answers a question about what was said elsewhere")
-        opens = (
-            RULES.find("closing", plain(proposal.wording.text)) and proposal.only_asks if proposal else self.turn == 1
+        opens = self.turn == 1 and (
+            not proposal or RULES.find("closing", plain(proposal.question.text or proposal.wording.text))
         )
         if not (form is Form.ORDER or (form is Form.REMITTANCE and opens)):
             if single or not proposal:

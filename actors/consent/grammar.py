@@ -13,6 +13,7 @@ WORDS = {name: word_set(text) for name, text in _LISTS["words"].items()}
 _, _, _LATER, *_ = _LISTS["cautions"]
 CAUTIONS = {word: why for why, text in _LISTS["cautions"].items() for word in text.split()}
 CAUTIONS |= dict.fromkeys([*WEEKDAYS, *MONTHS], _LATER)
+SMALL = WORDS["determiners"] | WORDS["prepositions"] | WORDS["padding"]
 QUESTION = "asks a question"
 SECRET = re.compile(r"<secret [0-9a-f]{32}>")
 """What stands for a secret in all that a check hears. It is one value, with no words or digits of its own."""

@@ -10,6 +10,7 @@ from turnkeel.actors.consent.grammar import CAUTIONS, RULES, WORDS, Unclear, rea
 from turnkeel.actors.consent.records import Wording
 from turnkeel.actors.consent.showing import Showing
 from turnkeel.actors.consent.target import Target
+from turnkeel.actors.text.actions import with_synonyms
 from turnkeel.actors.text.lazy import lazy
 from turnkeel.actors.text.phrases import plain
 from turnkeel.actors.text.tokens import DATE
@@ -19,10 +20,12 @@ _NOTICE = "[turnkeel] "
 """Opens a proxy's notice of a held call, which goes on with the tool's name."""
 _MAY_ASK = re.compile(r"\?|confirm|approv|please|let me know|reply|type|tell me|need", re.IGNORECASE)
 _MAY_OFFER = re.compile(r"\b(?:i|we|you|let|to)\b", re.IGNORECASE)
+_OF_ITSELF = re.compile(r"\b(?:I|[Ww]e|[Ll]et)\b")
 _MAY_EXCLUDE = re.compile(
     r"n['’]t|not\b|never|unable|ineligible|except|other than|apart|instead of|rather|keep|leav|skip"
 )
 _ASIDES = re.compile(r"\([^()]*\)|\byes(?:/| or )no\b|[\"*]|(?<!\w)'|'(?!\w)", re.IGNORECASE)
+_ASKING = WORDS["asking"] | WORDS["determiners"] | WORDS["padding"]
 _CHOICES = re.compile(r'"[^"]+" or "[^"]+"')
 _TWO_ASKS = re.compile(
     r", and |,? or (?=let me know|if you)|,? and (?=please|let|which|what|provide|specify|tell|if)|; "
@@ -83,6 +86,10 @@ class Proposal:
             return Question(Asks.GO, generic, value is not None)
         return Question(Asks.VALUE, value, True) if value else Question(Asks.NOTHING)
 
+    @lazy
+    def asked(self) -> Wording:
+        return Wording(self.question.text)
+
     def _asks(self, words: str, is_question: bool) -> Asks:
         if RULES.find("closing", words):
             return Asks.OTHER if is_question else Asks.NOTHING
@@ -114,10 +121,12 @@ class Proposal:
     @lazy
     def asks_how(self) -> bool:
         """Whether it asks for a value for doing this action, as "Which file shall I delete?" does."""
-        asked = Wording(self.question.text)
+        asked = self.asked
         acts = any(self._target.is_action(word) and not is_past(word) for word in asked.words)
         anew = self._target.changing and RULES.find("asks_for_new", asked.phrase) is not None
-        return (acts or anew) and self.asks_plainly
+        # What the agent says that it will do must be as plain: "I can only quote a price for now."
+        own = (sentence for sentence in self._sentences if _OF_ITSELF.search(sentence))
+        return (acts or anew) and self.asks_plainly and all(map(self._is_plain, own))
 
     @lazy
     def asks_plainly(self) -> bool:
@@ -127,21 +136,35 @@ class Proposal:
     @property
     def only_asks(self) -> bool:
         """Whether the whole message is such a question, so that it can only be about what the user asked for."""
-        return self._is_plain(self.wording.text)
-
-    def _is_plain(self, text: str) -> bool:
-        target, showing = self._target, self.showing
-        words = " ".join(clause.words for clause in read(_ASIDES.sub("", _CHOICES.sub("", text)))).split()
-        return all(
-            not is_past(word)
-            if target.is_action(word)
-            else word in WORDS["asking"]
-            or target.is_plain(word)
-            or showing.knows(word)
-            or showing.passes_over(word)
-            or not word.isalpha()
-            for word in words
+        words = plain(self.wording.text).split()
+        # "What is your email?" asks who they are.
+        theirs = {stem(last) for first, last in pairwise(words) if first == "your"}
+        return self._is_plain(self.wording.text, choosing=self._target.getting) and theirs <= with_synonyms(
+            self._target.action.things
         )
+
+    @property
+    def offers_several(self) -> bool:
+        """Whether "both" or "all" can be said of what it offers, and not only of what it mentions."""
+        showing = self.showing
+        if showing.takes_several or "both" in self.other_side:
+            return showing.takes_several
+        offer = self.asked if self.question.asks is Asks.THIS and "\n" not in self.shown.text else self.shown
+        is_a_list = "\n" in offer.text or any(showing.shows_other_id(offer, leaf) for leaf in showing.subjects)
+        return is_a_list or RULES.find("several", offer.phrase) is not None or " and " in self.question.text
+
+    def _is_plain(self, text: str, *, choosing: bool = True) -> bool:
+        target, showing = self._target, self.showing
+
+        def is_known(word: str) -> bool:
+            if target.is_action(word):
+                return not is_past(word)
+            if word in _ASKING or not word.isalpha() or showing.knows(word):
+                return True
+            return choosing and (word in WORDS["choosing"] or target.is_plain(word) or showing.passes_over(word))
+
+        clauses = read(_ASIDES.sub("", _CHOICES.sub("", text)))
+        return all(is_known(word) for clause in clauses for word in clause.words.split())
 
     def ends_noun(self, word: str) -> bool:
         """Whether the question has it straight after the tool's own noun, as in "the voucher scheme"."""

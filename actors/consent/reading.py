@@ -19,6 +19,8 @@ class Reading:
     any that does not call for care.
     """
 
+    _wanting = "reason_to_get"
+
     def __init__(self, target: Target, values: Collection[str] = ()) -> None:
         self.target, self._values = target, values
         self._has_figure = bool(values) or any(leaf.number is not None for leaf in target.leaves)
@@ -39,7 +41,7 @@ class Reading:
         """Whether the clause is a known reason for wanting such a call."""
         target = self.target
         mending = target.ending or target.changing or "restart" in target.action.kinds
-        rules = ("reason", *["reason_to_end"] * mending, *["reason_to_get"] * (not target.ending))
+        rules = ("reason", *["reason_to_end"] * mending, *[self._wanting] * (not target.ending))
         return any(self.match(rule, words) for rule in rules)
 
     def _classes(self, word: str) -> Iterator[str]:
@@ -64,6 +66,9 @@ class ReplyReading(Reading):
     any verb that changes something. No word is harmless just because the agent used it, so such an ``echo`` stands only
     where a rule names it, as does the ``head`` of a noun in the question. Nothing is ``free`` but everyday words.
     """
+
+    _wanting = "due"
+    """Beside a yes, "it is for my sister" or "the rent is due" may point to another call."""
 
     def __init__(self, proposal: Proposal, reply: Wording) -> None:
         super().__init__(proposal.showing.target)
@@ -103,7 +108,9 @@ class ReplyReading(Reading):
 
     def _described(self, word: str, parts: list[str]) -> Iterator[str]:
         showing, proposal = self._showing, self._proposal
-        if all(map(showing.knows, parts)):
+        # The subject's record says much that is no name for it, such as its state.
+        named = all(showing.knows(part, subject=part in proposal.asked.words) for part in parts)
+        if named and not showing.is_fragment(word):
             yield from ("own", "term", "day", "free")
             return
         passed = any(map(showing.passes_over, parts))

@@ -1,5 +1,6 @@
 """How a user's reply answers what the agent put to them. Every clause must be understood, or it agrees to nothing."""
 
+import re
 from enum import IntEnum, auto
 from itertools import takewhile
 
@@ -9,7 +10,11 @@ from turnkeel.actors.consent.reading import ReplyReading
 from turnkeel.actors.consent.records import Wording
 from turnkeel.actors.text.lazy import lazy
 from turnkeel.actors.text.phrases import Clause, as_typed, plain
+from turnkeel.actors.text.tokens import DATE, NUMBER, TIME
+from turnkeel.actors.text.words import COMMON, stem
 
+_LABEL = re.compile(r"(?<=[a-z,] )(?:A|[A-Z]{2,3})\b|(?<=\w )a(?=[.,!]|\s*$)")
+"""A small word that is written as a name is: "gate A", "to the US"."""
 _ORDINALS = {"first": "1", "second": "2", "third": "3", "fourth": "4", "fifth": "5"}
 
 
@@ -50,6 +55,9 @@ class Reply:
         self._aside, self._elsewhere, self._enquired, self._yeses = False, False, False, 0
         if RULES.match("yes_abroad", "".join(clause.words for clause in clauses)) and not clauses[-1].asks:
             self.assent, clauses = Assent.YES, []
+        labels = {label.lower() for label in _LABEL.findall(text)} & COMMON - {"ok", "yes"}
+        if unknown := labels.difference(*(leaf.words for leaf in self._showing.leaves)):
+            raise Unclear(f'has "{min(unknown).upper()}", which is no part of this call')
         self._clauses = clauses
         for clause in clauses:
             self._hear(clause)
@@ -59,8 +67,11 @@ class Reply:
 
     @lazy
     def names_a_value(self) -> bool:
-        points = bool(self.picks or RULES.find("as_it_was", self.about.phrase))
-        return points or self._showing.names_any(self.about) or self._picks_new(self.about)
+        return bool(self.picks) or self._names_a_value(self.about)
+
+    def _names_a_value(self, wording: Wording) -> bool:
+        points = RULES.find("as_it_was", wording.phrase) or RULES.find("pick", wording.phrase)
+        return bool(points) or self._showing.names_any(wording) or self._picks_new(wording)
 
     @property
     def borrows_words(self) -> bool:
@@ -120,6 +131,8 @@ class Reply:
             self._rethought = clause
             return
         rest = clause if clause.asks else clause._replace(words=self._without_assent(clause.words))
+        if self._is_a_time(rest.words):
+            raise Unclear.of(clause)
         if not rest.words or self._reading.match("courtesy", rest.words):
             return
         if not self._elsewhere and self._is_of_the_call(rest):
@@ -132,6 +145,12 @@ class Reply:
                 self.assent = max(self.assent, Assent.GO)
         else:
             raise Unclear.of(clause)
+
+    def _is_a_time(self, words: str) -> bool:
+        """Whether what is otherwise courtesy may say when or for how long, as "Yes, morning" may of a booking."""
+        target, shapes = self._target, {leaf.shape for leaf in self._showing.leaves}
+        is_timed = target.getting or DATE in shapes or TIME in shapes or (NUMBER in shapes and not target.paying)
+        return is_timed and RULES.find("when", words) is not None and "today" not in self._showing.written
 
     def _joined(self, clause: Clause) -> list[Clause]:
         """The clauses that follow with an "and"."""
@@ -198,13 +217,28 @@ class Reply:
             self._target.is_an_order and self._names_a_gain(wording) and showing.names_any(wording)
         ):
             return False
+        if form == "description" and not (self._names_a_value(wording) or self._reading.match("pointing", words)):
+            return False
+        if form == "choice" and self._reading.find("a_thing", words) and not self._names_a_value(wording):
+            return False
+        directed = wording.stems.intersection(map(stem, WORDS["directed"]))
+        if self.assent < Assent.GO and not directed <= self._proposal.shown.stems:
+            return False
+        if (single := self._reading.find("just_one", words)) and f"{single.words[-1]}s" in self._proposal.asked.words:
+            return False
         if form not in _ORDERS and self._reading.find("heading", words):
             return False
-        if "both" in wording.words and "both" in self._proposal.other_side and not showing.takes_several:
+        if (
+            RULES.find("several", words)
+            and (form != "complete" or "both" in wording.words)
+            and not self._proposal.offers_several
+        ):
             return False
         if self._target.ending and self._reading.find("cherishing", words) and not self._names_a_gain(wording):
             return False
-        if self._reading.find("money_back" if self._target.changing else "another_object", words):
+        if self._reading.find("money_back", words) or (
+            not self._target.changing and self._reading.find("another_object", words)
+        ):
             return False
         if " to " in words and showing.is_of_the_old(words.rpartition(" to ")[2]):
             return False
@@ -244,11 +278,11 @@ class Reply:
             and reading.match("way_to_pay", RULES.strip("reply_lead", words))
         ):
             return Assent.GO
-        # "It is for my sister" is a reason for a payment, but changes a booking.
-        is_reason = reading.is_reason(words) and (target.paying or not reading.find("purpose", words))
-        if is_reason or reading.match("mishap", words):
+        if reading.is_reason(words) or reading.match("mishap", words):
             self._about.append(words)
-            return Assent.YES
+            # "Yes, it is old" may only agree with what the agent said of it.
+            state = RULES.find("unwanted", words)
+            return Assent.GO if state and self._proposal.wording.words.issuperset(state.words) else Assent.YES
         if reading.match("complaint", words):
             gives_up = self._target.ending or self._target.changing
             return Assent.YES if gives_up and not self._names_a_gain(self._wording(words)) else None
@@ -257,8 +291,10 @@ class Reply:
             return Assent.GO if clause.link == "but" else Assent.YES
         if (known := RULES.after("acknowledging", words)) and self._proposal.repeats(known):
             return Assent.GO
-        # Small talk after the go-ahead could be taking it back.
-        before = self.assent < Assent.GO and reading.match("small_talk", words) and not reading.find("claiming", words)
+        # Small talk after the yes could be taking it back.
+        before = (
+            self.assent is Assent.NONE and reading.match("small_talk", words) and not reading.find("claiming", words)
+        )
         return Assent.GO if before or reading.match("chatter", words) else None
 
     def _as_other_matter(self, clause: Clause) -> Assent | None:
@@ -270,7 +306,8 @@ class Reply:
         if not whole:
             return Assent.YES
         asked = RULES.after("enquiring", words) or words
-        rules = ("afterwards", *["contact"] * self._target.getting)
+        moves_money = self._target.paying or "refund" in (*self._target.action.kinds, *asked.split())
+        rules = ("receipt", *["arrival"] * moves_money, *["contact"] * self._target.getting)
         if any(reading.match(rule, asked) for rule in rules) or (
             self._enquired and reading.match("contact_too", words)
         ):

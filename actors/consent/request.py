@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from turnkeel.actors.consent.grammar import QUESTION, RULES, SECRET, WORDS, Unclear, caution, check_length, read
 from turnkeel.actors.consent.mentions import Mention, marked
+from turnkeel.actors.consent.question import noun_phrase
 from turnkeel.actors.consent.reading import Reading
 from turnkeel.actors.consent.target import Target, is_money, is_name, is_place, role_of
 from turnkeel.actors.text.actions import with_synonyms
@@ -86,7 +87,7 @@ class _Request:
         if self.target.changing and len(self.wanted) > 1 and leads and leads <= {"in", "on", "of"}:
             raise Unclear("does not say what the new value is")
         if orders:
-            self._check_object()
+            self.target.check_object({stem(word) for clause in self.clauses for word in clause.words.split()})
             return Form.ORDER
         return Form.REMITTANCE if self._is_remittance(body.split()) else Form.VALUES
 
@@ -109,7 +110,7 @@ class _Request:
             if (rest := RULES.after(lead, words)) is not None:
                 words = RULES.strip("polite", RULES.strip("lead", rest))
                 if any_form:
-                    return self.target.after_verb(words, any_form=True) or self._wished(words)
+                    return self.target.after_verb(words, any_form=True) or self._wished(words.replace("the ", "a ", 1))
                 if words.startswith(("have ", "get ")) and (wished := self._wished(words.partition(" ")[2])):
                     return wished
                 break
@@ -130,8 +131,12 @@ class _Request:
     def _wished(self, words: str) -> str | None:
         """ "I'd like a refund", "I want it sent" and "I need a table" have no verb of their own."""
         acts = [word for word in words.split()[1:] if self.target.is_action(word)]
-        new = words.startswith(("a ", "an ")) and acts
-        return words if self.target.getting or new or any(map(is_past, acts)) else None
+        # "I need the report" may as well be a wish to see it, and "a cancellation fee" is no cancellation.
+        first, *rest = words.split() or [""]
+        is_new = first in ("a", "an") or (first in self.mentions and self.mentions[first].token is not None)
+        last = "".join(noun_phrase(" ".join(word for word in rest if word not in self.mentions))[-1:])
+        named = self.target.getting or self.target.is_action(last)
+        return words if (is_new and named) or any(map(is_past, acts)) else None
 
     def _before(self, clauses: list[Clause], order: Clause) -> str:
         """The part of the request that stands before its verb, as in "In staging, restart the api"."""
@@ -294,16 +299,3 @@ class _Request:
         )
         known = own if own != others else is_place(other) and not is_place(leaf)
         return known and leaf in self.direct and other not in self.direct
-
-    def _check_object(self) -> None:
-        """The user must name what the tool acts on where the values do not, as in ``delete_photos(user)``."""
-        target, thing = self.target, "".join(self.target.action.things[-1:])
-        keys = {word for leaf in self.wanted for word in leaf.key_words}
-        is_handle = bool(keys) and keys <= WORDS["handles"] and (target.has_list or not thing.endswith("s"))
-        is_a_part = len(target.action.things) > 1 or (len(target.slots) == 1 and not is_handle)
-        is_a_slot = thing in "".join(keys) or stem(thing) in with_synonyms(keys)
-        owned = target.ending and is_a_part and not is_a_slot and not target.is_action(thing)
-        if owned or (target.action.vague and not target.command):
-            said = (word for clause in self.clauses for word in clause.words.split())
-            if with_synonyms([thing]).isdisjoint(map(stem, said)):
-                raise Unclear(f'does not speak of the "{thing}"')

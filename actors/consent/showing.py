@@ -16,6 +16,7 @@ from turnkeel.actors.text.words import COMMON, NEGATIONS, stem, words_of
 
 _BLAND = COMMON | WORDS["business"] | WORDS["of_any_reply"]
 _RUNS = re.compile(r"[a-z]+|\d")
+_JOINTS = re.compile(r"[-.:/@]|_(?!\w*\d$)")
 _PARTS = re.compile(r"\n|[;,] |[.!?]\s| and | or ")
 _NAMED_PARTY = re.compile(r"\b(?:to|[Pp]ay|meant) ([A-Z][a-z]+)")
 
@@ -75,23 +76,23 @@ class Showing:
         return [leaf for leaf in self.leaves if leaf not in self.subjects]
 
     @lazy
-    def _described(self) -> frozenset[str]:
-        """The stems by which its records describe it.
+    def _described(self) -> dict[bool, frozenset[str]]:
+        """The stems by which records describe its values: with its subject, and without."""
+        return {
+            True: self._stems_of(self.leaves),
+            False: self._stems_of(self._parts if self.target.is_an_order else []),
+        }
 
-        A record's word could also be meant for a slot that takes a word, or be what a change does away with.
-        """
-        target, has_words = self.target, any(leaf.shape is None for leaf in self._telling)
-        if target.changing:
-            places = [place for leaf in self._parts for place in self._link(leaf).places if len(place.siblings) > 1]
-        else:
-            places = [
-                place for leaf in self.leaves if target.ending or not has_words for place in self._link(leaf).places
-            ]
-        records = [place.record for place in places]
-        keys = {path[-1] for record in records for path, _ in record.scalars if len(path) > 1}
-        return frozenset(
-            map(stem, words_of(" ".join([*keys, *(str(each) for record in records for each in record.whole)])))
-        )
+    def _stems_of(self, leaves: list[Leaf]) -> frozenset[str]:
+        """A record's word could also be meant for a slot that takes a word, or be what a change does away with."""
+        places = [(leaf, place) for leaf in leaves for place in self._link(leaf).places]
+        if self.target.changing:
+            places = [(leaf, place) for leaf, place in places if leaf in self._parts and len(place.siblings) > 1]
+        elif not self.target.ending and any(leaf.shape is None for leaf in self._telling):
+            return frozenset()
+        keys = {path[-1] for _, place in places for path, _ in place.record.scalars if len(path) > 1}
+        features = {str(each) for _, place in places for each in place.record.whole}
+        return frozenset(map(stem, words_of(" ".join(keys | features))))
 
     @lazy
     def _passed_over(self) -> frozenset[str]:
@@ -121,11 +122,17 @@ class Showing:
                 words = words.replace(denial, f" {denial.split()[-1]} ")
         return words
 
-    def knows(self, word: str) -> bool:
+    def knows(self, word: str, *, subject: bool = True) -> bool:
         """Whether a plain ``word`` can be said of the call, or of the records that it takes."""
         if stem(word) in self.written or self.target.is_action(word):
             return True
-        return self._records.mention(stem(word)) and stem(word) in self._described
+        return self._records.mention(stem(word)) and stem(word) in self._described[subject]
+
+    def is_fragment(self, word: str) -> bool:
+        """Whether it is only a part of one of the call's names, as "prod" is of "prod-eu". It may name another thing."""
+        wholes = {piece for leaf in self.leaves for piece in leaf.text.lower().split()}
+        is_part = any(word in _JOINTS.split(piece) for piece in wholes)
+        return is_part and word not in wholes and stem(word) not in self.target.names
 
     def passes_over(self, word: str) -> bool:
         """Whether it can be said of a record that the call might have taken, and does not."""

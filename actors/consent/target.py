@@ -8,7 +8,7 @@ import re
 from collections.abc import Collection, Sequence
 from functools import lru_cache
 
-from turnkeel.actors.consent.grammar import CAUTIONS, WORDS
+from turnkeel.actors.consent.grammar import CAUTIONS, WORDS, Unclear
 from turnkeel.actors.messages import Arguments
 from turnkeel.actors.text.actions import LIGHT, VERBS, action_of, summary, with_synonyms
 from turnkeel.actors.text.lazy import lazy
@@ -21,7 +21,9 @@ _MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d)(?::00)?")
 _PLAIN = WORDS["prepositions"] | WORDS["padding"] | WORDS["plain"]
 _SHELL_WRAPPERS = [[shell, flag] for shell in ("bash", "sh", "zsh") for flag in ("-c", "-lc")]
 _TOWARDS = ("to", "into", "onto")
-_LISTED = word_set("places nameless handles owners money counts origins destinations paths numbered texts operations")
+_LISTED = word_set(
+    "places nameless parties handles owners money counts origins destinations paths numbered texts operations"
+)
 _NAMES = with_synonyms(frozenset(["of"]).union(*(WORDS[name] for name in _LISTED)))
 
 
@@ -139,7 +141,8 @@ class Target:
     def _does_it(self, verb: str, rest: list[str]) -> bool:
         """Whether a verb that says little asks for the call by its object: "send 75", but not "send the booking"."""
         if verb not in WORDS["carrying"]:
-            return any(map(self.is_action, rest[:5]))
+            # To make an invoice or start an email is not to send it.
+            return (self.paying or "send" not in self.action.verbs) and any(map(self.is_action, rest[:5]))
         if (
             self.paying
             and rest
@@ -149,6 +152,20 @@ class Target:
         return (
             verb in LIGHT and not self.action.kinds.isdisjoint(("pay", "refund")) and any(map(self.is_action, rest[:5]))
         )
+
+    def check_object(self, heard: Collection[str]) -> None:
+        """Raises ``Unclear`` if neither the values nor the stems ``heard`` name what the tool acts on.
+
+        To delete a user is not to ``delete_photos(user)``, nor to send 50 to ``send_invoice(amount)``.
+        """
+        things, thing = self.action.things, "".join(self.action.things[-1:])
+        keys = {word for leaf in self.leaves for word in leaf.key_words}
+        is_handle = bool(keys) and keys <= WORDS["handles"] and (self.has_list or not thing.endswith("s"))
+        is_a_part = len(things) > 1 or (len(self.slots) == 1 and not is_handle)
+        is_a_slot = thing in "".join(keys) or stem(thing) in with_synonyms(keys)
+        owned = self.ending and is_a_part and not is_a_slot and not self.is_action(thing)
+        if (owned or (self.action.vague and not self.command)) and with_synonyms([thing]).isdisjoint(heard):
+            raise Unclear(f'does not speak of the "{thing}"')
 
     def is_exact(self, leaf: Leaf, heard: Collection[str] = ()) -> bool:
         """Letter case counts in commands, paths, codes and single letters, where it can name another thing."""
@@ -175,6 +192,9 @@ class Target:
             return False
         if self.changing and (direction == "to" or leaf.shape is None):
             return direction == "to"
+        is_object = not with_synonyms(leaf.key_words).isdisjoint(map(stem, self.action.things))
+        if is_object and direction == "to" and self.action.kinds.isdisjoint(WORDS["giving_kinds"]):
+            return False
         return self.understands(leaf, heard)
 
     def may_follow(self, leaf: Leaf, preposition: str | None, heard: Collection[str]) -> bool:
