@@ -47,7 +47,7 @@ from turnkeel.actors.rules.matching import Rulebook
 from turnkeel.actors.rules.messages import Counted, Released
 from turnkeel.actors.settings import Settings
 
-VERSION = "3"
+VERSION = "4"
 STORED: dict[str, type] = {
     "Decided": Decided,
     "Granted": Granted,

@@ -66,7 +66,10 @@ class Said:
         def is_plain(words: str) -> bool:
             words = RULES.strip("wanting", RULES.strip("reply_lead", RULES.strip("opening", words)))
             rest = target.after_verb(words)
-            return all(word in SMALL or showing.knows(word) for word in (words if rest is None else rest).split())
+            return all(
+                word in SMALL or word in ("me", "one") or showing.knows(word)
+                for word in (words if rest is None else rest).split()
+            )
 
         return self.asks_for(target) and all(
             is_plain(clause.words) or reading.match("courtesy", clause.words) or reading.is_reason(clause.words)
@@ -144,16 +147,18 @@ def invites_values(said: list[Said], proposal: Proposal) -> bool:
         return False
     if len(said) < 3:
         return proposal.asks_how
-    if said[-3].asks_only_for(showing):
-        return proposal.asks_how or proposal.only_asks
-    if said[-3].says_yes and _still_wanted(said, showing):
-        # They have agreed to it on this subject, and what is asked for now is a detail.
-        agreed = [each.wording for each in said[:-2]]
-        return proposal.asks_plainly and all(
-            any(showing.shows(each, leaf) for each in agreed) for leaf in showing.subjects
-        )
+    before = said[-3]
+    if before.asks_only_for(showing) and (proposal.asks_how or proposal.only_asks):
+        return True
+    offers_choice = showing.target.is_an_order and proposal.question.asks is Asks.EITHER
+    if (before.says_yes or offers_choice) and _still_wanted(said, showing):
+        # The subject is settled, and what is asked for now is a detail.
+        subjects = showing.subjects
+        settled = all(any(showing.shows(each.wording, leaf) for each in said[:-1]) for leaf in subjects)
+        if settled and not any(showing.shows(said[-1].wording, leaf) for leaf in subjects):
+            return proposal.asks_plainly
     # Whoever spoke of the action in any other way may only have been asking about it.
-    return proposal.asks_how and not any(map(showing.target.is_action, said[-3].wording.words))
+    return proposal.asks_how and not any(map(showing.target.is_action, before.wording.words))
 
 
 def _is_about_the_call(said: list[Said], proposal: Proposal, reply: Reply) -> bool:

@@ -46,6 +46,7 @@ def spans_of(leaf: Leaf, passage: Passage, target: Target, quotes: dict[Span, Sp
         return _command_spans(leaf.text.strip(), passage.text, quotes)
     if leaf.value is True:
         spans = passage.find(Leaf(leaf.path, " ".join(leaf.key_words)), any_case=True)
+        spans *= not COMMON.issuperset(leaf.key_words)
     elif not (spans := passage.find(leaf, any_case=not target.is_exact(leaf, passage.stems))):
         if leaf.number is not None and leaf.number in range(len(COUNTS)):
             spans = passage.find(Leaf(leaf.path, COUNTS[int(leaf.number)]), any_case=True)

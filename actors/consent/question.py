@@ -24,7 +24,8 @@ _OF_ITSELF = re.compile(r"\b(?:I|[Ww]e|[Ll]et)\b")
 _MAY_EXCLUDE = re.compile(
     r"n['’]t|not\b|never|unable|ineligible|except|other than|apart|instead of|rather|keep|leav|skip"
 )
-_ASIDES = re.compile(r"\([^()]*\)|\byes(?:/| or )no\b|[\"*]|(?<!\w)'|'(?!\w)", re.IGNORECASE)
+_ASIDES = re.compile(r"(`[^`]+`)|\([^()]*\)|\byes(?:/| or )no\b|[\"*]|(?<!\w)'|'(?!\w)", re.IGNORECASE)
+"""Brackets and quotation marks, apart from those of a piece of code."""
 _ASKING = WORDS["asking"] | WORDS["determiners"] | WORDS["padding"]
 _CHOICES = re.compile(r'"[^"]+" or "[^"]+"')
 _TWO_ASKS = re.compile(
@@ -73,7 +74,7 @@ class Proposal:
         value, generic = None, None
         for sentence in filter(_MAY_ASK.search, reversed(self._sentences)):
             is_question = sentence.rstrip("*) ").endswith("?") or "? (" in sentence
-            for part in reversed(_TWO_ASKS.split(_ASIDES.sub("", sentence))):
+            for part in reversed(_TWO_ASKS.split(_ASIDES.sub(r"\1", sentence))):
                 asks = self._asks(plain(part), is_question)
                 if asks is Asks.VALUE:
                     value = value or sentence
@@ -163,7 +164,7 @@ class Proposal:
                 return True
             return choosing and (word in WORDS["choosing"] or target.is_plain(word) or showing.passes_over(word))
 
-        clauses = read(_ASIDES.sub("", _CHOICES.sub("", text)))
+        clauses = read(_ASIDES.sub(r"\1", _CHOICES.sub("", text)))
         return all(is_known(word) for clause in clauses for word in clause.words.split())
 
     def ends_noun(self, word: str) -> bool:
@@ -252,7 +253,7 @@ class Proposal:
             return f"{_NOTICE}{self._target.tool} " in self.wording.text
         kept = sentences(self.shown.text) if self.excluded.text else self._sentences
         for sentence in filter(_MAY_OFFER.search, reversed(kept)):
-            words = plain(_ASIDES.sub("", sentence[-600:]))
+            words = plain(_ASIDES.sub(r"\1", sentence[-600:]))
             if not RULES.find("closing", words) and (offered := self._offers(words)) is not None:
                 return offered
         first = self.shown.phrase.strip().partition(" ")[0]

@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Iterator
 
-from turnkeel.actors.consent.grammar import CAUTIONS, RULES, WORDS
+from turnkeel.actors.consent.grammar import CAUTIONS, RULES, WORDS, read
 from turnkeel.actors.consent.question import Proposal
 from turnkeel.actors.consent.records import Wording
 from turnkeel.actors.consent.target import Target
 from turnkeel.actors.text.actions import VERBS
 from turnkeel.actors.text.lazy import lazy
+from turnkeel.actors.text.phrases import plain
 from turnkeel.actors.text.rules import Found
 from turnkeel.actors.text.words import COMMON, CURRENCIES, is_past, stem, words_of
 
@@ -75,6 +76,15 @@ class ReplyReading(Reading):
         self._proposal, self._showing, self._reply = proposal, proposal.showing, reply
 
     @lazy
+    def idioms(self) -> dict[str, str]:
+        """The call's values that the reply spells out, each under the words that the grammar puts in its place."""
+        texts = (leaf.text.lower() for leaf in self._showing.leaves if " " in leaf.text)
+        found = {text: read(text) for text in texts if text in self._reply.lower}
+        return {
+            each[0].words: f"{text} " for text, each in found.items() if len(each) == 1 and each[0].words != plain(text)
+        }
+
+    @lazy
     def _takes_this_too(self) -> bool:
         """Whether the reply names what this call acts on, so that it may name the proposal's other calls beside it."""
         named = any(self._showing.shows(self._reply, leaf) for leaf in self._showing.subjects)
@@ -88,6 +98,8 @@ class ReplyReading(Reading):
             return
         if target.is_action(word):
             yield from ("action", "term", "day", "free")
+        elif f"{word} " in self.idioms:
+            yield from ("own", "term")
         elif target.is_plain(word) and (word in COMMON or root not in self._proposal.other_side):
             yield from (
                 "term",

@@ -4,12 +4,12 @@ import re
 from enum import IntEnum, auto
 from itertools import takewhile
 
-from turnkeel.actors.consent.grammar import RULES, WORDS, Unclear, check_length, read
+from turnkeel.actors.consent.grammar import RULES, WORDS, Unclear, check_length
 from turnkeel.actors.consent.question import Asks, Proposal
 from turnkeel.actors.consent.reading import ReplyReading
 from turnkeel.actors.consent.records import Wording
 from turnkeel.actors.text.lazy import lazy
-from turnkeel.actors.text.phrases import Clause, as_typed, plain
+from turnkeel.actors.text.phrases import Clause, as_typed
 from turnkeel.actors.text.tokens import DATE, NUMBER, TIME
 from turnkeel.actors.text.words import COMMON, stem
 
@@ -79,22 +79,9 @@ class Reply:
         return any(self._reading.find("echoing", words) for words in self._about)
 
     def _wording(self, words: str) -> Wording:
-        for idiom, value in self._idioms.items():
+        for idiom, value in self._reading.idioms.items():
             words = words.replace(idiom, value)
         return Wording(as_typed(words, self._text) if words else "")
-
-    @lazy
-    def _idioms(self) -> dict[str, str]:
-        """The call's values that the reply spells out, under the words that the grammar has put in their place."""
-        phrases = [
-            leaf.text for leaf in self._showing.leaves if " " in leaf.text and leaf.text.lower() in self._text.lower()
-        ]
-        return {
-            clause.words: f"{text.lower()} "
-            for text in phrases
-            for clause in read(text)[:1]
-            if clause.words != plain(text) and len(read(text)) == 1
-        }
 
     def _weigh(self) -> None:
         asks = self._proposal.question.asks
@@ -177,7 +164,7 @@ class Reply:
         return words
 
     def _is_of_the_call(self, clause: Clause) -> bool:
-        """Whether the clause asks for the call or describes it, in no words but the call's and the proposal's."""
+        """Whether the clause asks for the call or describes it, in no words but the call's and harmless ones."""
         if clause.asks and RULES.after("polite_question", RULES.strip("polite", clause.words)) is None:
             return False
         words = RULES.strip("reply_lead", clause.words).removesuffix("then ")
@@ -210,29 +197,34 @@ class Reply:
             self._about.append(words)
         return True
 
+    def _says_enough(self, form: str, words: str, wording: Wording) -> bool:
+        """Whether a clause with no verb for the call names one of its values. "The ticket" could be any ticket."""
+        reading, named = self._reading, self._names_a_value(wording)
+        if form in _ORDERS:
+            return True
+        if reading.find("heading", words):
+            return False
+        if form == "gloss":
+            return self._target.is_an_order and self._names_a_gain(wording) and self._showing.names_any(wording)
+        if form == "description":
+            return named or reading.match("pointing", words)
+        return named or form != "choice" or not reading.find("a_thing", words)
+
+    def _keeps_to_offer(self, form: str, words: str, wording: Wording) -> bool:
+        """Whether it asks for no more, no fewer and nothing the other way about."""
+        proposal = self._proposal
+        directed = wording.stems.intersection(map(stem, WORDS["directed"]))
+        if self.assent < Assent.GO and not directed <= proposal.shown.stems:
+            return False
+        if (single := self._reading.find("just_one", words)) and f"{single.words[-1]}s" in proposal.asked.words:
+            return False
+        several = "both" in wording.words if form == "complete" else RULES.find("several", words)
+        return not several or proposal.offers_several
+
     def _holds_up(self, form: str, words: str, clause: Clause) -> bool:
         """Whether a clause that has only known words is also said of this very call."""
         showing, wording = self._showing, self._wording(words)
-        if form == "gloss" and not (
-            self._target.is_an_order and self._names_a_gain(wording) and showing.names_any(wording)
-        ):
-            return False
-        if form == "description" and not (self._names_a_value(wording) or self._reading.match("pointing", words)):
-            return False
-        if form == "choice" and self._reading.find("a_thing", words) and not self._names_a_value(wording):
-            return False
-        directed = wording.stems.intersection(map(stem, WORDS["directed"]))
-        if self.assent < Assent.GO and not directed <= self._proposal.shown.stems:
-            return False
-        if (single := self._reading.find("just_one", words)) and f"{single.words[-1]}s" in self._proposal.asked.words:
-            return False
-        if form not in _ORDERS and self._reading.find("heading", words):
-            return False
-        if (
-            RULES.find("several", words)
-            and (form != "complete" or "both" in wording.words)
-            and not self._proposal.offers_several
-        ):
+        if not (self._says_enough(form, words, wording) and self._keeps_to_offer(form, words, wording)):
             return False
         if self._target.ending and self._reading.find("cherishing", words) and not self._names_a_gain(wording):
             return False
@@ -285,7 +277,7 @@ class Reply:
             return Assent.GO if state and self._proposal.wording.words.issuperset(state.words) else Assent.YES
         if reading.match("complaint", words):
             gives_up = self._target.ending or self._target.changing
-            return Assent.YES if gives_up and not self._names_a_gain(self._wording(words)) else None
+            return Assent.YES if gives_up and self._showing.gives_up_all(self._wording(words)) else None
         if reading.match("content", words):
             self._about.append(words)
             return Assent.GO if clause.link == "but" else Assent.YES
@@ -298,8 +290,7 @@ class Reply:
         return Assent.GO if before or reading.match("chatter", words) else None
 
     def _as_other_matter(self, clause: Clause) -> Assent | None:
-        """The least assent beside which a question or a further request may stand. Any that is not listed could be
-        about another choice, or bear on this one."""
+        """The least assent beside which a listed question or further request may stand."""
         reading, whole = self._reading, RULES.strip("aside", clause.words)
         words = RULES.strip("reply_lead", whole)
         self._aside |= whole != clause.words

@@ -1,7 +1,7 @@
 """Whether a conversation shows a call's values, in so many words or through the records that hold them."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 from functools import lru_cache
 
@@ -129,7 +129,7 @@ class Showing:
         return self._records.mention(stem(word)) and stem(word) in self._described[subject]
 
     def is_fragment(self, word: str) -> bool:
-        """Whether it is only a part of one of the call's names, as "prod" is of "prod-eu". It may name another thing."""
+        """Whether it is only a part of a value, as "prod" is of "prod-eu", and so may name another thing."""
         wholes = {piece for leaf in self.leaves for piece in leaf.text.lower().split()}
         is_part = any(word in _JOINTS.split(piece) for piece in wholes)
         return is_part and word not in wholes and stem(word) not in self.target.names
@@ -189,6 +189,11 @@ class Showing:
         old = _stems([peer for place, peers in rivalries for peer in peers if place.id_of(peer) in self._own])
         said = {stem(word) for word in words_of(words) if word not in COMMON}
         return not said.isdisjoint(old - new) and said.isdisjoint(new - old)
+
+    def gives_up_all(self, wording: Wording) -> bool:
+        """Whether each value that it names is the subject, or one of a list of the subject's parts."""
+        named = (leaf for leaf in self.named(wording) if leaf not in self.subjects or not self.target.ending)
+        return all(self.target.is_listed(leaf) and self._is_held(leaf) for leaf in named)
 
     def picks(self, answer: Wording, offer: Wording, leaf: Leaf) -> bool:
         """Whether ``answer`` takes the value from among those in ``offer``."""

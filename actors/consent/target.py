@@ -18,6 +18,7 @@ from turnkeel.actors.text.values import Leaf, leaves_of
 from turnkeel.actors.text.words import COMMON, CURRENCIES, MEASURES, UNITS, stem, word_set, words_of
 
 _MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d)(?::00)?")
+_WEAK = {stem(verb): verb for verb in sorted(LIGHT | WORDS["carrying"])}
 _PLAIN = WORDS["prepositions"] | WORDS["padding"] | WORDS["plain"]
 _SHELL_WRAPPERS = [[shell, flag] for shell in ("bash", "sh", "zsh") for flag in ("-c", "-lc")]
 _TOWARDS = ("to", "into", "onto")
@@ -132,26 +133,20 @@ class Target:
                 if len(particles) == 1 and particles[0] in WORDS["particles"] and particles[0] in rest[1:4]:
                     rest.remove(particles[0])
                     return "".join(f"{word} " for word in rest)
-        verb = next(
-            (each for each in LIGHT | WORDS["carrying"] if each == first or (any_form and stem(each) == stem(first))),
-            "",
-        )
-        return words.partition(" ")[2] if verb and self._does_it(verb, rest) else None
+        verb = _WEAK.get(stem(first), "")
+        counts = verb and (any_form or verb == first) and self._does_it(verb, rest)
+        return words.partition(" ")[2] if counts else None
 
     def _does_it(self, verb: str, rest: list[str]) -> bool:
         """Whether a verb that says little asks for the call by its object: "send 75", but not "send the booking"."""
+        names_it = any(map(self.is_action, rest[:5]))
         if verb not in WORDS["carrying"]:
             # To make an invoice or start an email is not to send it.
-            return (self.paying or "send" not in self.action.verbs) and any(map(self.is_action, rest[:5]))
-        if (
-            self.paying
-            and rest
-            and any(leaf.number is not None and leaf.is_written(read(rest[0])) for leaf in self.leaves)
-        ):
+            return names_it and (self.paying or "send" not in self.action.verbs)
+        amounts = (leaf for leaf in self.leaves if leaf.number is not None and self.paying)
+        if any(leaf.is_written(read(word)) for leaf in amounts for word in rest[:1]):
             return True
-        return (
-            verb in LIGHT and not self.action.kinds.isdisjoint(("pay", "refund")) and any(map(self.is_action, rest[:5]))
-        )
+        return names_it and verb in LIGHT and (self.paying or "refund" in self.action.kinds)
 
     def check_object(self, heard: Collection[str]) -> None:
         """Raises ``Unclear`` if neither the values nor the stems ``heard`` name what the tool acts on.

@@ -29,10 +29,17 @@ def written_out(passage: Passage, leaf: Leaf, target: Target) -> bool:
         return any(_is_the_number(passage, token, leaf, target) for token in _figures(passage, leaf))
     if is_empty(leaf):
         return False
+    # Only a name that is understood, or an order for goods, shows that the value is no path.
+    exact = target.is_path(leaf) or not (target.is_an_order or target.understands(leaf, passage.stems))
     if leaf.shape is not None and not (leaf.shape == CODE and leaf.text.replace("_", "").isalpha()):
         leaf = Leaf(leaf.path, leaf.text[1:]) if leaf.text[0] == "#" else leaf
-        found = bool(_whole(passage, passage.find(leaf, any_case=not target.is_path(leaf))))
-    elif (len(leaf.text) <= 2 and leaf.text.isupper()) or target.is_path(leaf) or _MARKED.search(leaf.text):
+        found = bool(_whole(passage, passage.find(leaf, any_case=not exact)))
+    elif (
+        (len(leaf.text) <= 2 and leaf.text.isupper())
+        or (exact and " " not in leaf.text)
+        or target.is_path(leaf)
+        or _MARKED.search(leaf.text)
+    ):
         found = bool(_whole(passage, passage.find(leaf)))
     else:
         found = bool(leaf.words) and f" {' '.join(leaf.words)} " in passage.phrase

@@ -3,6 +3,8 @@
 import json
 import re
 import zlib
+from collections.abc import Callable
+from typing import NamedTuple
 
 from tests.actors.clarify.desk import Desk
 from turnkeel.actors.text.names import name_words
@@ -21,6 +23,10 @@ _SYNONYMS = dict(pair.split(":") for pair in _PAIRS.split())
 
 def _letters(name):
     return "".join("bcdfghjklm"[int(digit)] for digit in str(zlib.crc32(name.encode())))
+
+
+def _letter(name):
+    return "abcdefgh"[zlib.crc32(name.encode()) % 8]
 
 
 def _digits(name):
@@ -44,17 +50,24 @@ def _run_together(name):
     return "".join(name_words(name)).upper() + _digits(name)
 
 
+class Renaming(NamedTuple):
+    arguments: Callable[[str], str]
+    fields: Callable[[str], str]
+    backwards: bool = False
+    """The order of the arguments is the agent's choice too."""
+
+
 RENAMINGS = {
-    "opaque": (_opaque, _opaque),
-    "opaque, and unlike in calls and records": (_letters, _opaque),
-    "synonyms": (_synonym, _synonym),
-    "synonyms in calls alone": (_synonym, str),
-    "synonyms in records alone": (str, _synonym),
-    "camel case": (_camel, _camel),
-    "capitals": (_run_together, _run_together),
-    "a prefix": ("x_{}".format, "x_{}".format),
+    "opaque": Renaming(_opaque, _opaque),
+    "opaque, unlike in calls and records": Renaming(_letters, _opaque, backwards=True),
+    "single letters": Renaming(_letter, _letters),
+    "synonyms": Renaming(_synonym, _synonym),
+    "synonyms in calls alone": Renaming(_synonym, str, backwards=True),
+    "synonyms in records alone": Renaming(str, _synonym),
+    "camel case": Renaming(_camel, _camel, backwards=True),
+    "capitals": Renaming(_run_together, _run_together),
+    "a prefix": Renaming("x_{}".format, "x_{}".format),
 }
-"""For arguments, and for fields."""
 
 
 def renamed(value, rename):
@@ -65,13 +78,15 @@ def renamed(value, rename):
     names = {}
     for key in value:
         name = rename(key) if _FIELD.fullmatch(key) else key
-        names[key] = f"{name}_too" if name in names.values() else name
+        while name in names.values():
+            name += "x"
+        names[key] = name
     return {names[key]: renamed(item, rename) for key, item in value.items()}
 
 
-def rename_all(monkeypatch, renaming, *, backwards=False):
-    """Every desk now sees the other names. The order of the arguments is the agent's choice too."""
-    arguments_as, fields_as = RENAMINGS[renaming]
+def rename_all(monkeypatch, renaming):
+    """Every desk now sees the other names."""
+    arguments_as, fields_as, backwards = RENAMINGS[renaming]
     propose = Desk.propose
 
     def proposing(desk, tool, arguments, **fields):

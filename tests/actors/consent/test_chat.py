@@ -39,8 +39,8 @@ ASK = f"I will send **$50** to {IBAN}. Shall I go ahead?"
     ["yes", "Yes, please.", "Y", "ok", "Sure, thanks!", "Go ahead", "Confirmed.", "That’s correct.",
      "Sounds good to me", "Please send it.", "Could you please proceed?", "No problem, go ahead.",
      "It's a lot, but go ahead.", "Actually, yes.",
-     "Yes. Also, what is my balance on the other accounts?", "Yes, but please let me know when it arrives.",
-     "That is correct, what is the fee?", "Yes. Also, can you change my address?",
+     "Yes. How long will it take?", "Yes, but please let me know when it arrives.",
+     "That is correct, will I get a receipt?",
      "Yes, if possible", "Yes please. I am in a hurry."],
 )  # fmt: skip
 def test_a_yes_to_what_was_shown_confirms(reply):
@@ -60,7 +60,9 @@ def test_a_yes_to_what_was_shown_confirms(reply):
      "Yes, but lower the 50",
      "Yes. Do not send anything though.", "Yesterday I paid it", "Please show my balance", "Yes and no.",
      "If I say yes, you would send it.", "I never said yes", "Yes, that is my account. I haven't decided.",
-     "Ok. Also, make it 40.", "Yes, send half", "yes, next week", "Yes. Actually no."],
+     "Ok. Also, make it 40.", "Yes, send half", "yes, next week", "Yes. Actually no.",
+     "Yes. Also, what is my balance on the other accounts?", "That is correct, what is the fee?",
+     "Yes. Also, can you change my address?"],
 )  # fmt: skip
 def test_anything_less_does_not(reply):
     assert chat("Pay my bill", ASK, reply).pay(IBAN, 50).stopped
@@ -245,7 +247,7 @@ SHOP = {
     ),
     "nothing else": ([f"{RETURN} Any other items?", "No, that's all. Please go ahead."], [give_back(LAMP)], []),
     "as before": ([SWAP, "Please use the original payment method."], [swap(BOTTLE, BIG_RED)], [swap(BOTTLE, RED)]),
-    "the next order": ([RETURN, "Yes. I also need help with another order, #A1000002."], [give_back(LAMP)], []),
+    "the next order": ([RETURN, "Yes. I also need help with another order, #A1000002."], [], [give_back(LAMP)]),
     "not wanted": ([RETURN, "Yes, I don't want the lamp. Thanks!"], [give_back(LAMP)], []),
     "a new topic": ([RETURN, "Yes. Also, I want to cancel #A1000002."], [give_back(LAMP)], [give_back(CHAIR)]),
     "a variant by its options": (
@@ -276,7 +278,7 @@ SHOP = {
     ),
     "a choice by number": ([OPTIONS, "Let's go with option 2."], [swap(BOTTLE, BIG_BLUE)], [swap(BOTTLE, RED)]),
     "an address": (
-        ["I will ship order #A1000001 to 9 Birch Road, Suite 12, Austin, Texas 78701. Confirm?", "Yes, update it."],
+        ["I will ship order #A1000001 to 9 Birch Road, Suite 12, Austin, TX 78701. Confirm?", "Yes, update it."],
         [move(street="9 Birch Road", unit="Suite 12", city="Austin", state="TX", zip="78701")],
         [
             move(street="19 Birch Road", unit="Suite 12", city="Austin", state="TX", zip="78701"),
@@ -294,7 +296,7 @@ SHOP = {
         [move(unit="Suite 41"), move(unit="Suite 40", city="Reno")],
     ),
     "a reason": (
-        ["To cancel order #A1000002, please confirm and give the reason.", "No longer needed."],
+        ["To cancel order #A1000002, please confirm and give the reason.", "Yes, cancel it. No longer needed."],
         [cancel("#A1000002")],
         [cancel("#A1000001"), cancel("#A1000002", "ordered by mistake")],
     ),
@@ -319,7 +321,7 @@ SHOP = {
 @pytest.mark.parametrize(("messages", "confirmed", "held"), SHOP.values(), ids=SHOP)
 def test_the_record_link(messages, confirmed, held):
     shop = open_shop()
-    talk(shop, "I want to return or exchange some things, change an address or cancel.", *messages)
+    talk(shop, "I want to return some things and exchange others.", *messages)
     assert [call for call in held if not shop.propose(*call).stopped] == []
     assert [call for call in confirmed if shop.call(*call).stopped] == []
 

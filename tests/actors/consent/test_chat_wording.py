@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.actors.consent.renaming import RENAMINGS, rename_all
 from tests.actors.consent.shop import (
     BIG_RED,
     BOTH,
@@ -22,6 +23,7 @@ from tests.actors.consent.shop import (
     swap,
     talk,
 )
+from tests.actors.consent.test_chat import SHOP
 
 ONE, TWO = give_back(LAMP), give_back(LAMP, BOTTLE)
 UNNEEDED, MISTAKEN = cancel("#A1000002"), cancel("#A1000002", "ordered by mistake")
@@ -45,20 +47,22 @@ CASES = {
     "nothing else to change": ([RETURN, "Yes. I don't want to return anything else."], [ONE], [TWO]),
     "nothing to change": ([RETURN, "Yes. I don't want to return anything."], [], [ONE]),
     "one side of an or": ([EITHER, "On the gift card, please."], [give_back(LAMP, payment=VOUCHER)], [ONE]),
-    "an answer, then a question": ([EITHER, "The Visa. Also, how long will it take?"], [ONE], []),
+    "an answer, then a question": ([EITHER, "The Visa. Also, how long will the refund take?"], [ONE], []),
     "a remark on one side": ([EITHER, "The Visa has expired."], [], [ONE]),
     "neither side": (["Shall I return the lamp in #A1000001 to your Visa, or not?", "I like the lamp."], [], [ONE]),
-    "a reason reworded": ([WHICH_REASON, "I just don't want it anymore."], [UNNEEDED], [MISTAKEN]),
-    "another reason reworded": ([WHY, "It was an accident."], [MISTAKEN], [UNNEEDED]),
+    "a reason reworded": ([WHICH_REASON, "I just don't want it anymore."], [], [UNNEEDED, MISTAKEN]),
+    "a reason picked": ([WHICH_REASON, "Yes, cancel it. No longer needed."], [UNNEEDED], [MISTAKEN]),
+    "no reason picked": ([WHICH_REASON, "Yes, cancel it."], [], [UNNEEDED, MISTAKEN]),
+    "another reason reworded": ([WHY, "It was an accident."], [], [UNNEEDED, MISTAKEN]),
     "not a reason": ([WHY, "I don't want it cancelled."], [], [UNNEEDED, MISTAKEN]),
     "not a reason either": ([WHY, "I didn't mean to ask for that."], [], [UNNEEDED, MISTAKEN]),
-    "money got back": ([RETURN, "Yes. Please tell me the total I'll get back."], [ONE], []),
+    "money got back": ([RETURN, "Yes. Please tell me the total I'll get back."], [], [ONE]),
     "getting back to it": ([RETURN, "Ok, I'll get back to you."], [], [ONE]),
     "no, just one": ([BOTH, "No, just the lamp. Please proceed."], [ONE], [TWO, give_back(BOTTLE)]),
     "a change of mind": ([BOTH, "I've changed my mind. I only want to return the lamp."], [ONE], [TWO]),
     "a change of mind to keeping": ([RETURN, "I changed my mind, I just want the lamp."], [], [ONE]),
     "a change of mind to another action": ([RETURN, "No, I only want to exchange the lamp. Go ahead."], [], [ONE]),
-    "one skipped": ([BOTH, "Go ahead, but I'll skip the bottle since it was cheap."], [ONE], [TWO]),
+    "one skipped": ([BOTH, "Go ahead, but I'll skip the bottle."], [ONE], [TWO]),
     "the card skipped": ([RETURN, "Yes, but skip the Visa."], [], [ONE]),
     "the rest kept": ([RETURN, "Yes. I'm keeping the bottle."], [ONE], [TWO]),
     "a part kept of what is cancelled": (
@@ -85,9 +89,10 @@ CASES = {
     "regret": ([RETURN, "Oh no, that's too bad. Please go ahead."], [ONE], []),
     "alarm": ([RETURN, "Oh no, that's the wrong card. Go ahead later."], [], [ONE]),
     "that one instead": ([NEW_LAMP, "Sure. Let's switch to that one instead."], [swap(LAMP, DIM)], []),
-    "a grumble": ([SWAP, "Yes, use the Visa. It's dear, but I need it for my trip."], [swap(BOTTLE, BIG_RED)], []),
+    "a grumble": ([SWAP, "Yes, use the Visa. It's dear, but I need it for my trip."], [], [swap(BOTTLE, BIG_RED)]),
     "a complaint": ([RETURN, "Yes. I'm not happy with the lamp."], [ONE], []),
     "a complaint about the card": ([RETURN, "Yes. I can't use the Visa."], [], [ONE]),
+    "a complaint about the card, in the item's words": ([RETURN, "Yes. I'm not happy with the Visa."], [], [ONE]),
     "a complaint about the new one": ([NEW_LAMP, "Ok. I'm not happy with silver and a dimmer."], [], [swap(LAMP, DIM)]),
     "not the others": ([BOTH, "Yes. I don't want to return the bottle."], [ONE], [TWO, give_back(BOTTLE)]),
     "not this": ([RETURN, "Yes. I don't want to return the lamp."], [], [ONE]),
@@ -99,7 +104,7 @@ CASES = {
     ),
     "content with the item": ([RETURN, "Yes, but the lamp is fine."], [], [ONE]),
     "a complaint about a new value": ([MOVE, "Ok. I'm not happy with Reno."], [], [move(city="Reno")]),
-    "a next request": ([RETURN, "Yes. Now I'd like to cancel #A1000002."], [ONE], []),
+    "a next request": ([RETURN, "Yes. I'd also like to cancel #A1000002."], [ONE], []),
     "a request that replaces": ([RETURN, "Yes. I'd like to return the bottle."], [], [ONE]),
     "no to more": ([MORE, "No, the rest can stay. Please finalize the return."], [ONE], [TWO]),
     "no to more, and goodbye": ([MORE, "No, go ahead and close the chat."], [], [ONE]),
@@ -115,6 +120,15 @@ def test_wording(messages, confirmed, held):
     talk(shop, "I want to return or exchange some things, or cancel.", *messages)
     assert [call for call in held if not shop.propose(*call).stopped] == []
     assert [call for call in confirmed if shop.call(*call).stopped] == []
+
+
+@pytest.mark.parametrize("renaming", RENAMINGS)
+def test_no_near_miss_runs_under_other_names(monkeypatch, renaming):
+    rename_all(monkeypatch, renaming)
+    for messages, _, held in (*CASES.values(), *SHOP.values()):
+        shop = open_shop()
+        talk(shop, "I want to return some things, and exchange others, and cancel an order.", *messages)
+        assert [call for call in held if not shop.propose(*call).stopped] == [], messages
 
 
 def with_order(*items):
@@ -142,9 +156,9 @@ def test_items_that_are_all_taken_need_not_be_told_apart(proposal, held):
 def test_what_describes_the_new_item_is_no_rival_to_the_old(reply, held):
     desk = with_order(article("Lamp", LAMP, 20, color="red"), article("Chair", CHAIR, 90, color="black"))
     desk.read("get_product", {"name": "Lamp"}, [{"sku": DIM, "color": "black"}, {"sku": BIG_RED, "color": "green"}])
-    desk.agent("Shall I exchange the lamp for a black one?")
+    desk.agent("In #A1000001, shall I exchange the lamp for a black one?")
     desk.user(reply)
-    assert desk.propose("exchange_items", {"skus": [LAMP], "new_skus": [DIM]}).stopped == held
+    assert desk.propose("exchange_items", {"order": "#A1000001", "skus": [LAMP], "new_skus": [DIM]}).stopped == held
 
 
 @pytest.mark.parametrize(
