@@ -5,12 +5,13 @@ from typing import Any
 
 from attrs import define
 
-from turnkeel.actors.consent.grammar import RULES, Unclear, read
+from turnkeel.actors.consent.grammar import RULES, SMALL, Unclear, read
 from turnkeel.actors.consent.question import Asks, Proposal
+from turnkeel.actors.consent.reading import Reading
 from turnkeel.actors.consent.records import Wording
 from turnkeel.actors.consent.reply import Assent, Reply
 from turnkeel.actors.consent.showing import Showing
-from turnkeel.actors.consent.target import Target
+from turnkeel.actors.consent.target import Target, is_empty
 from turnkeel.actors.consent.writing import has_other_role
 from turnkeel.actors.text.lazy import lazy
 from turnkeel.actors.text.phrases import Clause
@@ -49,12 +50,31 @@ class Said:
     def asks_for(self, target: Target) -> bool:
         """Whether the user asks here for an action of this kind, on whatever values."""
         for clause in self.clauses if self.by_user else ():
-            words = RULES.strip("reply_lead", RULES.strip("opening", clause.words))
-            wished = RULES.after("wanting", words)
-            asked = target.after_verb(words) is not None or (wished and any(map(target.is_action, wished.split())))
-            if asked and not RULES.find("refusing", words):
-                return True
+            opened = RULES.strip("opening", clause.words)
+            words = RULES.strip("reply_lead", opened)
+            wished = RULES.strip("wished", RULES.after("wanting", words) or "")
+            asked = target.after_verb(words) is not None or target.after_verb(wished, any_form=True) is not None
+            wonders = clause.asks and RULES.after("polite_question", opened) is None
+            if asked and not wonders and not RULES.find("refusing", words):
+                return not any(RULES.find("hedging", each.words) for each in self.clauses)
         return False
+
+    def asks_only_for(self, showing: Showing) -> bool:
+        """Whether that request is all that they say, apart from courtesy and a reason."""
+        target, reading = showing.target, Reading(showing.target)
+
+        def is_plain(words: str) -> bool:
+            words = RULES.strip("wanting", RULES.strip("reply_lead", RULES.strip("opening", words)))
+            rest = target.after_verb(words)
+            return all(
+                word in SMALL or word in ("me", "one") or showing.knows(word)
+                for word in (words if rest is None else rest).split()
+            )
+
+        return self.asks_for(target) and all(
+            is_plain(clause.words) or reading.match("courtesy", clause.words) or reading.is_reason(clause.words)
+            for clause in self.clauses
+        )
 
 
 class NotShown(Unclear):
@@ -72,6 +92,8 @@ def check_agreement(said: list[Said], showing: Showing, since: float) -> None:
     try:
         if not _answers(said, proposal, reply):
             raise Unclear("does not answer a question about this call" if reply.assent > Assent.NONE else "is no yes")
+        if len(showing.target.slots) == 1 or showing.target.action.vague:
+            showing.target.check_object(frozenset().union(*(each.wording.stems for each in said[-2:])))
         _check_values(said, proposal, reply)
     except Unclear:
         if len(said) >= 4 and said[-3].at > since and _leaves_earlier_yes(proposal, reply):
@@ -104,11 +126,39 @@ def _answers(said: list[Said], proposal: Proposal, reply: Reply) -> bool:
     if asks is Asks.OTHER:
         return False
     if proposal.question.wants_value and reply.names_a_value:
-        put = asks is Asks.THIS or proposal.asks_how or (chooses and proposal.puts_forward)
-        return bool(put) or _still_wanted(said, showing)
+        if asks is Asks.THIS or (reply.assent >= Assent.GO and proposal.puts_forward):
+            return True
+        # Nobody "takes" or "uses" the thing that they are giving up.
+        takes = chooses and not (
+            showing.target.ending and any(showing.shows(reply.about, leaf) for leaf in showing.subjects)
+        )
+        if takes and proposal.asks_plainly and (proposal.puts_forward or _still_wanted(said, showing)):
+            return True
+        return invites_values(said, proposal)
     least = Assent.NOD if asks in (Asks.THIS, Asks.GO, Asks.CHECK) else Assent.GO
     enough = reply.assent >= least or (least is Assent.NOD and chooses and reply.names_a_value)
     return enough and (asks is Asks.THIS or _is_about_the_call(said, proposal, reply))
+
+
+def invites_values(said: list[Said], proposal: Proposal) -> bool:
+    """Whether the agent has just asked for values for this very action, so that giving them asks for it."""
+    showing = proposal.showing
+    if not proposal.question.wants_value or RULES.find("hedging", proposal.wording.phrase):
+        return False
+    if len(said) < 3:
+        return proposal.asks_how
+    before = said[-3]
+    if before.asks_only_for(showing) and (proposal.asks_how or proposal.only_asks):
+        return True
+    offers_choice = showing.target.is_an_order and proposal.question.asks is Asks.EITHER
+    if (before.says_yes or offers_choice) and _still_wanted(said, showing):
+        # The subject is settled, and what is asked for now is a detail.
+        subjects = showing.subjects
+        settled = all(any(showing.shows(each.wording, leaf) for each in said[:-1]) for leaf in subjects)
+        if settled and not any(showing.shows(said[-1].wording, leaf) for leaf in subjects):
+            return proposal.asks_plainly
+    # Whoever spoke of the action in any other way may only have been asking about it.
+    return proposal.asks_how and not any(map(showing.target.is_action, before.wording.words))
 
 
 def _is_about_the_call(said: list[Said], proposal: Proposal, reply: Reply) -> bool:
@@ -143,15 +193,17 @@ def _still_wanted(said: list[Said], showing: Showing) -> bool:
 
 
 def _check_values(said: list[Said], proposal: Proposal, reply: Reply) -> None:
-    showing, shown, question = proposal.showing, proposal.chosen(reply.picks), Wording(proposal.question.text)
+    showing, shown, question = proposal.showing, proposal.chosen(reply.picks), proposal.asked
     takes_any = RULES.find("any_of_them", said[-1].wording.phrase)
-    open_choice = proposal.question.asks in (Asks.VALUE, Asks.EITHER) and not takes_any
+    open_choice = proposal.question.wants_value and not takes_any
     for leaf in showing.leaves:
-        if has_other_role(reply.about, leaf):
+        if has_other_role(reply.about, leaf, showing.target):
+            raise NotShown(leaf)
+        if is_empty(leaf) and showing.shows_rival(question, leaf, amounts=True) and not showing.shows(question, leaf):
             raise NotShown(leaf)
         left_out = showing.shows(proposal.excluded, leaf) and not showing.shows(shown, leaf)
         elsewhere = showing.shows_other_id(question, leaf) and not showing.shows(question, leaf)
-        unpicked = open_choice and showing.offers_choice(shown, leaf)
+        unpicked = (open_choice or leaf.shape is None) and showing.offers_choice(shown, leaf)
         unpicked = unpicked and not any(each.by_user and showing.shows(each.wording, leaf) for each in said[:-1])
         unpicked = unpicked and not showing.picks(reply.about, shown, leaf)
         if (left_out or elsewhere or unpicked) and leaf.number is None and not showing.shows(reply.about, leaf):

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Collection
 from enum import Enum, auto
+from itertools import pairwise
 from typing import NamedTuple
 
-from turnkeel.actors.consent.grammar import CAUTIONS, RULES, WORDS, Unclear
+from turnkeel.actors.consent.grammar import CAUTIONS, RULES, WORDS, Unclear, read
 from turnkeel.actors.consent.records import Wording
 from turnkeel.actors.consent.showing import Showing
 from turnkeel.actors.consent.target import Target
+from turnkeel.actors.text.actions import with_synonyms
 from turnkeel.actors.text.lazy import lazy
 from turnkeel.actors.text.phrases import plain
 from turnkeel.actors.text.tokens import DATE
@@ -18,10 +20,14 @@ _NOTICE = "[turnkeel] "
 """Opens a proxy's notice of a held call, which goes on with the tool's name."""
 _MAY_ASK = re.compile(r"\?|confirm|approv|please|let me know|reply|type|tell me|need", re.IGNORECASE)
 _MAY_OFFER = re.compile(r"\b(?:i|we|you|let|to)\b", re.IGNORECASE)
+_OF_ITSELF = re.compile(r"\b(?:I|[Ww]e|[Ll]et)\b")
 _MAY_EXCLUDE = re.compile(
     r"n['’]t|not\b|never|unable|ineligible|except|other than|apart|instead of|rather|keep|leav|skip"
 )
-_ASIDES = re.compile(r"\([^()]*\)|\byes(?:/| or )no\b|[\"*]|(?<!\w)'|'(?!\w)", re.IGNORECASE)
+_ASIDES = re.compile(r"(`[^`]+`)|\([^()]*\)|\byes(?:/| or )no\b|[\"*]|(?<!\w)'|'(?!\w)", re.IGNORECASE)
+"""Brackets and quotation marks, apart from those of a piece of code."""
+_ASKING = WORDS["asking"] | WORDS["determiners"] | WORDS["padding"]
+_CHOICES = re.compile(r'"[^"]+" or "[^"]+"')
 _TWO_ASKS = re.compile(
     r", and |,? or (?=let me know|if you)|,? and (?=please|let|which|what|provide|specify|tell|if)|; "
 )
@@ -68,7 +74,7 @@ class Proposal:
         value, generic = None, None
         for sentence in filter(_MAY_ASK.search, reversed(self._sentences)):
             is_question = sentence.rstrip("*) ").endswith("?") or "? (" in sentence
-            for part in reversed(_TWO_ASKS.split(_ASIDES.sub("", sentence))):
+            for part in reversed(_TWO_ASKS.split(_ASIDES.sub(r"\1", sentence))):
                 asks = self._asks(plain(part), is_question)
                 if asks is Asks.VALUE:
                     value = value or sentence
@@ -80,6 +86,10 @@ class Proposal:
         if generic:
             return Question(Asks.GO, generic, value is not None)
         return Question(Asks.VALUE, value, True) if value else Question(Asks.NOTHING)
+
+    @lazy
+    def asked(self) -> Wording:
+        return Wording(self.question.text)
 
     def _asks(self, words: str, is_question: bool) -> Asks:
         if RULES.find("closing", words):
@@ -109,13 +119,58 @@ class Proposal:
     def _names_other_action(self, words: str) -> bool:
         return any(map(self._is_other_action, words.split()))
 
-    @property
+    @lazy
     def asks_how(self) -> bool:
         """Whether it asks for a value for doing this action, as "Which file shall I delete?" does."""
-        asked = Wording(self.question.text)
+        asked = self.asked
         acts = any(self._target.is_action(word) and not is_past(word) for word in asked.words)
         anew = self._target.changing and RULES.find("asks_for_new", asked.phrase) is not None
-        return (acts or anew) and not RULES.find("not_now", asked.phrase)
+        # What the agent says that it will do must be as plain: "I can only quote a price for now."
+        own = (sentence for sentence in self._sentences if _OF_ITSELF.search(sentence))
+        return (acts or anew) and self.asks_plainly and all(map(self._is_plain, own))
+
+    @lazy
+    def asks_plainly(self) -> bool:
+        """Whether its question has no word that could make it one about another action, or about a look-up."""
+        return self._is_plain(self.question.text) and not self._names_other_action(self.shown.phrase)
+
+    @property
+    def only_asks(self) -> bool:
+        """Whether the whole message is such a question, so that it can only be about what the user asked for."""
+        words = plain(self.wording.text).split()
+        # "What is your email?" asks who they are.
+        theirs = {stem(last) for first, last in pairwise(words) if first == "your"}
+        return self._is_plain(self.wording.text, choosing=self._target.getting) and theirs <= with_synonyms(
+            self._target.action.things
+        )
+
+    @property
+    def offers_several(self) -> bool:
+        """Whether "both" or "all" can be said of what it offers, and not only of what it mentions."""
+        showing = self.showing
+        if showing.takes_several or "both" in self.other_side:
+            return showing.takes_several
+        offer = self.asked if self.question.asks is Asks.THIS and "\n" not in self.shown.text else self.shown
+        is_a_list = "\n" in offer.text or any(showing.shows_other_id(offer, leaf) for leaf in showing.subjects)
+        return is_a_list or RULES.find("several", offer.phrase) is not None or " and " in self.question.text
+
+    def _is_plain(self, text: str, *, choosing: bool = True) -> bool:
+        target, showing = self._target, self.showing
+
+        def is_known(word: str) -> bool:
+            if target.is_action(word):
+                return not is_past(word)
+            if word in _ASKING or not word.isalpha() or showing.knows(word):
+                return True
+            return choosing and (word in WORDS["choosing"] or target.is_plain(word) or showing.passes_over(word))
+
+        clauses = read(_ASIDES.sub(r"\1", _CHOICES.sub("", text)))
+        return all(is_known(word) for clause in clauses for word in clause.words.split())
+
+    def ends_noun(self, word: str) -> bool:
+        """Whether the question has it straight after the tool's own noun, as in "the voucher scheme"."""
+        things = self._target.action.things
+        return any(first in things and last == word for first, last in pairwise(plain(self.question.text).split()))
 
     @property
     def checks_another_thing(self) -> bool:
@@ -144,11 +199,6 @@ class Proposal:
         """Whether the ``words`` say nothing that the message did not."""
         idle = COMMON.difference(CAUTIONS) | WORDS["of_any_reply"] | WORDS["go_words"] | WORDS["terms"]
         return all(word in idle or stem(word) in self.wording.stems for word in words_of(words))
-
-    def offers_too(self, verb: str) -> bool:
-        """Whether the message lists another action beside this one."""
-        is_a_plan = self.question.asks in (Asks.THIS, Asks.GO) and len(self._sentences) > 2
-        return is_a_plan and not self._target.is_action(verb) and stem(verb) in self._affirmed
 
     def _offers(self, words: str, *, opening: bool = False) -> bool | None:
         """Whether the sentence offers this action or another. None if it offers nothing but to go on."""
@@ -203,7 +253,7 @@ class Proposal:
             return f"{_NOTICE}{self._target.tool} " in self.wording.text
         kept = sentences(self.shown.text) if self.excluded.text else self._sentences
         for sentence in filter(_MAY_OFFER.search, reversed(kept)):
-            words = plain(_ASIDES.sub("", sentence[-600:]))
+            words = plain(_ASIDES.sub(r"\1", sentence[-600:]))
             if not RULES.find("closing", words) and (offered := self._offers(words)) is not None:
                 return offered
         first = self.shown.phrase.strip().partition(" ")[0]
@@ -257,7 +307,7 @@ def _excluded_from(part: str, target: Target) -> int:
     """Where a clause turns to what is refused or left alone."""
     words = plain(part)
     refusal = RULES.find("refusing", words)
-    if refusal and any(map(target.is_action, refusal.after[:4])):
+    if refusal and any(word in target.action.verbs or target.is_action(word) for word in refusal.after[:4]):
         return 0
     exception = RULES.find("excepting" if target.changing else "leaving_alone", words)
     return max(0, part.lower().find(exception.words[0])) if exception else len(part)
