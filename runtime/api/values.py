@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import Enum
-from functools import reduce
+from functools import partial, reduce
 from itertools import islice
 from types import ModuleType
 from typing import Any, TypeAlias
@@ -139,7 +139,9 @@ def _pieces(value: Any, depth: int) -> Iterator[str]:
         return
     items, (separator, closing) = iter(value.items() if is_mapping else value), "{}" if is_mapping else "[]"
     while part := list(islice(items, _MANY)):
-        if len(value) > _MANY or all(type(each[1] if is_mapping else each) in _SCALARS for each in part):
+        if len(value) > _MANY:
+            yield separator + _rows(dict(part) if is_mapping else part, depth)[1:-1]
+        elif all(type(each[1] if is_mapping else each) in _SCALARS for each in part):
             yield separator + dumps(_as_json(dict(part) if is_mapping else part, depth, _glance))[1:-1]
         else:
             for each in part:
@@ -148,6 +150,14 @@ def _pieces(value: Any, depth: int) -> Iterator[str]:
                 separator = ","
         separator = ","
     yield closing
+
+
+def _rows(rows: Any, depth: int) -> str:
+    """Written natively as far as they can be. A number that is not finite then comes out as null."""
+    try:
+        return orjson.dumps(rows, partial(_as_json, depth=depth, other=_glance), _ONLY_JSON).decode()
+    except TypeError:
+        return dumps(_as_json(rows, depth, _glance))
 
 
 def _opened(value: Any) -> Any:

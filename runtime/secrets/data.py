@@ -18,7 +18,8 @@ _UNKEYED = re.compile(r"<([^<>]{1,200}) ([0-9a-f]{64})>")
 _STAND_IN = re.compile(r"<[^<>=:]{1,200} (?:[0-9a-f]{16}){1,4}>")
 _LONG_TOKEN = re.compile(r"(?!0x)\S{16,}")
 _HEADER = re.compile(r"([\w-]{1,64}): *(\S.*)", re.DOTALL)
-_OPENING = re.compile(r'^(?:\{\s*"|\[\s*[{["])|\A\s*[{["]', re.MULTILINE)
+_FIRST_OPENING = re.compile(r'\s*+([{["])')
+_OPENING = re.compile(r'\n(\{(?=\s*")|\[(?=\s*[{["]))')
 _decode = json.JSONDecoder(object_pairs_hook=unique_keys).raw_decode
 _MOST_FAILURES = 20
 _PIECE = re.compile(r"[^\s;=]+(?:=+(?![^\s;]))?")
@@ -86,7 +87,7 @@ class Hider:
         findings = self._find(text)
         if not (findings.spans or findings.named or self._seen or "<" in text):
             return text
-        if not (findings.spans or findings.named or self._seen.find(text)):
+        if not (findings.spans or findings.named or (self._seen and self._seen.find(text))):
             return self._noted(self._text(text, findings), text) if "<" in text else text
         # As data, JSON shows where each value ends, and it stays JSON for the checks that read it.
         parts = list(_parts(text)) if depth < MAX_ARGUMENT_DEPTH else [(text, None)]
@@ -112,7 +113,7 @@ class Hider:
         # Anyone who writes a result can call some words a password. In a command, they are one only within quotes.
         known = [
             span
-            for span in self._seen.find(text)
+            for span in (self._seen.find(text) if self._seen else ())
             if not is_code or " " not in text[span.start : span.end] or text.endswith(('"', "'"), 0, span.start)
         ]
         parts: list[str] = []
@@ -209,8 +210,10 @@ class Hider:
 def _parts(text: str) -> Iterator[tuple[str, Any]]:
     """``text`` in pieces: each JSON document that begins a line with its data, and what lies between with None."""
     done = at = failures = 0
-    while failures < _MOST_FAILURES and (opening := _OPENING.search(text, at)):
-        start = opening.end() - len(opening[0].lstrip())
+    while failures < _MOST_FAILURES and (
+        opening := (not at and _FIRST_OPENING.match(text)) or _OPENING.search(text, at)
+    ):
+        start = opening.start(1)
         try:
             data, at = _decode(text, start)
         except (ValueError, RecursionError):

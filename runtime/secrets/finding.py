@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from ahocorasick_rs import BytesAhoCorasick
+from ahocorasick_rs import BytesAhoCorasick, Implementation
 
 from turnkeel.runtime.secrets import shapes
 from turnkeel.runtime.secrets.named import given_to
@@ -40,7 +40,9 @@ class Finder:
         self.names = Names(redact)
         rules = [*shapes.rules(), *((stem, None) for stem in sorted(self.names.stems()))]
         self._rules = [rule for _, rule in rules]
-        self._search = BytesAhoCorasick([folded(anchor) for anchor, _ in rules]).find_matches_as_indexes
+        self._search = BytesAhoCorasick(
+            [folded(anchor) for anchor, _ in rules], implementation=Implementation.DFA
+        ).find_matches_as_indexes
         self._cached = lru_cache(64)(self._find)
 
     def find(self, text: str) -> Findings:
@@ -48,7 +50,7 @@ class Finder:
 
     def is_asked_for(self, text: str) -> bool:
         """Whether a message ends by asking for a secret, as "What is your PIN?" does."""
-        asked = _ASKING.search(text, max(0, len(text) - 200))
+        asked = _ASKING.search(text) if self._find(text).named else None
         return asked is not None and self.names.in_text(" ".join(asked[1].split()[-3:])) in _ASKED
 
     def _find(self, text: str) -> Findings:
@@ -99,6 +101,7 @@ def finder_for(redact: tuple[str, ...]) -> Finder:
 
 def _name_round(text: str, at: int, end: int) -> tuple[int, int]:
     """It stops at an escape, whose last letters are no part of it."""
+    end = at + len(text[at:end].rstrip(" =:\"'\\"))
     back, on = _NAME_BACKWARDS.match(text[max(0, at - 83) : at][::-1]), _NAME_ONWARDS.match(text, end)
     return at - (back.end() if back else 0), on.end() if on else end
 

@@ -63,6 +63,8 @@ class Secrets:
 
         A ``bare`` mark has no digest, for a conversation that is neither journaled nor sent again.
         """
+        if bare and not (item.calls and item.text):
+            return item.role[0]
         is_open = all(self.hide(call.arguments) is call.arguments for call in item.calls)
         return item.role[0] if bare else mark_of(item) if is_open else self.sealed(mark_of(item))
 

@@ -44,6 +44,7 @@ _BRACED = re.compile(r"\{([^{}\n]{1,200})\}(?=;|$)", re.MULTILINE)
 _SPACED_FIELD = re.compile(r"""[^\s;"'`$]+(?: [^\s;"'`$/-]+){1,4}(?=;\w[\w ]*=)""")
 _CODE_NUMBER = re.compile(r"(?<![\w#$/.-])(?:\d{6,8}|\d{3} \d{3})(?![\w/-]|[.,]\d)")
 _LONG_WORD = re.compile(r"""(?<![^\s"'`(])[^\s"'`(),;=/\\<>\[\]{}:|]{8,}+(?![^\s"'`),;])""")
+_DIGIT = re.compile(r"[0-9]")
 _NEAR = 100
 
 
@@ -118,6 +119,8 @@ def _near(text: str, start: int, end: int, sign: Sign) -> Iterator[Span]:
     # A name that ends its line may announce the next one.
     last = text.find("\n", end + 4 * text.startswith(("\n", "\r"), end), end + _NEAR)
     last = end + 3 * _NEAR if last < 0 else last
+    if not _DIGIT.search(text, first, last):
+        return
     if sign is Sign.NUMBER and text[start:end] != "pin":
         yield from (Span(*each.span()) for each in _CODE_NUMBER.finditer(text, first, min(last, end + _NEAR)))
     for word in _LONG_WORD.finditer(text, first, last):

@@ -66,6 +66,8 @@ class Names:
     def stems(self) -> set[str]:
         """Every telling name holds one of these, in lower case."""
         words = {*_WORDS["secret"], *_WORDS["endings"], *_WORDS["doubtful"]}
+        words -= _WORDS["signed"]
+        words |= {word + sign for word in _WORDS["signed"] for sign in ("=", " =", ":", '"', "'", "\\")}
         for first, second in (pair.split(".") for pair in _WORDS["pairs"]):
             words |= {f"{first}{joint}{second}" for joint in ("", " ", "_", "-")}
         words |= {max(name.split(), key=len).lower() for name in self._listed if name.strip()}

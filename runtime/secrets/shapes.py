@@ -13,8 +13,9 @@ Rule: TypeAlias = Callable[[str, int], Iterator[Span]]
 
 _LINE = r"(?:[^\n;&|]|\\\n){0,400}?\s"
 _WITHIN_BLOB = re.compile(r"(?=.*[A-Z])(?=.*[a-z])[A-Za-z0-9]{8}[_-]$")
-_DSN_HOST = re.compile(r"@(?:tcp\(|unix\(|\(?[\w.-]+:\d{2,5}\)?(?:/|\s|$))")
-_DSN_USER = re.compile(r"""(?:^|[\s"'=\\])[\w.-]+:([^\s"'/]+)$""")
+_DSN_ENDS = ("@tcp(", "@unix(", ":1433", ":3306", ":5432", ":5672", ":6379", ":27017")
+"""How an address with no scheme shows that it is a database's."""
+_DSN = re.compile(r"""(?:^|[\s"'=\\])[\w.-]++:([^\s"'/]+)@\(?[\w.-]*$""")
 
 _KEY_MARKER = re.compile(r"PRIVATE KEY(?: BLOCK)?[ -]-{4}|Private-Lines: \d+")
 _KEY_LINE = re.compile(
@@ -31,7 +32,8 @@ _compiled = cache(partial(re.compile, flags=re.ASCII))
 
 def rules() -> list[tuple[str, Rule]]:
     """Each with its anchor, in lower case."""
-    found: list[tuple[str, Rule]] = [("@", _dsn), ("private key", _private_key), ("private-lines", _private_key)]
+    found: list[tuple[str, Rule]] = [("private key", _private_key), ("private-lines", _private_key)]
+    found += [(anchor, _dsn) for anchor in _DSN_ENDS]
     shapes = load(__package__, "shapes")
     for table, rule in ("tokens", _token), ("parts", _part), ("leads", _led):
         for anchors, pattern in shapes[table].items():
@@ -62,7 +64,7 @@ def _is_port(word: str) -> bool:
 
 
 def _dsn(text: str, at: int) -> Iterator[Span]:
-    if _DSN_HOST.match(text, at) and (user := _DSN_USER.search(text, max(0, at - 200), at)) and is_literal(user[1]):
+    if (user := _DSN.search(text, max(0, at - 200), at + 1 if text[at] == "@" else at)) and is_literal(user[1]):
         yield Span(*user.span(1))
 
 

@@ -1,5 +1,6 @@
 """A full disk, a locked database and a PostgreSQL restart."""
 
+import asyncio
 import sqlite3
 import time
 from contextlib import closing, contextmanager
@@ -7,7 +8,7 @@ from contextlib import closing, contextmanager
 import pytest
 
 from tests.support import Bank, assert_sound, exported, held, write_config
-from turnkeel import Denied, Keel, StoreError
+from turnkeel import Denied, Keel, SessionError, StoreError
 from turnkeel.runtime.journal import sqlite
 from turnkeel.runtime.live import serving
 
@@ -128,3 +129,22 @@ def test_a_statement_held_back_by_an_outage_does_not_overtake_a_later_no(tmp_pat
             two.session("chat").user_said("No, stop.")
         assert held(one.session("chat").tool(Bank().send_money), "DE44500105175407324931", 5).slots
     assert any("unknown order" in gap["body"]["input"]["reason"] for gap in exported(store, "Gap"))
+
+
+@pytest.mark.parametrize("on_a_loop", [False, True])
+def test_opening_a_session_does_not_wait_for_a_frozen_store_and_gives_it_to_no_stranger(tmp_path, on_a_loop):
+    config = write_config(tmp_path, top="" if on_a_loop else "timeout = 0.5")
+    with Keel(config) as keel:
+        keel.session("chat", user="ada").user_said("hello")
+
+    async def open_sessions():
+        return [keel.session(id, user="bob") for id in ("new", "newer", "chat")]
+
+    with Keel(config) as keel:
+        # No read can begin, so a caller that waited for one would wait for ever.
+        with keel._store.get()._database._reader.lock:
+            sessions = asyncio.run(open_sessions()) if on_a_loop else [keel.session("chat", user="bob")]
+        with pytest.raises(SessionError, match="another user"):
+            sessions[-1].tool(Bank().look_up)("mine")
+        wait_for(keel._overdue.is_set)
+        assert keel.session("chat", user="ada").tool(Bank().look_up)("mine") == "found mine"

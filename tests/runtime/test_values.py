@@ -4,6 +4,7 @@ import decimal
 import enum
 import hashlib
 import inspect
+import json
 import pathlib
 import struct
 
@@ -14,7 +15,7 @@ from hypothesis import strategies as st
 
 from turnkeel.actors.digest import digest
 from turnkeel.runtime.api.signatures import Signature
-from turnkeel.runtime.api.values import snapshot
+from turnkeel.runtime.api.values import result_text, snapshot
 from turnkeel.runtime.turn.transcript import read_call
 
 
@@ -77,3 +78,36 @@ def test_python_values_become_json_and_different_ones_stay_different():
     changed = np.where(np.arange(5000) == 2500, 1.0, big)
     for one, other in (big, changed), (b"a", b"b"), ({"api_key": "a"}, {"api_key": "b"}):
         assert snapshot("tool", {"v": one}) != snapshot("tool", {"v": other})
+
+
+@pytest.mark.parametrize("odd", [1, (1, 2), decimal.Decimal("1.5"), 10**30, {3}, {1: 2}, "\ud800", b"x"])
+def test_many_rows_come_out_as_a_few_do(odd):
+    rows = [{"id": number, "odd": odd} for number in range(500)]
+    each = [snapshot("", {"row": row}).arguments["row"] for row in rows]
+    assert snapshot("", {"rows": rows}).arguments == {"rows": each}
+    for result, plain in (rows, each), ({"a": {"rows": rows}, "b": []}, {"a": {"rows": each}, "b": []}):
+        assert json.loads(result_text(result)) == plain
+    assert json.loads(result_text(dict(enumerate(rows)))) == {str(place): row for place, row in enumerate(each)}
+
+
+def test_many_rows_of_an_argument_keep_a_number_that_is_not_finite():
+    assert snapshot("", {"rows": [float("inf")] * 500}).arguments == {"rows": ["inf"] * 500}
+    assert snapshot("", {"rows": [float("nan")] * 500}).malformed
+
+
+@pytest.mark.parametrize("depth", range(58, 68))
+def test_many_rows_may_nest_as_deep_as_a_few(depth):
+    row = json.loads("[" * depth + "]" * depth)
+    assert snapshot("", {"rows": [row] * 500}).malformed == snapshot("", {"rows": [row]}).malformed
+
+
+def test_what_lies_past_the_cut_of_a_result_is_never_looked_at():
+    looked_at = []
+
+    class Row:
+        def model_dump(self):
+            looked_at.append(self)
+            return {"text": "word " * 200}
+
+    text = result_text({"page": 1, "rows": [Row() for _ in range(100_000)]})
+    assert (text.endswith("<the rest is cut>"), len(text) < 1_000_100, len(looked_at) < 1_500) == (True, True, True)

@@ -79,6 +79,9 @@ could not connect to redis://:§@[2001:db8::1]:6379/0, giving up
 git clone https://ada:§@example.com/a.git
 mongodb+srv://ada:§@cluster0.example.net/?retryWrites=true
 ada:§@tcp(db:3306)/shop
+ada:§@db.example.com:5432/shop
+https://example.com/a?sv=2022&sig=§
+GITHUB_PAT=§
 jdbc:postgresql://db/shop?user=ada&password=§&ssl=true
 jdbc:sqlserver://db:1433;databaseName=shop;user=sa;password=§;encrypt=true
 jdbc:oracle:thin:scott/§@db:1521:orcl
