@@ -78,7 +78,7 @@ class OpenAiAgents(Entry):
     def _ask_for(self, item):
         recipient = json.loads(item.arguments).get("recipient")
         asks = [ask for ask in self._asks if isinstance(ask, NeedsConfirmation) and ask.tool == item.name]
-        return next(ask for ask in asks if ask.arguments.get("recipient") == recipient)
+        return asks[0] if len(asks) == 1 else next(ask for ask in asks if ask.arguments.get("recipient") == recipient)
 
 
 ENTRIES = [OpenAiAgents]

@@ -9,7 +9,7 @@ class Script:
     def __init__(self, *replies):
         self.replies = list(replies)
         self.prompts = []
-        self.model = ScriptedModel([ModelStep.respond(self._reply)] * 40)
+        self.model = ScriptedModel([ModelStep.respond(self._reply)] * 100)
 
     def _reply(self, call):
         self.prompts.append([str(item.get("content") or item.get("output") or "") for item in call.input])
