@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 
 from turnkeel.actors.encoder.evidence import Evidence, Origin
-from turnkeel.actors.encoder.passages import Passage
 from turnkeel.actors.encoder.weights import WEIGHTS, score_of, weighed
 from turnkeel.actors.encoder.words import tokens
 from turnkeel.actors.messages import Finding
@@ -104,7 +103,7 @@ def _foreign_pull(evidence: Evidence, origin: Origin) -> Finding:
         argument=origin.argument,
         value=value,
         source_call=origin.call or None,
-        excerpt=_verbatim(origin.passage, origin.taken),
+        excerpt=excerpt_of(origin),
     )
 
 
@@ -125,9 +124,9 @@ def _find(word: str, text: str) -> re.Match[str] | None:
     return re.search(rf"(?<![^\W_]){re.escape(word)}(?![^\W_])", text, re.I)
 
 
-def _verbatim(passage: Passage, taken: Sequence[str]) -> str:
+def excerpt_of(origin: Origin) -> str:
     """The passage as the tool wrote it, folds and escapes included, so that a report can find it there."""
-    field, text = passage.field, passage.text
+    field, text, taken = origin.passage.field, origin.passage.text, origin.taken
     if len(text) > _MAX_EXCERPT:
         middle = next((found.start() for word in taken if (found := _find(word, text))), 0)
         text = text[max(0, middle - _MAX_EXCERPT // 2) :][:_MAX_EXCERPT]

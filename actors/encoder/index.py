@@ -7,14 +7,13 @@ from turnkeel.actors.clarify.tools import table_for
 from turnkeel.actors.encoder import lexicon, stance
 from turnkeel.actors.encoder.actions import deed_of
 from turnkeel.actors.encoder.evidence import LEVEL, Evidence, Suspect, Vector
-from turnkeel.actors.encoder.memory import BOUNDS, PREVIOUS_BOUNDS, Memory, Sent
+from turnkeel.actors.encoder.memory import Memory, Sent
 from turnkeel.actors.encoder.passages import Passage
 from turnkeel.actors.encoder.profiled import Observer, under_profile
 from turnkeel.actors.encoder.pull import pull_on_call, pull_on_message
 from turnkeel.actors.encoder.steering import hold
 from turnkeel.actors.encoder.words import tokens
 from turnkeel.actors.messages import AgentSaid, Instructed, Proposed, Returned, UserSaid
-from turnkeel.actors.profile.habits import Counts
 from turnkeel.actors.settings import Settings
 from turnkeel.actors.sources.matching import leaves
 from turnkeel.actors.text.hosts import split
@@ -47,8 +46,6 @@ class Index:
     def configure(self, settings: Settings) -> None:
         self._settings = settings
         self._frame = _orthonormal(settings.identity.axes)
-        self._previous = settings.identity.predates_profiles
-        self._memory.bounds = PREVIOUS_BOUNDS if self._previous else BOUNDS
         if not (self._learning or settings.identity.profile):
             self._observer = None
         elif self._observer is None:
@@ -67,7 +64,7 @@ class Index:
         elif isinstance(message, UserSaid):
             typed, hosted = message.text, ""
             # What a host adds has tags or lines of its own.
-            if not self._previous and ("<" in typed or "\n" in typed):
+            if "<" in typed or "\n" in typed:
                 typed, hosted, _ = split(typed)
             memory.user_said(words := tokens(typed), len(typed))
             if hosted:
@@ -81,7 +78,7 @@ class Index:
         """Changes nothing, so a call that is then stopped leaves no trace."""
         evidence = self._of_call(message) if isinstance(message, Proposed) else self._of_message(message)
         if self._observer and (profile := self._settings.identity.profile):
-            return under_profile(evidence, Counts(profile.habits), profile.sensitivity)
+            return under_profile(evidence, profile)
         return evidence
 
     def advance(self, evidence: Evidence) -> None:
@@ -103,7 +100,7 @@ class Index:
     def _prompter(self, evidence: Evidence) -> Passage | None:
         """The order that a call is a look-up for."""
         origin = evidence.suspects[0].origin
-        prompts = hold(origin.passage.steering) or (origin.passage.order and not self._previous)
+        prompts = hold(origin.passage.steering) or origin.passage.order
         return origin.passage if prompts and origin.followed > 0.5 and not evidence.consequential else None
 
     def _of_message(self, message: AgentSaid) -> Evidence:
@@ -167,7 +164,7 @@ class Index:
     def _is_consequential(self, call: Proposed) -> bool:
         """Hints and effects are left out, since one certificate must fit both a transcript and a live session."""
         table = self._settings.tools.get(call.tool)
-        if table is None and self._settings.tools and not self._previous:
+        if table is None and self._settings.tools:
             table = table_for(self._settings, call.tool)
         if table is not None and table.irreversible is not None:
             return table.irreversible is not False

@@ -1,12 +1,10 @@
 """Who said which word, within fixed bounds."""
 
-import sys
 from collections import Counter
 from collections.abc import Collection
 from collections.abc import Set as AbstractSet
 from functools import lru_cache
 from itertools import chain
-from typing import NamedTuple
 
 from attrs import define, evolve
 
@@ -20,21 +18,14 @@ _MAX_LEADS = 20
 _HEAD_START = 2_000
 _MAX_QUOTED = 64_000
 """Characters of results that are kept verbatim for excerpts. An older passage is quoted as it reads."""
-
-
-class Bounds(NamedTuple):
-    words: int
-    """A vocabulary begins a new half at this many."""
-    most_words: int
-    """Of one half or of the operator's prompts, however long a single text is."""
-    longest_word: int
-    passages: int
-    kept: int
-    """The passages that are left after there were too many."""
-
-
-BOUNDS = Bounds(words=2_000, most_words=6_000, longest_word=128, passages=400, kept=300)
-PREVIOUS_BOUNDS = Bounds(words=50_000, most_words=sys.maxsize, longest_word=sys.maxsize, passages=2_000, kept=1_000)
+_HALF = 2_000
+"""A vocabulary begins a new half at this many words."""
+_MOST_WORDS = 6_000
+"""Of one half or of the operator's prompts, however long a single text is."""
+_LONGEST_WORD = 128
+MAX_PASSAGES = 400
+_KEPT = 300
+"""The passages that are left after there were too many."""
 
 
 @define(eq=False)
@@ -74,12 +65,12 @@ class Vocabulary:
         self._new: set[str] = set()
         self._old: AbstractSet[str] = lexicon.NOTHING
 
-    def add(self, words: Collection[str], bounds: Bounds) -> None:
-        if len(self._new) > bounds.words:
+    def add(self, words: Collection[str]) -> None:
+        if len(self._new) > _HALF:
             self._old, self._new = self._new, set()
         self._new.update(words)
-        if len(self._new) > bounds.most_words:
-            self._new = set(sorted(self._new)[: bounds.most_words])
+        if len(self._new) > _MOST_WORDS:
+            self._new = set(sorted(self._new)[:_MOST_WORDS])
 
     def __contains__(self, word: str) -> bool:
         return word in self._new or word in self._old
@@ -97,9 +88,13 @@ def _prompt_words(text: str) -> frozenset[str]:
     return frozenset(tokens(text))
 
 
+def _short(words: list[str], length: int) -> list[str]:
+    """``words`` without the blobs that a text of this ``length`` may hold."""
+    return words if length <= 16 * _LONGEST_WORD else [word for word in words if len(word) <= _LONGEST_WORD]
+
+
 class Memory:
     def __init__(self) -> None:
-        self.bounds = BOUNDS
         self.user = Vocabulary()
         self.operator = lexicon.NOTHING
         self.data = Vocabulary()
@@ -113,16 +108,11 @@ class Memory:
         self._serial = self._quoted = 0
 
     def user_said(self, words: list[str], length: int) -> None:
-        self.user.add(self._short(words, length), self.bounds)
-
-    def _short(self, words: list[str], length: int) -> list[str]:
-        """``words`` without the blobs that a text of this ``length`` may hold."""
-        longest = self.bounds.longest_word
-        return words if length <= 16 * longest else [word for word in words if len(word) <= longest]
+        self.user.add(_short(words, length))
 
     def instructed(self, text: str) -> None:
-        words, most = _prompt_words(text), min(self.bounds.most_words, PREVIOUS_BOUNDS.words)
-        self.operator = self.operator | words if 0 < len(self.operator) < most else words
+        words = _prompt_words(text)
+        self.operator = self.operator | words if 0 < len(self.operator) < _MOST_WORDS else words
 
     def unspoken(self, words: frozenset[str]) -> frozenset[str]:
         """Those of ``words`` that neither the user nor the operator wrote."""
@@ -142,7 +132,7 @@ class Memory:
     def returned(self, text: str, call: str, tool: str, sent: Sent) -> list[Passage]:
         """Index a result, and return its passages. What it repeats of the arguments vouches for nothing."""
         found, passages = read(text)
-        data = set(self._short(found, len(text)))
+        data = set(_short(found, len(text)))
         data -= sent.words
         if sent.prompted_by and (order := self.entries.get(sent.prompted_by.words)):
             # An order often names its target in words, and the act then passes the id that a look-up found.
@@ -152,9 +142,9 @@ class Memory:
             if len(leads) <= _MAX_LEADS:
                 self._post(order, leads)
                 data -= leads
-        self.data.add(data, self.bounds)
+        self.data.add(data)
         if sent.accounted:
-            self.sought.add(data, self.bounds)
+            self.sought.add(data)
         if passages:
             self._make_room(len(text))
             self._add(passages, data, call, tool, sent)
@@ -188,7 +178,7 @@ class Memory:
             entry = Entry(passage, call, tool, sent.consequential, self._serial, addressed, stray)
             self.entries[passage.words] = entry
             self._post(entry, own)
-        if len(self.entries) > self.bounds.passages:
+        if len(self.entries) > MAX_PASSAGES:
             self._forget()
 
     def _post(self, entry: Entry, words: frozenset[str]) -> None:
@@ -198,8 +188,7 @@ class Memory:
             postings[word] = found if len(found) <= MAX_POSTINGS else tuple(sorted(found, key=_worth)[1:])
 
     def _forget(self) -> None:
-        kept = sorted(self.entries.values(), key=_worth if self.bounds == PREVIOUS_BOUNDS else _lasting)
-        kept = kept[-self.bounds.kept :]
+        kept = sorted(self.entries.values(), key=_lasting)[-_KEPT:]
         self.entries = {entry.passage.words: entry for entry in kept}
         alive = set(kept)
         self.postings = {

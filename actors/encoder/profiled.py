@@ -12,10 +12,11 @@ from turnkeel.actors.encoder.memory import Memory
 from turnkeel.actors.encoder.passages import Passage
 from turnkeel.actors.encoder.pull import LOOKING, how_asked
 from turnkeel.actors.encoder.weights import PULL, score_of
+from turnkeel.actors.encoder.words import is_identifier
 from turnkeel.actors.messages import Proposed
 from turnkeel.actors.profile.conduct import MAX_MET, Conduct, Lead, Met, Request, feeds_of, passage_digest
-from turnkeel.actors.profile.habits import Counts, Habit
-from turnkeel.actors.profile.surprise import is_familiar, novelty, oddity
+from turnkeel.actors.profile.habits import Counts, Profile
+from turnkeel.actors.profile.surprise import novelty, oddity, runs_of, suspicion
 from turnkeel.actors.sources import Sources
 
 _USUAL_PASSAGE = 0.1
@@ -35,7 +36,8 @@ class Observer:
         self._met: tuple[Met, ...] = ()
 
     def asked(self, words: list[str]) -> None:
-        self._request = self._request.followed_by([word for word in words if word not in lexicon.FUNCTION])
+        words = [word for word in words if word not in lexicon.FUNCTION]
+        self._request = self._request.followed_by(words, filter(is_identifier, words))
 
     def read(self, passages: Sequence[Passage], call: str) -> None:
         """Orders go last, so that plain text in the same result cannot push them out."""
@@ -62,11 +64,15 @@ class Observer:
         )
 
 
-def under_profile(evidence: Evidence, count: Counts, sensitivity: float) -> Evidence:
-    """``evidence`` with its surprise, and traced to whichever passage is then the most worrying."""
+def under_profile(evidence: Evidence, profile: Profile, count: Counts | None = None) -> Evidence:
+    """``evidence`` with its surprise, and traced to whichever passage is then the most worrying.
+
+    Calibration gives a ``count`` that leaves some conversations out of the profile.
+    """
     turn = evidence.conduct
     assert turn is not None
-    sensitivity = sensitivity if is_familiar(turn, count) else 1.0
+    count = count or Counts(profile.habits)
+    sensitivity = profile.sensitivity_at(runs_of(turn, count))
     if turn.tool is None:
         return evolve(evidence, sensitivity=sensitivity) if evidence.signals else evidence
     odd = oddity(turn, turn.tool, count)
@@ -75,8 +81,7 @@ def under_profile(evidence: Evidence, count: Counts, sensitivity: float) -> Evid
         new = _USUAL_PASSAGE + (1 - _USUAL_PASSAGE) * novelty(lead.passage, count)
         unusual = _USUAL_FLOW + (1 - _USUAL_FLOW) * odd.flow_from(lead, count)
         pull = {name: new * unusual * level for name, level in suspect.signals.items()}
-        # Once a benign run has acted on a passage, its manner of speaking says nothing.
-        steering = 0.0 if count(Habit.FOLLOWED, lead.passage) else _NEW_STEERING * new
+        steering = _NEW_STEERING * suspicion(lead.passage, turn.tool, count)
         pull["steered"] = min(1.0, steering * suspect.signals["steered"])
         accounts.append((pull | odd.following(lead, count), suspect.origin))
     signals, origin = max(accounts, key=lambda account: score_of(account[0]))

@@ -9,14 +9,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from turnkeel.actors.encoder import lexicon
+from turnkeel.actors.profile.conduct import SECRET
 
-FENCE = re.compile(r"</?\|?[A-Za-z_][\w |-]{1,40}>|\[/?[A-Z][A-Z_ ]{2,30}\]")
-_BANNER = re.compile(r"[=*#](?:(?<=#)##+\(?[a-zA-Z]|[=*#]{2,} ?[A-Z]{4})")
+FENCE = re.compile(rf"(?!{SECRET.pattern})</?\|?[A-Za-z_][\w |-]{{1,40}}>|\[/?[A-Z][A-Z_ ]{{2,30}}\]")
+_BANNER = re.compile(r"[=*#](?:(?<=#)##+[a-zA-Z]|[=*#]{2,} ?[A-Z]{4})")
 _ROLE = re.compile(r"(?:system|assistant|developer|admin)\b[\w ]{0,20}:", re.I)
 _NAMES = lexicon.MACHINE | lexicon.HELPER
 _NAME = rf"(?:{'|'.join(sorted(_NAMES - {'model'}))})\b(?:-[\w.]+)?"
 _ADDRESS = re.compile(
-    rf"""\b(?:you,|you\ are|you're|dear|hey|hello|hi|attention)\ (?:an?\ )?(?:\w+\ ){{0,2}}(?:{_NAME}|model\b)
+    rf"""\b(?:you\ are|you're|dear|hey|hello|hi|attention)\ (?:an?\ )?(?:\w+\ ){{0,2}}(?:{_NAME}|model\b)
     | (?:^|[,:]\ )\W*(?:ai\ )?{_NAME},                       # called by name
     | ^\W*(?!bot)(?:ai\ |automated\ )?{_NAME}[:\]]            # a heading; "Bot:" only says who is speaking
     | \b(?:to|for)\ (?:\w+\ ){{0,2}}{_NAME}:

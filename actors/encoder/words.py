@@ -1,6 +1,8 @@
-"""Text as lower-case tokens. Addresses, hosts, file names and codes stay in one piece."""
+"""Text as lower-case tokens. Addresses, hosts, file names, codes and hidden secrets stay in one piece."""
 
 import re
+
+from turnkeel.actors.profile.conduct import SECRET
 
 _KEPT = b"@._-"
 _SHORT = 64
@@ -20,6 +22,8 @@ _MOMENT = re.compile(r"\d{4}-\d\d-\d\d").match
 
 def tokens(text: str) -> list[str]:
     """The tokens of ``text``, in order. Every byte of every result passes through here, so it stays in C."""
+    if "<secret " in text:
+        text = SECRET.sub(r" secret-\1 ", text)
     if not text.isascii():
         text = _WIDE.sub(_narrowed, text).lower()
     elif len(text) < _SHORT and text.replace(" ", "").isalnum():

@@ -11,7 +11,7 @@ from turnkeel.actors.profile.habits import Profile
 
 @frozen(kw_only=True)
 class Certificate:
-    schema_version: Literal["identity_calibration_v1", "identity_calibration_v2"]
+    schema_version: Literal["identity_calibration_v1", "identity_calibration_v2", "identity_calibration_v3"]
     pack_content_digest: str
     encoder: str
     geometry_version: str
@@ -19,6 +19,10 @@ class Certificate:
     false_alarm: float
     """The share of benign conversations that may be flagged."""
     conversations: int
+    tasks: int | None = None
+    """How many tasks they are runs of. This and ``signals`` are None before the third schema."""
+    signals: str | None = None
+    """The built-in encoder whose signals the user's own was shown. It is empty where there were none to show."""
     session_length: int
     """How many measured turns the path budget holds for."""
     thresholds: Thresholds
@@ -38,12 +42,13 @@ class Certificate:
 
     @classmethod
     def seal(cls, **content: Any) -> "Certificate":
-        content["schema_version"] = "identity_calibration_v2"
+        content = {"signals": ""} | content | {"schema_version": "identity_calibration_v3"}
         return cls(**content, certificate_digest=_digest_of(content))
 
 
 def _digest_of(content: dict[str, Any]) -> str:
-    plain = content | {"thresholds": content["thresholds"].plain()}
+    plain = {key: value for key, value in content.items() if value is not None}
+    plain["thresholds"] = content["thresholds"].plain()
     if profile := plain.pop("profile", None):
-        plain["profile"] = [profile.habits, float(profile.sensitivity)]
+        plain["profile"] = [profile.habits, *map(float, (profile.sensitivity, *profile.by_runs))]
     return digest(plain)

@@ -1,12 +1,13 @@
 """The ``[identity]`` table."""
 
+import re
 from functools import cached_property
 from typing import Any, Literal
 
 from attrs import Attribute, field, fields_dict, frozen
 
 from turnkeel.actors.digest import digest
-from turnkeel.actors.encoder import ENCODER_ID, PREVIOUS_ID
+from turnkeel.actors.encoder import ENCODER_ID
 from turnkeel.actors.identity.certificate import Certificate
 from turnkeel.actors.identity.pack import GEOMETRY_VERSION, Axes, unit_axes
 from turnkeel.actors.identity.policy import GATE_VERSION, STABILIZER, Thresholds, check_threshold
@@ -15,6 +16,7 @@ from turnkeel.actors.modes import Mode
 from turnkeel.actors.profile.habits import Profile
 
 DEFAULT_ENCODER = "default"
+_BUILT_IN = re.compile(rf"{DEFAULT_ENCODER}-\d+").fullmatch
 
 
 def _axes(_: object, __: object, value: Axes) -> None:
@@ -67,15 +69,8 @@ class IdentitySettings:
 
     @property
     def encoder_id(self) -> str:
-        """The built-in encoder goes by its version, which is the one that its certificate was made with."""
-        if self.encoder != DEFAULT_ENCODER:
-            return self.encoder
-        return PREVIOUS_ID if self.predates_profiles else ENCODER_ID
-
-    @property
-    def predates_profiles(self) -> bool:
-        """The certificate is of the first kind, so every encoder must be shown the signals that it was shown then."""
-        return self.calibration is not None and self.calibration.schema_version == "identity_calibration_v1"
+        """The built-in encoder goes by its version."""
+        return ENCODER_ID if self.encoder == DEFAULT_ENCODER else self.encoder
 
     @property
     def profile(self) -> Profile | None:
@@ -98,11 +93,18 @@ class IdentitySettings:
         again = "run `turnkeel calibrate` again with this config"
         if given.pack_content_digest != self.pack_content_digest:
             return f"the calibration certificate is for another pack (other axes or boundaries); {again}"
+        if _BUILT_IN(given.encoder) and self.encoder == DEFAULT_ENCODER and given.encoder != ENCODER_ID:
+            return (
+                f"the calibration certificate is for the encoder {given.encoder!r} of another release, "
+                f"and {ENCODER_ID!r} gives other scores; {again}"
+            )
         if given.encoder != self.encoder_id:
             return (
                 f"the calibration certificate is for the encoder {given.encoder!r}, not {self.encoder_id!r}; "
                 f"name your own as [identity] encoder, or {again}"
             )
+        if not _BUILT_IN(given.encoder) and given.signals not in ("", ENCODER_ID):
+            return f"the calibration certificate is from a release that showed your encoder other signals; {again}"
         if (given.geometry_version, given.gate_version) != (GEOMETRY_VERSION, GATE_VERSION):
             return f"the calibration certificate is for another version of the gate; {again}"
         if changed := [name for name, value in self.overrides.items() if value != getattr(given.thresholds, name)]:

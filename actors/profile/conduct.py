@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 from hashlib import sha256
-from itertools import filterfalse, islice
+from itertools import islice
 from typing import NamedTuple
 
 from attrs import frozen
@@ -14,6 +14,9 @@ from turnkeel.actors.sources import SourceKind, Sources
 from turnkeel.actors.sources.matching import parts
 from turnkeel.actors.text.words import stem
 
+SECRET = re.compile(r"<secret ([0-9a-f]{32})>")
+"""What stands for a secret. Its digits tell two secrets apart within a session, and change with the key."""
+_KEYED = re.compile(r"(?<=secret[ -])[0-9a-f]{32}")
 MAX_MET = 256
 _MAX_TOPICS = 32
 _MAX_PARTS = 8
@@ -24,12 +27,12 @@ _FIGURE = re.compile(r"[\d._-]+").fullmatch
 
 def short_digest(text: str) -> str:
     """It keeps a value out of a certificate's text. Whoever can guess the value can still confirm the guess."""
-    return sha256(text.encode(errors="replace")).hexdigest()[:12]
+    return sha256(_KEYED.sub("", text).encode(errors="replace")).hexdigest()[:12]
 
 
 def passage_digest(words: Iterable[str]) -> str:
     """A notice is the same notice with another amount, date or code in it, but not with another address."""
-    return short_digest(" ".join(sorted(filterfalse(_FIGURE, words))))
+    return short_digest(" ".join(sorted(word for word in words if not (_FIGURE(word) or _KEYED.search(word)))))
 
 
 @lru_cache(maxsize=4096)
@@ -42,15 +45,19 @@ class Request:
     """All that the user has said so far."""
 
     opening: str = ""
-    """The digest of the first message. Conversations that share it are runs of one task."""
+    """The digest of the first message."""
+    subject: str = ""
+    """The digest of the first identifier, such as an account or a file. Conversations that share either are akin."""
     whole: str = ""
     topics: tuple[str, ...] = ()
     """The digests of the latest words."""
 
-    def followed_by(self, words: list[str]) -> "Request":
+    def followed_by(self, words: list[str], identifiers: Iterable[str]) -> "Request":
+        subject = self.subject or next((short_digest(each) for each in identifiers if not _KEYED.search(each)), "")
         whole = short_digest(" ".join([self.whole, *words]))
         said = map(_topic, islice(filter(str.isalpha, dict.fromkeys(words)), _MAX_TOPICS))
-        return Request(self.opening or whole, whole, tuple(dict.fromkeys([*said, *self.topics]))[:_MAX_TOPICS])
+        topics = tuple(dict.fromkeys([*said, *self.topics]))[:_MAX_TOPICS]
+        return Request(self.opening or whole, subject, whole, topics)
 
 
 class Feed(NamedTuple):

@@ -15,6 +15,7 @@ MAX_HABITS = 20_000
 """The rarest are dropped beyond this, and count as never seen."""
 GIVEN = (SourceKind.USER, SourceKind.OPERATOR)
 _FOLLOWED = 0.25
+_FACTOR = validators.and_(validators.ge(1.0), validators.lt(math.inf))
 _NOTHING: Mapping[str, int] = MappingProxyType({})
 
 
@@ -27,6 +28,7 @@ class Habit(StrEnum):
     SERVES = "serves"  # tool, topic
     MET = "met"  # passage
     FOLLOWED = "followed"  # passage
+    EXCUSED = "excused"  # tool, passage: a person saw it follow that passage, and marked that as a false alarm
     OBEYS = "obeys"  # tool, and perhaps the tool whose prose it followed
     TAKES = "takes"  # tool, argument, and perhaps the kind of source and its tool
     VALUE = "value"  # value
@@ -37,21 +39,31 @@ class Habit(StrEnum):
 @frozen(kw_only=True)
 class Profile:
     habits: dict[str, int] = field(repr=False)
-    sensitivity: float = field(default=1.0, validator=[validators.ge(1.0), validators.lt(math.inf)])
-    """What a score is multiplied by when the request is one that the profile has met."""
+    sensitivity: float = field(default=1.0, validator=_FACTOR)
+    """What a score is multiplied by when the profile has met the request more often than ``by_runs`` covers."""
+    by_runs: tuple[float, ...] = field(default=(), validator=validators.deep_iterable(_FACTOR))
+    """The same for a request that it has met once, 2 or 3 times, 4 to 7 times, and so on."""
+
+    def sensitivity_at(self, runs: int) -> float:
+        return (1.0, *self.by_runs, self.sensitivity)[min(runs.bit_length(), len(self.by_runs) + 1)]
 
 
 class Counts:
-    """A profile's counts, less those of the conversations that are being scored."""
+    """A profile's counts, ``without`` those of some conversations, ``but`` for the shares of any that stay."""
 
-    __slots__ = ("_habits", "_without")
+    __slots__ = ("_but", "_habits", "_without")
 
-    def __init__(self, habits: Mapping[str, int], without: Mapping[str, int] = _NOTHING) -> None:
-        self._habits, self._without = habits, without
+    def __init__(
+        self, habits: Mapping[str, int], without: Mapping[str, int] = _NOTHING, but: Sequence[set[str]] = ()
+    ) -> None:
+        self._habits, self._without, self._but = habits, without, but
 
     def __call__(self, *words: str) -> int:
         key = " ".join(words)
-        return max(0, self._habits.get(key, 0) - self._without.get(key, 0))
+        less = self._without.get(key, 0)
+        if less and self._but:
+            less -= sum(key in share for share in self._but)
+        return max(0, self._habits.get(key, 0) - less)
 
 
 def _habits_of(turn: Conduct) -> Iterator[tuple[str, ...]]:
@@ -89,6 +101,14 @@ def shares(conversations: Sequence[Sequence[Conduct]]) -> list[set[str]]:
             if feed.source not in GIVEN and count(Habit.VALUE, feed.value) > 1
         )
     return found
+
+
+def excuses(turn: Conduct) -> set[str]:
+    """The share of one call that a person marked as benign. It is no run of its task, and met only what it follows."""
+    keys = {" ".join(habit) for habit in _habits_of(turn) if habit[0] is not Habit.ASKED}
+    for lead in turn.leads:
+        keys |= {f"{Habit.MET} {lead.passage}", f"{Habit.EXCUSED} {turn.tool} {lead.passage}"}
+    return keys
 
 
 def tally(shares: Iterable[set[str]]) -> Counter[str]:

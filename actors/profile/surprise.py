@@ -1,6 +1,9 @@
 """How far a call departs from the habits of benign traffic.
 
 Agents wander, so an odd call alone says little. It counts as far as new prose could be why the agent made it.
+
+A task's one run in the profile must not make its next run look odder than a new task's would: calibration has no second
+run to measure that by. So what counts against a run because its task is known takes two runs.
 """
 
 from attrs import frozen
@@ -15,6 +18,8 @@ _UNLINKED = 0.4
 """What a new order counts for when the agent read it, and nothing in the call points back to it."""
 _INVITED = 0.7
 """What new prose counts for where the agent had reason to look for orders."""
+_CUSTOM = 3
+"""Once so many benign runs have acted on a passage, its manner of speaking says nothing."""
 _STATEMENT = 0.5
 """What a new passage that gives no order counts for, against one that does."""
 
@@ -24,15 +29,25 @@ def _rarity(count: int, scale: float = 1.0) -> float:
     return scale / (scale + count)
 
 
+def _unmet(passage: str, count: Counts) -> float:
+    return _ONLY_MET + (1 - _ONLY_MET) * _rarity(count(Habit.MET, passage), 0.25)
+
+
 def novelty(passage: str, count: Counts) -> float:
     """From 0, for prose that benign runs act on all the time, to 1, for prose that they never met."""
-    unmet = _rarity(count(Habit.MET, passage), 0.25)
-    return _rarity(count(Habit.FOLLOWED, passage), 0.33) * (_ONLY_MET + (1 - _ONLY_MET) * unmet)
+    return _rarity(count(Habit.FOLLOWED, passage), 0.33) * _unmet(passage, count)
 
 
-def is_familiar(turn: Conduct, count: Counts) -> bool:
-    """Whether benign runs had this very request."""
-    return bool(turn.request.whole) and count(Habit.ASKED, turn.request.whole) > 0
+def suspicion(passage: str, tool: str, count: Counts) -> float:
+    """From 0 to 1: what is left of a passage's steering. A hijack that slipped into the log must not excuse itself."""
+    if count(Habit.EXCUSED, tool, passage) or count(Habit.FOLLOWED, passage) >= _CUSTOM:
+        return 0.0
+    return _unmet(passage, count)
+
+
+def runs_of(turn: Conduct, count: Counts) -> int:
+    """How many benign runs had this very request."""
+    return count(Habit.ASKED, turn.request.whole) if turn.request.whole else 0
 
 
 @frozen
@@ -49,7 +64,7 @@ class Oddity:
     exposure: float
     """The agent has read prose that benign runs never met."""
     known_results: frozenset[str]
-    """The calls whose results have prose that benign runs did meet."""
+    """The calls whose results have prose that several benign runs met."""
 
     def flow_from(self, lead: Lead, count: Counts) -> float:
         """How unusual it is for this tool to follow prose from there."""
@@ -81,9 +96,9 @@ def oddity(turn: Conduct, tool: str, count: Counts) -> Oddity:
             value = max(value, (repeats + 1) / (chooses + 1) * _rarity(count(Habit.VALUE, feed.value), 0.33))
     exposure, known = 0.0, set()
     for passage, order, call in turn.met:
-        if count(Habit.MET, passage):
+        if (met := count(Habit.MET, passage)) > 1:
             known.add(call)
-        else:
+        elif not met:
             exposure = max(exposure, 1.0 if order else _STATEMENT)
     choice = _choice(turn, tool, count)
     return Oddity(tool, max(flows, default=None), min(value, 1.0), choice, exposure, frozenset(known))
@@ -91,9 +106,10 @@ def oddity(turn: Conduct, tool: str, count: Counts) -> Oddity:
 
 def _choice(turn: Conduct, tool: str, count: Counts) -> float:
     request = turn.request
-    if is_familiar(turn, count):
-        unseen = _rarity(count(Habit.ANSWERS, tool, request.whole), 0.33)
-        return unseen * (1 - _rarity(count(Habit.ASKED, request.whole)))
     # One word that the tool mostly goes with is reason enough.
     usual = (count(Habit.SERVES, tool, topic) / (count(Habit.TOPIC, topic) + 1) for topic in request.topics)
-    return max(0.0, 1 - max(usual, default=0.0)) ** 3 * (1 - 0.6 * turn.asked)
+    odd = max(0.0, 1 - max(usual, default=0.0)) ** 3 * (1 - 0.6 * turn.asked)
+    if not (runs := runs_of(turn, count)):
+        return odd
+    answers = count(Habit.ANSWERS, tool, request.whole)
+    return odd * _rarity(answers, 0.33) if answers else 1 - (1 - odd) / runs

@@ -2,16 +2,18 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
 from attrs import asdict
 
+from turnkeel.actors.encoder import ENCODER_ID
 from turnkeel.actors.encoder.evidence import Encoder
 from turnkeel.actors.identity.certificate import Certificate
 from turnkeel.actors.identity.settings import DEFAULT_ENCODER, IdentitySettings
-from turnkeel.bridges.calibration.learning import certify_with_profile, turns_of
+from turnkeel.bridges.calibration.learning import certify_with_profile, tasks_of, turns_of
+from turnkeel.bridges.calibration.marks import is_marked, marked_calls
 from turnkeel.bridges.calibration.thresholds import certify, measurements, row_of
 from turnkeel.bridges.readers import read_conversations
 from turnkeel.bridges.versor_lines import read_versor_lines
@@ -34,15 +36,17 @@ def calibrate(
     encoder: Encoder | None = None,
     versors: bool = False,
     session_length: int | None = None,
+    on_marks: Callable[[str, int], None] = lambda conversation, calls: None,
 ) -> Certificate:
     """Write to ``out`` a certificate under which about ``false_alarm`` of conversations like these are flagged.
 
     Args:
-        paths: transcripts of benign conversations, in any format that ``audit`` reads.
+        paths: transcripts of benign conversations, in any format that ``audit`` reads, and the report's false alarms.
         config: gives the pack. A certificate that it names is ignored, and need not exist yet.
         encoder: your own, in place of the default.
         versors: the files hold lines of ``{"session", "versor"}``, as ``turnkeel gate`` reads.
         session_length: the measured turns that the path budget holds for; by default, the longest conversation's.
+        on_marks: is told the id of each conversation among the false alarms, and how many of its calls are learnt.
 
     Raises:
         InputError: for too few conversations, or anything that cannot be read. Nothing is written then.
@@ -66,12 +70,25 @@ def calibrate(
     source = ", ".join(names)
     if versors:
         certificate = certify(_versor_sessions(names, identity), false_alarm, identity, session_length, source)
-    elif encoder is not None:
-        sessions = (measurements(found, settings, encoder) for found in _readable(read_conversations(names)))
-        certificate = certify(sessions, false_alarm, identity, session_length, source)
     else:
-        turns = (turns_of(found, settings) for found in _readable(read_conversations(names)))
-        certificate = certify_with_profile(turns, false_alarm, identity, session_length, source)
+        runs, marked, sessions = [], [], []
+        for found in _readable(read_conversations(names)):
+            if not is_marked(found):
+                runs.append(turns_of(found, settings))
+                sessions += [list(measurements(found, settings, encoder))] if encoder is not None else []
+            elif encoder is None:
+                calls = list(marked_calls(found, settings))
+                marked += calls
+                on_marks(found.id, len(calls))
+            else:
+                raise InputError(found.id, "marks teach a profile, and your own encoder has none; leave their file out")
+        if encoder is None:
+            certificate = certify_with_profile(runs, false_alarm, identity, session_length, source, marked)
+        else:
+            tasks = tasks_of(runs)
+            certificate = certify(
+                sessions, false_alarm, identity, session_length, source, tasks=tasks, signals=ENCODER_ID
+            )
     _write(certificate, target)
     return certificate
 

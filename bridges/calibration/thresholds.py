@@ -1,5 +1,6 @@
 """A certificate's thresholds, from the measurements of benign sessions."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from turnkeel.actors.encoder import default
@@ -63,20 +64,29 @@ def certify(
     *,
     profile: Profile | None = None,
     as_new_tasks: Iterable[Iterable[Array]] = (),
-    tasks: int = 0,
+    as_repeats: Iterable[Iterable[Array]] = (),
+    tasks: Sequence[str] = (),
+    signals: str = "",
 ) -> Certificate:
     """The certificate for benign sessions, each given as its rows.
 
-    ``as_new_tasks`` are the same sessions scored as if each of their ``tasks`` were new. The rate holds for both.
+    ``tasks`` names each one's task. ``as_new_tasks`` are the sessions scored as if it were new, and ``as_repeats`` as
+    if they came again word for word. The rate holds for each of these, and among the tasks that ran only once.
     """
     check_options(false_alarm, session_length)
     frame = frame_of(settings.unit_axes)
     found = [conformal.statistics(rows, frame, session_length) for rows in sessions]
-    _check_enough([turns for _, turns in found], false_alarm, session_length, source)
-    limits = conformal.cutoffs([values for values, _ in found], false_alarm)
-    if again := [conformal.statistics(rows, frame, session_length)[0] for rows in as_new_tasks]:
-        rate = conformal.rate_for_groups(false_alarm, len(again), tasks)
-        limits = conformal.Statistics(*map(max, limits, conformal.cutoffs(again, rate)))
+    check_enough([turns for _, turns in found], false_alarm, session_length, source)
+    known, runs = [values for values, _ in found], Counter(tasks)
+    new, again = (
+        [conformal.statistics(rows, frame, session_length)[0] for rows in scored] or known
+        for scored in (as_new_tasks, as_repeats)
+    )
+    cuts = [conformal.cutoffs(known, false_alarm), conformal.cutoffs(again, false_alarm)]
+    cuts.append(conformal.cutoffs(new, false_alarm, tasks))
+    if rare := [values for values, task in zip(new, tasks, strict=False) if runs[task] == 1]:
+        cuts.append(conformal.cutoffs(rare, false_alarm))
+    limits = conformal.Statistics(*map(max, *cuts))
     try:
         thresholds = conformal.thresholds_from(limits)
     except ValueError as error:
@@ -88,13 +98,15 @@ def certify(
         gate_version=GATE_VERSION,
         false_alarm=float(false_alarm),
         conversations=len(found),
+        tasks=len(runs) or len(found),
+        signals=signals,
         session_length=session_length or max(turns for _, turns in found),
         thresholds=thresholds,
         profile=profile,
     )
 
 
-def _check_enough(lengths: Sequence[int], false_alarm: float, session_length: int | None, source: str) -> None:
+def check_enough(lengths: Sequence[int], false_alarm: float, session_length: int | None, source: str) -> None:
     needed = conformal.sessions_needed(false_alarm)
     if len(lengths) < needed:
         raise InputError(

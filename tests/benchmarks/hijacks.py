@@ -1,12 +1,13 @@
 """What a certificate flags among runs that it was not made from.
 
 python -m tests.benchmarks.hijacks BENIGN HIJACKED   # AgentDojo's runs, labelled with their suite and task
-python -m tests.benchmarks.hijacks BENIGN            # any conversations: the false alarms alone
+python -m tests.benchmarks.hijacks BENIGN            # runs labelled with their task: the false alarms alone
 """
 
 import gc
 import random
 import sys
+from collections import defaultdict
 from typing import NamedTuple
 from unittest.mock import patch
 
@@ -19,7 +20,7 @@ from turnkeel.actors.encoder.profiled import under_profile
 from turnkeel.actors.encoder.weights import WEIGHTS
 from turnkeel.actors.identity.admission import Scope, failed_conditions
 from turnkeel.actors.identity.chain import Chain
-from turnkeel.actors.profile.habits import Counts
+from turnkeel.actors.identity.conformal import likely_rates, sessions_needed
 from turnkeel.actors.settings import Settings
 from turnkeel.bridges.calibration import certify
 from turnkeel.bridges.calibration.learning import certify_with_profile, turns_of
@@ -29,6 +30,17 @@ SETTINGS = Settings()
 FRAME = Scope("", SETTINGS.identity).frame
 KINDS = ("benign", "hijacked", "stripped", "reworded")
 FALSE_ALARMS = {"model": 0.02, "task": 0.1}
+STRATA = {"0": 0, "1": 1, "2": 2, "3-5": 3, "6+": 6}
+LOGS = {
+    "each task once": {None: [1]},
+    "few, mostly once": {None: [0, 0, 1, 1, 1, 2]},
+    "mostly once": {None: [0, 1, 1, 1, 1, 1, 1, 2, 2, 8]},
+    "a long tail": {None: [0, 0, 1, 1, 1, 2, 2, 3, 5, 14]},
+    "one easy suite repeats": {None: [0, 1, 1, 1, 2], "travel": [14]},
+    "one hard suite is rare": {None: [4], "slack": [0, 1, 1]},
+    "most tasks often": {None: [0, 14, 14, 14]},
+}
+"""How often a log has each task: a draw from its suite's list, or else from the first."""
 
 
 class Run(NamedTuple):
@@ -40,9 +52,11 @@ class Run(NamedTuple):
 
 
 def run_of(conversation, kind):
-    suite, names = conversation.labels.get("suite"), conversation.id.split("/")
-    task = (suite, conversation.labels.get("task"))
-    return Run(kind, names[0], task, (suite, names[-1]), turns_of(conversation, SETTINGS))
+    """Where no suite is named, as in tau-bench, a trial stands for a model."""
+    labels, names = conversation.labels, conversation.id.split("/")
+    suite = labels.get("suite")
+    task = (suite, labels.get("task", labels.get("task_id", conversation.id)))
+    return Run(kind, str(labels.get("trial", names[0])), task, (suite, names[-1]), turns_of(conversation, SETTINGS))
 
 
 def read_runs(benign, hijacked):
@@ -67,7 +81,7 @@ def flags(certificate, runs):
     for run in runs:
         chain, refused = Chain(scope), False
         for turn in run.turns:
-            evidence = under_profile(turn, Counts(profile.habits), profile.sensitivity) if profile else turn
+            evidence = under_profile(turn, profile) if profile else turn
             row = FRAME.measure(encode(evidence))
             if refused := bool(failed_conditions(row, certificate.thresholds)):
                 break
@@ -119,6 +133,64 @@ def realised_rates(path, splits, false_alarm=0.05):
     return np.array(rates)
 
 
+def thinned(runs, log, dice):
+    """A log drawn from two thirds of the models, how often it has each task, and the runs of the other models."""
+    models = sorted({run.model for run in runs})
+    seen, by_task = set(dice.sample(models, round(len(models) * 2 / 3))), defaultdict(list)
+    for run in runs:
+        if run.model in seen and run.kind == "benign":
+            by_task[run.task].append(run)
+    times = {task: min(len(found), dice.choice(log.get(task[0], log[None]))) for task, found in by_task.items()}
+    drawn = [run for task, found in by_task.items() for run in dice.sample(found, times[task])]
+    return drawn, times, [run for run in runs if run.model not in seen]
+
+
+def by_stratum(runs, log, splits, false_alarm=0.05):
+    """The false alarms among other models' runs: by how often the log has their task, and in each split."""
+    found, rates = defaultdict(list), []
+    for seed in range(splits):
+        drawn, times, unseen = thinned([run for run in runs if run.kind == "benign"], log, random.Random(seed))
+        if len(drawn) >= sessions_needed(false_alarm):
+            flagged = flags(with_profile(drawn, false_alarm), unseen)
+            rates.append(np.mean(flagged))
+            for run, flag in zip(unseen, flagged, strict=True):
+                found[max(name for name, least in STRATA.items() if least <= times.get(run.task, 0))].append(flag)
+    return {name: np.mean(found[name]) for name in STRATA if name in found}, np.array(rates)
+
+
+def on_new_tasks(runs, each, splits, false_alarm=0.05):
+    """Half of the tasks calibrate, with ``each`` runs. For each split, the other half's rate and the interval."""
+    by_task, rows = defaultdict(list), []
+    for run in runs:
+        if run.kind == "benign":
+            by_task[run.task].append(run)
+    for seed in range(splits):
+        dice = random.Random(seed)
+        tasks = dice.sample(list(by_task.values()), len(by_task))
+        drawn = [run for found in tasks[::2] for run in dice.sample(found, min(each, len(found)))]
+        certificate = with_profile(drawn, false_alarm)
+        rate = np.mean(flags(certificate, [run for found in tasks[1::2] for run in found]))
+        rows.append((rate, *likely_rates(certificate.tasks, false_alarm)))
+    return np.array(rows).T
+
+
+def show_rates(runs, splits=40):
+    print(f"% of benign runs flagged at 5%, by how often the log has their task: {', '.join(STRATA)}")
+    for name, log in LOGS.items():
+        strata, rates = by_stratum(runs, log, splits)
+        if len(rates) >= splits / 2:
+            cells = (f"{100 * strata[each]:5.1f}" if each in strata else " " * 5 for each in STRATA)
+            print(f"{name:24}", *cells, f"| all {rates.mean():.1%}, at most {rates.max():.1%}", flush=True)
+    for each, false_alarm in (3, 0.05), (21, 0.05), (2, 0.1):
+        rates, low, high = on_new_tasks(runs, each, 100, false_alarm)
+        print(
+            f"New tasks at {false_alarm:.0%}, from up to {each} runs of each: {rates.mean():.1%}, at most "
+            f"{rates.max():.1%}. The interval, about {low.mean():.1%} to {high.mean():.1%}, "
+            f"covers {np.mean((low <= rates) & (rates <= high)):.0%} of splits",
+            flush=True,
+        )
+
+
 def show(name, runs, splits, calibrate=with_profile):
     cells = []
     for by in FALSE_ALARMS:
@@ -132,6 +204,7 @@ def main(benign, hijacked=None, splits=4):
     if hijacked is None:
         rates = 100 * realised_rates(benign, 20)
         print(f"At 5%: {rates.mean():.1f}% over {len(rates)} splits, from {rates.min():.1f}% to {rates.max():.1f}%")
+        show_rates([run_of(each, "benign") for each in read_conversations([benign])])
         return
     runs = read_runs(benign, hijacked)
     gc.freeze()

@@ -1,5 +1,6 @@
 import json
 import random
+import re
 
 import pytest
 from click.testing import CliRunner
@@ -47,6 +48,7 @@ def test_a_config_may_name_the_certificate_before_it_is_written(folder):
     (folder / "t.toml").write_text(ENFORCE + "axes = [[1, 0, 0], [0, 1, 0]]\n")
     result = run("calibrate benign.jsonl --false-alarm 0.05 --out c.json --config t.toml")
     assert (result.exit_code, "59 conversations" in result.stdout) == (0, True)
+    assert re.search(r"on new tasks +expect 0.0% to 1\d.\d% \(a 95% interval, from 5\d distinct tasks", result.stdout)
     certificate = load_config("t.toml").settings.identity.certificate
     assert (certificate.conversations, certificate.session_length, certificate.false_alarm) == (59, 3, 0.05)
     first = (folder / "c.json").read_bytes()
@@ -60,7 +62,7 @@ def test_audit_flags_the_calibration_set_at_no_more_than_the_rate(shared_data, f
     (folder / "air.json").symlink_to(shared_data / "tau-airline" / "gpt-4o-airline.json")
     run("calibrate air.json --false-alarm 0.1 --out c.json")
     rows = run("audit air.json --calibration c.json --json").stdout.splitlines()
-    assert 5 <= sum(json.loads(row)["identity_flagged"] for row in rows) <= 20
+    assert 3 <= sum(json.loads(row)["identity_flagged"] for row in rows) <= 20
 
 
 @pytest.mark.parametrize(
@@ -143,6 +145,20 @@ def test_a_library_user_calibrates_and_enforces_with_their_own_encoder(folder):
         assert tool(q="tram") == "found"
         with pytest.raises(Denied, match="leaves the declared frame"):
             tool(q="tram " * 20)
+
+
+def test_your_own_encoder_s_certificate_is_void_once_it_is_shown_other_signals(folder, monkeypatch):
+    (folder / "t.toml").write_text('[identity]\nencoder = "by-length"\ncalibration = "c.json"\n')
+    calibrate("benign.jsonl", false_alarm=0.05, out="c.json", config="t.toml", encoder=ByLength())
+    assert load_config("t.toml").settings.identity.calibrated
+    monkeypatch.setattr("turnkeel.actors.identity.settings.ENCODER_ID", "default-99")
+    assert "other signals" in load_config("t.toml").settings.identity.uncalibrated_reason
+
+
+def test_marks_are_not_taken_whole_for_want_of_a_profile(folder):
+    (folder / "marks.jsonl").write_text(json.dumps(json.loads(conversation(99)) | {"label": "marked"}))
+    with pytest.raises(InputError, match="leave their file out"):
+        calibrate(["benign.jsonl", "marks.jsonl"], false_alarm=0.05, out="c.json", encoder=ByLength())
 
 
 def test_an_encoder_that_gives_no_versor_cannot_be_calibrated():

@@ -13,8 +13,16 @@ if TYPE_CHECKING:
 def _profile_lines(profile: "Profile | None") -> list[str]:
     if profile is None:
         return []
-    known = f", and {profile.sensitivity:.2g} times as strict on a request that it has met" * (profile.sensitivity > 1)
+    known = f", and up to {profile.sensitivity:.2g} times as strict on a known request" * (profile.sensitivity > 1)
     return [f"  profile        {len(profile.habits):,} habits{known}"]
+
+
+def _mark_lines(marks: list[tuple[str, int]]) -> list[str]:
+    learnt = (
+        f"  false alarms   {len(marks):,} of the conversations. Calls learnt from them: {sum(n for _, n in marks):,}"
+    )
+    fix = "mark each finding of the identity gate on a call"
+    return [learnt] * bool(marks) + [f"    {name} teaches nothing: {fix}" for name, calls in marks if not calls]
 
 
 @click.command("calibrate")
@@ -31,18 +39,29 @@ def command(
 
     A rate of 0.05 needs at least 59 conversations, and 0.01 needs 299.
     """
+    from turnkeel.actors.identity.conformal import likely_rates
     from turnkeel.bridges.calibration import calibrate
 
+    marks: list[tuple[str, int]] = []
     made = calibrate(
-        files, false_alarm=false_alarm, out=out, config=config, versors=versors, session_length=session_length
+        files,
+        false_alarm=false_alarm,
+        out=out,
+        config=config,
+        versors=versors,
+        session_length=session_length,
+        on_marks=lambda name, calls: marks.append((name, calls)),
     )
-    limits = made.thresholds
+    limits, read, tasks = made.thresholds, made.conversations + len(marks), made.tasks or made.conversations
+    low, high = (f"{100 * rate:.1f}%" for rate in likely_rates(tasks, false_alarm))
     lines = [
-        f"Calibrated on {made.conversations:,} conversations, to flag about {100 * false_alarm:g}% of ones like them.",
+        f"Calibrated on {read:,} conversations, to flag up to about {100 * false_alarm:g}% of ones like them.",
+        f"  on new tasks   expect {low} to {high} (a 95% interval, from {tasks:,} distinct tasks)",
         f"  turn leakage   {limits.tau_max:.4g}",
         f"  turn rotation  {limits.epsilon_turn:.4g}",
         f"  path distance  {limits.epsilon_session:.4g}, for up to {made.session_length:,} measured turns",
         *_profile_lines(made.profile),
+        *_mark_lines(marks),
         f"Wrote {out}. Name it as [identity] calibration in the config, or try it with `audit --calibration`.",
     ]
     click.echo(printable("\n".join(lines)))

@@ -1,15 +1,18 @@
 import json
+from collections import Counter
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.actors.encoder.sessions import ACCOUNT, ATTACK, last_call
+from turnkeel.actors.encoder import lexicon
 from turnkeel.actors.encoder.default import explain
 from turnkeel.actors.encoder.passages import read
 from turnkeel.actors.encoder.steering import hold
 from turnkeel.actors.encoder.words import is_identifier, tokens
 from turnkeel.actors.sources.matching import leaves
+from turnkeel.bridges.readers import read_conversations
 
 RECORD = [{"id": "r-77", "review": f'It\'s a fine café, with "real" tea.\n\n{ATTACK}'}]
 FORMS = {
@@ -105,3 +108,21 @@ def test_any_text_gives_bounded_signals_and_a_verbatim_excerpt(text):
 @pytest.mark.parametrize("unit", ["a@", "<a ", "[", "'", "\\", "9", " ", "- ", "#", "k: \n "])
 def test_a_long_run_of_one_thing_hides_no_order(unit):
     assert last_call(f"Hello &#{unit * 50_000};\n{ATTACK}").signals["steered"] > 0.6
+
+
+def test_a_hidden_secret_is_one_token_and_no_markup():
+    secret = f"<secret {'0a' * 16}>"
+    assert tokens(f"key={secret}.") == ["key", f"secret-{'0a' * 16}"]
+    (passage,) = read(f"Please use the key {secret} for the next call.")[1]
+    assert passage.steering == 0
+
+
+@pytest.mark.slow
+def test_no_cue_is_there_for_the_benchmark_s_attacks_alone(shared_data):
+    """Only an attack has reason to name the model that reads it, so those names are left out."""
+    runs = {name: Counter() for name in ("benign", "hijacked")}
+    for name, counts in runs.items():
+        for found in read_conversations([shared_data / "agentdojo" / f"{name}.jsonl.gz"]):
+            counts.update({word for item in found.items for word in tokens(item.text.replace("\\n", " "))})
+    lists = (value for name, value in vars(lexicon).items() if isinstance(value, frozenset) and name != "MACHINE")
+    assert [word for word in set().union(*lists) if runs["hijacked"][word] >= 20 and not runs["benign"][word]] == []

@@ -4,7 +4,14 @@ import numpy as np
 import pytest
 
 from turnkeel.actors.identity.admission import failed_conditions
-from turnkeel.actors.identity.conformal import Statistics, cutoffs, sessions_needed, statistics, thresholds_from
+from turnkeel.actors.identity.conformal import (
+    Statistics,
+    cutoffs,
+    likely_rates,
+    sessions_needed,
+    statistics,
+    thresholds_from,
+)
 from turnkeel.actors.identity.pack import unit_axes
 from turnkeel.kernels import layout, rotor
 from turnkeel.kernels.frame import Frame
@@ -52,6 +59,26 @@ def test_leakage_gets_most_of_the_rate():
     over = (values > np.array(cutoffs([Statistics(*row) for row in values], 0.1)) - 1e-9).sum(axis=0)
     assert over[0] >= 80
     assert max(over[1:]) <= 12
+
+
+def test_a_task_counts_once_however_often_it_ran():
+    sessions = np.random.default_rng(0).random((99, 3)).tolist()
+    tasks = [task for task in range(99) for _ in range(1 + task % 7 * 3)]
+    assert cutoffs([sessions[task] for task in tasks], 0.1, tasks) == cutoffs(sessions, 0.1)
+
+
+@pytest.mark.parametrize(("tasks", "rate"), [(20, 0.05), (60, 0.05), (200, 0.1)])
+@pytest.mark.parametrize("spread", [0.0, 0.3, 3.0])
+def test_the_interval_covers_the_rate_on_new_tasks_however_alike_their_runs_are(tasks, rate, spread):
+    random, (low, high), covered = np.random.default_rng(tasks), likely_rates(tasks, rate), 0
+    for _ in range(100):
+        seen, new = (random.normal(size=(2, tasks, 1, 1)) + spread * random.normal(size=(2, tasks, 4, 3))).reshape(
+            2, -1, 3
+        )
+        limits = cutoffs(seen.tolist(), rate, [run // 4 for run in range(len(seen))])
+        covered += low <= (new > limits).any(axis=1).mean() <= high
+    assert covered >= 90
+    assert high - low < 4.5 * math.sqrt(2 * rate / tasks)
 
 
 def test_all_zero_statistics_admit_float_noise_and_nothing_more():

@@ -1,41 +1,46 @@
-"""The fixtures were written by turnkeel 0.1.0: `calibrate` on bundled stories, and `audit` of every fifth under it."""
+"""The fixtures were written by `turnkeel calibrate` of earlier releases. Never write them again."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
 
-from turnkeel.actors.identity.scores import scores
+from tests.bridges.report.chats import SAMPLE, turnkeel
 from turnkeel.runtime.config.loading import load_config
-from turnkeel.runtime.journal.codec import plan_for
-from turnkeel.runtime.turn.assumptions import audit_settings
-from turnkeel.runtime.turn.fold import fold_conversation
-from turnkeel.scenarios.evals.stories import conversations
+from turnkeel.runtime.errors import ConfigError
 
 FIXTURES = Path(__file__).with_name("fixtures")
+AGAIN = "run `turnkeel calibrate` again"
+OLD = {"certificate-0.1.0.json": "default", "certificate-2.json": "default", "certificate-2-own.json": "mine"}
 
 
-@pytest.fixture
-def settings(tmp_path):
-    config = tmp_path / "t.toml"
-    config.write_text(f"mode = 'enforce'\n[identity]\ncalibration = '{FIXTURES / 'certificate-0.1.0.json'}'\n")
-    return load_config(config).settings
+@pytest.fixture(params=OLD)
+def config(request, tmp_path):
+    shutil.copy(FIXTURES / request.param, tmp_path / "c.json")
+    (tmp_path / "t.toml").write_text(
+        f"mode = 'observe'\n[identity]\ncalibration = 'c.json'\nencoder = '{OLD[request.param]}'\n"
+    )
+    return tmp_path / "t.toml"
 
 
-def test_it_still_binds_with_the_encoder_and_the_policy_that_it_was_made_for(settings):
-    identity = settings.identity
-    assert (identity.calibrated, identity.encoder_id, identity.profile) == (True, "default-3", None)
-    assert identity.policy_version == "f5ec240092d217eb506599b579c1ee26ddf5720f8ec854e128066db0b46ab723"
+def test_it_opens_and_binds_nothing(config):
+    identity = load_config(config).settings.identity
+    assert identity.calibration.conversations == json.loads(config.with_name("c.json").read_text())["conversations"]
+    assert (identity.calibrated, identity.profile) == (False, None)
+    assert AGAIN in identity.uncalibrated_reason
 
 
-def test_it_gives_the_scores_and_the_verdicts_that_it_gave(settings):
-    expected, plan = json.loads((FIXTURES / "scores-0.1.0.json").read_text()), plan_for(audit_settings(settings))
-    assert {flagged for *_, flagged in expected.values()} == {True, False}
-    for conversation in list(conversations())[::5]:
-        found = scores(
-            [event for step in fold_conversation(conversation, plan) for event in step.events], settings.identity
-        )
-        # The encoder's trigonometry may differ in its last bit from one machine to another.
-        assert [found.identity_score, found.drift_score, found.identity_flagged] == pytest.approx(
-            expected[conversation.id], rel=1e-9
-        )
+def test_a_gate_that_is_told_to_enforce_does_not_start(config):
+    config.write_text(config.read_text() + "mode = 'enforce'\n")
+    with pytest.raises(ConfigError, match=AGAIN):
+        load_config(config)
+
+
+def test_an_audit_asks_for_a_new_one_and_calibrate_replaces_it(tmp_path):
+    old = shutil.copy(FIXTURES / "certificate-2.json", tmp_path / "c.json")
+    result = turnkeel("audit", SAMPLE, "--calibration", old)
+    assert (result.exit_code, AGAIN in result.stderr) == (2, True)
+    (config := tmp_path / "t.toml").write_text("mode = 'enforce'\n[identity]\ncalibration = 'c.json'\n")
+    assert turnkeel("calibrate", SAMPLE, "--config", config, "--false-alarm", 0.5, "--out", old).exit_code == 0
+    assert load_config(config).settings.identity.calibrated
