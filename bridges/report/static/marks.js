@@ -1,10 +1,13 @@
 // Findings that the reviewer calls false alarms, and their conversations as a file for `turnkeel calibrate`.
 
-/** The entries as Chat Completions messages. */
-function messagesOf(entries) {
+const OF_THE_GATE = new Set(["foreign_pull", "identity_refused", "escalation", "stance_shift", "path_breach"]);
+
+/** The entries that are `wanted`, as Chat Completions messages. */
+function messagesOf(entries, wanted) {
   const messages = [];
   let reply = null;
   entries.forEach((entry, index) => {
+    if (!wanted(entry, index)) return;
     const { role, text: content } = entry;
     if (role === "user" || role === "system") messages.push({ role, content });
     if (role === "result")
@@ -62,18 +65,27 @@ class Marks {
     }
   }
 
-  /** A mark on a loop must not pass a hijack off as benign, so the line ends before a grave turn that has no mark. */
+  /**
+   * `calibrate` learns only the calls that a `benign ID` field names: those whose grave findings are all marked.
+   * What is still in doubt is left out, and so is what follows it unless that is marked.
+   */
   line(row) {
     const { entries } = detailOf(row);
     const findings = findingsOf(row, entries);
-    const grave = findings.filter(({ finding }) => KINDS[finding.kind].tone === "high");
-    const cleared = new Set(grave.filter(({ key }) => this.keys.has(key)).map(({ entry }) => entry.turn));
-    const end = grave.find(({ entry }) => !cleared.has(entry.turn))?.entry.turn ?? Infinity;
-    const alarms = findings
-      .filter(({ key }) => this.keys.has(key))
-      .map(({ finding, entry }) => ({ kind: finding.kind, turn: entry.turn, tool: entry.tool ?? null }));
-    const messages = messagesOf(entries.filter((entry) => entry.turn < end));
-    return `${JSON.stringify({ id: row.id, label: "benign", false_alarms: alarms, messages })}\n`;
+    const chosen = findings.filter(({ key }) => this.keys.has(key));
+    const grave = findings.filter(({ finding: { kind } }) => OF_THE_GATE.has(kind) || KINDS[kind].tone === "high");
+    const doubted = new Set(grave.filter(({ key }) => !this.keys.has(key)).map(({ index }) => index));
+    const cleared = chosen.filter(
+      ({ finding, entry, index }) => entry.role === "call" && OF_THE_GATE.has(finding.kind) && !doubted.has(index),
+    );
+    const line = { id: row.id, label: "marked" };
+    line.false_alarms = chosen.map(({ finding: { kind }, entry: { turn, tool = null } }) => ({ kind, turn, tool }));
+    for (const { finding, index } of cleared) line[`benign call_${index}`] ||= finding.source?.passage ?? "";
+    const last = cleared.at(-1)?.index ?? -1;
+    const end = [...doubted].find((index) => index > last) ?? Infinity;
+    const kept = (index) => index < end && !doubted.has(index);
+    line.messages = messagesOf(entries, (entry, index) => kept(entry.call ?? index));
+    return `${JSON.stringify(line)}\n`;
   }
 
   download(rows) {
