@@ -13,6 +13,12 @@ _SCHEMAS = ("parameters", "input_schema", "inputSchema", "parametersJsonSchema",
 _CLOSED_SCHEMA = frozenset(("type", "properties", "required", "title", "description", "$schema", "strict"))
 """A schema with no properties and no key but these takes nothing. Any other key may let a parameter in."""
 _LISTINGS = ("mcp_list_tools", "additional_tools", "tool_search_output")
+_HINTS = (
+    ("readOnlyHint", "read_only_hint", "read_only"),
+    ("destructiveHint", "destructive_hint"),
+    ("openWorldHint", "open_world_hint"),
+    ("idempotentHint", "idempotent_hint"),
+)
 
 
 def qualified(name: str, source: Object) -> str:
@@ -61,20 +67,20 @@ def read_tools(tools: Any) -> tuple[Tool, ...]:
 
 
 def _hint(notes: Object) -> bool | None:
-    read_only = first(notes, "readOnlyHint", "read_only_hint", "read_only")
-    destructive = first(notes, "destructiveHint", "destructive_hint")
-    if read_only is True:
-        return False
-    if destructive is False:
-        # A write to the outside world, such as sending mail, destroys nothing and still cannot be taken back.
-        return first(notes, "openWorldHint", "open_world_hint") is True
-    return True if destructive is True or read_only is False else None
+    """Each of MCP's defaults is the unsafe value, so only a real boolean can make a tool reversible."""
+    read_only, destructive, open_world, _ = hints = [first(notes, *spellings) for spellings in _HINTS]
+    if all(hint is None for hint in hints):
+        return None
+    # A write to the outside world, such as sending mail, destroys nothing and still cannot be taken back.
+    return not (read_only is True or (destructive is False and open_world is False))
 
 
 def read_hints(tools: Any) -> dict[str, bool]:
-    """Whether each tool is irreversible, where its definition has MCP annotations that say."""
-    hints = ((name, _hint(fields_of(fields.get("annotations")))) for name, fields in _definitions(tools))
-    return {name: hint for name, hint in hints if hint is not None}
+    """Whether each tool is irreversible, where it has MCP's hints. Definitions of one name must all say it is not."""
+    said: dict[str, set[bool | None]] = {}
+    for name, fields in _definitions(tools):
+        said.setdefault(name, set()).add(_hint(fields_of(fields.get("annotations"))))
+    return {name: hints != {False} for name, hints in said.items() if hints != {None}}
 
 
 def definitions_in(body: Object) -> list[Any]:

@@ -81,10 +81,9 @@ def test_a_tool_with_optional_arguments_gets_no_list(tmp_path):
     assert drafted(tmp_path, *calls).tools["cancel"].irreversible is True
 
 
-def test_annotations_beat_names(tmp_path):
-    tools = [
-        {"name": "get_and_forget", "inputSchema": {}, "annotations": {"destructiveHint": True, "readOnlyHint": False}}
-    ]
+@pytest.mark.parametrize("hints", [{"destructiveHint": True}, {"destructiveHint": False}, {"readOnlyHint": "true"}])
+def test_annotations_beat_names(tmp_path, hints):
+    tools = [{"name": "get_and_forget", "inputSchema": {}, "annotations": hints}]
     path = write(tmp_path / "c.jsonl", [{**chat("c", "hi", ("get_and_forget", {}, "ok")), "tools": tools}])
     assert "irreversible = true  # from its annotations" in turnkeel("init", path).stdout
 

@@ -182,9 +182,10 @@ async def test_a_client_that_asked_for_a_task_is_refused_with_an_error(tmp_path)
 
 @pytest.mark.trio
 async def test_annotations_and_descriptions_reach_the_checks(tmp_path):
+    additive = {"destructiveHint": False}
     tools = [
-        {"name": "add_note", "description": "Add a note", "annotations": {"destructiveHint": False}},
-        {"name": "send_mail", "annotations": {"destructiveHint": False, "openWorldHint": True}},
+        {"name": "add_note", "description": "Add a note", "annotations": additive | {"openWorldHint": False}},
+        {"name": "send_mail", "annotations": additive},
     ]
     async with connected(tmp_path, tools) as (client, server):
         await through(client, server, "tools/call", {"name": "add_note"}, result=SENT)

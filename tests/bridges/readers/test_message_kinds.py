@@ -247,7 +247,7 @@ def test_hints(read):
         {"name": "look", "annotations": {"readOnlyHint": True}},
         {"function": {"name": "wipe", "annotations": {"destructiveHint": True}}},
         {"function": {"name": "mail"}, "annotations": {"destructiveHint": False, "openWorldHint": True}},
-        {"name": "note", "annotations": {"readOnlyHint": False, "destructiveHint": False}},
+        {"name": "note", "annotations": {"readOnlyHint": False, "destructiveHint": False, "openWorldHint": False}},
         {"name": "unsaid", "annotations": {"title": "x"}},
     ]
     expected = {"look": False, "wipe": True, "mail": True, "note": False}
