@@ -1,6 +1,7 @@
 """A rule's ``when``: an expression in CEL over the facts of one call."""
 
 import difflib
+import math
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -8,6 +9,8 @@ from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from turnkeel.actors.commands import Kind
+from turnkeel.actors.rules.numbers import carried, overloads
+from turnkeel.actors.rules.rewriting import PREFIX, rewritten
 from turnkeel.actors.sources import SourceKind, Trace
 
 if TYPE_CHECKING:
@@ -25,17 +28,17 @@ _VARIABLES = {
     "source": "map<string,string>",
     "source_tool": "map<string,string>",
 }
-_QUOTED = r"""[rR](?:"[^"]*"|'[^']*')|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|//.*"""
-_TEXT = re.compile(_QUOTED)
-_WHOLE_NUMBER = re.compile(rf"{_QUOTED}|(?<![\w.])(?<![\d.][eE][-+])([0-9]{{1,15}})(?![\w.])")
-_ARITHMETIC = re.compile(r"[*/]|[\w)\]]\s*[-+]")
+_TEXT = re.compile(r"""[rR](?:"[^"]*"|'[^']*')|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|//.*""")
 _SOURCE_OF = re.compile(r"(?<![\w.])source(?:_tool)?\b(?:\.(\w+)\b(?!\())?")
 _SOURCE_LITERALS = re.compile(r"""(?<![\w.])source\.\w+\s*(?:[=!]=\s*(["']\w*["'])|in\s*\[([\w\s"',]*)\])""")
 _EFFECT_LITERAL = re.compile(r"""["'](\w*)["']\s+in\s+effects\b""")
 _COMPLAINT = re.compile(r"ERROR: <input>:(-?\d+):(-?\d+): (.*)")
-_MIXED_NUMBERS = re.compile(r"overload for '_[-+*/<>=!]+_' applied to '\((?:double, int|int, double)\)'")
+_NUMBER = "(?:u?int|double|dyn)"
+_MIXED_NUMBERS = re.compile(
+    rf"'_[-+*/%<>=!?:_]+' applied to '\((?:bool, |dyn, )?((?:list\()*){_NUMBER}\)*, \1{_NUMBER}\)+'"
+    rf"|'@in' applied to '\({_NUMBER}, (?:list|map)\({_NUMBER}"
+)
 _UNCARRIED = re.compile("[\0\ud800-\udfff]")
-_EXACT_IN_A_FLOAT = 2**53
 
 
 class Failure(Exception):
@@ -48,7 +51,17 @@ def _environment() -> "cel.Env":
     from cel_expr_python.ext import ext_strings
 
     variables = {name: cel.Type(kind) for name, kind in _VARIABLES.items()}
-    return cel.NewEnv(variables=variables, extensions=[ext_strings.ExtStrings()])
+    replacing: dict[str, list[cel.Overload]] = {}
+    for name, kinds, work in overloads():
+        types = [getattr(cel.Type, kind.upper()) for kind in kinds]
+        replacing.setdefault(PREFIX + name, []).append(cel.Overload(f"{name}{kinds}", cel.Type.DYN, types, impl=work))
+    functions = [cel.FunctionDecl(name, each) for name, each in replacing.items()]
+    return cel.NewEnv(variables=variables, extensions=[ext_strings.ExtStrings()], functions=functions)
+
+
+def _compiled(expression: str) -> "cel.Expression":
+    environment = _environment()
+    return environment.deserialize(rewritten(environment.compile(expression, disable_check=True).serialize()))
 
 
 def fault_in(expression: str) -> str:
@@ -56,12 +69,13 @@ def fault_in(expression: str) -> str:
     if len(expression) > MAX_LENGTH or _UNCARRIED.search(expression):
         return f"write plain text of at most {MAX_LENGTH:,} characters"
     try:
+        _program(expression)
         kind = _environment().compile(expression).return_type().name()
     except ImportError:
         return "`when` needs the rules extra; in turnkeel's checkout, run: pip install '.[rules]'"
     except RuntimeError as error:
         complaints = _COMPLAINT.findall(str(error)) or [("1", "1", str(error))]
-        # The checker will not compare 1 with 1.5, though the evaluator does.
+        # The checker will not mix 1 with 1.5, though a rule does.
         for line, column, complaint in complaints:
             if not _MIXED_NUMBERS.search(complaint):
                 place = f"character {column}" if line == "1" else f"line {line}, character {column}"
@@ -95,70 +109,47 @@ def _impossible_values(expression: str) -> Iterator[str]:
 
 
 class _Program(NamedTuple):
-    forms: list[tuple[bool, "cel.Expression"]]
-    """To try in turn, each with whether it takes every number as a float."""
+    compiled: "cel.Expression"
     sources: list[str]
     """The arguments whose source it reads. An empty name stands for any."""
 
 
-def _forms(expression: str) -> list[tuple[bool, str]]:
-    """CEL neither doubles 2.5 nor halves 5, and a model may send either kind of number for the same argument.
-
-    So arithmetic is tried with every number a float, and as written only where that fails, as with size() or %.
-    """
-    if not _ARITHMETIC.search(_TEXT.sub('""', expression)):
-        return [(False, expression)]
-    in_floats = _WHOLE_NUMBER.sub(lambda found: f"{found[1]}.0" if found[1] else found[0], expression)
-    return [(True, in_floats), (False, expression)]
-
-
 @lru_cache(maxsize=2048)
 def _program(expression: str) -> _Program:
-    forms = [(floats, _environment().compile(text, disable_check=True)) for floats, text in _forms(expression)]
-    return _Program(forms, _SOURCE_OF.findall(_TEXT.sub('""', expression)))
+    return _Program(_compiled(expression), _SOURCE_OF.findall(_TEXT.sub('""', expression)))
 
 
-def _carried(value: Any, floats: bool) -> Any:
+def _carried(value: Any) -> Any:
     """A JSON value that reaches the evaluator whole. It would cut a string at a NUL, and refuse a huge integer."""
     if isinstance(value, str):
         return value if value.isprintable() else _UNCARRIED.sub("\ufffd", value)
     if isinstance(value, dict):
-        return {_carried(key, False): _carried(item, floats) for key, item in value.items()}
+        return {_carried(key): _carried(item) for key, item in value.items()}
     if isinstance(value, (list, tuple)):
-        return [_carried(item, floats) for item in value]
-    if type(value) is int and (not -(2**63) <= value < 2**64 or (floats and abs(value) < _EXACT_IN_A_FLOAT)):
-        return float(min(max(value, -1e308), 1e308))
-    return value
+        return [_carried(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return str(value)
+    return carried(value) if isinstance(value, (int, float)) else value
 
 
 class Screen:
     """Many expressions joined into one. Mostly all are false, and one evaluation then shows it."""
 
     def __init__(self, expressions: tuple[str, ...]) -> None:
-        alike: dict[bool, list[str]] = {}
-        for floats, text in (_forms(expression)[0] for expression in expressions):
-            alike.setdefault(floats, []).append(f"({text}\n)")
         words = {word for each in expressions for word in re.findall(r"\w+", _TEXT.sub(" ", each))}
         self._read = [name for name in _VARIABLES if name in words and not name.startswith("source")]
-        self._forms: list[tuple[bool, cel.Expression]] | None = None
+        self._compiled: cel.Expression | None = None
         with suppress(RuntimeError):  # Together they may be too long, or nest too deep.
-            self._forms = [
-                (floats, _environment().compile("||".join(texts), disable_check=True))
-                for floats, texts in alike.items()
-            ]
+            self._compiled = _compiled("||".join(f"({expression}\n)" for expression in expressions))
 
     def rules_out(self, values: dict[str, Any]) -> bool:
         """Whether every expression is plainly false of ``values``."""
-        if self._forms is None:
+        if self._compiled is None:
             return False
         try:
-            for floats, compiled in self._forms:
-                data = {name: _carried(values[name], floats) for name in self._read}
-                if compiled.eval(data=data).value() is not False:
-                    return False
+            return self._compiled.eval(data={name: _carried(values[name]) for name in self._read}).value() is False
         except RuntimeError:
             return False
-        return True
 
 
 screen_for = lru_cache(maxsize=1024)(Screen)
@@ -169,24 +160,19 @@ class _Scope:
 
     def __init__(self, values: dict[str, Any]) -> None:
         self._values = values
-        self._activations: dict[bool, cel.Activation] = {}
+        self._activation: cel.Activation | None = None
 
     def evaluate(self, program: _Program) -> bool | str:
         """True, false, or the evaluator's complaint."""
-        complaint = ""
-        for floats, compiled in program.forms:
-            if floats not in self._activations:
-                carried = {name: _carried(value, floats) for name, value in self._values.items()}
-                self._activations[floats] = _environment().Activation(carried)
-            try:
-                value = compiled.eval(self._activations[floats])
-            except RuntimeError as error:
-                complaint = str(error)
-                continue
-            if type(result := value.value()) is bool:
-                return result
-            complaint = str(result) if value.type().name() == "ERROR" else "it is neither true nor false"
-        return complaint
+        if self._activation is None:
+            self._activation = _environment().Activation(_carried(self._values))
+        try:
+            value = program.compiled.eval(self._activation)
+        except RuntimeError as error:
+            return str(error)
+        if type(result := value.value()) is bool:
+            return result
+        return str(result) if value.type().name() == "ERROR" else "it is neither true nor false"
 
 
 class Facts:
@@ -233,6 +219,6 @@ def _failure(error: str) -> Failure:
     """The evaluator's complaint in plain words. It may quote an argument, so it is cut short."""
     if missing := re.search(r'Key not found in map : "?(.*?)"?$', error):
         return Failure(f"there is no {missing[1][:80]!r}")
-    if types := re.search(r"No matching overloads found : [_@]?(.*?)_?\((.*)\)", error):
+    if types := re.search(r"No matching overloads found : @?_?(.*?)_?\((.*)\)", error):
         return Failure(f"{types[1]} does not work on ({types[2]})")
     return Failure(re.sub(r"^[A-Z_]+: | \[[A-Z_]+\]$", "", error)[:200])

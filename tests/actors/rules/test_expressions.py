@@ -27,11 +27,32 @@ def holds(expression, traced=None, **arguments):
         "double(args.amount) > 1e-3 * 2",
         'args.amount * 2 > 1 && args.note == "1 + 2" && args.items[0] == 7',
         "size(args.items) > 0.5 && size(args.items) - 1 == 0",
+        'string(args.amount) == "5050" && args.amount * args.count > 100',
+        "size(args.items) * 2.5 == 2.5 && size(args.items) / 2 == 0.5 && size(args.items) in [1.0]",
+        "args.amount % 100 == 50 && args.amount / 100 == 50.5 && args.amount % 0.75 == 0.25",
+        'args.note.substring(args.amount / 1010 - 1) == "2" && args.items[args.amount - 5050] == 7',
+        '{5050.0: "a"}[args.amount] == "a" && args.amount / 2 in {2525: true} && uint(args.amount) - 5051u == -1',
+        '"%d".format([args.amount]) == "5050" && string(args.amount * 1000 + 0.5) == "5050000.5"',
+        "args.items.map(each, each / 2) == [3.5] && args.items.exists_one(each, each * 0.5 > 3)",
     ],
 )
 def test_whole_numbers_and_fractions_are_one_kind_of_number(expression, amount):
     assert holds(expression, amount=amount, count=2, note="1 + 2", items=[7])
     assert not holds(f"!({expression})", amount=amount, count=2, note="1 + 2", items=[7])
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        'args.note + args.note == "abab" && args.note < "b" && args.items + args.items == [1, null, 1, null]',
+        'timestamp(args.at) + duration("1h") - timestamp(args.at) > duration("59m")',
+        "string(timestamp(args.at)) == args.at && [timestamp(args.at)].all(each, each >= each)",
+        'string(args.sure) == "true" && args.sure > false && args.sure != 1',
+        'string(bytes("007")) == "007" && b"1" + b"1" == b"11" && double("2.5") == 2.5 && "_+_".size() == 3',
+    ],
+)
+def test_what_is_no_number_works_as_in_cel(expression):
+    assert holds(expression, note="ab", items=[1, None], at="2030-01-02T03:04:05Z", sure=True)
 
 
 def test_a_long_id_is_compared_exactly():
@@ -56,6 +77,11 @@ def test_a_huge_number_is_huge_and_spoils_no_other_argument():
         ("args.note > 5", r"> does not work on \(string, int64\)"),
         ("args.note", "neither true nor false"),
         ('source.other == "user"', "there is no 'other'"),
+        ("1 / (size(args.note) - 3) > 5", "divides by zero"),
+        ("0.0 / 0.0 > 5", "divides by zero"),
+        ("1e308 * 10 > 5", "too large"),
+        ('double("nan") > 5', "no number"),
+        ("args.many[1 / 2] == 1", "[Ii]ndex"),
         ("args.many.all(each, each > 0)", "budget"),
     ],
 )
@@ -115,6 +141,7 @@ def test_a_source_that_one_rule_did_not_need_is_there_for_the_next():
         ("source.card in ['user', 'tool']", "no source 'tool'"),
         ('"destroy" in effects', "destroys"),
         ("(" * 5000 + "true" + ")" * 5000, "does not compile"),
+        ("[1].all(x, " * 30 + "true" + ")" * 30, "does not compile"),
         ("true\0 && false", "plain text"),
     ],
 )
