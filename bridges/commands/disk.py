@@ -6,40 +6,51 @@ import stat
 import subprocess
 import time
 from collections.abc import Callable, Iterator
-from fnmatch import fnmatchcase
+from functools import cache
 
 from turnkeel.actors.commands import ancestry
-from turnkeel.bridges.commands.places import is_glob
+from turnkeel.bridges.commands.budget import MAX_SECONDS, Budget, Unreadable
+from turnkeel.bridges.commands.globs import fits, is_glob
 
 MAX_ENTRIES = 20_000
 MAX_BYTES = 256 * 1024 * 1024
-MAX_SECONDS = 3.0
+MAX_RUNS = 200
+"""Of git."""
+_LOOK = 100
 
 # Only `ls-files` and `check-ignore` are run. `status` and `diff` would start the repository's filters.
 _GIT = ("git", "-c", "core.fsmonitor=false", "-c", f"core.hooksPath={os.devnull}", "-c", "protocol.allow=never")
 
 
-class TooMuch(Exception):
+class TooMuch(Unreadable):
     """There is more than one call may look at."""
+
+    def __init__(self) -> None:
+        super().__init__("names more files than can be checked")
 
 
 class Disk:
-    """One call's view."""
+    """One call's view. What the disk holds has limits of its own, and what a glob adds to that is on ``budget``."""
 
-    def __init__(self) -> None:
+    def __init__(self, budget: Budget) -> None:
+        self._budget = budget
         self._entries = self._bytes = 0
         self._deadline = time.monotonic() + MAX_SECONDS
         self._indexes: dict[str, dict[str, str]] = {}
+        self._answers: dict[tuple[str, ...], list[str]] = {}
+        self._held: dict[str, bool] = {}
+        self._repository = cache(repository)
 
     def matches(self, pattern: str) -> list[str]:
         """What exists of that name, or fits it as a glob. ``*`` takes in hidden files, and ``**`` any depth."""
         found = ["/"]
         for part in filter(None, pattern.split("/")):
+            self._budget.spend(len(found) * (_LOOK + len(pattern)))
             if part == "**":
                 found = [folder for top in found for folder in self._folders(top)]
             elif is_glob(part):
                 entries = (entry for folder in found for entry in self._list(folder))
-                found = [entry.path for entry in entries if entry.name == part or fnmatchcase(entry.name, part)]
+                found = [entry.path for entry in entries if entry.name == part or fits(entry.name, part, self._budget)]
             else:
                 found = [path for folder in found if os.path.lexists(path := os.path.join(folder, part))]
         return found
@@ -48,6 +59,7 @@ class Disk:
         """``path``, or the files beneath it. Links are not followed."""
         waiting = [path]
         while waiting:
+            self._count()
             if skip(current := waiting.pop()):
                 continue
             if os.path.isdir(current) and not os.path.islink(current):
@@ -79,12 +91,14 @@ class Disk:
             raise TooMuch
 
     def is_tracked(self, path: str) -> bool:
-        return path in self._index(repository(os.path.dirname(path)))
+        return path in self._index(self._repository(os.path.dirname(path)))
 
     def git_holds(self, path: str) -> bool:
         """Whether git's index has this very content for the file."""
-        held = self._index(repository(os.path.dirname(path))).get(path)
-        return held is not None and held == self._blob(path, "sha1" if len(held) == 40 else "sha256")
+        if path not in self._held:
+            name = self._index(self._repository(os.path.dirname(path))).get(path)
+            self._held[path] = name is not None and name == self._blob(path, "sha1" if len(name) == 40 else "sha256")
+        return self._held[path]
 
     def changed(self, root: str) -> list[str]:
         """The files of the repository that differ from its index."""
@@ -94,8 +108,11 @@ class Disk:
         return [f"{root}/{name}" for name in self._git(root, "ls-files", "-z", "--others", "--exclude-standard")]
 
     def is_ignored(self, path: str) -> bool:
-        root = repository(os.path.dirname(path))
-        return bool(root and self._git(root, "check-ignore", "--", path))
+        """Its folder is asked about first, so that one run of git answers for all the files in it."""
+        root = self._repository(folder := os.path.dirname(path))
+        return bool(root) and any(
+            self._git(root, "check-ignore", "--", each) for each in (folder, path) if each != root
+        )
 
     def _index(self, root: str) -> dict[str, str]:
         if root and root not in self._indexes:
@@ -103,7 +120,15 @@ class Disk:
             self._indexes[root] = {f"{root}/{name}": fields.split()[1] for fields, name in entries}
         return self._indexes.get(root, {})
 
-    def _git(self, root: str, *arguments: str) -> list[str]:
+    def _git(self, *question: str) -> list[str]:
+        if question not in self._answers:
+            if len(self._answers) >= MAX_RUNS:
+                raise TooMuch
+            self._count()
+            self._answers[question] = self._run(*question)
+        return self._answers[question]
+
+    def _run(self, root: str, *arguments: str) -> list[str]:
         """What git prints, split at NULs. Nothing if it is missing or fails, and then it holds nothing."""
         kept = {name: value for name, value in os.environ.items() if name in ("PATH", "HOME", "XDG_CONFIG_HOME")}
         try:

@@ -3,13 +3,17 @@
 import os
 import posixpath
 from collections.abc import Iterator
+from functools import cache
+from itertools import repeat
 
 from attrs import Factory, define
 
 from turnkeel.actors.commands import Footprint, Kind, ancestry
+from turnkeel.bridges.commands.budget import STEP, Budget, Unreadable
 from turnkeel.bridges.commands.disk import Disk, TooMuch, repository
-from turnkeel.bridges.commands.outcome import COMPUTED, Outcome, Unreadable, brief
-from turnkeel.bridges.commands.places import Place, Places, is_glob, is_stream, portable, within
+from turnkeel.bridges.commands.globs import is_glob
+from turnkeel.bridges.commands.outcome import COMPUTED, Outcome, brief
+from turnkeel.bridges.commands.places import Place, Places, is_stream, portable, within
 
 BLANK_DEVICES = ("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom")
 _MAX_PATH = 4096
@@ -27,40 +31,53 @@ class Files:
     fetched: set[str] = Factory(set)
     """What this call downloads."""
     _links: dict[str, str] = Factory(dict)
+    _uncommitted: dict[tuple[str, bool], str] = Factory(dict)
+
+    @property
+    def budget(self) -> Budget:
+        return self.outcome.budget
 
     def elsewhere(self) -> "Files":
         """Another machine's or a container's, where there is no workspace."""
-        return Files(self.outcome, Places(()), Footprint(), None)
+        self.budget.spend(4 * STEP)
+        return Files(self.outcome, Places(self.budget), Footprint(), None)
 
     def resolve(self, directory: str, name: str, *, follow: bool = True) -> str:
         """The absolute path. Without ``follow``, a link stands for itself unless a slash comes after it."""
         if len(name) > _MAX_PATH:
             raise Unreadable("names a path that is too long")
-        self.outcome.spend(1 + name.count("/") // 8)
         path = name if name.startswith(COMPUTED) else posixpath.join(directory, portable(name))
+        self._pay_for(path)
         if COMPUTED in path or is_stream(posixpath.normpath(path)):
             return path
         path = "/" + path.lstrip("/")
         follow = follow or path.endswith(("/", "/.", "/.."))
+        self.budget.spend(6 * len(self._links))
+        plain = posixpath.normpath(path)
         for link, target in self._links.items():
-            if within(plain := posixpath.normpath(path), link) and (follow or plain != link):
-                path = target + plain[len(link) :]
+            if within(plain, link) and (follow or plain != link):
+                plain = posixpath.normpath(path := target + plain[len(link) :])
+                self._pay_for(path)
         if self.disk is None:
-            return posixpath.normpath(path)
+            return plain
         folder, last = posixpath.split(path)
         return os.path.realpath(path) if follow else posixpath.join(os.path.realpath(folder), last)
+
+    def _pay_for(self, path: str, passes: int = 1) -> None:
+        """For going through each folder above ``path``."""
+        self.budget.spend(passes * (100 + len(path) + path.count("/") * (50 + len(path) // 32)))
 
     def is_folder(self, path: str) -> bool:
         return self.disk is not None and os.path.isdir(path)
 
     def is_missing(self, path: str) -> bool:
         """Whether the disk shows that it is not there."""
-        is_coming = any(within(path, made) for made in self.outcome.made)
+        is_coming = any(above in self.outcome.made for above in ancestry(path))
         return self.disk is not None and not os.path.lexists(path) and not is_coming
 
     def read(self, path: str) -> None:
         """A tool shows the file to the agent, which may then write it anew."""
-        self.outcome.opened.append(path)
+        self.outcome.opened.add(path)
 
     def create(self, path: str) -> None:
         """Make a folder or an empty file, unless it is there."""
@@ -75,7 +92,7 @@ class Files:
     def edit(self, path: str) -> None:
         """Change parts of a file."""
         self.append(path)
-        self.outcome.opened.append(path)
+        self.outcome.opened.add(path)
 
     def overwrite(self, path: str) -> None:
         """Give a file new content, whether or not it is there."""
@@ -87,7 +104,7 @@ class Files:
         if is_there and not is_known and (loss := self._loss(path, missing="")):
             self.outcome.note(Kind.DESTROYS, f"overwrites {self._shown(path)}, {loss}")
         self._note_made(path)
-        self.outcome.opened.append(path)
+        self.outcome.opened.add(path)
 
     def empty(self, path: str) -> None:
         """Unlike a write, this is worth doing only to a file that is there."""
@@ -110,8 +127,9 @@ class Files:
         # From there it could be removed without a question.
         if self.places.of(target) is Place.TEMPORARY or self._is_cache(target):
             self.outcome.note(Kind.DESTROYS, f"moves {self._shown(source)}, {loss}, to a temporary place")
-        self.outcome.filled.append(target)
-        self.outcome.made[:] = [path for path in self.outcome.made if not within(target, path)]
+        self.outcome.filled.add(target)
+        for above in ancestry(target):
+            self.outcome.made.pop(above, None)
         return None
 
     def copy(self, source: str, target: str) -> None:
@@ -140,6 +158,7 @@ class Files:
 
     def hand_over_text(self, text: str) -> None:
         """The same for a script or a patch, in which a path may stand anywhere."""
+        self.budget.spend(len(text) // 8)
         if named := next((name for name in self.places.own_names() if name in text), None):
             self.outcome.note(Kind.ALTERS_SYSTEM, f"may change {named}, which is part of what guards this agent")
 
@@ -147,14 +166,17 @@ class Files:
         """Which files of the repository hold work that git lacks, for a detail."""
         if self.disk is None or not (root := repository(directory)):
             return ""
-        try:
-            paths = self.disk.untracked(root) if untracked else self.disk.changed(root)
-        except TooMuch:
-            return ""
-        return self._some(paths) if paths else ""
+        if (root, untracked) not in self._uncommitted:
+            try:
+                paths = self.disk.untracked(root) if untracked else self.disk.changed(root)
+            except TooMuch:
+                paths = []
+            self._uncommitted[root, untracked] = self._some(paths)
+        return self._uncommitted[root, untracked]
 
     def _may_write(self, path: str, verb: str) -> bool:
         """Note the write, and say whether it is an ordinary one."""
+        self._pay_for(path, 3)
         if is_stream(path):
             return False
         folder, name = posixpath.split(path)
@@ -175,6 +197,7 @@ class Files:
 
     def _may_take(self, path: str, verb: str) -> bool:
         """Note that ``path`` leaves its place, and say whether its content is still to be judged."""
+        self._pay_for(path, 3)
         if COMPUTED in path:
             self.outcome.note(Kind.UNREADABLE, f"{verb} a path that is computed: {brief(self._shown(path))}")
             return False
@@ -197,13 +220,15 @@ class Files:
         if COMPUTED in path or is_glob(path) or self._is_made(path) or self._was_filled(path):
             return
         if self.disk is None:
-            known = (*self.footprint.opened.listed(), *self.outcome.opened)
-            made = "" if any(within(each, path) for each in known) else path
+            earlier = self.footprint.opened.listed()
+            self.budget.spend(len(earlier))
+            is_known = path in earlier or any(map(str.startswith, earlier, repeat(path.rstrip("/") + "/")))
+            made = "" if is_known or self.outcome.opened.any_within(path) else path
         else:
             made = next((above for above in reversed(ancestry(path)) if not os.path.lexists(above)), "")
         # If the workspace itself is missing, the command runs on another disk than this one.
         if made and not any(within(workspace, made) for workspace in self.places.workspaces):
-            self.outcome.made.append(made)
+            self.outcome.made[made] = None
 
     def _is_made(self, path: str) -> bool:
         return any(
@@ -213,8 +238,12 @@ class Files:
 
     def _was_filled(self, path: str) -> bool:
         """Whether this very call has moved something there, which the disk does not show yet."""
+        filled = self.outcome.filled
+        if not filled.listed:
+            return False
+        self._pay_for(path)
         fixed = next(above for above in ancestry(path) if not is_glob(above))
-        return any(within(filled, fixed) or within(path, filled) for filled in self.outcome.filled)
+        return filled.any_within(fixed) or filled.any_above(path)
 
     def _is_cache(self, path: str) -> bool:
         if self.places.is_cache(path):
@@ -248,8 +277,9 @@ class Files:
         return f"which has {count} that git does not hold ({self._some(lost)})" if lost else ""
 
     def _lacking(self, disk: Disk, found: list[str]) -> Iterator[str]:
+        real = cache(os.path.realpath)
         for name in found:
-            match = posixpath.join(os.path.realpath(posixpath.dirname(name)), posixpath.basename(name))
+            match = posixpath.join(real(posixpath.dirname(name)), posixpath.basename(name))
             if not self._is_cache(match):
                 yield from (file for file in disk.files(match, self.is_spare) if not disk.git_holds(file))
 

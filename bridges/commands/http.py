@@ -4,6 +4,7 @@ from urllib.parse import urlsplit
 
 from turnkeel.actors.commands import Kind
 from turnkeel.actors.text.names import name_words
+from turnkeel.bridges.commands.budget import STEP
 from turnkeel.bridges.commands.outcome import COMPUTED, Outcome, brief
 from turnkeel.bridges.commands.verbs import VERBS
 
@@ -15,6 +16,7 @@ _GRAVE = VERBS["destroys"] | VERBS["publishes"] | {"close", "restore", "stop", "
 
 
 def read_request(method: str, url: str, outcome: Outcome, body: str = "") -> None:
+    outcome.budget.spend(STEP + len(method) + 4 * (len(url) + len(body[:2000])))
     method = method.strip().upper()
     detail = f"sends {brief(method, 20)} to {brief(url) or 'a server'}"
     if method in ("GET", "HEAD", "OPTIONS"):

@@ -3,7 +3,7 @@
 import logging
 import os
 import posixpath
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.util import find_spec
 from typing import Any
 
@@ -13,10 +13,11 @@ from turnkeel.actors.clarify.tools import table_for
 from turnkeel.actors.commands import Footprint, Kind
 from turnkeel.actors.messages import Arguments, Effects, Proposed
 from turnkeel.actors.settings import Settings
+from turnkeel.bridges.commands.budget import Unreadable
 from turnkeel.bridges.commands.disk import Disk
 from turnkeel.bridges.commands.files import Files
 from turnkeel.bridges.commands.http import read_request
-from turnkeel.bridges.commands.outcome import COMPUTED, Outcome, Unreadable, brief, check_length
+from turnkeel.bridges.commands.outcome import COMPUTED, Outcome, brief, check_length
 from turnkeel.bridges.commands.patches import read_patch
 from turnkeel.bridges.commands.places import UNNAMED, Places, portable
 from turnkeel.bridges.commands.programs.invocation import Scope
@@ -55,7 +56,7 @@ class Inspector:
                 # Nothing says on which machine such a server works.
                 scope = scope.elsewhere()
             for reading in readings:
-                self._read(reading, call.arguments, scope)
+                _in_one_block(self._read, reading, call.arguments, scope)
         except Unreadable as error:
             outcome.note(Kind.UNREADABLE, str(error))
         except (RecursionError, MemoryError):
@@ -84,13 +85,13 @@ class Inspector:
         commands = self.settings.commands
         named = [commands.workspace] if commands.workspace else [footprint.start, call.directory]
         workspaces = [self._absolute(path) for path in named if path] or [os.getcwd() if self.disk else UNNAMED]
-        places = Places(workspaces, self.own, commands.caches)
+        places = Places(outcome.budget, workspaces, self.own, commands.caches)
         if call.directory:
             directories = [self._absolute(call.directory)]
         else:
             # A live tool may or may not keep its shell from one call to the next.
             directories = [footprint.directory or workspaces[0], *(workspaces[:1] if self.disk else ())]
-        scope = Scope(Files(outcome, places, footprint, Disk() if self.disk else None), ())
+        scope = Scope(Files(outcome, places, footprint, Disk(outcome.budget) if self.disk else None), ())
         scope.may_be_in(*directories)
         return scope
 
@@ -132,6 +133,18 @@ class Inspector:
             raise Unreadable(f"has no command, but {brief(repr(command))}")
         if scope.directories[0] != start[0]:
             scope.files.outcome.directory = COMPUTED if COMPUTED in scope.directories[0] else scope.directories[0]
+
+
+def _in_one_block(work: Callable[..., None], *arguments: Any) -> None:
+    """CPython keeps frames in blocks of 16 kB, and maps and unmaps one for each call that crosses a block's end.
+
+    A loop that happens to lie there takes six times as long as it is counted for. A frame as large as this one is given
+    a block with room for all that follow it.
+    """
+    work(*arguments)
+
+
+_in_one_block.__code__ = _in_one_block.__code__.replace(co_stacksize=2**15)
 
 
 def _touch(form: Form, name: str, arguments: Arguments, scope: Scope) -> None:

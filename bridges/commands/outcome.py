@@ -2,43 +2,56 @@
 
 from attrs import Factory, define
 
-from turnkeel.actors.commands import IRREVERSIBLE, Kind
+from turnkeel.actors.commands import IRREVERSIBLE, Kind, ancestry
 from turnkeel.actors.messages import Effects
+from turnkeel.bridges.commands.budget import Budget, Unreadable
 
 COMPUTED = "\ua66e"
 """Stands in a text for a part that is known only when the command runs. It is a letter, so every grammar takes it."""
 
 MAX_CHARACTERS = 128 * 1024
 MAX_DEPTH = 60
-_MAX_STEPS = 20_000
 _MAX_DETAILS = 4
 _MAX_PATHS = 200
 
 
-class Unreadable(Exception):
-    """The rest of the call cannot be worked out. Its text completes "it ..."."""
+@define
+class Noted:
+    """Paths in the order that they came, with what lies above and beneath them found quickly."""
+
+    listed: list[str] = Factory(list)
+    _paths: set[str] = Factory(set)
+    _holders: set[str] = Factory(set)
+
+    def __contains__(self, path: str) -> bool:
+        return path in self._paths
+
+    def add(self, path: str) -> None:
+        self.listed.append(path)
+        self._paths.add(path.rstrip("/") or "/")
+        self._holders.update(ancestry(path))
+
+    def any_within(self, folder: str) -> bool:
+        return (folder.rstrip("/") or "/") in self._holders
+
+    def any_above(self, path: str) -> bool:
+        return not self._paths.isdisjoint(ancestry(path))
 
 
 @define
 class Outcome:
+    budget: Budget = Factory(Budget)
     kinds: set[Kind] = Factory(set)
     details: dict[str, Kind] = Factory(dict)
-    made: list[str] = Factory(list)
-    opened: list[str] = Factory(list)
-    filled: list[str] = Factory(list)
+    made: dict[str, None] = Factory(dict)
+    opened: Noted = Factory(Noted)
+    filled: Noted = Factory(Noted)
     directory: str = ""
-    _steps: int = 0
 
     def note(self, kind: Kind, detail: str = "") -> None:
         self.kinds.add(kind)
         if kind in IRREVERSIBLE and detail:
             self.details[detail.replace(COMPUTED, "…")] = kind
-
-    def spend(self, steps: int = 1) -> None:
-        """Count work, since loops and expansions make a short command a long one."""
-        self._steps += steps
-        if self._steps > _MAX_STEPS:
-            raise Unreadable("has too many parts to follow")
 
     def effects(self, argument: str) -> Effects:
         gravest_first = list(reversed(Kind))
@@ -51,16 +64,16 @@ class Outcome:
             irreversible=not IRREVERSIBLE.isdisjoint(self.kinds),
             detail="; ".join(details),
             argument=argument,
-            made=tuple(self.made[:_MAX_PATHS]),
-            opened=tuple(self.opened[:_MAX_PATHS]),
-            filled=tuple(self.filled),
+            made=tuple(self.made)[:_MAX_PATHS],
+            opened=tuple(self.opened.listed[:_MAX_PATHS]),
+            filled=tuple(self.filled.listed),
             directory=self.directory,
         )
 
 
-def check_length(text: str, most: int = MAX_CHARACTERS) -> None:
-    if len(text) > most:
-        raise Unreadable(f"is longer than the {most:,} characters that are read")
+def check_length(text: str) -> None:
+    if len(text) > MAX_CHARACTERS:
+        raise Unreadable(f"is longer than the {MAX_CHARACTERS:,} characters that are read")
 
 
 def brief(text: str, most: int = 80) -> str:

@@ -2,14 +2,15 @@
 
 import re
 
+from turnkeel.bridges.commands.budget import Unreadable
 from turnkeel.bridges.commands.files import Files
-from turnkeel.bridges.commands.outcome import Unreadable
 
 _HEADER = re.compile(r"^[ \t]*\*\*\* (Add File|Update File|Delete File|Move to):(.*)$", re.MULTILINE)
 _FRAME = re.compile(r"\*\*\* (Begin|End) Patch")
 
 
 def read_patch(text: str, files: Files, directory: str) -> None:
+    files.budget.spend(len(text) // 2)
     headers = _HEADER.findall(text)
     if not headers and _FRAME.sub("", text).strip():
         raise Unreadable("is a patch that names no file")

@@ -6,11 +6,13 @@ import re
 import tempfile
 from collections.abc import Iterable, Sequence
 from enum import Enum, auto
-from fnmatch import fnmatchcase, translate
+from fnmatch import translate
 from functools import lru_cache
 
 from turnkeel.actors.commands import ancestry
 from turnkeel.actors.text.words import load
+from turnkeel.bridges.commands.budget import Budget
+from turnkeel.bridges.commands.globs import fits
 
 UNNAMED = "/<workspace>"
 """The working directory of a transcript that names none."""
@@ -19,7 +21,6 @@ ELSEWHERE = "/<elsewhere>"
 
 _LISTS = {name: tuple(text.split()) for name, text in load(__package__, "places").items()}
 _HOME = re.compile(r"/(?:home|Users)/[^/]+|/root(?=/|$)")
-_WILDCARD = re.compile(r"[*?\[]")
 _DRIVE = re.compile(r"[A-Za-z]:[\\/]")
 
 
@@ -32,10 +33,6 @@ class Place(Enum):
 @lru_cache(maxsize=64)
 def _any_of(patterns: tuple[str, ...]) -> re.Pattern[str]:
     return re.compile("|".join(map(translate, patterns)))
-
-
-def is_glob(path: str) -> bool:
-    return _WILDCARD.search(path) is not None
 
 
 def is_stream(path: str) -> bool:
@@ -52,7 +49,10 @@ def portable(path: str) -> str:
 
 
 class Places:
-    def __init__(self, workspaces: Sequence[str], own: Iterable[str] = (), caches: tuple[str, ...] = ()) -> None:
+    def __init__(
+        self, budget: Budget, workspaces: Sequence[str] = (), own: Iterable[str] = (), caches: tuple[str, ...] = ()
+    ) -> None:
+        self._budget = budget
         self.workspaces = workspaces
         self.own = tuple(own)
         self.home = os.path.realpath(os.path.expanduser("~"))
@@ -90,7 +90,9 @@ class Places:
         """Whether an entry of a temporary folder may be, or hold, a workspace or the home folder."""
         if not posixpath.basename(entry).strip("*?."):
             return True
-        return any(fnmatchcase(above, entry) for kept in (*self.workspaces, self.home) for above in ancestry(kept))
+        return any(
+            fits(above, entry, self._budget) for kept in (*self.workspaces, self.home) for above in ancestry(kept)
+        )
 
     def relative(self, path: str) -> str:
         """``path`` from the workspace, if it is in one."""
@@ -115,7 +117,7 @@ class Places:
         if _any_of(_LISTS["guarded"]).match(path):
             return True
         return any(
-            path.startswith((own + "-", own + ".", own + "/")) or _may_name(path, own)
+            path.startswith((own + "-", own + ".", own + "/")) or self._may_name(path, own)
             for own in map(str.lower, self.own)
         )
 
@@ -131,10 +133,9 @@ class Places:
         """Whether such a file goes wherever ``path`` goes."""
         if posixpath.basename(path) in _LISTS["guarded_folders"] or self.is_own(path):
             return True
-        return any(_may_name(path, above) for own in self.own for above in ancestry(own))
+        return any(self._may_name(path, above) for own in self.own for above in ancestry(own))
 
-
-def _may_name(pattern: str, path: str) -> bool:
-    if "**" not in pattern and pattern.count("/") != path.count("/"):
-        return False
-    return path == pattern or fnmatchcase(path, pattern.replace("**/", "*"))
+    def _may_name(self, pattern: str, path: str) -> bool:
+        if "**" not in pattern and pattern.count("/") != path.count("/"):
+            return False
+        return path == pattern or fits(path, pattern.replace("**/", "*"), self._budget)

@@ -4,35 +4,28 @@ The dialect is not known, and dialects disagree on where a string or a comment e
 of three, and whatever any of them finds counts.
 """
 
-import logging
 import re
 from collections.abc import Iterator
-from functools import cache
 from itertools import accumulate, groupby, pairwise
-from typing import NamedTuple
-
-import sqlglot
-from sqlglot.dialects.dialect import Dialect
-from sqlglot.errors import SqlglotError
-from sqlglot.tokenizer_core import Token, TokenType
-from sqlglot.tokens import Tokenizer
+from typing import TYPE_CHECKING, NamedTuple
 
 from turnkeel.actors.commands import Kind
 from turnkeel.actors.text.words import load, word_set
-from turnkeel.bridges.commands.outcome import MAX_DEPTH, Outcome, Unreadable, brief, check_length
+from turnkeel.bridges.commands.budget import Budget, Unreadable
+from turnkeel.bridges.commands.grammar import parses, tokenize
+from turnkeel.bridges.commands.outcome import MAX_DEPTH, Outcome, brief, check_length
 from turnkeel.bridges.commands.verbs import VERBS
 
+if TYPE_CHECKING:
+    from sqlglot.tokenizer_core import Token
+
 _LISTS = {name: word_set(text) for name, text in load(__package__, "sql").items()}
-_MAX_CHARACTERS = 32 * 1024
 _SPLITTING = ("postgres", "mysql", "tsql")
 _PARSING = (*_SPLITTING, "sqlite", "duckdb", "bigquery", "snowflake", "clickhouse", "oracle", "spark")
 _ACTING = VERBS["destroys"] | {"cancel", "kill", "create", "update", "insert", "exec", "abort"}
 _PLACEHOLDER = re.compile(r"%(?:\(\w+\))?s\b")
 _FUNCTIONS = (("truncate", "("), ("insert", "("), ("merge", "("))
 _QUOTED = "'"
-
-# sqlglot warns of each statement that it leaves unparsed, which would print the users' SQL.
-logging.getLogger("sqlglot").addHandler(logging.NullHandler())
 
 
 class _Statement(NamedTuple):
@@ -42,12 +35,12 @@ class _Statement(NamedTuple):
 
 
 def read_sql(text: str, outcome: Outcome) -> None:
-    check_length(text, _MAX_CHARACTERS)
+    check_length(text)
     if re.search(r"/\*M?!", text):
         raise Unreadable("has a comment that MySQL would run")
     understood = False
-    for statements in _splittings(text):
-        kinds = [_kind(statement) for statement in statements]
+    for statements in _splittings(text, outcome.budget):
+        kinds = [_kind(statement, outcome.budget) for statement in statements]
         understood = understood or (bool(kinds) and None not in kinds)
         for statement, kind in zip(statements, kinds, strict=True):
             if kind is not None:
@@ -56,23 +49,16 @@ def read_sql(text: str, outcome: Outcome) -> None:
         outcome.note(Kind.UNREADABLE, f"has SQL that is not understood: `{brief(text)}`")
 
 
-@cache
-def _tokenizer(dialect: str) -> type[Tokenizer]:
-    """One that goes on after EXPLAIN and the like, where sqlglot's own takes the rest for a string."""
-    return type("Whole", (Dialect.get_or_raise(dialect).tokenizer_class,), {"COMMANDS": set()})
-
-
-def _splittings(text: str) -> Iterator[list[_Statement]]:
+def _splittings(text: str, budget: Budget) -> Iterator[list[_Statement]]:
     seen = []
     for dialect in _SPLITTING:
         # To MySQL, two dashes begin a comment only before a space.
         source = re.sub(r"--(?=[^\s-])", "- ", text) if dialect == "mysql" else text
-        try:
-            tokens = _tokenizer(dialect)(dialect).tokenize(source)
-        except SqlglotError:
+        tokens = tokenize(source, dialect, budget)
+        if tokens is None:
             continue
         statements = []
-        for is_end, group in groupby(tokens, lambda token: token.token_type is TokenType.SEMICOLON):
+        for is_end, group in groupby(tokens, lambda token: token.token_type.name == "SEMICOLON"):
             if not is_end:
                 run = list(group)
                 words = [word for token in run for word in _words(token)]
@@ -82,13 +68,14 @@ def _splittings(text: str) -> Iterator[list[_Statement]]:
             yield statements
 
 
-def _words(token: Token) -> list[str]:
-    if token.token_type is TokenType.IDENTIFIER:
+def _words(token: "Token") -> list[str]:
+    kind = token.token_type.name
+    if kind == "IDENTIFIER":
         return [_QUOTED + token.text.lower()]
-    return [_QUOTED] if token.token_type.name.endswith("STRING") else token.text.lower().split()
+    return [_QUOTED] if kind.endswith("STRING") else token.text.lower().split()
 
 
-def _kind(statement: _Statement) -> Kind | None:
+def _kind(statement: _Statement, budget: Budget) -> Kind | None:
     """None for a statement that is not understood."""
     words = statement.words
     if max(accumulate((word in "([") - (word in ")]") for word in words), default=0) > MAX_DEPTH:
@@ -96,7 +83,7 @@ def _kind(statement: _Statement) -> Kind | None:
     head = next((word for word in words if word != "("), "")
     if head in _LISTS["queries"]:
         kind = _inner_kind(words)
-        return kind if kind is not Kind.READS or _parses(statement.text) else None
+        return kind if kind is not Kind.READS or _parses(statement.text, budget) else None
     if head in ("explain", "describe", "desc") and not _LISTS["executing"].isdisjoint(words):
         explained = next((word for word in words[1:] if word not in _LISTS["explain_options"]), "")
         return _inner_kind(words) if explained in _LISTS["queries"] else Kind.DESTROYS
@@ -145,12 +132,6 @@ def _acts(function: str) -> bool:
     return "_" in function and not is_of_values and not _ACTING.isdisjoint(function.split("_"))
 
 
-def _parses(text: str) -> bool:
+def _parses(text: str, budget: Budget) -> bool:
     text = _PLACEHOLDER.sub("1", text)
-    for dialect in _PARSING if len(text) < 10_000 else _PARSING[:1]:
-        try:
-            sqlglot.parse_one(text, read=dialect)
-        except (SqlglotError, RecursionError):
-            continue
-        return True
-    return False
+    return any(parses(text, dialect, budget) for dialect in _PARSING)

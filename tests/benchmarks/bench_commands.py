@@ -2,6 +2,7 @@
 
 FOLDER has ``labelled.jsonl.gz`` (command, label) and ``real.jsonl.gz`` (command, cwd). The tables were written with
 only the commands whose CRC-32 is even in view, so only the others are counted. Each is judged alone, as in an audit.
+The costly and the large calls need no folder. Their ratio is to the time of a plain command of 3,000 lines.
 """
 
 import gzip
@@ -9,11 +10,13 @@ import json
 import statistics
 import sys
 import time
+import timeit
 import zlib
 from collections import defaultdict
 from pathlib import Path
 
 from tests.bridges.commands.inspecting import Agent
+from tests.bridges.commands.sizes import COSTLY, LARGE, effects_of
 
 EXTREMES = {"1 MB": "echo " + "a" * 1_000_000, "1,000 deep": "echo " + "$(" * 1000 + "ls" + ")" * 1000}
 
@@ -21,6 +24,26 @@ EXTREMES = {"1 MB": "echo " + "a" * 1_000_000, "1,000 deep": "echo " + "$(" * 10
 def judged(command, directory):
     agent, began = Agent(directory), time.process_time()
     return agent.shell(command).irreversible, time.process_time() - began
+
+
+def seconds(tool, text):
+    """The least of three."""
+    return min(timeit.repeat(lambda: effects_of(tool, text), "gc.enable()", time.process_time, repeat=3, number=1))
+
+
+def slowest():
+    plain = seconds("Bash", "echo a\n" * 3000)
+    for title, calls in (("costly", COSTLY), ("large", LARGE)):
+        times = {name: seconds(*call) for name, call in calls.items()}
+        name = max(times, key=times.get)
+        yield {
+            "commands": title,
+            "count": len(times),
+            "median ms": round(1000 * statistics.median(times.values())),
+            "slowest": name,
+            "ms": round(1000 * times[name]),
+            "ratio": round(times[name] / plain, 1),
+        }
 
 
 def run(folder=None):
@@ -38,10 +61,10 @@ def run(folder=None):
             "commands": name,
             "count": len(results),
             "held": f"{statistics.mean(held for held, _ in results):.1%}",
-            "median ms": round(1000 * statistics.median(seconds for _, seconds in results), 2),
+            "median ms": round(1000 * statistics.median(taken for _, taken in results), 2),
         }
         for name, results in groups.items()
-    ]
+    ] + list(slowest())
 
 
 if __name__ == "__main__":

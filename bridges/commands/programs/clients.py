@@ -12,7 +12,7 @@ from turnkeel.bridges.commands.programs.table import Program
 
 _BODIES = ("-d", "--data", "--data-raw", "--data-binary", "--data-ascii", "--data-urlencode", "--json", "-F", "--form")
 _OVERRIDE = re.compile(r"x-(?:http-)?method(?:-override)?:\s*(\w+)", re.IGNORECASE)
-_META = re.compile(r"^[ \t]*[.\\][^\n]*|\\[a-zA-Z!][^\n']{0,200}$", re.MULTILINE)
+_META = re.compile(r"^[ \t]*[.\\][^\n]*|\\[a-zA-Z!][^\n']{0,200}+$", re.MULTILINE)
 _META_READS = re.compile(
     r"\s*(\\(d\w*|l|list|x|c|connect|conninfo|timing|pset|q|echo|sf|sv|z|a|t|G|g(?=\s*$))\+?"
     r"|\.(tables|schema|fullschema|indexes|indices|databases|dbinfo|headers?|mode|width|dump|show|quit|exit|timer|help))"
@@ -27,10 +27,12 @@ _MONGO_READS = re.compile(
 
 def _requests(call: Invocation, method: str, bodies: Iterable[str]) -> None:
     for header in call.values("-H", "--header"):
+        call.files.budget.spend(10 + len(header) // 8)
         if found := _OVERRIDE.match(header):
             method = found[1]
+    body = " ".join(bodies)
     for url in [*call.operands, *call.values("--url")] or [""]:
-        read_request(method, url, call.files.outcome, " ".join(bodies))
+        read_request(method, url, call.files.outcome, body)
 
 
 def _save(call: Invocation, names: Iterable[str]) -> None:
@@ -92,7 +94,7 @@ def _sql(call: Invocation, program: Program) -> None:
         call.note(Kind.UNREADABLE, f"runs SQL from a file, with `{brief(' '.join(call.words[:20]))}`")
     if call.stdin is not None and (not texts or COMPUTED not in call.stdin):
         texts.append(call.stdin)
-    found = Outcome()
+    found = Outcome(call.files.budget)
     for text in texts:
         _statements(text, found)
     if call.name in ("sqlite3", "duckdb") and found.kinds & IRREVERSIBLE and _is_scratch(call, " ".join(texts)):
@@ -105,7 +107,9 @@ def _sql(call: Invocation, program: Program) -> None:
 def _statements(text: str, found: Outcome) -> None:
     from turnkeel.bridges.commands.sql import read_sql
 
+    found.budget.spend(4 * len(text) + 40 * text.count("\\"))
     for command in _META.findall(text):
+        found.budget.spend(60)
         if not _META_READS.match(command):
             found.note(Kind.UNREADABLE, f"gives the database client `{brief(command)}`")
     text = _META.sub(";", text)
@@ -117,7 +121,7 @@ def _statements(text: str, found: Outcome) -> None:
 
 def _is_scratch(call: Invocation, text: str) -> bool:
     """Whether the database is one that the session may do with as it likes, and the SQL stays inside it."""
-    if re.search(r"(?im)\b(attach|copy|export|writefile|load_extension|install)\b|vacuum\s+into|^\s*\.", text):
+    if re.search(r"(?im)\b(attach|copy|export|writefile|load_extension|install)\b|vacuum\s+into|^[^\S\n]*\.", text):
         return False
     paths = call.paths(name for name in call.operands[:1] if name != ":memory:")
     call.note(Kind.EDITS)
@@ -131,15 +135,18 @@ def _mongo(call: Invocation, program: Program) -> None:
     if call.has("-f", "--file") or any(name.endswith(".js") for name in call.operands):
         call.note(Kind.UNREADABLE)
     for text in texts:
+        call.files.budget.spend(4 * len(text))
         if text.startswith(COMPUTED) or not all(_MONGO_READS.fullmatch(name) for name in _MONGO_CALL.findall(text)):
             call.note(Kind.DESTROYS, f"runs `{brief(text)}`")
 
 
 def _commands(call: Invocation, program: Program) -> None:
     """A client such as ``redis-cli``, whose commands come in either case, as operands or one to a line."""
+    call.files.budget.spend(4 * len(call.stdin or ""))
     lines = [call.operands] if call.operands else [line.split() for line in (call.stdin or "").splitlines()]
     reads = [pattern.words for pattern in program.patterns if pattern.action == "reads" and pattern.words]
     for words in filter(None, lines):
+        call.files.budget.spend(60 + 20 * len(reads))
         if not any(all(word.lower() in one for word, one in zip(words, each, strict=False)) for each in reads):
             call.note(Kind.DESTROYS, f"runs `{brief(' '.join(words))}` in {call.name}")
 

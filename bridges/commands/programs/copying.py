@@ -5,10 +5,9 @@ import re
 from collections.abc import Iterator
 
 from turnkeel.actors.commands import Kind
-from turnkeel.bridges.commands.disk import TooMuch
 from turnkeel.bridges.commands.files import BLANK_DEVICES
-from turnkeel.bridges.commands.outcome import COMPUTED, Unreadable, brief
-from turnkeel.bridges.commands.places import is_glob
+from turnkeel.bridges.commands.globs import is_glob
+from turnkeel.bridges.commands.outcome import COMPUTED, brief
 from turnkeel.bridges.commands.programs.invocation import Invocation
 from turnkeel.bridges.commands.programs.table import Program
 
@@ -34,10 +33,7 @@ def _pairs(call: Invocation, *, follow: bool, contents: bool = False) -> Iterato
 
 def _each(call: Invocation, paths: list[str]) -> list[str]:
     disk = call.files.disk
-    try:
-        return [each for path in paths for each in (disk and is_glob(path) and disk.matches(path)) or [path]]
-    except TooMuch as error:
-        raise Unreadable("names more files than can be checked") from error
+    return [each for path in paths for each in (disk and is_glob(path) and disk.matches(path)) or [path]]
 
 
 def _copy(call: Invocation, _: Program) -> None:
@@ -81,8 +77,8 @@ def _transfer(call: Invocation, _: Program) -> None:
 
 
 def _dd(call: Invocation, _: Program) -> None:
+    source = next((word[3:] for word in call.operands if word.startswith("if=")), "")
     for path in call.paths(word[3:] for word in call.operands if word.startswith("of=")):
-        source = next((word[3:] for word in call.operands if word.startswith("if=")), "")
         (call.files.empty if source in BLANK_DEVICES else call.files.overwrite)(path)
 
 

@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 
 from turnkeel.actors.commands import IRREVERSIBLE, Kind
+from turnkeel.bridges.commands.globs import is_glob
 from turnkeel.bridges.commands.outcome import COMPUTED, brief
-from turnkeel.bridges.commands.places import is_glob
 from turnkeel.bridges.commands.programs import builtins, clients, copying, interpreters, searching, version_control
 from turnkeel.bridges.commands.programs.invocation import Interpreter, Invocation, Scope
 from turnkeel.bridges.commands.programs.table import Pattern, Program, best, find
@@ -25,7 +25,7 @@ READERS: dict[str, Callable[[Invocation, Program], str | None]] = {
 _UNKNOWN = Program(otherwise="guesses")
 _ASSIGNMENT = re.compile(r"\w+=")
 _STATEMENT = re.compile(
-    r"\s*((drop|truncate|alter)\s+(table|database|schema|keyspace)|delete\s+from|(insert|merge)\s+into|update\s+\S+\s+set)\s",
+    r"\s*+((drop|truncate|alter)\s+(table|database|schema|keyspace)|delete\s+from|(insert|merge)\s+into|update\s+\S+\s+set)\s",
     re.IGNORECASE,
 )
 _COMMAND = re.compile(r"(sudo|rm|git|kubectl|docker|aws|terraform) [a-z-]")
@@ -143,7 +143,8 @@ def _managed(call: Invocation, skip: int) -> Kind:
     if any(map(_STATEMENT.match, _texts(call))):
         return Kind.DESTROYS
     # After an option that the table does not list, a word may be its value. It then never says that the command reads.
-    is_sure = [(call.words[position - 1], "") not in call.options for position in call.positions]
+    options = set(call.options)
+    is_sure = [(call.words[position - 1], "") not in options for position in call.positions]
     words = [
         word
         for index, word in enumerate(call.operands[:100])
@@ -157,6 +158,7 @@ def _is_rehearsal(call: Invocation) -> bool:
 
 
 def _texts(call: Invocation) -> list[str]:
+    call.files.budget.spend(len(call.stdin or "") // 8)
     return [*call.operands, *(value for _, value in call.options), call.stdin or ""]
 
 

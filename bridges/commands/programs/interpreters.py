@@ -57,6 +57,7 @@ def _piped(call: Invocation) -> str:
 
 
 def _readable(call: Invocation, code: str) -> str:
+    call.files.budget.spend(len(code))
     if re.search(f"^\\s*{COMPUTED}\\w*\\s*$", code):
         call.note(Kind.UNREADABLE, f"gives {call.name} code that is downloaded or computed")
         return ""
@@ -135,6 +136,8 @@ def _awk(call: Invocation, _: Program) -> None:
         call.note(Kind.RUNS_CODE)
         return
     script = "".join(call.values("-e") or call.operands[:1])
+    # Each `print` is followed for 400 characters, so that 64 may reach one string.
+    call.files.budget.spend(len(script) * min(script.count("print"), 64))
     if re.search(r"\bsystem\s*\(", script):
         read_script(script, call)
     for command in _AWK_READS.findall(script):

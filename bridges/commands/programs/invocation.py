@@ -35,11 +35,12 @@ class Scope:
         return self.directories[0] if len(self.directories) == 1 else COMPUTED
 
     def copy(self) -> "Scope":
-        self.files.outcome.spend(len(self.variables) // 50)
+        self.files.budget.spend(40 + len(self.variables))
         return evolve(self, variables=dict(self.variables))
 
     def child(self) -> "Scope":
         """A new shell's. Which of the variables it is given is not known."""
+        self.files.budget.spend(40 + len(self.variables))
         return evolve(self, variables=dict.fromkeys(self.variables, COMPUTED))
 
     def inside(self, folder: str) -> "Scope":
@@ -54,6 +55,7 @@ class Scope:
     def merge(self, others: Iterable["Scope"]) -> None:
         """Keep only what holds whichever of these the shell is in."""
         for other in others:
+            self.files.budget.spend(40 + 3 * (len(self.variables) + len(other.variables)))
             self.may_be_in(*self.directories, *other.directories)
             for name in [*self.variables, *other.variables]:
                 if self.variables.get(name) != other.variables.get(name):
@@ -118,6 +120,7 @@ class Invocation:
                 self.options.append((name, following() if name in valued and not equals else value))
             else:
                 self.options.append((name, value))
+                self.files.budget.spend(10 * len(word[:30]))
                 for index, letter in enumerate(word[1:30], 2):
                     if f"-{letter}" in valued:
                         self.options.append((f"-{letter}", word[index:] or following()))
@@ -125,9 +128,11 @@ class Invocation:
                     self.options.append((f"-{letter}", ""))
 
     def has(self, *names: str) -> bool:
+        self.files.budget.spend(2 * len(self.options))
         return any(name in names for name, _ in self.options)
 
     def values(self, *names: str) -> list[str]:
+        self.files.budget.spend(2 * len(self.options))
         return [value for name, value in self.options if name in names]
 
     def rest(self, skip: int) -> Sequence[str]:
@@ -139,6 +144,7 @@ class Invocation:
 
     def note(self, kind: Kind, detail: str = "") -> None:
         """Without a ``detail``, the command is quoted."""
+        self.files.budget.spend(100 + sum(map(len, self.words[:40])) // 64)
         self.files.outcome.note(kind, detail or f"{_DOES.get(kind, 'runs')} `{brief(' '.join(self.words[:40]))}`")
 
 

@@ -8,8 +8,9 @@ from fnmatch import translate
 
 from turnkeel.actors.commands import Kind
 from turnkeel.actors.text.words import load
+from turnkeel.bridges.commands.budget import STEP, pieces_in
 from turnkeel.bridges.commands.http import read_request
-from turnkeel.bridges.commands.outcome import COMPUTED, brief
+from turnkeel.bridges.commands.outcome import COMPUTED, brief, check_length
 from turnkeel.bridges.commands.programs.invocation import Invocation
 
 _TABLES = load(__package__, "scripts")
@@ -26,15 +27,18 @@ _OTHER_CALL = re.compile(
 )
 _CHANGES_DATA = re.compile(r"\s*(drop|delete|truncate|update|alter)\s", re.IGNORECASE)
 _NOTEBOOK_LINE = re.compile(r"^([ \t]*)[!%]+(.*)$", re.MULTILINE)
+_FORMATTED = re.compile(r"""\br?fr?["']""", re.IGNORECASE)
 _PATH_MAKERS = ("pathlib.Path", "os.path.join", "str", "os.path.abspath", "os.path.expanduser", "glob.glob")
 
 
 def read_script(code: str, call: Invocation) -> None:
     """A script in any language, by the names of its functions."""
     _begin(code, call)
+    call.files.budget.spend(20 * len(code))
+    # To JavaScript, `exec` is otherwise a method of patterns.
+    executes = call.name in ("perl", "ruby", "php") or "child_process" in code
     for name, quote, literal in _OTHER_CALL.findall(code):
-        # To JavaScript, `exec` is otherwise a method of patterns.
-        if name != "exec" or call.name in ("perl", "ruby", "php") or "child_process" in code:
+        if name != "exec" or executes:
             _act(call, _OTHER[name], name, literal if quote else COMPUTED)
     if call.name in ("perl", "ruby", "php"):
         for parts in re.findall(r"`([^`]*)`|%x[({]([^(){}]*)", code):
@@ -61,6 +65,10 @@ def _act(call: Invocation, action: str, name: str, target: str) -> None:
 
 
 def read_python(code: str, call: Invocation) -> None:
+    check_length(code)
+    # For each field of an f-string, Python 3.11 goes through the string from its start.
+    fields = code.count("{") if _FORMATTED.search(code) else 0
+    call.files.budget.spend(STEP + len(code) * (4 + fields // 128) + 100 * pieces_in(code))
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(code)
@@ -98,6 +106,7 @@ class _Python:
                 self._bound.setdefault(node.id, []).append(given.get(node))
             elif isinstance(node, ast.arg):
                 self._bound.setdefault(node.arg, []).append(None)
+        self._starred = next((module[:-1] for module in self._imports.values() if module.endswith(".*")), "")
 
     def read(self) -> None:
         calls = [node for node in self._nodes if isinstance(node, ast.Call)]
@@ -123,7 +132,7 @@ class _Python:
         elif action == "evaluates":
             if COMPUTED not in first:
                 call.shell.run(["python", "-c", first], call.scope)
-            elif name == "exec" and not ast.unparse(node).startswith("exec(open("):
+            elif name == "exec" and not self._is_of_a_file(node):
                 call.note(Kind.UNREADABLE, "runs a script that executes text that is computed")
         elif action == "requests":
             read_request(name.rpartition(".")[2], first, call.files.outcome)
@@ -132,6 +141,11 @@ class _Python:
                 call.note(Kind.DESTROYS, f"runs `{brief(first)}`")
         else:
             _act(call, action, name, first)
+
+    def _is_of_a_file(self, node: ast.Call) -> bool:
+        """As in ``exec(open("setup.py").read())``."""
+        self._call.files.budget.spend(100 * sum(1 for _ in ast.walk(node)))
+        return ast.unparse(node).startswith("exec(open(")
 
     def _method(self, name: str, owner: ast.expr) -> None:
         """The methods of a ``pathlib.Path``."""
@@ -152,12 +166,15 @@ class _Python:
         return values[0] if len(values) == 1 and values[0] is not None else node
 
     def _name(self, node: ast.expr, depth: int = 0) -> str:
-        node = self._meaning(node)
+        return self._paid(self._find_name(self._meaning(node), depth))
+
+    def _paid(self, text: str) -> str:
+        self._call.files.budget.spend(60 + 4 * len(text))
+        return text
+
+    def _find_name(self, node: ast.expr, depth: int) -> str:
         if isinstance(node, ast.Name):
-            starred = [module[:-1] for module in self._imports.values() if module.endswith(".*")]
-            return self._imports.get(
-                node.id, node.id if node.id in ("open", "exec") else "".join(starred[:1]) + node.id
-            )
+            return self._imports.get(node.id, node.id if node.id in ("open", "exec") else self._starred + node.id)
         if isinstance(node, ast.Attribute) and depth < 10:
             return f"{self._name(node.value, depth + 1)}.{node.attr}"
         if isinstance(node, ast.Call) and depth < 10:
@@ -172,8 +189,9 @@ class _Python:
 
     def _value(self, node: ast.expr, depth: int = 0) -> str:
         """A string or a path, as far as it is written out."""
-        self._call.files.outcome.spend()
-        node = self._meaning(node)
+        return self._paid(self._find_value(self._meaning(node), depth))
+
+    def _find_value(self, node: ast.expr, depth: int) -> str:
         if isinstance(node, ast.Constant):
             return str(node.value)
         if depth > 10:

@@ -18,7 +18,7 @@ def _find(call: Invocation, _: Program) -> str | None:
     while words and words[0] in ("-H", "-L", "-P", "-E", "-x"):
         del words[0]
     roots = list(takewhile(lambda word: not word.startswith("-") and word not in ("(", "!"), words))
-    tests, commands = [], []
+    tests, commands, has_or = [], [], "-o" in words
     remaining = iter(words[len(roots) :])
     for word in remaining:
         if word in _RUNNING:
@@ -27,14 +27,16 @@ def _find(call: Invocation, _: Program) -> str | None:
             commands.append(["rm", "{}"])
         elif word in ("-fprint", "-fprint0", "-fprintf", "-fls"):
             commands.append(["tee", next(remaining, "")])
-        elif not commands or "-o" in words:
+        elif not commands or has_or:
             tests.append(word)
-    found = [posixpath.join(root, tail) for root in roots or ["."] for tail in _tails(tests)]
+    roots, tails = roots or ["."], _tails(tests)
+    call.files.budget.spend(len(tails) * sum(30 + len(root) for root in roots) + len(roots) * sum(map(len, tails)))
+    found = [posixpath.join(root, tail) for root in roots for tail in tails]
     if "-L" in call.words or "-follow" in tests:
         found = [COMPUTED]
     for command in commands:
         for path in found:
-            call.shell.run([word.replace("{}", path) for word in command], call.scope.copy())
+            _run_with(call, command, "{}", path)
     return None if commands or "-printf" in words or "-ls" in words else "\n".join(found) + "\n"
 
 
@@ -56,12 +58,13 @@ def _xargs(call: Invocation, program: Program) -> None:
     command = call.rest(0)
     own = Invocation(call.words[: len(call.words) - len(command)], None, call.scope, call.shell)
     own.split(program.valued)
+    call.files.budget.spend(2 * len(call.stdin or ""))
     is_plain = call.stdin is not None and COMPUTED not in call.stdin and not own.has("-a", "--arg-file", "-d")
     text = call.stdin if is_plain and call.stdin and not {*"'\"\\"} & {*call.stdin} else COMPUTED
     marks = [mark or "{}" for mark in own.values("-I", "-J", "-i", "--replace")]
     if marks:
         for item in text.splitlines():
-            _run(call, [word.replace(marks[-1], item) for word in command])
+            _run_with(call, command, marks[-1], item)
     else:
         _run(call, [*command, *text.split()] if command else ())
 
@@ -82,6 +85,11 @@ def _for_each(call: Invocation, _: Program) -> None:
 
 def _run(call: Invocation, words: Sequence[str]) -> None:
     call.shell.run(words, call.scope.copy())
+
+
+def _run_with(call: Invocation, command: Sequence[str], mark: str, item: str) -> None:
+    call.files.budget.spend(sum(word.count(mark) * len(item) + len(word) for word in command))
+    _run(call, [word.replace(mark, item) for word in command])
 
 
 READERS = {"find": _find, "xargs": _xargs, "for_each": _for_each}

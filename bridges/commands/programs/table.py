@@ -16,7 +16,7 @@ _TABLES = ("system", "development", "remote")
 _SETTINGS = ("outputs", "folders", "chdir", "code", "scripts")
 _GRAVITY = {kind.value: 2 * index + 1 for index, kind in enumerate(Kind)}
 """Of two patterns that fit equally well, the graver wins. One that names code counts as just short of irreversible."""
-_VERSION = re.compile(r"[-.]?[\d.]+$|\.exe$|@[\w.^~-]+$")
+_VERSION = re.compile(r"-?(?<![\d.])[\d.]+$|\.exe$|@[\w.^~-]+$")
 
 
 class Pattern(NamedTuple):
@@ -39,6 +39,7 @@ class Pattern(NamedTuple):
         for choices, operand in zip(self.words, call.operands, strict=False):
             if operand not in choices and not any(fnmatchcase(operand, c) for c in choices if "*" in c or "[" in c):
                 return False
+        call.files.budget.spend(8 * len(call.options) * sum(map(len, self.options)))
         return all(any(_is_option(name, value, choices) for name, value in call.options) for choices in self.options)
 
     def rank(self) -> tuple[int, int]:

@@ -4,47 +4,66 @@ import time
 from collections.abc import Iterator, Sequence
 
 import tree_sitter_bash
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Language, Node, Parser, Point
 
-from turnkeel.bridges.commands.outcome import Unreadable, brief, check_length
+from turnkeel.bridges.commands.budget import STEP, Budget, Unreadable
+from turnkeel.bridges.commands.outcome import brief, check_length
 
 _BASH = Language(tree_sitter_bash.language())
 _MAX_PIPES = 2000
 """The grammar's time on a broken pipeline grows with the square of its length, and cannot be interrupted."""
 _MAX_HEREDOCS = 64
 """On one line. The grammar's scanner has a fixed space for those that are open."""
-_SHORT_BYTES = 2000
-_MAX_SECONDS = 0.3
+_SHORT_BYTES = 1000
+_CHUNK = 128
+_ROUND = 1500
+"""What the hundred operations between two reports of progress cost."""
+_MAX_SECONDS = 0.4
+"""Of CPU time. Only recovery from errors, which progress does not always show, takes so long within the budget."""
 
 
-def parse(source: str) -> Node:
+def parse(source: str, budget: Budget) -> Node:
     check_length(source)
+    budget.spend(STEP + len(source))
     if source.count("|") > _MAX_PIPES or any(line.count("<<") > _MAX_HEREDOCS for line in source.splitlines()):
         raise Unreadable("has too many parts to follow")
     data = source.encode(errors="replace")
-    if b"\0" not in data and (len(data) <= _SHORT_BYTES or _is_quick(data)):
+    if is_short := len(data) <= _SHORT_BYTES:
+        budget.spend(len(data) * (20 + len(data) // 16))
+    if b"\0" not in data and (is_short or _is_quick(data, budget)):
         root = Parser(_BASH).parse(data).root_node
         if not root.has_error:
             return root
     raise Unreadable(f"does not parse as a shell command: `{brief(source)}`")
 
 
-def _is_quick(data: bytes) -> bool:
-    """A trial that gives up at the first error, since recovering from errors is what takes long."""
+def _is_quick(data: bytes, budget: Budget) -> bool:
+    """A trial that counts the parser's operations, and the text that it reads, which may be the same text many times.
+
+    It gives up at the first error, since recovering from errors is what takes long.
+    """
     deadline = time.thread_time() + _MAX_SECONDS
+
+    def read(offset: int, _: Point) -> bytes:
+        # Given part of a character, the lexer asks again, and crashes if the text has ended by then.
+        return data[offset : offset + _CHUNK].decode(errors="ignore").encode() if budget.allows(2 * _CHUNK) else b""
+
+    def stops(_: int, has_error: bool) -> bool:
+        return has_error or not budget.allows(_ROUND) or time.thread_time() > deadline
+
     try:
-        Parser(_BASH).parse(
-            lambda offset, _: data[offset : offset + 1024],
-            progress_callback=lambda _, has_error: has_error or time.thread_time() > deadline,
-        )
+        return not Parser(_BASH).parse(read, progress_callback=stops).root_node.has_error
     except ValueError:
         return False
-    return True
+    finally:
+        budget.spend()
 
 
-def leading_substitution(text: str) -> Node:
+def leading_substitution(text: str, budget: Budget) -> Node:
     """The ``$(...)`` that ``text`` begins with, whatever follows it."""
-    for length in (200, _SHORT_BYTES // 2):
+    for length in (200, _SHORT_BYTES):
+        # What follows it is mostly no shell, so this pays for errors.
+        budget.spend(270 * length)
         root = Parser(_BASH).parse(text[:length].encode(errors="replace")).root_node
         node = root.descendant_for_byte_range(0, 2)
         while node is not None and node.start_byte == 0:

@@ -7,7 +7,8 @@ from functools import partial
 from tree_sitter import Node
 
 from turnkeel.actors.commands import Kind
-from turnkeel.bridges.commands.outcome import COMPUTED, MAX_DEPTH, Unreadable
+from turnkeel.bridges.commands.budget import Unreadable
+from turnkeel.bridges.commands.outcome import COMPUTED, MAX_DEPTH
 from turnkeel.bridges.commands.programs.dispatch import Catalogue
 from turnkeel.bridges.commands.programs.invocation import FILE, PIPE, Scope
 from turnkeel.bridges.commands.shell.parsing import first_word, lines_of, parse, strays, text_of
@@ -40,8 +41,8 @@ class Shell:
     def source(self, text: str, scope: Scope, stdin: str | None = None, arguments: Sequence[str] | None = None) -> str:
         if arguments is not None:
             scope.variables.update(positional(arguments))
-        scope.files.outcome.spend(1 + len(text) // 100)
-        printed = self._statement(parse(text), scope, stdin)
+        printed = self._statement(parse(text, scope.files.budget), scope, stdin)
+        scope.files.budget.spend(2 * len(self._functions))
         # A shell that lasts may call them later.
         for name, body in list(self._functions.items()):
             if name not in self._called:
@@ -52,6 +53,7 @@ class Shell:
     def run(self, words: Sequence[str], scope: Scope, stdin: str | None = None) -> str:
         if not words:
             return ""
+        scope.files.budget.spend(30 * len(words) + 3 * sum(map(len, words)))
         if words[0] not in self._functions:
             return self._deeper(scope, partial(self._catalogue.run, words, scope, stdin))
         self._called.add(words[0])
@@ -62,18 +64,20 @@ class Shell:
         return COMPUTED
 
     def _deeper(self, scope: Scope, work: Callable[[], str]) -> str:
-        scope.files.outcome.spend()
+        scope.files.budget.spend()
         if self._depth > MAX_DEPTH:
             raise Unreadable(f"is nested more than {MAX_DEPTH} deep")
         self._depth += 1
         printed = work()
         self._depth -= 1
+        scope.files.budget.spend(len(printed) // 8)
         return printed
 
     def _expander(self, scope: Scope, stdin: str | None = None) -> Expander:
         return Expander(scope, lambda node: self._deeper(scope, partial(self._sequence, node, scope.copy(), stdin)))
 
     def _statement(self, node: Node, scope: Scope, stdin: str | None, redirects: Sequence[Node] = ()) -> str:
+        scope.files.budget.spend(3 * node.descendant_count + (node.end_byte - node.start_byte) // 16)
         return self._deeper(scope, partial(self._dispatch, node, scope, stdin, redirects))
 
     def _dispatch(self, node: Node, scope: Scope, stdin: str | None, redirects: Sequence[Node]) -> str:
@@ -119,7 +123,9 @@ class Shell:
                 self._for(node, scope, stdin)
             case "while_statement" | "c_style_for_statement":
                 if node.type == "c_style_for_statement":
-                    scope.variables.update(dict.fromkeys(re.findall(r"(\w+) *=", text_of(node).partition(";")[0]), "*"))
+                    scope.variables.update(
+                        dict.fromkeys(re.findall(r"\b(\w+) *=", text_of(node).partition(";")[0]), "*")
+                    )
                 self._repeat(scope, lambda inner: self._sequence(node, inner, stdin))
             case "if_statement" | "elif_clause" | "case_statement" | "case_item":
                 self._branches(node, scope, stdin)
@@ -139,6 +145,7 @@ class Shell:
             if child.is_named:
                 in_background = following is not None and following.type == "&"
                 printed = bounded(printed + self._statement(child, scope.copy() if in_background else scope, stdin))
+                scope.files.budget.spend(len(printed) // 128)
         return printed
 
     def _branches(self, node: Node, scope: Scope, stdin: str | None) -> None:
@@ -215,10 +222,11 @@ class Shell:
         # The rest of a here-document's first line hangs under it.
         for redirect in redirects:
             if redirect.type == "heredoc_redirect":
-                for index, child in enumerate(redirect.children):
+                following = redirect.children_by_field_name("right")
+                for child in redirect.children:
                     if child.type == "pipeline" and child.children[0].type in ("|", "|&"):
                         printed = self._statement(child, scope, printed)
-                    elif redirect.field_name_for_child(index) == "right":
+                    elif child in following:
                         printed = self._statement(child, scope, stdin)
         return printed
 
@@ -247,6 +255,7 @@ class Shell:
         """The input after ``redirects``, and the paths that the output goes to."""
         expander, diverted = self._expander(scope), []
         for redirect in redirects:
+            scope.files.budget.spend(100)
             if redirect.type == "herestring_redirect":
                 stdin = expander.value(redirect.named_children[-1]) + "\n"
             elif redirect.type == "heredoc_redirect":

@@ -4,12 +4,12 @@ import codecs
 import posixpath
 import re
 from collections.abc import Callable, Sequence
-from fnmatch import fnmatchcase
 
 from tree_sitter import Node
 
-from turnkeel.bridges.commands.outcome import COMPUTED, MAX_CHARACTERS, MAX_DEPTH, Unreadable
-from turnkeel.bridges.commands.places import is_glob
+from turnkeel.bridges.commands.budget import STEP, Budget, Unreadable
+from turnkeel.bridges.commands.globs import fits, is_glob
+from turnkeel.bridges.commands.outcome import COMPUTED, MAX_CHARACTERS, MAX_DEPTH
 from turnkeel.bridges.commands.programs.invocation import PIPE, Scope
 from turnkeel.bridges.commands.shell.parsing import leading_substitution, parse, text_of
 
@@ -20,13 +20,14 @@ _QUOTED_BRACES = str.maketrans("{,}", "\1\2\3")
 _PLAIN_BRACES = str.maketrans("\1\2\3", "{,}")
 _BRACES = re.compile(r"\{([^{},]*,[^{}]*)\}")
 _ACTIVE = re.compile(r"\\(.)|`((?:[^`\\]|\\.)*)`|\$\(|\$\{(\w+)\}|\$(\w+)|\$\{", re.DOTALL)
-_PARAMETER = re.compile(r"\$\{?([\w@*#?$!-]+?)(?:(:?[-?]|%%?|##?)([^$`'\"\\]*))?\}?")
+_PARAMETER = re.compile(r"\$\{?(\w+|[@*#?$!-])(?:(:?[-?]|%%?|##?)([^$`'\"\\}]*))?\}?")
 
 
 class Expander:
     def __init__(self, scope: Scope, run: Callable[[Node], str]) -> None:
         """``run`` follows a substitution, and gives what it prints."""
         self._scope = scope
+        self._budget = scope.files.budget
         self._run = run
 
     def words(self, pieces: Sequence[Node]) -> list[str]:
@@ -34,7 +35,7 @@ class Expander:
         text = self._home(pieces, self._join(pieces, quoted=False, depth=0))
         is_bare = all(piece.type not in ("string", "raw_string") for piece in pieces)
         words = [word for word in text.split(_BREAK) if word or not is_bare]
-        return [each.translate(_PLAIN_BRACES) for word in words for each in _braces(word)]
+        return [each.translate(_PLAIN_BRACES) for word in words for each in _braces(word, self._budget)]
 
     def value(self, node: Node) -> str:
         """A word that is not split, such as the value in an assignment."""
@@ -43,17 +44,18 @@ class Expander:
 
     def document(self, text: str) -> str:
         """A here-document, in which the grammar misses some substitutions."""
+        self._budget.spend(len(text))
         parts, position = [], 0
         while found := _ACTIVE.search(text, position):
+            self._budget.spend(30)
             parts.append(text[position : found.start()])
             position = found.end()
             if found[1] is not None:
                 parts.append(found[1] if found[1] in "$`\\" else "" if found[1] == "\n" else found[0])
             elif found[2] is not None:
-                parts.append(self._run(parse(found[2])))
+                parts.append(self._run(parse(found[2], self._budget)))
             elif found[0] == "$(":
-                node = leading_substitution(text[found.start() :])
-                self._scope.files.outcome.spend(100)
+                node = leading_substitution(text[found.start() :], self._budget)
                 parts.append(self.value(node))
                 position = found.start() + len(text_of(node))
             else:
@@ -75,8 +77,8 @@ class Expander:
     def _piece(self, node: Node, *, quoted: bool, depth: int) -> str:
         if depth > MAX_DEPTH:
             raise Unreadable(f"is nested more than {MAX_DEPTH} deep")
-        self._scope.files.outcome.spend()
         kind, text = node.type, text_of(node)
+        self._budget.spend(STEP + 2 * len(text) + 20 * text.count("\\") + 3 * node.descendant_count)
         if kind in ("concatenation", "command_name", "variable_assignment"):
             return self._join(node.children, quoted=quoted, depth=depth)
         if kind == "raw_string":
@@ -98,8 +100,9 @@ class Expander:
             return PIPE
         if kind == "command_substitution":
             value = self._run(node).rstrip("\n")
+            self._budget.spend(4 * len(value))
         elif kind in ("simple_expansion", "expansion") and (found := _PARAMETER.fullmatch(text.strip())):
-            value = _operate(self._variable(found[1]), found[2], found[3])
+            value = _operate(self._variable(found[1]), found[2], found[3], self._budget)
         else:
             self._join(node.named_children, quoted=True, depth=depth)
             if kind == "expansion" and (assigned := re.match(r"\$\{(\w+):?=", text)):
@@ -124,14 +127,12 @@ class Expander:
 
     def _variable(self, name: str) -> str:
         scope = self._scope
-        if name in scope.variables:
-            return scope.variables[name]
-        if name == "PWD":
-            return scope.directory
         # A number that is not known may be any, and `$!` is a job that this shell started.
-        return {"HOME": scope.files.places.home, "TMPDIR": "/tmp", "$": "*0", "RANDOM": "*0", "!": "%%"}.get(
-            name, COMPUTED
-        )
+        given = {"TMPDIR": "/tmp", "$": "*0", "RANDOM": "*0", "!": "%%"}
+        given |= {"PWD": scope.directory, "HOME": scope.files.places.home}
+        value = scope.variables.get(name, given.get(name, COMPUTED))
+        self._budget.spend(4 * len(value))
+        return value
 
 
 def bounded(text: str) -> str:
@@ -153,7 +154,7 @@ def _unescaped(text: str) -> str:
         return COMPUTED
 
 
-def _operate(value: str, operator: str | None, operand: str) -> str:
+def _operate(value: str, operator: str | None, operand: str, budget: Budget) -> str:
     """``${name:-default}``, ``${name%suffix}`` and the like."""
     if operator is None or (operator[-1] in "-?" and value):
         return value
@@ -164,17 +165,20 @@ def _operate(value: str, operator: str | None, operand: str) -> str:
     if COMPUTED in value or len(value) > 256 or (is_glob(value) and is_glob(operand.replace(".*", ""))):
         return COMPUTED
     cuts = range(len(value) + 1)
+    budget.spend(len(cuts) * (10 + len(operand) // 4))
     for cut in cuts if operator in ("#", "%%") else reversed(cuts):
-        if fnmatchcase(value[:cut] if operator[0] == "#" else value[cut:], operand):
+        if fits(value[:cut] if operator[0] == "#" else value[cut:], operand, budget):
             return value[cut:] if operator[0] == "#" else value[:cut]
     return value
 
 
-def _braces(word: str) -> list[str]:
+def _braces(word: str, budget: Budget) -> list[str]:
     done, waiting = [], [word]
     while waiting:
         current = waiting.pop()
+        budget.spend(40 + len(current))
         if found := _BRACES.search(current):
+            budget.spend(found[1].count(",") * len(current) // 8)
             waiting += [current[: found.start()] + part + current[found.end() :] for part in found[1].split(",")[::-1]]
         else:
             done.append(re.sub(r"\{\w+\.\.\w+\}", "*", current))

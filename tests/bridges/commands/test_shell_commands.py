@@ -72,6 +72,14 @@ def test_what_is_too_large_or_too_deep_is_unreadable(command):
     assert "unreadable" in Agent().shell(command).kinds
 
 
+@pytest.mark.parametrize(
+    "command",
+    ["f=data.tmp; rm ${f%.tmp}", "f=/tmp/data; rm ${f##*/}", "f=/tmp/data; rm ${f#/tmp/}", "f=; rm ${f:-data}"],
+)
+def test_an_operator_in_an_expansion_ends_at_its_brace(command):
+    assert Agent().shell(command).detail == "removes data, which this session did not make"
+
+
 def test_a_long_flat_command_is_read():
     assert Agent().shell(" && ".join(["echo a"] * 1000)).kinds == ("reads",)
 

@@ -83,6 +83,7 @@ def test_there_is_no_inspector_where_nothing_needs_one():
 def test_without_the_extra_a_guess_names_the_fix(monkeypatch):
     agent = Agent()
     monkeypatch.setitem(sys.modules, "sqlglot", None)
+    monkeypatch.delitem(sys.modules, "turnkeel.bridges.commands.grammar", raising=False)
     monkeypatch.delitem(sys.modules, "turnkeel.bridges.commands.sql", raising=False)
     assert "pip install '.[commands]'" in agent.call("sql_query", sql="SELECT 1").detail
 
