@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 _FOLDER = Path(sqlglot.__file__).parent
 _COPY = "turnkeel_sqlglot"
-_PARSING_CALL, _OTHER_CALL = 24, 56
+_PARSING_CALL, _OTHER_CALL = 24, 64
 """The others build and copy trees."""
 _BATCH, _FRAMES = 960, 60
 """How much work may pass between two looks at the budget, and how much deeper it can go."""
@@ -105,14 +105,18 @@ def _holds(work: Callable[[], bool], budget: Budget) -> bool:
 
     def trace(frame: FrameType, event: str, argument: Any) -> None:
         nonlocal owed, due
-        names = frame.f_globals
-        owed += _PARSING_CALL if names is _PARSER else _OTHER_CALL
+        if frame.f_globals is _PARSER:
+            owed += _PARSING_CALL
+        elif frame.f_globals.get("__name__", "").startswith(_SQLGLOT.__name__):
+            owed += _OTHER_CALL
+        else:
+            # What a cache or the garbage collector calls differs from run to run.
+            return
         if owed > due:
             may_go_on, owed = budget.allows(owed) and _has_room(_FRAMES), 0
             due = _BATCH if may_go_on else 0
-            # A finalizer or a generator that is closing would swallow it, and an import might keep its lock.
-            is_sqlglots = names.get("__name__", "").startswith(_SQLGLOT.__name__)
-            if not may_go_on and is_sqlglots and not frame.f_code.co_flags & CO_GENERATOR:
+            # A generator that is closing would swallow it.
+            if not may_go_on and not frame.f_code.co_flags & CO_GENERATOR:
                 raise _Stop
 
     outer = sys.gettrace()
@@ -157,8 +161,10 @@ def _shortened(found: "list[Token]") -> "list[Token]":
     for run in reversed(list(_LONG_LIST.finditer(shape))):
         del found[run.start(1) : run.end(1)]
     for token in found:
-        # The parser searches it with patterns whose time grows with the square of its length.
+        # The parser searches it in quadratic time, and may compile it as a pattern, in which sets are slow.
         token.text = token.text[:_MAX_LITERAL]
+        if token.token_type.name.endswith("STRING"):
+            token.text = token.text.replace("[", "_").replace("|", "_")
     return found
 
 

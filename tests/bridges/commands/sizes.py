@@ -62,6 +62,7 @@ LARGE = {
     "2,000 rows of values": ("query", "SELECT * FROM (VALUES " + numbered("(#, 'a'), ", 2000) + "(1, 'a')) t"),
     "300 sums": ("query", "SELECT " + numbered("SUM(CASE WHEN a = # THEN b END) AS c#, ", 300) + "1 FROM t"),
     "a long literal": ("query", "SELECT INTERVAL '" + " " * 100_000 + "'"),
+    "patterns": ("query", "SELECT " + numbered("REGEXP_EXTRACT(a, '(?i)#[!-\uffff]'), ", 100) + "b FROM `a-b.c`"),
     "200 queries": ("Bash", numbered("psql -c 'SELECT COUNT(*) FROM t#';", 200)),
     "a long document": ("Bash", "cat > a.txt <<E\n" + numbered("line # of $HOME, with text\n", 4000) + "E"),
     "a long script": ("Bash", "python - <<'E'\n" + numbered("print(f'{a#}', b + #)\n", 1500) + "E"),

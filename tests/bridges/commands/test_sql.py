@@ -15,6 +15,7 @@ SELECT 'it\'s' FROM t
 WITH RECURSIVE r AS (SELECT 1 UNION ALL SELECT n + 1 FROM r) SELECT * FROM r
 SELECT pg_size_pretty(pg_total_relation_size('t'))
 SELECT json_insert(a, '$.b', 1), array_remove(c, 1) FROM t
+SELECT json_extract(a, '$.b[-1]'), a #> '{b}' FROM t WHERE c ~ '[a-z]-'
 EXPLAIN SELECT 1
 EXPLAIN DELETE FROM t
 EXPLAIN (ANALYZE, BUFFERS) SELECT 1
