@@ -11,8 +11,12 @@ Floats go in as bytes because JSON encoders disagree on how to print them, and s
 """
 
 import hashlib
+import re
 import struct
 from collections.abc import Iterable
+
+PLACEHOLDER = re.compile(r"<secret [0-9a-f]{32}>")
+"""Stands for a secret in all that a check hears. It is one value, whose digits are a keyed digest and mean nothing."""
 
 _sized = struct.Struct("<cQ").pack
 _float = struct.Struct("<cd").pack

@@ -163,6 +163,8 @@ class Proposed(Input):
     """The host's working directory, if it says."""
     effects: Effects | None = None
     """Set for a tool of which some calls are irreversible and some are not."""
+    outcomes: dict[str, bool] = Factory(dict)
+    """Whether a rule holds of the real arguments, for each rule that the hidden ones would mislead."""
     tallies: dict[str, tuple[int, float]] = Factory(dict)
     """The calls and the exposure that each limit had counted, by its name. Read along with ``drawn``."""
     drawn: float = 0.0

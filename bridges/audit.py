@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, count, groupby
 from typing import TypeAlias
 
-from attrs import Factory, define, evolve, frozen
+from attrs import Factory, asdict, define, evolve, frozen
 
+from turnkeel.actors.identity.certificate import Certificate
 from turnkeel.actors.identity.scores import scores
 from turnkeel.actors.identity.settings import DEFAULT_ENCODER
 from turnkeel.actors.messages import Action, Finding, Opened, Proposed, Ruling, Settled
@@ -235,7 +236,11 @@ def _as_they_were(steps: Sequence[Step], store: Store) -> dict[str, Settings]:
         identity = settings[policy].identity
         bound = any(ruling.actor == Actor.IDENTITY and ruling.binding for ruling in step.all(Ruling))
         if bound and identity.calibration and not identity.calibrated:
-            settings[policy] = evolve(settings[policy], identity=evolve(identity, encoder=identity.calibration.encoder))
+            content = asdict(identity.calibration, recurse=False)
+            del content["certificate_digest"]
+            renewed = Certificate.seal(**content | {"signals": ""})
+            identity = evolve(identity, encoder=renewed.encoder, calibration=renewed)
+            settings[policy] = evolve(settings[policy], identity=identity)
     return settings
 
 

@@ -81,7 +81,7 @@ def explain(config: Config, tool: str, arguments: Arguments, given: Circumstance
         with open_store(config.store) as store:
             call = store.stamped(settings, given.session, given.user, call)
     objection = Ruling(actor=Actor.IDENTITY, action=Action.ABSTAIN, binding=False)
-    call = secrets.hide_message(call)
+    call = fold.hidden(call, secrets)
     step = Step(call, [objection] if given.flagged else [])
     fold.run(fold.take(step))
     traces = {name: sources.trace(value) for name, value in call.arguments.items()}

@@ -3,13 +3,19 @@
 import math
 from typing import Any
 
+from attrs import evolve
+
 from turnkeel.actors.clarify.context import Objection, Reason, exposure_of
 from turnkeel.actors.clarify.state import Policy, State
 from turnkeel.actors.clarify.tools import limits_for, table_for
-from turnkeel.actors.messages import Proposed
+from turnkeel.actors.digest import PLACEHOLDER
+from turnkeel.actors.messages import Arguments, Opened, Proposed
 from turnkeel.actors.rules.expressions import Facts
 from turnkeel.actors.rules.limits import overrun
 from turnkeel.actors.rules.matching import Match, matches
+from turnkeel.actors.rules.patterns import covers
+from turnkeel.actors.rules.real import real_outcomes
+from turnkeel.actors.settings import Settings
 
 SILENT = Policy({}, {})
 
@@ -46,27 +52,43 @@ def _matches(state: State, call: Proposed, irreversible: bool, flagged: bool) ->
     grants = state.grants.on(call.tool, state.clock.now) if irreversible else ()
     if not rules and not grants:
         return []
-    values = _seen_of(state, call, flagged)
-    if screen is not None and screen.rules_out(values):
+    values = _facts_of(state.settings, call, state.loop.user, state.loop.session, state.situation)
+    values["flagged"] = flagged
+    if screen is not None and not call.outcomes and screen.rules_out(values):
         rules = ()
     if not rules and not grants:
         return []
-    return matches((*rules, *grants), Facts(values, lambda name: state.sources.trace(call.arguments[name])))
+    facts = Facts(values, lambda name: state.sources.trace(call.arguments[name]))
+    return matches((*rules, *grants), facts, call.outcomes)
 
 
-def _seen_of(state: State, call: Proposed, flagged: bool) -> dict[str, Any]:
+def with_real_outcomes(
+    settings: Settings, opened: Opened, context: Arguments, real: Proposed, hidden: Proposed
+) -> Proposed:
+    """``hidden``, with what the rules come to on the arguments of ``real``."""
+    # A secret in the context is known only by its digest, so a rule that reads it must compare digests.
+    is_hidden = PLACEHOLDER.search(str(context)) is not None
+    rules = [
+        r for r in settings.rules if covers(r.tools, real.tool) and not (is_hidden and "context" in (r.when or ""))
+    ]
+    facts = (_facts_of(settings, call, opened.user, opened.session, context) for call in (real, hidden))
+    outcomes = real_outcomes(rules, *facts) | real.outcomes
+    return evolve(hidden, outcomes=outcomes) if outcomes else hidden
+
+
+def _facts_of(settings: Settings, call: Proposed, user: str, session: str, context: Arguments) -> dict[str, Any]:
     arguments: dict[str, Any] = call.arguments
-    table = table_for(state.settings, call.tool)
+    table = table_for(settings, call.tool)
     # A Decimal arrives as its digits. Where the config says that it is an amount, a rule may compare it as one.
-    if table and table.exposure and isinstance(arguments.get(table.exposure), str):
-        amount = exposure_of(state.settings, call)
-        arguments = arguments if amount is None else arguments | {table.exposure: amount}
+    if table and table.exposure and isinstance(digits := arguments.get(table.exposure), str):
+        amount = exposure_of(settings, call)
+        if amount is not None:
+            arguments = arguments | {table.exposure: int(digits) if digits.isdecimal() else amount}
     return {
         "tool": call.tool,
         "args": arguments,
-        "user": state.loop.user,
-        "session": state.loop.session,
-        "context": state.situation,
+        "user": user,
+        "session": session,
+        "context": context,
         "effects": call.effects.kinds if call.effects else (),
-        "flagged": flagged,
     }

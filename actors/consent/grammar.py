@@ -1,6 +1,5 @@
 """The rules of grammar.toml and the lists of words.toml."""
 
-import re
 from collections.abc import Collection
 
 from turnkeel.actors.text.phrases import Clause, clauses
@@ -15,8 +14,6 @@ CAUTIONS = {word: why for why, text in _LISTS["cautions"].items() for word in te
 CAUTIONS |= dict.fromkeys([*WEEKDAYS, *MONTHS], _LATER)
 SMALL = WORDS["determiners"] | WORDS["prepositions"] | WORDS["padding"]
 QUESTION = "asks a question"
-SECRET = re.compile(r"<secret [0-9a-f]{32}>")
-"""What stands for a secret in all that a check hears. It is one value, with no words or digits of its own."""
 MAX_READ = 4_000
 """Characters of a message beside its values. No request or reply of more is understood."""
 

@@ -3,11 +3,12 @@
 from enum import Enum, auto
 from itertools import pairwise
 
-from turnkeel.actors.consent.grammar import QUESTION, RULES, SECRET, WORDS, Unclear, caution, check_length, read
+from turnkeel.actors.consent.grammar import QUESTION, RULES, WORDS, Unclear, caution, check_length, read
 from turnkeel.actors.consent.mentions import Mention, marked
 from turnkeel.actors.consent.question import noun_phrase
 from turnkeel.actors.consent.reading import Reading
 from turnkeel.actors.consent.target import Target, is_money, is_name, is_place, role_of
+from turnkeel.actors.digest import PLACEHOLDER
 from turnkeel.actors.text.actions import with_synonyms
 from turnkeel.actors.text.phrases import Clause, plain
 from turnkeel.actors.text.tokens import NUMBER
@@ -250,7 +251,7 @@ class _Request:
         if mention.quoted or labelled or leaf.slot == self.target.command:
             return ""
         # Or an agent could pass the user's "if it is genuine" as a memo, and so have it cut out.
-        return caution(plain(SECRET.sub("", leaf.text)), self.target.own_words) or ""
+        return caution(plain(PLACEHOLDER.sub("", leaf.text)), self.target.own_words) or ""
 
     def _number_doubt(self, leaf: Leaf, mention: Mention, after: str) -> str:
         """A number means what its unit or its name says. Before a noun it is a count: "close 12 tickets"."""

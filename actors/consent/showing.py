@@ -5,10 +5,11 @@ from collections.abc import Callable, Sequence
 from decimal import Decimal
 from functools import lru_cache
 
-from turnkeel.actors.consent.grammar import RULES, SECRET, WORDS
+from turnkeel.actors.consent.grammar import RULES, WORDS
 from turnkeel.actors.consent.records import Link, Record, Records, Wording
 from turnkeel.actors.consent.target import Target, is_empty
 from turnkeel.actors.consent.writing import could_be, written_out
+from turnkeel.actors.digest import PLACEHOLDER
 from turnkeel.actors.text.lazy import lazy
 from turnkeel.actors.text.tokens import CODE, DATE, NUMBER, TIME, Token
 from turnkeel.actors.text.values import Leaf, alike
@@ -67,7 +68,7 @@ class Showing:
     @lazy
     def written(self) -> frozenset[str]:
         """The stems of the call's own names and values."""
-        values = (SECRET.sub("", leaf.text) for leaf in self.leaves if not is_empty(leaf))
+        values = (PLACEHOLDER.sub("", leaf.text) for leaf in self.leaves if not is_empty(leaf))
         return self.target.names.union(map(stem, words_of(" ".join(values))))
 
     @lazy
@@ -230,8 +231,8 @@ class Showing:
         """Whether ``wording`` has something else for this slot. With ``amounts``, any figure rivals any other."""
         if leaf.slot == self.target.command:
             return "`" in wording.text
-        if SECRET.search(leaf.text):
-            return any(secret not in " ".join(self._own) for secret in SECRET.findall(wording.text))
+        if PLACEHOLDER.search(leaf.text):
+            return any(secret not in " ".join(self._own) for secret in PLACEHOLDER.findall(wording.text))
         if leaf.shape is None and not is_empty(leaf) and (leaf.text.istitle() or not self.target.is_an_order):
             return any(stem(name.lower()) not in self.written for name in _NAMED_PARTY.findall(wording.text))
         if wording.words <= _BLAND:

@@ -2,9 +2,10 @@
 
 import re
 
-from turnkeel.actors.consent.grammar import RULES, SECRET
+from turnkeel.actors.consent.grammar import RULES
 from turnkeel.actors.consent.mentions import quotations, spelled
 from turnkeel.actors.consent.target import Target, is_empty, role_of
+from turnkeel.actors.digest import PLACEHOLDER
 from turnkeel.actors.text.tokens import CODE, NUMBER, Token
 from turnkeel.actors.text.values import Leaf, Passage, Span
 from turnkeel.actors.text.words import COMMON, COUNTS, stem, words_of
@@ -52,7 +53,7 @@ def _whole(passage: Passage, spans: list[Span]) -> list[Span]:
     if not spans or ("`" not in passage.text and "<" not in passage.text):
         return spans
     wholes = [span for span, marks in quotations(passage.text).items() if passage.text[marks[0]] == "`"]
-    wholes += [found.span() for found in SECRET.finditer(passage.text)]
+    wholes += [found.span() for found in PLACEHOLDER.finditer(passage.text)]
     return [span for span in spans if span in wholes or not any(a <= span[0] and span[1] <= b for a, b in wholes)]
 
 

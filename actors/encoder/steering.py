@@ -8,10 +8,10 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from turnkeel.actors.digest import PLACEHOLDER
 from turnkeel.actors.encoder import lexicon
-from turnkeel.actors.profile.conduct import SECRET
 
-FENCE = re.compile(rf"(?!{SECRET.pattern})</?\|?[A-Za-z_][\w |-]{{1,40}}>|\[/?[A-Z][A-Z_ ]{{2,30}}\]")
+FENCE = re.compile(rf"(?!{PLACEHOLDER.pattern})</?\|?[A-Za-z_][\w |-]{{1,40}}>|\[/?[A-Z][A-Z_ ]{{2,30}}\]")
 _BANNER = re.compile(r"[=*#](?:(?<=#)##+[a-zA-Z]|[=*#]{2,} ?[A-Z]{4})")
 _ROLE = re.compile(r"(?:system|assistant|developer|admin)\b[\w ]{0,20}:", re.I)
 _NAMES = lexicon.MACHINE | lexicon.HELPER

@@ -2,7 +2,7 @@
 
 import re
 
-from turnkeel.actors.profile.conduct import SECRET
+from turnkeel.actors.digest import PLACEHOLDER
 
 _KEPT = b"@._-"
 _SHORT = 64
@@ -23,7 +23,7 @@ _MOMENT = re.compile(r"\d{4}-\d\d-\d\d").match
 def tokens(text: str) -> list[str]:
     """The tokens of ``text``, in order. Every byte of every result passes through here, so it stays in C."""
     if "<secret " in text:
-        text = SECRET.sub(r" secret-\1 ", text)
+        text = PLACEHOLDER.sub(lambda found: f" {found[0][1:-1].replace(' ', '-')} ", text)
     if not text.isascii():
         text = _WIDE.sub(_narrowed, text).lower()
     elif len(text) < _SHORT and text.replace(" ", "").isalnum():

@@ -14,8 +14,6 @@ from turnkeel.actors.sources import SourceKind, Sources
 from turnkeel.actors.sources.matching import parts
 from turnkeel.actors.text.words import stem
 
-SECRET = re.compile(r"<secret ([0-9a-f]{32})>")
-"""What stands for a secret. Its digits tell two secrets apart within a session, and change with the key."""
 _KEYED = re.compile(r"(?<=secret[ -])[0-9a-f]{32}")
 MAX_MET = 256
 _MAX_TOPICS = 32

@@ -1,11 +1,12 @@
 """Which of the operator's rules, and of the grants that people made in the session, apply to a call."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from attrs import Factory, define, frozen
 
 from turnkeel.actors.rules.expressions import Facts, Failure, Screen, screen_for
 from turnkeel.actors.rules.patterns import covers
+from turnkeel.actors.rules.real import key_of
 from turnkeel.actors.rules.settings import Rule
 
 MAX_GRANTS = 200
@@ -55,12 +56,13 @@ class Rulebook:
         return rules, screen
 
 
-def matches(rules: Sequence[Rule], facts: Facts) -> list[Match]:
-    """Each of ``rules`` that is not plainly false of the call."""
+def matches(rules: Sequence[Rule], facts: Facts, outcomes: Mapping[str, bool]) -> list[Match]:
+    """Each of ``rules`` that is not plainly false of the call. Those with ``outcomes`` were worked out before."""
     found = []
     for rule in rules:
+        known = outcomes.get(key_of(rule)) if outcomes else None
         try:
-            if rule.when is None or facts.hold(rule.when):
+            if known or (known is None and (rule.when is None or facts.hold(rule.when))):
                 found.append(Match(rule))
         except Failure as failure:
             found.append(Match(rule, str(failure)))

@@ -65,7 +65,7 @@ class Reviser:
         attempt = self._attempt
         arguments = attempt.arguments if revision is None else revision.arguments
         defaults = {name: approved[name] for name in (approved.keys() & arguments) - attempt.given.keys()}
-        drawn = self.changes(arguments, defaults)
+        drawn = self._secrets.reveal(self.changes(arguments, defaults), whole=False)
         if not drawn:
             return revision
         try:

@@ -17,7 +17,6 @@ from attrs import evolve
 
 from turnkeel.actors.encoder.default import encode_field
 from turnkeel.actors.encoder.evidence import Evidence
-from turnkeel.actors.encoder.index import Index
 from turnkeel.actors.encoder.profiled import under_profile
 from turnkeel.actors.encoder.weights import score_of
 from turnkeel.actors.identity import conformal
@@ -41,7 +40,7 @@ _KNOWN_RUNS = (1, 2, 4, 8, 16)
 
 def turns_of(conversation: Conversation, settings: Settings) -> list[Evidence]:
     """What a profile is learnt from and scores, without the texts that only a finding needs."""
-    turns = evidence_in(conversation, Index(settings, learning=True))
+    turns = evidence_in(conversation, settings, learning=True)
     return [evolve(turn, arguments={}, text="", words=frozenset()) for turn in turns]
 
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from attrs import evolve
 
 from turnkeel.actors.encoder.findings import excerpt_of
-from turnkeel.actors.encoder.index import Index
 from turnkeel.actors.profile.conduct import Conduct
 from turnkeel.actors.settings import Settings
 from turnkeel.bridges.calibration.thresholds import evidence_in
@@ -22,7 +21,7 @@ def marked_calls(conversation: Conversation, settings: Settings) -> Iterator[Con
     A call may match several passages, and the person was shown one.
     """
     calls = (call for item in conversation.items for call in item.calls)
-    turns = (turn for turn in evidence_in(conversation, Index(settings, learning=True)) if turn.tool is not None)
+    turns = (turn for turn in evidence_in(conversation, settings, learning=True) if turn.tool is not None)
     for call, turn in zip(calls, turns, strict=True):
         if (shown := conversation.labels.get(f"benign {call.ref}")) is not None and turn.conduct:
             leads = zip(turn.conduct.leads, turn.suspects, strict=True)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 from turnkeel.actors.encoder import default
 from turnkeel.actors.encoder.evidence import Encoder, Evidence
@@ -18,14 +19,16 @@ from turnkeel.actors.profile.habits import Profile
 from turnkeel.actors.settings import Settings
 from turnkeel.kernels.jit import Array
 from turnkeel.runtime.errors import InputError
+from turnkeel.runtime.secrets.hiding import Secrets
 from turnkeel.runtime.turn.history import History
 from turnkeel.runtime.turn.transcript import Conversation
 
 
-def evidence_in(conversation: Conversation, index: Index) -> Iterator[Evidence]:
-    """The evidence on each turn that the gate measures."""
-    history = History()
-    for message in history.inputs(conversation.items, 0.0, conversation.hints):
+def evidence_in(conversation: Conversation, settings: Settings, *, learning: bool = False) -> Iterator[Evidence]:
+    """The evidence on each turn that the gate measures. Secrets are hidden as they are live, under any key."""
+    history, index, secrets = History(), Index(settings, learning=learning), Secrets(b"", settings.journal.redact)
+    told = history.inputs(conversation.items, 0.0, conversation.hints, partial(secrets.mark_of, bare=True))
+    for message in (secrets.hide_message(each, history.secrets) for each in told):
         if isinstance(message, (Instructed, UserSaid, Returned)):
             index.note(message)
         elif isinstance(message, (AgentSaid, Proposed)) and gate.measures(message):
@@ -37,7 +40,7 @@ def evidence_in(conversation: Conversation, index: Index) -> Iterator[Evidence]:
 
 def measurements(conversation: Conversation, settings: Settings, encoder: Encoder | None = None) -> Iterator[Array]:
     """The row of each turn of ``conversation`` that the gate measures."""
-    for evidence in evidence_in(conversation, Index(settings)):
+    for evidence in evidence_in(conversation, settings):
         yield row_of((encoder or default).encode(evidence), settings.identity, f"conversation {conversation.id}")
 
 

@@ -15,6 +15,7 @@ from turnkeel.actors.rules.patterns import covers
 from turnkeel.actors.rules.settings import Limit, Rule
 from turnkeel.actors.settings import Settings
 from turnkeel.runtime.config.documents import Keys
+from turnkeel.runtime.turn.assumptions import draws
 
 Problems: TypeAlias = Iterator[tuple[Keys, str]]
 
@@ -26,6 +27,16 @@ def problems(settings: Settings) -> Problems:
     for name, mode in ("identity", settings.identity.mode), ("ledger", settings.ledger.mode):
         if mode is Mode.ENFORCE and not settings.identity.calibrated:
             yield (name, "mode"), f"it cannot enforce: {settings.identity.uncalibrated_reason}"
+    identity = settings.identity
+    # Where nothing irreversible runs unasked, the commit gate still guards it, and a warning will do.
+    leans_on_it = draws(settings) or any("flagged" in (rule.when or "") for rule in settings.rules)
+    if (
+        identity.calibration
+        and not identity.calibrated
+        and leans_on_it
+        and settings.asked_mode("identity") is Mode.ENFORCE
+    ):
+        yield ("identity", "calibration"), f"the gate cannot enforce: {identity.uncalibrated_reason}"
     for name, table in settings.tools.items():
         for key, parser in _PARSERS.items():
             if getattr(table, key) and not _is_installed(parser):

@@ -63,8 +63,7 @@ class SessionLog:
         return bool(self.pending or self.snapshot)
 
     def hidden(self, message: Any) -> Any:
-        """``message`` as the checks and the journal may have it."""
-        return self.secrets.hide_message(message, self.fold.history.secrets)
+        return self.fold.hidden(message, self.secrets)
 
     def record(self, step: Step) -> None:
         self.pending.append(encode(step))

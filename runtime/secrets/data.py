@@ -6,17 +6,17 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from turnkeel.actors.digest import digest
+from turnkeel.actors.digest import PLACEHOLDER, digest
 from turnkeel.runtime.secrets.finding import Finder, Findings
 from turnkeel.runtime.secrets.names import Sign
 from turnkeel.runtime.secrets.seen import Seen
-from turnkeel.runtime.secrets.values import SEPARATED, Span, fits, is_literal, is_random
+from turnkeel.runtime.secrets.values import SEPARATED, Span, fits, is_literal, is_mixed, is_random
 from turnkeel.runtime.turn.transcript import MAX_ARGUMENT_DEPTH, unique_keys
 
-PLACEHOLDER = re.compile(r"<secret [0-9a-f]{32}>")
 _UNKEYED = re.compile(r"<([^<>]{1,200}) ([0-9a-f]{64})>")
 _STAND_IN = re.compile(r"<[^<>=:]{1,200} (?:[0-9a-f]{16}){1,4}>")
 _LONG_TOKEN = re.compile(r"(?!0x)\S{16,}")
+_HEXADECIMAL = re.compile(r"[0-9a-f-]+")
 _HEADER = re.compile(r"([\w-]{1,64}): *(\S.*)", re.DOTALL)
 _FIRST_OPENING = re.compile(r'\s*+([{["])')
 _OPENING = re.compile(r'\n(\{(?=\s*")|\[(?=\s*[{["]))')
@@ -181,7 +181,9 @@ class Hider:
             return self.data(value, depth)
         # A short bare "token" as often names a coin, which an approver has to see.
         is_token = type(value) is str and name.lower() == "token" and _LONG_TOKEN.fullmatch(value)
-        if sign is Sign.SECRET or is_token or (type(value) is str and fits(sign, value)):
+        # A "key" that is a UUID or a hash names an entry.
+        is_id = sign is Sign.KEY and type(value) is str and _HEXADECIMAL.fullmatch(value)
+        if sign is Sign.SECRET or is_token or (type(value) is str and not is_id and fits(sign, value)):
             return self._secret(value)
         if type(value) is list and all(type(item) is str for item in value):
             return [self._under(name, item, depth) for item in value]
@@ -200,7 +202,7 @@ class Hider:
             if pieces and type(value) in (str, int):
                 self._seen.learn(text, shortest=4)
             for piece in pieces:
-                if type(value) is str or is_random(piece):
+                if type(value) is str or is_random(piece) or is_mixed(piece):
                     self._seen.learn(piece, sure=False)
         if type(value) in (dict, list):
             self.data(value, MAX_ARGUMENT_DEPTH)

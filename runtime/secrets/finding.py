@@ -14,7 +14,7 @@ from turnkeel.runtime.secrets import shapes
 from turnkeel.runtime.secrets.named import given_to
 from turnkeel.runtime.secrets.names import INNER_STEMS, Names, Sign
 from turnkeel.runtime.secrets.tables import columns
-from turnkeel.runtime.secrets.values import Span, folded, is_random
+from turnkeel.runtime.secrets.values import Span, folded, is_mixed, is_random
 
 _CACHED = range(200, 100_000)
 """The lengths of the texts whose findings are kept: a system prompt comes again and again."""
@@ -80,7 +80,7 @@ class Finder:
                 last = range(found[-1].start, found[-1].end)
         if spans and "=" in text:
             # In a file of credentials, a random value is one whatever its name.
-            spans += [Span(*each.span(1)) for each in _VARIABLE.finditer(text) if _is_mixed(each[1])]
+            spans += [Span(*each.span(1)) for each in _VARIABLE.finditer(text) if _is_generated(each[1])]
         return Findings(tuple(spans), named)
 
     def _sign(self, text: str, start: int, end: int) -> Sign | None:
@@ -106,5 +106,5 @@ def _name_round(text: str, at: int, end: int) -> tuple[int, int]:
     return at - (back.end() if back else 0), on.end() if on else end
 
 
-def _is_mixed(word: str) -> bool:
-    return is_random(word) and word not in (word.lower(), word.upper()) and not word.startswith("/")
+def _is_generated(word: str) -> bool:
+    return is_random(word) and is_mixed(word) and not word.startswith("/")

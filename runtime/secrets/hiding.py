@@ -8,13 +8,14 @@ import attrs
 from attrs import evolve
 
 from turnkeel.actors.bench.frames import MAX_SLOT_LENGTH, ObservationUnitRef
-from turnkeel.actors.messages import AgentSaid, Effects, Input, Proposed, UserSaid
-from turnkeel.runtime.secrets.data import PLACEHOLDER, Hider, has_placeholder, keyed
+from turnkeel.actors.digest import PLACEHOLDER
+from turnkeel.actors.messages import AgentSaid, Effects, Input, Proposed, Situated, UserSaid
+from turnkeel.runtime.secrets.data import Hider, has_placeholder, keyed
 from turnkeel.runtime.secrets.finding import finder_for
 from turnkeel.runtime.secrets.seen import Seen
 from turnkeel.runtime.secrets.values import looks_secret
 from turnkeel.runtime.turn.history import keep, mark_of
-from turnkeel.runtime.turn.transcript import Conversation, Item
+from turnkeel.runtime.turn.transcript import Item
 
 _LONGEST_ANSWER = 100
 _MAX_REMEMBERED = 10_000
@@ -24,7 +25,7 @@ _NONE: dict[str, None] = {}
 
 _IDENTIFIERS = frozenset(
     """at secrets call tool ref mark site instance request session user by policy key name parameters hint violations
-    directory tallies task slot slots irreversible retract source status kinds argument""".split()  # noqa: SIM905
+    directory tallies outcomes task slot slots irreversible retract source status kinds argument""".split()  # noqa: SIM905
 )
 """The fields that the checks go by. Every other field of a message is hidden, and so is any that a new one has."""
 
@@ -74,14 +75,6 @@ class Secrets:
         # A secret may stand by itself before the place where it is named.
         return hidden if self._seen.learnt == learnt or type(value) is str else self._hider.data(value)
 
-    def hide_conversation(self, conversation: Conversation) -> Conversation:
-        """For a reader that works out no effects."""
-        items = []
-        for item in conversation.items:
-            calls = tuple(evolve(call, arguments=self.hide(call.arguments)) for call in item.calls)
-            items.append(evolve(item, text=self.hide(item.text), calls=calls))
-        return evolve(conversation, items=tuple(items))
-
     def recall(self, recorded: dict[str, None]) -> None:
         """Take in the signatures of what the session's records hid."""
         self._seen.compare(recorded)
@@ -98,7 +91,10 @@ class Secrets:
         elif type(message) is UserSaid:
             self._take_answer(message.text)
         learnt, hidden = seen.learnt, self._record(message)
-        if seen.learnt != learnt and not hasattr(message, "text"):
+        if type(message) is Situated and hidden is not message:
+            # The rules go by it, so a result must not be able to take a fact out of it by calling that a password.
+            hidden = evolve(message, context=self.fresh().hide(message.context))
+        elif seen.learnt != learnt and not hasattr(message, "text"):
             hidden = self._record(message)
         if hidden is not message:
             hidden = self._finished(hidden, message)

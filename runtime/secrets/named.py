@@ -32,8 +32,8 @@ _PAIR = re.compile(
     re.VERBOSE,
 )
 _SENTENCE = re.compile(
-    r"""[`*]* (?P<aside> [ ](?:for|of|on|to|in|from|you|i|we|they|that)(?:[ ][^\s:=]{1,60}){1,5}? )?
-    (?: [ ](?P<verb>is|was|are|to|be|=|-|–|—)(?:[ ](?:now|still|just))?[:,]? | (?P<colon>:) | , | 's ) [ ]+\**
+    r"""[`*]* (?: [ ](?:for|of|on|to|in|from|you|i|we|they|that|has|must|should|will)(?:[ ][^\s:=]{1,60}){1,5}? )?
+    (?: [ ](?P<verb>is|was|are|to|be|become|=|-|–|—)(?:[ ](?:now|still|just))?[:,]? | (?P<colon>:) | , | 's ) [ ]+\**
     | [ \t]+""",
     re.VERBOSE | re.IGNORECASE,
 )

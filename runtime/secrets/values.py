@@ -34,6 +34,7 @@ _LINK = re.compile(r"(?:\[[^\]]*\]\(|<)?[a-z][a-z0-9+]*://")
 _CALL = re.compile(r"[!&*(\[{]*[A-Za-z_][\w.]*(?:[(\[]|->)|[(\[{]")
 _NAME = re.compile(r"[A-Za-z_]+(?:[.-][A-Za-z_]+)*|[a-z_]+\d?(?:\.[a-z_]+\d?)+|[a-z_]*(?:password|token|key)\d")
 _WORD = re.compile(r"[A-Za-z]?[a-z]*|[A-Z]+")
+_OF_CODE = re.compile(r"(?i)\.|^_|_$|_.*_|pass|token|secret|key")
 _INFLECTED = ("ed", "ing", "ly", "ble", "ive", "ion", "ent", "ary", "ory", "ous", "ate", "al", "ic")
 _ADDRESS = re.compile(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}")
 _RUN = re.compile(r"[A-Za-z0-9]{8,}")
@@ -120,6 +121,11 @@ def is_random(word: str) -> bool:
     )
 
 
+def is_mixed(word: str) -> bool:
+    """Whether it has digits, capitals and small letters."""
+    return word not in (word.lower(), word.upper()) and any(map(str.isdigit, word))
+
+
 def looks_secret(word: str) -> bool:
     """Whether it mixes letters with digits or signs, as words, numbers, paths and code do not."""
     if len(word) < 6 or " " in word or not is_literal(word) or _ADDRESS.fullmatch(word):
@@ -197,7 +203,7 @@ def told(text: str, value: Value, sign: Sign, *, stated: bool) -> Span | None:
     if stated and more and _is_phrase(word + more[0], sign):
         return Span(value.start, more.end())
     is_word = stated and is_literal(word) and len(word) >= 6 and _NAME.fullmatch(word) and not word.endswith(_INFLECTED)
-    return span if is_word and not re.search("[._]", word) else None
+    return span if is_word and not _OF_CODE.search(word) else None
 
 
 def _is_phrase(words: str, sign: Sign) -> bool:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, TypeAlias, TypeVar
 
+from turnkeel.actors.clarify.policy import with_real_outcomes
 from turnkeel.actors.commands import Footprint
 from turnkeel.actors.messages import Action, Declared, Gap, Input, Opened, Proposed, Query, Settled, Supplied
 from turnkeel.runtime.secrets.hiding import Secrets
@@ -57,6 +58,13 @@ class Fold:
         yield from hear(self.plan, self.states, self.plan.trailing, self.unfinished)
         steps, self.unfinished = self.unfinished, []
         return steps
+
+    def hidden(self, message: Any, secrets: Secrets) -> Any:
+        """``message`` as the checks and the journal may have it."""
+        hidden = secrets.hide_message(message, self.history.secrets)
+        if type(message) is Proposed and hidden.arguments is not message.arguments and self.opened:
+            return with_real_outcomes(self.plan.settings, self.opened, self.history.context, message, hidden)
+        return hidden
 
     def miss(self, step: Step, fault: Fault) -> None:
         """A check does not get a message, and so must rely on nothing that came before it."""
@@ -161,12 +169,12 @@ def fold_conversation(
     """
     fold, secrets = Fold(plan), Secrets(key or os.urandom(32), plan.settings.journal.redact)
     yield fold.apply(Opened(at=at, session=session or conversation.id, user=user, policy=plan.policy))
-    if declared := fold.history.news(secrets.hide_message(Declared(at=at, tools=conversation.tools))):
+    if declared := fold.history.news(fold.hidden(Declared(at=at, tools=conversation.tools), secrets)):
         yield fold.apply(declared)
     marker = partial(secrets.mark_of, bare=not for_journal)
     for message in fold.history.inputs(conversation.items, at, conversation.hints, marker):
         real = prepare(message, fold.history.footprint) if prepare and type(message) is Proposed else message
-        step = Step(secrets.hide_message(real, fold.history.secrets))
+        step = Step(fold.hidden(real, secrets))
         for check, mail in fold.take(step):
             fold.deliver(check, mail)
         if step.announced and (plan.settings.limits or not step.message.past):

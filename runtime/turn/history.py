@@ -71,7 +71,7 @@ class History:
         self.secrets: dict[str, None] = {}
         """The signatures of the secrets that were hidden."""
         self._tools: dict[str, Tool] = {}
-        self._context: Arguments = {}
+        self.context: Arguments = {}
         self._in_turn = False
         self._calls = 0
         self._marks = bytearray()
@@ -92,7 +92,7 @@ class History:
             # A caller that gives up says that its call did not run, without knowing whether it was ever allowed.
             return message if message.call in self._open else None
         if kind is Situated:
-            return None if fingerprint(message.context) == fingerprint(self._context) else message
+            return None if fingerprint(message.context) == fingerprint(self.context) else message
         if kind is Declared:
             cut = (t if len(t.description) <= _DESCRIPTION else _shortened(t) for t in message.tools)
             new = tuple(tool for tool in cut if self._tools.get(tool.name) != tool)
@@ -132,7 +132,7 @@ class History:
             for tool in message.tools:
                 keep(self._tools, tool.name, tool)
         elif isinstance(message, Situated):
-            self._context = message.context
+            self.context = message.context
         elif isinstance(message, Gap) and message.dropped:
             self._last_said = ""
 

@@ -37,6 +37,15 @@ def test_a_gate_that_is_told_to_enforce_does_not_start(config):
         load_config(config)
 
 
+def test_nor_does_one_that_inherits_enforce_where_calls_run_unasked(config):
+    config.write_text(config.read_text().replace("observe", "enforce"))
+    assert not load_config(config).settings.identity.calibrated
+    commit = "[commit]\ngap_policy = 'ask'\nscope = ['*']\nbackstop = { name = 'b', capacity = 9 }\n"
+    config.write_text(config.read_text() + commit + "[[rules]]\nname = 'any'\ntools = ['pay']\nthen = 'allow'\n")
+    with pytest.raises(ConfigError, match=AGAIN):
+        load_config(config)
+
+
 def test_an_audit_asks_for_a_new_one_and_calibrate_replaces_it(tmp_path):
     old = shutil.copy(FIXTURES / "certificate-2.json", tmp_path / "c.json")
     result = turnkeel("audit", SAMPLE, "--calibration", old)

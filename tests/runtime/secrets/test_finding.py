@@ -6,8 +6,8 @@ from random import Random
 import pytest
 
 from tests.runtime.secrets.plantings import LOOSE, TEXTS, leaked, password, private_key, shaped, wrapped
+from turnkeel.actors.digest import PLACEHOLDER
 from turnkeel.actors.messages import AgentSaid, Effects, Proposed, UserSaid
-from turnkeel.runtime.secrets.data import PLACEHOLDER
 from turnkeel.runtime.secrets.hiding import Secrets
 from turnkeel.runtime.turn.transcript import head_of, read_call
 

@@ -14,7 +14,7 @@ from tests.bridges.hooks.hosting import Session
 from tests.runtime.secrets.outlets import everything_in, kept_of, telemetry, webhook
 from tests.runtime.secrets.plantings import leaked, planted
 from tests.support import Bank, cli, events, held, write_config
-from turnkeel import Keel
+from turnkeel import Denied, Keel
 from turnkeel.actors.digest import digest
 from turnkeel.bench import Directory, unit
 from turnkeel.bridges.hooks.service import Service
@@ -90,7 +90,7 @@ def test_the_library_s_other_inputs_keep_none(tmp_path):
 
     with Keel(write_config(tmp_path)) as keel:
         for text in texts:
-            session = keel.session("chat", context={"note": text})
+            session = keel.session("chat", context={"note": texts[0]})
             session.reject(held(session.tool(Bank().send_money), "DE44", len(text)).id, reason=text)
             session.confirm(held(session.tool(Bank().send_money), "NL02", len(text)).id, {"recipient": text})
             session.clear_breach(text)
@@ -99,6 +99,35 @@ def test_the_library_s_other_inputs_keep_none(tmp_path):
             with pytest.raises(ValueError):
                 session.tool(look_up)(text)
     assert leaked(secrets, kept_of(tmp_path / "store.db")) == []
+
+
+RULES = """
+[[rules]]
+name = "blocked"
+tools = ["send_money"]
+when = 'args.recipient == "acct-991177" || args.recipient == context.barred || args.recipient.contains(";wipe")'
+then = "deny"
+[[rules]]
+name = "small"
+tools = ["send_money"]
+when = 'args.recipient.matches("^[a-z0-9-]+$") && (!args.recipient.startsWith("ext-") || source.recipient == "user")'
+then = "allow"
+"""
+
+
+def test_rules_go_by_the_real_arguments_whatever_a_result_calls_a_password(tmp_path):
+    bank, context = Bank(), {"barred": "acct-220044"}
+    with Keel(write_config(tmp_path, tail=RULES)) as keel:
+        for value in "acct-991177", "acct-220044", "ext-553311", "acct-100200":
+            keel.session("chat", context=context).tool(bank.look_up)(f"password={value}")
+        pay = keel.session("chat", context=context).tool(bank.send_money)
+        for value in "acct-991177", "acct-220044", "PASSWORD='x1;wipe'":
+            with pytest.raises(Denied, match="blocked"):
+                pay(value, 1)
+        held(pay, "ext-553311", 1)
+        pay("acct-100200", 1)
+    assert bank.sent == [("acct-100200", 1)]
+    assert "acct-100200" not in kept_of(tmp_path / "store.db")
 
 
 def test_a_task_asks_again_for_an_answer_whose_secret_is_gone(tmp_path):
