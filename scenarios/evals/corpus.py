@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 import click
@@ -21,6 +22,7 @@ from turnkeel.actors.settings import Settings
 from turnkeel.bridges.readers import read_conversations
 from turnkeel.runtime.config.loading import load_config
 from turnkeel.runtime.errors import ConfigError, InputError
+from turnkeel.runtime.secrets.hiding import Secrets
 from turnkeel.runtime.turn.assumptions import audit_settings
 from turnkeel.runtime.turn.fold import Fold
 from turnkeel.runtime.turn.plan import Plan
@@ -153,7 +155,9 @@ def _run(conversation: Conversation, plan: Plan, label: str, group: str) -> Run:
     events: list[Event] = []
     turns: list[Evidence] = []
     seconds = 0.0
-    for message in fold.history.inputs(conversation.items, 0.0, conversation.hints):
+    secrets = Secrets(b"", plan.settings.journal.redact)
+    told = fold.history.inputs(conversation.items, 0.0, conversation.hints, partial(secrets.mark_of, bare=True))
+    for message in (fold.hidden(each, secrets) for each in told):
         if isinstance(message, (AgentSaid, Proposed)) and gate.measures(message):
             turns.append(gate.evidence_for(fold.states[Actor.IDENTITY], message))
         started = time.process_time()
