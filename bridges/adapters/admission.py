@@ -124,7 +124,7 @@ class Admission:
         note = "" if past.edit is None else self._edit_note(past.edit)
         if run.falsified is not None:
             return Told(note + str(Falsified(attempt.tool, run.falsified, None)))
-        return Told(note + self._guard.secrets.reveal(run.result.text, whole=False), status is Status.ERROR)
+        return Told(note + run.result.text, status is Status.ERROR)
 
     def _resume(self, past: Past, held: Held) -> Flow[Admitted]:
         guard, reviser = self._guard, self._reviser

@@ -186,7 +186,12 @@ class Task(Styled[Style]):
     def _values(self, values: Mapping[str, Any]) -> Arguments:
         if unknown := [name for name in values if name not in self._names]:
             raise ValueError(f"{self._kind.name} has no slot {unknown[0]!r}; it has {', '.join(self._names) or 'none'}")
-        return _plain(self._kind.name, values)
+        plain = _plain(self._kind.name, values)
+        if self._enforced and has_placeholder(plain):
+            raise ValueError(
+                f"a value for {self._kind.name} holds the text that stands for a secret; pass the secret itself"
+            )
+        return plain
 
     def _assess(self, **change: Any) -> Flow[Assessed]:
         move = Clarifying(

@@ -107,6 +107,7 @@ Settings(user='ada', secret_key='§')
 [["user", "role", "api_key"], ["ada", "admin", "§"]]
 {"command": ["mysql", "-u", "root", "--password", "§"]}
 id,email,password⏎1,ada@example.com,§⏎
+id, password␍1, none␍␍2, §
  id | api_key⏎----+--------⏎  1 | §⏎(1 row)
 api_keys:⏎  - §
 variable "api_key" {⏎  type = string⏎  default = "§"⏎}

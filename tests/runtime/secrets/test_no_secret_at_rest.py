@@ -137,6 +137,8 @@ def test_a_task_asks_again_for_an_answer_whose_secret_is_gone(tmp_path):
     hiding._REMEMBERED.clear()
     with Keel(write_config(tmp_path)) as keel:
         assert [question.slot for question in keel.session("chat").task(fetch).run().questions] == ["url"]
+        with pytest.raises(ValueError, match="pass the secret itself"):
+            keel.session("chat").task(fetch).suggest("inference", url=f"<secret {'0' * 32}>")
 
 
 def test_no_plain_digest_of_a_text_with_a_short_secret_is_stored(tmp_path):
