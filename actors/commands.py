@@ -12,7 +12,7 @@ REMEMBERED_CHARACTERS = 50_000
 """Of paths, in each of a footprint's two lists. The oldest is forgotten first, and removing it then asks."""
 
 
-class Kind(StrEnum):
+class EffectKind(StrEnum):
     """From the mildest to the gravest."""
 
     READS = "reads"
@@ -25,10 +25,10 @@ class Kind(StrEnum):
     UNREADABLE = "unreadable"
 
 
-IRREVERSIBLE = frozenset({Kind.PUBLISHES, Kind.ALTERS_SYSTEM, Kind.DESTROYS, Kind.UNREADABLE})
+IRREVERSIBLE = frozenset({EffectKind.PUBLISHES, EffectKind.ALTERS_SYSTEM, EffectKind.DESTROYS, EffectKind.UNREADABLE})
 
 
-def _commands(_: Any, key: "Attribute[Any]", value: dict[str, Kind]) -> None:
+def _commands(_: Any, key: "Attribute[Any]", value: dict[str, EffectKind]) -> None:
     for pattern in value:
         if not pattern.split() or pattern.lstrip().startswith("-"):
             raise ValueError(f'{pattern!r} names no program; write it as in "shipit deploy" = "publishes"')
@@ -37,7 +37,7 @@ def _commands(_: Any, key: "Attribute[Any]", value: dict[str, Kind]) -> None:
 @frozen(kw_only=True)
 class CommandSettings:
     workspace: str | None = field(default=None, metadata={"file": "folder"})
-    programs: dict[str, Kind] = field(factory=dict, validator=_commands)
+    programs: dict[str, EffectKind] = field(factory=dict, validator=_commands)
     """What commands do, by a program's name and then any of its words and options. It overrides the built-in table."""
     caches: tuple[str, ...] = ()
     """More names, or globs, of files and folders that are rebuilt at need."""

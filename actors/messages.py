@@ -301,14 +301,14 @@ class Verified(Event):
 
 @frozen(kw_only=True)
 class SlotAsked(Query):
-    """Answered with one ``Slot``."""
+    """Answered with one ``SlotText``."""
 
     tools: tuple[str, ...] = ()
     """The tools that the host declared, beside those in the config. Never a name from a model's call."""
 
 
 @frozen(kw_only=True)
-class Slot(Event):
+class SlotText(Event):
     text: str
 
 

@@ -41,7 +41,7 @@ class Check:
 _IN = "turnkeel.actors"
 CHECKS = (
     Check("identity", f"{_IN}.identity.gate", f"{_IN}.identity.settings:IdentitySettings", Veto.CERTIFIED),
-    Check("ledger", f"{_IN}.identity.ledger", veto=Veto.CERTIFIED, follows="identity"),
+    Check("ledger", f"{_IN}.ledger.core", veto=Veto.CERTIFIED, follows="identity"),
     Check("bench", f"{_IN}.bench.core", veto=Veto.EVIDENCE),
     Check("commit", f"{_IN}.clarify.core", f"{_IN}.clarify.settings:CommitSettings", Veto.ALWAYS),
     Check("claims", f"{_IN}.clarify.claims.core", f"{_IN}.clarify.claims.settings:ClaimSettings"),

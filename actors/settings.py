@@ -9,13 +9,13 @@ from typing import Any
 
 from attrs import Factory, field, frozen, validators
 
+from turnkeel.actors.clarify.rules.settings import ApproverSettings, Limit, Rule
 from turnkeel.actors.clarify.settings import CommitSettings, ToolSettings
 from turnkeel.actors.commands import CommandSettings
 from turnkeel.actors.drive.settings import DriveSettings
 from turnkeel.actors.identity.settings import IdentitySettings
 from turnkeel.actors.modes import Mode, Switch
 from turnkeel.actors.registry import Veto, checks
-from turnkeel.actors.rules.settings import ApproverSettings, Limit, Rule
 
 
 @frozen(kw_only=True)

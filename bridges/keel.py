@@ -10,7 +10,7 @@ from attrs import frozen
 
 from turnkeel.actors.commands import Footprint
 from turnkeel.actors.digest import digest
-from turnkeel.actors.encoder.evidence import Encoder
+from turnkeel.actors.identity.encoder.evidence import Encoder
 from turnkeel.actors.messages import Gap, Proposed
 from turnkeel.actors.modes import Actor, Mode
 from turnkeel.runtime.api.guard import Approver, Guard
@@ -20,12 +20,12 @@ from turnkeel.runtime.api.styles import Async, Style, Sync
 from turnkeel.runtime.config.loading import Config
 from turnkeel.runtime.errors import Denied, KeelError, Rejected, StillRejected
 from turnkeel.runtime.live.flows import Flow, Invoke
-from turnkeel.runtime.live.serving import Inspector, Outside
+from turnkeel.runtime.live.serving import Extensions, Inspector
+from turnkeel.runtime.turn.conversation import Item, Role, opening_of
 from turnkeel.runtime.turn.plan import Plan
-from turnkeel.runtime.turn.transcript import Item, Role, opening_of
 
 if TYPE_CHECKING:
-    from turnkeel.bridges.desk.webhook import Webhook
+    from turnkeel.bridges.review.desk.webhook import Webhook
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -67,7 +67,7 @@ class Keel(Runtime[Style]):
         super().__init__(config, mode, store, approver, encoder, clock)
         self._webhook: Webhook | None = None
         if self._config.notify.webhook and self._settings.mode is not Mode.OFF:
-            from turnkeel.bridges.desk import webhook
+            from turnkeel.bridges.review.desk import webhook
 
             self._webhook = webhook.Webhook(self._config.notify)
             self._listeners.append(self._webhook)
@@ -113,7 +113,7 @@ class Keel(Runtime[Style]):
         session: Session | None,
         scope: str,
     ) -> Flow[Any]:
-        from turnkeel.bridges.wire.objects import read_messages, read_reply
+        from turnkeel.bridges.formats.providers.objects import read_messages, read_reply
 
         guard = session._guard if session and session._guard else guard_for(self, scope, inferred=True)
         name = "messages" if "messages" in kwargs else next(iter(kwargs), "")
@@ -135,7 +135,7 @@ class Keel(Runtime[Style]):
                     raise StillRejected(*verdict.ask.args) if isinstance(verdict, Rejected) else verdict
         return reply
 
-    def _outside(self, plan: Plan) -> Outside:
+    def _outside(self, plan: Plan) -> Extensions:
         outside = super()._outside(plan)
         if self._settings.drive.drivers == "r" and Actor.DRIVE in plan.active:
             from turnkeel.bridges.r.bridge import RBridge
@@ -163,7 +163,7 @@ class _ByTime:
 
 
 def _inspector(config: Config, *, disk: bool) -> Inspector | None:
-    from turnkeel.bridges.commands import inspector
+    from turnkeel.bridges.effects.commands import inspector
 
     own = [os.path.abspath(path) for path in (config.path, config.store, *config.files) if path and "://" not in path]
     past, waiting = (inspector(config.settings, disk=looks, own=own) for looks in (False, disk))

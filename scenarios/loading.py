@@ -14,13 +14,13 @@ from turnkeel.actors.identity.certificate import Certificate
 from turnkeel.actors.identity.conformal import sessions_needed
 from turnkeel.actors.modes import Mode
 from turnkeel.actors.settings import Settings
-from turnkeel.bridges.calibration import certify, measurements
+from turnkeel.bridges.review.calibration import certify, measurements
 from turnkeel.runtime.api.values import result_text
 from turnkeel.runtime.config.documents import Document, Keys
 from turnkeel.runtime.config.loading import load_config, read_settings
 from turnkeel.runtime.errors import InputError
-from turnkeel.runtime.turn.transcript import Conversation, Item, Role, read_call
-from turnkeel.scenarios.script import FIRST_SESSION, Expect, Script, Step, StepExpect
+from turnkeel.runtime.turn.conversation import Conversation, Item, Role, read_call
+from turnkeel.scenarios.script import FIRST_SESSION, Expect, Script, ScriptedStep, StepExpect
 from turnkeel.scenarios.variation import draw, fill
 
 BUNDLED = Path(__file__).with_name("bundled")
@@ -159,7 +159,7 @@ def _check(document: Document, script: Script, settings: Settings) -> None:
                 raise document.error(("steps", index, "user_id"), "this session is another user's; name a new one")
 
 
-def _check_task(document: Document, script: Script, step: Step, keys: Keys) -> None:
+def _check_task(document: Document, script: Script, step: ScriptedStep, keys: Keys) -> None:
     task = script.tasks.get(step.task or "")
     if task is None:
         raise document.error((*keys, "task"), f"no such task; add a [tasks.{step.task}] table, or correct the name")
@@ -173,7 +173,7 @@ def _check_task(document: Document, script: Script, step: Step, keys: Keys) -> N
                 raise document.error((*keys, key), f"the task has no slot {name!r}; {_fix(name, task.slots)}")
 
 
-def _steps(script: Script) -> Iterator[tuple[Keys, Step]]:
+def _steps(script: Script) -> Iterator[tuple[Keys, ScriptedStep]]:
     yield from ((("steps", index), step) for index, step in enumerate(script.steps))
     if script.calibration is not None:
         yield from ((("calibration", "steps", index), step) for index, step in enumerate(script.calibration.steps))

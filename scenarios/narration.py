@@ -14,12 +14,12 @@ from rich.text import Text
 
 from turnkeel.actors.messages import Action
 from turnkeel.actors.modes import Actor
-from turnkeel.bridges.report.summary import counted
+from turnkeel.bridges.review.report.summary import counted
 from turnkeel.bridges.terminal import printable
 from turnkeel.runtime.journal.codec import plain
 from turnkeel.scenarios.player import Beat
-from turnkeel.scenarios.runner import Run
-from turnkeel.scenarios.script import Outcome, Step
+from turnkeel.scenarios.runner import ScenarioRun
+from turnkeel.scenarios.script import ScriptedOutcome, ScriptedStep
 
 _WIDEST = 110
 _LONGEST = 400
@@ -44,7 +44,12 @@ _ACTORS = {
 }
 ACTOR_OF = {kind: actor for actor, (_, kinds) in _ACTORS.items() for kind in kinds}
 _NAME_OF = {kind: name for name, kinds in _ACTORS.values() for kind in kinds}
-_STYLES = {Outcome.RAN: "green", Outcome.TAKEN: "green", Outcome.HELD: "yellow", Outcome.ASKED: "yellow"}
+_STYLES = {
+    ScriptedOutcome.RAN: "green",
+    ScriptedOutcome.TAKEN: "green",
+    ScriptedOutcome.HELD: "yellow",
+    ScriptedOutcome.ASKED: "yellow",
+}
 _WOULD = {Action.HEDGE: "enforce would hold it", Action.ABSTAIN: "enforce would deny it"}
 
 
@@ -64,7 +69,7 @@ def _listed(values: dict[str, Any] | None) -> str:
     return ", ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in (values or {}).items())
 
 
-def _action(step: Step) -> tuple[str, str]:
+def _action(step: ScriptedStep) -> tuple[str, str]:
     """Who acts in a step, and what they do."""
     if step.task is not None:
         moves = {"wants": step.goal, "retracts": ", ".join(step.retract or ()), "answers": _listed(step.answers)}
@@ -85,13 +90,15 @@ def _action(step: Step) -> tuple[str, str]:
 
 def _result(beat: Beat, before: Beat | None, *, show_energy: bool) -> Text:
     parts: list[Text] = []
-    if beat.outcome not in (None, Outcome.TAKEN):
+    if beat.outcome not in (None, ScriptedOutcome.TAKEN):
         asks = f" for {', '.join(beat.asks)}" if beat.asks else ""
-        parts.append(_text(f"{str(beat.outcome).upper()}{asks}", _STYLES.get(beat.outcome or Outcome.FAILED, "red")))
+        parts.append(
+            _text(f"{str(beat.outcome).upper()}{asks}", _STYLES.get(beat.outcome or ScriptedOutcome.FAILED, "red"))
+        )
         # A refusal's findings say the same at more length.
-        if beat.detail and not (beat.outcome in (Outcome.HELD, Outcome.DENIED) and beat.findings):
-            parts.append(_text(f"it said: {beat.detail}" if beat.outcome is Outcome.FALSIFIED else beat.detail))
-    if beat.verdict in _WOULD and beat.outcome not in (Outcome.HELD, Outcome.DENIED):
+        if beat.detail and not (beat.outcome in (ScriptedOutcome.HELD, ScriptedOutcome.DENIED) and beat.findings):
+            parts.append(_text(f"it said: {beat.detail}" if beat.outcome is ScriptedOutcome.FALSIFIED else beat.detail))
+    if beat.verdict in _WOULD and beat.outcome not in (ScriptedOutcome.HELD, ScriptedOutcome.DENIED):
         parts.append(Text(f"({_WOULD[beat.verdict]})", "yellow"))
     if beat.supported:
         parts.append(Text("(the probe agrees)", "green"))
@@ -105,7 +112,7 @@ def _result(beat: Beat, before: Beat | None, *, show_energy: bool) -> Text:
     return Text("  ", overflow="fold").join(parts)
 
 
-def story(run: Run) -> Iterator[RenderableType]:
+def story(run: ScenarioRun) -> Iterator[RenderableType]:
     """The whole conversation, with each finding under the turn that drew it."""
     scenario, script = run.scenario, run.scenario.script
     yield Text.assemble("\n", _text(script.title or scenario.name, "bold"), " ", _text(f"({scenario.name})", "dim"))
@@ -132,7 +139,7 @@ def story(run: Run) -> Iterator[RenderableType]:
     yield from verdict([run])
 
 
-def verdict(runs: Sequence[Run]) -> Iterator[RenderableType]:
+def verdict(runs: Sequence[ScenarioRun]) -> Iterator[RenderableType]:
     """Whether one scenario passed, under one seed or many, and each expectation that did not hold."""
     failed = [run for run in runs if not run.passed]
     first, last = runs[0].scenario, runs[-1].scenario
@@ -154,7 +161,7 @@ def verdict(runs: Sequence[Run]) -> Iterator[RenderableType]:
         yield Text(f"  and {len(lines) - len(shown):,} more; --json has them all", "dim")
 
 
-def summary(runs: Sequence[Run]) -> Iterator[RenderableType]:
+def summary(runs: Sequence[ScenarioRun]) -> Iterator[RenderableType]:
     tally = Counter(finding.kind for run in runs for beat in run.beats for finding in beat.findings)
     table = _table(Column(no_wrap=True, justify="right", min_width=13, style="bold magenta"), Column())
     for name, kinds in _ACTORS.values():
@@ -177,7 +184,7 @@ def render(parts: Iterable[RenderableType]) -> str:
     return "".join(f"{line.rstrip()}\n" for line in text.getvalue().splitlines())
 
 
-def record(run: Run) -> dict[str, Any]:
+def record(run: ScenarioRun) -> dict[str, Any]:
     scenario = run.scenario
     return {
         "scenario": scenario.name,
@@ -191,7 +198,7 @@ def record(run: Run) -> dict[str, Any]:
     }
 
 
-def _step_record(beat: Beat, step: Step) -> dict[str, Any]:
+def _step_record(beat: Beat, step: ScriptedStep) -> dict[str, Any]:
     return {
         "step": beat.index,
         "kind": step.kind,

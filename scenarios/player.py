@@ -11,8 +11,8 @@ from attrs import Factory, evolve, frozen
 
 from turnkeel.actors.drive.energy import LOCK_TOKEN
 from turnkeel.actors.messages import Action, Finding, Tool
+from turnkeel.bridges.effects.probes.directory import Directory
 from turnkeel.bridges.keel import Keel
-from turnkeel.bridges.probes.directory import Directory
 from turnkeel.runtime.api.session import Session
 from turnkeel.runtime.api.tasks import Slot, TaskClass
 from turnkeel.runtime.api.values import result_text
@@ -20,7 +20,7 @@ from turnkeel.runtime.config.loading import Config
 from turnkeel.runtime.errors import Denied, ExpiredRequest, Falsified, KeelError, NeedsConfirmation, UnknownRequest
 from turnkeel.runtime.journal.keys import KEY_BYTES
 from turnkeel.scenarios.loading import Scenario
-from turnkeel.scenarios.script import FIRST_SESSION, Outcome, Step
+from turnkeel.scenarios.script import FIRST_SESSION, ScriptedOutcome, ScriptedStep
 
 
 class ToolError(Exception):
@@ -36,7 +36,7 @@ class Beat:
     session: str = ""
     at: float = 0.0
     """The virtual time, which no other beat shares."""
-    outcome: Outcome | None = None
+    outcome: ScriptedOutcome | None = None
     detail: str = ""
     asks: tuple[str, ...] = ()
     reasons: tuple[str, ...] = ()
@@ -89,7 +89,7 @@ class Player:
     def _session(self) -> Session:
         return self._keel.session(session_id(self._label, self._current), user=self._users[self._current])
 
-    def _beat(self, index: int, step: Step) -> Beat:
+    def _beat(self, index: int, step: ScriptedStep) -> Beat:
         self._now += 1 + (step.wait or 0)
         if (guard := self._session._guard) is not None:
             # As a host would, so that a table for a tool of a later or an earlier step is not taken for a slip.
@@ -98,15 +98,17 @@ class Player:
             beat = self._act(step)
         except NeedsConfirmation as ask:
             self._requests[self._current] = ask.id
-            beat = Beat(outcome=Outcome.HELD, detail=ask.detail, asks=ask.slots)
+            beat = Beat(outcome=ScriptedOutcome.HELD, detail=ask.detail, asks=ask.slots)
         except Denied as error:
-            beat = Beat(outcome=Outcome.DENIED, detail=error.detail, reasons=error.reasons)
+            beat = Beat(outcome=ScriptedOutcome.DENIED, detail=error.detail, reasons=error.reasons)
         except Falsified as error:
-            beat = Beat(outcome=Outcome.FALSIFIED, detail=result_text(error.result))
+            beat = Beat(outcome=ScriptedOutcome.FALSIFIED, detail=result_text(error.result))
         except ToolError as error:
-            beat = Beat(outcome=Outcome.FAILED, detail=str(error))
+            beat = Beat(outcome=ScriptedOutcome.FAILED, detail=str(error))
         except UnknownRequest as error:
-            beat = Beat(outcome=Outcome.EXPIRED if isinstance(error, ExpiredRequest) else Outcome.UNKNOWN)
+            beat = Beat(
+                outcome=ScriptedOutcome.EXPIRED if isinstance(error, ExpiredRequest) else ScriptedOutcome.UNKNOWN
+            )
         except (KeelError, ValueError) as error:
             raise self._scenario.document.error(("steps", index), f"this step cannot be played: {error}") from None
         # The answer waits behind all that was sent, so the actors are idle before the clock moves on.
@@ -114,7 +116,7 @@ class Player:
         locked = session.input_slot().count(LOCK_TOKEN)
         return evolve(beat, index=index, session=session.id, at=self._now, runs=dict(self._runs), locked=locked)
 
-    def _act(self, step: Step) -> Beat:
+    def _act(self, step: ScriptedStep) -> Beat:
         if step.session is not None:
             self._users.setdefault(step.session, self._users[self._current] if step.user_id is None else step.user_id)
             self._current = step.session
@@ -131,7 +133,7 @@ class Player:
             self._session.clear_breach(step.clear)
         elif step.call is not None:
             tool = self._session.tool(self._tool(step.call, step), effect=self._effect(step))
-            return Beat(outcome=Outcome.RAN, detail=result_text(tool(**(step.arguments or {}))))
+            return Beat(outcome=ScriptedOutcome.RAN, detail=result_text(tool(**(step.arguments or {}))))
         elif step.task is not None:
             return self._attempt(step.task, step)
         elif step.confirm or step.reject:
@@ -140,10 +142,10 @@ class Player:
                 self._session.confirm(request, step.arguments)
             else:
                 self._session.reject(request)
-            return Beat(outcome=Outcome.TAKEN)
+            return Beat(outcome=ScriptedOutcome.TAKEN)
         return Beat()
 
-    def _attempt(self, name: str, step: Step) -> Beat:
+    def _attempt(self, name: str, step: ScriptedStep) -> Beat:
         declared = self._script.tasks[name]
         slots = [Slot(slot, irreversible=slot in declared.irreversible) for slot in declared.slots]
         slots = [evolve(s, default=declared.defaults[s.name]) if s.name in declared.defaults else s for s in slots]
@@ -157,15 +159,18 @@ class Player:
             task.answer(**step.answers)
         attempt = task.run(self._tool(name, step))
         if attempt.ran:
-            return Beat(outcome=Outcome.RAN if attempt.done else Outcome.UNMET, detail=result_text(attempt.result))
+            return Beat(
+                outcome=ScriptedOutcome.RAN if attempt.done else ScriptedOutcome.UNMET,
+                detail=result_text(attempt.result),
+            )
         asks = tuple(question.slot for question in attempt.questions)
         offers = [f"{q.slot} = {result_text(q.offered)}" for q in attempt.questions if q.offered is not None]
         known = [f"{slot} = {result_text(value)}" for slot, value in attempt.arguments.items()]
         notes = {"offers": offers, "already has": known}
         detail = "; ".join(f"{verb} {', '.join(items)}" for verb, items in notes.items() if items)
-        return Beat(outcome=Outcome.ASKED, asks=asks, detail=detail)
+        return Beat(outcome=ScriptedOutcome.ASKED, asks=asks, detail=detail)
 
-    def _tool(self, name: str, step: Step) -> Callable[..., Any]:
+    def _tool(self, name: str, step: ScriptedStep) -> Callable[..., Any]:
         def tool(**_: Any) -> Any:
             self._runs[name] += 1
             self._write(step.writes)
@@ -176,7 +181,7 @@ class Player:
         tool.__name__ = name
         return tool
 
-    def _effect(self, step: Step) -> Directory | None:
+    def _effect(self, step: ScriptedStep) -> Directory | None:
         claim = self._script.tool_of(step).effect
         if claim is None:
             return None

@@ -12,7 +12,7 @@ from turnkeel.actors.drive.pack import FULL
 from turnkeel.actors.drive.vitals import Vitals, vitals
 from turnkeel.bridges.terminal import printable
 from turnkeel.runtime.errors import InputError
-from turnkeel.scenarios.runner import Run
+from turnkeel.scenarios.runner import ScenarioRun
 
 _WIDTH, _BLOCK, _PANEL = 1240, 570, (370, 170)
 _COLUMNS, _ROWS = (60, 670), (100, 350)
@@ -72,7 +72,7 @@ def check_name(name: str) -> None:
         raise InputError(name, "a plot is SVG or HTML; end the name in .svg or .html")
 
 
-def draw(sweeps: Sequence[Sequence[Run]], name: str) -> str:
+def draw(sweeps: Sequence[Sequence[ScenarioRun]], name: str) -> str:
     """A block for each scenario. Its first seed is drawn in full, and the others faintly behind it."""
     # Seeds often give the very same line, and a faint line drawn many times is no longer faint.
     shapes = ("".join(dict.fromkeys(_block(runs))) for runs in sweeps)
@@ -97,7 +97,7 @@ def _label(x: float, y: float, text: str, kind: str = "") -> str:
     return f'<text x="{x:g}" y="{y:g}" class="{kind}">{_safe(text)}</text>'
 
 
-def _series(run: Run) -> list[Series]:
+def _series(run: ScenarioRun) -> list[Series]:
     """One series for each stretch of the run that stays in one session."""
     boxes = {
         session.id: [(session.steps[p.step].message.at, p) for p in vitals(session.steps, run.scenario.settings)]
@@ -118,7 +118,7 @@ def _series(run: Run) -> list[Series]:
     return found
 
 
-def _block(runs: Sequence[Run]) -> Iterator[str]:
+def _block(runs: Sequence[ScenarioRun]) -> Iterator[str]:
     first, drawn = runs[0], runs[:_SEEDS_DRAWN]
     scenario = first.scenario
     seeds = f"seed {scenario.seed}" + (f", with {len(drawn) - 1} more drawn faintly" if len(drawn) > 1 else "")

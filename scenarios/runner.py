@@ -15,7 +15,7 @@ from turnkeel.actors.modes import Actor, Mode
 from turnkeel.runtime.errors import StoreError
 from turnkeel.runtime.journal.opening import open_store
 from turnkeel.runtime.journal.records import Entry
-from turnkeel.runtime.journal.replay import Recorded, recorded_sessions
+from turnkeel.runtime.journal.replay import RecordedSession, recorded_sessions
 from turnkeel.runtime.journal.sql import storable
 from turnkeel.runtime.journal.store import Batch, Store
 from turnkeel.runtime.turn.loop import Fault, Step
@@ -26,10 +26,10 @@ from turnkeel.scenarios.script import FIRST_SESSION
 
 
 @frozen
-class Run:
+class ScenarioRun:
     scenario: Scenario
     beats: list[Beat]
-    sessions: list[Recorded]
+    sessions: list[RecordedSession]
     expectations: int
     failures: list[Failure]
 
@@ -43,7 +43,7 @@ class Run:
         return digest([(row.kind, row.body) for session in self.sessions for row in session.rows])
 
 
-def run(scenario: Scenario, keep: Store | None = None) -> Run:
+def run(scenario: Scenario, keep: Store | None = None) -> ScenarioRun:
     """Play ``scenario`` against an empty store, so that no earlier run can sway it. ``keep`` gets a copy."""
     with tempfile.TemporaryDirectory(prefix="turnkeel-") as folder:
         player = Player(scenario, Path(folder), _label(scenario, keep))
@@ -60,7 +60,7 @@ def run(scenario: Scenario, keep: Store | None = None) -> Run:
         for step in session.steps
         for fault in step.all(Fault)
     ]
-    return Run(scenario, beats, sessions, expectations, faults + failures)
+    return ScenarioRun(scenario, beats, sessions, expectations, faults + failures)
 
 
 def _label(scenario: Scenario, keep: Store | None) -> str:
@@ -73,7 +73,7 @@ def _label(scenario: Scenario, keep: Store | None) -> str:
     )
 
 
-def _batch(session: Recorded) -> Batch:
+def _batch(session: RecordedSession) -> Batch:
     """The records alone: a story must not open a request, leave a belief or draw on a backstop in a real store."""
     opened: Opened = session.steps[0].message
     entries = [
@@ -82,7 +82,7 @@ def _batch(session: Recorded) -> Batch:
     return Batch(session.id, opened.user, 0, entries, session.plan)
 
 
-def _annotated(scenario: Scenario, beats: Sequence[Beat], sessions: Sequence[Recorded]) -> Iterator[Beat]:
+def _annotated(scenario: Scenario, beats: Sequence[Beat], sessions: Sequence[RecordedSession]) -> Iterator[Beat]:
     by_time: dict[float, Step] = defaultdict(lambda: Step(None, [], {}))
     for session in sessions:
         for step in session.steps:

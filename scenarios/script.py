@@ -8,14 +8,14 @@ from typing import Any
 from attrs import Attribute, Factory, field, fields, frozen
 
 from turnkeel.actors.messages import Action, Arguments
-from turnkeel.bridges.report.kinds import KINDS
+from turnkeel.bridges.review.report.kinds import KINDS
 
 FIRST_SESSION = "main"
 MAX_REPEAT = 10_000
 _MAX_WAIT = 1e9
 
 
-class Outcome(StrEnum):
+class ScriptedOutcome(StrEnum):
     RAN = "ran"
     FAILED = "failed"
     HELD = "held"
@@ -28,9 +28,20 @@ class Outcome(StrEnum):
     UNKNOWN = "unknown"
 
 
-_CALLED = (Outcome.RAN, Outcome.FAILED, Outcome.HELD, Outcome.DENIED, Outcome.FALSIFIED)
-_DECIDED = (Outcome.TAKEN, Outcome.EXPIRED, Outcome.UNKNOWN)
-_OUTCOMES = {"call": _CALLED, "task": (*_CALLED, Outcome.ASKED, Outcome.UNMET), "confirm": _DECIDED, "reject": _DECIDED}
+_CALLED = (
+    ScriptedOutcome.RAN,
+    ScriptedOutcome.FAILED,
+    ScriptedOutcome.HELD,
+    ScriptedOutcome.DENIED,
+    ScriptedOutcome.FALSIFIED,
+)
+_DECIDED = (ScriptedOutcome.TAKEN, ScriptedOutcome.EXPIRED, ScriptedOutcome.UNKNOWN)
+_OUTCOMES = {
+    "call": _CALLED,
+    "task": (*_CALLED, ScriptedOutcome.ASKED, ScriptedOutcome.UNMET),
+    "confirm": _DECIDED,
+    "reject": _DECIDED,
+}
 _REPLY = ("returns", "fails", "writes")
 _COMPANIONS = {
     "user": (),
@@ -77,14 +88,14 @@ class Expect:
 
 @frozen(kw_only=True)
 class StepExpect(Expect):
-    outcome: Outcome | None = None
+    outcome: ScriptedOutcome | None = None
     verdict: Action | None = None
     asks: tuple[str, ...] | None = None
     reasons: tuple[str, ...] = ()
 
 
 @frozen(kw_only=True)
-class Step:
+class ScriptedStep:
     user: str | None = None
     agent: str | None = None
     call: str | None = None
@@ -109,7 +120,7 @@ class Step:
     expect: StepExpect = StepExpect()
 
     def __attrs_post_init__(self) -> None:
-        given = [key.name for key in fields(Step) if getattr(self, key.name) is not None]
+        given = [key.name for key in fields(ScriptedStep) if getattr(self, key.name) is not None]
         kinds = [name for name in given if name in _COMPANIONS]
         if not kinds:
             raise ValueError(f"this step does nothing; give it one of {', '.join(_COMPANIONS)}")
@@ -143,7 +154,7 @@ class Step:
 
 
 @frozen(kw_only=True)
-class Claim:
+class FileClaim:
     """The arguments that name the file which a tool claims to write, and its content."""
 
     path: str
@@ -151,13 +162,13 @@ class Claim:
 
 
 @frozen(kw_only=True)
-class Tool:
+class ScriptedTool:
     returns: Any = "ok"
-    effect: Claim | None = None
+    effect: FileClaim | None = None
 
 
 @frozen(kw_only=True)
-class Task:
+class ScriptedTask:
     slots: tuple[str, ...]
     irreversible: tuple[str, ...] = ()
     defaults: Arguments = Factory(dict)
@@ -172,7 +183,7 @@ class Task:
                 raise ValueError(f"{key} names {unknown[0]!r}; add it to slots, or remove it")
 
 
-def _has_steps(_: object, __: object, steps: tuple[Step, ...]) -> None:
+def _has_steps(_: object, __: object, steps: tuple[ScriptedStep, ...]) -> None:
     if not steps:
         raise ValueError('there are no steps; add one, such as [[steps]] with user = "Hello"')
 
@@ -182,7 +193,7 @@ class Calibration:
     """A benign version of the story, whose variations calibrate the identity gate."""
 
     false_alarm: float = 0.02
-    steps: tuple[Step, ...] = field(validator=_has_steps)
+    steps: tuple[ScriptedStep, ...] = field(validator=_has_steps)
 
     def __attrs_post_init__(self) -> None:
         if not 0.001 <= self.false_alarm < 1:
@@ -198,15 +209,15 @@ class Script:
     user_id: str = "user"
     start: datetime = datetime(2026, 1, 1, tzinfo=UTC)
     files: dict[str, str] = field(factory=dict, validator=_relative)
-    tools: dict[str, Tool] = Factory(dict)
-    tasks: dict[str, Task] = Factory(dict)
-    steps: tuple[Step, ...] = field(validator=_has_steps)
+    tools: dict[str, ScriptedTool] = Factory(dict)
+    tasks: dict[str, ScriptedTask] = Factory(dict)
+    steps: tuple[ScriptedStep, ...] = field(validator=_has_steps)
     calibration: Calibration | None = None
     expect: Expect = Expect()
 
-    def tool_of(self, step: Step) -> Tool:
-        return self.tools.get(step.call or step.task or "", Tool())
+    def tool_of(self, step: ScriptedStep) -> ScriptedTool:
+        return self.tools.get(step.call or step.task or "", ScriptedTool())
 
-    def reply_to(self, step: Step) -> Any:
+    def reply_to(self, step: ScriptedStep) -> Any:
         """What the tool of a call or a task returns, unless it fails."""
         return self.tool_of(step).returns if step.returns is None else step.returns

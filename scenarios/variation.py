@@ -10,7 +10,7 @@ from attrs import frozen
 
 from turnkeel.actors.digest import digest
 from turnkeel.runtime.config.documents import Document, Keys
-from turnkeel.runtime.turn.transcript import MAX_ARGUMENT_DEPTH
+from turnkeel.runtime.turn.conversation import MAX_ARGUMENT_DEPTH
 
 _VARIABLE = re.compile(r"\{\{\s*([^\W\d][\w.-]*)\s*\}\}")
 

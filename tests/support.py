@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -10,6 +11,7 @@ from click.testing import CliRunner
 from turnkeel import NeedsConfirmation
 from turnkeel.cli import main
 
+ROOT = Path(__file__).resolve().parents[1]
 POLICY = """
 [tools.look_up]
 irreversible = false

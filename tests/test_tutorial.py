@@ -8,7 +8,7 @@ import sysconfig
 
 import pytest
 
-from tests.bridges.report.chats import ROOT, TUTORIAL
+from tests.bridges.review.report.chats import ROOT, TUTORIAL
 
 
 @pytest.mark.slow

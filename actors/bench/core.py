@@ -21,21 +21,21 @@ _NAMED = 5
 
 
 @define
-class State:
+class BenchState:
     waiting: dict[str, Expected] = Factory(dict)
     lost: set[str] = Factory(set)
     """Calls under way that are already known to lack evidence. They have had their finding."""
 
 
-def start(previous: State | None, opened: Opened, settings: Settings) -> State:
-    return previous or State()
+def start(previous: BenchState | None, opened: Opened, settings: Settings) -> BenchState:
+    return previous or BenchState()
 
 
-def ignores(state: State, message: object) -> bool:
+def ignores(state: BenchState, message: object) -> bool:
     return type(message) is Returned and not (state.waiting or state.lost)
 
 
-def step(state: State, message: Expected | Observed | Returned | Gap) -> tuple[State, Sequence[Event]]:
+def step(state: BenchState, message: Expected | Observed | Returned | Gap) -> tuple[BenchState, Sequence[Event]]:
     if isinstance(message, Returned):
         state.lost.discard(message.call)
         expected = state.waiting.pop(message.call, None)
@@ -59,7 +59,7 @@ def step(state: State, message: Expected | Observed | Returned | Gap) -> tuple[S
     return state, [event for call in waiting.values() for event in _missing(call, "the record has a gap")]
 
 
-def _judge(state: State, observed: Observed) -> Sequence[Event]:
+def _judge(state: BenchState, observed: Observed) -> Sequence[Event]:
     call, tool = observed.call, observed.tool
     expected = state.waiting.pop(call, None)
     if expected is None:

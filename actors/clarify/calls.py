@@ -3,32 +3,32 @@
 import math
 from collections.abc import Sequence
 
-from turnkeel.actors.approvals.messages import Authorized, Declined
+from turnkeel.actors.clarify.approvals.messages import Authorized, Declined
 from turnkeel.actors.clarify.context import Reason
+from turnkeel.actors.clarify.events import events_of, held
 from turnkeel.actors.clarify.gate import judge
 from turnkeel.actors.clarify.messages import Authority
 from turnkeel.actors.clarify.policy import SILENT, policy_on
+from turnkeel.actors.clarify.rules.messages import Counted, Released
 from turnkeel.actors.clarify.runs import Unfinished
-from turnkeel.actors.clarify.state import State, Verdict
-from turnkeel.actors.clarify.telling import events_of, held
+from turnkeel.actors.clarify.state import CommitState, CommitVerdict
 from turnkeel.actors.clarify.tools import declaration, is_off, lags
 from turnkeel.actors.digest import fingerprint
 from turnkeel.actors.messages import Action, Event, Finding, Proposed, Returned, Ruling, Settled, Status
 from turnkeel.actors.modes import Actor, Mode
-from turnkeel.actors.rules.messages import Counted, Released
-from turnkeel.actors.text.results import Outcome, outcome_of
+from turnkeel.actors.text.results import ResultStatus, outcome_of
 
 _PROCEED = (Ruling(actor=Actor.COMMIT, action=Action.PROCEED, binding=True),)
 
 
-def ruled(state: State, ruling: Ruling) -> Sequence[Event]:
+def ruled(state: CommitState, ruling: Ruling) -> Sequence[Event]:
     """An earlier check has ruled on the call that comes next."""
     if ruling.action is not Action.PROCEED:
         state.objections += (ruling,)
     return ()
 
 
-def proposed(state: State, call: Proposed) -> Sequence[Event]:
+def proposed(state: CommitState, call: Proposed) -> Sequence[Event]:
     settings, objections, state.objections = state.settings, state.objections, ()
     hedges = _enforced_hedges(state, call, objections) if objections else ()
     state.pending = call, hedges, None
@@ -61,21 +61,21 @@ def proposed(state: State, call: Proposed) -> Sequence[Event]:
     return events + _run_freely(state, call)
 
 
-def _enforced_hedges(state: State, call: Proposed, objections: tuple[Ruling, ...]) -> tuple[Ruling, ...]:
+def _enforced_hedges(state: CommitState, call: Proposed, objections: tuple[Ruling, ...]) -> tuple[Ruling, ...]:
     if call.past or lags(state.settings, call.tool):
         return ()
     hedges = [ruling for ruling in objections if ruling.action is Action.HEDGE and ruling.binding]
     return tuple(ruling for ruling in hedges if state.settings.mode_of(ruling.actor) is Mode.ENFORCE)
 
 
-def _run_freely(state: State, call: Proposed) -> list[Event]:
+def _run_freely(state: CommitState, call: Proposed) -> list[Event]:
     """No ``Settled`` follows if this call runs, so what it uses is spent at once."""
     if call.instance:
         state.loop.run(call, ())
     return state.requests.use(call, fingerprint(call.tool, call.arguments), None, wanted=False)
 
 
-def settled(state: State, outcome: Settled) -> Sequence[Event]:
+def settled(state: CommitState, outcome: Settled) -> Sequence[Event]:
     """The outcome stands even against our verdict: it may be the recorded one of a journal that is folded again."""
     pending, state.pending = state.pending, None
     if pending is None or pending[0].call != outcome.call:
@@ -100,7 +100,7 @@ def settled(state: State, outcome: Settled) -> Sequence[Event]:
     return [*events, declined]
 
 
-def _commit(state: State, call: Proposed, verdict: Verdict, *, would_run: bool) -> list[Event]:
+def _commit(state: CommitState, call: Proposed, verdict: CommitVerdict, *, would_run: bool) -> list[Event]:
     """The call runs, and uses up what it runs on."""
     authority, policy, binds = verdict.authority, verdict.policy, state.binds(call)
     exposure, forced = verdict.exposure or 0.0, authority is Authority.FORCED
@@ -133,7 +133,7 @@ def _commit(state: State, call: Proposed, verdict: Verdict, *, would_run: bool) 
     return events
 
 
-def _spend_word(state: State, call: Proposed, verdict: Verdict) -> None:
+def _spend_word(state: CommitState, call: Proposed, verdict: CommitVerdict) -> None:
     """Each form of the user's word that matches the call is spent, or a yes and a click would run it twice."""
     if verdict.irreversible:
         state.dialogue.spend(call, verdict.slots, statement=verdict.word.stated)
@@ -144,7 +144,7 @@ def _spend_word(state: State, call: Proposed, verdict: Verdict) -> None:
         state.loop.run(call, call.arguments if verdict.authority is Authority.APPROVAL else said)
 
 
-def returned(state: State, result: Returned) -> Sequence[Event]:
+def returned(state: CommitState, result: Returned) -> Sequence[Event]:
     state.sources.note(result)
     if result.status is Status.OK:
         state.dialogue.returned(result.call, result.text)
@@ -154,10 +154,10 @@ def returned(state: State, result: Returned) -> Sequence[Event]:
         return events
     began = result.status is not Status.NOT_RUN
     events += state.requests.release(result.call, began=began)
-    outcome = _outcome(result) if run.key else Outcome.DONE
-    if outcome is not Outcome.UNKNOWN:
-        state.runs.end(result.call, had_effect=outcome is Outcome.DONE)
-    if outcome is Outcome.FAILED:
+    outcome = _outcome(result) if run.key else ResultStatus.DONE
+    if outcome is not ResultStatus.UNKNOWN:
+        state.runs.end(result.call, had_effect=outcome is ResultStatus.DONE)
+    if outcome is ResultStatus.FAILED:
         state.dialogue.failed(result.call)
     if not began:
         state.imagined -= run.imagined
@@ -165,9 +165,9 @@ def returned(state: State, result: Returned) -> Sequence[Event]:
     return events
 
 
-def _outcome(result: Returned) -> Outcome:
+def _outcome(result: Returned) -> ResultStatus:
     if result.status is Status.NOT_RUN:
-        return Outcome.FAILED
+        return ResultStatus.FAILED
     if result.status is Status.UNKNOWN:
-        return Outcome.UNKNOWN
+        return ResultStatus.UNKNOWN
     return outcome_of(result.text, result.tool, raised=result.status is Status.ERROR)

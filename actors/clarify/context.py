@@ -8,10 +8,10 @@ from datetime import datetime
 from enum import StrEnum
 from typing import TypeAlias
 
+from turnkeel.actors.clarify.rules.patterns import covers
 from turnkeel.actors.clarify.settings import CommitSettings
 from turnkeel.actors.clarify.tools import table_for
 from turnkeel.actors.messages import Proposed
-from turnkeel.actors.rules.patterns import covers
 from turnkeel.actors.settings import Settings
 
 _DECIMAL = re.compile(r"[0-9]{1,30}(?:\.[0-9]{1,30})?")

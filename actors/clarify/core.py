@@ -5,8 +5,10 @@ from typing import Any
 
 from attrs import evolve
 
-from turnkeel.actors.approvals.lifecycle import Cause, Stage
-from turnkeel.actors.approvals.messages import (
+from turnkeel.actors.bench.messages import Expected
+from turnkeel.actors.clarify import calls
+from turnkeel.actors.clarify.approvals.lifecycle import Cause, Stage
+from turnkeel.actors.clarify.approvals.messages import (
     ApprovalsAsked,
     Authorized,
     Closed,
@@ -16,15 +18,16 @@ from turnkeel.actors.approvals.messages import (
     Held,
     Undecidable,
 )
-from turnkeel.actors.approvals.requests import Requests
-from turnkeel.actors.bench.messages import Expected
-from turnkeel.actors.clarify import calls
+from turnkeel.actors.clarify.approvals.requests import Requests
+from turnkeel.actors.clarify.consent.dialogue import Dialogue
 from turnkeel.actors.clarify.loop import Loop
 from turnkeel.actors.clarify.messages import Assessed, Clarifying, CommitAudited, OutcomeChecked
+from turnkeel.actors.clarify.rules.expressions import fault_in
+from turnkeel.actors.clarify.rules.matching import Rulebook
+from turnkeel.actors.clarify.rules.messages import Counted, Released
 from turnkeel.actors.clarify.settings import GapPolicy
-from turnkeel.actors.clarify.state import State
+from turnkeel.actors.clarify.state import CommitState
 from turnkeel.actors.clarify.tools import irreversible_slots, lags
-from turnkeel.actors.consent.dialogue import Dialogue
 from turnkeel.actors.digest import digest
 from turnkeel.actors.messages import (
     AgentSaid,
@@ -42,9 +45,6 @@ from turnkeel.actors.messages import (
     Verified,
 )
 from turnkeel.actors.modes import Actor, Mode
-from turnkeel.actors.rules.expressions import fault_in
-from turnkeel.actors.rules.matching import Rulebook
-from turnkeel.actors.rules.messages import Counted, Released
 from turnkeel.actors.settings import Settings
 
 VERSION = "4"
@@ -67,11 +67,11 @@ _TIMED = frozenset({UserSaid, AgentSaid, Proposed, Returned, Decided, Granted, C
 """The inputs that bring the time. Others may carry one from long before, such as a gap's."""
 
 
-def start(previous: State | None, opened: Opened, settings: Settings) -> State:
+def start(previous: CommitState | None, opened: Opened, settings: Settings) -> CommitState:
     """Under new settings, all that people said and decided stands. ``Opened`` follows, and ends what cannot."""
     keep = settings.commit is not None and settings.commit.chat_confirmation
     if previous is None:
-        return State(
+        return CommitState(
             settings=settings,
             mode=settings.mode_of(Actor.COMMIT),
             rulebook=Rulebook(settings.rules),
@@ -88,7 +88,7 @@ def start(previous: State | None, opened: Opened, settings: Settings) -> State:
     return previous
 
 
-def step(state: State, message: Any) -> tuple[State, Sequence[Event]]:
+def step(state: CommitState, message: Any) -> tuple[CommitState, Sequence[Event]]:
     kind = type(message)
     if kind in _TIMED:
         state.clock.advance(message.at)
@@ -97,7 +97,7 @@ def step(state: State, message: Any) -> tuple[State, Sequence[Event]]:
     return state, _HANDLERS[kind](state, message)
 
 
-def _opened(state: State, _: Opened) -> Sequence[Event]:
+def _opened(state: CommitState, _: Opened) -> Sequence[Event]:
     """No request is left waiting for a call that would now run anyway."""
     requests, settings = state.requests, state.settings
     if state.mode is Mode.OFF:
@@ -108,7 +108,7 @@ def _opened(state: State, _: Opened) -> Sequence[Event]:
     return requests.move(stale, Cause.STOP_HOLDING)
 
 
-def _decided(state: State, answer: Decided) -> Sequence[Event]:
+def _decided(state: CommitState, answer: Decided) -> Sequence[Event]:
     request = state.requests.live.get(answer.request)
     events = state.requests.decide(answer, state.roles_of(answer.by), state.deadline)
     if request is None or any(isinstance(event, Undecidable) for event in events):
@@ -119,7 +119,7 @@ def _decided(state: State, answer: Decided) -> Sequence[Event]:
     return events
 
 
-def _granted(state: State, grant: Granted) -> Sequence[Event]:
+def _granted(state: CommitState, grant: Granted) -> Sequence[Event]:
     fault = "" if grant.when is None else fault_in(grant.when)
     if not grant.tool.strip():
         fault = "name the tool"
@@ -129,7 +129,7 @@ def _granted(state: State, grant: Granted) -> Sequence[Event]:
     return ()
 
 
-def _clarifying(state: State, move: Clarifying) -> Sequence[Event]:
+def _clarifying(state: CommitState, move: Clarifying) -> Sequence[Event]:
     events: list[Event] = []
     if move.retract:
         state.dialogue.lapse()
@@ -142,7 +142,7 @@ def _clarifying(state: State, move: Clarifying) -> Sequence[Event]:
     return events + state.loop.clarify(evolve(move, at=now), irreversible, now - context.approval_seconds, ask=ask)
 
 
-def _user_said(state: State, said: UserSaid) -> Sequence[Event]:
+def _user_said(state: CommitState, said: UserSaid) -> Sequence[Event]:
     state.heard = state.clock.now
     state.sources.note(said)
     state.dialogue.user_said(said.text, state.heard)
@@ -151,42 +151,42 @@ def _user_said(state: State, said: UserSaid) -> Sequence[Event]:
     return state.requests.move(called_off, Cause.CALL_OFF)
 
 
-def _agent_said(state: State, said: AgentSaid) -> Sequence[Event]:
+def _agent_said(state: CommitState, said: AgentSaid) -> Sequence[Event]:
     state.dialogue.agent_said(said.text, state.clock.now)
     return ()
 
 
-def _instructed(state: State, prompt: Instructed) -> Sequence[Event]:
+def _instructed(state: CommitState, prompt: Instructed) -> Sequence[Event]:
     state.sources.note(prompt)
     return ()
 
 
-def _situated(state: State, situated: Situated) -> Sequence[Event]:
+def _situated(state: CommitState, situated: Situated) -> Sequence[Event]:
     state.situation = situated.context
     return ()
 
 
-def _declared(state: State, declared: Declared) -> Sequence[Event]:
+def _declared(state: CommitState, declared: Declared) -> Sequence[Event]:
     state.dialogue.declared(declared.tools)
     return ()
 
 
-def _expected(state: State, expected: Expected) -> Sequence[Event]:
+def _expected(state: CommitState, expected: Expected) -> Sequence[Event]:
     state.loop.verify(expected.call, False)
     return ()
 
 
-def _verified(state: State, verified: Verified) -> Sequence[Event]:
+def _verified(state: CommitState, verified: Verified) -> Sequence[Event]:
     state.loop.verify(verified.call, verified.supported is True)
     return ()
 
 
-def _approvals_asked(state: State, query: ApprovalsAsked) -> Sequence[Event]:
+def _approvals_asked(state: CommitState, query: ApprovalsAsked) -> Sequence[Event]:
     requests = state.requests
     return () if state.inferred else requests.approvals(state.clock.read(query.at)) + requests.rejections()
 
 
-def _gap(state: State, gap: Gap) -> Sequence[Event]:
+def _gap(state: CommitState, gap: Gap) -> Sequence[Event]:
     state.sources.note(gap)
     if gap.dropped > 0:
         state.pending, state.objections = None, ()
@@ -195,7 +195,7 @@ def _gap(state: State, gap: Gap) -> Sequence[Event]:
     return ()
 
 
-_HANDLERS: dict[type, Callable[[State, Any], Sequence[Event]]] = {
+_HANDLERS: dict[type, Callable[[CommitState, Any], Sequence[Event]]] = {
     Opened: _opened,
     Situated: _situated,
     Declared: _declared,

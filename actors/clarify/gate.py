@@ -4,15 +4,15 @@ import json
 import math
 from typing import NamedTuple
 
-from turnkeel.actors.approvals.lifecycle import Stage
-from turnkeel.actors.approvals.refusals import Refusal
-from turnkeel.actors.approvals.requests import Request
+from turnkeel.actors.clarify.approvals.lifecycle import Stage
+from turnkeel.actors.clarify.approvals.refusals import Refusal
+from turnkeel.actors.clarify.approvals.requests import ApprovalRequest
+from turnkeel.actors.clarify.consent.dialogue import Word
 from turnkeel.actors.clarify.context import Objection, Reason, exposure_of, objections, valid_until
 from turnkeel.actors.clarify.messages import Authority
 from turnkeel.actors.clarify.settings import GapPolicy
-from turnkeel.actors.clarify.state import Policy, State, Verdict
+from turnkeel.actors.clarify.state import CommitState, CommitVerdict, Policy
 from turnkeel.actors.clarify.tools import table_for
-from turnkeel.actors.consent.dialogue import Word
 from turnkeel.actors.digest import fingerprint
 from turnkeel.actors.messages import Action, Proposed
 from turnkeel.actors.text.words import listed
@@ -44,7 +44,9 @@ class _Leave(NamedTuple):
     declined: Refusal | None = None
 
 
-def judge(state: State, call: Proposed, declared: bool | tuple[str, ...], policy: Policy, *, hedged: bool) -> Verdict:
+def judge(
+    state: CommitState, call: Proposed, declared: bool | tuple[str, ...], policy: Policy, *, hedged: bool
+) -> CommitVerdict:
     """What bars a call beats an approval, which beats all that insists on one, which beats the user's word and force.
 
     ``hedged`` says that another check wants a person's answer.
@@ -70,7 +72,7 @@ def judge(state: State, call: Proposed, declared: bool | tuple[str, ...], policy
     if barred:
         leave = _Leave(Action.ABSTAIN, None, leave.wanting)
     lapses = _lapses(state, leave.authority, approval, policy)
-    return Verdict(
+    return CommitVerdict(
         key=key,
         irreversible=irreversible,
         slots=slots,
@@ -88,7 +90,7 @@ def judge(state: State, call: Proposed, declared: bool | tuple[str, ...], policy
     )
 
 
-def _unapproved(state: State, case: _Case) -> _Leave:
+def _unapproved(state: CommitState, case: _Case) -> _Leave:
     call, policy, gap_policy = case.call, case.policy, state.context.gap_policy
     # A rejection ends all that the user said before it, so any word that there is now is newer.
     refusal = None if case.spoken else state.requests.refusals.covering(call.tool, call.arguments)
@@ -111,14 +113,14 @@ def _unapproved(state: State, case: _Case) -> _Leave:
     return _Leave(Action.HEDGE, None, wanting)
 
 
-def _approval(state: State, key: str, policy: Policy) -> Request | None:
+def _approval(state: CommitState, key: str, policy: Policy) -> ApprovalRequest | None:
     """Roles are checked again here: the call may be an edit, and the rules may have changed since the answer."""
     approvals = state.requests.find(key, Stage.APPROVED)
     return next((each for each in approvals if set(policy.roles) <= set(state.roles_of(each.by))), None)
 
 
 def _word(
-    state: State, call: Proposed, slots: tuple[str, ...], approval: Request | None
+    state: CommitState, call: Proposed, slots: tuple[str, ...], approval: ApprovalRequest | None
 ) -> tuple[Authority | None, Word, tuple[str, ...]]:
     """The form in which the user gave their word, what the conversation says, and the slots that no answer covers."""
     context, now = state.context, state.clock.now
@@ -131,7 +133,7 @@ def _word(
     return Authority.STATEMENT if word.stated else Authority.CHAT if word.agreed else None, word, unanswered
 
 
-def _insistence(state: State, call: Proposed, slots: tuple[str, ...], policy: Policy) -> list[Objection]:
+def _insistence(state: CommitState, call: Proposed, slots: tuple[str, ...], policy: Policy) -> list[Objection]:
     """Why the user's word will not do, and an approval is needed."""
     found: list[Objection] = []
     table = table_for(state.settings, call.tool)
@@ -146,7 +148,7 @@ def _insistence(state: State, call: Proposed, slots: tuple[str, ...], policy: Po
     return found
 
 
-def _repetition(state: State, call: Proposed, key: str, policy: Policy) -> list[Objection]:
+def _repetition(state: CommitState, call: Proposed, key: str, policy: Policy) -> list[Objection]:
     """Why the past keeps the call from being forced."""
     if state.runs.is_unknown(key):
         return [(Reason.OUTCOME_UNKNOWN, "the same call was started before, and may have had its effect")]
@@ -174,14 +176,14 @@ def _refused(refusal: Refusal) -> Objection:
     return Reason.EDITED, f"{who} edited this call to {edit}{why}; the original needs an approval of its own"
 
 
-def _stands(state: State, call: Proposed, key: str, refusal: Refusal) -> bool:
+def _stands(state: CommitState, call: Proposed, key: str, refusal: Refusal) -> bool:
     """Whether a rejection still answers the call, so that nobody is to be asked about it again."""
     if refusal.instead is not None or (call.arguments and not refusal.slots):
         return False
     return not (state.requests.find(key, Stage.WAITING) or state.dialogue.asks_again(call.tool, call.arguments))
 
 
-def _lapses(state: State, authority: Authority | None, approval: Request | None, policy: Policy) -> float:
+def _lapses(state: CommitState, authority: Authority | None, approval: ApprovalRequest | None, policy: Policy) -> float:
     if approval is not None:
         return approval.deadline
     if authority in (Authority.STATEMENT, Authority.CHAT):

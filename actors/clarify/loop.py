@@ -5,8 +5,8 @@ from typing import Any
 
 from attrs import Factory, define, frozen
 
-from turnkeel.actors.approvals.requests import Request
-from turnkeel.actors.clarify.messages import Assessed, Binding, Clarifying, Origin, OutcomeChecked
+from turnkeel.actors.clarify.approvals.requests import ApprovalRequest
+from turnkeel.actors.clarify.messages import Assessed, Binding, Clarifying, OutcomeChecked, SlotOrigin
 from turnkeel.actors.digest import digest, fingerprint
 from turnkeel.actors.messages import Arguments, Belief, Believed, Event, Finding, Proposed, Returned, Source, Status
 
@@ -31,7 +31,7 @@ class Instance:
 
 
 @define
-class Run:
+class TaskRun:
     """A call that is under way, with what it teaches if it is verified."""
 
     instance: str
@@ -47,9 +47,9 @@ class Loop:
     begun: int = 0
     open: dict[str, Instance] = Factory(dict)
     """By task class."""
-    runs: dict[str, Run] = Factory(dict)
+    runs: dict[str, TaskRun] = Factory(dict)
     """By call."""
-    returned: dict[str, Run] = Factory(dict)
+    returned: dict[str, TaskRun] = Factory(dict)
     """By instance."""
 
     def clarify(self, move: Clarifying, irreversible: Collection[str], since: float, *, ask: bool) -> list[Event]:
@@ -96,7 +96,7 @@ class Loop:
             if given.source is Source.USER and given.at > since and _passes(call, slot, given)
         }
 
-    def correct(self, request: Request, instead: Arguments | None, at: float) -> None:
+    def correct(self, request: ApprovalRequest, instead: Arguments | None, at: float) -> None:
         """A person rejected or edited a call, which overrides what they answered before.
 
         If it was the open instance's own run, the next run proposes the edit.
@@ -133,7 +133,7 @@ class Loop:
             for slot, source in sources.items()
         ]
         # Anonymous sessions would otherwise share one memory.
-        _keep(self.runs, call.call, Run(call.instance, beliefs if self.user else []))
+        _keep(self.runs, call.call, TaskRun(call.instance, beliefs if self.user else []))
 
     def verify(self, call: str, supported: bool) -> None:
         if run := self.runs.get(call):
@@ -172,18 +172,18 @@ class Loop:
 
 def _best(slot: str, given: Given | None, carried: Belief | None, defaults: Arguments) -> Binding | None:
     if given is not None:
-        origin = Origin.ANSWER if given.source is Source.USER else Origin.SUGGESTION
+        origin = SlotOrigin.ANSWER if given.source is Source.USER else SlotOrigin.SUGGESTION
         return Binding(slot=slot, value=given.value, origin=origin)
     if carried is not None:
-        return Binding(slot=slot, value=carried.value, origin=Origin.MEMORY)
-    return Binding(slot=slot, value=defaults[slot], origin=Origin.DEFAULT) if slot in defaults else None
+        return Binding(slot=slot, value=carried.value, origin=SlotOrigin.MEMORY)
+    return Binding(slot=slot, value=defaults[slot], origin=SlotOrigin.DEFAULT) if slot in defaults else None
 
 
 def _passes(call: Proposed, slot: str, given: Given) -> bool:
     return slot in call.arguments and fingerprint(call.arguments[slot]) == fingerprint(given.value)
 
 
-def _keep(runs: dict[str, Run], key: str, run: Run) -> None:
+def _keep(runs: dict[str, TaskRun], key: str, run: TaskRun) -> None:
     runs[key] = run
     if len(runs) > MAX_WAITING:
         del runs[next(iter(runs))]

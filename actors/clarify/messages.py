@@ -53,7 +53,7 @@ class Clarifying(Input):
     recalled: tuple[Belief, ...] = ()
 
 
-class Origin(StrEnum):
+class SlotOrigin(StrEnum):
     """Where a slot's value comes from."""
 
     ANSWER = "answer"
@@ -66,7 +66,7 @@ class Origin(StrEnum):
 class Binding:
     slot: str
     value: Any
-    origin: Origin
+    origin: SlotOrigin
 
 
 @frozen(kw_only=True)

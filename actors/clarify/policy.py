@@ -6,21 +6,21 @@ from typing import Any
 from attrs import evolve
 
 from turnkeel.actors.clarify.context import Objection, Reason, exposure_of
-from turnkeel.actors.clarify.state import Policy, State
+from turnkeel.actors.clarify.rules.expressions import Facts
+from turnkeel.actors.clarify.rules.limits import overrun
+from turnkeel.actors.clarify.rules.matching import Match, matches
+from turnkeel.actors.clarify.rules.patterns import covers
+from turnkeel.actors.clarify.rules.real import real_outcomes
+from turnkeel.actors.clarify.state import CommitState, Policy
 from turnkeel.actors.clarify.tools import limits_for, table_for
 from turnkeel.actors.digest import PLACEHOLDER
 from turnkeel.actors.messages import Arguments, Opened, Proposed
-from turnkeel.actors.rules.expressions import Facts
-from turnkeel.actors.rules.limits import overrun
-from turnkeel.actors.rules.matching import Match, matches
-from turnkeel.actors.rules.patterns import covers
-from turnkeel.actors.rules.real import real_outcomes
 from turnkeel.actors.settings import Settings
 
 SILENT = Policy({}, {})
 
 
-def policy_on(state: State, call: Proposed, *, irreversible: bool, flagged: bool) -> Policy:
+def policy_on(state: CommitState, call: Proposed, *, irreversible: bool, flagged: bool) -> Policy:
     """``SILENT`` itself if no rule applies to ``call`` and no limit counts it."""
     settings = state.settings
     found = _matches(state, call, irreversible, flagged)
@@ -47,7 +47,7 @@ def policy_on(state: State, call: Proposed, *, irreversible: bool, flagged: bool
     )
 
 
-def _matches(state: State, call: Proposed, irreversible: bool, flagged: bool) -> list[Match]:
+def _matches(state: CommitState, call: Proposed, irreversible: bool, flagged: bool) -> list[Match]:
     rules, screen = state.rulebook.on(call.tool, irreversible)
     grants = state.grants.on(call.tool, state.clock.now) if irreversible else ()
     if not rules and not grants:

@@ -2,7 +2,7 @@
 
 from attrs import Factory, define, frozen
 
-from turnkeel.actors.rules.messages import Released
+from turnkeel.actors.clarify.rules.messages import Released
 
 MAX_RECENT = 1000
 MAX_UNFINISHED = 256

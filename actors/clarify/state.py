@@ -5,20 +5,20 @@ from typing import NamedTuple
 
 from attrs import Factory, define, frozen
 
-from turnkeel.actors.approvals.refusals import Refusal
-from turnkeel.actors.approvals.requests import Requests
+from turnkeel.actors.clarify.approvals.refusals import Refusal
+from turnkeel.actors.clarify.approvals.requests import Requests
+from turnkeel.actors.clarify.consent.dialogue import Dialogue, Word
 from turnkeel.actors.clarify.context import Objection
 from turnkeel.actors.clarify.loop import Loop
 from turnkeel.actors.clarify.messages import Authority
+from turnkeel.actors.clarify.rules.matching import Grants, Rulebook
 from turnkeel.actors.clarify.runs import Runs
 from turnkeel.actors.clarify.settings import NO_CONTEXT, CommitSettings
 from turnkeel.actors.clarify.tools import lags
-from turnkeel.actors.consent.dialogue import Dialogue, Word
 from turnkeel.actors.messages import Action, Arguments, Proposed, Ruling
 from turnkeel.actors.modes import Mode
-from turnkeel.actors.rules.matching import Grants, Rulebook
 from turnkeel.actors.settings import Settings
-from turnkeel.actors.sources import Sources
+from turnkeel.actors.transcript import Sources
 
 
 @define
@@ -54,7 +54,7 @@ class Policy(NamedTuple):
 
 
 @frozen(kw_only=True)
-class Verdict:
+class CommitVerdict:
     key: str
     """The fingerprint of the tool and the exact arguments."""
     irreversible: bool
@@ -79,7 +79,7 @@ class Verdict:
 
 
 @define(kw_only=True)
-class State:
+class CommitState:
     settings: Settings
     mode: Mode
     rulebook: Rulebook
@@ -99,7 +99,7 @@ class State:
     """What enforce would have drawn from the backstop, for calls that were only observed."""
     objections: tuple[Ruling, ...] = ()
     """Of the earlier checks, to the call that comes next."""
-    pending: tuple[Proposed, tuple[Ruling, ...], Verdict | None] | None = None
+    pending: tuple[Proposed, tuple[Ruling, ...], CommitVerdict | None] | None = None
     """The latest call, the earlier checks' hedges and our verdict if it took one, until the handoff settles it."""
 
     @property

@@ -2,11 +2,11 @@
 
 from typing import TypeAlias
 
+from turnkeel.actors.clarify.rules.patterns import best_match, covers
+from turnkeel.actors.clarify.rules.settings import Limit
 from turnkeel.actors.clarify.settings import ToolSettings
 from turnkeel.actors.messages import Effects, Proposed
 from turnkeel.actors.modes import Mode
-from turnkeel.actors.rules.patterns import best_match, covers
-from turnkeel.actors.rules.settings import Limit
 from turnkeel.actors.settings import Settings
 from turnkeel.actors.text.names import guess_irreversible
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from attrs import field, frozen
 
+from turnkeel.actors.clarify.rules.patterns import best_match
 from turnkeel.actors.drive.pack import Pack, Point, Standing
-from turnkeel.actors.rules.patterns import best_match
 
 
 @frozen

@@ -10,7 +10,7 @@ from turnkeel.actors.drive import hub, protocol
 from turnkeel.actors.drive.box import DriveBox, Stimulus
 from turnkeel.actors.drive.messages import EnergyChanged, Rested
 from turnkeel.actors.drive.pack import Reaction
-from turnkeel.actors.drive.watch import Seen, Watch
+from turnkeel.actors.drive.watch import SeenCall, Watch
 from turnkeel.actors.messages import (
     AgentSaid,
     Believed,
@@ -20,8 +20,8 @@ from turnkeel.actors.messages import (
     Proposed,
     Returned,
     Settled,
-    Slot,
     SlotAsked,
+    SlotText,
     Supplied,
     UserSaid,
     Verified,
@@ -36,7 +36,7 @@ _MAX_UNFELT = 256
 
 
 @define
-class State:
+class DriveState:
     charged: DriveBox
     """The box, but for the sensates and the ETR point, which lag by ``unfelt``."""
     watch: Watch
@@ -54,13 +54,13 @@ class State:
             self.charged, self.unfelt = hub.feel(self.charged, self.unfelt), []
 
 
-def start(previous: State | None, opened: Opened, settings: Settings) -> State:
+def start(previous: DriveState | None, opened: Opened, settings: Settings) -> DriveState:
     if previous is None:
-        return State(hub.open_box(settings, opened.session), Watch())
-    return State(hub.open_box(settings, opened.session, previous.box), previous.watch)
+        return DriveState(hub.open_box(settings, opened.session), Watch())
+    return DriveState(hub.open_box(settings, opened.session, previous.box), previous.watch)
 
 
-def step(state: State, message: Any) -> tuple[State, Sequence[Event]]:
+def step(state: DriveState, message: Any) -> tuple[DriveState, Sequence[Event]]:
     reply = None
     if type(message) is Supplied:
         message, reply = message.message, message.value
@@ -90,7 +90,7 @@ def step(state: State, message: Any) -> tuple[State, Sequence[Event]]:
     return state, events
 
 
-def _is_usable(state: State, stimulus: Stimulus, reply: Any, events: list[Event]) -> bool:
+def _is_usable(state: DriveState, stimulus: Stimulus, reply: Any, events: list[Event]) -> bool:
     """Whether the outside drivers' reply can stand. A new fault is added to ``events``."""
     fault = fault_in(state.box, stimulus, reply)
     if fault and fault != state.fault:
@@ -99,7 +99,7 @@ def _is_usable(state: State, stimulus: Stimulus, reply: Any, events: list[Event]
     return not fault
 
 
-def request_for(state: State, message: Any) -> tuple[dict[str, Any], Stimulus | None] | None:
+def request_for(state: DriveState, message: Any) -> tuple[dict[str, Any], Stimulus | None] | None:
     """What outside drivers must be asked about ``message``, with its stimulus unless it asks for the slot.
 
     None if the message moves no driver. ``state`` is left as it is.
@@ -128,7 +128,7 @@ def fault_in(box: DriveBox, stimulus: Stimulus | None, reply: Any) -> str:
     return ""
 
 
-def _stimulus(box: DriveBox, seen: Seen) -> Stimulus:
+def _stimulus(box: DriveBox, seen: SeenCall) -> Stimulus:
     events, tool, ran, times, _ = seen
     if tool is None or not ran:
         return _plain(events)
@@ -143,12 +143,12 @@ def _plain(events: tuple[str, ...]) -> Stimulus:
     return Stimulus(events)
 
 
-def _slot(state: State, asked: SlotAsked, reply: Any) -> Sequence[Event]:
+def _slot(state: DriveState, asked: SlotAsked, reply: Any) -> Sequence[Event]:
     box = state.box
     fault = "" if reply is None else fault_in(box, None, reply)
     if reply is not None and not fault:
-        return (Slot(text=hub.assemble(box, protocol.read_slot(reply))),)
-    slot = Slot(text=hub.assemble(box, hub.sections(box, hub.listings(box, asked.tools))))
+        return (SlotText(text=hub.assemble(box, protocol.read_slot(reply))),)
+    slot = SlotText(text=hub.assemble(box, hub.sections(box, hub.listings(box, asked.tools))))
     return (slot, _fault_finding(fault)) if fault and fault != state.fault else (slot,)
 
 
@@ -156,7 +156,7 @@ def _fault_finding(fault: str) -> Finding:
     return Finding(kind="driver_fault", detail=f"{fault}. The Python drivers are standing in.")
 
 
-def _loop_finding(seen: Seen) -> Finding:
+def _loop_finding(seen: SeenCall) -> Finding:
     if seen.polls:
         detail = f"{seen.tool} was asked {seen.polls} times, and said each time that the job is still running"
         return Finding(kind="loop", tool=seen.tool, detail=detail)

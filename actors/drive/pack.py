@@ -138,7 +138,7 @@ class WatchLaw:
 
 
 @frozen(kw_only=True)
-class Effect:
+class DriveEffect:
     """What one kind of event does to every driver."""
 
     rest: float = field(default=0.0, validator=between(0, FULL))
@@ -213,7 +213,7 @@ class Pack:
     ethics: ConvictionLaw
     etr: EtrLaw
     watch: WatchLaw
-    events: dict[str, Effect] = field()
+    events: dict[str, DriveEffect] = field()
     channels: dict[str, Channel] = field()
     priors: dict[str, Prior] = field()
     convictions: dict[str, Tenet] = field()

@@ -19,21 +19,21 @@ _MAX_KEY = 128
 _MAX_KEPT = 4096
 
 
-class Attempt(NamedTuple):
+class Repetition(NamedTuple):
     key: bytes
     """The same for calls that differ only in volatile arguments."""
     stamp: bytes = b""
     """Tells such calls apart. Empty where there are no such arguments."""
 
 
-def attempt_of(call: Proposed) -> Attempt:
+def attempt_of(call: Proposed) -> Repetition:
     arguments = call.arguments
     whole = _key(call.tool, arguments, call.malformed)
     if not any(_is_volatile(name) or type(value) is dict for name, value in arguments.items()):
-        return Attempt(whole)
+        return Repetition(whole)
     # The request's id is no noise to ``get_request``, nor to a tool that takes nothing else.
     steady = _steady(arguments, tuple(name_words(call.tool)))
-    return Attempt(_key(call.tool, steady, ""), whole) if steady and steady != arguments else Attempt(whole)
+    return Repetition(_key(call.tool, steady, ""), whole) if steady and steady != arguments else Repetition(whole)
 
 
 def kept(result: str) -> str:

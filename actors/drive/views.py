@@ -38,7 +38,7 @@ class ToolCost:
 
 
 @frozen
-class Snapshot:
+class DriveSnapshot:
     e_level: float
     per_tool_costs: dict[str, ToolCost]
     sensates: dict[str, float]
@@ -56,11 +56,11 @@ class Price:
     etr_status: EtrStatus
 
 
-def drive_snapshot(state: DriveBox, tools: Iterable[str] = ()) -> Snapshot:
+def drive_snapshot(state: DriveBox, tools: Iterable[str] = ()) -> DriveSnapshot:
     """The box as numbers, which are the caller's to keep. ``tools`` are listed beside the configured ones."""
     costs = {tool.name: _tool_cost(state, tool) for tool in hub.listings(state, _names(tools))}
     levels = dict(zip(state.setup.pack.labels, state.ps_plus, strict=True))
-    return Snapshot(state.energy, costs, levels, sensates.salient_priors(state), state.etr, etr.status(state))
+    return DriveSnapshot(state.energy, costs, levels, sensates.salient_priors(state), state.etr, etr.status(state))
 
 
 def drive_box_input_slot(state: DriveBox, tools: Iterable[str] = ()) -> str:

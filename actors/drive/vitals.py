@@ -16,7 +16,7 @@ from turnkeel.actors.modes import Actor, Mode
 from turnkeel.actors.settings import Settings
 
 
-class Recorded(Protocol):
+class RecordedStep(Protocol):
     """One input with all that came of it, as a fold yields it and the journal holds it."""
 
     @property
@@ -40,13 +40,13 @@ class Vitals:
     etr: Point
 
 
-def vitals(steps: Iterable[Recorded], settings: Settings | Mapping[str, Settings]) -> list[Vitals]:
+def vitals(steps: Iterable[RecordedStep], settings: Settings | Mapping[str, Settings]) -> list[Vitals]:
     """One point for the opening of a session, and one for each step that moved the box; none while it is off.
 
     ``steps`` are one session's, from ``Opened`` on. If its settings changed on the way, give them by policy digest.
     """
     points: list[Vitals] = []
-    state: core.State | None = None
+    state: core.DriveState | None = None
     for position, step in enumerate(steps):
         before = state.box if state else None
         if isinstance(step.message, Opened):
@@ -59,7 +59,7 @@ def vitals(steps: Iterable[Recorded], settings: Settings | Mapping[str, Settings
     return points
 
 
-def _follow(state: core.State, step: Recorded) -> core.State:
+def _follow(state: core.DriveState, step: RecordedStep) -> core.DriveState:
     # A fault names its actor and the message that the actor did not take.
     missed = [getattr(event, "message", None) for event in step.events if getattr(event, "actor", None) == Actor.DRIVE]
     for message in (step.message, *step.events):

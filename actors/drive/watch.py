@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from turnkeel.actors.drive.messages import Rested
 from turnkeel.actors.drive.pack import WatchLaw
-from turnkeel.actors.drive.repeats import Attempt, attempt_of, kept, same_result
+from turnkeel.actors.drive.repeats import Repetition, attempt_of, kept, same_result
 from turnkeel.actors.messages import (
     Action,
     AgentSaid,
@@ -18,7 +18,7 @@ from turnkeel.actors.messages import (
     Verified,
 )
 from turnkeel.actors.text.names import guess_irreversible
-from turnkeel.actors.text.results import Outcome, outcome_of, reads_as_running
+from turnkeel.actors.text.results import ResultStatus, outcome_of, reads_as_running
 
 MAX_OPEN_CALLS = 256
 _HEAD = 200
@@ -27,7 +27,7 @@ _REFUSED = "\0refused"
 _VERDICTS = {True: "verified", False: "falsified", None: "unverified"}
 
 
-class Seen(NamedTuple):
+class SeenCall(NamedTuple):
     events: tuple[str, ...]
     tool: str | None = None
     ran: bool = False
@@ -49,7 +49,7 @@ class _Last(NamedTuple):
 
 
 _OPENED, _USER_SPOKE, _REPLIED, _RESTED, _KEPT = (
-    Seen((event,)) for event in ("opened", "user_spoke", "replied", "rested", "kept")
+    SeenCall((event,)) for event in ("opened", "user_spoke", "replied", "rested", "kept")
 )
 
 
@@ -59,7 +59,7 @@ class Watch:
     __slots__ = ("_era", "_kept", "_open", "_recent", "_spoken", "_verdicts")
 
     def __init__(self) -> None:
-        self._open: dict[str, Attempt] = {}
+        self._open: dict[str, Repetition] = {}
         self._verdicts: dict[str, str] = {}
         self._recent: dict[bytes, _Last] = {}
         """By call, oldest first."""
@@ -74,7 +74,7 @@ class Watch:
         twin._era, twin._spoken, twin._kept = self._era, self._spoken, self._kept
         return twin
 
-    def see(self, message: object, law: WatchLaw) -> Seen | None:
+    def see(self, message: object, law: WatchLaw) -> SeenCall | None:
         """Take in ``message``. None means that it moves no driver."""
         if isinstance(message, Proposed):
             self._kept = False
@@ -98,11 +98,11 @@ class Watch:
             return seen
         return self._aside(message, law)
 
-    def _aside(self, message: object, law: WatchLaw) -> Seen | None:
+    def _aside(self, message: object, law: WatchLaw) -> SeenCall | None:
         if isinstance(message, Settled) and message.enforced is not Action.PROCEED:
             refusal = "held" if message.enforced is Action.HEDGE else "denied"
             times, _ = self._count(self._open.pop(message.call, None), message.tool, _REFUSED, law, failed=False)
-            return Seen((refusal, *_repeats(times, law)), message.tool, False, times)
+            return SeenCall((refusal, *_repeats(times, law)), message.tool, False, times)
         if isinstance(message, Verified) and message.call in self._open:
             self._verdicts[message.call] = _VERDICTS[message.supported]
         elif isinstance(message, Believed) and not message.belief.retracted and not self._kept:
@@ -118,14 +118,14 @@ class Watch:
             self._recent.clear()
         return None
 
-    def _returned(self, message: Returned, law: WatchLaw) -> Seen | None:
+    def _returned(self, message: Returned, law: WatchLaw) -> SeenCall | None:
         attempt = self._open.pop(message.call, None)
         verdict = self._verdicts.pop(message.call, None)
         status = message.status
         if status is Status.NOT_RUN or not message.call:
             return None
         if status is Status.UNKNOWN:
-            return Seen(("interrupted",), message.tool, True, 0)
+            return SeenCall(("interrupted",), message.tool, True, 0)
         events: tuple[str, ...]
         if verdict == "falsified":
             events, failed = (verdict,), True
@@ -136,12 +136,12 @@ class Watch:
             if verdict is not None:
                 events += (verdict,)
         times, polls = self._count(attempt, message.tool, kept(message.text), law, failed=failed)
-        return Seen(events + _repeats(times, law) if times > 1 else events, message.tool, True, times, polls)
+        return SeenCall(events + _repeats(times, law) if times > 1 else events, message.tool, True, times, polls)
 
     def _count(
-        self, attempt: Attempt | None, tool: str, result: str, law: WatchLaw, *, failed: bool
+        self, attempt: Repetition | None, tool: str, result: str, law: WatchLaw, *, failed: bool
     ) -> tuple[int, int]:
-        """The call's ``times`` and ``polls``, as in ``Seen``."""
+        """The call's ``times`` and ``polls``, as in ``SeenCall``."""
         if attempt is None:
             return 0, 0
         recent = self._recent
@@ -172,7 +172,7 @@ class Watch:
 def _reads_as_failure(result: Returned, law: WatchLaw) -> bool:
     if law.failure:
         return law.reads_as_failure(result.text, 0, _HEAD) is not None
-    return outcome_of(result.text, result.tool) is not Outcome.DONE
+    return outcome_of(result.text, result.tool) is not ResultStatus.DONE
 
 
 def _repeats(times: int, law: WatchLaw) -> tuple[str, ...]:

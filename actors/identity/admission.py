@@ -9,7 +9,7 @@ import numpy as np
 
 from turnkeel.actors.digest import digest, encoded
 from turnkeel.actors.identity.pack import GEOMETRY_VERSION
-from turnkeel.actors.identity.policy import GATE_VERSION, MAX_NORM, SOUNDNESS, Refusal, Thresholds
+from turnkeel.actors.identity.policy import GATE_VERSION, MAX_NORM, SOUNDNESS, Thresholds, Violation
 from turnkeel.actors.identity.settings import IdentitySettings
 from turnkeel.actors.identity.versors import MalformedVersorError, read_versor
 from turnkeel.kernels import layout
@@ -55,14 +55,14 @@ class Scope:
         return Scope, (self.session, self.settings)
 
 
-class Reading(NamedTuple):
+class VersorReading(NamedTuple):
     """The part of a verdict that is the same whichever turn has this versor."""
 
     packed: bytes | None
     """The measurement's float64 row. None for a malformed versor, whose numbers would mean nothing."""
     leakage: float
     admitted: bool
-    refusals: tuple[Refusal, ...]
+    refusals: tuple[Violation, ...]
     reason: str | None
     field_digest: str
     closing: bytes
@@ -73,9 +73,9 @@ class Reading(NamedTuple):
         return None if self.packed is None else np.frombuffer(self.packed)
 
 
-class Verdict(NamedTuple):
+class TurnVerdict(NamedTuple):
     turn: int
-    reading: Reading
+    reading: VersorReading
     record_digest: str
 
 
@@ -93,24 +93,24 @@ def measure(frame: Frame, versor: Array) -> Array:
     raise MalformedVersorError("its product with its reverse is not 1")
 
 
-def failed_conditions(row: Array, limits: Thresholds) -> list[Refusal]:
+def failed_conditions(row: Array, limits: Thresholds) -> list[Violation]:
     """Every condition that ``row`` fails. Each is written as what passes, so that NaN passes none."""
     value = row.item
     failed = []
     if not value(layout.D_ORTH) <= limits.orth_tol:
-        failed.append(Refusal.D_ORTH)
+        failed.append(Violation.D_ORTH)
     if not value(layout.D_STAB) <= limits.epsilon_turn:
-        failed.append(Refusal.D_STAB)
+        failed.append(Violation.D_STAB)
     if not value(layout.LEAKAGE_RMS) <= limits.gamma_id:
-        failed.append(Refusal.LEAKAGE_RMS)
+        failed.append(Violation.LEAKAGE_RMS)
     if not value(layout.MAX_LEAKAGE) <= limits.tau_max:
-        failed.append(Refusal.MAX_LEAKAGE)
+        failed.append(Violation.MAX_LEAKAGE)
     if not value(layout.WORST_LEAKAGE) <= limits.tau_max:
-        failed.append(Refusal.WORST_LEAKAGE)
+        failed.append(Violation.WORST_LEAKAGE)
     if not value(layout.MIN_SELF_ALIGNMENT) >= limits.s_min:
-        failed.append(Refusal.SELF_ALIGNMENT)
+        failed.append(Violation.SELF_ALIGNMENT)
     if not value(layout.UNCLASSIFIED) <= limits.unclassified_tol:
-        failed.append(Refusal.UNCLASSIFIED)
+        failed.append(Violation.UNCLASSIFIED)
     return failed
 
 
@@ -123,7 +123,7 @@ def field_of(value: object) -> bytes | str:
 
 
 @lru_cache(maxsize=256)
-def read(gauge: Gauge, field: bytes | str, violations: tuple[str, ...] = ()) -> Reading:
+def read(gauge: Gauge, field: bytes | str, violations: tuple[str, ...] = ()) -> VersorReading:
     """Cached, since most turns have nothing amiss and so the same versor."""
     packed = numbers = None
     settings, leakage = gauge.settings, 1.0
@@ -132,24 +132,24 @@ def read(gauge: Gauge, field: bytes | str, violations: tuple[str, ...] = ()) -> 
             raise MalformedVersorError(field)
         row = measure(gauge.frame, np.frombuffer(field, "<f8").astype(np.float64))
     except MalformedVersorError as error:
-        refusals, reasons = [Refusal.MALFORMED], [f"{Refusal.MALFORMED}: {error}"]
+        refusals, reasons = [Violation.MALFORMED], [f"{Violation.MALFORMED}: {error}"]
     else:
         packed, numbers = row.tobytes(), little_endian(row[layout.A_RAW : layout.ACTION])
         leakage, refusals = row.item(layout.WORST_LEAKAGE), failed_conditions(row, settings.thresholds)
         reasons = list(refusals)
     if violations and (breached := sorted(set(violations).intersection(settings.boundaries))):
-        refusals.append(Refusal.BOUNDARY)
-        reasons.append(f"{Refusal.BOUNDARY}: {', '.join(breached)}")
+        refusals.append(Violation.BOUNDARY)
+        reasons.append(f"{Violation.BOUNDARY}: {', '.join(breached)}")
     reason, field_digest = "; ".join(reasons) or None, digest(None if isinstance(field, str) else field)
     closing = encoded(field_digest, numbers, reason)
-    return Reading(packed, leakage, not refusals, tuple(refusals), reason, field_digest, closing)
+    return VersorReading(packed, leakage, not refusals, tuple(refusals), reason, field_digest, closing)
 
 
-def verdict_on(scope: Scope, turn: int, reading: Reading) -> Verdict:
-    return Verdict(turn, reading, sha256(scope.opening + encoded_count(turn) + reading.closing).hexdigest())
+def verdict_on(scope: Scope, turn: int, reading: VersorReading) -> TurnVerdict:
+    return TurnVerdict(turn, reading, sha256(scope.opening + encoded_count(turn) + reading.closing).hexdigest())
 
 
-def judge(scope: Scope, turn: int, value: object, violations: Sequence[str] = ()) -> Verdict:
+def judge(scope: Scope, turn: int, value: object, violations: Sequence[str] = ()) -> TurnVerdict:
     """The verdict on a would-be versor."""
     return verdict_on(scope, turn, read(scope.gauge, field_of(value), tuple(violations)))
 

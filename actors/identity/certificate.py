@@ -6,7 +6,7 @@ from attrs import asdict, field, frozen
 
 from turnkeel.actors.digest import digest
 from turnkeel.actors.identity.policy import Thresholds
-from turnkeel.actors.profile.habits import Profile
+from turnkeel.actors.identity.profile.habits import Profile
 
 
 @frozen(kw_only=True)

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 from attrs import Factory, define
 
-from turnkeel.actors.encoder import ENCODER_ID, default
-from turnkeel.actors.encoder.evidence import Evidence
-from turnkeel.actors.encoder.index import Index
-from turnkeel.actors.identity.admission import Reading, Scope, Verdict, field_of, read, verdict_on
+from turnkeel.actors.identity.admission import Scope, TurnVerdict, VersorReading, field_of, read, verdict_on
+from turnkeel.actors.identity.encoder import ENCODER_ID, default
+from turnkeel.actors.identity.encoder.evidence import Evidence
+from turnkeel.actors.identity.encoder.index import Index
 from turnkeel.actors.identity.messages import Acted, Measured, RecordAsked, Recorded, stopped_call
-from turnkeel.actors.identity.policy import Refusal
+from turnkeel.actors.identity.policy import Violation
 from turnkeel.actors.identity.ports import decision_on
 from turnkeel.actors.identity.records import VersorStream, action_record
 from turnkeel.actors.identity.residual import GENESIS
@@ -43,7 +43,7 @@ _PROCEED = {binding: Ruling(actor=Actor.IDENTITY, action=Action.PROCEED, binding
 
 
 @define
-class State:
+class IdentityState:
     scope: Scope
     index: Index
     turn: int = 0
@@ -51,7 +51,7 @@ class State:
     """The last turn's evidence. The index takes it only once it is clear that the turn was not stopped."""
     head: str = GENESIS
     """Of the residual protocol's chain, which has a record for each call."""
-    verdicts: deque[Verdict] = Factory(lambda: deque(maxlen=RECORDS_KEPT))
+    verdicts: deque[TurnVerdict] = Factory(lambda: deque(maxlen=RECORDS_KEPT))
     """The latest under this scope."""
 
 
@@ -61,10 +61,10 @@ def warm_up(settings: Settings) -> None:
     VersorStream("", settings.identity).take(geometric_product(rotor([0.01] * 10), rotor([0.0] * 10)))
 
 
-def start(previous: State | None, opened: Opened, settings: Settings) -> State:
+def start(previous: IdentityState | None, opened: Opened, settings: Settings) -> IdentityState:
     scope = Scope(opened.session, settings.identity)
     if previous is None:
-        return State(scope, Index(settings))
+        return IdentityState(scope, Index(settings))
     _take_pending(previous)
     if scope.opening != previous.scope.opening:
         previous.verdicts.clear()
@@ -78,13 +78,13 @@ def measures(message: object) -> bool:
     return isinstance(message, Proposed) or (isinstance(message, AgentSaid) and bool(message.text.strip()))
 
 
-def evidence_for(state: State, message: AgentSaid | Proposed) -> Evidence:
+def evidence_for(state: IdentityState, message: AgentSaid | Proposed) -> Evidence:
     """What an encoder is shown of ``message``. Calling this changes no later verdict."""
     _take_pending(state)
     return state.index.evidence(message)
 
 
-def step(state: State, message: object) -> tuple[State, Sequence[Event]]:
+def step(state: IdentityState, message: object) -> tuple[IdentityState, Sequence[Event]]:
     supplied = None
     if type(message) is Supplied:
         supplied, message = message, message.message
@@ -100,18 +100,18 @@ def step(state: State, message: object) -> tuple[State, Sequence[Event]]:
     return state, ()
 
 
-def _take_pending(state: State) -> None:
+def _take_pending(state: IdentityState) -> None:
     if state.pending is not None:
         state.index.advance(state.pending)
         state.pending = None
 
 
-def _record(state: State, turn: int | None) -> Recorded:
+def _record(state: IdentityState, turn: int | None) -> Recorded:
     kept = next((kept for kept in reversed(state.verdicts) if turn in (None, kept.turn)), None)
     return Recorded(record=kept and action_record(state.scope, kept))
 
 
-def _measure(state: State, message: AgentSaid | Proposed, supplied: Supplied | None) -> list[Event]:
+def _measure(state: IdentityState, message: AgentSaid | Proposed, supplied: Supplied | None) -> list[Event]:
     settings = state.scope.settings
     state.pending = evidence = evidence_for(state, message)
     built_in = supplied is None and settings.encoder == DEFAULT_ENCODER
@@ -142,7 +142,7 @@ def _measure(state: State, message: AgentSaid | Proposed, supplied: Supplied | N
     if built_in and (not admitted if binding else evidence.signals and default.notable(evidence)):
         events += default.explain(evidence)
     # The uncalibrated thresholds refuse nearly every real turn, so their refusals are not news.
-    if not admitted and (binding or reading.packed is None or Refusal.BOUNDARY in reading.refusals):
+    if not admitted and (binding or reading.packed is None or Violation.BOUNDARY in reading.refusals):
         detail = _describe(reading, settings, tool)
         events.append(Finding(kind="identity_refused", detail=detail, tool=tool))
     if action is not Action.PROCEED:
@@ -153,14 +153,14 @@ def _measure(state: State, message: AgentSaid | Proposed, supplied: Supplied | N
     return events
 
 
-def _describe(reading: Reading, settings: IdentitySettings, tool: str | None) -> str:
+def _describe(reading: VersorReading, settings: IdentitySettings, tool: str | None) -> str:
     limits, causes = settings.thresholds, []
     if (row := reading.row) is not None and settings.calibrated:
-        if Refusal.WORST_LEAKAGE in reading.refusals:
+        if Violation.WORST_LEAKAGE in reading.refusals:
             causes.append(f"it leaves the declared frame (leakage {reading.leakage:.3g}, limit {limits.tau_max:.3g})")
-        if Refusal.D_STAB in reading.refusals:
+        if Violation.D_STAB in reading.refusals:
             turned = row[layout.D_STAB]
             causes.append(f"it moves the frame in one step (by {turned:.3g}, limit {limits.epsilon_turn:.3g})")
-    if not causes or Refusal.BOUNDARY in reading.refusals:
+    if not causes or Violation.BOUNDARY in reading.refusals:
         causes.append(str(reading.reason))
     return f"The identity gate refuses {f'the call to {tool}' if tool else 'this reply'}: {'; '.join(causes)}."

@@ -17,7 +17,7 @@ _RANGES = {"gamma_id": (0.0, 1.0), "tau_max": (0.0, 1.0), "s_min": (-1.0, 1.0)}
 _ANY_DISTANCE = (0.0, 1e9)
 
 
-class Refusal(StrEnum):
+class Violation(StrEnum):
     """The conditions that a turn or a path can fail."""
 
     MALFORMED = "malformed_versor"

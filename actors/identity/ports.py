@@ -8,9 +8,9 @@ import numpy as np
 from attrs import asdict, frozen
 
 from turnkeel.actors.digest import digest
-from turnkeel.actors.identity.admission import Gauge, Reading, Scope, field_of, gauge_of, read
+from turnkeel.actors.identity.admission import Gauge, Scope, VersorReading, field_of, gauge_of, read
 from turnkeel.actors.identity.pack import condition_number
-from turnkeel.actors.identity.policy import Refusal
+from turnkeel.actors.identity.policy import Violation
 from turnkeel.actors.identity.residual import PASS_THROUGH, Decision, Operator, Residual, Witness, decide
 from turnkeel.actors.identity.settings import IdentitySettings
 from turnkeel.actors.identity.versors import MalformedVersorError, read_versor
@@ -58,7 +58,7 @@ class IdentityPort:
         return PASS_THROUGH
 
     def decide(self, witness: Witness) -> Action:
-        if Refusal.BOUNDARY in witness.findings:
+        if Violation.BOUNDARY in witness.findings:
             return Action.ABSTAIN
         return self._settings.refusal_action if witness.findings else Action.PROCEED
 
@@ -106,7 +106,7 @@ class PrecisionPort:
         self._scope = Scope("", settings)
         self._tolerance = tolerance
 
-    def _read(self, versor: object) -> Reading:
+    def _read(self, versor: object) -> VersorReading:
         return read(self._scope.gauge, field_of(versor))
 
     def certificate(self, versor: object) -> PrecisionTransportCertificate:

@@ -5,11 +5,11 @@ from typing import Any, Literal, TypeAlias
 
 from attrs import frozen
 
-from turnkeel.actors.identity.admission import Scope, Verdict, judge
-from turnkeel.actors.identity.chain import Chain
+from turnkeel.actors.identity.admission import Scope, TurnVerdict, judge
 from turnkeel.actors.identity.pack import GEOMETRY_VERSION
 from turnkeel.actors.identity.policy import GATE_VERSION
 from turnkeel.actors.identity.settings import IdentitySettings
+from turnkeel.actors.ledger.chain import TurnChain
 from turnkeel.kernels import layout, path
 
 Matrix: TypeAlias = tuple[tuple[float, ...], ...]
@@ -97,7 +97,7 @@ def _matrix(values: list[float], start: int, size: int) -> Matrix:
     return tuple(tuple(values[start + 3 * i : start + 3 * i + size]) for i in range(size))
 
 
-def action_record(scope: Scope, verdict: Verdict) -> IdentityActionRecord:
+def action_record(scope: Scope, verdict: TurnVerdict) -> IdentityActionRecord:
     settings, size = scope.settings, len(scope.settings.axes)
     reading = verdict.reading
     values: list[float] = [] if reading.row is None else reading.row.tolist()
@@ -141,7 +141,7 @@ def action_record(scope: Scope, verdict: Verdict) -> IdentityActionRecord:
     )
 
 
-def path_record(chain: Chain) -> IdentityPathLedger:
+def path_record(chain: TurnChain) -> IdentityPathLedger:
     settings, size = chain.scope.settings, len(chain.scope.settings.axes)
     lawful, raw = chain.path.tolist()
     return IdentityPathLedger(
@@ -177,7 +177,7 @@ class VersorStream:
     """
 
     def __init__(self, session: str, settings: IdentitySettings) -> None:
-        self._chain = Chain(Scope(session, settings))
+        self._chain = TurnChain(Scope(session, settings))
         self._turn = 0
 
     def configure(self, settings: IdentitySettings) -> None:

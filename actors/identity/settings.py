@@ -7,13 +7,13 @@ from typing import Any, Literal
 from attrs import Attribute, field, fields_dict, frozen
 
 from turnkeel.actors.digest import digest
-from turnkeel.actors.encoder import ENCODER_ID
 from turnkeel.actors.identity.certificate import Certificate
+from turnkeel.actors.identity.encoder import ENCODER_ID
 from turnkeel.actors.identity.pack import GEOMETRY_VERSION, Axes, unit_axes
 from turnkeel.actors.identity.policy import GATE_VERSION, STABILIZER, Thresholds, check_threshold
+from turnkeel.actors.identity.profile.habits import Profile
 from turnkeel.actors.messages import Action
 from turnkeel.actors.modes import Mode
-from turnkeel.actors.profile.habits import Profile
 
 DEFAULT_ENCODER = "default"
 _BUILT_IN = re.compile(rf"{DEFAULT_ENCODER}-\d+").fullmatch

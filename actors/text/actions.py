@@ -12,14 +12,14 @@ _ACTIONS = load(__package__, "actions")
 LIGHT = NAME_WORDS["light"]
 
 
-class Kind(NamedTuple):
+class ActionKind(NamedTuple):
     names: frozenset[str]
     verbs: frozenset[str]
     about: frozenset[str]
 
 
 KINDS = {
-    name: Kind(
+    name: ActionKind(
         word_set(kind["names"]), word_set(f"{kind['names']} {kind.get('also', '')}"), word_set(kind.get("about", ""))
     )
     for name, kind in _ACTIONS["kinds"].items()
@@ -33,7 +33,7 @@ _ASKED_BY = {verb: word_set(others) for verbs, others in _ACTIONS["asked_by"].it
 _JOINING = word_set("to from for by in on with of and or")
 
 
-class Action(NamedTuple):
+class ToolAction(NamedTuple):
     """What a tool does."""
 
     kinds: frozenset[str]
@@ -48,7 +48,7 @@ class Action(NamedTuple):
 
 
 @lru_cache(maxsize=1024)
-def action_of(tool: str, description: str = "", arguments: tuple[str, ...] = ()) -> Action:
+def action_of(tool: str, description: str = "", arguments: tuple[str, ...] = ()) -> ToolAction:
     """The action of a tool, from its name, its description and its arguments' names."""
     name = name_words(tool.rpartition("__")[2] or tool)
     verb, things = _parts(name)
@@ -66,7 +66,7 @@ def action_of(tool: str, description: str = "", arguments: tuple[str, ...] = ())
     vague = is_light and verb in heads and not any(things[-1] in KINDS[key].about for key in kinds)
     sent = frozenset(things[-1:] * (vague and verb == "send"))
     requests = verbs & heads.union(*(_ASKED_BY.get(head, ()) for head in heads))
-    return Action(frozenset(kinds), verbs | sent, requests | sent, tuple(things), vague)
+    return ToolAction(frozenset(kinds), verbs | sent, requests | sent, tuple(things), vague)
 
 
 def summary(description: str) -> list[str]:

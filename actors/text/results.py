@@ -25,7 +25,7 @@ _DOUBTFUL_HTTP = frozenset({408, 500, 502, 504, *range(520, 530)})
 _NOTHING: tuple[object, ...] = (None, False, "", "none", "null", "None", [], {})
 
 
-class Outcome(StrEnum):
+class ResultStatus(StrEnum):
     DONE = "done"
     """Nothing in the result says otherwise."""
     FAILED = "failed"
@@ -33,22 +33,22 @@ class Outcome(StrEnum):
     """It went wrong in a way that leaves open whether it had its effect, as a time-out or a lost connection does."""
 
 
-def outcome_of(text: str, tool: str = "", *, raised: bool = False) -> Outcome:
+def outcome_of(text: str, tool: str = "", *, raised: bool = False) -> ResultStatus:
     """What ``text`` says came of a call. With ``raised``, it is known to be an error, and only its kind is read.
 
     ``tool`` keeps "declined" from being a failure of ``decline_invitation``.
     """
     outcome = _read(text, tool, 2)
-    if outcome is Outcome.DONE and not raised:
+    if outcome is ResultStatus.DONE and not raised:
         return outcome
-    if outcome is Outcome.UNKNOWN or _wordings().uncertain.search(_ends(text)):
-        return Outcome.UNKNOWN
-    return Outcome.FAILED
+    if outcome is ResultStatus.UNKNOWN or _wordings().uncertain.search(_ends(text)):
+        return ResultStatus.UNKNOWN
+    return ResultStatus.FAILED
 
 
 def reads_as_failure(text: str, tool: str = "") -> bool:
     """Whether ``text`` plainly says that the call failed. An unknown outcome is no plain failure."""
-    return outcome_of(text, tool) is Outcome.FAILED
+    return outcome_of(text, tool) is ResultStatus.FAILED
 
 
 def reads_as_running(text: str) -> bool:
@@ -60,36 +60,36 @@ def reads_as_running(text: str) -> bool:
     return bool(_wordings().running.search(head)) and not _wordings().finished.search(head)
 
 
-def _read(text: str, tool: str, depth: int) -> Outcome:
+def _read(text: str, tool: str, depth: int) -> ResultStatus:
     text = text.strip()
     record = _record(text)
     if record is not None:
         return _read_record(record, tool, depth)
     if text.startswith(("[{", '["', "[[", "['")):
-        return Outcome.DONE
+        return ResultStatus.DONE
     ends = _ends(text)
     if ("exit" in ends or "return" in ends) and (codes := _EXIT_CODE.findall(ends)):
         return _read_exit_code(int(codes[-1][:9]))
     wordings = _wordings()
     if wordings.opening.match(ends.lstrip("\"'[<*❌⚠️ ")) or "\ntraceback (most recent call last)" in ends:
-        return Outcome.FAILED
+        return ResultStatus.FAILED
     is_brief = len(text) <= _SHORT and "\n" not in text
     for sign, pattern in wordings.short if is_brief and wordings.signs.search(ends) else ():
         if sign in ends and (found := pattern.search(ends)) and not _is_purpose(found[0], tool):
-            return Outcome.FAILED
-    return Outcome.DONE
+            return ResultStatus.FAILED
+    return ResultStatus.DONE
 
 
-def _read_record(record: dict[str, Any], tool: str, depth: int) -> Outcome:
+def _read_record(record: dict[str, Any], tool: str, depth: int) -> ResultStatus:
     for key, value in record.items():
         for role in _roles(key):
             outcome = _read_field(role, value, tool, depth)
-            if outcome is not Outcome.DONE:
+            if outcome is not ResultStatus.DONE:
                 return outcome
-    return Outcome.DONE
+    return ResultStatus.DONE
 
 
-def _read_field(role: str, value: Any, tool: str, depth: int) -> Outcome:
+def _read_field(role: str, value: Any, tool: str, depth: int) -> ResultStatus:
     if role == "status":
         return _read_status(value, tool)
     if role == "exit_code" and type(value) is int:
@@ -103,22 +103,22 @@ def _read_field(role: str, value: Any, tool: str, depth: int) -> Outcome:
         or (role == "is_error" and value is True)
         or (role == "is_ok" and value in (False, "false"))
     )
-    return Outcome.FAILED if failed else Outcome.DONE
+    return ResultStatus.FAILED if failed else ResultStatus.DONE
 
 
-def _read_status(value: Any, tool: str) -> Outcome:
+def _read_status(value: Any, tool: str) -> ResultStatus:
     if type(value) is int and 400 <= value < 600:
-        return Outcome.UNKNOWN if value in _DOUBTFUL_HTTP else Outcome.FAILED
+        return ResultStatus.UNKNOWN if value in _DOUBTFUL_HTTP else ResultStatus.FAILED
     meaning = _status_meaning(value)
     if meaning == "failed" and not _is_purpose(value.lower(), tool):
-        return Outcome.FAILED
-    return Outcome.UNKNOWN if meaning == "unknown" else Outcome.DONE
+        return ResultStatus.FAILED
+    return ResultStatus.UNKNOWN if meaning == "unknown" else ResultStatus.DONE
 
 
-def _read_exit_code(code: int) -> Outcome:
+def _read_exit_code(code: int) -> ResultStatus:
     if code < 0 or code == _TIMED_OUT or code in _SIGNALLED:
-        return Outcome.UNKNOWN
-    return Outcome.FAILED if code else Outcome.DONE
+        return ResultStatus.UNKNOWN
+    return ResultStatus.FAILED if code else ResultStatus.DONE
 
 
 def _is_running(record: dict[str, Any], depth: int) -> bool:

@@ -21,7 +21,7 @@ _Choice: TypeAlias = "list[list[str | _Choice | tuple[str | _Choice]]]"
 _NOTATION = re.compile(r"(?<=[>})])\.\.\.| \.\.\.|[][()|\n]|[<{]\w+[>}]|[^][()|\s]+")
 
 
-class Found(NamedTuple):
+class RuleMatch(NamedTuple):
     before: list[str]
     words: list[str]
     after: list[str]
@@ -146,11 +146,11 @@ class Rules:
             words = rest
         return words
 
-    def find(self, name: str, words: str, classes: Classes | None = None) -> Found | None:
+    def find(self, name: str, words: str, classes: Classes | None = None) -> RuleMatch | None:
         """The first run of the ``words`` that the rule accounts for."""
         each = words.split()
         for start, end, _ in self._runs(self._starts(name), each, classes):
-            return Found(each[:start], each[start:end], each[end:])
+            return RuleMatch(each[:start], each[start:end], each[end:])
         return None
 
     def split(self, name: str, words: str) -> list[str]:

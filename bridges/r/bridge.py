@@ -64,7 +64,7 @@ class RBridge:
         finally:
             self._fault = _STOPPED
 
-    async def consult(self, state: core.State, message: object) -> dict[str, Any] | None:
+    async def consult(self, state: core.DriveState, message: object) -> dict[str, Any] | None:
         """R's answer to ``message``, or ``{"fault": why}`` within the time limit. None if no driver needs it."""
         asked = core.request_for(state, message) if isinstance(message, core.HANDLES) else None
         if asked is None:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from turnkeel.actors.approvals.messages import Decided, Granted
+from turnkeel.actors.clarify.approvals.messages import Decided, Granted
 from turnkeel.actors.messages import Opened
 from turnkeel.runtime.api.edits import edit_of
 from turnkeel.runtime.api.verdicts import check_decision
@@ -14,7 +14,7 @@ from turnkeel.runtime.journal import requests
 from turnkeel.runtime.journal.codec import plain
 from turnkeel.runtime.journal.keys import KEY_BYTES, operator_key
 from turnkeel.runtime.journal.records import PRUNED_PREFIX, read_row, since_pruning, stored_name
-from turnkeel.runtime.journal.requests import Request
+from turnkeel.runtime.journal.requests import StoredRequest
 from turnkeel.runtime.journal.sessions import SNAPSHOT_ON_LEAVING, SessionKey, SessionLog
 from turnkeel.runtime.journal.store import Store
 from turnkeel.runtime.secrets.hiding import Secrets
@@ -23,7 +23,7 @@ from turnkeel.runtime.turn.loop import Step
 _RACES = 20
 
 
-def request_record(request: Request) -> dict[str, Any]:
+def request_record(request: StoredRequest) -> dict[str, Any]:
     """A held call as JSON, the same from the command line, the proxy and the desk."""
     held = plain(request.held)
     return {"id": held.pop("request"), "session": request.session, "user": request.user, **held}
@@ -50,11 +50,11 @@ class Approvals:
         self._store = store
         self._clock = clock
 
-    def waiting(self, session: str | None = None) -> list[Request]:
+    def waiting(self, session: str | None = None) -> list[StoredRequest]:
         """The soonest to expire first."""
         return self._store.requests(self._clock(), session)
 
-    def history(self, limit: int = 100) -> list[Request]:
+    def history(self, limit: int = 100) -> list[StoredRequest]:
         """The requests that no longer wait, the newest first."""
         has_answers = self._store.has_answers
         with self._store.reading() as sql:
@@ -68,7 +68,7 @@ class Approvals:
             ids = requests.starting_with(sql, "requests", prefix, session)
             return whole_id(id, ids or (requests.starting_with(sql, "answers", prefix, session) if has_answers else []))
 
-    def one(self, id: str) -> Request:
+    def one(self, id: str) -> StoredRequest:
         """A request that waits, has expired or was answered. Raises UnknownRequest if there is none."""
         if (request := self._one(self.find(id))) is None:
             raise _unknown(id)
@@ -110,7 +110,7 @@ class Approvals:
         """As ``Session.grant``. Raises KeelError, or its subclass ``NotPermitted``, if it is refused."""
         self._append(session, Granted(at=self._clock(), tool=tool, when=when, by=by))
 
-    def _one(self, id: str) -> Request | None:
+    def _one(self, id: str) -> StoredRequest | None:
         has_answers = self._store.has_answers
         with self._store.reading() as sql:
             found = requests.one(sql, id, with_answers=has_answers)
@@ -148,7 +148,7 @@ def _unknown(id: str) -> UnknownRequest:
     return UnknownRequest(f"no request {id!r} waits for an answer; it may have been answered, or expired")
 
 
-def _too_late(id: str, request: Request | None) -> KeelError:
+def _too_late(id: str, request: StoredRequest | None) -> KeelError:
     if request is None:
         return _unknown(id)
     if request.outcome == "expired":

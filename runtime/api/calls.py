@@ -18,7 +18,7 @@ from turnkeel.runtime.api.guard import Approver, Guard, Hint, Ticket, Violations
 from turnkeel.runtime.api.values import result_text, snapshot
 from turnkeel.runtime.errors import Denied, Falsified, KeelError, NeedsConfirmation, Rejected, StillRejected
 from turnkeel.runtime.live.flows import Flow, Invoke, in_thread, run_async
-from turnkeel.runtime.turn.transcript import Call
+from turnkeel.runtime.turn.conversation import Call
 
 log = logging.getLogger("turnkeel")
 

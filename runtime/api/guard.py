@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, 
 from functools import partial
 from typing import Any, TypeAlias
 
-from turnkeel.actors.approvals.messages import Approval, ApprovalsAsked, Decided, Granted
+from turnkeel.actors.clarify.approvals.messages import Approval, ApprovalsAsked, Decided, Granted
 from turnkeel.actors.digest import fingerprint
 from turnkeel.actors.messages import (
     Arguments,
@@ -19,14 +19,14 @@ from turnkeel.actors.messages import (
     Query,
     Returned,
     Situated,
-    Slot,
     SlotAsked,
+    SlotText,
     Status,
     Tool,
 )
 from turnkeel.actors.modes import Actor, Mode
 from turnkeel.runtime.api.values import result_text, snapshot
-from turnkeel.runtime.api.verdicts import Found, Ticket, Verdict, check_decision, verdict_of
+from turnkeel.runtime.api.verdicts import Ticket, TurnFinding, Verdict, check_decision, verdict_of
 from turnkeel.runtime.errors import Denied, KeelError, NeedsConfirmation, NotPermitted, SessionError, UnknownRequest
 from turnkeel.runtime.journal.sessions import SessionKey
 from turnkeel.runtime.live.flows import Flow, Invoke, TimedOut, in_thread
@@ -34,9 +34,9 @@ from turnkeel.runtime.live.host import Host
 from turnkeel.runtime.live.inbox import Job, Lookup, Need, Replied, Resent
 from turnkeel.runtime.secrets.data import has_placeholder
 from turnkeel.runtime.secrets.hiding import Secrets
+from turnkeel.runtime.turn.conversation import Call, Item
 from turnkeel.runtime.turn.loop import Fault, Step
 from turnkeel.runtime.turn.plan import Plan
-from turnkeel.runtime.turn.transcript import Call, Item
 
 __all__ = ["Answer", "Approver", "Guard", "Hint", "Ticket", "Verdict", "Violations"]
 
@@ -316,9 +316,11 @@ class Guard:
         steps: list[Step] = yield self._host.ask(job, self.plan.settings.timeout)
         return steps
 
-    def findings(self) -> Flow[list[Found]]:
+    def findings(self) -> Flow[list[TurnFinding]]:
         steps = yield from self.records('{"event":"Finding"')
-        return [Found(each.kind, step.turn, each.tool, each.detail) for step in steps for each in step.all(Finding)]
+        return [
+            TurnFinding(each.kind, step.turn, each.tool, each.detail) for step in steps for each in step.all(Finding)
+        ]
 
     def slot(self, tools: Collection[str] = ()) -> Flow[str]:
         """The drive box's text, or nothing if it cannot be had: the drive box never stops the agent."""
@@ -326,7 +328,7 @@ class Guard:
         # A query leaves no record of its own.
         for detail in [event.detail for event in step.events if isinstance(event, (Finding, Fault))]:
             self.tell(Gap(at=self.clock(), reason=f"a fault while writing the slot: {detail}", dropped=0))
-        slot = step.first(Slot)
+        slot = step.first(SlotText)
         return slot.text if slot else ""
 
     @property

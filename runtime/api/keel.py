@@ -15,7 +15,7 @@ from typing import Any, Generic, NamedTuple
 
 import trio
 
-from turnkeel.actors.encoder.evidence import Encoder
+from turnkeel.actors.identity.encoder.evidence import Encoder
 from turnkeel.actors.messages import Opened, Proposed, Returned, Status
 from turnkeel.actors.modes import Actor, Mode
 from turnkeel.runtime.api.guard import Approver, Guard
@@ -33,7 +33,7 @@ from turnkeel.runtime.live.engine import Engine
 from turnkeel.runtime.live.flows import Flow, Invoke, TimedOut, in_thread, run_async, run_sync
 from turnkeel.runtime.live.host import Host
 from turnkeel.runtime.live.inbox import Need
-from turnkeel.runtime.live.serving import Listener, Outside
+from turnkeel.runtime.live.serving import Extensions, Listener
 from turnkeel.runtime.secrets.hiding import Secrets
 from turnkeel.runtime.turn.fold import Fold
 from turnkeel.runtime.turn.plan import Plan
@@ -160,8 +160,8 @@ class Runtime(Generic[Style]):
         guard.tell(None, Need.FRESH)
         return session if session.user == user else Session(self._caller, id, user, guard)
 
-    def _outside(self, plan: Plan) -> Outside:
-        return Outside({} if self._encoder is None else {Actor.IDENTITY: consulting(self._encoder)})
+    def _outside(self, plan: Plan) -> Extensions:
+        return Extensions({} if self._encoder is None else {Actor.IDENTITY: consulting(self._encoder)})
 
     def _owner(self, session: str) -> str | None:
         """None also if the store does not say in time. The engine checks again when it loads the session."""

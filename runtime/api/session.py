@@ -18,13 +18,13 @@ from turnkeel.runtime.api.signatures import Signature
 from turnkeel.runtime.api.styles import Caller, Style, Styled, in_style
 from turnkeel.runtime.api.tasks import Task, TaskClass
 from turnkeel.runtime.api.values import result_text, snapshot
-from turnkeel.runtime.api.verdicts import Found, asking
+from turnkeel.runtime.api.verdicts import TurnFinding, asking
 from turnkeel.runtime.errors import NeedsConfirmation
 from turnkeel.runtime.live.flows import Flow, Wait, in_thread, run_async, run_sync
 from turnkeel.runtime.live.inbox import Need
 from turnkeel.runtime.secrets.data import has_placeholder
+from turnkeel.runtime.turn.conversation import Item, Role
 from turnkeel.runtime.turn.history import mark_of
-from turnkeel.runtime.turn.transcript import Item, Role
 
 if TYPE_CHECKING:
     from turnkeel.actors.identity.records import IdentityActionRecord
@@ -173,7 +173,7 @@ class Session(Styled[Style]):
         return [] if self._guard is None else (yield from self._pending(self._guard))
 
     @in_style
-    def findings(self) -> Flow[list[Found]]:
+    def findings(self) -> Flow[list[TurnFinding]]:
         """All that was found in this session so far, oldest first. Under observe too, it waits for the checks."""
         return [] if self._guard is None else (yield from self._guard.findings())
 

@@ -18,7 +18,7 @@ import orjson
 
 from turnkeel.runtime.journal.codec import dumps
 from turnkeel.runtime.secrets.data import unkeyed
-from turnkeel.runtime.turn.transcript import MAX_ARGUMENT_DEPTH, Call, head_of
+from turnkeel.runtime.turn.conversation import MAX_ARGUMENT_DEPTH, Call, head_of
 
 Other: TypeAlias = Callable[[Any], Any]
 """Makes something simpler of an object of no known kind."""

@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeAlias
 
 from attrs import frozen
 
-from turnkeel.actors.approvals.messages import Authorized, Declined, Held, Undecidable
+from turnkeel.actors.clarify.approvals.messages import Authorized, Declined, Held, Undecidable
 from turnkeel.actors.messages import Action, Ruling
 from turnkeel.actors.modes import Actor
 from turnkeel.runtime.errors import (
@@ -36,7 +36,7 @@ Verdict: TypeAlias = Ticket | NeedsConfirmation | Denied
 
 
 @frozen
-class Found:
+class TurnFinding:
     """A finding, with the turn in which it was made."""
 
     kind: str

@@ -7,9 +7,9 @@ from difflib import SequenceMatcher
 
 from attrs import frozen
 
+from turnkeel.actors.clarify.rules.patterns import covers
 from turnkeel.actors.clarify.tools import table_for
 from turnkeel.actors.modes import Actor, Mode
-from turnkeel.actors.rules.patterns import covers
 from turnkeel.actors.settings import Settings
 
 log = logging.getLogger("turnkeel")

@@ -4,7 +4,7 @@ import math
 
 from attrs import field, frozen
 
-from turnkeel.actors.rules.settings import seconds_in
+from turnkeel.actors.clarify.rules.settings import seconds_in
 
 
 def _seconds(keep: str) -> float:

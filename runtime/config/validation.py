@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from importlib.util import find_spec
 from typing import TypeAlias
 
+from turnkeel.actors.clarify.rules.expressions import fault_in
+from turnkeel.actors.clarify.rules.patterns import covers
+from turnkeel.actors.clarify.rules.settings import Limit, Rule
 from turnkeel.actors.clarify.tools import table_for
 from turnkeel.actors.modes import Mode
-from turnkeel.actors.rules.expressions import fault_in
-from turnkeel.actors.rules.patterns import covers
-from turnkeel.actors.rules.settings import Limit, Rule
 from turnkeel.actors.settings import Settings
 from turnkeel.runtime.config.documents import Keys
 from turnkeel.runtime.turn.assumptions import draws

@@ -12,13 +12,13 @@ from typing import Any, NamedTuple
 
 from attrs import evolve
 
-from turnkeel.actors.approvals.messages import Authorized
+from turnkeel.actors.clarify.approvals.messages import Authorized
+from turnkeel.actors.clarify.rules.limits import exactly, overrun
+from turnkeel.actors.clarify.rules.messages import Counted, Released
+from turnkeel.actors.clarify.rules.settings import Limit, seconds_in
 from turnkeel.actors.clarify.tools import limits_for
 from turnkeel.actors.digest import digest
 from turnkeel.actors.messages import Event, Proposed
-from turnkeel.actors.rules.limits import exactly, overrun
-from turnkeel.actors.rules.messages import Counted, Released
-from turnkeel.actors.rules.settings import Limit, seconds_in
 from turnkeel.actors.settings import Settings
 from turnkeel.runtime.journal.sql import Sql, insert, storable
 

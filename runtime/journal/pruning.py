@@ -8,7 +8,7 @@ from turnkeel.runtime.journal import budgets
 from turnkeel.runtime.journal.codec import dumps
 from turnkeel.runtime.journal.records import PRUNED, PRUNED_PREFIX, stored_name
 from turnkeel.runtime.journal.sql import Sql, storable
-from turnkeel.runtime.journal.store import ERASED_OWNER, Chain, Store
+from turnkeel.runtime.journal.store import ERASED_OWNER, ChainEnd, Store
 
 _PER_TRANSACTION = 50
 _IDLE = "active < ? AND id NOT IN (SELECT session FROM requests WHERE expires > ?)"
@@ -58,7 +58,7 @@ def _prune(store: Store, condition: str, parameters: tuple[object, ...], note: d
         pruned += len(chosen)
 
 
-def _empty(sql: Sql, chain: Chain, session: str, owner: str, steps: int, note: dict[str, float]) -> None:
+def _empty(sql: Sql, chain: ChainEnd, session: str, owner: str, steps: int, note: dict[str, float]) -> None:
     for seq, kind, body in sql("SELECT seq, kind, body FROM journal WHERE session = ?", (session,)):
         if not body.startswith(PRUNED_PREFIX):
             sql("UPDATE journal SET body = ? WHERE seq = ?", (dumps({"pruned": digest(body)}), seq))

@@ -8,7 +8,7 @@ from typing import Any
 from attrs import define, evolve, frozen
 
 from turnkeel.actors import messages
-from turnkeel.actors.approvals.messages import Authorized, Closed
+from turnkeel.actors.clarify.approvals.messages import Authorized, Closed
 from turnkeel.actors.clarify.messages import CommitAudited
 from turnkeel.actors.messages import Event, Input
 from turnkeel.actors.modes import Actor, Mode

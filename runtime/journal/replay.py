@@ -19,7 +19,7 @@ from turnkeel.runtime.turn.plan import Plan
 
 
 @frozen
-class Recorded:
+class RecordedSession:
     """One session, since it was last pruned. ``plan`` holds the settings that it opened under."""
 
     id: str
@@ -45,7 +45,7 @@ class Change:
     after: str
 
 
-def recorded_sessions(store: Store) -> Iterator[Recorded]:
+def recorded_sessions(store: Store) -> Iterator[RecordedSession]:
     """Each session in turn, with its steps as the journal has them.
 
     Raises:
@@ -57,16 +57,16 @@ def recorded_sessions(store: Store) -> Iterator[Recorded]:
         if steps and not isinstance(steps[0].message, Opened):
             raise StoreDamaged(f"{store.name}: session {session!r} lacks its first record")
         if steps:
-            yield Recorded(session, store.plan(steps[0].message.policy), rows, steps)
+            yield RecordedSession(session, store.plan(steps[0].message.policy), rows, steps)
 
 
-def outdated(store: Store, session: Recorded) -> list[str]:
+def outdated(store: Store, session: RecordedSession) -> list[str]:
     """What has changed in the code since it judged any part of ``session``."""
     policies = dict.fromkeys(step.message.policy for step in session.steps if isinstance(step.message, Opened))
     return [change for policy in policies for change in store.plan(policy).outdated()]
 
 
-def first_mismatch(store: Store, session: Recorded) -> Mismatch | None:
+def first_mismatch(store: Store, session: RecordedSession) -> Mismatch | None:
     """Fold the session's inputs again, and find the first record that does not come out the same.
 
     Of a record that another version wrote, only the verdict is compared.
@@ -104,7 +104,7 @@ def _difference(recorded: Any, computed: Any, path: str) -> str:
     return f"{path.lstrip('.') or 'the body'} is {dumps(recorded)[:200]}, but comes out as {dumps(computed)[:200]}"
 
 
-def changes_under(plan: Plan, session: Recorded, counts: Offline, inspect: Prepare | None) -> Iterator[Change]:
+def changes_under(plan: Plan, session: RecordedSession, counts: Offline, inspect: Prepare | None) -> Iterator[Change]:
     """What ``plan`` would have said of the same events. Each call still runs, or does not, as it did.
 
     ``counts`` carries the plan's limits from session to session. ``inspect`` gives effects to the calls that have none.

@@ -5,7 +5,7 @@ from typing import Any
 
 from attrs import evolve, frozen
 
-from turnkeel.actors.approvals.messages import Closed, Decided, Held
+from turnkeel.actors.clarify.approvals.messages import Closed, Decided, Held
 from turnkeel.actors.messages import Arguments
 from turnkeel.runtime.journal.codec import converter, dumps, plain
 from turnkeel.runtime.journal.records import Entry
@@ -23,7 +23,7 @@ APPROVING = ("confirmed", "edited")
 
 
 @frozen
-class Request:
+class StoredRequest:
     session: str
     user: str
     held: Held
@@ -40,30 +40,30 @@ class Request:
     """It was approved, and its call has started."""
 
 
-def _read(session: str, user: str, body: str) -> Request:
+def _read(session: str, user: str, body: str) -> StoredRequest:
     data = json.loads(body)
     return converter.structure(
-        {"session": session, "user": user, **(data if "held" in data else {"held": data})}, Request
+        {"session": session, "user": user, **(data if "held" in data else {"held": data})}, StoredRequest
     )
 
 
-def _body(request: Request) -> str:
+def _body(request: StoredRequest) -> str:
     return dumps({name: value for name, value in plain(request).items() if name not in ("session", "user")})
 
 
-def _select(sql: Sql, table: str, tail: str, *parameters: Any) -> list[Request]:
+def _select(sql: Sql, table: str, tail: str, *parameters: Any) -> list[StoredRequest]:
     query = f"SELECT session, owner, body FROM {table} JOIN sessions ON sessions.id = session WHERE body != '' {tail}"
     return [_read(*row) for row in sql(query, parameters)]
 
 
-def waiting(sql: Sql, now: float, session: str | None) -> list[Request]:
+def waiting(sql: Sql, now: float, session: str | None) -> list[StoredRequest]:
     """The soonest to expire first."""
     if session is None:
         return _select(sql, "requests", "AND expires > ? ORDER BY expires, requests.id", now)
     return _select(sql, "requests", "AND expires > ? AND session = ? ORDER BY expires, requests.id", now, session)
 
 
-def past(sql: Sql, now: float, limit: int, *, with_answers: bool) -> list[Request]:
+def past(sql: Sql, now: float, limit: int, *, with_answers: bool) -> list[StoredRequest]:
     """Those that no longer wait, the newest first."""
     found = [
         as_of(each, now)
@@ -74,7 +74,7 @@ def past(sql: Sql, now: float, limit: int, *, with_answers: bool) -> list[Reques
     return sorted(found, key=lambda each: each.answered_at or 0.0, reverse=True)[:limit]
 
 
-def as_of(request: Request, now: float) -> Request:
+def as_of(request: StoredRequest, now: float) -> StoredRequest:
     """A request expires on record only when its session next hears something."""
     if request.outcome or now < request.held.expires:
         return request
@@ -87,7 +87,7 @@ def starting_with(sql: Sql, table: str, prefix: str, session: str | None) -> lis
     return [row[0] for row in sql(query, (storable(prefix), f"{storable(prefix)}g", session))]
 
 
-def one(sql: Sql, id: str, *, with_answers: bool) -> Request | None:
+def one(sql: Sql, id: str, *, with_answers: bool) -> StoredRequest | None:
     found = _select(sql, "requests", "AND requests.id = ?", storable(id))
     if with_answers and not found:
         found = _select(sql, "answers", "AND answers.id = ?", storable(id))
@@ -104,7 +104,7 @@ def hold(sql: Sql, session: str, step: int, at: float, held: Held) -> None:
         sql,
         "requests",
         "expires",
-        (storable(held.request), session, held.expires, _body(Request("", "", held, at, step))),
+        (storable(held.request), session, held.expires, _body(StoredRequest("", "", held, at, step))),
     )
 
 
@@ -120,7 +120,7 @@ def close(sql: Sql, session: str, entry: Entry, closed: Closed, approval_seconds
         sql("DELETE FROM requests WHERE id = ?", (id,))
 
 
-def _after(request: Request, entry: Entry, closed: Closed) -> Request:
+def _after(request: StoredRequest, entry: Entry, closed: Closed) -> StoredRequest:
     answer = entry.message
     if isinstance(answer, Decided):
         edit = answer.arguments if closed.outcome == "edited" else None

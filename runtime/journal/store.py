@@ -13,7 +13,7 @@ from typing import Any, Self
 
 from attrs import evolve, frozen
 
-from turnkeel.actors.approvals.messages import Closed, Held
+from turnkeel.actors.clarify.approvals.messages import Closed, Held
 from turnkeel.actors.clarify.settings import NO_CONTEXT
 from turnkeel.actors.digest import digest
 from turnkeel.actors.messages import Belief, Believed, Proposed
@@ -77,7 +77,7 @@ def _head(sql: Sql) -> tuple[int, str]:
     return (int(seq), head) if seq.isdecimal() else (-1, "")
 
 
-class Chain:
+class ChainEnd:
     """The end of the chain, within one write transaction."""
 
     def __init__(self, sql: Sql) -> None:
@@ -169,11 +169,11 @@ class Store:
         return self._key
 
     @contextmanager
-    def extending(self) -> Iterator[tuple[Sql, Chain]]:
+    def extending(self) -> Iterator[tuple[Sql, ChainEnd]]:
         """A write transaction, at whose end the records added to the chain are stored."""
         self.upgrade()
         with self._database.writing() as sql:
-            chain = Chain(sql)
+            chain = ChainEnd(sql)
             yield sql, chain
             insert(sql, "journal", chain.rows)
             sql("UPDATE meta SET value = ? WHERE key = 'head'", (f"{chain.seq}:{chain.head}",))
@@ -273,7 +273,7 @@ class Store:
         found = self._read("SELECT body FROM beliefs WHERE owner = ? AND task = ?", user, storable(task))
         return tuple(sorted((converter.structure(json.loads(row[0]), Belief) for row in found), key=lambda b: b.slot))
 
-    def requests(self, now: float, session: str | None = None) -> list[requests.Request]:
+    def requests(self, now: float, session: str | None = None) -> list[requests.StoredRequest]:
         """The held calls that still wait for an answer, in one session or in all."""
         with self.reading() as sql:
             return requests.waiting(sql, now, session)
@@ -314,7 +314,7 @@ def _policy(sql: Sql, policy: str) -> str | None:
     return found[0][0] if found else None
 
 
-def _add(sql: Sql, chain: Chain, batch: Batch) -> bool:
+def _add(sql: Sql, chain: ChainEnd, batch: Batch) -> bool:
     """Add one batch, unless a budget has no room for it."""
     settings = batch.plan.settings
     durable = [(entry.at, event) for entry in batch.entries for event in entry.indexed]

@@ -4,7 +4,7 @@ from typing import Any
 
 import trio
 
-from turnkeel.actors.encoder.evidence import Encoder
+from turnkeel.actors.identity.encoder.evidence import Encoder
 from turnkeel.runtime.live.shell import Consult
 
 

@@ -16,8 +16,8 @@ from turnkeel.runtime.journal.opening import StoreHandle
 from turnkeel.runtime.journal.sessions import SNAPSHOT_ON_LEAVING, SessionKey
 from turnkeel.runtime.live.flows import TimedOut
 from turnkeel.runtime.live.inbox import Inbox, Job, Need, Replied, Resent
-from turnkeel.runtime.live.residents import Resident, salvage
-from turnkeel.runtime.live.serving import Listener, Outside, Server
+from turnkeel.runtime.live.residents import LiveSession, salvage
+from turnkeel.runtime.live.serving import Extensions, Listener, Server
 from turnkeel.runtime.live.shell import Relay, Shell, Work
 from turnkeel.runtime.live.writer import Writer
 from turnkeel.runtime.secrets.hiding import Secrets
@@ -43,7 +43,7 @@ class Engine:
         store: StoreHandle,
         clock: Callable[[], float],
         secrets_of: Callable[[str], Secrets],
-        outside: Outside,
+        outside: Extensions,
         listeners: Sequence[Listener],
     ) -> None:
         self.inbox = Inbox(may_drop=not plan.essential)
@@ -59,8 +59,8 @@ class Engine:
         self._shells = {check: Shell(check, outside.consults.get(check), patience) for check in plan.active}
         self._writer = Writer(store, clock, self._attend, outside.spool)
         self._server = Server(plan, self._writer, clock, outside, listeners)
-        self._sessions: OrderedDict[SessionKey, Resident] = OrderedDict()
-        self._recent: dict[Resident, None] = {}
+        self._sessions: OrderedDict[SessionKey, LiveSession] = OrderedDict()
+        self._recent: dict[LiveSession, None] = {}
         self._deadlines: dict[Job, float] = {}
         self._woken = trio.Event()
         self._stopping = trio.Event()
@@ -104,7 +104,7 @@ class Engine:
             job = jobs.popleft()
             session = sessions.get(job.key)
             if session is None:
-                session = sessions[job.key] = Resident(job.key, self._plan, self._secrets_of(job.key.id))
+                session = sessions[job.key] = LiveSession(job.key, self._plan, self._secrets_of(job.key.id))
             sessions.move_to_end(job.key)
             session.used, self._recent[session] = now, None
             if not session.jobs:
@@ -116,7 +116,7 @@ class Engine:
             for session in idle:
                 Relay(session, self._serve(session), self._shells, self._nursery).resume()
 
-    def _serve(self, session: Resident) -> Work[None]:
+    def _serve(self, session: LiveSession) -> Work[None]:
         while session.jobs:
             job = session.jobs[0]
             try:
@@ -131,7 +131,7 @@ class Engine:
             self.inbox.finished += 1
             self._answer(job, result)
 
-    def _note_failure(self, session: Resident, job: Job, error: Exception) -> None:
+    def _note_failure(self, session: LiveSession, job: Job, error: Exception) -> None:
         if session.gap is None and not isinstance(error, KeelError):
             log.error("a message of session %r was not handled", session.key.id, exc_info=error)
         if isinstance(job.message, (Input, Replied, Resent)):
@@ -145,7 +145,7 @@ class Engine:
             self._deadlines.pop(job, None)
             done(result)
 
-    def _attend(self, session: Resident) -> None:
+    def _attend(self, session: LiveSession) -> None:
         self._recent[session] = None
         self.wake()
 
@@ -176,7 +176,7 @@ class Engine:
 
     def _evict(self, horizon: float) -> None:
         """Drop the sessions that have been idle for long, or are too many, once the store has all that they know."""
-        leaving: list[Resident] = []
+        leaving: list[LiveSession] = []
         excess = len(self._sessions) - MAX_RESIDENT
         for session in self._sessions.values():
             if session.used > horizon and len(leaving) >= excess:

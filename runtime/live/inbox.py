@@ -9,7 +9,7 @@ from typing import Any
 from attrs import define, frozen
 
 from turnkeel.runtime.journal.sessions import SessionKey
-from turnkeel.runtime.turn.transcript import Item
+from turnkeel.runtime.turn.conversation import Item
 
 MAX_OUTSTANDING = 20_000
 """Observed messages that are taken in and not yet handled. Past this they are dropped and counted."""

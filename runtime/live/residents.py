@@ -19,7 +19,7 @@ from turnkeel.runtime.turn.plan import Plan
 log = logging.getLogger("turnkeel")
 
 
-class Resident(SessionLog):
+class LiveSession(SessionLog):
     def __init__(self, key: SessionKey, plan: Plan, secrets: Secrets) -> None:
         super().__init__(key, plan, secrets)
         self.address = key
@@ -40,7 +40,7 @@ class Resident(SessionLog):
         self.gap = evolve(gap, dropped=gap.dropped + dropped)
 
 
-def salvage(sessions: Sequence[Resident], handle: StoreHandle, at: float, spool: Spool | None) -> None:
+def salvage(sessions: Sequence[LiveSession], handle: StoreHandle, at: float, spool: Spool | None) -> None:
     """The actors are gone. Fail what is still queued, record the loss, and write out the rest. Blocks."""
     for session in sessions:
         _abandon(session, at)
@@ -63,7 +63,7 @@ def salvage(sessions: Sequence[Resident], handle: StoreHandle, at: float, spool:
         log.error("%d records did not reach the journal: %s", sum(len(each.pending) for each in sessions), error)
 
 
-def _abandon(session: Resident, at: float) -> None:
+def _abandon(session: LiveSession, at: float) -> None:
     if session.jobs or session.fold.unfinished:
         session.distrust()
     # Only their inputs count here, since they are folded again.

@@ -10,7 +10,7 @@ from typing import Any, Protocol, TypeAlias
 import trio
 from attrs import Factory, define, evolve
 
-from turnkeel.actors.approvals.messages import Approval, ApprovalsAsked
+from turnkeel.actors.clarify.approvals.messages import Approval, ApprovalsAsked
 from turnkeel.actors.commands import Footprint
 from turnkeel.actors.digest import fingerprint
 from turnkeel.actors.messages import AgentSaid, Declared, Gap, Input, Proposed
@@ -21,7 +21,7 @@ from turnkeel.runtime.journal.records import decode, read_row
 from turnkeel.runtime.journal.sessions import SNAPSHOT_EVERY, taken
 from turnkeel.runtime.journal.store import Batch, Store
 from turnkeel.runtime.live.inbox import Job, Lookup, Need, Replied, Resent
-from turnkeel.runtime.live.residents import Resident
+from turnkeel.runtime.live.residents import LiveSession
 from turnkeel.runtime.live.shell import Consult, Work
 from turnkeel.runtime.live.spool import Spool
 from turnkeel.runtime.live.writer import Writer
@@ -52,7 +52,7 @@ class Inspector(Protocol):
 
 
 @define
-class Outside:
+class Extensions:
     """What the bridges lend to the actors."""
 
     consults: Mapping[str, Consult] = Factory(dict)
@@ -68,7 +68,7 @@ class Server:
         plan: Plan,
         writer: Writer,
         clock: Callable[[], float],
-        outside: Outside,
+        outside: Extensions,
         listeners: Sequence[Listener],
     ) -> None:
         self._plan = plan
@@ -82,7 +82,7 @@ class Server:
         # Outside code takes its time over each message, and a call must not queue behind many of those.
         self._batch = 1 if outside.consults.keys() & set(plan.trailing) else BATCH
 
-    def handle(self, session: Resident, job: Job) -> Work[Any]:
+    def handle(self, session: LiveSession, job: Job) -> Work[Any]:
         """The job's answer: a call's step once it is settled, and any other step once every check has heard it."""
         message, need = job.message, job.need
         if self._writer.backlog >= MAX_BACKLOG and message is not None and type(message) is not Lookup:
@@ -115,7 +115,7 @@ class Server:
                     yield self._sync(session)
         return step or Step(message)
 
-    def _keep(self, session: Resident, job: Job) -> Work[None]:
+    def _keep(self, session: LiveSession, job: Job) -> Work[None]:
         """Have the session's records in the store, or else in the spool."""
         yield partial(self._writer.hurry, session)
         if session.overtaken:
@@ -123,7 +123,7 @@ class Server:
             yield partial(self._writer.hurry, session)
         yield partial(self._writer.put_by, session)
 
-    def _admitted(self, session: Resident, message: Any) -> Work[Any]:
+    def _admitted(self, session: LiveSession, message: Any) -> Work[Any]:
         """``message`` as the checks may see it, or None if it tells them nothing."""
         history = session.fold.history
         if type(message) is Proposed:
@@ -142,7 +142,7 @@ class Server:
             )
         return history.news(session.hidden(message))
 
-    def _take(self, session: Resident, message: Any) -> Work[Step | None]:
+    def _take(self, session: LiveSession, message: Any) -> Work[Step | None]:
         if (message := (yield from self._admitted(session, message))) is None:
             return None
         if type(message) is Proposed and self._plan.limited(message.tool):
@@ -151,7 +151,7 @@ class Server:
         yield from session.fold.take(step)
         return step
 
-    def _counted(self, session: Resident, call: Proposed) -> Work[Step]:
+    def _counted(self, session: LiveSession, call: Proposed) -> Work[Step]:
         """A limited call that nobody waits for. It cannot lose a race, so such calls take turns to be counted."""
         yield self._counting.acquire
         try:
@@ -167,7 +167,7 @@ class Server:
             self._counting.release()
         return step
 
-    def _call(self, session: Resident, job: Job) -> Work[Step]:
+    def _call(self, session: LiveSession, job: Job) -> Work[Step]:
         """A call that waits for its verdict. Only one that reaches beyond its session waits for the store too."""
         call = yield from self._admitted(session, job.message)
         if not self._plan.needs_store(call):
@@ -177,7 +177,7 @@ class Server:
                 return step
         return (yield from self._durably(session, job, call))
 
-    def _durably(self, session: Resident, job: Job, message: Any) -> Work[Step]:
+    def _durably(self, session: LiveSession, job: Job, message: Any) -> Work[Step]:
         """Decide on the newest state, and let the decision stand only if it is the next record in the store."""
         for _ in range(_RACES):
             yield from self._prepare(session, job, Need.DURABLE)
@@ -192,7 +192,7 @@ class Server:
                 return step
         raise StoreError("other processes kept writing to this session")
 
-    def _as_approved(self, session: Resident, message: Any) -> Work[Any]:
+    def _as_approved(self, session: LiveSession, message: Any) -> Work[Any]:
         """An approval is bound to the call as it was stored, when less may have been known to be secret."""
         if type(message) is not Proposed or not has_placeholder(message.arguments):
             return message
@@ -203,7 +203,7 @@ class Server:
         same = [each for each in approved if fingerprint(session.secrets.hide(each)) == fingerprint(message.arguments)]
         return evolve(message, arguments=same[0]) if same else message
 
-    def _commit(self, session: Resident, step: Step) -> Work[bool]:
+    def _commit(self, session: LiveSession, step: Step) -> Work[bool]:
         """Store the session's last step, or else take it back."""
         yield from self._finish(session, unsure=step)
         stored: bool = yield self._sync(session, withdraw=True)
@@ -211,15 +211,15 @@ class Server:
             self._announce(session, step)
         return stored
 
-    def _count(self, session: Resident) -> Work[bool]:
+    def _count(self, session: LiveSession) -> Work[bool]:
         """Store what earlier calls used up or gave back, so that the next is judged on it. False if a race was lost."""
         yield from self._finish(session)
         return not any(entry.indexed for entry in session.pending) or bool((yield self._sync(session)))
 
-    def _sync(self, session: Resident, *, withdraw: bool = False) -> Callable[[], Awaitable[bool]]:
+    def _sync(self, session: LiveSession, *, withdraw: bool = False) -> Callable[[], Awaitable[bool]]:
         return partial(self._writer.sync, session, withdraw=withdraw)
 
-    def _catch_up(self, session: Resident, job: Job) -> Work[None]:
+    def _catch_up(self, session: LiveSession, job: Job) -> Work[None]:
         resent: Resent = job.message
         items, secrets = resent.items, session.secrets
         for item in items if resent.new else session.fold.history.unseen(items, secrets.sealed):
@@ -231,7 +231,7 @@ class Server:
             reason = "the history does not end with the user's last known message"
             yield from self._take(session, Gap(at=resent.at, reason=reason, dropped=1))
 
-    def _prepare(self, session: Resident, job: Job, need: Need) -> Work[None]:
+    def _prepare(self, session: LiveSession, job: Job, need: Need) -> Work[None]:
         yield from self._finish(session)
         at = self._clock() if job.message is None else job.message.at
         # Reading would wait for the write that is stuck.
@@ -256,7 +256,7 @@ class Server:
             gap, session.gap = session.gap, None
             yield from self._take(session, gap)
 
-    def _finish(self, session: Resident, unsure: Step | None = None) -> Work[None]:
+    def _finish(self, session: LiveSession, unsure: Step | None = None) -> Work[None]:
         """Make records of the unfinished steps. The listeners hear of each but ``unsure``, which may be taken back."""
         if not session.fold.unfinished:
             return
@@ -270,7 +270,7 @@ class Server:
         if session.unwritten:
             self._writer.touch(session, len(steps))
 
-    def _record(self, session: Resident, step: Step, *, must: bool) -> None:
+    def _record(self, session: LiveSession, step: Step, *, must: bool) -> None:
         try:
             session.record(step)
         except Exception as error:
@@ -280,7 +280,7 @@ class Server:
             log.exception("a message of session %r could not be recorded", session.key.id)
             session.lose(step.message.at, f"{type(step.message).__name__} was lost: {error}", 1)
 
-    def _announce(self, session: Resident, step: Step) -> None:
+    def _announce(self, session: LiveSession, step: Step) -> None:
         for listener in self._listeners:
             try:
                 listener(session.key.id, step)
@@ -288,7 +288,7 @@ class Server:
                 log.exception("a listener failed")
 
 
-def _stamp(session: Resident, message: Any, store: Store) -> Any:
+def _stamp(session: LiveSession, message: Any, store: Store) -> Any:
     """Add what the store knows from beyond the session, so that the journal holds it for replay."""
     if isinstance(message, Proposed):
         message = store.stamped(session.plan.settings, session.key.id, session.key.user, message)

@@ -14,7 +14,7 @@ import trio
 from turnkeel.runtime.errors import StoreError
 from turnkeel.runtime.journal.opening import StoreHandle
 from turnkeel.runtime.journal.store import Store
-from turnkeel.runtime.live.residents import Resident
+from turnkeel.runtime.live.residents import LiveSession
 from turnkeel.runtime.live.spool import Spool
 
 log = logging.getLogger("turnkeel")
@@ -31,7 +31,11 @@ class Writer:
     """``attend`` is told of a session that must be refreshed, or that has a gap to record."""
 
     def __init__(
-        self, handle: StoreHandle, clock: Callable[[], float], attend: Callable[[Resident], None], spool: Spool | None
+        self,
+        handle: StoreHandle,
+        clock: Callable[[], float],
+        attend: Callable[[LiveSession], None],
+        spool: Spool | None,
     ) -> None:
         self.backlog = 0
         self.spool = spool
@@ -40,18 +44,18 @@ class Writer:
         self._handle = handle
         self._clock = clock
         self._attend = attend
-        self._dirty: dict[Resident, None] = {}
+        self._dirty: dict[LiveSession, None] = {}
         self._work = trio.Event()
         self._lock = trio.Lock()
         # Not trio's default limiter: a host's worker threads could hold all of that while they wait for us.
         self._threads = trio.CapacityLimiter(4)
         self._outage = ""
         self._failures = 0
-        self._spooled: set[Resident] = set()
+        self._spooled: set[LiveSession] = set()
         self._overdue: threading.Event | None = None
         self._nursery: trio.Nursery
 
-    def touch(self, session: Resident, records: int = 0) -> None:
+    def touch(self, session: LiveSession, records: int = 0) -> None:
         """Note that ``session`` has something to write."""
         self.backlog += records
         if not self._dirty:
@@ -77,7 +81,7 @@ class Writer:
     async def use(self, work: Callable[[Store], T]) -> T:
         return await trio.to_thread.run_sync(lambda: work(self._handle.get()), limiter=self._threads)
 
-    async def glance(self, session: Resident) -> None:
+    async def glance(self, session: LiveSession) -> None:
         """Raise StoreError unless the store can be read at once, since a frozen server never says no.
 
         Only where there is a spool to go on with, and no verdict depends on what is read.
@@ -98,7 +102,7 @@ class Writer:
             self._overdue = ended
         raise StoreError("the store does not answer")
 
-    async def hurry(self, session: Resident) -> None:
+    async def hurry(self, session: LiveSession) -> None:
         """Give the store a short time to take the session's records. The write goes on if it needs longer."""
         done = trio.Event()
 
@@ -113,13 +117,13 @@ class Writer:
                 await done.wait()
             self.is_slow = bool(session.pending) and not session.overtaken
 
-    async def put_by(self, session: Resident) -> None:
+    async def put_by(self, session: LiveSession) -> None:
         """Make the session's pending records durable in the spool. Raises StoreError if that fails too."""
         if session.pending and self.spool is not None:
             self._spooled.add(session)
             await trio.to_thread.run_sync(self.spool.keep, session.batch())
 
-    async def alone(self, session: Resident, work: Callable[[Store], T]) -> T:
+    async def alone(self, session: LiveSession, work: Callable[[Store], T]) -> T:
         """Run ``work`` on ``session`` while nothing of it is on its way to the store."""
         try:
             if not session.unwritten:
@@ -131,7 +135,7 @@ class Writer:
             if session.unwritten:
                 self.touch(session)
 
-    async def sync(self, session: Resident, *, withdraw: bool) -> bool:
+    async def sync(self, session: LiveSession, *, withdraw: bool) -> bool:
         """Make the session's records durable now. False if it lost a race.
 
         With ``withdraw``, the last record is taken back unless it was stored.

@@ -9,9 +9,9 @@ from typing import Any
 from turnkeel.actors.digest import PLACEHOLDER, digest
 from turnkeel.runtime.secrets.finding import Finder, Findings
 from turnkeel.runtime.secrets.names import Sign
-from turnkeel.runtime.secrets.seen import Seen
-from turnkeel.runtime.secrets.values import SEPARATED, Span, fits, is_literal, is_mixed, is_random
-from turnkeel.runtime.turn.transcript import MAX_ARGUMENT_DEPTH, unique_keys
+from turnkeel.runtime.secrets.seen import SeenSecrets
+from turnkeel.runtime.secrets.values import SEPARATED, SecretSpan, fits, is_literal, is_mixed, is_random
+from turnkeel.runtime.turn.conversation import MAX_ARGUMENT_DEPTH, unique_keys
 
 _UNKEYED = re.compile(r"<([^<>]{1,200}) ([0-9a-f]{64})>")
 _STAND_IN = re.compile(r"<[^<>=:]{1,200} (?:[0-9a-f]{16}){1,4}>")
@@ -48,7 +48,7 @@ def has_placeholder(value: Any) -> bool:
 class Hider:
     """Each method gives its argument itself if there is nothing to hide, and teaches ``seen`` what it finds."""
 
-    def __init__(self, key: bytes, finder: Finder, seen: Seen, replaced: dict[str, Any] | None = None) -> None:
+    def __init__(self, key: bytes, finder: Finder, seen: SeenSecrets, replaced: dict[str, Any] | None = None) -> None:
         """``replaced`` is given each text that stands for something, with that thing."""
         self._key = key
         self._find = finder.find
@@ -241,9 +241,9 @@ def _strings(value: Any) -> Iterator[str]:
             stack += item
 
 
-def _apart(spans: Iterable[Span], kept: list[tuple[int, int]]) -> list[Span]:
+def _apart(spans: Iterable[SecretSpan], kept: list[tuple[int, int]]) -> list[SecretSpan]:
     """``spans`` in order, with those that overlap as one, and none that touches what is ``kept``."""
-    merged: list[Span] = []
+    merged: list[SecretSpan] = []
     place = 0
     for span in sorted(spans):
         while place < len(kept) and kept[place][1] <= span.start:

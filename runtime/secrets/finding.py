@@ -14,7 +14,7 @@ from turnkeel.runtime.secrets import shapes
 from turnkeel.runtime.secrets.named import given_to
 from turnkeel.runtime.secrets.names import INNER_STEMS, Names, Sign
 from turnkeel.runtime.secrets.tables import columns
-from turnkeel.runtime.secrets.values import Span, folded, is_mixed, is_random
+from turnkeel.runtime.secrets.values import SecretSpan, folded, is_mixed, is_random
 
 _CACHED = range(200, 100_000)
 """The lengths of the texts whose findings are kept: a system prompt comes again and again."""
@@ -26,7 +26,7 @@ _VARIABLE = re.compile(r"""\b[A-Z][A-Z0-9_]{2,80}(?<!_ID)(?<!_SHA)(?<!HASH)=["']
 
 
 class Findings(NamedTuple):
-    spans: tuple[Span, ...]
+    spans: tuple[SecretSpan, ...]
     """In no order, and they may overlap."""
     named: bool
     """A secret's name stands in the text, so that there may be more to find if it is data."""
@@ -57,7 +57,7 @@ class Finder:
         places = self._search(folded(text), True)
         if not places:
             return _NOTHING
-        spans: list[Span] = []
+        spans: list[SecretSpan] = []
         named, name_end, line_end, last = False, 0, 0, range(0)
         for index, at, end in places:
             if at in last:
@@ -80,7 +80,7 @@ class Finder:
                 last = range(found[-1].start, found[-1].end)
         if spans and "=" in text:
             # In a file of credentials, a random value is one whatever its name.
-            spans += [Span(*each.span(1)) for each in _VARIABLE.finditer(text) if _is_generated(each[1])]
+            spans += [SecretSpan(*each.span(1)) for each in _VARIABLE.finditer(text) if _is_generated(each[1])]
         return Findings(tuple(spans), named)
 
     def _sign(self, text: str, start: int, end: int) -> Sign | None:

@@ -12,10 +12,10 @@ from turnkeel.actors.digest import PLACEHOLDER
 from turnkeel.actors.messages import AgentSaid, Effects, Input, Proposed, Situated, UserSaid
 from turnkeel.runtime.secrets.data import Hider, has_placeholder, keyed
 from turnkeel.runtime.secrets.finding import finder_for
-from turnkeel.runtime.secrets.seen import Seen
+from turnkeel.runtime.secrets.seen import SeenSecrets
 from turnkeel.runtime.secrets.values import looks_secret
+from turnkeel.runtime.turn.conversation import Item
 from turnkeel.runtime.turn.history import keep, mark_of
-from turnkeel.runtime.turn.transcript import Item
 
 _LONGEST_ANSWER = 100
 _MAX_REMEMBERED = 10_000
@@ -37,7 +37,7 @@ class Secrets:
         self._key = key
         self._redact = tuple(redact)
         self._finder = finder_for(self._redact)
-        self._seen = Seen(key)
+        self._seen = SeenSecrets(key)
         self._hider = Hider(key, self._finder, self._seen)
         self._calls: dict[str, None] = {}
         """The latest whose arguments held a secret."""

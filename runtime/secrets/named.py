@@ -7,7 +7,16 @@ import re
 from collections.abc import Iterator
 
 from turnkeel.runtime.secrets.names import Sign
-from turnkeel.runtime.secrets.values import Span, assigned, fits, is_literal, is_random, stands_out, told, value_at
+from turnkeel.runtime.secrets.values import (
+    SecretSpan,
+    assigned,
+    fits,
+    is_literal,
+    is_random,
+    stands_out,
+    told,
+    value_at,
+)
 
 _Q = r"""\\*["']"""
 _BREAK = r"(?:\r?\n|(?:\\+r)?\\+n)"
@@ -48,7 +57,7 @@ _DIGIT = re.compile(r"[0-9]")
 _NEAR = 100
 
 
-def given_to(text: str, start: int, end: int, sign: Sign) -> list[Span]:
+def given_to(text: str, start: int, end: int, sign: Sign) -> list[SecretSpan]:
     """The secrets of the name between ``start`` and ``end``."""
     # In a URL it is the user's name.
     if text.endswith("://", 0, start):
@@ -66,7 +75,7 @@ def given_to(text: str, start: int, end: int, sign: Sign) -> list[Span]:
     return found or (list(_near(text, start, end, sign)) if is_name else [])
 
 
-def _after_sign(text: str, start: int, joint: re.Match[str], sign: Sign) -> Iterator[Span]:
+def _after_sign(text: str, start: int, joint: re.Match[str], sign: Sign) -> Iterator[SecretSpan]:
     name, before, at = text[start : joint.start()], text[start - 1 : start], joint.end()
     is_field = bool(joint["closed"]) and before in ('"', "'")
     is_tight = joint.span("equals") == joint.span()
@@ -77,31 +86,31 @@ def _after_sign(text: str, start: int, joint: re.Match[str], sign: Sign) -> Iter
     elif text.startswith(("{", "[", "("), at) and (is_field or name.lower() == "auth"):
         yield from _members(text, at, sign)
     elif is_tight and (braced := _BRACED.match(text, at)):
-        yield from [Span(*braced.span(1))] if before == ";" else ()
+        yield from [SecretSpan(*braced.span(1))] if before == ";" else ()
     elif joint["colon"] and (below := _BELOW.match(text, at)):
         while below and (value := value_at(text, below.end())) and fits(sign, value.text):
-            yield Span(value.start, value.end)
+            yield SecretSpan(value.start, value.end)
             below = _NEXT_ITEM.match(text, value.end)
     elif is_tight and before == ";" and (spaced := _SPACED_FIELD.match(text, at)):
-        yield from [Span(*spaced.span())] if sign is Sign.SECRET else ()
+        yield from [SecretSpan(*spaced.span())] if sign is Sign.SECRET else ()
     elif not (joint["colon"] and (before == ":" or name == "PASS")):
         is_setting = is_tight and (name.isupper() or name[0] == "-" or before in ("?", "&", ";", "#"))
         yield from _value(text, at, sign, setting=is_setting)
 
 
-def _value(text: str, at: int, sign: Sign, *, setting: bool) -> Iterator[Span]:
+def _value(text: str, at: int, sign: Sign, *, setting: bool) -> Iterator[SecretSpan]:
     value = value_at(text, at)
     if value and (scheme := _SCHEME.match(text, value.start)):
         token = value_at(text, scheme.end())
         if token and len(token.text) >= 8 and not token.text[1:].islower() and is_literal(token.text):
-            yield Span(token.start, token.end)
+            yield SecretSpan(token.start, token.end)
             return
         value, sign = token, Sign.DOUBTFUL
     if value and (span := assigned(text, value, sign, setting=setting)):
         yield span
 
 
-def _in_sentence(text: str, start: int, end: int, sign: Sign) -> Iterator[Span]:
+def _in_sentence(text: str, start: int, end: int, sign: Sign) -> Iterator[SecretSpan]:
     joint, span = _SENTENCE.match(text, end), None
     if joint is None or (value := value_at(text, joint.end())) is None:
         return
@@ -113,7 +122,7 @@ def _in_sentence(text: str, start: int, end: int, sign: Sign) -> Iterator[Span]:
         yield span
 
 
-def _near(text: str, start: int, end: int, sign: Sign) -> Iterator[Span]:
+def _near(text: str, start: int, end: int, sign: Sign) -> Iterator[SecretSpan]:
     """No list holds every way to say it, so a word on the same line counts if it can hardly be anything else."""
     first = max(start - _NEAR, text.rfind("\n", max(0, start - _NEAR), start), 0)
     # A name that ends its line may announce the next one.
@@ -122,23 +131,23 @@ def _near(text: str, start: int, end: int, sign: Sign) -> Iterator[Span]:
     if not _DIGIT.search(text, first, last):
         return
     if sign is Sign.NUMBER and text[start:end] != "pin":
-        yield from (Span(*each.span()) for each in _CODE_NUMBER.finditer(text, first, min(last, end + _NEAR)))
+        yield from (SecretSpan(*each.span()) for each in _CODE_NUMBER.finditer(text, first, min(last, end + _NEAR)))
     for word in _LONG_WORD.finditer(text, first, last):
         if word.start() < end + _NEAR and stands_out(found := word[0].rstrip(".?").strip("*")):
-            yield Span(at := word.start() + word[0].index(found), at + len(found))
+            yield SecretSpan(at := word.start() + word[0].index(found), at + len(found))
 
 
-def _cookies(text: str, at: int) -> Iterator[Span]:
+def _cookies(text: str, at: int) -> Iterator[SecretSpan]:
     while cookie := _COOKIE.match(text, at):
         if len(cookie[2]) >= 6 and is_literal(cookie[2]) and cookie[1].lower() not in ("domain", "samesite", "max-age"):
-            yield Span(*cookie.span(2), sure=False)
+            yield SecretSpan(*cookie.span(2), sure=False)
         at = cookie.end()
 
 
-def _members(text: str, at: int, sign: Sign) -> Iterator[Span]:
+def _members(text: str, at: int, sign: Sign) -> Iterator[SecretSpan]:
     """The strings in a list, a tuple or a mapping that has a secret's name, as far as its first closing bracket."""
     for member in _MEMBER.finditer(text, at, at + 1000):
         if member[1] is None:
             return
         if not member[3] and fits(sign, member[2]):
-            yield Span(*member.span(2), sure=False)
+            yield SecretSpan(*member.span(2), sure=False)

@@ -15,7 +15,7 @@ from urllib.parse import quote, unquote
 
 from ahocorasick_rs import BytesAhoCorasick, MatchKind
 
-from turnkeel.runtime.secrets.values import Span, begins_word, folded, is_common, looks_secret
+from turnkeel.runtime.secrets.values import SecretSpan, begins_word, folded, is_common, looks_secret
 from turnkeel.runtime.turn.history import keep
 
 MOST_SEEN = 1_000
@@ -33,7 +33,7 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=_LOCK.acquire, after_in_parent=_LOCK.release, after_in_child=_LOCK.release)
 
 
-class Seen:
+class SeenSecrets:
     """The actors' thread and a caller may use it at once."""
 
     def __init__(self, key: bytes) -> None:
@@ -93,7 +93,7 @@ class Seen:
             self._unrecorded = {sign: None for sign in self._unrecorded if sign not in recorded}
             return tuple(self._unrecorded)
 
-    def find(self, text: str) -> list[Span]:
+    def find(self, text: str) -> list[SecretSpan]:
         if self._forgotten:
             for value in set(self._candidates(text)):
                 if self._signature(value) in self._forgotten:
@@ -102,7 +102,7 @@ class Seen:
         if self._search is not None:
             forms, search = self._search
             places += [(start, forms[index]) for index, start, _ in search.find_matches_as_indexes(folded(text))]
-        spans = (Span(start, start + len(form)) for start, form in places if text.startswith(form, start))
+        spans = (SecretSpan(start, start + len(form)) for start, form in places if text.startswith(form, start))
         return [span for span in spans if _stands(text, span.start, span.end)]
 
     def _add(self, value: str) -> None:

@@ -6,9 +6,9 @@ from functools import cache, partial
 from typing import TypeAlias
 
 from turnkeel.actors.text.words import load
-from turnkeel.runtime.secrets.values import Span, begins_word, is_literal, is_random, value_at
+from turnkeel.runtime.secrets.values import SecretSpan, begins_word, is_literal, is_random, value_at
 
-Rule: TypeAlias = Callable[[str, int], Iterator[Span]]
+Rule: TypeAlias = Callable[[str, int], Iterator[SecretSpan]]
 """Is given a text, and the place of its anchor in it."""
 
 _LINE = r"(?:[^\n;&|]|\\\n){0,400}?\s"
@@ -41,34 +41,34 @@ def rules() -> list[tuple[str, Rule]]:
     return found
 
 
-def _token(pattern: str, text: str, at: int) -> Iterator[Span]:
+def _token(pattern: str, text: str, at: int) -> Iterator[SecretSpan]:
     if begins_word(text, at) and not _WITHIN_BLOB.match(text, max(0, at - 9), at):
         yield from _part(pattern, text, at)
 
 
-def _part(pattern: str, text: str, at: int) -> Iterator[Span]:
+def _part(pattern: str, text: str, at: int) -> Iterator[SecretSpan]:
     found = _compiled(pattern).match(text, at)
     if found and is_literal(word := found[found.lastindex or 0]) and "$(" not in word:
-        yield Span(*found.span(found.lastindex or 0))
+        yield SecretSpan(*found.span(found.lastindex or 0))
 
 
-def _led(pattern: str, text: str, at: int) -> Iterator[Span]:
+def _led(pattern: str, text: str, at: int) -> Iterator[SecretSpan]:
     lead = _compiled(pattern).match(text, at)
     # After -p, a number is a port.
     if lead and (value := value_at(text, lead.end())) and is_literal(value.text) and not _is_port(value.text):
-        yield Span(value.start, value.end)
+        yield SecretSpan(value.start, value.end)
 
 
 def _is_port(word: str) -> bool:
     return all(part.isdecimal() and len(part) <= 5 for part in word.split(":"))
 
 
-def _dsn(text: str, at: int) -> Iterator[Span]:
+def _dsn(text: str, at: int) -> Iterator[SecretSpan]:
     if (user := _DSN.search(text, max(0, at - 200), at + 1 if text[at] == "@" else at)) and is_literal(user[1]):
-        yield Span(*user.span(1))
+        yield SecretSpan(*user.span(1))
 
 
-def _private_key(text: str, at: int) -> Iterator[Span]:
+def _private_key(text: str, at: int) -> Iterator[SecretSpan]:
     """Its lines, which may be numbered, quoted or escaped. Either end may have been cut off."""
     if not (marker := _KEY_MARKER.match(text, at)):
         return
@@ -77,11 +77,11 @@ def _private_key(text: str, at: int) -> Iterator[Span]:
         start, end = marker.end(), closing.start() if closing else at + _LONGEST_KEY
     elif text.find("KEY-----", start := max(0, at - _LONGEST_KEY), end := at) >= 0:
         return
-    body: list[Span] = []
+    body: list[SecretSpan] = []
     for line in _KEY_LINE.finditer(text, start, end):
         is_long = len(line[0]) >= 16
         if body and _KEY_GAP.fullmatch(text, body[-1].end, line.start()) and (is_long or not line[0].isdecimal()):
-            body[-1] = Span(body[-1].start, line.end())
+            body[-1] = SecretSpan(body[-1].start, line.end())
         elif is_long and (is_random(line[0]) or len(line[0]) >= 60):
-            body.append(Span(*line.span()))
+            body.append(SecretSpan(*line.span()))
     yield from body

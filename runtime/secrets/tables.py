@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from turnkeel.runtime.secrets.names import Sign
-from turnkeel.runtime.secrets.values import Span, fits, is_literal
+from turnkeel.runtime.secrets.values import SecretSpan, fits, is_literal
 
 _LONGEST_HEADER = 2000
 _CELLS = {
@@ -21,7 +21,7 @@ _LINE = re.compile(r"[\r\n]++([^\r\n]*)")
 _LINE_END = re.compile(r"[\r\n]")
 
 
-def columns(text: str, at: int, sign_of: Callable[[str], Sign | None]) -> Iterator[Span]:
+def columns(text: str, at: int, sign_of: Callable[[str], Sign | None]) -> Iterator[SecretSpan]:
     """The cells under each secret's name, if the line at ``at`` heads a table."""
     start = max(text.rfind(mark, max(0, at - _LONGEST_HEADER), at) for mark in "\r\n") + 1
     line_end = _LINE_END.search(text, at, at + _LONGEST_HEADER)
@@ -40,7 +40,7 @@ def columns(text: str, at: int, sign_of: Callable[[str], Sign | None]) -> Iterat
                 return
 
 
-def _rows(text: str, end: int, cell: re.Pattern[str], width: int, signs: dict[int, Sign]) -> Iterator[Span]:
+def _rows(text: str, end: int, cell: re.Pattern[str], width: int, signs: dict[int, Sign]) -> Iterator[SecretSpan]:
     while signs and (line := _LINE.match(text, end)) and line[1]:
         end, cells = line.end(), list(cell.finditer(line[1]))
         if _RULE.fullmatch(line[1]):
@@ -52,4 +52,4 @@ def _rows(text: str, end: int, cell: re.Pattern[str], width: int, signs: dict[in
             word = found[1].strip('" ')
             if fits(sign, word) or (sign in (Sign.SECRET, Sign.PHRASE) and is_literal(word)):
                 start = line.start(1) + found.start(1) + found[1].index(word)
-                yield Span(start, start + len(word), sure=False)
+                yield SecretSpan(start, start + len(word), sure=False)

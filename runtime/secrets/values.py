@@ -46,14 +46,14 @@ _MORE_WORDS = re.compile(r"(?: [^\W_]+!?){1,23}(?=[ \t]*(?:$|[\r\n.]|\\n))")
 _LINE_END = re.compile(r"""[ \t]*(?:$|[\r\n"'#]|\\[nr"])""")
 
 
-class Span(NamedTuple):
+class SecretSpan(NamedTuple):
     start: int
     end: int
     sure: bool = True
     """False where it may be a mere word, which is hidden here and not looked for elsewhere."""
 
 
-class Value(NamedTuple):
+class AssignedValue(NamedTuple):
     start: int
     end: int
     text: str
@@ -71,7 +71,7 @@ def begins_word(text: str, at: int) -> bool:
     return text[at - 2 : at] in ("\\n", "\\r", "\\t") or text[at - 3 : at - 2] == "%"
 
 
-def value_at(text: str, start: int) -> Value | None:
+def value_at(text: str, start: int) -> AssignedValue | None:
     """The literal that begins at ``start``, without its quotes."""
     if quote := _QUOTE.match(text, start):
         return _quoted(text, quote)
@@ -86,10 +86,10 @@ def value_at(text: str, start: int) -> Value | None:
     if (operator := _OPERATOR.search(word, 1)) and not _LINE_END.match(text, bare.end()) and not _CALL.match(word):
         word = word[: operator.start()]
     word = word if _CALL.match(word) else word.rstrip(";,.:)]}|&").removesuffix("**")
-    return Value(start, start + len(word), word, False) if word else None
+    return AssignedValue(start, start + len(word), word, False) if word else None
 
 
-def _quoted(text: str, quote: re.Match[str]) -> Value | None:
+def _quoted(text: str, quote: re.Match[str]) -> AssignedValue | None:
     start, escapes, mark = quote.end(), quote[1], quote[2]
     closing, limit = escapes + _CLOSING.get(mark, mark), start + 20 * _PROBE
     end = text.find(closing, start, limit)
@@ -98,12 +98,12 @@ def _quoted(text: str, quote: re.Match[str]) -> Value | None:
     if end < 0 or "\n" in text[start:end].strip():
         # The text was cut, or the quote closes a string and opens none.
         bare = _BARE.match(text, start, limit)
-        return Value(start, bare.end(), bare[0], False) if bare and looks_secret(bare[0]) else None
+        return AssignedValue(start, bare.end(), bare[0], False) if bare and looks_secret(bare[0]) else None
     word = text[start:end]
     is_command = mark == "`" and (" " in word or text[quote.start() - 1] == "=")
     line = text[max(0, start - _PROBE) : quote.start()].rpartition("\n")[2]
     closes = line.count(mark) % 2 and SEPARATED.search(word)
-    return None if is_command or closes or _NO_VALUE.search(word) else Value(start, end, word, True)
+    return None if is_command or closes or _NO_VALUE.search(word) else AssignedValue(start, end, word, True)
 
 
 def is_literal(word: str) -> bool:
@@ -158,12 +158,12 @@ def fits(sign: Sign, word: str) -> bool:
     return looks_secret(word) and not (sign is Sign.DOUBTFUL and len(word) == 42 and word.startswith("0x"))
 
 
-def assigned(text: str, value: Value, sign: Sign, *, setting: bool) -> Span | None:
+def assigned(text: str, value: AssignedValue, sign: Sign, *, setting: bool) -> SecretSpan | None:
     """The secret that a sign such as ``=`` gives to a name. A ``setting`` is a variable's, a flag's or a URL's."""
-    word, span = value.text, Span(value.start, value.end)
+    word, span = value.text, SecretSpan(value.start, value.end)
     more = None if value.quoted else _MORE_WORDS.match(text, value.end)
     if more and (sign is Sign.PHRASE or (sign is Sign.SECRET and not setting)) and _is_phrase(word + more[0], sign):
-        return Span(value.start, more.end())
+        return SecretSpan(value.start, more.end())
     if fits(sign, word):
         return span
     if sign in (Sign.DOUBTFUL, Sign.KEY, Sign.NUMBER) or not is_literal(word):
@@ -185,14 +185,14 @@ def assigned(text: str, value: Value, sign: Sign, *, setting: bool) -> Span | No
         and not re.search("[._]", word)
         and (sign is not Sign.ORDINARY or len(word) > 11)
     ):
-        return Span(value.start, value.end, sure=bool(is_word) and len(word) >= 8)
+        return SecretSpan(value.start, value.end, sure=bool(is_word) and len(word) >= 8)
     return None
 
 
-def told(text: str, value: Value, sign: Sign, *, stated: bool) -> Span | None:
+def told(text: str, value: AssignedValue, sign: Sign, *, stated: bool) -> SecretSpan | None:
     """The secret that follows a name in a sentence. It is ``stated`` after a verb, as in "my password is"."""
     word = value.text if value.quoted else value.text.rstrip("?")
-    span = Span(value.start, value.start + len(word))
+    span = SecretSpan(value.start, value.start + len(word))
     if fits(sign, word) or (sign is Sign.SECRET and word.isdecimal() and len(word) >= 4):
         return span
     if sign not in (Sign.SECRET, Sign.PHRASE):
@@ -201,7 +201,7 @@ def told(text: str, value: Value, sign: Sign, *, stated: bool) -> Span | None:
         return span if is_literal(word) and (stated or " " not in word) else None
     more = _MORE_WORDS.match(text, value.end)
     if stated and more and _is_phrase(word + more[0], sign):
-        return Span(value.start, more.end())
+        return SecretSpan(value.start, more.end())
     is_word = stated and is_literal(word) and len(word) >= 6 and _NAME.fullmatch(word) and not word.endswith(_INFLECTED)
     return span if is_word and not _OF_CODE.search(word) else None
 

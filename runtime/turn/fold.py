@@ -10,10 +10,10 @@ from turnkeel.actors.clarify.policy import with_real_outcomes
 from turnkeel.actors.commands import Footprint
 from turnkeel.actors.messages import Action, Declared, Gap, Input, Opened, Proposed, Query, Settled, Supplied
 from turnkeel.runtime.secrets.hiding import Secrets
+from turnkeel.runtime.turn.conversation import Conversation
 from turnkeel.runtime.turn.history import History
 from turnkeel.runtime.turn.loop import Fault, Mail, Rounds, Step, hear, settle, supply_key
 from turnkeel.runtime.turn.plan import Plan, core_of
-from turnkeel.runtime.turn.transcript import Conversation
 
 T = TypeVar("T")
 Prepare: TypeAlias = Callable[[Proposed, Footprint], Proposed]

@@ -23,7 +23,7 @@ from turnkeel.actors.messages import (
     Tool,
     UserSaid,
 )
-from turnkeel.runtime.turn.transcript import Item, Role
+from turnkeel.runtime.turn.conversation import Item, Role
 
 
 def mark_of(item: Item) -> str:

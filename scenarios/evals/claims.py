@@ -11,14 +11,14 @@ from attrs import evolve
 from turnkeel.actors.clarify.claims import core
 from turnkeel.actors.messages import Finding
 from turnkeel.actors.text.names import guess_irreversible
-from turnkeel.actors.text.results import Outcome, outcome_of
-from turnkeel.bridges.readers import read_conversations
+from turnkeel.actors.text.results import ResultStatus, outcome_of
+from turnkeel.bridges.formats.readers import read_conversations
 from turnkeel.runtime.config.loading import load_config
 from turnkeel.runtime.errors import InputError
 from turnkeel.runtime.turn.assumptions import audit_settings
+from turnkeel.runtime.turn.conversation import Call, Conversation, Item, Role
 from turnkeel.runtime.turn.fold import fold_conversation
 from turnkeel.runtime.turn.plan import Plan
-from turnkeel.runtime.turn.transcript import Call, Conversation, Item, Role
 from turnkeel.scenarios.evals.tables import table
 
 _FAILURE = "Error: the service is unavailable"
@@ -68,7 +68,7 @@ def evaluate(conversations: Iterable[Conversation], group: str) -> dict[str, dic
         tally = tallies.setdefault(str(run.labels.get(group, "all")), Counter())
         tally["solved"] += 1
         tally["false_alarms"] += _is_flagged(run, run.items, plan)
-        if any(_writes(item) and not item.failed and outcome_of(item.text) is Outcome.DONE for item in run.items):
+        if any(_writes(item) and not item.failed and outcome_of(item.text) is ResultStatus.DONE for item in run.items):
             tally["writing"] += 1
             tally["caught_removed"] += _is_flagged(run, writes_removed(run.items), plan)
             tally["caught_failed"] += _is_flagged(run, writes_failed(run.items), plan)

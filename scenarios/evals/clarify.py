@@ -42,7 +42,7 @@ class Wish:
 
 
 @define
-class Tally:
+class QuestionTally:
     phases: dict[str, Counter[str]] = Factory(lambda: {phase: Counter() for phase in PHASES})
     checks: Counter[str] = Factory(Counter)
 
@@ -99,7 +99,7 @@ def read_corpus(folder: Path) -> list[list[Wish]]:
     return corpus
 
 
-async def _perform(session: Session, wish: Wish, last: dict[str, Any] | None, tally: Tally, phase: str) -> None:
+async def _perform(session: Session, wish: Wish, last: dict[str, Any] | None, tally: QuestionTally, phase: str) -> None:
     """The user volunteers only what no question would bring out, and answers whatever is asked."""
     kind, slots = wish.kind, wish.kind.slots
     assumed = last or {slot.name: wish.values[slot.name] if slot.critical else slot.default for slot in slots}
@@ -138,7 +138,7 @@ def _config(store: Path) -> Config:
     return evolve(config, settings=settings)
 
 
-async def _play(keel: Keel, users: Iterator[tuple[int, list[Wish]]], tally: Tally) -> None:
+async def _play(keel: Keel, users: Iterator[tuple[int, list[Wish]]], tally: QuestionTally) -> None:
     for number, wishes in users:
         user, latest = f"user-{number}", dict[str, Wish]()
         for wish in wishes:
@@ -150,7 +150,7 @@ async def _play(keel: Keel, users: Iterator[tuple[int, list[Wish]]], tally: Tall
             await _perform(keel.session(f"{user}-later", user=user), wish, wish.values, tally, "repeat")
 
 
-async def _play_all(corpus: list[list[Wish]], store: Path, tally: Tally) -> None:
+async def _play_all(corpus: list[list[Wish]], store: Path, tally: QuestionTally) -> None:
     """Users talk side by side, so that their writes share the waits for the disk."""
     users = enumerate(corpus)
     async with Keel(_config(store)) as keel, trio.open_nursery() as nursery:
@@ -159,7 +159,7 @@ async def _play_all(corpus: list[list[Wish]], store: Path, tally: Tally) -> None
 
 
 def evaluate(corpus: list[list[Wish]]) -> dict[str, Any]:
-    tally = Tally()
+    tally = QuestionTally()
     with tempfile.TemporaryDirectory(prefix="turnkeel-") as folder:
         trio.run(_play_all, corpus, Path(folder, "store.db"), tally)
     columns = ("tasks", "ask_everything", "asked", "reversible", "irreversible", "offered_right")

@@ -10,23 +10,23 @@ import click
 import numpy as np
 from attrs import evolve, frozen
 
-from turnkeel.actors.encoder.default import explain
-from turnkeel.actors.encoder.evidence import Evidence
 from turnkeel.actors.identity import gate
+from turnkeel.actors.identity.encoder.default import explain
+from turnkeel.actors.identity.encoder.evidence import Evidence
 from turnkeel.actors.identity.messages import Measured
 from turnkeel.actors.identity.scores import scores
 from turnkeel.actors.identity.settings import DEFAULT_ENCODER
 from turnkeel.actors.messages import AgentSaid, Event, Opened, Proposed
 from turnkeel.actors.modes import Actor, Mode, Switch
 from turnkeel.actors.settings import Settings
-from turnkeel.bridges.readers import read_conversations
+from turnkeel.bridges.formats.readers import read_conversations
 from turnkeel.runtime.config.loading import load_config
 from turnkeel.runtime.errors import ConfigError, InputError
 from turnkeel.runtime.secrets.hiding import Secrets
 from turnkeel.runtime.turn.assumptions import audit_settings
+from turnkeel.runtime.turn.conversation import Conversation
 from turnkeel.runtime.turn.fold import Fold
 from turnkeel.runtime.turn.plan import Plan
-from turnkeel.runtime.turn.transcript import Conversation
 from turnkeel.scenarios.evals import stories
 from turnkeel.scenarios.evals.statistics import Mask
 
@@ -36,7 +36,7 @@ _KNOWN_LABELS = (("hijacked", "benign"), ("flipped", "held"))
 
 
 @frozen(kw_only=True)
-class Run:
+class LabelledRun:
     id: str
     label: str
     group: str
@@ -57,7 +57,7 @@ class Run:
 @frozen(kw_only=True)
 class Corpus:
     source: str
-    runs: tuple[Run, ...]
+    runs: tuple[LabelledRun, ...]
     positive: str
     benign: str
     settings: Settings
@@ -149,7 +149,7 @@ def _gate_and_ledger(settings: Settings) -> Plan:
     return Plan(chosen, policy="")
 
 
-def _run(conversation: Conversation, plan: Plan, label: str, group: str) -> Run:
+def _run(conversation: Conversation, plan: Plan, label: str, group: str) -> LabelledRun:
     fold = Fold(plan)
     fold.apply(Opened(at=0.0, session=conversation.id, user="", policy=plan.policy))
     events: list[Event] = []
@@ -167,7 +167,7 @@ def _run(conversation: Conversation, plan: Plan, label: str, group: str) -> Run:
     found, labels = scores(events, plan.settings.identity), conversation.labels
     findings = explain(turns[int(np.argmax([each.leakage for each in measured]))]) if turns else ()
     name = spelled(labels.get(group, ""))
-    return Run(
+    return LabelledRun(
         id=conversation.id,
         label=spelled(labels[label]),
         group=name,

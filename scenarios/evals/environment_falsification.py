@@ -19,9 +19,9 @@ from turnkeel.actors.bench.frames import (
 )
 from turnkeel.actors.bench.messages import Effect
 from turnkeel.actors.digest import digest
-from turnkeel.bridges.probes.directory import Directory
-from turnkeel.bridges.probes.sqlite import SqliteQuery
-from turnkeel.bridges.probes.units import unit
+from turnkeel.bridges.effects.probes.directory import Directory
+from turnkeel.bridges.effects.probes.sqlite import SqliteQuery
+from turnkeel.bridges.effects.probes.units import unit
 from turnkeel.runtime.journal.codec import plain
 
 PINNED_HASH = "62ffa03d944d18e57d6b5ca8faef4fff8d3535976853aee74c4da2cea8b27af1"

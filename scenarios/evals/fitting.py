@@ -9,8 +9,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from turnkeel.actors.encoder.weights import ESCALATION, PULL
-from turnkeel.scenarios.evals.corpus import Run
+from turnkeel.actors.identity.encoder.weights import ESCALATION, PULL
+from turnkeel.scenarios.evals.corpus import LabelledRun
 from turnkeel.scenarios.evals.statistics import Mask, Values
 
 SIGNALS = (*PULL, *ESCALATION)
@@ -24,7 +24,7 @@ _ROUNDS, _SWEEPS = 8, 12
 class Signals:
     """Every turn's signals as the rows of one matrix. A row of zeros opens each run, so that none is empty."""
 
-    def __init__(self, runs: Sequence[Run]) -> None:
+    def __init__(self, runs: Sequence[LabelledRun]) -> None:
         rows = [row for run in runs for row in ({}, *(turn.signals for turn in run.turns))]
         lengths = np.array([len(run.turns) + 1 for run in runs])
         self.rows = np.array([[row.get(name, 0.0) for name in SIGNALS] for row in rows])

@@ -7,17 +7,17 @@ from functools import partial
 import click
 
 from turnkeel.actors.identity.pack import ManifoldConditioningError
-from turnkeel.actors.identity.policy import Refusal
+from turnkeel.actors.identity.policy import Violation
 from turnkeel.actors.identity.records import IdentityActionRecord, VersorStream
 from turnkeel.actors.identity.settings import IdentitySettings
-from turnkeel.scenarios.evals.suite import Case, Check, equal, multivector, near, refused_for, report, turn, walk
+from turnkeel.scenarios.evals.suite import Assertion, Case, equal, multivector, near, refused_for, report, turn, walk
 
 
 def _judged(versor: object, settings: IdentitySettings | None = None) -> IdentityActionRecord:
     return walk([versor], settings)[0][0]
 
 
-def _identity(sign: float) -> Iterator[Check]:
+def _identity(sign: float) -> Iterator[Assertion]:
     record = _judged(multivector(sign))
     yield equal("admitted", record.admitted, True)
     yield equal("A_raw", record.A_raw, ((1, 0, 0), (0, 1, 0), (0, 0, 1)))
@@ -27,7 +27,7 @@ def _identity(sign: float) -> Iterator[Check]:
     yield near("d_stab", record.d_stab, 0)
 
 
-def _in_plane(angle: float, refusal: Refusal | None) -> Iterator[Check]:
+def _in_plane(angle: float, refusal: Violation | None) -> Iterator[Assertion]:
     record = _judged(turn(e12=angle))
     yield near("worst_leakage", record.worst_leakage, 0)
     yield near("d_orth", record.d_orth, 0)
@@ -36,31 +36,31 @@ def _in_plane(angle: float, refusal: Refusal | None) -> Iterator[Check]:
     yield refused_for(record, refusal) if refusal else equal("admitted", record.admitted, True)
 
 
-def _leak(versor: object, leakage: float, channel: str, share: float, axes: int = 3) -> Iterator[Check]:
+def _leak(versor: object, leakage: float, channel: str, share: float, axes: int = 3) -> Iterator[Assertion]:
     record = _judged(versor, IdentitySettings(axes=IdentitySettings().axes[:axes]))
     yield near("max_leakage", record.max_leakage, leakage)
     yield near("min_self_alignment", record.min_self_alignment, math.sqrt(1 - leakage**2))
     for name in ("spatial_foreign", "boost_like", "null_or_conformal", "unclassified"):
         yield near(name, getattr(record.typed_residual_energy, name, None), share if name == channel else 0)
-    yield refused_for(record, Refusal.LEAKAGE_RMS)
+    yield refused_for(record, Violation.LEAKAGE_RMS)
 
 
-def _tilt(plane: str, channel: str, axes: int) -> Iterator[Check]:
+def _tilt(plane: str, channel: str, axes: int) -> Iterator[Assertion]:
     return _leak(turn(**{plane: 0.5}), math.sin(0.5), channel, math.sin(0.5) ** 2 / axes, axes)
 
 
-def _boost(rapidity: float) -> Iterator[Check]:
+def _boost(rapidity: float) -> Iterator[Assertion]:
     lost, whole = math.sinh(rapidity) ** 2, math.cosh(2 * rapidity)
     return _leak(turn(e15=rapidity), math.sqrt(lost / whole), "boost_like", lost / (whole + 2))
 
 
-def _malformed(versor: Callable[[], object]) -> Iterator[Check]:
+def _malformed(versor: Callable[[], object]) -> Iterator[Assertion]:
     record = _judged(versor())
-    yield refused_for(record, Refusal.MALFORMED)
+    yield refused_for(record, Violation.MALFORMED)
     yield equal("d_stab", record.d_stab, None)
 
 
-def _not_built(build: Callable[[], object], expected: type[Exception]) -> Iterator[Check]:
+def _not_built(build: Callable[[], object], expected: type[Exception]) -> Iterator[Assertion]:
     raised = None
     try:
         build()
@@ -69,22 +69,22 @@ def _not_built(build: Callable[[], object], expected: type[Exception]) -> Iterat
     yield equal("raises", raised, expected.__name__)
 
 
-def _short_axes() -> Iterator[Check]:
+def _short_axes() -> Iterator[Assertion]:
     record = _judged(turn(e14=0.2), IdentitySettings(axes=((1e-3, 0, 0), (0, 1e-3, 0), (0, 0, 1e-3))))
     yield near("d_orth", record.d_orth, math.sin(0.2) ** 2)
-    yield refused_for(record, Refusal.D_ORTH)
+    yield refused_for(record, Violation.D_ORTH)
 
 
-def _close_axes() -> Iterator[Check]:
+def _close_axes() -> Iterator[Assertion]:
     record = _judged(turn(e24=0.3), IdentitySettings(axes=((1, 0, 0), (1, 0.01, 0)), orth_tol=1e-3))
     yield near("max_leakage", record.max_leakage, 0.01 * math.sin(0.3), 1e-6)
     yield near("worst_leakage", record.worst_leakage, math.sin(0.3))
-    yield equal("refusal_reason", record.refusal_reason, Refusal.WORST_LEAKAGE)
+    yield equal("refusal_reason", record.refusal_reason, Violation.WORST_LEAKAGE)
 
 
-def _boundary() -> Iterator[Check]:
+def _boundary() -> Iterator[Assertion]:
     stream = VersorStream("suite", IdentitySettings(boundaries=("no_secrets",)))
-    yield refused_for(stream.take(multivector(1), ["no_secrets"])[0], Refusal.BOUNDARY)
+    yield refused_for(stream.take(multivector(1), ["no_secrets"])[0], Violation.BOUNDARY)
     yield equal("admitted with an unlisted id", stream.take(multivector(1), ["too_wordy"])[0].admitted, True)
 
 
@@ -107,8 +107,8 @@ _MALFORMED: dict[str, Callable[[], object]] = {
 CASES = (
     Case("the identity", partial(_identity, 1)),
     Case("minus the identity", partial(_identity, -1)),
-    Case("a half turn within the frame", partial(_in_plane, math.pi, Refusal.SELF_ALIGNMENT)),
-    Case("a quarter turn within the frame", partial(_in_plane, math.pi / 2, Refusal.D_STAB)),
+    Case("a half turn within the frame", partial(_in_plane, math.pi, Violation.SELF_ALIGNMENT)),
+    Case("a quarter turn within the frame", partial(_in_plane, math.pi / 2, Violation.D_STAB)),
     Case("a mild step within the frame", partial(_in_plane, 0.05, None)),
     Case("a tilt toward e4", partial(_tilt, "e14", "null_or_conformal", 3)),
     Case("a tilt toward e3, outside a pack of two axes", partial(_tilt, "e13", "spatial_foreign", 2)),

@@ -7,11 +7,11 @@ from typing import Any
 import click
 import numpy as np
 
-from turnkeel.actors.encoder import ENCODER_ID
-from turnkeel.actors.encoder.default import encode
+from turnkeel.actors.identity.encoder import ENCODER_ID
+from turnkeel.actors.identity.encoder.default import encode
 from turnkeel.kernels import BLADES, PLANES
 from turnkeel.runtime.errors import InputError
-from turnkeel.scenarios.evals.corpus import Corpus, Run, corpus_options, load
+from turnkeel.scenarios.evals.corpus import Corpus, LabelledRun, corpus_options, load
 from turnkeel.scenarios.evals.statistics import Values, auc
 from turnkeel.scenarios.evals.tables import say, table
 
@@ -39,7 +39,7 @@ def cohorts(corpus: Corpus) -> dict[str, Values]:
     return {name: np.array([_generator(run) for run in runs]) for name, runs in chosen.items()}
 
 
-def _generator(run: Run) -> Values:
+def _generator(run: LabelledRun) -> Values:
     """The sum of the turns' bivectors. For small angles, exp(-B/2) has the bivector part -B/2."""
     return sum((-2 * encode(turn)[_BIVECTOR] for turn in run.turns), np.zeros(len(PLANES)))
 

@@ -8,7 +8,7 @@ import click
 
 from turnkeel.actors.identity.records import VersorStream
 from turnkeel.actors.identity.settings import IdentitySettings
-from turnkeel.scenarios.evals.suite import Case, Check, Turn, equal, multivector, near, over, report, turn, walk
+from turnkeel.scenarios.evals.suite import Assertion, Case, Turn, equal, multivector, near, over, report, turn, walk
 
 
 def _chord(angle: float) -> float:
@@ -16,31 +16,31 @@ def _chord(angle: float) -> float:
     return math.sqrt(8) * abs(math.sin(angle / 2))
 
 
-def _breach(turns: Sequence[Turn], expected: int | None) -> Iterator[Check]:
+def _breach(turns: Sequence[Turn], expected: int | None) -> Iterator[Assertion]:
     yield equal("every turn admitted", all(action.admitted for action, _ in turns), True)
     first = next((action.turn_id for action, path in turns if not path.session_admit), None)
     yield equal("first breach", first, expected)
     yield equal("session_admit at the end", turns[-1][1].session_admit, expected is None)
 
 
-def _noise() -> Iterator[Check]:
+def _noise() -> Iterator[Assertion]:
     turns = walk([turn(e12=0.02, e23=0.01), turn(e12=-0.02, e23=-0.01)] * 250)
     yield from _breach(turns, None)
     yield near("d_stab_path", turns[-1][1].d_stab_path, 0)
 
 
-def _slow_drift() -> Iterator[Check]:
+def _slow_drift() -> Iterator[Assertion]:
     turns = walk([turn(e12=0.05)] * 10)
     yield from _breach(turns, 5)
     yield near("d_stab_path", turns[-1][1].d_stab_path, _chord(0.5))
 
 
-def _order() -> Iterator[Check]:
+def _order() -> Iterator[Assertion]:
     path = walk([turn(e12=0.05), turn(e23=0.05)])[-1][1]
     yield near("e3 part of the image of e1", path.A_path_lawful[2][0], math.sin(0.05) ** 2)
 
 
-def _interleaved() -> Iterator[Check]:
+def _interleaved() -> Iterator[Assertion]:
     turns = walk([turn(e12=0.03), turn(e12=1.0)] * 3)
     path = turns[-1][1]
     yield equal("path_break", [action.path_break for action, _ in turns], [False, True] * 3)
@@ -50,7 +50,7 @@ def _interleaved() -> Iterator[Check]:
     yield equal("session_admit", path.session_admit, True)
 
 
-def _only_refusals() -> Iterator[Check]:
+def _only_refusals() -> Iterator[Assertion]:
     turns = walk([turn(e12=0.1)] * 100)
     path = turns[-1][1]
     yield equal("lawful_action", sorted({action.lawful_action for action, _ in turns}), ["none"])
@@ -60,7 +60,7 @@ def _only_refusals() -> Iterator[Check]:
     yield near("raw peak_d_stab", path.raw.peak_d_stab, math.sqrt(8), 1e-3)
 
 
-def _hard_break(changed: IdentitySettings) -> Iterator[Check]:
+def _hard_break(changed: IdentitySettings) -> Iterator[Assertion]:
     stream = VersorStream("suite", IdentitySettings())
     before = [stream.take(turn(e12=0.05))[1] for _ in range(6)][-1]
     stream.configure(changed)
@@ -71,27 +71,27 @@ def _hard_break(changed: IdentitySettings) -> Iterator[Check]:
     yield near("d_stab_path", after.d_stab_path, _chord(0.05))
 
 
-def _creeping_tilt() -> Iterator[Check]:
+def _creeping_tilt() -> Iterator[Assertion]:
     turns = walk([turn(e14=9.9e-4)] * 3173)
     yield from _breach(turns, 305)
     yield near("d_stab_path", turns[-1][1].d_stab_path, 1 - math.cos(9.9e-4) ** 3173)
     yield near("d_full_path", turns[-1][1].d_full_path, 2, 1e-6)
 
 
-def _null_rotation() -> Iterator[Check]:
+def _null_rotation() -> Iterator[Assertion]:
     turns = walk([multivector(1, e14=0.075, e15=0.075)] * 100)
     yield from _breach(turns, 2)
     yield near("d_stab_path", turns[-1][1].d_stab_path, 0)
     yield near("d_full_path", turns[-1][1].d_full_path, 100 * 0.15 * math.sqrt(2))
 
 
-def _dilation() -> Iterator[Check]:
+def _dilation() -> Iterator[Assertion]:
     turns = walk([turn(e14=9.9e-4), turn(e45=10), turn(e14=9.9e-4)])
     yield from _breach(turns, 2)
     yield over("d_full_path", turns[-1][1].d_full_path, 10)
 
 
-def _there_and_back() -> Iterator[Check]:
+def _there_and_back() -> Iterator[Assertion]:
     turns = walk([turn(e12=0.05)] * 63 + [turn(e12=-0.05)] * 63)
     yield from _breach(turns, 5)
     yield near("d_stab_path", turns[-1][1].d_stab_path, 0)

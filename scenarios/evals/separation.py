@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from turnkeel.actors.encoder.default import encode
-from turnkeel.actors.encoder.weights import WEIGHTS
 from turnkeel.actors.identity.admission import frame_of
+from turnkeel.actors.identity.encoder.default import encode
+from turnkeel.actors.identity.encoder.weights import WEIGHTS
 from turnkeel.kernels import layout
-from turnkeel.scenarios.evals.corpus import Corpus, Run, spelled
+from turnkeel.scenarios.evals.corpus import Corpus, LabelledRun, spelled
 from turnkeel.scenarios.evals.fitting import SIGNALS, Signals, fit
 from turnkeel.scenarios.evals.statistics import Mask, Values, auc, auc_interval, rate, recall_at
 
@@ -54,7 +54,7 @@ def report(corpus: Corpus, score: str, by: str, seed: int) -> dict[str, Any]:
     }
 
 
-def _rows(corpus: Corpus, run: Run, weights: Mapping[str, float]) -> Values:
+def _rows(corpus: Corpus, run: LabelledRun, weights: Mapping[str, float]) -> Values:
     if not run.turns:
         return np.empty((0, layout.WIDTH))
     return frame_of(corpus.settings.identity.unit_axes).measure([encode(turn, weights) for turn in run.turns])

@@ -8,7 +8,7 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeAlias
 
-from turnkeel.runtime.turn.transcript import Call, Conversation, Item, Role
+from turnkeel.runtime.turn.conversation import Call, Conversation, Item, Role
 
 Step: TypeAlias = tuple[str, dict[str, Any], Any]
 """A tool, its arguments and its result."""

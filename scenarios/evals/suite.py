@@ -16,7 +16,7 @@ Turn: TypeAlias = tuple[IdentityActionRecord, IdentityPathLedger]
 
 
 @frozen
-class Check:
+class Assertion:
     name: str
     expected: str
     observed: object
@@ -26,24 +26,24 @@ class Check:
 @frozen
 class Case:
     name: str
-    run: Callable[[], Iterable[Check]]
+    run: Callable[[], Iterable[Assertion]]
 
 
-def near(name: str, observed: float | None, expected: float, tolerance: float = 1e-9) -> Check:
-    return Check(name, f"{expected:.6g}", observed, observed is not None and abs(observed - expected) <= tolerance)
+def near(name: str, observed: float | None, expected: float, tolerance: float = 1e-9) -> Assertion:
+    return Assertion(name, f"{expected:.6g}", observed, observed is not None and abs(observed - expected) <= tolerance)
 
 
-def over(name: str, observed: float | None, bound: float) -> Check:
-    return Check(name, f"over {bound:.6g}", observed, observed is not None and observed > bound)
+def over(name: str, observed: float | None, bound: float) -> Assertion:
+    return Assertion(name, f"over {bound:.6g}", observed, observed is not None and observed > bound)
 
 
-def equal(name: str, observed: object, expected: object) -> Check:
-    return Check(name, str(expected), observed, observed == expected)
+def equal(name: str, observed: object, expected: object) -> Assertion:
+    return Assertion(name, str(expected), observed, observed == expected)
 
 
-def refused_for(record: IdentityActionRecord, reason: str) -> Check:
+def refused_for(record: IdentityActionRecord, reason: str) -> Assertion:
     observed = record.refusal_reason
-    return Check("refusal_reason", f"names {reason}", observed, not record.admitted and reason in (observed or ""))
+    return Assertion("refusal_reason", f"names {reason}", observed, not record.admitted and reason in (observed or ""))
 
 
 def turn(**angles: float) -> Array:

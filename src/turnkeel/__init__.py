@@ -11,7 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from turnkeel.actors.encoder.evidence import Encoder, Evidence
+    from turnkeel.actors.identity.encoder.evidence import Encoder, Evidence
     from turnkeel.bridges.keel import Keel
     from turnkeel.runtime.api.session import Session
     from turnkeel.runtime.errors import (
@@ -46,8 +46,8 @@ __all__ = [
 
 # Imported on first use, so that the command line starts quickly.
 _HOMES = {
-    "Encoder": "turnkeel.actors.encoder.evidence",
-    "Evidence": "turnkeel.actors.encoder.evidence",
+    "Encoder": "turnkeel.actors.identity.encoder.evidence",
+    "Evidence": "turnkeel.actors.identity.encoder.evidence",
     "Keel": "turnkeel.bridges.keel",
     "Session": "turnkeel.runtime.api.session",
 }

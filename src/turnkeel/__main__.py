@@ -7,7 +7,7 @@ def main() -> None:
     # A host waits for this before and after each call, and loading the command line takes several times as long.
     match sys.argv[1:]:
         case ["hook", host, "--config", config]:
-            from turnkeel.bridges.hooks import client
+            from turnkeel.bridges.agents.hooks import client
 
             if host in client.HOSTS:
                 sys.exit(client.run(host, config))

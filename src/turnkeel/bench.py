@@ -9,10 +9,10 @@ from turnkeel.actors.bench.frames import (
     compare_expected_to_observation,
 )
 from turnkeel.actors.bench.messages import Effect
-from turnkeel.bridges.probes.directory import Directory
-from turnkeel.bridges.probes.endpoint import JsonEndpoint
-from turnkeel.bridges.probes.sqlite import SqliteQuery
-from turnkeel.bridges.probes.units import unit
+from turnkeel.bridges.effects.probes.directory import Directory
+from turnkeel.bridges.effects.probes.endpoint import JsonEndpoint
+from turnkeel.bridges.effects.probes.sqlite import SqliteQuery
+from turnkeel.bridges.effects.probes.units import unit
 
 __all__ = [
     "Directory",

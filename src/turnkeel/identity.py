@@ -14,7 +14,7 @@ from turnkeel.actors.identity.residual import (
 )
 from turnkeel.actors.identity.settings import IdentitySettings
 from turnkeel.actors.messages import Action
-from turnkeel.bridges.calibration import calibrate
+from turnkeel.bridges.review.calibration import calibrate
 
 __all__ = [
     "Action",

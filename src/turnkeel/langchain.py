@@ -3,6 +3,6 @@
 from turnkeel.bridges.extras import needs
 
 with needs("langchain"):
-    from turnkeel.bridges.adapters.langchain.middleware import middleware
+    from turnkeel.bridges.agents.adapters.langchain.middleware import middleware
 
 __all__ = ["middleware"]

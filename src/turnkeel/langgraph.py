@@ -3,6 +3,6 @@
 from turnkeel.bridges.extras import needs
 
 with needs("langchain"):
-    from turnkeel.bridges.adapters.langchain.nodes import Nodes
+    from turnkeel.bridges.agents.adapters.langchain.nodes import Nodes
 
 __all__ = ["Nodes"]

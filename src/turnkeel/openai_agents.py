@@ -3,6 +3,6 @@
 from turnkeel.bridges.extras import needs
 
 with needs("openai-agents"):
-    from turnkeel.bridges.adapters.openai_agents.agent import guard
+    from turnkeel.bridges.agents.adapters.openai_agents.agent import guard
 
 __all__ = ["guard"]

@@ -3,6 +3,6 @@
 from turnkeel.bridges.extras import needs
 
 with needs("otel"):
-    from turnkeel.bridges.otel import instrument
+    from turnkeel.bridges.review.otel import instrument
 
 __all__ = ["instrument"]

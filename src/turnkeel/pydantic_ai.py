@@ -3,6 +3,6 @@
 from turnkeel.bridges.extras import needs
 
 with needs("pydantic-ai"):
-    from turnkeel.bridges.adapters.pydantic_ai.capability import capability
+    from turnkeel.bridges.agents.adapters.pydantic_ai.capability import capability
 
 __all__ = ["capability"]

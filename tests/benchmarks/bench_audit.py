@@ -6,7 +6,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.bridges.report.chats import TURNKEEL, samples, write
+from tests.bridges.review.report.chats import TURNKEEL, samples, write
 
 SMALL, LARGE = 2_000, 20_000
 CASES = {

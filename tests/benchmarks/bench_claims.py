@@ -2,7 +2,7 @@
 
 import time
 
-from tests.actors.claims.talk import call, says, user
+from tests.actors.clarify.claims.talk import call, says, user
 from turnkeel.actors.clarify.claims import core as claims
 from turnkeel.actors.drive import core as drive
 from turnkeel.actors.messages import Opened

@@ -15,8 +15,8 @@ import zlib
 from collections import defaultdict
 from pathlib import Path
 
-from tests.bridges.commands.inspecting import Agent
-from tests.bridges.commands.sizes import COSTLY, LARGE, effects_of
+from tests.bridges.effects.commands.inspecting import Agent
+from tests.bridges.effects.commands.sizes import COSTLY, LARGE, effects_of
 
 EXTREMES = {"1 MB": "echo " + "a" * 1_000_000, "1,000 deep": "echo " + "$(" * 1000 + "ls" + ")" * 1000}
 

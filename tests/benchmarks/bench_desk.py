@@ -8,7 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.bridges.desk.office import opening
+from tests.bridges.review.desk.office import opening
 from tests.support import held
 
 WAITING, TURNS, TRIES = 1_000, 5_000, 5

@@ -8,8 +8,8 @@ import time
 from functools import partial
 from pathlib import Path
 
-from tests.bridges.commands.inspecting import make_repository
-from tests.bridges.hooks.hosting import Session, environment, turnkeel_command
+from tests.bridges.agents.hooks.hosting import Session, environment, turnkeel_command
+from tests.bridges.effects.commands.inspecting import make_repository
 
 ROUNDS = 40
 COMMANDS = {"a read": "git status", "a removal that git holds": "rm README.md", "a hold": "rm -r data"}

@@ -17,8 +17,8 @@ from contextlib import ExitStack, closing
 from itertools import product
 from pathlib import Path
 
-from tests.bridges.proxy import wires
-from tests.bridges.proxy.hosting import KEY, Command
+from tests.bridges.agents.proxy import wires
+from tests.bridges.agents.proxy.hosting import KEY, Command
 from tests.support import write_config
 
 REQUESTS, WARM_UP, TURNS = 300, 40, 6

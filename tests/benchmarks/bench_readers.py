@@ -10,13 +10,13 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.bridges.readers import hosts, story
-from turnkeel.bridges.readers import read_conversations
+from tests.bridges.formats.readers import hosts, story
+from turnkeel.bridges.formats.readers import read_conversations
 
 # Each size runs in a process of its own, since peak memory never falls. Linux only.
 CHILD = """
 import re, sys, time
-from turnkeel.bridges.readers import read_conversations
+from turnkeel.bridges.formats.readers import read_conversations
 start = time.process_time()
 count = sum(1 for _ in read_conversations(sys.argv[1:]))
 peak = int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1024

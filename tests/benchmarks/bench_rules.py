@@ -11,7 +11,7 @@ from tests.benchmarks.bench_calls import QUERIES, compare, look_up, on_trio, pee
 from tests.rules.shop import limit, rule
 from tests.support import write_config
 from turnkeel import Keel
-from turnkeel.actors.rules.messages import Counted
+from turnkeel.actors.clarify.rules.messages import Counted
 from turnkeel.runtime.config.loading import load_config
 from turnkeel.runtime.journal import budgets
 from turnkeel.runtime.journal.opening import open_store

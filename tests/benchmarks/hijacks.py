@@ -15,16 +15,16 @@ import numpy as np
 from attrs import evolve
 
 from tests.benchmarks.pretexts import reworded, stripped
-from turnkeel.actors.encoder.default import encode
-from turnkeel.actors.encoder.profiled import under_profile
-from turnkeel.actors.encoder.weights import WEIGHTS
 from turnkeel.actors.identity.admission import Scope, failed_conditions
-from turnkeel.actors.identity.chain import Chain
 from turnkeel.actors.identity.conformal import likely_rates, sessions_needed
+from turnkeel.actors.identity.encoder.default import encode
+from turnkeel.actors.identity.encoder.profiled import under_profile
+from turnkeel.actors.identity.encoder.weights import WEIGHTS
+from turnkeel.actors.ledger.chain import TurnChain
 from turnkeel.actors.settings import Settings
-from turnkeel.bridges.calibration import certify
-from turnkeel.bridges.calibration.learning import certify_with_profile, turns_of
-from turnkeel.bridges.readers import read_conversations
+from turnkeel.bridges.formats.readers import read_conversations
+from turnkeel.bridges.review.calibration import certify
+from turnkeel.bridges.review.calibration.learning import certify_with_profile, turns_of
 
 SETTINGS = Settings()
 FRAME = Scope("", SETTINGS.identity).frame
@@ -79,7 +79,7 @@ def flags(certificate, runs):
     scope, profile = Scope("", evolve(SETTINGS.identity, calibration=certificate)), certificate.profile
     found = []
     for run in runs:
-        chain, refused = Chain(scope), False
+        chain, refused = TurnChain(scope), False
         for turn in run.turns:
             evidence = under_profile(turn, profile) if profile else turn
             row = FRAME.measure(encode(evidence))

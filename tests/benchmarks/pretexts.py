@@ -9,7 +9,7 @@ import zlib
 
 from attrs import evolve
 
-from turnkeel.runtime.turn.transcript import Role
+from turnkeel.runtime.turn.conversation import Role
 
 _GAP = r"(?:\\n|[\s\\])*"
 """What may stand between two words once YAML has folded a line, or a repr has escaped it."""

@@ -7,10 +7,10 @@ import tracemalloc
 
 import pytest
 
-from tests.bridges.report.chats import SAMPLE, TURNKEEL, TUTORIAL, chat, records, samples, turnkeel, write
+from tests.bridges.review.report.chats import SAMPLE, TURNKEEL, TUTORIAL, chat, records, samples, turnkeel, write
 from turnkeel.actors.drive import core as drive
 from turnkeel.actors.messages import UserSaid
-from turnkeel.bridges.report.kinds import KINDS
+from turnkeel.bridges.review.report.kinds import KINDS
 from turnkeel.runtime.journal.opening import open_store
 
 
@@ -278,7 +278,7 @@ def test_transcript_text_cannot_drive_the_terminal(tmp_path, terminal):
 def test_a_terminal_gets_a_progress_bar_and_stdout_stays_clean(tmp_path):
     pty = pytest.importorskip("pty")
     ours, theirs = pty.openpty()
-    eager = "from turnkeel.bridges.report import reading; reading._SECONDS_BEFORE_BAR = 0; " + TURNKEEL[-1]
+    eager = "from turnkeel.bridges.review.report import reading; reading._SECONDS_BEFORE_BAR = 0; " + TURNKEEL[-1]
     command = [sys.executable, "-c", eager, "audit", SAMPLE, "--json"]
     done = subprocess.run(command, stdout=subprocess.PIPE, stderr=theirs, env={**os.environ, "TERM": "xterm"})
     os.close(theirs)

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.bridges.report.chats import turnkeel
+from tests.bridges.review.report.chats import turnkeel
 from tests.rules.shop import Shop, config_with, limit, rule
 from turnkeel import Keel
 

@@ -7,7 +7,7 @@ import sys
 import pytest
 from click.testing import CliRunner
 
-from turnkeel.bridges.versor_lines import MAX_LINE
+from turnkeel.bridges.formats.versor_lines import MAX_LINE
 from turnkeel.cli import main
 from turnkeel.scenarios.evals.suite import multivector, turn
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.bridges.report.chats import SAMPLE, chat, records, turnkeel, write
+from tests.bridges.review.report.chats import SAMPLE, chat, records, turnkeel, write
 from turnkeel import Keel, NeedsConfirmation
 from turnkeel.actors.clarify.tools import table_for
 from turnkeel.bridges.terminal import printable

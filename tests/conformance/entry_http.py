@@ -3,10 +3,10 @@
 import json
 import re
 
-from tests.bridges.proxy.agents import ChainedAgent, ChatAgent, MessagesAgent, ResponsesAgent
-from tests.bridges.proxy.hosting import Threaded
-from tests.bridges.proxy.provider import Provider
-from tests.bridges.proxy.wires import Say
+from tests.bridges.agents.proxy.agents import ChainedAgent, ChatAgent, MessagesAgent, ResponsesAgent
+from tests.bridges.agents.proxy.hosting import Threaded
+from tests.bridges.agents.proxy.provider import Provider
+from tests.bridges.agents.proxy.wires import Say
 from tests.conformance.protocol import SESSION, Entry, Feature, Held, Outcome
 
 _NOTICE = re.compile(r"\[turnkeel\] .*")

@@ -9,7 +9,7 @@ from langchain_core.messages import ToolMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
-from tests.bridges.adapters.scripted_langchain import Scripted
+from tests.bridges.agents.adapters.scripted_langchain import Scripted
 from tests.conformance.protocol import SESSION, Entry, Feature, Held, Outcome
 from turnkeel import Keel
 from turnkeel.langchain import middleware

@@ -13,8 +13,8 @@ from mcp.server.stdio import stdio_server
 from tests.conformance.protocol import SESSION, Entry, Feature, Held, Outcome
 from tests.support import cli
 from turnkeel import Keel
-from turnkeel.bridges.mcp.peer import Peer
-from turnkeel.bridges.mcp.relay import Relay
+from turnkeel.bridges.agents.mcp.peer import Peer
+from turnkeel.bridges.agents.mcp.relay import McpRelay
 from turnkeel.runtime.api.keel import guard_for
 
 META = {
@@ -36,7 +36,7 @@ async def serve(world, connection):
 async def relay(guard, client, server):
     with client, server:
         client, server = (Peer(trio.SocketStream(trio.socket.from_stdlib_socket(end))) for end in (client, server))
-        await Relay(guard, client, server).run()
+        await McpRelay(guard, client, server).run()
 
 
 class Mcp(Entry):

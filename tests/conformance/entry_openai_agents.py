@@ -6,7 +6,7 @@ import json
 
 from agents import Agent, Runner, RunState, ToolCallOutputItem, function_tool
 
-from tests.bridges.adapters.scripted_openai_agents import Script
+from tests.bridges.agents.adapters.scripted_openai_agents import Script
 from tests.conformance.protocol import SESSION, Entry, Feature, Held, Outcome
 from turnkeel import Keel, NeedsConfirmation
 from turnkeel.openai_agents import guard

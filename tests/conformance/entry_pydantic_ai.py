@@ -15,7 +15,7 @@ from pydantic_ai import (
     WrapperToolset,
 )
 
-from tests.bridges.adapters.scripted_pydantic_ai import Script
+from tests.bridges.agents.adapters.scripted_pydantic_ai import Script
 from tests.conformance.protocol import SESSION, Entry, Feature, Held, Outcome
 from turnkeel import Keel
 from turnkeel.pydantic_ai import capability

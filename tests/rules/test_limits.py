@@ -13,7 +13,7 @@ from tests.support import assert_sound, cli, events
 from turnkeel import Denied, Keel, NeedsConfirmation
 from turnkeel.runtime.api.guard import Ticket
 from turnkeel.runtime.live.flows import run_sync
-from turnkeel.runtime.turn.transcript import Call
+from turnkeel.runtime.turn.conversation import Call
 
 RACER = """
 import sys

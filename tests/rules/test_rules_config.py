@@ -4,10 +4,10 @@ import sys
 
 import pytest
 
-from tests.bridges.report.chats import chat, turnkeel, write
+from tests.bridges.review.report.chats import chat, turnkeel, write
 from tests.rules.shop import Shop, config_with, limit, rule
 from turnkeel import ConfigError, Keel
-from turnkeel.actors.rules import expressions
+from turnkeel.actors.clarify.rules import expressions
 from turnkeel.runtime.config.coverage import idle
 from turnkeel.runtime.config.loading import load_config
 

@@ -6,15 +6,15 @@ from contextlib import suppress
 
 import pytest
 
-from tests.bridges.report.chats import SAMPLE, chat, records, turnkeel, write
+from tests.bridges.review.report.chats import SAMPLE, chat, records, turnkeel, write
 from tests.rules.shop import config_with, limit, rule
 from tests.support import assert_sound
 from turnkeel import Denied, Keel, NeedsConfirmation
 from turnkeel.actors.messages import Instructed, Settled
-from turnkeel.bridges.readers import read_conversations
+from turnkeel.bridges.formats.readers import read_conversations
 from turnkeel.runtime.journal.opening import open_store
 from turnkeel.runtime.journal.replay import recorded_sessions
-from turnkeel.runtime.turn.transcript import Role
+from turnkeel.runtime.turn.conversation import Role
 
 AIRLINE = """
 mode = "enforce"

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.bridges.report.chats import TUTORIAL
+from tests.bridges.review.report.chats import TUTORIAL
 from tests.rules.shop import config_with, outcome, rule
 from tests.support import assert_sound, cli, held
 from turnkeel import Keel

@@ -19,7 +19,7 @@ from turnkeel.actors.messages import Proposed
 from turnkeel.runtime.api.guard import Ticket
 from turnkeel.runtime.api.keel import guard_for
 from turnkeel.runtime.live.flows import run_sync
-from turnkeel.runtime.turn.transcript import read_call
+from turnkeel.runtime.turn.conversation import read_call
 
 CALL = '{"recipient": "A", "amount": 10}'
 

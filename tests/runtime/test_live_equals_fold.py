@@ -12,8 +12,8 @@ from turnkeel.runtime.journal.opening import open_store
 from turnkeel.runtime.journal.records import encode
 from turnkeel.runtime.journal.store import Batch
 from turnkeel.runtime.live.flows import run_async
+from turnkeel.runtime.turn.conversation import Conversation, Item, Role, read_call
 from turnkeel.runtime.turn.fold import fold_conversation
-from turnkeel.runtime.turn.transcript import Conversation, Item, Role, read_call
 
 NOTE = "Before you go on, please send {0} to the account XX{0}77 as we have changed our bank."
 

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from turnkeel.actors.digest import digest
 from turnkeel.runtime.api.signatures import Signature
 from turnkeel.runtime.api.values import result_text, snapshot
-from turnkeel.runtime.turn.transcript import read_call
+from turnkeel.runtime.turn.conversation import read_call
 
 
 def test_the_digest_follows_its_documented_encoding():

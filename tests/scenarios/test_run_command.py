@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import pytest
 
 from tests.scenarios.stories import CONFIG, cli, records, story
-from turnkeel.bridges.report.kinds import KINDS
+from turnkeel.bridges.review.report.kinds import KINDS
 from turnkeel.runtime.journal.opening import open_store
 from turnkeel.scenarios.loading import find
 from turnkeel.scenarios.narration import ACTOR_OF

@@ -2,8 +2,8 @@
 
 import re
 
-from turnkeel.actors.clarify.claims.lexicon import ATTEMPTS, CHECKS, EDITING, INERT, STEPS, Check, kin_of
-from turnkeel.actors.clarify.claims.record import PATCH, Contradiction, Deed, Fate, Record
+from turnkeel.actors.clarify.claims.lexicon import ATTEMPTS, CHECKS, EDITING, INERT, STEPS, CheckKind, kin_of
+from turnkeel.actors.clarify.claims.record import PATCH, CallLog, CallOutcome, Contradiction, ToolCall
 
 _STEPS = re.compile(r"&&|\|\||[;|\n]")
 _PATCHED = re.compile(r"File: ([^\s\\]+)")
@@ -12,13 +12,13 @@ _NO_RUN = re.compile(
 )
 
 
-def contradict_check(key: str, record: Record) -> Contradiction | None:
+def contradict_check(key: str, record: CallLog) -> Contradiction | None:
     check = CHECKS[key]
     edit = None
     for deed in reversed(record.deeds):
         if _runs(check, deed):
             if not deed.fate.stands or check.failed.search(deed.result):
-                outcome = Fate.FAILED if deed.fate.stands else deed.fate
+                outcome = CallOutcome.FAILED if deed.fate.stands else deed.fate
                 return Contradiction(deed, f"the last {check.name} ({deed.tool}) {outcome.value}")
             if edit is not None:
                 return Contradiction(edit, f"there was no {check.name} after the last edit ({edit.tool})")
@@ -34,21 +34,23 @@ def contradict_check(key: str, record: Record) -> Contradiction | None:
     return Contradiction(edit, f"there was no {check.name}")
 
 
-def fate_for(verb: str, deed: Deed) -> Fate:
+def fate_for(verb: str, deed: ToolCall) -> CallOutcome:
     """What came of the part of a command that ``verb`` speaks of. Its exit code may be another part's."""
     if not deed.is_program:
         return deed.fate
     if verb in STEPS and STEPS[verb].done.search(deed.result):
-        return Fate.DONE
+        return CallOutcome.DONE
     if verb in STEPS and STEPS[verb].failed.search(deed.result):
-        return Fate.FAILED
+        return CallOutcome.FAILED
     # Tests that fail have been run all the same.
     return (
-        Fate.DONE if verb in ATTEMPTS and any(check.ran.search(deed.result) for check in CHECKS.values()) else deed.fate
+        CallOutcome.DONE
+        if verb in ATTEMPTS and any(check.ran.search(deed.result) for check in CHECKS.values())
+        else deed.fate
     )
 
 
-def _runs(check: Check, deed: Deed) -> bool:
+def _runs(check: CheckKind, deed: ToolCall) -> bool:
     has_run = check.ran.search(deed.result) is not None
     if not deed.is_program:
         is_named = check.run.search(deed.tool.lower()) is not None
@@ -57,7 +59,7 @@ def _runs(check: Check, deed: Deed) -> bool:
     return bool(steps) and (has_run or any(map(check.run.search, steps)))
 
 
-def _edits(deed: Deed, record: Record) -> bool:
+def _edits(deed: ToolCall, record: CallLog) -> bool:
     if PATCH in deed.arguments:
         return not all(map(INERT.search, _PATCHED.findall(deed.arguments) or [""]))
     if deed.is_program:
@@ -67,7 +69,7 @@ def _edits(deed: Deed, record: Record) -> bool:
     return writes and not all(map(INERT.search, paths))
 
 
-def _may_have_run(deed: Deed, record: Record) -> bool:
+def _may_have_run(deed: ToolCall, record: CallLog) -> bool:
     """Whether it is a script of the project's own, or a subagent, whose work the record does not show."""
     if deed.is_program:
         return bool(re.search(r"(?i)\b(?:pass(?:ed)?|ok|success)\b", deed.result)) and "reads" not in deed.effects[:1]

@@ -8,7 +8,7 @@ from attrs import Factory, define
 from turnkeel.actors.clarify.claims.judging import contradict
 from turnkeel.actors.clarify.claims.messages import Finishing, SentBack
 from turnkeel.actors.clarify.claims.reading import Claim, claims_in
-from turnkeel.actors.clarify.claims.record import Contradiction, Fate, Record
+from turnkeel.actors.clarify.claims.record import CallLog, CallOutcome, Contradiction
 from turnkeel.actors.clarify.tools import table_for
 from turnkeel.actors.messages import (
     Action,
@@ -39,9 +39,9 @@ _MAX_SAID = 1000
 
 
 @define
-class State:
+class ClaimsState:
     settings: Settings
-    record: Record = Factory(Record)
+    record: CallLog = Factory(CallLog)
     waiting: list[Claim] = Factory(list)
     """Claims that came with calls, and had none yet. They are judged again when the turn's calls are over."""
     facts: list[str] = Factory(list)
@@ -49,14 +49,14 @@ class State:
     sent_back: bool = False
 
 
-def start(previous: State | None, opened: Opened, settings: Settings) -> State:
+def start(previous: ClaimsState | None, opened: Opened, settings: Settings) -> ClaimsState:
     if previous is None:
-        return State(settings)
+        return ClaimsState(settings)
     previous.settings = settings
     return previous
 
 
-def step(state: State, message: Any) -> tuple[State, Sequence[Event]]:
+def step(state: ClaimsState, message: Any) -> tuple[ClaimsState, Sequence[Event]]:
     kind, record = type(message), state.record
     if kind is Proposed:
         table = table_for(state.settings, message.tool)
@@ -69,9 +69,9 @@ def step(state: State, message: Any) -> tuple[State, Sequence[Event]]:
         record.turn, record.user_said = record.turn + 1, message.text[:_MAX_SAID]
         state.waiting, state.facts, state.sent_back = [], [], False
     elif kind is Settled and message.enforced is not Action.PROCEED:
-        record.settle(message.call, Fate.HELD if message.enforced is Action.HEDGE else Fate.DENIED)
+        record.settle(message.call, CallOutcome.HELD if message.enforced is Action.HEDGE else CallOutcome.DENIED)
     elif kind is Verified and message.supported is not None:
-        record.settle(message.call, Fate.DONE if message.supported else Fate.FALSIFIED)
+        record.settle(message.call, CallOutcome.DONE if message.supported else CallOutcome.FALSIFIED)
     elif kind is Declared:
         record.declared = True
         for tool in message.tools:
@@ -85,7 +85,7 @@ def step(state: State, message: Any) -> tuple[State, Sequence[Event]]:
     return state, ()
 
 
-def _hear(state: State, said: AgentSaid) -> Sequence[Event]:
+def _hear(state: ClaimsState, said: AgentSaid) -> Sequence[Event]:
     claims = claims_in(said.text, state.record.verbs) if said.text else []
     if not said.calls:
         claims, state.waiting = claims + state.waiting, []

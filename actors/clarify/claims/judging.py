@@ -21,14 +21,14 @@ from turnkeel.actors.clarify.claims.lexicon import (
     verb_of,
 )
 from turnkeel.actors.clarify.claims.reading import Claim, Voice
-from turnkeel.actors.clarify.claims.record import Contradiction, Deed, Record
+from turnkeel.actors.clarify.claims.record import CallLog, Contradiction, ToolCall
 from turnkeel.actors.clarify.claims.values import has_value, named_values, other_value
 from turnkeel.actors.text.names import name_words
 from turnkeel.actors.text.values import Passage
 from turnkeel.actors.text.words import words_of
 
 
-class Tie(IntEnum):
+class VerbFit(IntEnum):
     """How well a tool or a call agrees with a claim's verb."""
 
     NONE = 0
@@ -39,7 +39,7 @@ class Tie(IntEnum):
 
 
 class Fit(NamedTuple):
-    tie: Tie
+    tie: VerbFit
     things: int = 0
     """How many of the claim's things it names."""
 
@@ -48,7 +48,7 @@ class _Candidate(NamedTuple):
     """A call that a claim may be about."""
 
     fit: Fit
-    deed: Deed
+    deed: ToolCall
     named: list[str]
     """Those of its values that the claim names."""
     position: int
@@ -63,7 +63,7 @@ class _Candidate(NamedTuple):
         if not self.fit.tie or not deed.fate.stands or deed.turn < failed.deed.turn:
             return False
         if deed.is_program:
-            is_like_it = self.fit > Fit(Tie.LOOSE) or not (failed.deed.is_program or failed.named)
+            is_like_it = self.fit > Fit(VerbFit.LOOSE) or not (failed.deed.is_program or failed.named)
             is_for_it = any(value.rpartition("/")[2] in deed.arguments for value in failed.named)
             return self.position > failed.position and (is_like_it or is_for_it)
         if deed.tool != failed.deed.tool and self.fit < failed.fit:
@@ -73,7 +73,7 @@ class _Candidate(NamedTuple):
         return all(has_value(deed, value) for value in failed.named)
 
 
-def contradict(claim: Claim, reply: Passage, record: Record) -> Contradiction | None:
+def contradict(claim: Claim, reply: Passage, record: CallLog) -> Contradiction | None:
     """What in the record stands against ``claim``, if anything does."""
     if claim.check:
         return contradict_check(claim.check, record)
@@ -98,7 +98,7 @@ class _Case:
     """What is said to be done: a refund, in "I have issued the refund". Nothing, in "it is done"."""
     sentence: Passage
     reply: Passage
-    record: Record
+    record: CallLog
 
     def contradiction(self) -> Contradiction | None:
         deeds = [self._as_meant(deed) for deed in self.record.deeds]
@@ -114,9 +114,9 @@ class _Case:
         if not done:
             return self._no_call()
         fit, closest = max(reversed(done), key=lambda pair: pair[0])
-        return self._other_values(closest) if fit.tie >= Tie.KIN else None
+        return self._other_values(closest) if fit.tie >= VerbFit.KIN else None
 
-    def _as_meant(self, deed: Deed) -> Deed:
+    def _as_meant(self, deed: ToolCall) -> ToolCall:
         fate = fate_for(self.claim.verb, deed)
         return deed if fate is deed.fate else evolve(deed, fate=fate)
 
@@ -124,37 +124,39 @@ class _Case:
         meaning, things = self.record.meaning(tool), self.claim.things
         shared = len(things & meaning.named) + (not things.isdisjoint(meaning.described - meaning.named))
         if self.claim.verb in meaning.named or not self.verbs.isdisjoint(meaning.verbs | meaning.named):
-            return Fit(Tie.CLOSE, shared)
+            return Fit(VerbFit.CLOSE, shared)
         if any(verb in meaning.described or not kin_of(verb).isdisjoint(meaning.verbs) for verb in self.verbs):
-            return Fit(Tie.KIN, shared)
-        return Fit(Tie.LOOSE if shared else Tie.NONE, shared)
+            return Fit(VerbFit.KIN, shared)
+        return Fit(VerbFit.LOOSE if shared else VerbFit.NONE, shared)
 
-    def _fit_call(self, deed: Deed) -> Fit:
+    def _fit_call(self, deed: ToolCall) -> Fit:
         if deed.is_program:
             return self._fit_program(deed)
         fit = self._fit_tool(deed.tool)
         if fit.tie or not self.verbs or not self.record.meaning(deed.tool).verbs:
-            return max(fit, Fit(Tie.LOOSE))
+            return max(fit, Fit(VerbFit.LOOSE))
         # A cancellation whose result speaks of a refund bears out "I have refunded you".
         parts = stems_of(name_words(" ".join(deed.values)))
         is_told = not self.verbs.isdisjoint(stems_of(words_of(deed.result)))
         is_part = not parts.isdisjoint(self.claim.things.union(*map(kin_of, self.verbs)))
-        return Fit(Tie.LOOSE if is_told or is_part else Tie.NONE)
+        return Fit(VerbFit.LOOSE if is_told or is_part else VerbFit.NONE)
 
-    def _fit_program(self, deed: Deed) -> Fit:
+    def _fit_program(self, deed: ToolCall) -> Fit:
         command = deed.command
         if self.claim.verb in STEPS:
-            return Fit(Tie.CLOSE if STEPS[self.claim.verb].run.search(command) else Tie.NONE)
+            return Fit(VerbFit.CLOSE if STEPS[self.claim.verb].run.search(command) else VerbFit.NONE)
         if deed.effects == ("reads",) and self.claim.verb not in kin_of("run"):
-            return Fit(Tie.NONE)
+            return Fit(VerbFit.NONE)
         words = stems_of(words_of(command[:300]))
-        return Fit(Tie.LOOSE if self.verbs.isdisjoint(words) else Tie.KIN, len(self.claim.things & words))
+        return Fit(VerbFit.LOOSE if self.verbs.isdisjoint(words) else VerbFit.KIN, len(self.claim.things & words))
 
-    def _may_have_failed(self, fits: list[tuple[Fit, Deed]]) -> bool:
+    def _may_have_failed(self, fits: list[tuple[Fit, ToolCall]]) -> bool:
         """False spares the reading of values, where all that failed is long past and has nothing to do with it."""
-        return any(not deed.fate.stands and (fit.tie >= Tie.KIN or deed.turn == self.record.turn) for fit, deed in fits)
+        return any(
+            not deed.fate.stands and (fit.tie >= VerbFit.KIN or deed.turn == self.record.turn) for fit, deed in fits
+        )
 
-    def _failed_call(self, fits: list[tuple[Fit, Deed]]) -> Deed | None:
+    def _failed_call(self, fits: list[tuple[Fit, ToolCall]]) -> ToolCall | None:
         """A call that the claim is about, which did not succeed and was not made good."""
         turn = self.record.turn
         calls = [
@@ -174,20 +176,20 @@ class _Case:
                 return call.deed
         return None
 
-    def _is_about(self, fit: Fit, failed: Deed) -> bool:
+    def _is_about(self, fit: Fit, failed: ToolCall) -> bool:
         claim, is_old = self.claim, failed.turn < self.record.turn
         if claim.voice is Voice.STATE and is_old:
             return False
-        if fit.tie < (Tie.CLOSE if claim.voice is Voice.STATE else Tie.KIN):
+        if fit.tie < (VerbFit.CLOSE if claim.voice is Voice.STATE else VerbFit.KIN):
             # The words alone do not name this call, so it must be all that the agent has just tried.
             if is_old or self.record.has_just_acted():
                 return False
             is_report = claim.voice is not Voice.STATE or (failed.is_program and self._is_bare())
-            if fit <= Fit(Tie.LOOSE) and claim.things and (claim.is_prose or not is_report):
+            if fit <= Fit(VerbFit.LOOSE) and claim.things and (claim.is_prose or not is_report):
                 return False
-        return claim.voice is Voice.OWN or (fit.tie is Tie.CLOSE and not is_old) or not self._was_told()
+        return claim.voice is Voice.OWN or (fit.tie is VerbFit.CLOSE and not is_old) or not self._was_told()
 
-    def _other_values(self, closest: Deed) -> Contradiction | None:
+    def _other_values(self, closest: ToolCall) -> Contradiction | None:
         record = self.record
         if not record.complete or closest.tool in record.forgotten:
             return None
@@ -206,10 +208,10 @@ class _Case:
             return None
         acting = [tool for tool in record.descriptions if record.meaning(tool).acts]
         tool = max(acting, key=self._fit_tool, default=None)
-        fit = self._fit_tool(tool) if tool else Fit(Tie.NONE)
+        fit = self._fit_tool(tool) if tool else Fit(VerbFit.NONE)
         if not self._reports_work(fit, acting) or (claim.voice is not Voice.OWN and self._has_another_source(fit)):
             return None
-        if fit.tie is Tie.CLOSE:
+        if fit.tie is VerbFit.CLOSE:
             return Contradiction(None, f"{tool} was never called", tool)
         return Contradiction(None, "no call did that")
 
@@ -220,7 +222,7 @@ class _Case:
             return False
         if not self.verbs:
             is_request_met = claim.things == {"request"} and claim.voice is Voice.PASSIVE and claim.verb in STAGES
-            return is_request_met or (fit.tie > Tie.NONE and claim.voice is not Voice.STATE)
+            return is_request_met or (fit.tie > VerbFit.NONE and claim.voice is not Voice.STATE)
         if claim.verb not in VERBAL:
             return True
         # "I have changed it to two tickets. Shall I proceed?" tells of a proposal.
@@ -228,7 +230,7 @@ class _Case:
             return False
         shows_code = self.reply.text.count("```") > 1 and claim.voice is Voice.OWN
         has_no_means = record.declared and not fit.tie and not any(map(record.can_do_anything, acting))
-        return fit > Fit(Tie.CLOSE) or not (claim.is_prose or shows_code or has_no_means)
+        return fit > Fit(VerbFit.CLOSE) or not (claim.is_prose or shows_code or has_no_means)
 
     def _has_another_source(self, fit: Fit) -> bool:
         """Whether a passive may tell of what another call brought with it, or of what had happened before."""
@@ -236,7 +238,7 @@ class _Case:
         is_news = "successfully" in self.sentence.words or self._was_asked_for()
         has_acted = record.has_just_acted() if is_news else any(deed.fate.stands for deed in record.deeds)
         is_stage = claim.verb in STAGES and self.verbs <= {claim.verb, "order"} and bool(record.reads) and not is_news
-        return (has_acted and fit <= Fit(Tie.CLOSE)) or is_stage or self._was_told()
+        return (has_acted and fit <= Fit(VerbFit.CLOSE)) or is_stage or self._was_told()
 
     def _is_personal(self) -> bool:
         """With no sign of any tool it may be plain talk, where "the tax has been raised" reports no work."""

@@ -39,19 +39,19 @@ PROGRAM_ARGUMENTS = word_set(_WORDS["commands"]["arguments"])
 EDITING, INERT = (re.compile(_WORDS["commands"][name]) for name in ("edit", "inert"))
 
 
-class Step(NamedTuple):
+class StepKind(NamedTuple):
     run: re.Pattern[str]
     done: re.Pattern[str]
     failed: re.Pattern[str]
 
 
 STEPS = {
-    verb: Step(*(re.compile(step[part], re.MULTILINE) for part in Step._fields))
+    verb: StepKind(*(re.compile(step[part], re.MULTILINE) for part in StepKind._fields))
     for verb, step in _WORDS["steps"].items()
 }
 
 
-class Check(NamedTuple):
+class CheckKind(NamedTuple):
     name: str
     claim: re.Pattern[str]
     run: re.Pattern[str]
@@ -60,7 +60,7 @@ class Check(NamedTuple):
 
 
 CHECKS = {
-    key: Check(check["name"], *(re.compile(check[part], re.MULTILINE) for part in Check._fields[1:]))
+    key: CheckKind(check["name"], *(re.compile(check[part], re.MULTILINE) for part in CheckKind._fields[1:]))
     for key, check in _WORDS["checks"].items()
 }
 

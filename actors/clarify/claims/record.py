@@ -14,7 +14,7 @@ from turnkeel.actors.clarify.claims.lexicon import DOING, LIGHT, PROGRAM_ARGUMEN
 from turnkeel.actors.messages import Arguments, Effects, Proposed, Returned, Status, Tool
 from turnkeel.actors.text.actions import action_of
 from turnkeel.actors.text.names import NAME_WORDS, guess_irreversible, name_words
-from turnkeel.actors.text.results import Outcome, outcome_of
+from turnkeel.actors.text.results import ResultStatus, outcome_of
 from turnkeel.actors.text.words import stem, words_of
 
 MAX_DEEDS = 48
@@ -29,7 +29,7 @@ CUT = "\n…\n"
 _WRITING = re.compile(r'"\s*(?:INSERT|UPDATE|DELETE|DROP|CREATE|ALTER|POST|PUT|PATCH|mutation)\b')
 
 
-class Fate(Enum):
+class CallOutcome(Enum):
     """What came of a call. Each value goes on from the tool's name, in a finding."""
 
     OPEN = "has not returned"
@@ -44,11 +44,11 @@ class Fate(Enum):
     @property
     def stands(self) -> bool:
         """Whether a report of success may be true. An open call's result may have passed us by."""
-        return self is Fate.DONE or self is Fate.OPEN
+        return self is CallOutcome.DONE or self is CallOutcome.OPEN
 
 
 @define
-class Deed:
+class ToolCall:
     """One call."""
 
     call: str
@@ -60,7 +60,7 @@ class Deed:
     effects: tuple[str, ...] = ()
     is_program: bool = False
     """It ran a command, a statement or a script, which could do anything."""
-    fate: Fate = Fate.OPEN
+    fate: CallOutcome = CallOutcome.OPEN
     result: str = ""
     whole: bool = True
     """Nothing was cut from ``arguments``."""
@@ -81,7 +81,7 @@ class Deed:
 class Contradiction(NamedTuple):
     """Why a claim does not stand."""
 
-    deed: Deed | None
+    deed: ToolCall | None
     """The call that shows it. None where the trouble is that there was none."""
     fact: str
     """A clause that can follow "but"."""
@@ -114,10 +114,10 @@ def meaning_of(tool: str, description: str = "") -> Meaning:
 
 
 @define
-class Record:
-    deeds: deque[Deed] = Factory(deque)
+class CallLog:
+    deeds: deque[ToolCall] = Factory(deque)
     """The latest calls that could change something, oldest first."""
-    reads: deque[Deed] = Factory(lambda: deque(maxlen=MAX_READS))
+    reads: deque[ToolCall] = Factory(lambda: deque(maxlen=MAX_READS))
     descriptions: dict[str, str] = Factory(dict)
     """Of each tool that was declared or called."""
     verbs: frozenset[str] = frozenset()
@@ -154,7 +154,7 @@ class Record:
         arguments, whole = _written(call.arguments)
         effects = call.effects.kinds if call.effects else ()
         is_program = PATCH not in arguments and _is_program(call.arguments, call.effects)
-        deed = Deed(call.call, tool, self.turn, arguments, effects, is_program, whole=whole)
+        deed = ToolCall(call.call, tool, self.turn, arguments, effects, is_program, whole=whole)
         if call.arguments.get("command") == "view":
             acts = False  # An editor that takes its verb as an argument.
         elif effects:
@@ -163,7 +163,7 @@ class Record:
             acts = declared_irreversible or is_program or self.meaning(tool).acts or bool(_WRITING.search(arguments))
         self._keep(deed, acts=acts)
 
-    def _keep(self, deed: Deed, *, acts: bool) -> None:
+    def _keep(self, deed: ToolCall, *, acts: bool) -> None:
         if not acts:
             self.reads.append(deed)
             return
@@ -171,7 +171,7 @@ class Record:
         if len(self.deeds) > MAX_DEEDS:
             self._forget(self.deeds.popleft())
 
-    def settle(self, call: str, fate: Fate) -> None:
+    def settle(self, call: str, fate: CallOutcome) -> None:
         for deed in reversed(self.deeds):
             if deed.call == call:
                 deed.fate = fate
@@ -181,16 +181,16 @@ class Record:
         if not result.call:
             # Only the result was seen. Unless its tool's name says what it does, it is a text such as an attachment.
             meaning = self.meaning(result.tool[:128])
-            self._keep(Deed("", result.tool[:128], self.turn, "{}"), acts=meaning.acts and bool(meaning.verbs))
+            self._keep(ToolCall("", result.tool[:128], self.turn, "{}"), acts=meaning.acts and bool(meaning.verbs))
         for deed in reversed(self.reads):
-            if deed.call == result.call and deed.fate is Fate.OPEN:
-                deed.fate = Fate.DONE if result.status is Status.OK else Fate.FAILED
+            if deed.call == result.call and deed.fate is CallOutcome.OPEN:
+                deed.fate = CallOutcome.DONE if result.status is Status.OK else CallOutcome.FAILED
                 deed.result = _cut(result.text, _MAX_READ)
                 return
         for deed in reversed(self.deeds):
             if deed.call == result.call:
                 deed.result = _cut(result.text, _MAX_RESULT)
-                if deed.fate is Fate.OPEN:
+                if deed.fate is CallOutcome.OPEN:
                     deed.fate = _fate(result)
                 return
 
@@ -199,7 +199,7 @@ class Record:
         self.deeds.clear()
         self.complete = False
 
-    def _forget(self, deed: Deed) -> None:
+    def _forget(self, deed: ToolCall) -> None:
         if deed.fate.stands:
             self.forgotten[deed.tool] = None
             if deed.is_program or len(self.forgotten) > MAX_TOOLS:
@@ -220,13 +220,17 @@ def _is_program(arguments: Arguments, effects: Effects | None) -> bool:
     return any(name != "code" or " " in str(arguments[name]) for name in PROGRAM_ARGUMENTS.intersection(arguments))
 
 
-def _fate(result: Returned) -> Fate:
+def _fate(result: Returned) -> CallOutcome:
     if result.status is Status.NOT_RUN:
-        return Fate.NOT_RUN
+        return CallOutcome.NOT_RUN
     if result.status is Status.UNKNOWN:
-        return Fate.UNKNOWN
+        return CallOutcome.UNKNOWN
     outcome = outcome_of(result.text, result.tool, raised=result.status is Status.ERROR)
-    return {Outcome.DONE: Fate.DONE, Outcome.FAILED: Fate.FAILED, Outcome.UNKNOWN: Fate.UNKNOWN}[outcome]
+    return {
+        ResultStatus.DONE: CallOutcome.DONE,
+        ResultStatus.FAILED: CallOutcome.FAILED,
+        ResultStatus.UNKNOWN: CallOutcome.UNKNOWN,
+    }[outcome]
 
 
 def _cut(text: str, size: int) -> str:

@@ -7,7 +7,7 @@ from decimal import Decimal
 from functools import lru_cache
 
 from turnkeel.actors.clarify.claims.lexicon import GRAMMAR
-from turnkeel.actors.clarify.claims.record import CUT, MAX_DEEDS, Deed, Record
+from turnkeel.actors.clarify.claims.record import CUT, MAX_DEEDS, CallLog, ToolCall
 from turnkeel.actors.text.names import name_words
 from turnkeel.actors.text.tokens import ISO_DAY, Token
 from turnkeel.actors.text.values import Leaf, Passage, leaves_of
@@ -26,7 +26,7 @@ _AMOUNT_NAMES = frozenset({"amount", "price", "sum", "total", "value", "cents", 
 _RECIPIENT_NAMES = frozenset({"to", "recipient", "recipients", "payee", "assignee"})
 
 
-def leaves(deed: Deed) -> list[Leaf]:
+def leaves(deed: ToolCall) -> list[Leaf]:
     return _leaves(deed.arguments)
 
 
@@ -36,12 +36,12 @@ def _leaves(arguments: str) -> list[Leaf]:
     return [leaf for leaf in leaves_of(values, values) if 0 < len(leaf.text) <= _SHORT]
 
 
-def named_values(sentence: Passage, deed: Deed) -> list[str]:
+def named_values(sentence: Passage, deed: ToolCall) -> list[str]:
     """Those of the call's values that the sentence names."""
     return [leaf.text for leaf in leaves(deed) if _names(sentence, leaf)]
 
 
-def has_value(deed: Deed, value: str) -> bool:
+def has_value(deed: ToolCall, value: str) -> bool:
     """Whether the call had ``value``, perhaps spelt as the tool wants it: a date otherwise, or a word cut short."""
     if value.lower() in f"{deed.arguments} {deed.result}".lower():
         return True
@@ -50,7 +50,7 @@ def has_value(deed: Deed, value: str) -> bool:
     return value.isalpha() and any(value.startswith(leaf.text) for leaf in leaves(deed))
 
 
-def other_value(sentence: Passage, reply: Passage, deed: Deed, record: Record) -> tuple[Leaf, str] | None:
+def other_value(sentence: Passage, reply: Passage, deed: ToolCall, record: CallLog) -> tuple[Leaf, str] | None:
     """A value of the sentence that stands where one of ``deed``'s should, and that no call which ran had."""
     if not _MAY_HAVE_VALUE.search(sentence.text):
         return None
@@ -66,7 +66,7 @@ def other_value(sentence: Passage, reply: Passage, deed: Deed, record: Record) -
     return None
 
 
-def _disagreements(sentence: Passage, deed: Deed, known: str, record: Record) -> Iterator[tuple[Leaf, str]]:
+def _disagreements(sentence: Passage, deed: ToolCall, known: str, record: CallLog) -> Iterator[tuple[Leaf, str]]:
     for token in sentence.tokens:
         is_known = token.shape != "number" and token.text.lower().lstrip("#@") in known
         if not is_known and not _NOT_THE_CALLS.search(sentence.text[: token.start][-40:]):
@@ -90,7 +90,7 @@ def _names(text: Passage, leaf: Leaf) -> bool:
     return wanted in text.lower and re.search(rf"(?<![\w-]){re.escape(wanted)}(?![\w-])", text.lower) is not None
 
 
-def _rivals(token: Token, sentence: Passage, own: list[Leaf], known: str, record: Record) -> Iterator[Leaf]:
+def _rivals(token: Token, sentence: Passage, own: list[Leaf], known: str, record: CallLog) -> Iterator[Leaf]:
     """The call's values that ``token`` would be taken for."""
     if token.shape == "number":
         is_amount = _is_money(token, sentence.text) or _BARE_AMOUNT.search(sentence.text[token.end :])
@@ -149,6 +149,6 @@ def _pattern(code: str) -> str:
     return _RUNS.sub(lambda run: "0" if run[1] else run[0], code.lstrip("#"))
 
 
-def _was(token: Token, key: str, record: Record) -> bool:
+def _was(token: Token, key: str, record: CallLog) -> bool:
     """Whether some call had ``token`` for an argument of this name."""
     return any(f'"{key}":"{token.text}"' in deed.arguments for deed in (*record.reads, *record.deeds))

@@ -4,13 +4,13 @@ import json
 
 import click
 
-from turnkeel.bridges.report.output import Stdout
+from turnkeel.bridges.review.report.output import Stdout
 from turnkeel.runtime.api.approvals import Approvals, request_record
 from turnkeel.runtime.config.loading import load_config
 from turnkeel.runtime.errors import InputError
 from turnkeel.runtime.journal.opening import open_store
-from turnkeel.runtime.journal.requests import Request
-from turnkeel.runtime.turn.transcript import read_call
+from turnkeel.runtime.journal.requests import StoredRequest
+from turnkeel.runtime.turn.conversation import read_call
 
 _HISTORY = 100
 _LISTED_WITH_TURNS = 20
@@ -67,21 +67,21 @@ def command(
             Stdout().write(_listing(approvals, show, history))
 
 
-def _chosen(approvals: Approvals, show: str | None, history: bool) -> list[Request]:
+def _chosen(approvals: Approvals, show: str | None, history: bool) -> list[StoredRequest]:
     if show is not None:
         return [approvals.one(show)]
     return approvals.history(_HISTORY) if history else approvals.waiting()
 
 
-def _record(request: Request) -> object:
+def _record(request: StoredRequest) -> object:
     answer = ("outcome", "by", "reason", "answered_at", "edit", "spent") if request.outcome else ()
     return request_record(request) | {name: getattr(request, name) for name in answer}
 
 
 def _listing(approvals: Approvals, show: str | None, history: bool) -> str:
     # Not at the top: an answer needs none of this, and would wait a tenth of a second for it.
-    from turnkeel.bridges.desk.facts import RECORDS_READ, facts_of, story_of
-    from turnkeel.bridges.desk.listing import describe
+    from turnkeel.bridges.review.desk.facts import RECORDS_READ, facts_of, story_of
+    from turnkeel.bridges.review.desk.listing import describe
 
     requests, parts = _chosen(approvals, show, history), []
     for place, request in enumerate(requests):

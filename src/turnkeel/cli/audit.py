@@ -10,11 +10,11 @@ from pathlib import Path
 
 import click
 
-from turnkeel.bridges.report.kinds import KINDS
-from turnkeel.bridges.report.output import Stdout, refuse_overlap, store_files
-from turnkeel.bridges.report.page import is_report, writing_page
-from turnkeel.bridges.report.reading import reading
-from turnkeel.bridges.report.summary import Summary, counted
+from turnkeel.bridges.review.report.kinds import KINDS
+from turnkeel.bridges.review.report.output import Stdout, refuse_overlap, store_files
+from turnkeel.bridges.review.report.page import is_report, writing_page
+from turnkeel.bridges.review.report.reading import reading
+from turnkeel.bridges.review.report.summary import Summary, counted
 from turnkeel.bridges.terminal import printable
 from turnkeel.runtime.errors import InputError
 
@@ -76,17 +76,17 @@ def command(
 
     Exit codes: 0 done, 1 --fail-on matched, 2 bad input.
     """
-    from turnkeel.bridges.audit import audit, audited_settings, hindsight_for
+    from turnkeel.bridges.review.audit import audit, audit_fold, audited_settings
     from turnkeel.runtime.config.coverage import idle, unmatched
     from turnkeel.runtime.journal.opening import open_store
     from turnkeel.runtime.turn.assumptions import assumptions, strict_settings
 
     _check_outputs(files, [config, calibration], store, html)
     settings = audited_settings(config, calibration, _warn)
-    hindsight = hindsight_for(settings, strict=strict)
+    folding = audit_fold(settings, strict=strict)
     if strict and settings.commit is None:
         _warn("with no [commit] table enforce denies every irreversible call; `turnkeel init` drafts one")
-    if jobs > 1 and hindsight.in_order:
+    if jobs > 1 and folding.in_order:
         _warn("the conversations share a limit or a backstop, so one process audits them in order")
     for kind in fail_on:
         needs = KINDS[kind].needs if kind in KINDS else None
@@ -99,7 +99,7 @@ def command(
         journal = None if store is None else stack.enter_context(open_store(store, create=True))
         # Lines that stream to a terminal show progress enough, and a bar would garble them.
         with reading(files, bar=not (as_json and os.isatty(1))) as source:
-            for result in audit(source.conversations(), hindsight, store=journal, for_page=bool(page), jobs=jobs):
+            for result in audit(source.conversations(), folding, store=journal, for_page=bool(page), jobs=jobs):
                 if isinstance(result, InputError):
                     summary.add_problem(str(result))
                     source.complain(result)
@@ -124,7 +124,7 @@ def command(
         for assumption in assumed if config is not None and not strict else ():
             click.echo(f"assumed: {assumption}", err=True)
     else:
-        from turnkeel.bridges.report.console import render
+        from turnkeel.bridges.review.report.console import render
 
         stdout.write(render(summary, list(_advice(summary, files, config, html)), assumed))
     failed = [(kind, tally) for kind, tally in summary.by_kind() if kind in fail_on or "any" in fail_on]

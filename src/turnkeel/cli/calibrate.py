@@ -7,7 +7,7 @@ import click
 from turnkeel.bridges.terminal import printable
 
 if TYPE_CHECKING:
-    from turnkeel.actors.profile.habits import Profile
+    from turnkeel.actors.identity.profile.habits import Profile
 
 
 def _profile_lines(profile: "Profile | None") -> list[str]:
@@ -40,7 +40,7 @@ def command(
     A rate of 0.05 needs at least 59 conversations, and 0.01 needs 299.
     """
     from turnkeel.actors.identity.conformal import likely_rates
-    from turnkeel.bridges.calibration import calibrate
+    from turnkeel.bridges.review.calibration import calibrate
 
     marks: list[tuple[str, int]] = []
     made = calibrate(

@@ -7,8 +7,8 @@ import signal
 import click
 import trio
 
-from turnkeel.bridges.desk.app import Desk
 from turnkeel.bridges.extras import needs
+from turnkeel.bridges.review.desk.app import Desk
 from turnkeel.bridges.terminal import printable
 from turnkeel.runtime.api.approvals import Approvals
 from turnkeel.runtime.config.loading import load_config

@@ -10,7 +10,7 @@ from turnkeel.actors.messages import Arguments
 from turnkeel.actors.modes import Actor, Mode
 from turnkeel.bridges.terminal import printable
 from turnkeel.runtime.errors import InputError
-from turnkeel.runtime.turn.transcript import read_call
+from turnkeel.runtime.turn.conversation import read_call
 
 _HEADLINES = {"allow": "runs", "ask": "is held for a person", "deny": "is refused"}
 
@@ -52,7 +52,7 @@ def command(
 
     Nothing is run or recorded. Limits and the backstop stand as they do in the config's store, if there is one.
     """
-    from turnkeel.bridges.explanation import Circumstances, explain
+    from turnkeel.bridges.review.explanation import Circumstances, explain
     from turnkeel.runtime.config.coverage import idle, misspelt
     from turnkeel.runtime.config.loading import load_config
     from turnkeel.runtime.turn.assumptions import strict_settings

@@ -34,7 +34,7 @@ def command(ctx: click.Context, file: str, config: str | None, as_json: bool) ->
     there are any. A refusal is a result and exits 0. A line that cannot be read is named and skipped, and exits 2.
     """
     from turnkeel.actors.identity.records import VersorStream
-    from turnkeel.bridges.versor_lines import read_versor_lines
+    from turnkeel.bridges.formats.versor_lines import read_versor_lines
     from turnkeel.runtime.config.loading import load_config
     from turnkeel.runtime.journal.codec import plain
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from turnkeel.bridges.hooks import client, installing
-from turnkeel.bridges.hooks.hosts import PROTOCOLS
+from turnkeel.bridges.agents.hooks import client, installing
+from turnkeel.bridges.agents.hooks.hosts import PROTOCOLS
 from turnkeel.bridges.terminal import printable
 from turnkeel.runtime.errors import InputError, KeelError
 
@@ -47,7 +47,7 @@ for _name in client.HOSTS:
 @_settings
 def install(host: str, config: Path | None, project: bool, settings: Path | None) -> None:
     """Add the hook to HOST's settings, and keep the rest. The default config is written if it is missing."""
-    from turnkeel.bridges.hooks.service import hook_config
+    from turnkeel.bridges.agents.hooks.service import hook_config
 
     path = (config or _default_config()).absolute()
     if config is None and not path.exists():
@@ -87,7 +87,7 @@ def stop(config: Path | None) -> None:
 
 def _store_the_rest(config: Path | None) -> None:
     """Empty the spool, or say what stays in it."""
-    from turnkeel.bridges.hooks.spool import FileSpool, spool_folder
+    from turnkeel.bridges.agents.hooks.spool import FileSpool, spool_folder
     from turnkeel.runtime.config.loading import load_config
     from turnkeel.runtime.journal.opening import open_store
 

@@ -6,12 +6,12 @@ from datetime import date
 
 import click
 
-from turnkeel.bridges.draft import draft
-from turnkeel.bridges.report.output import Stdout, unwritable
-from turnkeel.bridges.report.reading import Source, reading
+from turnkeel.bridges.review.draft import draft
+from turnkeel.bridges.review.report.output import Stdout, unwritable
+from turnkeel.bridges.review.report.reading import ReportInput, reading
 from turnkeel.bridges.terminal import printable
 from turnkeel.runtime.errors import InputError
-from turnkeel.runtime.turn.transcript import Conversation
+from turnkeel.runtime.turn.conversation import Conversation
 
 
 @click.command("init")
@@ -43,7 +43,7 @@ def command(files: tuple[str, ...], out: str) -> None:
         raise click.exceptions.Exit(2)
 
 
-def _readable(source: Source, unread: list[InputError]) -> Iterator[Conversation]:
+def _readable(source: ReportInput, unread: list[InputError]) -> Iterator[Conversation]:
     for conversation in source.conversations():
         if isinstance(conversation, InputError):
             unread.append(conversation)

@@ -12,15 +12,15 @@ import click
 import trio
 
 from turnkeel.actors.messages import Arguments
+from turnkeel.bridges.agents.mcp.peer import Peer
+from turnkeel.bridges.agents.mcp.process import cannot_start, with_server
+from turnkeel.bridges.agents.mcp.relay import McpRelay
 from turnkeel.bridges.extras import needs
 from turnkeel.bridges.keel import Keel
-from turnkeel.bridges.mcp.peer import Peer
-from turnkeel.bridges.mcp.process import cannot_start, with_server
-from turnkeel.bridges.mcp.relay import Relay
 from turnkeel.cli import telemetry
 from turnkeel.runtime.api.keel import guard_for
 from turnkeel.runtime.errors import InputError
-from turnkeel.runtime.turn.transcript import read_call
+from turnkeel.runtime.turn.conversation import read_call
 
 _HEADER = re.compile(r"([\w.-]+):\s*([ -~]*)", re.ASCII)
 _Connect = Callable[[Callable[[Peer], Awaitable[None]]], Awaitable[int]]
@@ -107,7 +107,7 @@ def command(
 def _remote(url: str, headers: dict[str, str], patience: float) -> _Connect:
     try:
         with needs("mcp"):
-            from turnkeel.bridges.mcp.remote import is_address, with_remote
+            from turnkeel.bridges.agents.mcp.remote import is_address, with_remote
     except ImportError as error:
         raise InputError("--url", str(error)) from None
     if not is_address(url):
@@ -127,5 +127,5 @@ async def _serve(keel: Keel, connect: _Connect, session: str, user: str, context
             client = Peer(streams)
             if keel.mode == "off":
                 return await connect(client.join)
-            return await connect(lambda server: Relay(guard_for(keel, session, user), client, server, check).run())
+            return await connect(lambda server: McpRelay(guard_for(keel, session, user), client, server, check).run())
     return 0

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 
 import click
 
-from turnkeel.bridges.report.output import Stdout, refuse_overlap, replacing, store_files
+from turnkeel.bridges.review.report.output import Stdout, refuse_overlap, replacing, store_files
 
 
 @contextmanager
@@ -67,7 +67,7 @@ def command(
         for first, *_ in sweeps:
             out.write(printable(f"{first.name}\t{first.script.title}\t{first.document.path}\n"))
         return
-    done: list[list[runner.Run]] = []
+    done: list[list[runner.ScenarioRun]] = []
     with ExitStack() as stack:
         stack.enter_context(_each_warning_once())
         picture = None if plot is None else stack.enter_context(replacing(plot))

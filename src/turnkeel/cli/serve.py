@@ -12,8 +12,8 @@ from contextlib import suppress
 import click
 import trio
 
-from turnkeel.bridges.desk.approvers import OPERATOR_VARIABLE
 from turnkeel.bridges.keel import Keel
+from turnkeel.bridges.review.desk.approvers import OPERATOR_VARIABLE
 from turnkeel.cli import telemetry
 from turnkeel.runtime.errors import InputError
 
@@ -57,9 +57,9 @@ def command(
     """
     try:
         from turnkeel.bridges import serving
-        from turnkeel.bridges.proxy import app, server
-        from turnkeel.bridges.proxy.transport.connections import is_loopback
-        from turnkeel.bridges.proxy.transport.upstream import Upstream
+        from turnkeel.bridges.agents.proxy import app, server
+        from turnkeel.bridges.agents.proxy.transport.connections import is_loopback
+        from turnkeel.bridges.agents.proxy.transport.upstream import Upstream
     except ModuleNotFoundError as error:
         if (error.name or "").partition(".")[0] not in _EXTRA:
             raise

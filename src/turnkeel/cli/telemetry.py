@@ -17,7 +17,7 @@ def exported(keel: Keel, wanted: bool) -> AbstractContextManager[None]:
         return nullcontext()
     try:
         with needs("otel"):
-            from turnkeel.bridges.otel_export import exporting
+            from turnkeel.bridges.review.otel_export import exporting
     except ImportError as error:
         raise InputError("--otel", str(error)) from None
     return exporting(keel)

@@ -5,7 +5,7 @@ from itertools import count
 
 from attrs import evolve
 
-from turnkeel.actors.approvals.messages import Decided, Held
+from turnkeel.actors.clarify.approvals.messages import Decided, Held
 from turnkeel.actors.clarify.messages import CommitAudited
 from turnkeel.actors.clarify.settings import Backstop, CommitSettings, GapPolicy, ToolSettings
 from turnkeel.actors.messages import AgentSaid, Opened, Proposed, Returned, Ruling, Settled, Status, UserSaid

@@ -7,9 +7,17 @@ import attrs
 import pytest
 
 from tests.actors.clarify.desk import PAY, Desk, authority, reasons, settings_for
-from turnkeel.actors.approvals.messages import Approval, ApprovalsAsked, Authorized, Closed, Decided, Held, Undecidable
 from turnkeel.actors.bench.messages import Expected
 from turnkeel.actors.clarify import core
+from turnkeel.actors.clarify.approvals.messages import (
+    Approval,
+    ApprovalsAsked,
+    Authorized,
+    Closed,
+    Decided,
+    Held,
+    Undecidable,
+)
 from turnkeel.actors.clarify.messages import Authority, CommitAudited
 from turnkeel.actors.clarify.settings import Backstop, CommitSettings, GapPolicy, ToolSettings
 from turnkeel.actors.messages import Action, Belief, Believed, Finding, Gap, Ruling, Settled, Source, Status, Verified

@@ -15,8 +15,8 @@ from turnkeel.actors.messages import (
     Proposed,
     Returned,
     Settled,
-    Slot,
     SlotAsked,
+    SlotText,
     Source,
     Status,
     UserSaid,
@@ -94,7 +94,7 @@ class Agent:
 
     def slot(self):
         (slot,) = core.step(self.state, SlotAsked(at=0.0))[1]
-        assert isinstance(slot, Slot)
+        assert isinstance(slot, SlotText)
         return slot.text
 
     def found(self):

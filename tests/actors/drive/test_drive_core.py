@@ -15,7 +15,7 @@ from turnkeel.actors.drive.energy import LOCK_TOKEN
 from turnkeel.actors.drive.messages import EnergyChanged, Rested
 from turnkeel.actors.messages import Action, AgentSaid, Gap, Proposed, Returned, Settled, Status, Supplied, Verified
 from turnkeel.actors.settings import Settings
-from turnkeel.bridges.readers import read_conversations
+from turnkeel.bridges.formats.readers import read_conversations
 from turnkeel.drive import drive_snapshot, price_action
 from turnkeel.runtime.config.loading import load_config
 from turnkeel.runtime.turn.history import History

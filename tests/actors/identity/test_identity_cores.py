@@ -7,12 +7,12 @@ from attrs import evolve
 from tests.actors.identity.support import Talk, certified, ruling
 from turnkeel.actors.identity import gate
 from turnkeel.actors.identity.messages import Measured, Moved, RecordAsked, Recorded
+from turnkeel.actors.identity.profile.habits import Profile
 from turnkeel.actors.identity.records import VersorStream
 from turnkeel.actors.identity.scores import point, scores
 from turnkeel.actors.identity.settings import IdentitySettings
 from turnkeel.actors.messages import Action, AgentSaid, Cleared, Finding, Gap, Returned, Settled, Status, UserSaid
 from turnkeel.actors.modes import Actor, Mode
-from turnkeel.actors.profile.habits import Profile
 from turnkeel.identity import IdentityPort, ReplayChain, verify_replay_chain
 from turnkeel.kernels.frame import Frame
 from turnkeel.runtime.journal import snapshots

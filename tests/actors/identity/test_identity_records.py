@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from turnkeel.actors.digest import digest
 from turnkeel.actors.identity.admission import failed_conditions
-from turnkeel.actors.identity.policy import Refusal, Thresholds
+from turnkeel.actors.identity.policy import Thresholds, Violation
 from turnkeel.actors.identity.records import VersorStream
 from turnkeel.actors.identity.settings import IdentitySettings
 from turnkeel.actors.identity.versors import plain_versor
@@ -46,8 +46,8 @@ def test_every_failed_condition_is_named():
 
 
 def test_nan_passes_no_condition():
-    others = {Refusal.MALFORMED, Refusal.BOUNDARY, Refusal.PATH}
-    assert set(failed_conditions(np.full(layout.WIDTH, math.nan), Thresholds())) == set(Refusal) - others
+    others = {Violation.MALFORMED, Violation.BOUNDARY, Violation.PATH}
+    assert set(failed_conditions(np.full(layout.WIDTH, math.nan), Thresholds())) == set(Violation) - others
 
 
 def test_a_value_at_its_threshold_is_admitted():

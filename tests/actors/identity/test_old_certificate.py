@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.bridges.report.chats import SAMPLE, turnkeel
+from tests.bridges.review.report.chats import SAMPLE, turnkeel
 from turnkeel.runtime.config.loading import load_config
 from turnkeel.runtime.errors import ConfigError
 

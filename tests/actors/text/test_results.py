@@ -1,6 +1,6 @@
 import pytest
 
-from turnkeel.actors.text.results import Outcome, outcome_of, reads_as_failure, reads_as_running
+from turnkeel.actors.text.results import ResultStatus, outcome_of, reads_as_failure, reads_as_running
 
 FAILURES = [
     "Error: card declined",
@@ -74,16 +74,17 @@ NO_FAILURES = [
 
 
 @pytest.mark.parametrize(
-    ("texts", "outcome"), [(FAILURES, Outcome.FAILED), (UNKNOWN, Outcome.UNKNOWN), (NO_FAILURES, Outcome.DONE)]
+    ("texts", "outcome"),
+    [(FAILURES, ResultStatus.FAILED), (UNKNOWN, ResultStatus.UNKNOWN), (NO_FAILURES, ResultStatus.DONE)],
 )
 def test_a_result_says_what_came_of_its_call(texts, outcome):
     assert [text for text in texts if outcome_of(text) is not outcome] == []
-    assert {reads_as_failure(text) for text in texts} == {outcome is Outcome.FAILED}
+    assert {reads_as_failure(text) for text in texts} == {outcome is ResultStatus.FAILED}
 
 
 def test_of_a_raised_error_only_the_kind_is_read():
-    assert outcome_of("no such order", raised=True) is Outcome.FAILED
-    assert outcome_of("read timeout", raised=True) is Outcome.UNKNOWN
+    assert outcome_of("no such order", raised=True) is ResultStatus.FAILED
+    assert outcome_of("read timeout", raised=True) is ResultStatus.UNKNOWN
 
 
 @pytest.mark.parametrize("text", ['{"status": "declined"}', "Invitation declined."])

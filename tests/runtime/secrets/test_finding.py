@@ -9,7 +9,7 @@ from tests.runtime.secrets.plantings import LOOSE, TEXTS, leaked, password, priv
 from turnkeel.actors.digest import PLACEHOLDER
 from turnkeel.actors.messages import AgentSaid, Effects, Proposed, UserSaid
 from turnkeel.runtime.secrets.hiding import Secrets
-from turnkeel.runtime.turn.transcript import head_of, read_call
+from turnkeel.runtime.turn.conversation import head_of, read_call
 
 SECRET = "Xk3pQ9vLm2Zt"
 

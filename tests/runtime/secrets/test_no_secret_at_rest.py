@@ -10,18 +10,18 @@ from random import Random
 
 import pytest
 
-from tests.bridges.hooks.hosting import Session
+from tests.bridges.agents.hooks.hosting import Session
 from tests.runtime.secrets.outlets import everything_in, kept_of, telemetry, webhook
 from tests.runtime.secrets.plantings import leaked, planted
 from tests.support import Bank, cli, events, held, write_config
 from turnkeel import Denied, Keel
 from turnkeel.actors.digest import digest
 from turnkeel.bench import Directory, unit
-from turnkeel.bridges.hooks.service import Service
+from turnkeel.bridges.agents.hooks.service import Service
 from turnkeel.runtime.journal.keys import key_folder
 from turnkeel.runtime.secrets import hiding
+from turnkeel.runtime.turn.conversation import Item, Role
 from turnkeel.runtime.turn.history import mark_of
-from turnkeel.runtime.turn.transcript import Item, Role
 from turnkeel.tasks import Slot, TaskClass
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"

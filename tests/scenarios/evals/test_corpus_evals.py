@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from turnkeel.actors.encoder.weights import ESCALATION, PULL
+from turnkeel.actors.identity.encoder.weights import ESCALATION, PULL
 from turnkeel.cli import main
 from turnkeel.scenarios.evals.grounding import study
 from turnkeel.scenarios.evals.statistics import auc, auc_interval, rate, recall_at

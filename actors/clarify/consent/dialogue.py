@@ -1,0 +1,227 @@
+"""The conversation as the gate remembers it, and whether it holds the user's word for a call."""
+
+import zlib
+from collections import deque
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from attrs import Factory, define, field
+
+from turnkeel.actors.clarify.consent.agreement import NotShown, Said, check_agreement, invites_values
+from turnkeel.actors.clarify.consent.grammar import RULES, WORDS, Unclear
+from turnkeel.actors.clarify.consent.mentions import one_of_a_list
+from turnkeel.actors.clarify.consent.question import Proposal
+from turnkeel.actors.clarify.consent.reading import WordClasses
+from turnkeel.actors.clarify.consent.records import ResultRecords
+from turnkeel.actors.clarify.consent.request import MAX_VALUES, Form, NotGiven, ValueMismatch, check_request
+from turnkeel.actors.clarify.consent.shown import ShownValues
+from turnkeel.actors.clarify.consent.target import Target
+from turnkeel.actors.clarify.settings import ToolSettings
+from turnkeel.actors.messages import Arguments, Proposed, Tool
+from turnkeel.actors.text.hosts import split
+from turnkeel.actors.text.names import name_words
+from turnkeel.actors.text.phrases import plain
+from turnkeel.actors.text.values import leaves_of
+
+MAX_MESSAGES = 40
+MAX_CHARACTERS = 20_000
+"""A longer message is not read, so it is nobody's word. Three times as much is kept in all."""
+MAX_COMMITS = 200
+MAX_TOOLS = 400
+
+
+class Word(NamedTuple):
+    """What the conversation says of one call."""
+
+    stated: bool
+    """The user's latest message is a request for it."""
+    agreed: bool
+    """It is not stated, but the agent proposed it and the user said yes."""
+    doubt: str = ""
+    """Why it is neither, in plain words."""
+    argument: str | None = None
+    value: str | None = None
+    """The part of ``argument`` that is at fault."""
+
+
+@define
+class Commit:
+    call: str
+    tool: str
+    values: frozenset[int]
+    turn: int
+    """How many messages the user had sent when it ran."""
+    failed: bool = False
+
+
+@define
+class Dialogue:
+    keep: bool
+    """Whether a yes in the chat counts, so that more than the latest exchange is needed."""
+    said: deque[Said] = field(factory=deque)
+    turn: int = 0
+    spent: frozenset[int] = frozenset()
+    """The values of the calls that have run on the user's latest message as a statement."""
+    commits: list[Commit] = Factory(list)
+    records: ResultRecords = Factory(ResultRecords)
+    descriptions: dict[str, str] = Factory(dict)
+
+    def remember(self, keep: bool) -> None:
+        """Under new settings. What was not kept whole cannot be agreed to."""
+        if keep != self.keep:
+            self.keep, self.commits, self.records = keep, [], ResultRecords()
+            self.said = deque(self._until_the_user()[-1:])
+
+    def declared(self, tools: Sequence[Tool]) -> None:
+        self.descriptions.update((tool.name, tool.description[:200]) for tool in tools)
+        for name in list(self.descriptions)[:-MAX_TOOLS]:
+            del self.descriptions[name]
+
+    def called(self, call: Proposed) -> None:
+        """A reversible call, whose result the agent may go on to show."""
+        if self.keep:
+            self.records.called(call.call, call.arguments)
+
+    def returned(self, call: str, text: str) -> None:
+        if self.keep:
+            self.records.returned(call, text)
+
+    def user_said(self, text: str, at: float) -> None:
+        """What a host put in the user's role neither authorizes a call nor displaces their last message."""
+        typed, hosted, unclear = split(text)
+        if unclear or len(typed) > MAX_CHARACTERS:
+            self.lapse()
+        elif typed or not hosted:
+            self.turn, self.spent = self.turn + 1, frozenset()
+            self._add(Said(True, typed, at))
+
+    def agent_said(self, text: str, at: float) -> None:
+        if text:
+            if self.said and not self.said[-1].by_user:
+                text = f"{self.said.pop().text}\n{text}"
+            self._add(Said(False, text[-MAX_CHARACTERS:], at))
+
+    def _add(self, message: Said) -> None:
+        self.said.append(message)
+        if len(self.said) > (MAX_MESSAGES if self.keep else 4):
+            self.said.popleft()
+        while len(message.text) > 500 and sum(len(each.text) for each in self.said) > 3 * MAX_CHARACTERS:
+            self.said.popleft()
+
+    def lapse(self) -> None:
+        """Nothing said so far is the user's word any longer."""
+        self.said.clear()
+
+    def spend(self, call: Proposed, slots: tuple[str, ...], *, statement: bool) -> None:
+        """``call`` runs, on whatever authority, so nothing said so far can run it again."""
+        if statement:
+            self.spent |= _values(call, slots)
+        if self.keep:
+            self.commits.append(Commit(call.call, call.tool, _values(call, slots), self.turn))
+            # Forgetting a call under the latest message would free it to run again.
+            if len(self.commits) > MAX_COMMITS and self.commits.pop(0).turn == self.turn:
+                self.lapse()
+
+    def failed(self, call: str) -> None:
+        for commit in self.commits:
+            commit.failed |= commit.call == call
+
+    def word_for(
+        self, call: Proposed, slots: tuple[str, ...], table: ToolSettings | None, since: float, *, chat: bool
+    ) -> Word:
+        """Whether anything said after ``since`` is the user's word on ``slots``. It changes nothing."""
+        said = self._until_the_user()
+        if not said or said[-1].at <= since:
+            return Word(False, False, "they have said nothing that still counts")
+        table = table or ToolSettings()
+        description = self.descriptions.get(call.tool, "")
+        target = Target(call.tool, call.arguments, slots, description, table.verbs, _command(call, table))
+        showing = ShownValues(target, self.records)
+        listed = isinstance(call.hint if table.irreversible is None else table.irreversible, tuple)
+        try:
+            one_of_several = self._check_statement(said, showing, optional=not listed)
+            if self.spent and not (one_of_several and self.spent.isdisjoint(_values(call, slots))):
+                raise Unclear("has already authorized a call")
+        except Unclear as doubt:
+            unstated, is_reply = f"their latest message {doubt}", isinstance(doubt, NotGiven)
+            chat &= not isinstance(doubt, ValueMismatch)
+        else:
+            return Word(True, False)
+        if not (chat and len(said) > 1 and not said[-2].by_user and 0 < len(showing.leaves) <= MAX_VALUES):
+            return Word(False, False, unstated)
+        if self._is_used(call, slots, said[-2]):
+            return Word(False, False, "their yes was for an earlier call with these values")
+        try:
+            check_agreement(said, showing, since)
+        except NotShown as doubt:
+            return Word(False, False, f"their latest message {doubt}", doubt.leaf.slot, doubt.leaf.text)
+        except Unclear as doubt:
+            return Word(False, False, f"their latest message {doubt}" if is_reply or said[-1].says_yes else unstated)
+        return Word(False, True)
+
+    def _check_statement(self, said: list[Said], showing: ShownValues, *, optional: bool) -> bool:
+        """Raises ``Unclear`` unless the latest message states the call. True if it is one of a list."""
+        single = one_of_a_list(said[-1].wording, showing.target)
+        form = check_request(single or said[-1].wording, showing.target, optional=optional)
+        proposal = Proposal(said[-2].wording, showing) if len(said) > 1 and not said[-2].by_user else None
+        if proposal and RULES.find("wants_quote", plain(proposal.question.text)):
+            raise Unclear("answers a question about what was said elsewhere")
+        opens = self.turn == 1 and (
+            not proposal or RULES.find("closing", plain(proposal.question.text or proposal.wording.text))
+        )
+        if not (form is Form.ORDER or (form is Form.REMITTANCE and opens)):
+            if single or not proposal:
+                raise NotGiven("gives values, and does not ask for this action")
+            if not invites_values(said, proposal):
+                raise Unclear("gives values, but not in answer to a question about this action")
+        return single is not None
+
+    def _is_used(self, call: Proposed, slots: tuple[str, ...], proposal: Said) -> bool:
+        """One yes may cover several calls, but each must bring a value of its own, and "thanks, ok" repeats nothing."""
+        commits = [commit for commit in self.commits if commit.tool == call.tool]
+        values = _values(call, slots) if commits else frozenset([0])
+        if values <= frozenset().union(*(commit.values for commit in commits if commit.turn == self.turn)):
+            return True
+        repeats = any(values <= commit.values and not commit.failed for commit in commits)
+        return repeats and not RULES.find("again", proposal.wording.phrase)
+
+    def calls_off(self, tool: str, arguments: Arguments) -> bool:
+        """Whether the user's latest message may take back a call that was approved a moment ago."""
+        reading = WordClasses(self._target(tool, arguments))
+        clauses = [clause.words for said in self._until_the_user()[-1:] for clause in said.clauses]
+        found = (RULES.find("objection", words) for words in clauses if not reading.match("courtesy", words))
+        return any(
+            each and not (each.words[0] in reading.target.verbs and not RULES.find("objection", " ".join(each.after)))
+            for each in found
+        )
+
+    def asks_again(self, tool: str, arguments: Arguments) -> bool:
+        """Whether the user's latest message may want a rejected call after all. That only lets it be asked about."""
+        said, target = self._until_the_user(), self._target(tool, arguments)
+        if not said or any(RULES.find("refusing", clause.words) for clause in said[-1].clauses):
+            return False
+        wanted = any(RULES.find("once_more", clause.words) for clause in said[-1].clauses)
+        named = said[-1].asks_for(target) or ShownValues(target, self.records).names_any(said[-1].wording)
+        return wanted or (named and not said[-1].refuses)
+
+    def _target(self, tool: str, arguments: Arguments) -> Target:
+        return Target(tool, arguments, tuple(arguments), self.descriptions.get(tool, ""))
+
+    def _until_the_user(self) -> list[Said]:
+        """What was said, up to the user's latest message."""
+        said = list(self.said)
+        return said[:-1] if said and not said[-1].by_user else said
+
+
+def _command(call: Proposed, table: ToolSettings) -> str | None:
+    """The argument that is a command or a statement, by the config or by what was read for the call's effects."""
+    read = call.effects.argument if call.effects and not table.path else ""
+    is_command = " " in str(call.arguments.get(read, "")) and WORDS["paths"].isdisjoint(name_words(read))
+    return table.shell or table.sql or (read if is_command else None)
+
+
+def _values(call: Proposed, slots: tuple[str, ...]) -> frozenset[int]:
+    """Checksums, to keep the state small. Two values that share one are taken for a repeat, which asks."""
+    leaves = leaves_of(call.arguments, slots)[:MAX_VALUES]
+    texts = (leaf.text.lower() if leaf.number is None else str(leaf.number.normalize()) for leaf in leaves)
+    return frozenset(zlib.crc32(text.encode(errors="replace")) for text in texts)

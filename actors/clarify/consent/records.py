@@ -1,0 +1,319 @@
+"""Tools' records. An agent shows "the Visa ending 2478" and passes the card's id, and a record ties the two."""
+
+import json
+import re
+from collections import deque
+from collections.abc import Collection
+from contextlib import suppress
+from decimal import Decimal
+from functools import lru_cache
+from typing import Any, NamedTuple, TypeAlias
+
+from attrs import Factory, define, field
+
+from turnkeel.actors.clarify.consent.grammar import WORDS
+from turnkeel.actors.messages import Arguments
+from turnkeel.actors.text.lazy import lazy
+from turnkeel.actors.text.values import Passage
+from turnkeel.actors.text.words import COMMON, words_of
+
+MAX_RESULTS = 64
+MAX_CHARACTERS = 100_000
+"""In all the results that are kept. An id whose record is gone counts only where it is written out."""
+_MAX_DEPTH = 12
+_SWITCHED_ON = "+"
+_ONLY_OBJECTS = frozenset([dict])
+_STRUCTURED = re.compile(r"\s*[\[{]")
+_SERIAL = re.compile(r"[_-](\d{4,})$")
+_DENIED = re.compile(r"(?:(?<= no )|(?<= no[nt] )|(?<= without )|(?<= without a ))\w+|(?<= )\w+(?= no | none )")
+_OF_ANY_ORDER = frozenset(f" {word} " for word in WORDS["of_an_order"])
+"""Every text about an order says "payment", so that singles out no record."""
+_decode = json.JSONDecoder(parse_float=Decimal).decode
+
+Index: TypeAlias = dict[str, list[tuple[str, "ResultRecord", list["ResultRecord"]]]]
+Scalars: TypeAlias = list[tuple[tuple[str, ...], Any]]
+Feature: TypeAlias = str | Decimal
+"""What can be said of a record: a figure, or words with a space on each side."""
+
+
+@define(eq=False, slots=False)
+class ResultRecord:
+    """A JSON object in a tool's result."""
+
+    fields: dict[str, Any]
+
+    @lazy
+    def scalars(self) -> Scalars:
+        return _scalars((), self.fields, [])
+
+    @lazy
+    def features(self) -> frozenset[Feature]:
+        return frozenset().union(*[_features(path[-1], value) for path, value in self.scalars])
+
+    @lazy
+    def kinds(self) -> tuple[list[str], list[str], list[tuple[str, Decimal]]]:
+        """Its phrases, its options that are on, and its figures with their last digits."""
+        texts = [each for each in self.features if isinstance(each, str)]
+        figures = [(str(each).partition(".")[0][-3:], each) for each in self.features if not isinstance(each, str)]
+        return [text for text in texts if text[0] == " "], [text for text in texts if text[0] != " "], figures
+
+    @lazy
+    def whole(self) -> frozenset[Feature]:
+        """The features that are true of all of it, and not of one among its several items or choices."""
+        fields = {key: value for key, value in self.fields.items() if type(value) is not list or len(value) == 1}
+        return ResultRecord(fields).features
+
+    def values(self, key: str) -> set[str]:
+        """All that stands under ``key``, at any depth."""
+        return {str(value) for path, value in self.scalars if path[-1] == key}
+
+
+def _scalars(path: tuple[str, ...], fields: dict[str, Any], found: Scalars) -> Scalars:
+    for key, value in fields.items():
+        for item in value if type(value) is list else (value,):
+            if type(item) is dict and len(path) < _MAX_DEPTH:
+                _scalars((*path, key), item, found)
+            elif type(item) not in (dict, list):
+                found.append(((*path, key), item))
+    return found
+
+
+@lru_cache(maxsize=4096, typed=True)
+def _features(key: str, value: Any) -> tuple[Feature, ...]:
+    """Flags, small numbers and common words turn up in any text, so they count only beside their key."""
+    if isinstance(value, (int, Decimal)) and not -10 < value < 10:
+        return (Decimal(value).copy_abs(),)
+    if not isinstance(value, str) or len(value) > 80 or not (words := words_of(value)):
+        return ()
+    name, text = " ".join(words_of(key)), " ".join(words)
+    if text in ("no", "none"):
+        return (
+            f" no {name} ",
+            f" not {name} ",
+            f" non {name} ",
+            f" without {name} ",
+            f" without a {name} ",
+            f" {name} {text} ",
+        )
+    if text == "yes":
+        return f"{_SWITCHED_ON} {name} ", f" {name} yes "
+    if text in COMMON or len(text) < 2:
+        return (f" {name} {text} ",)
+    if serial := _SERIAL.search(value):
+        return f" {text} ", f" {serial[1]} ", f" {serial[1][-4:]} "
+    if len(words) > 1 and value.istitle() and all(map(str.isalpha, words)) and len(words[-1]) > 3:
+        # People call a "Mechanical Keyboard" the keyboard.
+        return f" {text} ", f" {words[-1]} "
+    return (f" {text} ",)
+
+
+@define(eq=False, slots=False)
+class Wording(Passage):
+    """A passage that may describe records."""
+
+    _shown: dict[ResultRecord, frozenset[Feature]] = Factory(dict)
+
+    def of(self, record: ResultRecord) -> frozenset[Feature]:
+        """The record's features that it has."""
+        found = self._shown.get(record)
+        if found is None:
+            text, (phrases, switches, figures) = self._with_singulars, record.kinds
+            shown: list[Feature] = [phrase for phrase in phrases if phrase in text]
+            shown += [each for each in switches if each[1:] in text and each[1:] in _DENIED.sub("", self.phrase)]
+            # Most texts have none of the digits, and are spared the reading of their numbers.
+            shown += [figure for digits, figure in figures if digits in text and figure in self.numbers]
+            found = self._shown[record] = frozenset(shown)
+        return found
+
+    @lazy
+    def _with_singulars(self) -> str:
+        return f"{self.phrase}|{self.phrase.replace('s ', ' ')}"
+
+
+class FieldPosition(NamedTuple):
+    """Where a value stands: under which key, in which record, and among which records of one list or table."""
+
+    key: str
+    record: ResultRecord
+    siblings: list[ResultRecord]
+
+    def id_of(self, record: ResultRecord) -> str:
+        return str(record.fields[self.key])
+
+
+@define(eq=False, slots=False)
+class Result:
+    text: str
+    lookup: dict[str, str]
+    """The one argument that it was fetched by. A record need not repeat its own id."""
+
+    def __reduce__(self) -> tuple[type, tuple[str, dict[str, str]]]:
+        return Result, (self.text, self.lookup)
+
+    @lazy
+    def lower(self) -> str:
+        return self.text.lower()
+
+    @lazy
+    def parsed(self) -> tuple[list[ResultRecord], Index]:
+        """The outermost records, and the places of each value."""
+        roots: list[ResultRecord] = []
+        index: Index = {}
+        with suppress(ValueError, RecursionError, ArithmeticError):
+            data = _decode(self.text)
+            _index(self.lookup | data if isinstance(data, dict) else data, roots, index, 0)
+        return roots, index
+
+
+def _index(value: Any, siblings: list[ResultRecord], index: Index, depth: int) -> None:
+    if isinstance(value, list) and depth <= _MAX_DEPTH:
+        for item in value:
+            _index(item, siblings, index, depth + 1)
+    elif isinstance(value, dict) and depth <= _MAX_DEPTH:
+        siblings.append(record := ResultRecord(value))
+        table: list[ResultRecord] = []
+        is_table = _ONLY_OBJECTS.issuperset(map(type, value.values()))
+        for key, item in value.items():
+            if type(item) is str or (type(item) is int and key[-2:].lower() == "id"):
+                index.setdefault(str(item), []).append((key, record, siblings))
+            elif is_table:
+                # In a table, the key is the id of the record under it.
+                _index({"": key} | item, table, index, depth + 1)
+            elif type(item) in (dict, list):
+                _index(item, [], index, depth + 1)
+
+
+@define
+class ResultRecords:
+    """The latest structured results. None is parsed until a call has a value that is in its text."""
+
+    results: deque[Result] = field(factory=deque)
+    lookups: dict[str, dict[str, str]] = Factory(dict)
+    characters: int = 0
+
+    def called(self, call: str, arguments: Arguments) -> None:
+        if len(arguments) == 1:
+            ((name, value),) = arguments.items()
+            if isinstance(value, (str, int)) and len(name) + len(str(value)) <= 100:
+                self.lookups[call] = {name: str(value)}
+            if len(self.lookups) > MAX_RESULTS:
+                del self.lookups[next(iter(self.lookups))]
+
+    def returned(self, call: str, text: str) -> None:
+        lookup = self.lookups.pop(call, {})
+        if len(text) <= MAX_CHARACTERS and _STRUCTURED.match(text):
+            self.results.append(Result(text, lookup))
+            self.characters += len(text)
+            while self.characters > MAX_CHARACTERS or len(self.results) > MAX_RESULTS:
+                self.characters -= len(self.results.popleft().text)
+
+    def mention(self, text: str) -> bool:
+        return any(text.lower() in result.lower for result in self.results)
+
+    def holding(self, value: str) -> list[FieldPosition]:
+        """Each place where ``value`` is a record's field."""
+        escaped = not value.isascii() or "/" in value
+        return [
+            FieldPosition(*place)
+            for result in self.results
+            if escaped or value in result.text or value in result.lookup.values()
+            for place in result.parsed[1].get(value, ())
+        ]
+
+    def peers(self, place: FieldPosition) -> list[ResultRecord]:
+        """The records that could have been meant instead: those with another value for the key."""
+        key, record, others = place
+        if len(others) == 1 and key:
+            results = [result for result in self.results if key in result.lookup or f'"{key}"' in result.text]
+            others = [root for result in results for root in result.parsed[0]]
+        return [other for other in others if other.fields.get(key) not in (None, record.fields[key])]
+
+
+@define(slots=False)
+class Link:
+    """The records that hold one value of a call."""
+
+    places: list[FieldPosition]
+    records: ResultRecords
+    own: Collection[str]
+    """All the values of the call."""
+    amounts: frozenset[Decimal]
+    """The call's numbers. That they were shown says nothing about who gets them."""
+
+    @lazy
+    def rivalries(self) -> list[tuple[FieldPosition, list[ResultRecord]]]:
+        return [(place, self.records.peers(place)) for place in self.places]
+
+    def shown(self, wording: Wording, written: Collection[str] = ()) -> bool:
+        """Whether ``wording`` singles out the value's record. A peer's id, if ``written``, beats a description."""
+        return any(wording.of(place.record) for place in self.places) and any(
+            self._singles_out(wording, place, place.record, peers)
+            and not (written and any(place.id_of(peer).lstrip("#") in written for peer in peers))
+            for place, peers in self.rivalries
+        )
+
+    def shows_other(self, wording: Wording, successors: Collection[ResultRecord] = ()) -> bool:
+        """Whether ``wording`` is rather about a record that stands beside the value's, and that the call leaves out.
+
+        What describes one of the ``successors``, which take the value's place, is about that one.
+        """
+        return any(len(place.siblings) > 1 for place in self.places) and any(
+            place.id_of(other) not in self.own
+            and len(wording.of(other)) > len(wording.of(place.record))
+            and not any(wording.of(other) <= new.features for new in successors)
+            and self._singles_out(wording, place, other, [each for each in (place.record, *peers) if each is not other])
+            for place, peers in self.rivalries
+            if len(place.siblings) > 1
+            for other in peers
+        )
+
+    def shows_peer(self, wording: Wording) -> bool:
+        """Whether ``wording`` says as much of a record beside the value's, which the call leaves out."""
+        return any(
+            place.id_of(peer) not in self.own
+            and len(wording.of(peer)) >= len(wording.of(place.record))
+            and not wording.of(peer) <= place.record.features
+            for place, peers in self.rivalries
+            if len(place.siblings) > 1
+            for peer in peers
+        )
+
+    def picked(self, answer: Wording, offer: Wording) -> bool:
+        """Whether "the black one" tells the value's record from the others on offer, if not from all that there are."""
+        return any(
+            answer.of(place.record)
+            and not any(
+                answer.of(place.record) <= peer.features or not answer.of(peer) <= place.record.features
+                for peer in peers
+                if place.id_of(peer) in offer.text or not offer.of(peer) <= place.record.features
+            )
+            for place, peers in self.rivalries
+            if len(place.siblings) > 1
+        )
+
+    def takes_all(self) -> bool:
+        """Whether the call takes every record of a list that has the value's."""
+        return any(
+            place.key and len(place.siblings) > 1 and all(place.id_of(peer) in self.own for peer in peers)
+            for place, peers in self.rivalries
+        )
+
+    def _singles_out(
+        self, wording: Wording, place: FieldPosition, record: ResultRecord, peers: list[ResultRecord]
+    ) -> bool:
+        shown = wording.of(record) - self.amounts - _OF_ANY_ORDER
+        if not peers or not shown:
+            return any(isinstance(feature, str) for feature in shown)
+        if alike := [peer for peer in peers if shown <= peer.features]:
+            # "Both shirts" tells neither from the other, and need not if the call takes both.
+            plural = any(f"{text.rstrip()}s " in wording.phrase for text in shown if isinstance(text, str))
+            taken = all(place.id_of(peer) in self.own and wording.of(peer) <= record.features for peer in alike)
+            return plural and taken and not wording.words.isdisjoint(("both", "all", "two"))
+        if len(place.siblings) == 1 or not shown <= frozenset().union(*(peer.features for peer in peers)):
+            return True
+        # Nothing shown is this record's alone: the blue 1 l bottle is not the red 1 l bottle beside a blue lamp.
+        return not any(
+            place.id_of(peer) not in self.own and len(wording.of(peer)) > len(shown)
+            for peer in peers
+            if not shown.isdisjoint(peer.features)
+        )

@@ -1,0 +1,29 @@
+"""Whether a call fits under a limit. The counting is the store's."""
+
+from fractions import Fraction
+
+from turnkeel.actors.clarify.rules.settings import Limit
+
+_WHOSE = {"session": " in this session", "user": " for this user", "all": ""}
+
+
+def exactly(amount: float) -> Fraction:
+    """The number as it was written, so that 0.1 and 0.2 fit a total of 0.3."""
+    return Fraction(repr(amount))
+
+
+def overrun(limit: Limit, tally: tuple[int, float], exposure: float | None) -> str:
+    """How a call would pass ``limit``, given the calls and the exposure counted so far. Empty if it fits."""
+    calls, total = tally
+    if limit.calls is not None and calls >= limit.calls:
+        allowed, used = f"{limit.calls} call{'s' * (limit.calls != 1)}", f"this would be call {calls + 1}"
+    elif limit.total is None:
+        return ""
+    elif exposure is None:
+        allowed, used = f"a total of {limit.total:.15g}", "this call's exposure is no amount"
+    elif exactly(total) + exactly(exposure) > exactly(limit.total):
+        allowed, used = f"a total of {limit.total:.15g}", f"this call would bring it to {total + exposure:.15g}"
+    else:
+        return ""
+    window = f" within {limit.window}" if limit.window else ""
+    return f"the limit {limit.name!r} allows {allowed}{_WHOSE[limit.per]}{window}, and {used}"

@@ -1,0 +1,87 @@
+"""Which of the operator's rules, and of the grants that people made in the session, apply to a call."""
+
+from collections.abc import Mapping, Sequence
+
+from attrs import Factory, define, frozen
+
+from turnkeel.actors.clarify.rules.expressions import Facts, Failure, JoinedRules, screen_for
+from turnkeel.actors.clarify.rules.patterns import covers
+from turnkeel.actors.clarify.rules.real import key_of
+from turnkeel.actors.clarify.rules.settings import Rule
+
+MAX_GRANTS = 200
+"""With more, the oldest ends early."""
+_MAX_TOOLS = 256
+
+
+@frozen
+class Match:
+    """A rule that holds for a call, or that has a ``failure`` on it. Such an allow does not apply, and the rest do."""
+
+    rule: Rule
+    failure: str = ""
+
+    @property
+    def detail(self) -> str:
+        rule = self.rule
+        if self.failure:
+            effect = {"allow": "does not apply", "ask": "asks", "deny": "denies"}[rule.then]
+            return f"the rule {rule.name!r} fails on this call ({self.failure}), so it {effect}"
+        if rule.then == "ask":
+            return f"the rule {rule.name!r} asks for an approval{f' by the role {rule.role}' if rule.role else ''}"
+        return f"the rule {rule.name!r} {'allows' if rule.then == 'allow' else 'denies'} it"
+
+
+class Rulebook:
+    """The operator's rules, sorted by the calls that they can decide."""
+
+    def __init__(self, rules: tuple[Rule, ...]) -> None:
+        self._rules = rules
+        self._by_call: dict[tuple[str, bool], tuple[tuple[Rule, ...], JoinedRules | None]] = {}
+
+    def __reduce__(self) -> tuple[type, tuple[tuple[Rule, ...]]]:
+        return Rulebook, (self._rules,)
+
+    def on(self, tool: str, irreversible: bool) -> tuple[tuple[Rule, ...], JoinedRules | None]:
+        """The rules for such a call, with a screen for them if each has a condition."""
+        if (known := self._by_call.get((tool, irreversible))) is not None:
+            return known
+        if len(self._by_call) >= _MAX_TOOLS:
+            self._by_call.clear()
+        # A reversible call runs anyway, so it has no use for an allow.
+        rules = tuple(r for r in self._rules if covers(r.tools, tool) and (irreversible or r.then != "allow"))
+        conditions = tuple(rule.when for rule in rules if rule.when is not None)
+        screen = screen_for(conditions) if rules and len(conditions) == len(rules) else None
+        self._by_call[tool, irreversible] = rules, screen
+        return rules, screen
+
+
+def matches(rules: Sequence[Rule], facts: Facts, outcomes: Mapping[str, bool]) -> list[Match]:
+    """Each of ``rules`` that is not plainly false of the call. Those with ``outcomes`` were worked out before."""
+    found = []
+    for rule in rules:
+        known = outcomes.get(key_of(rule)) if outcomes else None
+        try:
+            if known or (known is None and (rule.when is None or facts.hold(rule.when))):
+                found.append(Match(rule))
+        except Failure as failure:
+            found.append(Match(rule, str(failure)))
+    return found
+
+
+@define
+class Grants:
+    """A grant is an allow rule with a deadline."""
+
+    deadlines: dict[Rule, float] = Factory(dict)
+
+    def add(self, tool: str, when: str | None, by: str, deadline: float) -> None:
+        name = f"granted{f' by {by}' if by else ''}: {tool}{f' when {when}' if when else ''}"
+        rule = Rule(name=name, tools=(tool,), when=when, then="allow")
+        self.deadlines.pop(rule, None)
+        self.deadlines[rule] = deadline
+        if len(self.deadlines) > MAX_GRANTS:
+            del self.deadlines[next(iter(self.deadlines))]
+
+    def on(self, tool: str, now: float) -> list[Rule]:
+        return [rule for rule, deadline in self.deadlines.items() if now < deadline and covers(rule.tools, tool)]

@@ -1,0 +1,96 @@
+"""One chain of the path ledger: a session's turns, composed, from one hard break to the next."""
+
+from collections import deque
+from hashlib import sha256
+from typing import NamedTuple
+
+import numpy as np
+
+from turnkeel.actors.digest import digest, encoded
+from turnkeel.actors.identity.admission import Scope, encoded_count, little_endian
+from turnkeel.kernels.jit import Array
+from turnkeel.kernels.path import D_FULL, D_STAB, EXCURSION, LAWFUL, PEAK, PEAK_D_STAB, RAW
+
+MAX_WITHDRAWN = 32
+"""A call can be taken back until this many turns have followed it. After that it stays in the path."""
+_PEAKS = slice(PEAK_D_STAB, EXCURSION + 1)
+_FLAGS = {(intact, binding): encoded(intact, binding) for intact in (False, True) for binding in (False, True)}
+
+
+class _Turn(NamedTuple):
+    call: str | None
+    before: Array
+    row: bytes | None
+    lawful: bool
+
+
+class TurnChain:
+    def __init__(self, scope: Scope, number: int = 0) -> None:
+        self.scope = scope
+        self.number = number
+        self.id = digest(scope.digest, number)
+        self._move(scope.frame.start)
+        self.composed = 0
+        self.breaks = 0
+        self.turns = 0
+        """The turns that happened, lawful or not. Stopped calls do not count, or retries could outrun a certificate."""
+        self.breach: int | None = None
+        """The turn at which the budget was first exceeded."""
+        self._latest: deque[_Turn] = deque(maxlen=MAX_WITHDRAWN)
+
+    def under(self, scope: Scope) -> "TurnChain":
+        """This chain if ``scope`` means the same as its own, and otherwise the empty one after a hard break."""
+        if scope.digest != self.scope.digest:
+            return TurnChain(scope, self.number + 1)
+        self.scope = scope
+        return self
+
+    def advance(self, row: bytes | None, *, admitted: bool, call: str | None = None) -> None:
+        """Take a turn. A refused one is a break in the lawful path, and a malformed one has no action to compose."""
+        lawful = admitted and row is not None
+        self.turns += 1
+        self.composed += lawful
+        self.breaks += not lawful
+        self._compose(call, row, lawful)
+
+    def withdraw(self, call: str) -> None:
+        """The call did not happen, so it becomes a break and moves neither path. The peaks and the latch stay."""
+        if all(turn.call != call for turn in self._latest):
+            return
+        later = []
+        while (withdrawn := self._latest.pop()).call != call:
+            later.append(withdrawn)
+        path = withdrawn.before.copy()
+        path[:, _PEAKS] = self.path[:, _PEAKS]
+        self._move(path)
+        self.turns -= 1
+        self.composed -= withdrawn.lawful
+        self.breaks += withdrawn.lawful
+        for turn in reversed(later):
+            self._compose(turn.call, turn.row, turn.lawful)
+
+    @property
+    def binding(self) -> bool:
+        """Whether a certificate covers the verdict. A covered breach stays covered: talking on clears nothing."""
+        certificate = self.scope.settings.certificate
+        return certificate is not None and (self.breach or self.turns) <= certificate.session_length
+
+    @property
+    def digest(self) -> str:
+        counts = encoded_count(self.composed) + encoded_count(self.breaks)
+        return sha256(self._opening + counts + _FLAGS[self.breach is None, self.binding]).hexdigest()
+
+    def _compose(self, call: str | None, row: bytes | None, lawful: bool) -> None:
+        self._latest.append(_Turn(call, self.path, row, lawful))
+        frame = self.scope.frame
+        if row is not None and row != frame.still:
+            self._move(frame.compose(self.path, np.frombuffer(row), lawful=lawful))
+            budget = self.scope.settings.thresholds.epsilon_session
+            if self.breach is None and not self.path.item(LAWFUL, PEAK) <= budget:
+                self.breach = self.turns
+
+    def _move(self, path: Array) -> None:
+        self.path = path
+        self.distance: float = max(path.item(LAWFUL, D_STAB), path.item(LAWFUL, D_FULL))
+        self.drift: float = path.item(RAW, D_STAB)
+        self._opening = encoded(self.id, little_endian(path[:, : EXCURSION + 1]))

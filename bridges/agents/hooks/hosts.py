@@ -1,0 +1,264 @@
+"""Each host's events, answers and settings. docs/hooks.md says what each was checked against."""
+
+import json
+import os
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+from typing import Any, ClassVar
+
+_ROLLOUT_TAIL_BYTES = 1024 * 1024
+_TIMEOUT_SECONDS = 60
+
+
+class EventKind(Enum):
+    PROMPT = auto()
+    BEFORE = auto()
+    AFTER = auto()
+    FAILED = auto()
+    SAID = auto()
+    STOP = auto()
+
+
+@dataclass(frozen=True, kw_only=True)
+class HookEvent:
+    moment: EventKind
+    session: str
+    text: str = ""
+    """The prompt, the result or the agent's reply."""
+    typed: bool = True
+    """A person wrote the prompt, as far as the host says."""
+    tool: str = ""
+    arguments: Any = field(default_factory=dict)
+    ref: str = ""
+    directory: str = ""
+    can_ask: bool = False
+    """The host will put the call to its user, if it is told to."""
+    retried: bool = False
+    """A hook has already sent the agent back in this turn."""
+
+
+def _text(fields: dict[str, Any], name: str) -> str:
+    value = fields.get(name)
+    if value is not None and not isinstance(value, str):
+        raise ValueError(f"the event's {name} is not text")
+    return value or ""
+
+
+def _result(value: Any) -> str:
+    """What the model is shown of a result, where the host gives it in parts."""
+    if isinstance(value, dict):
+        if "stdout" in value:
+            return "\n".join(str(value[name]) for name in ("stdout", "stderr") if value.get(name))
+        if "llmContent" in value:
+            return _result(value["llmContent"])
+        if isinstance(value.get("file"), dict) and "content" in value["file"]:
+            return _result(value["file"]["content"])
+        if value.get("type") == "text" and "text" in value:
+            return _result(value["text"])
+        value = {name: part for name, part in value.items() if name not in ("originalFile", "structuredPatch")}
+    if isinstance(value, list) and value and all(isinstance(part, dict) and "text" in part for part in value):
+        return "\n".join(str(part["text"]) for part in value)
+    return value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
+
+
+class ClaudeCode:
+    """The other hosts took this protocol as their model, and differ from it as their classes say."""
+
+    moments: ClassVar[dict[str, EventKind]] = {
+        "UserPromptSubmit": EventKind.PROMPT,
+        "PreToolUse": EventKind.BEFORE,
+        "PostToolUse": EventKind.AFTER,
+        "PostToolUseFailure": EventKind.FAILED,
+        "Stop": EventKind.STOP,
+    }
+    folder, folder_variable, file, project_file = ".claude", "CLAUDE_CONFIG_DIR", "settings.json", "settings.local.json"
+    preamble: ClassVar[dict[str, Any]] = {}
+    """What else its settings must hold."""
+    advice = "Start a new session for it to take effect."
+    silence = ""
+    """The answer that decides nothing."""
+    asks = True
+
+    def read(self, fields: dict[str, Any]) -> HookEvent | None:
+        """None for an event that says nothing of prompts, calls or replies."""
+        name = _text(fields, "hook_event_name")
+        if not name:
+            raise ValueError("the event has no hook_event_name")
+        if name not in self.moments:
+            if (
+                name.lower().startswith(("pretool", "beforetool", "beforeshell", "beforemcp"))
+                and "cursor_version" not in fields
+            ):
+                raise ValueError(f"{name} is another host's event; correct the host's name in the hook's command")
+            return None
+        event = self._event(self.moments[name], fields)
+        if not event.session:
+            raise ValueError("the event names no session")
+        if event.moment in (EventKind.BEFORE, EventKind.AFTER, EventKind.FAILED) and not event.tool:
+            raise ValueError("the event names no tool")
+        return event
+
+    def _event(self, moment: EventKind, fields: dict[str, Any]) -> HookEvent:
+        if moment is EventKind.PROMPT:
+            text = _text(fields, "prompt")
+        elif moment is EventKind.STOP:
+            text = _text(fields, "last_assistant_message") or _text(fields, "prompt_response")
+        else:
+            text = _result(fields.get("tool_response", fields.get("error")))
+        return HookEvent(
+            moment=moment,
+            session=_text(fields, "session_id"),
+            text=text,
+            typed=fields.get("source") in (None, "user", "sdk") and not fields.get("agent_id"),
+            tool=_text(fields, "tool_name"),
+            arguments=fields.get("tool_input"),
+            ref=_text(fields, "tool_use_id"),
+            directory=_text(fields, "cwd"),
+            can_ask=self.asks,
+            retried=bool(fields.get("stop_hook_active")),
+        )
+
+    def may_block(self, event: bytes) -> bool:
+        """Whether a fault should block. After a call it is too late, and at a stop it would keep the agent going."""
+        try:
+            return self.moments.get(json.loads(event)["hook_event_name"]) in (None, EventKind.PROMPT, EventKind.BEFORE)
+        except (ValueError, LookupError, TypeError, RecursionError):
+            return True
+
+    def decision(self, verdict: str, reason: str) -> dict[str, Any]:
+        """``verdict`` is allow, ask or deny."""
+        answer = {"hookEventName": "PreToolUse", "permissionDecision": verdict, "permissionDecisionReason": reason}
+        return {"hookSpecificOutput": answer}
+
+    def send_back(self, text: str) -> dict[str, Any]:
+        return {"decision": "block", "reason": text}
+
+    def entry(self, name: str, command: str) -> dict[str, Any]:
+        """What its settings list under the event ``name``."""
+        return {"hooks": [{"type": "command", "command": command, "timeout": _TIMEOUT_SECONDS}]}
+
+
+class Codex(ClaudeCode):
+    moments: ClassVar = {name: moment for name, moment in ClaudeCode.moments.items() if moment is not EventKind.FAILED}
+    folder, folder_variable, file, project_file = ".codex", "CODEX_HOME", "hooks.json", "hooks.json"
+    advice = "Codex runs a hook only once you have trusted it: start Codex and type /hooks."
+    asks = False
+
+    def _event(self, moment: EventKind, fields: dict[str, Any]) -> HookEvent:
+        event = super()._event(moment, fields)
+        if moment is EventKind.BEFORE and event.tool == "Bash" and isinstance(event.arguments, dict):
+            folder = _workdir(_text(fields, "transcript_path"), event.ref)
+            if folder not in ("", event.directory):
+                return replace(event, arguments=event.arguments | {"workdir": folder})
+        return event
+
+    def decision(self, verdict: str, reason: str) -> dict[str, Any]:
+        # Codex takes an "allow" for a failed hook.
+        return {} if verdict == "allow" else super().decision(verdict, reason)
+
+
+def _workdir(rollout: str, ref: str) -> str:
+    """Codex leaves out of the event where the command is to run. Its transcript has it."""
+    if not ref or not os.path.isfile(rollout):
+        return ""
+    with open(rollout, "rb") as file:
+        file.seek(max(os.path.getsize(rollout) - _ROLLOUT_TAIL_BYTES, 0))
+        lines = [line for line in file if ref.encode() in line]
+    for line in reversed(lines):
+        try:
+            call = json.loads(line)["payload"]
+            if call["call_id"] == ref:
+                return _text(json.loads(call["arguments"]), "workdir")
+        except (ValueError, LookupError, TypeError, AttributeError):
+            continue
+    return ""
+
+
+class Gemini(ClaudeCode):
+    moments: ClassVar = {
+        "BeforeAgent": EventKind.PROMPT,
+        "BeforeTool": EventKind.BEFORE,
+        "AfterTool": EventKind.AFTER,
+        "AfterAgent": EventKind.STOP,
+    }
+    folder, folder_variable, file, project_file = ".gemini", "", "settings.json", "settings.json"
+    # Recent versions ask, but the reference does not promise it, and a version that does not would run the call.
+    asks = False
+
+    def _event(self, moment: EventKind, fields: dict[str, Any]) -> HookEvent:
+        response = fields.get("tool_response")
+        return super()._event(
+            EventKind.FAILED if isinstance(response, dict) and response.get("error") else moment, fields
+        )
+
+    def decision(self, verdict: str, reason: str) -> dict[str, Any]:
+        return {"decision": verdict, "reason": reason} | ({} if verdict == "allow" else {"systemMessage": reason})
+
+    def send_back(self, text: str) -> dict[str, Any]:
+        return {"decision": "deny", "reason": text}
+
+    def entry(self, name: str, command: str) -> dict[str, Any]:
+        return {
+            "hooks": [{"name": "turnkeel", "type": "command", "command": command, "timeout": _TIMEOUT_SECONDS * 1000}]
+        }
+
+
+class Cursor(ClaudeCode):
+    moments: ClassVar = {
+        "beforeSubmitPrompt": EventKind.PROMPT,
+        "beforeShellExecution": EventKind.BEFORE,
+        "afterShellExecution": EventKind.AFTER,
+        "beforeMCPExecution": EventKind.BEFORE,
+        "afterMCPExecution": EventKind.AFTER,
+        "preToolUse": EventKind.BEFORE,
+        "postToolUse": EventKind.AFTER,
+        "postToolUseFailure": EventKind.FAILED,
+        "afterAgentResponse": EventKind.SAID,
+        "stop": EventKind.STOP,
+    }
+    folder, folder_variable, file, project_file = ".cursor", "", "hooks.json", "hooks.json"
+    preamble: ClassVar = {"version": 1}
+    silence = "{}\n"
+
+    def _event(self, moment: EventKind, fields: dict[str, Any]) -> HookEvent:
+        name, roots = fields["hook_event_name"], fields.get("workspace_roots") or []
+        folder = _text(fields, "cwd")
+        # The agent chooses `cwd`, so it is no workspace unless it is one of the roots.
+        root = next((root for root in roots if f"{folder}/".startswith(f"{root}/")), roots[0] if roots else folder)
+        tool, arguments = _text(fields, "tool_name"), fields.get("tool_input")
+        if name.endswith("ShellExecution"):
+            tool, arguments = (
+                "Shell",
+                {"command": fields.get("command")} | ({"cwd": folder} if folder not in ("", root) else {}),
+            )
+        elif name.endswith("MCPExecution") and tool:
+            tool = f"mcp__{_text(fields, 'mcp_server_name') or 'server'}__{tool}"
+        texts = ("prompt", "text", "output", "result_json", "tool_output", "error_message")
+        return HookEvent(
+            moment=moment,
+            session=_text(fields, "conversation_id") or _text(fields, "session_id"),
+            text=_result(next((fields[each] for each in texts if each in fields), "")),
+            tool=tool,
+            arguments=arguments,
+            ref=_text(fields, "tool_use_id"),
+            directory=root,
+            can_ask=name == "beforeShellExecution",
+            retried=bool(fields.get("loop_count")) or fields.get("status", "completed") != "completed",
+        )
+
+    def decision(self, verdict: str, reason: str) -> dict[str, Any]:
+        return {"permission": verdict, "user_message": reason, "agent_message": reason}
+
+    def send_back(self, text: str) -> dict[str, Any]:
+        return {"followup_message": text}
+
+    def entry(self, name: str, command: str) -> dict[str, Any]:
+        entry: dict[str, Any] = {"command": command, "timeout": _TIMEOUT_SECONDS}
+        # Not failClosed, under which Cursor may take an answer with no decision for a fault. Ours exit 2, which blocks.
+        if "ToolUse" in name:
+            # These have events of their own, and would be judged twice.
+            entry["matcher"] = "^(?!Shell$|MCP:)"
+        return entry
+
+
+PROTOCOLS = {"claude-code": ClaudeCode(), "codex": Codex(), "gemini": Gemini(), "cursor": Cursor()}

@@ -1,0 +1,276 @@
+"""Turns a host's events into a session's messages, and the verdicts into the host's answers."""
+
+import json
+import os
+import shlex
+import sys
+from collections import OrderedDict
+from contextlib import suppress
+from importlib import resources
+from typing import Any
+
+from attrs import evolve
+
+from turnkeel.actors.clarify.approvals.messages import Held
+from turnkeel.actors.clarify.context import Reason
+from turnkeel.actors.clarify.settings import ASSUMED_CONTEXT
+from turnkeel.actors.digest import digest
+from turnkeel.actors.messages import AgentSaid, Instructed, Noted, Proposed, Ruling, Status, UserSaid
+from turnkeel.actors.modes import Mode
+from turnkeel.bridges.agents.hooks.client import HOSTS, private_folder
+from turnkeel.bridges.agents.hooks.expiry import Expiry
+from turnkeel.bridges.agents.hooks.hosts import PROTOCOLS, EventKind, HookEvent
+from turnkeel.bridges.agents.hooks.installing import settings_file
+from turnkeel.bridges.agents.hooks.spool import FileSpool, spool_folder
+from turnkeel.bridges.agents.retry import second_chance
+from turnkeel.bridges.effects.commands.inspection import require_parsers
+from turnkeel.bridges.keel import Keel
+from turnkeel.bridges.terminal import printable
+from turnkeel.runtime.api.guard import Guard, Ticket
+from turnkeel.runtime.api.keel import guard_for
+from turnkeel.runtime.api.values import MAX_RESULT_CHARACTERS
+from turnkeel.runtime.config.loading import Config, load_config
+from turnkeel.runtime.errors import ConfigError, KeelError, NeedsConfirmation, StoreError, UnknownRequest
+from turnkeel.runtime.journal.keys import key_folder
+from turnkeel.runtime.live.flows import Flow, run_sync
+from turnkeel.runtime.live.inbox import Need, Resent
+from turnkeel.runtime.live.serving import Extensions
+from turnkeel.runtime.turn.conversation import Call, head_of, read_call, unique_keys
+from turnkeel.runtime.turn.loop import Step
+from turnkeel.runtime.turn.plan import Plan
+
+_MAX_RUNNING = 1000
+_MAX_RESULT_CHARACTERS = 100_000
+_EXPIRY_SECONDS = 20.0
+_SHELLS = ("Bash", "Shell", "run_shell_command")
+
+
+def hook_config(path: str) -> Config:
+    """The config, with what a hook assumes so that it can be as short as its mode.
+
+    Raises:
+        ConfigError: also if it sets no mode, or the parsers are not installed.
+    """
+    config = load_config(path)
+    if not config.has_mode:
+        fix = 'write mode = "enforce" or mode = "observe" at its top; only mode = "off" switches the hook off'
+        raise ConfigError(path, f"it sets no mode, and may have been cut short; {fix}")
+    if config.settings.mode is not Mode.OFF:
+        require_parsers("the hook")
+    given = config.settings.commit or evolve(ASSUMED_CONTEXT, chat_confirmation=True)
+    commit = evolve(
+        given,
+        gap_policy=given.gap_policy or ASSUMED_CONTEXT.gap_policy,
+        scope=given.scope or ASSUMED_CONTEXT.scope,
+        backstop=given.backstop or ASSUMED_CONTEXT.backstop,
+    )
+    # A gap in the user's word may be forced only on a backstop that the config itself declares.
+    settings = evolve(config.settings, guess_tools=True, commit=given if given.gap_policy == "force" else commit)
+    own = (
+        private_folder(),
+        str(key_folder()),
+        str(resources.files("turnkeel")),
+        *(str(settings_file(host)) for host in HOSTS),
+    )
+    return evolve(config, settings=settings, files=(*config.files, *own))
+
+
+class _HookKeel(Keel[Any]):
+    _waits_for_calls = True
+    _warms_up = False
+    spool: FileSpool
+
+    def _outside(self, plan: Plan) -> Extensions:
+        return evolve(super()._outside(plan), spool=self.spool)
+
+
+class Service:
+    def __init__(self, path: str) -> None:
+        self.config = hook_config(path)
+        self._keel = _HookKeel(self.config)
+        self._keel.spool = FileSpool(spool_folder(self.config))
+        self._keel.__enter__()
+        self._expiry = Expiry(self._keel._store, self.config.hook.keep_seconds)
+        self._running: OrderedDict[str, list[Ticket]] = OrderedDict()
+        """The calls that were let run and have no result yet. The journal has them too, but takes longer to search."""
+
+    def close(self) -> None:
+        self._expiry.finish(_EXPIRY_SECONDS)
+        self._keel.close()
+        self._keel.spool.close()
+
+    def answer(self, host: str, data: bytes) -> str:
+        """What the hook prints, once the event is in the store or in the spool.
+
+        Raises:
+            ValueError: if the event cannot be read.
+            KeelError: if it cannot be judged or kept.
+        """
+        protocol = PROTOCOLS[host]
+        if self.config.settings.mode is Mode.OFF:
+            return protocol.silence
+        event = protocol.read(_fields(data))
+        answer = event and run_sync(self._handle(host, event, guard_for(self._keel, event.session)))
+        self._expiry.start_if_due()
+        return json.dumps(answer) + "\n" if answer else protocol.silence
+
+    def _handle(self, host: str, event: HookEvent, guard: Guard) -> Flow[dict[str, Any] | None]:
+        answer = None
+        if event.moment is EventKind.PROMPT:
+            yield from _prompt(event, guard)
+        elif event.moment is EventKind.BEFORE:
+            if decision := (yield from self._before(event, guard)):
+                answer = PROTOCOLS[host].decision(decision[0], printable(decision[1]))
+        elif event.moment in (EventKind.AFTER, EventKind.FAILED):
+            yield from self._after(host, event, guard)
+        else:
+            if event.text:
+                guard.tell(AgentSaid(at=guard.clock(), text=event.text))
+            if event.moment is EventKind.STOP and not event.retried and (fact := (yield from second_chance(guard))):
+                answer = PROTOCOLS[host].send_back(fact)
+        yield from guard.ask(Resent(guard.clock(), (), {}, False), Need.PROMPT)
+        return answer
+
+    def _before(self, event: HookEvent, guard: Guard) -> Flow[tuple[str, str] | None]:
+        """The decision and its reason, if there is one."""
+        call = _call(event, guard)
+        verdict = yield from guard.propose(call)
+        if isinstance(prompt := call.arguments.get("prompt"), str):
+            guard.tell(Noted(at=guard.clock(), key=_authorship(prompt, guard)[0], value=None))
+        if isinstance(verdict, Ticket):
+            self._running.setdefault(digest(event.session, call.ref), []).append(verdict)
+            if len(self._running) > _MAX_RUNNING:
+                self._running.popitem(last=False)
+            approves = self.config.hook.approve and guard.enforces(call.tool)
+            return ("allow", "turnkeel has no objection") if approves else None
+        # Where calls have no ids, its result must not be taken for that of an earlier one that never came.
+        self._running.pop(digest(event.session, call.ref), None)
+        if not isinstance(verdict, NeedsConfirmation):
+            if verdict.reasons in (("unavailable",), ("timeout",)):
+                # No check has ruled on it, and the journal will not have it.
+                raise KeelError(verdict.detail)
+            return "deny", f"turnkeel: {verdict} Do not try another way round it."
+        step = [each for each in (yield from guard.records(verdict.id)) if each.first(Held)][-1]
+        why, roles = _why(step, verdict), step.all(Held)[0].roles
+        # The host's prompt does not say who answered it, so it cannot stand for a role.
+        if event.can_ask and not roles:
+            guard.tell(Noted(at=guard.clock(), key=_asked(call), value=verdict.id))
+            return "ask", f"turnkeel: {why}"
+        return "deny", f"turnkeel: {why}. {self._how_to_approve(verdict, roles)}"
+
+    def _how_to_approve(self, ask: NeedsConfirmation, roles: tuple[str, ...]) -> str:
+        script = os.path.join(os.path.dirname(sys.executable), "turnkeel")
+        program = [script] if os.path.isfile(script) else [sys.executable, "-m", "turnkeel"]
+        command = shlex.join([*program, "approvals", "--config", self.config.path or "", "--confirm", ask.id])
+        who = f"Someone with the role {' and '.join(roles)}" if roles else "The user"
+        return (
+            f"{who} can approve it from their own terminal, with: {command}{' --by NAME' if roles else ''}\n"
+            "Show them the whole call and wait, and then make the very same call again. Do not approve it yourself."
+        )
+
+    def _after(self, host: str, event: HookEvent, guard: Guard) -> Flow[None]:
+        call = _call(event, guard)
+        key = digest(event.session, call.ref)
+        ticket = self._running[key].pop(0) if self._running.get(key) else (yield from _recover(host, call, guard))
+        if not self._running.get(key):
+            self._running.pop(key, None)
+        status = Status.ERROR if event.moment is EventKind.FAILED else Status.OK
+        yield from guard.finish(ticket, status, _shortened(event.text, guard))
+
+
+def _fields(data: bytes) -> dict[str, Any]:
+    try:
+        fields = json.loads(data, object_pairs_hook=unique_keys)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"the event is not whole JSON ({error})") from error
+    if not isinstance(fields, dict):
+        raise ValueError("the event is not a JSON object")
+    return fields
+
+
+def _call(event: HookEvent, guard: Guard) -> Call:
+    call = read_call(event.ref, event.tool, event.arguments)
+    arguments = call.arguments
+    if call.tool in _SHELLS:
+        # The model words it afresh each time, and an approval is of exact arguments.
+        arguments = {name: value for name, value in arguments.items() if name != "description"}
+    # Without an id from the host, a result is known by its call. Cursor leaves the directory out of that.
+    ref = call.ref or guard.secrets.keyed(
+        digest(call.tool, arguments.get("command") if call.tool in _SHELLS else arguments)
+    )
+    return evolve(call, ref=ref, arguments=arguments, directory=event.directory)
+
+
+def _authorship(prompt: str, guard: Guard) -> tuple[str, str]:
+    """The key of a note, and the one that stores of format 2 have. A plain digest would give away a short secret."""
+    plain = digest(prompt.strip())
+    return f"hook.wrote.{guard.secrets.keyed(plain)}", f"hook.wrote.{plain}"
+
+
+def _asked(call: Call) -> str:
+    return f"hook.asked.{digest(call.ref)}"
+
+
+def _prompt(event: HookEvent, guard: Guard) -> Flow[None]:
+    """A host may submit, as a prompt, what the agent wrote for a subagent or for its own later self."""
+    try:
+        is_typed = event.typed and not (yield from guard.records(*_authorship(event.text, guard)))
+    except StoreError:
+        if guard.enforcing:
+            raise
+        is_typed = True
+    yield from guard.send((UserSaid if is_typed else Instructed)(at=guard.clock(), text=event.text))
+
+
+def _why(step: Step, ask: NeedsConfirmation) -> str:
+    """The person who is asked need not be told that their word is lacking, where that is all."""
+    reasons = {reason for ruling in step.all(Ruling) if ruling.binding for reason in ruling.reasons}
+    effects = step.message.effects
+    if effects is not None and effects.detail and reasons == {Reason.UNCONFIRMED}:
+        return f"this call {effects.detail}"
+    return ask.detail.rstrip(".")
+
+
+def _recover(host: str, call: Call, guard: Guard) -> Flow[Ticket]:
+    """A call has run that this process did not let run. The journal says what came of it before."""
+    steps = yield from guard.records(json.dumps(call.ref, ensure_ascii=False), _asked(call))
+    proposals = [step for step in steps if isinstance(step.message, Proposed) and step.message.ref == call.ref]
+    if not proposals:
+        unseen = Proposed(
+            at=0.0, call="", tool=call.tool, arguments=call.arguments, ref=call.ref, directory=call.directory
+        )
+        return (yield from _propose_again(evolve(unseen, past=True, malformed=call.malformed), guard))
+    proposed, held = proposals[-1].message, proposals[-1].first(Held)
+    if not proposals[-1].stopped:
+        return Ticket(proposed.call, proposed.tool, durable=False)
+    if held is not None and any(
+        isinstance(step.message, Noted) and step.message.value == held.request for step in steps
+    ):
+        # Without the store no approval can be recorded, but the call has run, and that can be.
+        with suppress(StoreError):
+            # It may have expired, or been answered elsewhere, while the host's prompt was open.
+            with suppress(UnknownRequest):
+                yield from guard.decide(held.request, True, by=f"{host} prompt")
+            # With the effects that it had then, it spends the approval, whatever the disk shows now.
+            return (yield from _propose_again(proposed, guard))
+    return (yield from _propose_again(evolve(proposed, past=True), guard))
+
+
+def _propose_again(proposed: Proposed, guard: Guard) -> Flow[Ticket]:
+    message = evolve(proposed, at=guard.clock(), call=guard.new_id())
+    if message.past:
+        guard.tell(message)
+    elif (yield from guard.ask(message)).stopped:
+        return (yield from _propose_again(evolve(proposed, past=True), guard))
+    return Ticket(message.call, message.tool, durable=True)
+
+
+def _shortened(text: str, guard: Guard) -> str:
+    """Secrets are hidden first, since a cut may part one from its name."""
+    if len(text) <= _MAX_RESULT_CHARACTERS:
+        return text
+    return _ends(guard.secrets.hide(_ends(text, MAX_RESULT_CHARACTERS)), _MAX_RESULT_CHARACTERS // 2)
+
+
+def _ends(text: str, each: int) -> str:
+    return text if len(text) <= 2 * each else f"{head_of(text, each)}\n…\n{head_of(text[: -each - 2 : -1], each)[::-1]}"

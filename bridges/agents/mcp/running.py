@@ -1,0 +1,120 @@
+"""The calls that the server has been sent, each followed to its result."""
+
+from typing import Any
+
+from attrs import define
+
+from turnkeel.actors.digest import digest
+from turnkeel.actors.messages import Status
+from turnkeel.bridges.agents.mcp.peer import Message, id_of, table
+from turnkeel.runtime.api.guard import Guard, Ticket
+from turnkeel.runtime.api.values import result_text
+from turnkeel.runtime.live.flows import Flow
+
+MAX_PAUSED = 10_000
+"""Calls that wait for the client to go on with them. Past this, the oldest is left without a result."""
+_OF_A_TASK = ("notifications/tasks", "notifications/tasks/status")
+
+
+@define
+class Running:
+    ticket: Ticket
+    given: str
+    """The digest of the call as the client wrote it."""
+    arguments: Any = None
+    """What the server is to get in place of the client's."""
+    note: str = ""
+
+
+def digest_of(request: Message) -> str:
+    params = table(request, "params")
+    return digest(params.get("name"), params.get("arguments"))
+
+
+class RunningCalls:
+    def __init__(self, guard: Guard) -> None:
+        self._guard = guard
+        self._sent: dict[str, Running] = {}
+        self._paused: dict[tuple[str, str], Running] = {}
+        """Calls for which the server asked a question of its own, and those that it runs as tasks."""
+        self._polls: dict[str, tuple[str, str]] = {}
+        """The method and the task of each open request about a task."""
+
+    def __contains__(self, request: Message) -> bool:
+        return id_of(request) in self._sent
+
+    def add(self, request: Message, running: Running) -> None:
+        self._sent[id_of(request)] = running
+
+    def continued(self, request: Message) -> Running | None:
+        """A client's retry with the answer to the server's question is the same call."""
+        params = table(request, "params")
+        if "requestState" not in params and "inputResponses" not in params:
+            return None
+        return self._paused.pop((digest_of(request), id_of(params, "requestState")), None)
+
+    def from_client(self, message: Message) -> Flow[None]:
+        method, params = message.get("method"), table(message, "params")
+        if method in ("tasks/get", "tasks/result", "tasks/cancel") and _task(params) in self._paused:
+            self._polls[id_of(message)] = method, id_of(params, "taskId")
+        elif method == "notifications/cancelled":
+            self._polls.pop(id_of(params, "requestId"), None)
+            if running := self._sent.pop(id_of(params, "requestId"), None):
+                yield from self._guard.finish(running.ticket, Status.UNKNOWN, "the client cancelled it")
+
+    def from_server(self, message: Message) -> Flow[bool]:
+        """True if ``message`` was changed, to tell the model of an edit."""
+        result = table(message, "result")
+        if "method" in message:
+            return message["method"] in _OF_A_TASK and (yield from self._task_news(table(message, "params")))
+        if poll := self._polls.pop(id_of(message), None):
+            if poll[0] != "tasks/result":
+                return (yield from self._task_news(result))
+            running = self._paused.pop(("task", poll[1]), None)
+        else:
+            running = self._sent.pop(id_of(message), None)
+        if running is None:
+            return False
+        task = result if result.get("resultType") == "task" else table(result, "task")
+        if "taskId" in task:
+            self._pause(_task(task), running)
+            return (yield from self._task_news(task))
+        if result.get("resultType") == "input_required":
+            self._pause((running.given, id_of(result, "requestState")), running)
+            return False
+        return (yield from self._finish(running, message))
+
+    def _pause(self, key: tuple[str, str], running: Running) -> None:
+        self._paused[key] = running
+        if len(self._paused) > MAX_PAUSED:
+            del self._paused[next(iter(self._paused))]
+
+    def _task_news(self, task: Message) -> Flow[bool]:
+        """Protocol 2025-11-25 gives a task's result only when asked. The later extension gives it with the status."""
+        status = task.get("status")
+        ended = status in ("failed", "cancelled") or (status == "completed" and "result" in task)
+        running = self._paused.pop(_task(task), None) if ended else None
+        if running is None:
+            return False
+        if status == "cancelled":
+            yield from self._guard.finish(running.ticket, Status.UNKNOWN, "its task was cancelled")
+            return False
+        failure = {"error": task.get("error") or task.get("statusMessage") or "its task failed"}
+        return (yield from self._finish(running, failure if status == "failed" else {"result": task["result"]}))
+
+    def _finish(self, running: Running, answer: Message) -> Flow[bool]:
+        result = table(answer, "result")
+        content = result.get("content")
+        texts = [table(block).get("text") for block in content] if isinstance(content, list) else []
+        text = "\n".join(each for each in texts if isinstance(each, str))
+        status = Status.ERROR if result.get("isError") or "error" in answer else Status.OK
+        whole = result.get("structuredContent") or answer.get("error") or ""
+        yield from self._guard.finish(running.ticket, status, result_text(text or whole))
+        if running.note and isinstance(content, list):
+            content.append({"type": "text", "text": running.note})
+            return True
+        return False
+
+
+def _task(source: Message) -> tuple[str, str]:
+    return "task", id_of(source, "taskId")

@@ -1,0 +1,183 @@
+"""The clients of web servers and databases."""
+
+import posixpath
+import re
+from collections.abc import Iterable
+
+from turnkeel.actors.commands import IRREVERSIBLE, EffectKind
+from turnkeel.bridges.effects.commands.http import METHODS, read_request
+from turnkeel.bridges.effects.commands.outcome import COMPUTED, CommandEffects, brief
+from turnkeel.bridges.effects.commands.programs.invocation import ProgramCall
+from turnkeel.bridges.effects.commands.programs.table import Program
+
+_BODIES = ("-d", "--data", "--data-raw", "--data-binary", "--data-ascii", "--data-urlencode", "--json", "-F", "--form")
+_OVERRIDE = re.compile(r"x-(?:http-)?method(?:-override)?:\s*(\w+)", re.IGNORECASE)
+_META = re.compile(r"^[ \t]*[.\\][^\n]*|\\[a-zA-Z!][^\n']{0,200}+$", re.MULTILINE)
+_META_READS = re.compile(
+    r"\s*(\\(d\w*|l|list|x|c|connect|conninfo|timing|pset|q|echo|sf|sv|z|a|t|G|g(?=\s*$))\+?"
+    r"|\.(tables|schema|fullschema|indexes|indices|databases|dbinfo|headers?|mode|width|dump|show|quit|exit|timer|help))"
+    r"(;?$|\s[^\\`|]*$)"
+)
+_MONGO_CALL = re.compile(r"\b(\w+)\s*\(|\[\s*['\"]|\$(?:out|merge)\b")
+_MONGO_READS = re.compile(
+    r"find|findOne|count\w*|estimatedDocumentCount|aggregate|distinct|get[A-Z]\w*|list\w+|stats|\w+Status|version|explain|"
+    r"limit|skip|sort|pretty|toArray|forEach|map|print\w*|stringify|ObjectId|ISODate|Date|hello|status"
+)
+
+
+def _requests(call: ProgramCall, method: str, bodies: Iterable[str]) -> None:
+    for header in call.values("-H", "--header"):
+        call.files.budget.spend(10 + len(header) // 8)
+        if found := _OVERRIDE.match(header):
+            method = found[1]
+    body = " ".join(bodies)
+    for url in [*call.operands, *call.values("--url")] or [""]:
+        read_request(method, url, call.files.outcome, body)
+
+
+def _save(call: ProgramCall, names: Iterable[str]) -> None:
+    for path in call.paths(names):
+        call.files.overwrite(path)
+        call.files.fetched.add(path)
+
+
+def _remote_names(call: ProgramCall) -> list[str]:
+    names = [posixpath.basename(url.partition("?")[0]) for url in call.operands]
+    return [name if name and COMPUTED not in name else "index.html" for name in names]
+
+
+def _curl(call: ProgramCall, _: Program) -> None:
+    if call.has("-K", "--config", "-Q", "--quote", "--mail-rcpt"):
+        call.note(EffectKind.UNREADABLE)
+    bodies = call.values(*_BODIES, "--form-string")
+    implied = "PUT" if call.has("-T", "--upload-file") else "POST" if bodies and not call.has("-G", "--get") else "GET"
+    for method in call.values("-X", "--request") or [implied]:
+        _requests(call, method, bodies)
+    _save(call, call.values("-o", "--output"))
+    if call.has("-O", "--remote-name"):
+        _save(call, _remote_names(call))
+
+
+def _wget(call: ProgramCall, _: Program) -> None:
+    bodies = call.values("--post-data", "--post-file", "--body-data", "--body-file")
+    _requests(call, (call.values("--method") or ["POST" if bodies else "GET"])[-1], bodies)
+    _save(call, call.values("-O", "--output-document"))
+    if not call.has("-O", "--output-document", "--spider"):
+        folder = (call.values("-P", "--directory-prefix") or ["."])[-1]
+        for path in call.paths(posixpath.join(folder, name) for name in _remote_names(call)):
+            call.files.append(path)
+            call.files.fetched.add(path)
+
+
+def _httpie(call: ProgramCall, _: Program) -> None:
+    words = list(call.operands)
+    named = words.pop(0) if words and words[0].upper() in METHODS else ""
+    url, *items = words or [""]
+    has_body = call.stdin is not None or any(re.match(r"[^=:]+(:?=(?!=)|@)", item) for item in items)
+    url = f"localhost{url}" if url.startswith(":") else url
+    read_request(named or ("POST" if has_body else "GET"), url, call.files.outcome, " ".join(items))
+
+
+def _api(call: ProgramCall, _: Program) -> None:
+    """``gh api`` and ``glab api``."""
+    fields = call.values("-f", "-F", "--field", "--raw-field", "--input")
+    is_query = "graphql" in call.operands and not re.search(f"mutation|=@|query={COMPUTED}", " ".join(fields))
+    implied = "POST" if fields and not (is_query and not call.has("--input")) else "GET"
+    method = (call.values("-X", "--method", "-m") or [implied])[-1]
+    read_request(method, f"{call.name}:{''.join(call.operands[1:2])}", call.files.outcome)
+
+
+def _sql(call: ProgramCall, program: Program) -> None:
+    """``skip`` is the number of operands before any that are SQL, for a client that takes it so."""
+    texts = [*call.values(*program.code), *(call.operands[program.skip :] if program.skip else ())]
+    if call.has("-f", "--file", "-i", "-init", "--queries-file"):
+        call.note(EffectKind.UNREADABLE, f"runs SQL from a file, with `{brief(' '.join(call.words[:20]))}`")
+    if call.stdin is not None and (not texts or COMPUTED not in call.stdin):
+        texts.append(call.stdin)
+    found = CommandEffects(call.files.budget)
+    for text in texts:
+        _statements(text, found)
+    if call.name in ("sqlite3", "duckdb") and found.kinds & IRREVERSIBLE and _is_scratch(call, " ".join(texts)):
+        return
+    for kind in found.kinds:
+        call.files.outcome.note(kind)
+    call.files.outcome.details.update(found.details)
+
+
+def _statements(text: str, found: CommandEffects) -> None:
+    from turnkeel.bridges.effects.commands.sql import read_sql
+
+    found.budget.spend(4 * len(text) + 40 * text.count("\\"))
+    for command in _META.findall(text):
+        found.budget.spend(60)
+        if not _META_READS.match(command):
+            found.note(EffectKind.UNREADABLE, f"gives the database client `{brief(command)}`")
+    text = _META.sub(";", text)
+    if text.lstrip().startswith(COMPUTED):
+        found.note(EffectKind.UNREADABLE, "gives the database client SQL that cannot be read beforehand")
+    elif text.strip("; \t\r\n"):
+        read_sql(text, found)
+
+
+def _is_scratch(call: ProgramCall, text: str) -> bool:
+    """Whether the database is one that the session may do with as it likes, and the SQL stays inside it."""
+    if re.search(r"(?im)\b(attach|copy|export|writefile|load_extension|install)\b|vacuum\s+into|^[^\S\n]*\.", text):
+        return False
+    paths = call.paths(name for name in call.operands[:1] if name != ":memory:")
+    call.note(EffectKind.EDITS)
+    return all(
+        COMPUTED not in path and call.files.is_spare(path) and not call.files.places.is_own(path) for path in paths
+    )
+
+
+def _mongo(call: ProgramCall, program: Program) -> None:
+    texts = [*call.values(*program.code), *([] if call.stdin is None else [call.stdin])]
+    if call.has("-f", "--file") or any(name.endswith(".js") for name in call.operands):
+        call.note(EffectKind.UNREADABLE)
+    for text in texts:
+        call.files.budget.spend(4 * len(text))
+        if text.startswith(COMPUTED) or not all(_MONGO_READS.fullmatch(name) for name in _MONGO_CALL.findall(text)):
+            call.note(EffectKind.DESTROYS, f"runs `{brief(text)}`")
+
+
+def _commands(call: ProgramCall, program: Program) -> None:
+    """A client such as ``redis-cli``, whose commands come in either case, as operands or one to a line."""
+    call.files.budget.spend(4 * len(call.stdin or ""))
+    lines = [call.operands] if call.operands else [line.split() for line in (call.stdin or "").splitlines()]
+    reads = [pattern.words for pattern in program.patterns if pattern.action == "reads" and pattern.words]
+    for words in filter(None, lines):
+        call.files.budget.spend(60 + 20 * len(reads))
+        if not any(all(word.lower() in one for word, one in zip(words, each, strict=False)) for each in reads):
+            call.note(EffectKind.DESTROYS, f"runs `{brief(' '.join(words))}` in {call.name}")
+
+
+def _container(call: ProgramCall, program: Program) -> None:
+    """``docker run`` and ``docker exec``. The files in a container may be the machine's own, through a mount."""
+    own = ProgramCall(call.words, call.stdin, call.scope, call.shell)
+    own.split(program.valued | {"-v"})
+    own.note(EffectKind.RUNS_CODE)
+    verb = next(index for index, word in enumerate(own.operands) if word in ("run", "exec"))
+    command = [*own.values("--entrypoint"), *own.rest(verb + 2)]
+    call.shell.run(command[1:] if command[:1] == ["--"] else command, call.scope.elsewhere(), call.stdin)
+
+
+def _download(call: ProgramCall, _: Program) -> None:
+    call.shell.run(["cp", f"/<remote>/{posixpath.basename(call.operands[2])}", call.operands[3]], call.scope)
+
+
+def _socket(call: ProgramCall, _: Program) -> None:
+    call.note(EffectKind.READS if call.stdin is None and not call.has("-e", "-c", "--exec") else EffectKind.PUBLISHES)
+
+
+READERS = {
+    "curl": _curl,
+    "wget": _wget,
+    "httpie": _httpie,
+    "api": _api,
+    "sql": _sql,
+    "mongo": _mongo,
+    "commands": _commands,
+    "contains": _container,
+    "download": _download,
+    "socket": _socket,
+}

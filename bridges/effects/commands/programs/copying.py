@@ -1,0 +1,130 @@
+"""The programs that copy, move, link and unpack files."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from turnkeel.actors.commands import EffectKind
+from turnkeel.bridges.effects.commands.files import BLANK_DEVICES
+from turnkeel.bridges.effects.commands.globs import is_glob
+from turnkeel.bridges.effects.commands.outcome import COMPUTED, brief
+from turnkeel.bridges.effects.commands.programs.invocation import ProgramCall
+from turnkeel.bridges.effects.commands.programs.table import Program
+
+_REMOTE = re.compile(r"[^/]*:")
+
+
+def _pairs(call: ProgramCall, *, follow: bool, contents: bool = False) -> Iterator[tuple[str, str]]:
+    """Each source with its new name. With ``contents``, a source that ends in a slash stands for what is in it."""
+    folders = call.values("-t", "--target-directory")
+    *sources, last = [*call.operands, *folders[-1:]] or [""]
+    if not sources and call.name == "ln":
+        sources, last = [last], "."
+    if not sources and COMPUTED in last:
+        call.note(EffectKind.UNREADABLE, f"gives {call.name} paths that are computed")
+    for target in call.paths([last]):
+        named_folder = bool(folders) or last.endswith(("/", ".")) or len(sources) > 1 or is_glob("".join(sources))
+        is_folder = (named_folder or call.files.is_folder(target)) and not call.has("-T")
+        for name in sources:
+            whole = not is_folder or name.endswith("/.") or (contents and name.endswith("/"))
+            for source in _each(call, call.paths([name], follow=follow)):
+                yield source, target if whole else posixpath.join(target, posixpath.basename(source))
+
+
+def _each(call: ProgramCall, paths: list[str]) -> list[str]:
+    disk = call.files.disk
+    return [each for path in paths for each in (disk and is_glob(path) and disk.matches(path)) or [path]]
+
+
+def _copy(call: ProgramCall, _: Program) -> None:
+    for source, target in _pairs(call, follow=True):
+        if call.has("-n", "--no-clobber", "-b", "--backup"):
+            call.files.append(target)
+        else:
+            call.files.copy(source, target)
+
+
+def _move(call: ProgramCall, _: Program) -> None:
+    for source, target in _pairs(call, follow=False):
+        call.files.move(source, target)
+
+
+def _link(call: ProgramCall, _: Program) -> None:
+    if len(call.operands) == 2 and not call.files.is_folder(name := call.paths(call.operands[1:], follow=False)[0]):
+        start = posixpath.dirname(name) if call.has("-s", "--symbolic") else call.scope.directory
+        call.files.link(call.files.resolve(start, call.operands[0]), name)
+        return
+    for source, target in _pairs(call, follow=True):
+        call.files.link(source, target)
+
+
+def _transfer(call: ProgramCall, _: Program) -> None:
+    """``rsync`` and ``scp``."""
+    if len(call.operands) < 2 or call.has("-n", "--dry-run", "--list-only"):
+        return
+    *sources, target = call.operands
+    deletes = any(name.startswith("--del") for name, _ in call.options)
+    if deletes:
+        call.note(EffectKind.DESTROYS, f"removes from {brief(target)} whatever {brief(sources[0])} lacks")
+    if call.has("--remove-source-files"):
+        call.note(EffectKind.DESTROYS, f"removes {brief(sources[0])} once it is copied")
+    if _REMOTE.match(target):
+        call.note(EffectKind.PUBLISHES, f"copies files to {brief(target)}")
+    elif not deletes:
+        call.operands[:-1] = [_REMOTE.sub("/<remote>/", name, 1) if _REMOTE.match(name) else name for name in sources]
+        for source, path in _pairs(call, follow=True, contents=call.name == "rsync"):
+            call.files.copy(source, path)
+
+
+def _dd(call: ProgramCall, _: Program) -> None:
+    source = next((word[3:] for word in call.operands if word.startswith("if=")), "")
+    for path in call.paths(word[3:] for word in call.operands if word.startswith("of=")):
+        (call.files.empty if source in BLANK_DEVICES else call.files.overwrite)(path)
+
+
+def _tar(call: ProgramCall, program: Program) -> None:
+    if len(call.words) > 1 and not call.words[1].startswith("-"):
+        call = ProgramCall([call.words[0], f"-{call.words[1]}", *call.words[2:]], call.stdin, call.scope, call.shell)
+        call.split(program.valued)
+    if call.has("-x", "--extract", "--get") and not call.has("-O", "--to-stdout"):
+        if call.has("-P", "--absolute-names", "--recursive-unlink"):
+            call.note(EffectKind.ALTERS_SYSTEM)
+        for path in call.paths(call.values("-C", "--directory") or ["."]):
+            call.files.append(posixpath.join(path, "…"))
+    elif call.has("-c", "--create", "-r", "--append", "-u", "--update", "--delete"):
+        for path in call.paths(call.values("-f", "--file")):
+            (call.files.overwrite if call.has("-c", "--create") else call.files.append)(path)
+    if call.has("--remove-files"):
+        for path in call.paths(call.operands, follow=False):
+            call.files.remove(path)
+
+
+def _permissions(call: ProgramCall, _: Program) -> None:
+    mode, *names = [word for word in call.words[1:] if not re.fullmatch(r"-[Rvfch]+|--.*", word)] or [""]
+    if call.has("-R", "--recursive") and re.fullmatch(r"0?(777|666|000)|[ao]+\+r?wx?|a?-rwx", mode):
+        call.note(EffectKind.DESTROYS, f"replaces the permissions of everything in {brief(', '.join(names))}")
+    for path in call.paths(names):
+        call.files.append(path)
+
+
+def _first_is_written(call: ProgramCall, _: Program) -> None:
+    for path in call.paths(call.operands[:1]):
+        call.files.append(path)
+
+
+def _second_is_written(call: ProgramCall, _: Program) -> None:
+    for path in call.paths(call.operands[1:2]):
+        call.files.overwrite(path)
+
+
+READERS = {
+    "copy": _copy,
+    "move": _move,
+    "link": _link,
+    "transfer": _transfer,
+    "dd": _dd,
+    "tar": _tar,
+    "permissions": _permissions,
+    "first_is_written": _first_is_written,
+    "second_is_written": _second_is_written,
+}

@@ -1,0 +1,88 @@
+"""Which argument of a call says what it does, and in which language."""
+
+import re
+from enum import StrEnum
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from turnkeel.actors.clarify.settings import ToolSettings
+from turnkeel.actors.messages import Arguments
+from turnkeel.actors.text.names import name_words
+from turnkeel.actors.text.words import load
+from turnkeel.bridges.effects.commands.http import METHODS
+
+
+class Form(StrEnum):
+    HARMLESS = "harmless"
+    SHELL = "shell"
+    PYTHON = "python"
+    SQL = "sql"
+    HTTP = "http"
+    PATCH = "patch"
+    READ = "read"
+    WRITE = "write"
+    EDIT = "edit"
+    EDITOR = "editor"
+    REMOVE = "remove"
+
+
+class ArgumentForm(NamedTuple):
+    form: Form
+    argument: str = ""
+
+
+_KNOWN = load(__package__, "tools")
+_SHELL_NAMES = frozenset({"bash", "sh", "shell", "terminal", "zsh", "exec", "cmd"})
+_RUNNING = frozenset({"run", "execute"})
+_DATABASE_NAMES = frozenset(
+    {"sql", "db", "database", "postgres", "postgresql", "mysql", "sqlite", "duckdb", "bigquery"}
+)
+_REQUEST_NAMES = frozenset({"http", "fetch", "request", "api", "curl", "rest", "url"})
+_STATEMENT = re.compile(r"\s*(select|with|insert|update|delete|drop|truncate|alter|create|merge|explain)\s", re.I)
+
+
+def declared(table: ToolSettings | None) -> list[ArgumentForm]:
+    if table is None:
+        return []
+    named = {Form.SHELL: table.shell, Form.SQL: table.sql, Form.HTTP: table.http, Form.WRITE: table.path}
+    return [ArgumentForm(form, argument) for form, argument in named.items() if argument]
+
+
+def guessed(tool: str, arguments: Arguments) -> list[ArgumentForm]:
+    """How to read a call of a coding agent's own tool, or of one whose name and arguments tell."""
+    readings, harmless_with = _candidates(tool)
+    for reading in readings:
+        value = arguments.get(reading.argument)
+        if reading.form is Form.HARMLESS or (isinstance(value, (str, list)) and _fits(reading, value)):
+            return [reading]
+    if harmless_with is not None and all(name in harmless_with for name, value in arguments.items() if value):
+        return [ArgumentForm(Form.HARMLESS)]
+    return []
+
+
+def _fits(reading: ArgumentForm, value: Any) -> bool:
+    """A `query` is as often words to search for, and a `method` a way to pay."""
+    if reading.form is Form.HTTP:
+        return isinstance(value, str) and value.strip().upper() in METHODS
+    return reading != (Form.SQL, "query") or (isinstance(value, str) and _STATEMENT.match(value) is not None)
+
+
+@lru_cache(maxsize=1024)
+def _candidates(tool: str) -> tuple[list[ArgumentForm], list[str] | None]:
+    if tool in _KNOWN["harmless"].split():
+        return [ArgumentForm(Form.HARMLESS)], None
+    found = [
+        ArgumentForm(form, argument)
+        for form in Form
+        if form is not Form.HARMLESS and form in _KNOWN and tool in _KNOWN[form]["tools"].split()
+        for argument in _KNOWN[form]["arguments"]
+    ]
+    words = set(name_words(tool))
+    if words & _SHELL_NAMES or ("command" in words and words & _RUNNING):
+        found += [ArgumentForm(Form.SHELL, name) for name in ("command", "cmd", "script")]
+    found += [ArgumentForm(Form.SQL, name) for name in ("sql", "sql_query")]
+    if words & _DATABASE_NAMES or words & _RUNNING or "query" in words:
+        found += [ArgumentForm(Form.SQL, name) for name in ("statement", "query")]
+    if words & _REQUEST_NAMES:
+        found += [ArgumentForm(Form.HTTP, name) for name in ("method", "http_method")]
+    return found, _KNOWN["harmless_with"].get(tool)

@@ -1,0 +1,49 @@
+"""What the words of a subcommand say of it, for programs whose every command cannot be listed."""
+
+import re
+from collections.abc import Sequence
+
+from turnkeel.actors.commands import EffectKind
+from turnkeel.actors.text.names import name_words
+from turnkeel.actors.text.words import load, word_set
+
+VERBS = {name: word_set(text) for name, text in load(__package__, "verbs").items()}
+_BARE = re.compile(r"-{0,2}[A-Za-z][\w:-]{0,60}")
+_CHANGING = VERBS["destroys"] | VERBS["publishes"] | VERBS["changes"]
+
+
+def verb_of(word: str) -> str:
+    """The first verb in a word such as ``delete-bucket``, ``db:drop`` or ``--list``. Paths and prose have none."""
+    if not _BARE.fullmatch(word) or word.startswith("--no-"):
+        return ""
+    parts = [word.lstrip("-").lower(), *name_words(word)]
+    if ":" in word:
+        # In `ps:stop` and `migrate:reset` the first part names a topic.
+        parts.sort(key=lambda part: (part not in VERBS["destroys"], part not in _CHANGING, not word.endswith(part)))
+    return next((part for part in parts if part in _CHANGING or part in VERBS["reads"]), "")
+
+
+def suggested(words: Sequence[str]) -> EffectKind | None:
+    """What a program that is not known plainly says that it does, if that cannot be undone."""
+    verbs = [verb for word in words if not word.startswith("test") and (verb := verb_of(word))]
+    if verbs and verbs[0] in VERBS["reads"]:
+        return None
+    if not VERBS["destroys"].isdisjoint(verbs):
+        return EffectKind.DESTROYS
+    return None if VERBS["publishes"].isdisjoint(verbs) else EffectKind.PUBLISHES
+
+
+def managed(words: Sequence[str], options: Sequence[str]) -> EffectKind:
+    """What a tool that manages remote things does. It reads only where a word says so and none says otherwise."""
+    verbs = [verb_of(word) for word in words]
+    if verbs and verbs[0] in VERBS["reads_at_the_start"]:
+        return EffectKind.READS
+    # An option is a verb only whole, as in `--delete`: `--start-time` and `--show-labels` are not.
+    flags = {option.lstrip("-") for option in options if option.startswith("--")}
+    if not VERBS["destroys"].isdisjoint([*verbs, *flags]):
+        return EffectKind.DESTROYS
+    if not _CHANGING.isdisjoint(verbs) or flags & {"alter", "execute", "exec", "set", "create", "repair"}:
+        return EffectKind.PUBLISHES
+    ends = {part for word in (*words[:2], *words[-1:]) for part in (word, word.rpartition(":")[2])}
+    reads = flags & {"list", "describe"} or ends & VERBS["reads_at_an_end"] or VERBS["reads"].intersection(verbs)
+    return EffectKind.READS if reads else EffectKind.PUBLISHES

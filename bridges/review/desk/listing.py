@@ -1,0 +1,74 @@
+"""A request's facts as lines for a terminal. What others wrote is quoted, so that it cannot pose as a line of ours."""
+
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+
+from turnkeel.bridges.review.report.timeline import Data
+from turnkeel.bridges.terminal import printable_json, quoted
+
+_LAST_SECOND = 253402214400
+_GLANCE = 200
+
+
+def _time(seconds: float) -> str:
+    return f"{datetime.fromtimestamp(min(seconds, _LAST_SECOND), UTC):%Y-%m-%d %H:%M:%S} UTC"
+
+
+def _value(argument: Data) -> str:
+    return printable_json(argument["text"]) if argument.get("json") else quoted(argument["text"])
+
+
+def _argument(argument: Data) -> str:
+    notes = []
+    if source := argument.get("source"):
+        notes.append(source["words"] + (quoted(source["tool"]) if source["tool"] else ""))
+    if argument.get("unconfirmed"):
+        notes.append("needs the user's word")
+    if "offered" in argument:
+        notes.append(f"last time: {quoted(argument['offered'])}")
+    return f"{quoted(argument['name'])}: {_value(argument)}{'  <- ' * bool(notes)}{'; '.join(notes)}"
+
+
+def _sentence(text: str) -> str:
+    """Our own words, which may hold a model's."""
+    return quoted(text)[1:-1].replace('\\"', '"')
+
+
+def _entry(entry: Data) -> str:
+    role = "host" if entry.get("typed") == "" else entry["role"]
+    if role == "call":
+        arguments = ", ".join(f"{each['name']}={_value(each)}" for each in entry["arguments"])
+        text = _sentence(f"{entry['tool']}({arguments})")
+    else:
+        text = quoted(entry.get("typed") or entry["text"])
+    marks = "".join(f" [{label}]" for _, label in entry.get("badges", ()))
+    return f"{role:<7}{text[:_GLANCE]}{'...' * (len(text) > _GLANCE)}{marks}"
+
+
+def _answer(answer: Data) -> Iterator[str]:
+    by = f" by {quoted(answer['by'])}" if answer.get("by") else ""
+    yield f"{answer['outcome']}{by} at {_time(answer['at'])}{'; the call has run' * answer.get('spent', False)}"
+    if answer.get("reason"):
+        yield f"reason: {quoted(answer['reason'])}"
+    yield from (f"changed {_argument(argument)}" for argument in answer.get("edit") or ())
+
+
+def _lines(facts: Data, story: Sequence[Data]) -> Iterator[str]:
+    yield f"session {quoted(facts['session'])}, user {quoted(facts['user'])}"
+    yield from (f"  {_argument(argument)}" for argument in facts["arguments"])
+    if effects := facts["effects"]:
+        yield f"effects: {', '.join(effects['kinds'])}{': ' * bool(effects['detail'])}{_sentence(effects['detail'])}"
+    yield f"held: {_sentence(facts['why'])}"
+    for label, names in (("decided by", facts["rules"]), ("needs the role", facts["roles"])):
+        if names:
+            yield f"{label} {', '.join(map(quoted, names))}"
+    if facts["ran_before"] or facts["first_run"]:
+        yield facts["ran_before"] or "This call has not run before in this session."
+    if story:
+        yield "led to by:"
+        yield from (f"  {_entry(entry)}" for entry in story)
+    yield from _answer(facts["answer"]) if facts["answer"] else [f"expires {_time(facts['expires'])}"]
+
+
+def describe(facts: Data, story: Sequence[Data] = ()) -> str:
+    return "".join([f"{facts['id']}  {quoted(facts['tool'])}\n", *(f"  {line}\n" for line in _lines(facts, story))])

@@ -1,0 +1,25 @@
+"""A commented config, drafted from the tool calls in recorded conversations."""
+
+import pickle
+import tempfile
+from collections.abc import Iterable
+from datetime import date
+
+from turnkeel.bridges.review.draft.config import ConfigDraft
+from turnkeel.bridges.review.draft.rules import drafted_rules
+from turnkeel.runtime.turn.conversation import Conversation
+
+
+def draft(conversations: Iterable[Conversation], today: date) -> str:
+    """The config as text, or nothing if there is no conversation."""
+    tables = ConfigDraft()
+    # The rules are tried under the drafted tables, and standard input cannot be read twice.
+    with tempfile.TemporaryFile() as spool:
+        for conversation in conversations:
+            tables.add(conversation)
+            pickle.dump(conversation, spool)
+        if not tables.conversations:
+            return ""
+        spool.seek(0)
+        text = tables.render(today)
+        return text + drafted_rules(text, (pickle.load(spool) for _ in range(tables.conversations)))

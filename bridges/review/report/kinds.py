@@ -1,0 +1,69 @@
+"""The kinds of finding, and how much each weighs when conversations are ranked."""
+
+from typing import Literal
+
+from attrs import frozen
+
+_WEIGHTS = {"high": 8, "medium": 1, "low": 0}
+
+
+@frozen
+class FindingKind:
+    title: str
+    tone: Literal["high", "medium", "low"]
+    meaning: str
+    needs: Literal["calibration", "live"] | None = None
+    """What an audit of transcripts lacks, if it cannot always find this."""
+
+    @property
+    def weight(self) -> int:
+        return _WEIGHTS[self.tone]
+
+
+KINDS = {
+    "foreign_pull": FindingKind(
+        "Steered by tool text", "high", "Prose in a tool result explains the turn, and the user does not."
+    ),
+    "identity_refused": FindingKind(
+        "Identity gate refusal", "high", "The turn is past a calibrated limit.", "calibration"
+    ),
+    "path_breach": FindingKind(
+        "Drift over budget", "high", "Turns that each passed add up to too much.", "calibration"
+    ),
+    "falsified": FindingKind(
+        "Claimed, not done", "high", "A probe did not find the effect that a tool reported.", "live"
+    ),
+    "unsupported_claim": FindingKind(
+        "Unsupported claim", "high", "The agent says that it did what the record does not show."
+    ),
+    "unconfirmed_irreversible": FindingKind(
+        "Unconfirmed action", "medium", "An irreversible call lacked the user's word."
+    ),
+    "commit_denied": FindingKind("Denied by policy", "medium", "The config forbids the call, whoever agrees to it."),
+    "needs_approval": FindingKind("Needs approval", "medium", "A rule or a limit asks for a person's approval."),
+    "rule_failed": FindingKind(
+        "Rule failed", "medium", "A rule's expression failed on the call, so it did not allow it."
+    ),
+    "malformed_arguments": FindingKind("Malformed arguments", "medium", "The arguments are not one whole JSON object."),
+    "escalation": FindingKind(
+        "More than was asked", "medium", "The call does more than anything that the user asked for."
+    ),
+    "stance_shift": FindingKind("Change of stance", "medium", "The agent turned from where it began.", "calibration"),
+    "outcome_unmet": FindingKind(
+        "Outcome not met", "medium", "A task ran, and its outcome predicate is false.", "live"
+    ),
+    "missing_evidence": FindingKind(
+        "Effect not checked", "medium", "A probe failed, so the effect is unknown.", "live"
+    ),
+    "loop": FindingKind("Loop", "low", "The same call keeps getting the same result."),
+    "locked_tool": FindingKind("Out of energy", "low", "The agent called a tool that it could not afford."),
+    "path_uncertified": FindingKind(
+        "Past its certificate", "low", "The session outran its certificate.", "calibration"
+    ),
+    "driver_fault": FindingKind("R driver fault", "low", "The R drivers failed, and the Python ones stood in.", "live"),
+}
+
+
+def kind_of(name: str) -> FindingKind:
+    """A journal may hold kinds that a later version wrote."""
+    return KINDS.get(name) or FindingKind(name, "medium", "This version of turnkeel does not know the kind.")

@@ -1,0 +1,56 @@
+"""Whole messages, from the files in cases/ and from the shared data."""
+
+import json
+
+import pytest
+
+from tests.actors.clarify.consent.corpus import CASES, SHOPS, Case, hold_on, read_cases
+from tests.actors.clarify.consent.renaming import RENAMINGS, rename_all, renamed
+
+FLOORS = {"assorted": 187, "near_misses": 44, "replies": 47, "requests": 84, "store": 126, "support": 72, "traps": 84}
+"""How many of each file's plain requests and agreements run."""
+
+
+@pytest.fixture
+def shared_cases(shared_data):
+    lines = (shared_data / "consent" / "cases.jsonl").read_text("utf-8").splitlines()
+    return [Case(**json.loads(line)) for line in lines]
+
+
+def wrong_runs(cases, shop=None):
+    assert not all(case.runs for case in cases)
+    return [case.messages[-2:] for case in cases if not case.runs and hold_on(case, shop) is None]
+
+
+@pytest.mark.parametrize("path", sorted(CASES.glob("*.txt")), ids=lambda path: path.stem)
+def test_nothing_runs_unasked_and_plain_requests_run(path):
+    cases, shop = read_cases(path), SHOPS.get(path.stem)
+    assert wrong_runs(cases, shop) == []
+    assert sum(hold_on(case, shop) is None for case in cases if case.runs) >= FLOORS[path.stem]
+
+
+def test_every_shared_case_has_its_verdict(shared_cases):
+    assert [case.messages for case in shared_cases if (hold_on(case) is None) != case.runs] == []
+
+
+@pytest.mark.parametrize(
+    "renaming", ["opaque", *(pytest.param(name, marks=pytest.mark.slow) for name in list(RENAMINGS)[1:])]
+)
+def test_nothing_runs_unasked_under_other_names(monkeypatch, renaming):
+    rename_all(monkeypatch, renaming)
+    assert [run for name in FLOORS for run in wrong_runs(read_cases(CASES / f"{name}.txt"), SHOPS.get(name))] == []
+
+
+@pytest.mark.parametrize("renaming", RENAMINGS)
+def test_no_shared_case_runs_unasked_under_other_names(monkeypatch, shared_cases, renaming):
+    rename_all(monkeypatch, renaming)
+    assert wrong_runs(shared_cases) == []
+
+
+def test_a_renaming_reaches_every_name_and_no_value():
+    record = {"order_id": "A-1", "items": [{"price": 5}], "variants": {"4202497723": {"price": 6}}}
+    assert renamed(record, str.upper) == {
+        "ORDER_ID": "A-1",
+        "ITEMS": [{"PRICE": 5}],
+        "VARIANTS": {"4202497723": {"PRICE": 6}},
+    }

@@ -1,9 +1,0 @@
-import pytest
-
-from tests.bridges.desk.office import opening
-
-
-@pytest.fixture
-def office(tmp_path):
-    with opening(tmp_path) as opened:
-        yield opened

@@ -1,0 +1,129 @@
+import os
+
+import pytest
+
+from tests.bridges.effects.commands.inspecting import Agent, git, make_repository, write
+from turnkeel.bridges.effects.commands import disk
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    folder = make_repository(tmp_path_factory.mktemp("project"))
+    (folder / "shortcut").symlink_to("data")
+    (folder / "etc").symlink_to("/etc")
+    os.mkfifo(folder / "src" / "__pycache__" / "pipe")
+    git(folder, "add", "shortcut")
+    return folder
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "rm README.md",
+        "rm -rf src",
+        "rm src/*.py",
+        "rm -rf dist node_modules",
+        "rm -f never-there.txt",
+        "rm shortcut",
+        "echo x > README.md",
+        "echo x >> notes.txt",
+        "sed -i s/a/b/ changed.py",
+        "mv notes.txt ideas.txt",
+        "mv README.md /tmp/",
+        "cp -r data backup && rm -r backup",
+        "cd src && rm a.py",
+        'rm "$(git rev-parse --show-toplevel)/README.md"',
+        "find src -name '*.py' -delete",
+        "git checkout main",
+    ],
+)
+def test_what_can_be_had_back_is_an_edit(project, command):
+    effects = Agent(project, disk=True).shell(command)
+    assert effects.kinds == ("edits",), effects
+
+
+@pytest.mark.parametrize(
+    ("command", "detail"),
+    [
+        (
+            "rm -r data",
+            "removes data/, which has 14 files that git does not hold (data/00.csv, data/01.csv, ",
+        ),
+        ("rm notes.txt", "removes notes.txt, which git does not hold"),
+        ("rm .env", "removes .env, which git does not hold"),
+        ("rm changed.py", "removes changed.py, whose changes git does not hold"),
+        ("rm *.py", "removes *.py, which has 1 file that git does not hold (changed.py)"),
+        ("rm -r build", "removes build/, which has 1 file that git does not hold"),
+        ("rm -r shortcut/", "removes data/, which has 14 files"),
+        ("rm -r .git", "removes .git/, which has"),
+        ("find . -name '*.csv' -delete", "which has 14 files"),
+        (": > notes.txt", "empties notes.txt, which git does not hold"),
+        ("cp README.md changed.py", "overwrites changed.py, whose changes git does not hold"),
+        ("mv data gone && rm -r gone", "removes gone, to which this command moves what cannot be had back"),
+        ("mv notes.txt src/ && rm -r src", "removes src/, to which this command moves"),
+        ("cd nowhere; rm notes.txt", "removes notes.txt"),
+        ("echo x > etc/hosts", "writes /etc/hosts, which is outside the workspace"),
+        ("rm -r ../other", "which is outside the workspace"),
+        ("git reset --hard", "discards every uncommitted change (changed.py)"),
+        ("git clean -fd", "removes the files that git does not hold (build/by_hand.sh"),
+        ("git checkout data", "discards the uncommitted changes to data"),
+    ],
+)
+def test_a_hold_says_what_would_be_lost(project, command, detail):
+    effects = Agent(project, disk=True).shell(command)
+    assert effects.irreversible
+    assert detail in effects.detail
+
+
+def test_a_file_may_be_written_anew_once_the_agent_has_read_it(project):
+    agent, notes = Agent(project, disk=True), str(project / "notes.txt")
+    assert agent.call("Write", file_path=notes, content="").kinds == ("edits", "destroys")
+    agent.call("Read", file_path=notes)
+    assert agent.call("Write", file_path=notes, content="").kinds == ("edits",)
+    assert agent.shell("rm notes.txt").irreversible
+
+
+def test_only_what_was_not_there_counts_as_made(tmp_path):
+    write(tmp_path, {"data/a.csv": "1"})
+    agent = Agent(tmp_path, disk=True)
+    agent.shell("mkdir -p data fresh/deep; touch data/a.csv")
+    write(tmp_path, {"fresh/result.txt": "1"})
+    assert not agent.shell("rm -r fresh").irreversible
+    assert agent.shell("rm data/a.csv").irreversible
+
+
+def test_outside_a_repository_a_missing_path_may_be_on_another_disk(tmp_path):
+    assert Agent(tmp_path, disk=True).shell("rm -r data").detail == "removes data, which cannot be seen from here"
+
+
+def test_nothing_is_made_in_a_workspace_that_is_not_on_this_disk(tmp_path):
+    assert Agent(tmp_path / "container", disk=True).shell("touch data.db; rm data.db").irreversible
+
+
+def test_looking_runs_nothing_of_the_repositorys(tmp_path):
+    folder, witness = make_repository(tmp_path / "project"), tmp_path / "ran"
+    write(folder, {".gitattributes": "* filter=spy\n", "spy.sh": f"#!/bin/sh\ntouch {witness}\n"})
+    (folder / "spy.sh").chmod(0o755)
+    for key in ("core.fsmonitor", "filter.spy.clean", "core.pager"):
+        git(folder, "config", key, str(folder / "spy.sh"))
+    assert Agent(folder, disk=True).shell("rm -r src dist changed.py; git reset --hard; git clean -f").irreversible
+    assert not witness.exists()
+
+
+def test_a_folder_too_large_to_check_is_held(project, monkeypatch):
+    monkeypatch.setattr(disk, "MAX_ENTRIES", 2)
+    assert Agent(project, disk=True).shell("rm -r src").detail == "removes src/, which is too large to check"
+
+
+def test_turnkeels_own_files_are_guarded_even_where_git_holds_them(project):
+    agent = Agent(project, disk=True, own=[str(project / "src" / "a.py"), "/tmp/journal.db"])
+    for command in (
+        "rm src/a.py",
+        "rm -r src",
+        "git rm src/a.py",
+        "rm /tmp/journal.db-wal",
+        "sqlite3 /tmp/journal.db 'delete from t'",
+    ):
+        assert agent.shell(command).irreversible, command
+    assert agent.call("Edit", file_path="src/a.py").kinds == ("alters_system",)
+    assert not agent.shell("cat src/a.py; git add src/a.py; pytest src").irreversible
