@@ -14,7 +14,8 @@ class Core(Protocol):
     cost flat as a session grows. A state is bounded, and can be pickled for a snapshot.
 
     A core may also have ``warm_up(settings)``, which a live keel calls as it opens, and ``ignores(state, message)``,
-    which says that an input would change nothing and so spares its actor from being woken for it.
+    which says that an input would change nothing and so spares its actor from being woken for it. One that queries the
+    session's transcript has ``attach(state, transcript)``, which follows each ``start`` and each snapshot's return.
     """
 
     @property

@@ -99,7 +99,7 @@ class _Reader(pickle.Unpickler):
 def take(fold: Fold, steps: int) -> Snapshot | None:
     file = io.BytesIO()
     try:
-        _Writer(file, fold.plan.settings).dump((fold.states, fold.history, fold.opened, fold.listening))
+        _Writer(file, fold.plan.settings).dump((fold.states, fold.transcript, fold.history, fold.opened, fold.listening))
     except Exception as error:
         log.warning("a session's state cannot be kept, so reopening it will fold its journal: %r", error)
         return None
@@ -109,7 +109,8 @@ def take(fold: Fold, steps: int) -> Snapshot | None:
 def restore(snapshot: Snapshot, plan: Plan) -> Fold | None:
     fold = Fold(plan)
     try:
-        fold.states, fold.history, fold.opened, fold.listening = _Reader(snapshot.data, plan.settings).load()
+        kept = _Reader(snapshot.data, plan.settings).load()
+        fold.states, fold.transcript, fold.history, fold.opened, fold.listening = kept
     except Exception as error:
         log.warning("a session's kept state cannot be read, so its journal is folded: %r", error)
         return None

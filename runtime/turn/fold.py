@@ -9,6 +9,7 @@ from typing import Any, TypeAlias, TypeVar
 from turnkeel.actors.clarify.policy import with_real_outcomes
 from turnkeel.actors.commands import Footprint
 from turnkeel.actors.messages import Action, Declared, Gap, Input, Opened, Proposed, Query, Settled, Supplied
+from turnkeel.actors.transcript.store import Transcript
 from turnkeel.runtime.secrets.hiding import Secrets
 from turnkeel.runtime.turn.conversation import Conversation
 from turnkeel.runtime.turn.history import History
@@ -31,6 +32,7 @@ class Fold:
         self.forgiving = forgiving
         """A trailing check that crashes starts afresh, since it must not keep a session from going on."""
         self.history = History()
+        self.transcript = Transcript()
         self.states: dict[str, Any] = {}
         self.opened: Opened | None = None
         self.listening: tuple[str, ...] = ()
@@ -41,6 +43,8 @@ class Fold:
 
     def take(self, step: Step, outcome: Action | None = None) -> Rounds:
         """Begin a step. A call is settled at once. Anything else waits for the next call, or for ``finish``."""
+        if isinstance(step.message, Input):
+            self.transcript.add(step.message)
         self._unheard.append(step)
         self.unfinished.append(step)
         if type(step.message) is Proposed:
@@ -57,6 +61,7 @@ class Fold:
         yield from hear(self.plan, self.states, self.plan.leading, steps)
         yield from hear(self.plan, self.states, self.plan.trailing, self.unfinished)
         steps, self.unfinished = self.unfinished, []
+        self.transcript.trim()
         return steps
 
     def hidden(self, message: Any, secrets: Secrets) -> Any:
@@ -116,7 +121,14 @@ class Fold:
             raise
         self.states[check] = None
         with suppress(Exception):
-            self.states[check] = core_of(check).start(None, self.opened, self.plan.settings)
+            self.states[check] = self._started(check, None, self.opened)
+
+    def _started(self, check: str, previous: Any, opened: Opened) -> Any:
+        core = core_of(check)
+        state = core.start(previous, opened, self.plan.settings)
+        if hasattr(core, "attach"):
+            core.attach(state, self.transcript)
+        return state
 
     def _whole(self, step: Step, outcome: Action | None) -> Step:
         if type(step.message) is Opened:
@@ -129,8 +141,6 @@ class Fold:
     def _open(self, step: Step) -> None:
         """The checks that go off are told too, so that they can close what they had open."""
         opened, plan, states = step.message, self.plan, self.states
-        if not plan.remembers:
-            self.states = states = {name: state for name, state in states.items() if name in plan.active}
         before, self.listening, self.opened, step.turn = self.listening, plan.active, opened, self.history.turn
         for name in dict.fromkeys([*plan.active, *(name for name in before if name in states)]):
             core = core_of(name)
@@ -138,7 +148,7 @@ class Fold:
             if name in states and name not in before:
                 heard.append(Gap(at=opened.at, reason="it was off", dropped=1))
             try:
-                states[name] = core.start(states.get(name), opened, plan.settings)
+                states[name] = self._started(name, states.get(name), opened)
                 for message in heard:
                     states[name], events = core.step(states[name], message)
                     step.events += events

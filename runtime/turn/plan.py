@@ -75,8 +75,6 @@ class Plan:
         self.lags: Callable[[str], bool] = lru_cache(_TOOLS)(partial(tools.lags, settings))
         self.limited: Callable[[str], object] = lru_cache(_TOOLS)(partial(tools.limits_for, settings))
         self._weighty: dict[tuple[str, object], bool] = {}
-        self.remembers = release != FIRST_RELEASE
-        """Whether a check that is switched off keeps its state."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Plan, (self.settings, self.policy, self.versions, self.release)
