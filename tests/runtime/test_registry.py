@@ -113,6 +113,6 @@ def test_every_message_that_is_journaled_has_one_stored_name():
         kinds += kind.__subclasses__()
     # attrs replaces each class with a slotted copy, and the original lingers until it is collected.
     ours = [k for k in kinds[2:] if k.__module__.startswith("turnkeel.") and "__slots__" in vars(k)]
-    answers = {"Approval", "Rejection", "Slot"}
+    answers = {"Approval", "Rejection", "SlotText"}
     names = [stored_name(k) for k in ours if getattr(k, "journaled", True) and k.__name__ not in answers]
     assert len(names) == len(set(names)) > 30
