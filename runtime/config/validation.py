@@ -1,11 +1,10 @@
 """What a config must meet beyond its types.
 
 It is checked here and not by the classes: settings in a journal must still open after an upgrade has outdated their
-certificate, or where an extra that they need is not installed.
+certificate.
 """
 
 from collections.abc import Iterator
-from importlib.util import find_spec
 from typing import TypeAlias
 
 from turnkeel.actors.clarify.rules.expressions import fault_in
@@ -18,8 +17,6 @@ from turnkeel.runtime.config.documents import Keys
 from turnkeel.runtime.turn.assumptions import draws
 
 Problems: TypeAlias = Iterator[tuple[Keys, str]]
-
-_PARSERS = {"shell": "tree_sitter_bash", "sql": "sqlglot"}
 
 
 def problems(settings: Settings) -> Problems:
@@ -37,23 +34,11 @@ def problems(settings: Settings) -> Problems:
         and settings.asked_mode("identity") is Mode.ENFORCE
     ):
         yield ("identity", "calibration"), f"the gate cannot enforce: {identity.uncalibrated_reason}"
-    for name, table in settings.tools.items():
-        for key, parser in _PARSERS.items():
-            if getattr(table, key) and not _is_installed(parser):
-                fix = "in turnkeel's checkout, run: pip install '.[commands]'"
-                yield ("tools", name, key), f"this needs the commands extra; {fix}"
     for index, rule in enumerate(settings.rules):
         yield from _of_rule(rule, ("rules", index))
     for index, limit in enumerate(settings.limits):
         yield from _of_limit(settings, limit, ("limits", index))
     yield from _shared_names(settings)
-
-
-def _is_installed(module: str) -> bool:
-    try:
-        return find_spec(module) is not None
-    except ImportError:
-        return False
 
 
 def _of_rule(rule: Rule, keys: Keys) -> Problems:

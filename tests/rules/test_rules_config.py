@@ -1,13 +1,10 @@
 """A rule that cannot stand is an error, and a setting that does nothing is said aloud."""
 
-import sys
-
 import pytest
 
 from tests.bridges.review.report.chats import chat, turnkeel, write
 from tests.rules.shop import Shop, config_with, limit, rule
 from turnkeel import ConfigError, Keel
-from turnkeel.actors.clarify.rules import expressions
 from turnkeel.runtime.config.coverage import idle
 from turnkeel.runtime.config.loading import load_config
 
@@ -44,22 +41,6 @@ def test_a_bad_rule_or_limit_is_an_error_with_its_line_and_its_fix(tmp_path, tai
         Keel(config)
     assert error.value.where.startswith(f"{config}:{number}: ")
     assert fix in error.value.problem
-
-
-@pytest.mark.parametrize(
-    ("module", "tail", "extra"),
-    [
-        ("cel_expr_python", rule(when="true"), "rules"),
-        ("tree_sitter_bash", '[tools.sh]\nshell = "command"', "commands"),
-        ("sqlglot", '[tools.db]\nsql = "statement"', "commands"),
-    ],
-)
-def test_a_missing_extra_is_named_by_the_config_that_needs_it(tmp_path, monkeypatch, module, tail, extra):
-    monkeypatch.setitem(sys.modules, module, None)
-    expressions._environment.cache_clear()
-    load_config(config_with(tmp_path, rule() + limit(calls=1)))
-    with pytest.raises(ConfigError, match=f"needs the {extra} extra"):
-        load_config(config_with(tmp_path, tail))
 
 
 @pytest.mark.parametrize(("tail", "named"), SLIPS)

@@ -71,8 +71,6 @@ def fault_in(expression: str) -> str:
     try:
         _program(expression)
         kind = _environment().compile(expression).return_type().name()
-    except ImportError:
-        return "`when` needs the rules extra; in turnkeel's checkout, run: pip install '.[rules]'"
     except RuntimeError as error:
         complaints = _COMPLAINT.findall(str(error)) or [("1", "1", str(error))]
         # The checker will not mix 1 with 1.5, though a rule does.

@@ -23,7 +23,6 @@ from turnkeel.bridges.agents.hooks.hosts import PROTOCOLS, EventKind, HookEvent
 from turnkeel.bridges.agents.hooks.installing import settings_file
 from turnkeel.bridges.agents.hooks.spool import FileSpool, spool_folder
 from turnkeel.bridges.agents.retry import second_chance
-from turnkeel.bridges.effects.commands.inspection import require_parsers
 from turnkeel.bridges.keel import Keel
 from turnkeel.bridges.terminal import printable
 from turnkeel.runtime.api.guard import Guard, Ticket
@@ -49,14 +48,12 @@ def hook_config(path: str) -> Config:
     """The config, with what a hook assumes so that it can be as short as its mode.
 
     Raises:
-        ConfigError: also if it sets no mode, or the parsers are not installed.
+        ConfigError: also if it sets no mode.
     """
     config = load_config(path)
     if not config.has_mode:
         fix = 'write mode = "enforce" or mode = "observe" at its top; only mode = "off" switches the hook off'
         raise ConfigError(path, f"it sets no mode, and may have been cut short; {fix}")
-    if config.settings.mode is not Mode.OFF:
-        require_parsers("the hook")
     given = config.settings.commit or evolve(ASSUMED_CONTEXT, chat_confirmation=True)
     commit = evolve(
         given,

@@ -4,7 +4,6 @@ import logging
 import os
 import posixpath
 from collections.abc import Callable, Sequence
-from importlib.util import find_spec
 from typing import Any
 
 from attrs import evolve, frozen
@@ -22,12 +21,9 @@ from turnkeel.bridges.effects.commands.patches import read_patch
 from turnkeel.bridges.effects.commands.places import UNNAMED, Places, portable
 from turnkeel.bridges.effects.commands.programs.invocation import ShellScope
 from turnkeel.bridges.effects.commands.tools import ArgumentForm, Form, declared, guessed
-from turnkeel.runtime.errors import ConfigError
 
 log = logging.getLogger("turnkeel")
 
-_PARSERS = ("sqlglot", "tree_sitter", "tree_sitter_bash")
-_NEEDS_EXTRA = "needs the commands extra; in turnkeel's checkout, run: pip install '.[commands]'"
 _HARMLESS = Effects(kinds=(EffectKind.READS.value,), irreversible=False)
 _DIRECTORY_ARGUMENTS = ("workdir", "cwd", "dir_path", "directory", "working_directory")
 
@@ -62,11 +58,8 @@ class CommandInspector:
         except (RecursionError, MemoryError):
             outcome.note(EffectKind.UNREADABLE, "is nested too deep to follow")
         except Exception as error:
-            if isinstance(error, ImportError) and error.name in _PARSERS:
-                outcome.note(EffectKind.UNREADABLE, f"was not read, which {_NEEDS_EXTRA}")
-            else:
-                log.exception("a call of %s could not be read", call.tool)
-                outcome.note(EffectKind.UNREADABLE, f"could not be read ({type(error).__name__})")
+            log.exception("a call of %s could not be read", call.tool)
+            outcome.note(EffectKind.UNREADABLE, f"could not be read ({type(error).__name__})")
         # Of a request, it is the whole that needs the user's word, and not its method.
         is_whole = len(readings) > 1 or readings[0].form is Form.HTTP
         return evolve(call, effects=outcome.effects("" if is_whole else readings[0].argument))
@@ -169,9 +162,3 @@ def inspector(settings: Settings, *, disk: bool, own: Sequence[str] = ()) -> Com
         return None
     paths = [form(path) for path in own if path and "://" not in path for form in (os.path.abspath, os.path.realpath)]
     return CommandInspector(settings, disk, tuple(dict.fromkeys(paths)))
-
-
-def require_parsers(where: str) -> None:
-    """Raise a ``ConfigError`` that names the extra, unless it is installed."""
-    if not all(map(find_spec, _PARSERS)):
-        raise ConfigError(where, f"this {_NEEDS_EXTRA}")

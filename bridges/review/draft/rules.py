@@ -45,7 +45,7 @@ _IDENTIFYING = frozenset({"id", "ids", "number", "no", "account", "recipient", "
 _HEAD = """
 # Rules that would let some held calls run unasked, on the backstop. None is on: read each, and take away its "# ".
 # Each wants every argument to come from the user, the operator or a record, but for those that it names as free.
-# They need the rules extra. The holds are those of `turnkeel audit` under this file.
+# The holds are those of `turnkeel audit` under this file.
 """
 
 

@@ -26,11 +26,8 @@ def command(config: str, port: int, store: str | None, host: str) -> None:
 
     Each approver signs in with the token in the variable that their [approvers.NAME] token_env names.
     """
-    try:
-        with needs("serve"):
-            from turnkeel.bridges.serving import listen, serve
-    except ImportError as error:
-        raise InputError("turnkeel desk", str(error)) from None
+    with needs("serve", "turnkeel desk"):
+        from turnkeel.bridges.serving import listen, serve
 
     logging.basicConfig(format="%(levelname)s: %(message)s")
     loaded = load_config(config, store=store)

@@ -105,11 +105,8 @@ def command(
 
 
 def _remote(url: str, headers: dict[str, str], patience: float) -> _Connect:
-    try:
-        with needs("mcp"):
-            from turnkeel.bridges.agents.mcp.remote import is_address, with_remote
-    except ImportError as error:
-        raise InputError("--url", str(error)) from None
+    with needs("mcp", "--url"):
+        from turnkeel.bridges.agents.mcp.remote import is_address, with_remote
     if not is_address(url):
         raise InputError("--url", "write the server's address, as in https://example.com/mcp")
     return partial(with_remote, url, headers, patience)

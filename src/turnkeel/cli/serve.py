@@ -12,12 +12,10 @@ from contextlib import suppress
 import click
 import trio
 
+from turnkeel.bridges.extras import needs
 from turnkeel.bridges.keel import Keel
 from turnkeel.bridges.review.desk.approvers import OPERATOR_VARIABLE
 from turnkeel.cli import telemetry
-from turnkeel.runtime.errors import InputError
-
-_EXTRA = ("brotli", "httpcore", "httpx", "hypercorn", "prometheus_client", "wsproto", "zstandard")
 
 
 def _seconds(_: click.Context, option: click.Parameter, value: float) -> float:
@@ -55,16 +53,11 @@ def command(
     in the x-turnkeel-session header. Health, metrics and approvals are under /_turnkeel/, and the approval routes are
     closed unless TURNKEEL_APPROVAL_TOKEN is set or the config names approvers.
     """
-    try:
+    with needs("serve", "turnkeel serve"):
         from turnkeel.bridges import serving
         from turnkeel.bridges.agents.proxy import app, server
         from turnkeel.bridges.agents.proxy.transport.connections import is_loopback
         from turnkeel.bridges.agents.proxy.transport.upstream import Upstream
-    except ModuleNotFoundError as error:
-        if (error.name or "").partition(".")[0] not in _EXTRA:
-            raise
-        fix = "in turnkeel's checkout, run: pip install '.[serve]'"
-        raise InputError("turnkeel serve", f"it needs {error.name}; {fix}") from None
 
     logging.basicConfig(format="%(levelname)s: %(message)s")
     provider = Upstream(upstream, timeout)

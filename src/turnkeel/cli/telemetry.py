@@ -6,7 +6,6 @@ import click
 
 from turnkeel.bridges.extras import needs
 from turnkeel.bridges.keel import Keel
-from turnkeel.runtime.errors import InputError
 
 option = click.option("--otel", is_flag=True, help="Export spans and metrics, as the OTEL_* variables say.")
 
@@ -15,9 +14,6 @@ def exported(keel: Keel, wanted: bool) -> AbstractContextManager[None]:
     """Enter this before ``keel``, so that the spans of its last calls are sent too."""
     if not wanted:
         return nullcontext()
-    try:
-        with needs("otel"):
-            from turnkeel.bridges.review.otel_export import exporting
-    except ImportError as error:
-        raise InputError("--otel", str(error)) from None
+    with needs("otel", "--otel"):
+        from turnkeel.bridges.review.otel_export import exporting
     return exporting(keel)

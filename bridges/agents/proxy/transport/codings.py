@@ -6,12 +6,12 @@ from itertools import chain
 from typing import Any
 
 import brotli  # type: ignore[import-untyped]
-import zstandard
 
 from turnkeel.bridges.formats.providers.events import UnreadableBody
+from turnkeel.bridges.zstd import ZstdDecompressor, ZstdError
 
 _SLICE = 256
-"""zlib and zstandard are fed this much at a time, from which they can make a few megabytes at most."""
+"""zlib and Zstandard are fed this much at a time, from which they can make a few megabytes at most."""
 
 
 class TooLarge(UnreadableBody):
@@ -53,7 +53,7 @@ def _expander(coding: str) -> Callable[[bytes], Iterator[bytes]]:
         # Some servers leave out the zlib header that the standard asks for.
         return _members(lambda piece: zlib.decompressobj(15 if piece[0] & 0x0F == 8 else -15))
     if coding == "zstd":
-        return _members(lambda _: zstandard.ZstdDecompressor().decompressobj())
+        return _members(lambda _: ZstdDecompressor())
     if coding == "br":
         return _brotli()
     raise UnreadableBody("its content encoding is none of gzip, deflate, br and zstd")
@@ -75,7 +75,7 @@ class Decoder:
             pieces = chain.from_iterable(map(expand, pieces))
         try:
             yield from pieces
-        except (zlib.error, brotli.error, zstandard.ZstdError):
+        except (zlib.error, brotli.error, ZstdError):
             raise UnreadableBody("it is not compressed in the way that its Content-Encoding says") from None
 
     def feed(self, data: bytes) -> bytes:

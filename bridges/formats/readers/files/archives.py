@@ -1,6 +1,5 @@
 """Inspect's ``.eval`` logs, which are zip archives with a JSON file for each sample."""
 
-import sys
 from collections.abc import Iterator
 from typing import IO
 
@@ -22,11 +21,7 @@ def samples(stream: IO[bytes]) -> Iterator[tuple[str, IO[bytes]]]:
     Raises:
         InputError: if the archive is damaged. Reading a sample may raise whatever the decompressor does.
     """
-    # Inspect compresses with Zstandard, which the standard library has since 3.14.
-    if sys.version_info >= (3, 14):
-        import zipfile
-    else:
-        from backports.zstd import zipfile
+    from turnkeel.bridges.zstd import zipfile
 
     try:
         with zipfile.ZipFile(stream) as archive:

@@ -1,5 +1,4 @@
 import json
-import sys
 
 import pytest
 from click.testing import CliRunner
@@ -78,14 +77,6 @@ def test_a_transcript_from_windows_has_its_workspace():
 
 def test_there_is_no_inspector_where_nothing_needs_one():
     assert inspector(Settings(tools={"pay": ToolSettings(irreversible=True)}), disk=True) is None
-
-
-def test_without_the_extra_a_guess_names_the_fix(monkeypatch):
-    agent = Agent()
-    monkeypatch.setitem(sys.modules, "sqlglot", None)
-    monkeypatch.delitem(sys.modules, "turnkeel.bridges.effects.commands.grammar", raising=False)
-    monkeypatch.delitem(sys.modules, "turnkeel.bridges.effects.commands.sql", raising=False)
-    assert "pip install '.[commands]'" in agent.call("sql_query", sql="SELECT 1").detail
 
 
 def test_the_library_holds_the_call_and_not_the_tool(tmp_path):

@@ -19,12 +19,8 @@ from tests.bridges.formats.readers.frameworks import (
 from tests.bridges.formats.readers.story import assistant, calls_in, lines, shape, span, told, user
 from turnkeel.bridges.formats.readers import read_conversations, registry
 from turnkeel.bridges.formats.readers.common.format import Format
+from turnkeel.bridges.zstd import zipfile
 from turnkeel.runtime.turn.conversation import Conversation, Item, Role
-
-if sys.version_info >= (3, 14):
-    import zipfile
-else:
-    from backports.zstd import zipfile
 
 LAYOUTS = frameworks.layouts()
 
