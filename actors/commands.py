@@ -36,11 +36,14 @@ def _commands(_: Any, key: "Attribute[Any]", value: dict[str, EffectKind]) -> No
 
 @frozen(kw_only=True)
 class CommandSettings:
+    """How shell commands and writes to files are judged."""
+
     workspace: str | None = field(default=None, metadata={"file": "folder"})
+    """The folder that the agent works in. By default the host's working directory, or else the process's."""
     programs: dict[str, EffectKind] = field(factory=dict, validator=_commands)
-    """What commands do, by a program's name and then any of its words and options. It overrides the built-in table."""
+    """Your own command patterns, each with its effect. They come before the built-in ones."""
     caches: tuple[str, ...] = ()
-    """More names, or globs, of files and folders that are rebuilt at need."""
+    """More names or globs of files and folders that can be rebuilt, and so removed unasked."""
 
 
 @define

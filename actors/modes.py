@@ -16,6 +16,7 @@ class Switch:
     """The settings of a check that has nothing but a mode."""
 
     mode: Mode | None = None
+    """This check's own mode."""
 
 
 class Actor(StrEnum):

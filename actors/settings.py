@@ -20,23 +20,28 @@ from turnkeel.actors.registry import Veto, checks
 
 @frozen(kw_only=True)
 class JournalSettings:
+    """How secrets are kept out of the journal."""
+
     redact: tuple[str, ...] = ()
-    """More names of arguments and fields whose values are secret."""
+    """More names of secret arguments and fields. ``card_number`` also covers ``cardNumber`` and ``old_card_number``."""
     key_env: str | None = None
-    """The variable that holds the key for the digests of secrets, in place of a file on this machine."""
+    """The environment variable that holds the key for the digests of secrets, in place of a file on this machine."""
 
 
 @frozen(kw_only=True)
 class Settings:
     mode: Mode = Mode.OFF
+    """The mode of every check that names none. ``off`` here switches them all off."""
     timeout: float = field(default=10.0, validator=validators.gt(0))
-    """Seconds that a call waits for its checks under enforce."""
+    """Seconds that a call waits for its checks under enforce, and that a probe or a ``violations`` check may take."""
     guess_tools: bool = False
     """Guess from its name whether an undeclared tool is irreversible. Only ``audit`` and the hooks set this."""
     identity: IdentitySettings = Factory(IdentitySettings)
     ledger: Switch = Factory(Switch)
+    """The path ledger. It has the identity gate's mode unless it names its own."""
     commit: CommitSettings | None = None
     bench: Switch = Factory(Switch)
+    """The falsification bench. When it is off, no probe runs."""
     drive: DriveSettings = Factory(DriveSettings)
     tools: dict[str, ToolSettings] = Factory(dict)
     rules: tuple[Rule, ...] = ()

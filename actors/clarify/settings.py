@@ -50,46 +50,66 @@ def _not_empty(_: Any, key: "Attribute[Any]", value: object) -> None:
 
 @frozen(kw_only=True)
 class Backstop:
-    """What makes good a wrong commit. Deployments that share a store and a ``name`` share its capacity."""
+    """The reserve that would make good a wrong call. Each forced commit draws its exposure from it."""
 
     name: str = field(validator=_named)
+    """Deployments that share a store and a name share the reserve."""
     capacity: float = field(validator=_not_negative)
+    """The most that may be drawn in all. Raise it to refill the reserve."""
     expires: datetime | None = field(default=None, validator=_zoned)
+    """When the reserve ends, with a time zone."""
 
 
 @frozen(kw_only=True)
 class CommitSettings:
-    """The commit context. Its defaults deny every irreversible commit."""
+    """The commit gate. Without a gap policy, a scope and a backstop, every irreversible call is denied."""
 
     mode: Mode | None = None
+    """This check's own mode. By default it has the mode at the top."""
     gap_policy: GapPolicy | None = None
+    """What becomes of an irreversible call that lacks consent: it is held, refused, or run on the backstop."""
     scope: tuple[str, ...] = field(default=(), validator=_named)
-    """The tools that may commit, by name or glob."""
+    """The tools that may make irreversible calls, by name or glob."""
     expires: datetime | None = field(default=None, validator=_zoned)
+    """When all irreversible calls begin to be denied, with a time zone."""
     backstop: Backstop | None = None
     chat_confirmation: bool = False
+    """Take a yes in the chat as consent to a call that the agent has just shown."""
     statement_seconds: float = field(default=600.0, validator=_seconds)
-    """How long a user's message can authorize a call."""
+    """How long a user's message counts as consent."""
     approval_seconds: float = field(default=3600.0, validator=_seconds)
-    """How long a request waits for its answer, and how long an approval or an answered slot waits for its call."""
+    """How long a request waits for its answer, and how long an approval or a grant then lasts."""
 
 
 @frozen(kw_only=True)
 class ToolSettings:
+    """One tool, by name or glob. A tool has one table: that of its exact name, or else of the longest pattern."""
+
     mode: Mode | None = None
-    """Lets the tool lag behind the whole. It never enforces what the whole only observes."""
+    """Under enforce, ``observe`` lets no check stop this tool, and ``off`` also leaves its calls uncounted.
+
+    It never enforces what the whole only observes.
+    """
     irreversible: bool | tuple[str, ...] | None = field(default=None, validator=[_named, _not_empty])
+    """The arguments that need consent, ``true`` for all, or ``false`` for a reversible tool. The agent is free to
+    choose any that a list leaves out. By default a tool is irreversible unless its annotations say otherwise.
+    """
     exposure: str | None = field(default=None, validator=_named)
-    """The argument that the backstop must cover."""
+    """The argument whose amount the backstop must cover. A call without a valid one is denied. By default 1 a call."""
     cost: float | None = field(default=None, validator=_affordable)
+    """The energy that a call costs in the drive box, from 0 to 100."""
     always_confirm: bool = field(default=False)
+    """Nothing but an approval runs this tool."""
     verbs: tuple[str, ...] = field(default=(), validator=_named)
-    """More words by which a user asks for it."""
+    """More verbs by which a user asks for it, as in ``["wind down"]``."""
     shell: str | None = field(default=None, validator=_named)
-    """The argument that holds a shell command. ``sql``, ``http`` and ``path`` name a statement, a method and a file."""
+    """The argument that holds a shell command or an argv list, so that each call is judged by what it would do."""
     sql: str | None = field(default=None, validator=_named)
+    """The argument that holds a SQL statement."""
     http: str | None = field(default=None, validator=_named)
+    """The argument that holds an HTTP method."""
     path: str | None = field(default=None, validator=_named)
+    """The argument that names a file which the call writes."""
 
     @always_confirm.validator
     def _only_if_irreversible(self, _: Any, value: bool) -> None:

@@ -11,19 +11,26 @@ from turnkeel.actors.modes import Mode
 
 @frozen(kw_only=True)
 class DriveSettings:
+    """The drive box."""
+
     mode: Mode | None = None
+    """This check's own mode. By default it has the mode at the top."""
     energy: float = field(default=FULL, validator=between(0, FULL))
-    """At the start of a session."""
+    """The energy at the start of a session, from 0 to 100."""
     inject: bool = False
-    """Append the slot to the agent's prompt, under enforce."""
+    """Under enforce, append the box's text to the agent's prompt."""
     pack: Pack | None = field(
         default=None, repr=False, metadata={"file": "toml", "default": ("turnkeel.actors.drive", "default_pack.toml")}
     )
+    """A TOML file that is laid over the default pack."""
     soul: str | None = field(default=None, metadata={"file": "text"})
+    """A text file, such as ``SOUL.md``, that is added to the box's text as written."""
     deck: Deck | None = field(default=None, metadata={"file": "toml"})
+    """A TOML file of cards, from which each session draws a few lines of advice."""
     seed: int = 0
-    """With the session's id, it picks the lenses."""
+    """With the session's id, it picks the cards."""
     drivers: Literal["python", "r"] = "python"
+    """Which language's drivers run."""
     script: str | None = field(default=None, metadata={"file": "path"})
     """R code that redefines some of the bundled R drivers."""
     timeout: float = field(default=4.0, validator=between(0.01, 60))

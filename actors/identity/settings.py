@@ -35,25 +35,38 @@ def _encoder(_: object, __: object, value: str) -> None:
 
 @frozen(kw_only=True, cache_hash=True)
 class IdentitySettings:
+    """The identity gate. Calibration sets the thresholds, and one that is set to differ voids the certificate."""
+
     mode: Mode | None = None
+    """This check's own mode. ``enforce`` needs a certificate."""
     pack_id: str = "default"
+    """A label for the gate's records."""
     axes: tuple[tuple[float, ...], ...] = field(
         default=((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)), validator=_axes
     )
+    """The frame, for your own encoder: one to three vectors of three numbers. They are normalised."""
     boundaries: tuple[str, ...] = ()
-    """The violation ids that refuse a turn."""
+    """The ids that refuse a call when your own ``violations`` check returns one."""
     encoder: str = field(default=DEFAULT_ENCODER, validator=_encoder)
-    """The name of the caller's own encoder, if any; a certificate is bound to it."""
+    """The name of your own encoder, if any. A certificate is bound to it."""
     on_refusal: Literal["deny", "ask"] = "deny"
-    """What a binding refusal of the gate or the ledger does. A boundary or a malformed versor always denies."""
+    """What a refusal by the gate or the ledger does to a call. A boundary or malformed input always denies."""
     gamma_id: float | None = field(default=None, validator=_threshold)
+    """Threshold: how far the axes may leave the frame, on average."""
     tau_max: float | None = field(default=None, validator=_threshold)
+    """Threshold: how far any direction may leave the frame."""
     epsilon_turn: float | None = field(default=None, validator=_threshold)
+    """Threshold: how far one turn may move the frame."""
     epsilon_session: float | None = field(default=None, validator=_threshold)
+    """Threshold: how far a session's turns may move it in all."""
     s_min: float | None = field(default=None, validator=_threshold)
+    """Threshold: the least cosine between an axis and its image."""
     orth_tol: float | None = field(default=None, validator=_threshold)
+    """Threshold: how far a turn may distort the frame."""
     unclassified_tol: float | None = field(default=None, validator=_threshold)
+    """Threshold: how much of an image may be no vector."""
     calibration: Certificate | None = field(default=None, metadata={"file": "json"})
+    """The certificate that ``turnkeel calibrate`` wrote."""
 
     @property
     def refusal_action(self) -> Action:

@@ -16,10 +16,12 @@ def _seconds(keep: str) -> float:
 
 @frozen(kw_only=True)
 class HookSettings:
+    """The hook for coding agents."""
+
     approve: bool = False
-    """Answer "allow" where turnkeel has no objection, in place of leaving it to the host."""
+    """Answer "allow" where turnkeel has no objection. By default the host's own permissions then decide."""
     keep: str = field(default="30d", validator=lambda _, __, keep: _seconds(keep))
-    """How long an idle session stays in the journal."""
+    """How long an idle session stays in the store, or ``forever``."""
 
     @property
     def keep_seconds(self) -> float:

@@ -26,7 +26,10 @@ DEFAULT_STORE = "turnkeel.db"
 class Config:
     settings: Settings
     store: str = attrs.field(repr=False)
-    """A path or a URL. It may hold a password, which is why it is no part of the settings."""
+    """A SQLite file, or a ``postgresql://`` URL.
+
+    It may hold a password, which is why it is no part of the settings.
+    """
     path: str | None = None
     files: tuple[str, ...] = ()
     """The other files that decide what is allowed, such as the certificate."""

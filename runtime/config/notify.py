@@ -18,10 +18,15 @@ def _address(_: object, __: object, url: str | None) -> None:
 
 @frozen(kw_only=True)
 class NotifySettings:
+    """How people hear of a held call."""
+
     webhook: str | None = field(default=None, validator=_address, repr=False)
-    """Its path may be a secret."""
+    """The URL that is posted a notice of each held call.
+
+    Its path may be a secret.
+    """
     secret_env: str | None = None
-    """The variable that holds the key that signs each notice."""
+    """The environment variable that holds the key that signs each notice: ``whsec_`` and the key in base64."""
 
     def __attrs_post_init__(self) -> None:
         if self.secret_env is not None and self.webhook is None:

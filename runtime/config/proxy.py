@@ -39,6 +39,8 @@ def _template(*known: str) -> Callable[[object, "Attribute[Any]", str], None]:
 
 @frozen(kw_only=True)
 class ProxySettings:
+    """The HTTP proxy. The MCP proxy reads ``violations`` alone."""
+
     unjudged: tuple[str, ...] = field(default=(), validator=_routes)
     """Routes whose replies pass under enforce, whatever they carry. ``*`` stands for anything."""
     notice: str = field(
@@ -46,14 +48,19 @@ class ProxySettings:
         "Reason: {reason}",
         validator=_template("tool", "arguments", "slots", "request", "reason"),
     )
-    """What a reply says in place of a held call."""
+    """What a reply says in place of a held call. It takes ``{tool}``, ``{arguments}``, ``{slots}``, ``{request}`` and
+    ``{reason}``. For a yes in the chat to count, it must show the arguments and ask, in English.
+    """
     denied_notice: str = field(
         default="[turnkeel] {tool} was not run, and is denied: {reason}.", validator=_template("tool", "reason")
     )
+    """The same for a denied or rejected call. It takes ``{tool}`` and ``{reason}``."""
     trust_context: bool = False
-    """Whether callers may give the rules' context in a header."""
+    """Take the rules' ``context`` from a header. Set it only if every caller is your own code."""
     violations: str | None = None
-    """The ``module:function`` of a ``Check``."""
+    """Your own check, as ``module:function``, from a tool's name and arguments to ids for ``[identity] boundaries``.
+    The module is installed, or stands beside the config.
+    """
 
     def check(self, config_path: str | None) -> Check | None:
         """Import the operator's check. Its module may stand beside the config.

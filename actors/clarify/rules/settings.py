@@ -46,33 +46,45 @@ def _window(_: Any, __: Any, value: str | None) -> None:
 
 @frozen(kw_only=True)
 class Rule:
+    """A rule says which calls run without consent, need an approval, or never run."""
+
     name: str = field(validator=_filled)
+    """Unique among the rules and limits. A verdict names those that decided it."""
     tools: tuple[str, ...] | None = field(default=None, validator=_filled)
-    """Names or globs. None is every tool."""
+    """Names or globs. By default every tool."""
     when: str | None = field(default=None, validator=_filled)
-    """An expression in CEL. None is always."""
+    """A condition in CEL. By default the rule always applies."""
     then: Literal["allow", "ask", "deny"]
+    """What becomes of a call that fits."""
     role: str | None = field(default=None, validator=_filled)
-    """Who may approve what the rule asks about."""
+    """With ``ask``, the role that an approver must have. Anyone may reject."""
 
 
 @frozen(kw_only=True)
 class Limit:
-    """Deployments that share a store and a ``name`` share the count."""
+    """A limit says how much may run. Give it ``calls``, ``total`` or both."""
 
     name: str = field(validator=_filled)
+    """Deployments that share a store and a name share the count. A new name starts from zero."""
     tools: tuple[str, ...] | None = field(default=None, validator=_filled)
+    """Names or globs, whose calls count together. By default every tool."""
     per: Literal["session", "user", "all"]
+    """Whose calls count together. Sessions that name no user count as one user."""
     window: str | None = field(default=None, validator=_window)
-    """How far back calls count. None is for ever."""
+    """How far back calls count, such as ``15m``, ``24h`` or ``30d``. By default for ever."""
     calls: int | None = field(default=None, validator=_not_negative)
+    """The most calls."""
     total: float | None = field(default=None, validator=_not_negative)
-    """Of the calls' exposure."""
+    """The most exposure, summed over the calls."""
     then: Literal["ask", "deny"] = "ask"
+    """What becomes of the call that would pass the limit."""
 
 
 @frozen(kw_only=True)
 class ApproverSettings:
+    """A person who answers held calls."""
+
     roles: tuple[str, ...] = ()
+    """The roles that they have, for rules that ask for one."""
     token_env: str | None = None
-    """The variable that holds their token."""
+    """The environment variable that holds their token for the desk."""
