@@ -1,4 +1,9 @@
-"""How a kernel runs: as plain Python until a process has used kernels enough to pay for loading Numba."""
+"""How a kernel runs: as plain Python until a process has used kernels enough to pay for loading Numba.
+
+Loading Numba takes about a second, which is longer than most audits need the kernels for. The kernels use only the four
+operations and the square root, so their bits depend on neither libm nor fused multiply-add, and replay can rely on
+them.
+"""
 
 import os
 import sys

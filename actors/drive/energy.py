@@ -1,4 +1,12 @@
-"""Energy: what each tool costs now, and whether the agent can afford it."""
+"""Energy: what each tool costs now, and whether the agent can afford it.
+
+With s the strength of a conviction, and the default pack's constants::
+
+    price = base * (1 + sum(exp(2 s) - 1 over those violated)) * product(1 - 0.25 s over those upheld)
+
+A tool is locked below 1.5 times its price or its base cost, whichever is more. Its standing (failed, failing, looping,
+falsified or verified) is set anew by its next call and cleared by rest; the user's next message clears looping.
+"""
 
 import math
 from collections.abc import Sequence

@@ -1,4 +1,9 @@
-"""ETR (existential temporality relief): a point on a three-axis torus, and the passage that speaks from it."""
+"""ETR (existential temporality relief): a point on a three-axis torus, and the passage that speaks from it.
+
+Each event adds its drift. An axis then snaps to the opposite pole if it is too near zero or the wrap, is pulled toward
+the centre if it is outside the resting band, and otherwise rests. The sign of z, and whether any axis is strained, pick
+one of four passages. They are written to persuade, so a pack must not set the agent against its user or operator.
+"""
 
 from collections.abc import Sequence
 from typing import Literal

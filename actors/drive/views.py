@@ -17,7 +17,11 @@ def _names(names: Iterable[str]) -> tuple[str, ...]:
 
 @frozen
 class Choice:
-    """What the agent did, and what came of it."""
+    """What the agent did, and what came of it.
+
+    ``events``, ``upholds`` and ``violates`` name events and convictions of the pack. This box sees no arguments or
+    results, so report repeats yourself.
+    """
 
     tool: str | None = None
     events: tuple[str, ...] = field(default=(), converter=_names, kw_only=True)

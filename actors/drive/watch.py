@@ -1,4 +1,10 @@
-"""What the drive box makes of the turn loop: each message becomes the names of events, with no content."""
+"""What the drive box makes of the turn loop: each message becomes the names of events, with no content.
+
+A loop is the same call with the same outcome for the third time without progress, which is a new call, a changed result
+or a message from the user. A call that fails in the same way counts whatever came in between. A call is charged when it
+returns, so one that was stopped is free. ``headway`` gives energy back, so that useful calls use it up only where the
+config sets a cost.
+"""
 
 from typing import NamedTuple
 

@@ -1,4 +1,14 @@
-"""The two full records, as ``turnkeel gate`` prints them and a live session gives them."""
+"""The two full records, as ``turnkeel gate`` prints them and a live session gives them.
+
+With ``D`` the journal's digest, and ``numbers`` a record's floats in the order of its fields as little-endian bytes
+(matrices by rows, lists and matrices padded with zeros to three axes, None for a malformed versor)::
+
+    scope         = D(session, pack_content_digest, geometry_version, gate_version, policy_version)
+    field_digest  = D(the versor as little-endian bytes, or None if it is not 32 numbers)
+    record_digest = D(scope, pack_id, turn_id, field_digest, numbers, refusal_reason)
+    chain_id      = D(scope, the number of hard breaks so far)
+    ledger_digest = D(chain_id, numbers, composed_turn_count, break_count, session_admit, binding)
+"""
 
 from collections.abc import Sequence
 from typing import Any, Literal, TypeAlias

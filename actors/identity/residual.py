@@ -1,6 +1,10 @@
 """The residual protocol: one control grammar for checks whose geometries differ.
 
 witness -> typed residual -> operator -> bounded operation or abstention -> re-certification -> decision -> record
+
+A port is any object with a ``name`` and the four methods of ``Port``. The protocol abstains if a witness has no
+measurements or one that is not finite, if the channels do not add up to the total, if no operator is selected, if its
+bound is not zero (a check may not repair what it judges), or if the decision is no ``Action``.
 """
 
 import math

@@ -1,4 +1,11 @@
-"""One chain of the path ledger: a session's turns, composed, from one hard break to the next."""
+"""One chain of the path ledger: a session's turns, composed, from one hard break to the next.
+
+The lawful path composes the admitted turns, and the raw path all that happened. A call that is stopped or withdrawn did
+not happen: it is a break and moves neither, so retries do not add up. A refused turn that happens anyway moves the raw
+path only. A change of pack, encoder, profile, thresholds or certified length, or a cleared breach, is a hard break. Any
+walk crosses a budget in the end, so past the certified length the ledger only observes, though an earlier breach still
+holds.
+"""
 
 from collections import deque
 from hashlib import sha256

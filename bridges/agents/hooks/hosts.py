@@ -1,4 +1,9 @@
-"""Each host's events, answers and settings. docs/hooks.md says what each was checked against."""
+"""Each host's events, answers and settings.
+
+Claude Code's are tried in the real host by the tests. Codex's follow the hook schemas and parser in openai/codex,
+Gemini's the reference and source of @google/gemini-cli-core 0.61, and Cursor's other projects' records of its
+behaviour.
+"""
 
 import json
 import os

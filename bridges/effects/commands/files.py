@@ -1,4 +1,10 @@
-"""What removing, writing or moving a file comes to, given where it is and whether it can be had back."""
+"""What removing, writing or moving a file comes to, given where it is and whether it can be had back.
+
+A file can be had back if the session made it, it is temporary, a cache or ignored build output, or git's index holds it
+unchanged. One that git stores through a filter counts as changed, since no filter may be run. Moving a file to a
+temporary place counts as removing it. A missing path passes only inside a repository, since elsewhere the tool may run
+on another disk.
+"""
 
 import os
 import posixpath

@@ -34,9 +34,12 @@ class Directory(Remembering):
     """The effect of a tool that changes files under ``root``, and nothing else there.
 
     ``writes`` maps each path, absolute or relative to ``root``, to what it must hold afterwards: text (as UTF-8) or
-    bytes; ``...`` for a file that this call wrote, whatever it holds, or for a folder if the path ends in a slash;
-    None for a path that must be gone. Any other entry must keep its bytes, permissions and modification time,
-    unless it matches a pattern in ``ignore`` or ``watch_others`` is false. Links are recorded and never walked.
+    bytes; ``...`` for a file that this call wrote, whatever it holds, or for a folder if the path ends in a slash; None
+    for a path that must be gone. Any other entry must keep its bytes, permissions and modification time, unless it
+    matches a pattern in ``ignore`` or ``watch_others`` is false. Links are recorded and never walked.
+
+    The tree is hashed before and after each call, and the probe fails on more than 100,000 entries. It cannot tell who
+    made a change, so calls that overlap under one root falsify each other. Ignore the journal if it lies there.
     """
 
     def __init__(

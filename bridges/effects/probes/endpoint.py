@@ -22,10 +22,12 @@ _ABSENT = object()
 class JsonEndpoint(Remembering):
     """The effect of a tool on the JSON document at ``url``.
 
-    ``holds`` maps each top-level key, or JSON Pointer, to the value that it must have afterwards. If it gives None
-    the document must be gone (404 or 410). With ``watch_others``, every other value must stay as it was, unless
-    its pointer matches a pattern in ``ignore``. A ``{name}`` in the URL's path or query is the call's argument of
-    that name, percent-encoded. Redirects are not followed, so ``headers`` reach only the host that you named.
+    ``holds`` maps each top-level key, or JSON Pointer, to the value that it must have afterwards. If it gives None the
+    document must be gone (404 or 410). With ``watch_others``, every other value must stay as it was, unless its pointer
+    matches a pattern in ``ignore``. A ``{name}`` in the URL's path or query is the call's argument of that name,
+    percent-encoded. Redirects are not followed, so ``headers`` reach only the host that you named.
+
+    Each reading is one GET with no proxy and no retry, so it does not wait for a service that is eventually consistent.
     """
 
     def __init__(

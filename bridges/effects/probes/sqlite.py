@@ -20,9 +20,11 @@ MAX_ROWS = 100_000
 class SqliteQuery:
     """The effect of a tool on what ``sql`` selects from ``database``, which is only ever opened to read.
 
-    Either the query ``returns`` exactly the given rows afterwards, or it returns what it did before, less the rows
-    that the call ``removes`` and with those that it ``adds``. Order does not count; the number of copies does.
-    A ``:name`` in ``sql`` is bound to the call's argument of that name.
+    Either the query ``returns`` exactly the given rows afterwards, or it returns what it did before, less the rows that
+    the call ``removes`` and with those that it ``adds``. Order does not count; the number of copies does. A ``:name``
+    in ``sql`` is bound to the call's argument of that name.
+
+    The probe has its own connection, so it sees only what was committed. It fails on more than 100,000 rows.
     """
 
     def __init__(

@@ -1,4 +1,8 @@
-"""Every format that is read. The first that matches a record reads it, so the general ones come last."""
+"""Every format that is read. The first that matches a record reads it, so the general ones come last.
+
+To add one, write a ``Format`` or a ``Log`` and name it in ``FORMATS``. A new spelling of a message or a block belongs
+in ``providers``, where the proxy and the adapters get it too.
+"""
 
 from functools import lru_cache
 from pkgutil import resolve_name

@@ -1,4 +1,8 @@
-"""The report's false alarms. A person vouched for some calls of a conversation, and for nothing else in it."""
+"""The report's false alarms. A person vouched for some calls of a conversation, and for nothing else in it.
+
+Each line has Chat Completions ``messages``, the label ``marked``, and a field ``benign CALL_ID`` for each call on which
+every finding of the identity gate, and every one of high weight, was marked. Marks set no threshold.
+"""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,10 @@
-"""A certificate's thresholds, from the measurements of benign sessions."""
+"""A certificate's thresholds, from the measurements of benign sessions.
+
+Each session gives three statistics: its largest rotation, its largest leakage and its peak path distance. Of n
+sessions, K = floor(P (n + 1)) are cut off: a tenth by rotation, most by leakage among those left, and a tenth by path,
+with at least one each. Each threshold is the last value cut, and the others are derived so that they never fire first
+on a sound versor. The interval that is printed for the rate is beta-binomial, and counts tasks and not runs.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence

@@ -1,4 +1,8 @@
-"""What the proxy must know of a provider's API."""
+"""What the proxy must know of a provider's API.
+
+Providers refuse a history that has lost its model's reasoning. So an amended reply keeps every other field, an approved
+call is sent with the reasoning that led to it, and the history is put right on its way back.
+"""
 
 import json
 import os

@@ -1,4 +1,16 @@
-"""Reads the tables in this folder, and finds the pattern that fits a command best. docs/commands.md gives the form."""
+"""Reads the tables in this folder, and finds the pattern that fits a command best.
+
+An entry's keys are:
+
+    names       the programs, where they differ from the entry's title
+    otherwise   the action where no pattern fits
+    ACTION      its patterns, parted by commas. An action is an effect, what is done to the operands (creates, appends,
+                rewrites, overwrites, removes), wraps, manages, guesses, or the name of a reader in this folder
+    valued      the options that take a value. A lone "-" says that -json is one option
+    outputs, folders, chdir, code, scripts
+                the options that name a file to write, a folder to write in, one to work in, code, and a shell command
+    skip        how many operands come before the files, the command or the verb
+"""
 
 import re
 from collections.abc import Iterable, Mapping

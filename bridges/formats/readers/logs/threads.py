@@ -1,4 +1,9 @@
-"""One conversation out of successive model requests, each of which resends what came before."""
+"""One conversation out of successive model requests, each of which resends what came before.
+
+A request continues a conversation if it has the same session id, names its last response, or resends its last request
+and the reply, perhaps trimmed. With no session id, one whose earlier messages were edited or summarised starts a new
+conversation. A request that failed and was sent again counts once.
+"""
 
 from collections.abc import Sequence
 
