@@ -1,5 +1,6 @@
 import io
 import json
+import pkgutil
 import sys
 from types import SimpleNamespace
 
@@ -219,3 +220,8 @@ def test_an_mcp_result_in_a_tool_span(read):
     tool["attributes"]["output.value"] = json.dumps({"content": [{"type": "text", "text": "No."}], "isError": True})
     result = read([tool])[0].items[-1]
     assert (result.text, result.failed) == ("No.", True)
+
+
+@pytest.mark.parametrize("name", registry.FORMATS)
+def test_each_format_that_the_registry_names_exists(name):
+    assert callable(pkgutil.resolve_name(f"{registry.__package__}.{name}").matches)
