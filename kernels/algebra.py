@@ -1,16 +1,20 @@
 """The operations of Cl(4,1), on one multivector of shape ``(32,)`` or a batch of shape ``(n, 32)``."""
 
-import numpy as np
-from numpy.typing import ArrayLike
+from typing import TypeAlias
 
-from turnkeel.kernels import generated
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from turnkeel.kernels import floats, generated
 from turnkeel.kernels.blades import GRADES, REVERSAL
-from turnkeel.kernels.jit import Array, Kernel, compiled
+from turnkeel.kernels.jit import compiled
+
+Array: TypeAlias = NDArray[np.float64]
 
 _FLOAT = np.dtype(np.float64)
 _REVERSAL = np.array(REVERSAL, dtype=np.float64)
 _IS_PLANE = np.array(GRADES) == 2
-_PRODUCT, _ROTOR = Kernel(generated.product), Kernel(generated.rotor)
+_PRODUCT, _ROTOR = floats.product, floats.rotor
 
 
 def operand(value: ArrayLike, width: int = 32) -> Array:

@@ -1,8 +1,8 @@
-"""The per-turn measurement, written once as formulas for the generator to flatten."""
+"""The measurement of a turn and its step along a path, written once as formulas for the generator to flatten."""
 
 from collections.abc import Sequence
 
-from turnkeel.kernels import layout
+from turnkeel.kernels import layout, path
 from turnkeel.kernels.blades import GRADES
 from turnkeel.kernels.symbolic import (
     ONE,
@@ -78,6 +78,42 @@ def measurement(body: Body, axes: int, *, standard: bool) -> list[str]:
     ):
         row[place] = times(_bracket(energy(values)), share)
     return row
+
+
+def advance(body: Body, axes: int) -> list[str]:
+    """Write into ``body`` the track ``old`` after the turn measured as ``row``, and return the new one's expressions.
+
+    ``coords`` holds the axes in the frame's basis, a row for each.
+    """
+    track = [ZERO] * path.WIDTH
+
+    def applied(name: str, action: int, stride: int, size: int, at: int) -> Matrix:
+        """The product at ``at`` in the track, after the action."""
+        left = body.matrix(f"{name}m", [[f"row[{action + stride * i + k}]" for k in range(size)] for i in range(size)])
+        right = body.matrix(f"{name}o", [[f"old[{at + 3 * k + j}]" for j in range(axes)] for k in range(size)])
+        # Adding to zero turns -0.0 into 0.0, which a digest would tell apart.
+        new = body.matrix(name, [[f"{ZERO} + {entry}" for entry in line] for line in matmul(left, right)])
+        for i, line in enumerate(new):
+            track[at + 3 * i : at + 3 * i + axes] = line
+        return new
+
+    def less_identity(name: str, rows: Matrix) -> Matrix:
+        moved = [[f"{entry} - 1.0" if i == j else entry for j, entry in enumerate(line)] for i, line in enumerate(rows)]
+        return body.matrix(name, moved)
+
+    def length(moved: Matrix) -> str:
+        return f"sqrt({energy(entry for line in moved for entry in line)})"
+
+    applied("a", layout.A_RAW, 3, axes, path.A_PATH)
+    block = less_identity("d", applied("b", layout.ACTION, 5, axes, path.BLOCK))
+    stab = track[path.D_STAB] = body.let("stab", length(block))
+    images = less_identity("e", applied("y", layout.ACTION, 5, 5, path.IMAGES))
+    full = track[path.D_FULL] = body.let("full", length(images))
+    coords = body.matrix("c", [[f"coords[{i}][{j}]" for j in range(axes)] for i in range(axes)])
+    each_axis = [length([line]) for line in body.matrix("x", transposed(matmul(images, transposed(coords))))]
+    for place, values in (path.PEAK_D_STAB, [stab]), (path.PEAK, [stab, full]), (path.EXCURSION, each_axis):
+        track[place] = _extreme("max", [f"old[{place}]", *values])
+    return track
 
 
 def _sandwich(body: Body) -> tuple[str, str, Matrix, list[str]]:

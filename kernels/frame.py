@@ -1,18 +1,20 @@
 """A frame of one to three axes, and the fused measurement of a versor against it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
-import numpy as np
-from numpy.typing import ArrayLike
+from turnkeel.kernels import generated, layout, path
+from turnkeel.kernels.floats import ONE, packed
+from turnkeel.kernels.jit import Floats, Kernel, compiled
+from turnkeel.kernels.layout import ACTION
 
-from turnkeel.kernels import generated, path
-from turnkeel.kernels.algebra import operand
-from turnkeel.kernels.jit import Array, Kernel, compiled
-from turnkeel.kernels.layout import A_RAW, ACTION, WIDTH
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+    from turnkeel.kernels.algebra import Array
 
 _STANDARD = [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]]
-_COMPOSE = Kernel(path.compose)
 
 
 def _dot(a: Sequence[float], b: Sequence[float]) -> float:
@@ -27,7 +29,7 @@ def _rejection(vector: Sequence[float], basis: Sequence[Sequence[float]]) -> lis
     return rest
 
 
-def _parts(axes: Sequence[Sequence[float]]) -> Array:
+def _parts(axes: Sequence[Sequence[float]]) -> list[list[list[float]]]:
     """An orthonormal basis by columns, the axes in it, and the inverse of that. LAPACK's bits vary by machine."""
     basis: list[list[float]] = []
     for i in range(3):
@@ -35,14 +37,13 @@ def _parts(axes: Sequence[Sequence[float]]) -> Array:
         rest = max((_rejection(choice, basis) for choice in choices), key=lambda vector: _dot(vector, vector))
         length = math.sqrt(_dot(rest, rest))
         basis.append([x / length for x in rest])
-    parts = np.zeros((3, 3, 3))
-    parts[0] = np.transpose(basis)
-    coords, inverse = parts[1], parts[2]
+    coords, inverse = ([[0.0] * 3 for _ in range(3)] for _ in range(2))
     for j, axis in enumerate(axes):
-        coords[: j + 1, j] = [_dot(unit, axis) for unit in basis[: j + 1]]
+        for i in range(j + 1):
+            coords[i][j] = _dot(basis[i], axis)
         for i in range(j, -1, -1):
-            inverse[i, j] = ((i == j) - _dot(coords[i].tolist(), inverse[:, j].tolist())) / coords[i, i]
-    return parts
+            inverse[i][j] = ((i == j) - _dot(coords[i], [line[j] for line in inverse])) / coords[i][i]
+    return [[list(line) for line in zip(*basis, strict=True)], coords, inverse]
 
 
 class Frame:
@@ -50,28 +51,34 @@ class Frame:
 
     def __init__(self, axes: Sequence[Sequence[float]]) -> None:
         parts = _parts(axes)
-        self.span = parts[0, :, : len(axes)]
-        """An orthonormal basis of the axes' span, by columns."""
-        self._coords = parts[1].T[: len(axes)].copy()
-        self._axes = self._coords.tolist()
+        self._axes = tuple(zip(*parts[1], strict=True))[: len(axes)]
         standard = [list(axis) for axis in axes] == _STANDARD
-        name = "measure_standard" if standard else f"measure_{len(axes)}"
+        self._name = "measure_standard" if standard else f"measure_{len(axes)}"
         self._given = () if standard else (parts,)
-        self._one, self._batch = Kernel(getattr(generated, name)), getattr(generated, f"{name}_batch")
-        self.still = self.measure(np.eye(32)[0]).tobytes()
+        self._measure = Kernel(getattr(generated, self._name), layout.WIDTH)
+        self._advance = Kernel(getattr(generated, f"advance_{len(axes)}"), path.WIDTH)
+        self._still = self.measure(ONE)
+        self.still = packed(self._still)
         """The row of a turn that moves nothing."""
         self.start = path.new_path(len(axes))
-        """The path before any turn. Nothing changes a path in place, so all share it."""
+        """The path before any turn."""
 
-    def measure(self, versor: ArrayLike) -> Array:
-        """The row of numbers that ``layout`` describes, or one row for each versor of a batch."""
-        value = operand(versor)
-        if value.ndim == 1:
-            row = np.empty(WIDTH)
-            self._one.run(*self._given, value, row)
-            return row
-        rows = np.empty((len(value), WIDTH))
-        compiled(self._batch)(*self._given, value, rows)
+    def measure(self, versor: Iterable[float]) -> Floats:
+        """The row of numbers that ``layout`` describes."""
+        values = tuple(map(float, versor))
+        if len(values) != 32:
+            raise ValueError(f"expected 32 coefficients, got {len(values)}")
+        return self._measure(*self._given, values)
+
+    def measure_batch(self, versors: "ArrayLike") -> "Array":
+        """One row for each versor, with the bits that ``measure`` gives."""
+        import numpy as np
+
+        from turnkeel.kernels import algebra, lanes
+
+        values = algebra.operand(versors).reshape(-1, 32)
+        rows = np.empty((len(values), layout.WIDTH))
+        compiled(getattr(lanes, self._name))(*map(np.array, self._given), values, rows)
         return rows
 
     def outside(self, row: Sequence[float]) -> float:
@@ -80,10 +87,15 @@ class Frame:
         energy = [sum((a * x + b * y + c * z) ** 2 for x, y, z in self._axes) for a, b, c in rows]
         return sum(energy[len(self._axes) :]) / sum(energy)
 
-    def compose(self, before: Array, row: Array, *, lawful: bool) -> Array:
-        """``before``, followed by the turn that was measured as ``row``. Most turns are the identity, and leave it."""
-        if row.tobytes() == self.still:
+    def compose(self, before: path.Tracks, row: Floats, *, lawful: bool) -> path.Tracks:
+        """``before``, followed by the turn that was measured as ``row``. The lawful track takes it only if it is."""
+        if row == self._still and packed(row) == self.still:
             return before
-        after = np.empty(before.shape)
-        _COMPOSE.run(before, row[A_RAW:], row[ACTION:], self._coords, lawful, after)
-        return after
+        kept, raw = before
+        after = self._after(raw, row)
+        if lawful:
+            kept = after if kept == raw else self._after(kept, row)
+        return kept, after
+
+    def _after(self, track: Floats, row: Floats) -> Floats:
+        return track if track[path.PEAK] > path.LIMIT else self._advance(track, row, self._axes)

@@ -1,11 +1,11 @@
-"""Writes ``generated.py`` from the algebra: ``python -m turnkeel.kernels.generate``."""
+"""Writes ``generated.py`` and ``lanes.py`` from the algebra: ``python -m turnkeel.kernels.generate``."""
 
 import re
 from collections.abc import Iterable
 from pathlib import Path
 
 from turnkeel.kernels.blades import GRADES
-from turnkeel.kernels.formulas import measurement
+from turnkeel.kernels.formulas import advance, measurement
 from turnkeel.kernels.layout import WIDTH
 from turnkeel.kernels.symbolic import Body, Multivector, product, written
 
@@ -16,10 +16,8 @@ _HEADER = '''\
 # fmt: off
 """Written by ``python -m turnkeel.kernels.generate``. Do not edit. No kernel here checks its arrays' sizes."""
 
-from math import inf, sqrt
+from math import {}
 from typing import Any
-
-from numpy import zeros
 '''
 
 # B² = s + Q, where the 4-vector Q commutes with B and squares to the scalar q. So exp(B) = (c0 + c1 Q) + (s0 + s1 Q) B,
@@ -83,12 +81,20 @@ def _rotor() -> str:
     return _with_batch("rotor", "angles out", body.lines)
 
 
-def _measure(name: str, axes: int, *, standard: bool = False) -> str:
+def _measure(name: str, axes: int, *, standard: bool = False) -> tuple[str, str]:
+    """The kernel for one versor, and the one for a batch."""
     body = Body()
     row = measurement(body, axes, standard=standard)
     body.lines += [f"out[{place}] = {value}" for place, value in enumerate(row)]
     parameters = "f out" if standard else "frame f out"
-    return _function(name, parameters, body.lines) + _function(f"{name}_batch", parameters, _in_lanes(body.lines))
+    return _function(name, parameters, body.lines), _function(name, parameters, _in_lanes(body.lines))
+
+
+def _advance(axes: int) -> str:
+    body = Body()
+    track = advance(body, axes)
+    body.lines += [f"out[{place}] = {value}" for place, value in enumerate(track)]
+    return _function(f"advance_{axes}", "old row coords out", body.lines)
 
 
 def _in_lanes(lines: Iterable[str]) -> list[str]:
@@ -118,10 +124,18 @@ def _in_lanes(lines: Iterable[str]) -> list[str]:
     ]
 
 
-def source() -> str:
+def sources() -> dict[str, str]:
+    """Each file's text, by its name."""
     measures = [_measure("measure_standard", 3, standard=True), *(_measure(f"measure_{n}", n) for n in (1, 2, 3))]
-    return "".join([_HEADER, _product(), _rotor(), *measures])
+    singles, batches = zip(*measures, strict=True)
+    return {
+        "generated.py": "".join(
+            [_HEADER.format("inf, sqrt"), _product(), _rotor(), *singles, *map(_advance, (1, 2, 3))]
+        ),
+        "lanes.py": "".join([_HEADER.format("sqrt"), "\nfrom numpy import zeros\n", *batches]),
+    }
 
 
 if __name__ == "__main__":
-    Path(__file__).with_name("generated.py").write_text(source(), encoding="utf-8")
+    for name, text in sources().items():
+        Path(__file__).with_name(name).write_text(text, encoding="utf-8")

@@ -15,14 +15,11 @@ from pathlib import Path
 from types import FunctionType
 from typing import Any, TypeAlias
 
-import numpy as np
-from numpy.typing import NDArray
-
-Array: TypeAlias = NDArray[np.float64]
+Floats: TypeAlias = tuple[float, ...]
 Function: TypeAlias = Callable[..., None]
 
-INTERPRETED_CALLS = 4_000
-"""They take about a fifth of the time in which Numba loads from its cache."""
+INTERPRETED_CALLS = 12_000
+"""They take about as long as Numba takes to load from its cache."""
 _calls = count()
 
 
@@ -33,24 +30,35 @@ def always_compile() -> None:
 
 
 class Kernel:
-    """A function that fills its last argument, an array. Python and Numba round alike, so both give the same bits."""
+    """A function that fills its last argument with ``width`` numbers. Python and Numba give it the same bits."""
 
-    __slots__ = ("_function", "run")
+    __slots__ = ("_function", "_is_compiled", "_width", "run")
 
-    def __init__(self, function: Function) -> None:
+    def __init__(self, function: Function, width: int) -> None:
         self._function = function
-        self.run: Function = self._interpret
+        self._width = width
+        self._is_compiled = False
+        self.run: Function = self._fill
+        """For arrays: the last one is filled."""
 
-    def _interpret(self, *arguments: Any) -> None:
-        if next(_calls) < INTERPRETED_CALLS:
-            lists = [each.tolist() if isinstance(each, np.ndarray) else each for each in arguments]
+    def __call__(self, *arguments: Any) -> Floats:
+        """The result for tuples of floats."""
+        if not self._is_compiled and next(_calls) < INTERPRETED_CALLS:
+            out = [0.0] * self._width
             # Python raises where the processor gives infinity or NaN.
             with suppress(ArithmeticError, ValueError):
-                self._function(*lists)
-                arguments[-1][:] = lists[-1]
-                return
-        self.run = compiled(self._function)
-        self.run(*arguments)
+                self._function(*arguments, out)
+                return tuple(out)
+        import numpy as np
+
+        if not self._is_compiled:
+            self.run, self._is_compiled = compiled(self._function), True
+        result = np.empty(self._width)
+        self.run(*[np.array(each, np.float64) for each in arguments], result)
+        return tuple(result.tolist())
+
+    def _fill(self, *arrays: Any) -> None:
+        arrays[-1][:] = self(*[each.tolist() for each in arrays[:-1]])
 
 
 @cache

@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 from packaging.requirements import Requirement
 
+from tests.bridges.review.report.chats import samples, write
+
 PROJECT = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
 EXTRAS = PROJECT["optional-dependencies"]
 PLAIN = {each.name: each for each in map(Requirement, PROJECT["dependencies"])}
@@ -38,3 +40,11 @@ def test_what_must_start_quickly_loads_no_heavy_library(program):
     command = [sys.executable, "-c", f"{program}; import sys; print(*sys.modules)"]
     loaded = set(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split())
     assert "turnkeel" in loaded and not loaded & HEAVY
+
+
+def test_a_small_audit_loads_no_heavy_library_and_starts_no_worker(tmp_path):
+    chats = write(tmp_path / "chats.jsonl", samples(40))
+    program = "import sys; from turnkeel.cli import main; main(standalone_mode=False); print(*sys.modules)"
+    done = subprocess.run([sys.executable, "-c", program, "audit", chats], capture_output=True, text=True, check=True)
+    assert "Audited 40 conversations" in done.stdout
+    assert not set(done.stdout.split()) & HEAVY

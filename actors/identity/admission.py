@@ -3,21 +3,18 @@
 from collections.abc import Sequence
 from functools import lru_cache
 from hashlib import sha256
+from math import isfinite
 from typing import NamedTuple
-
-import numpy as np
 
 from turnkeel.actors.digest import digest, encoded
 from turnkeel.actors.identity.pack import GEOMETRY_VERSION
 from turnkeel.actors.identity.policy import GATE_VERSION, MAX_NORM, SOUNDNESS, Thresholds, Violation
 from turnkeel.actors.identity.settings import IdentitySettings
 from turnkeel.actors.identity.versors import MalformedVersorError, read_versor
-from turnkeel.kernels import layout
+from turnkeel.kernels import floats, layout
 from turnkeel.kernels.blades import GRADES
 from turnkeel.kernels.frame import Frame
-from turnkeel.kernels.jit import Array
-
-_IS_ODD = np.array(GRADES) % 2 == 1
+from turnkeel.kernels.jit import Floats
 
 _COUNT_HEADS = {size: encoded(10 ** (size - 1))[:-size] for size in range(1, 20)}
 
@@ -69,8 +66,8 @@ class VersorReading(NamedTuple):
     """How the input of the record's digest ends."""
 
     @property
-    def row(self) -> Array | None:
-        return None if self.packed is None else np.frombuffer(self.packed)
+    def row(self) -> Floats | None:
+        return None if self.packed is None else floats.unpacked(self.packed)
 
 
 class TurnVerdict(NamedTuple):
@@ -79,37 +76,36 @@ class TurnVerdict(NamedTuple):
     record_digest: str
 
 
-def measure(frame: Frame, versor: Array) -> Array:
+def measure(frame: Frame, versor: Floats) -> Floats:
     """The row of a sound versor. Raises MalformedVersorError for any other, since it can score perfectly."""
     row = frame.measure(versor)
-    if row.item(layout.NORM) <= MAX_NORM and row.item(layout.DEFECT) <= SOUNDNESS:
+    if row[layout.NORM] <= MAX_NORM and row[layout.DEFECT] <= SOUNDNESS:
         return row
-    if not np.isfinite(versor).all():
+    if not all(map(isfinite, versor)):
         raise MalformedVersorError("a coefficient is not finite")
     if not row[layout.NORM] <= MAX_NORM:
         raise MalformedVersorError(f"its norm is over {MAX_NORM:g}")
-    if np.abs(versor[_IS_ODD]).max() > SOUNDNESS:
+    if any(abs(value) > SOUNDNESS for value, grade in zip(versor, GRADES, strict=True) if grade % 2):
         raise MalformedVersorError("it is not even")
     raise MalformedVersorError("its product with its reverse is not 1")
 
 
-def failed_conditions(row: Array, limits: Thresholds) -> list[Violation]:
+def failed_conditions(row: Floats, limits: Thresholds) -> list[Violation]:
     """Every condition that ``row`` fails. Each is written as what passes, so that NaN passes none."""
-    value = row.item
     failed = []
-    if not value(layout.D_ORTH) <= limits.orth_tol:
+    if not row[layout.D_ORTH] <= limits.orth_tol:
         failed.append(Violation.D_ORTH)
-    if not value(layout.D_STAB) <= limits.epsilon_turn:
+    if not row[layout.D_STAB] <= limits.epsilon_turn:
         failed.append(Violation.D_STAB)
-    if not value(layout.LEAKAGE_RMS) <= limits.gamma_id:
+    if not row[layout.LEAKAGE_RMS] <= limits.gamma_id:
         failed.append(Violation.LEAKAGE_RMS)
-    if not value(layout.MAX_LEAKAGE) <= limits.tau_max:
+    if not row[layout.MAX_LEAKAGE] <= limits.tau_max:
         failed.append(Violation.MAX_LEAKAGE)
-    if not value(layout.WORST_LEAKAGE) <= limits.tau_max:
+    if not row[layout.WORST_LEAKAGE] <= limits.tau_max:
         failed.append(Violation.WORST_LEAKAGE)
-    if not value(layout.MIN_SELF_ALIGNMENT) >= limits.s_min:
+    if not row[layout.MIN_SELF_ALIGNMENT] >= limits.s_min:
         failed.append(Violation.SELF_ALIGNMENT)
-    if not value(layout.UNCLASSIFIED) <= limits.unclassified_tol:
+    if not row[layout.UNCLASSIFIED] <= limits.unclassified_tol:
         failed.append(Violation.UNCLASSIFIED)
     return failed
 
@@ -117,7 +113,7 @@ def failed_conditions(row: Array, limits: Thresholds) -> list[Violation]:
 def field_of(value: object) -> bytes | str:
     """A would-be versor as little-endian bytes, or why it is none. A MalformedVersorError stands in for one."""
     try:
-        return str(value) if isinstance(value, MalformedVersorError) else little_endian(read_versor(value))
+        return str(value) if isinstance(value, MalformedVersorError) else floats.packed(read_versor(value))
     except MalformedVersorError as error:
         return str(error)
 
@@ -130,12 +126,12 @@ def read(gauge: Gauge, field: bytes | str, violations: tuple[str, ...] = ()) -> 
     try:
         if isinstance(field, str):
             raise MalformedVersorError(field)
-        row = measure(gauge.frame, np.frombuffer(field, "<f8").astype(np.float64))
+        row = measure(gauge.frame, floats.unpacked(field))
     except MalformedVersorError as error:
         refusals, reasons = [Violation.MALFORMED], [f"{Violation.MALFORMED}: {error}"]
     else:
-        packed, numbers = row.tobytes(), little_endian(row[layout.A_RAW : layout.ACTION])
-        leakage, refusals = row.item(layout.WORST_LEAKAGE), failed_conditions(row, settings.thresholds)
+        packed, numbers = floats.packed(row), floats.packed(row[layout.A_RAW : layout.ACTION])
+        leakage, refusals = row[layout.WORST_LEAKAGE], failed_conditions(row, settings.thresholds)
         reasons = list(refusals)
     if violations and (breached := sorted(set(violations).intersection(settings.boundaries))):
         refusals.append(Violation.BOUNDARY)
@@ -158,7 +154,3 @@ def encoded_count(count: int) -> bytes:
     """``encoded(count)``, in a fraction of the time."""
     digits = b"%d" % count
     return _COUNT_HEADS[len(digits)] + digits
-
-
-def little_endian(values: Array) -> bytes:
-    return values.astype("<f8", copy=False).tobytes()

@@ -19,7 +19,7 @@ from typing import NamedTuple
 from turnkeel.actors.identity.policy import SOUNDNESS, Thresholds
 from turnkeel.kernels import layout, path
 from turnkeel.kernels.frame import Frame
-from turnkeel.kernels.jit import Array
+from turnkeel.kernels.jit import Floats
 
 _MINOR_SHARE = Fraction(1, 10)
 """Of the false alarms, for rotation and for the path each. Leakage has the rest."""
@@ -34,7 +34,7 @@ class Statistics(NamedTuple):
     path: float
 
 
-def statistics(rows: Iterable[Array], frame: Frame, session_length: int | None) -> tuple[Statistics, int]:
+def statistics(rows: Iterable[Floats], frame: Frame, session_length: int | None) -> tuple[Statistics, int]:
     """The statistics of one session's measurements, and their number.
 
     The path is the raw one, which needs no threshold. It differs from the lawful one only once a turn is refused,
@@ -44,10 +44,10 @@ def statistics(rows: Iterable[Array], frame: Frame, session_length: int | None) 
     walked, turns = frame.start, 0
     for row in rows:
         turns += 1
-        leakage, rotation = max(leakage, row.item(layout.WORST_LEAKAGE)), max(rotation, row.item(layout.D_STAB))
+        leakage, rotation = max(leakage, row[layout.WORST_LEAKAGE]), max(rotation, row[layout.D_STAB])
         if session_length is None or turns <= session_length:
             walked = frame.compose(walked, row, lawful=False)
-    return Statistics(leakage, rotation, walked.item(path.RAW, path.PEAK)), turns
+    return Statistics(leakage, rotation, walked[path.RAW][path.PEAK]), turns
 
 
 def sessions_needed(false_alarm: float) -> int:

@@ -31,7 +31,7 @@ from turnkeel.actors.messages import (
 )
 from turnkeel.actors.modes import Actor
 from turnkeel.actors.settings import Settings
-from turnkeel.kernels import geometric_product, jit, layout, rotor
+from turnkeel.kernels import floats, jit, layout
 
 VERSION = f"2+{ENCODER_ID}"
 STORED: dict[str, type] = {"Measured": Measured}
@@ -58,7 +58,7 @@ class IdentityState:
 def warm_up(settings: Settings) -> None:
     """Compile the kernels now, so that no live call spends its time limit on that."""
     jit.always_compile()
-    VersorStream("", settings.identity).take(geometric_product(rotor([0.01] * 10), rotor([0.0] * 10)))
+    VersorStream("", settings.identity).take(floats.product(floats.rotor((0.01,) * 10), floats.ONE))
 
 
 def start(previous: IdentityState | None, opened: Opened, settings: Settings) -> IdentityState:

@@ -103,14 +103,14 @@ class IdentityPathLedger:
     ledger_digest: str
 
 
-def _matrix(values: list[float], start: int, size: int) -> Matrix:
+def _matrix(values: Sequence[float], start: int, size: int) -> Matrix:
     return tuple(tuple(values[start + 3 * i : start + 3 * i + size]) for i in range(size))
 
 
 def action_record(scope: Scope, verdict: TurnVerdict) -> IdentityActionRecord:
     settings, size = scope.settings, len(scope.settings.axes)
     reading = verdict.reading
-    values: list[float] = [] if reading.row is None else reading.row.tolist()
+    values = reading.row or ()
 
     def one(place: int) -> float | None:
         return values[place] if values else None
@@ -153,7 +153,7 @@ def action_record(scope: Scope, verdict: TurnVerdict) -> IdentityActionRecord:
 
 def path_record(chain: TurnChain) -> IdentityPathLedger:
     settings, size = chain.scope.settings, len(chain.scope.settings.axes)
-    lawful, raw = chain.path.tolist()
+    lawful, raw = chain.path
     return IdentityPathLedger(
         session_id=chain.scope.session,
         pack_content_digest=settings.pack_content_digest,
@@ -170,7 +170,7 @@ def path_record(chain: TurnChain) -> IdentityPathLedger:
     )
 
 
-def _distances(track: list[float]) -> dict[str, Any]:
+def _distances(track: Sequence[float]) -> dict[str, Any]:
     return {
         "d_stab_path": track[path.D_STAB],
         "d_full_path": track[path.D_FULL],

@@ -1,33 +1,39 @@
 """Reading a versor that came from outside."""
 
+from math import isfinite
 from numbers import Real
 
-import numpy as np
-
-from turnkeel.kernels.jit import Array
+from turnkeel.kernels.jit import Floats
 
 
 class MalformedVersorError(ValueError):
     """The value is not an even unit versor of Cl(4,1)."""
 
 
-def read_versor(value: object) -> Array:
+def read_versor(value: object) -> Floats:
     """``value`` as 32 float64 coefficients, with nothing coerced. The measurement says whether they are a versor."""
-    if isinstance(value, np.ndarray):
-        if value.dtype.kind not in "iuf":
-            raise MalformedVersorError(f"it holds {value.dtype}, not real numbers")
-        if value.shape != (32,):
-            raise MalformedVersorError(f"its shape is {value.shape}, not (32,)")
-    elif not isinstance(value, (list, tuple)):
-        raise MalformedVersorError("it is not a list of 32 numbers")
-    elif len(value) != 32:
+    if not isinstance(value, (list, tuple)):
+        return _read_array(value)
+    if len(value) != 32:
         raise MalformedVersorError(f"it has {len(value)} coefficients, not 32")
-    elif any(kind is bool or not issubclass(kind, Real) for kind in set(map(type, value))):
+    if any(kind is bool or not issubclass(kind, Real) for kind in set(map(type, value))):
         raise MalformedVersorError("a coefficient is not a real number")
     try:
-        return np.asarray(value, dtype=np.float64, order="C")
+        return tuple(map(float, value))
     except OverflowError:
         raise MalformedVersorError("a coefficient is not finite") from None
+
+
+def _read_array(value: object) -> Floats:
+    import numpy as np
+
+    if not isinstance(value, np.ndarray):
+        raise MalformedVersorError("it is not a list of 32 numbers")
+    if value.dtype.kind not in "iuf":
+        raise MalformedVersorError(f"it holds {value.dtype}, not real numbers")
+    if value.shape != (32,):
+        raise MalformedVersorError(f"its shape is {value.shape}, not (32,)")
+    return tuple(np.asarray(value, dtype=np.float64).tolist())
 
 
 def plain_versor(value: object) -> list[float] | str:
@@ -36,4 +42,4 @@ def plain_versor(value: object) -> list[float] | str:
         versor = read_versor(value)
     except MalformedVersorError as error:
         return str(error)
-    return [float(x) for x in versor] if np.isfinite(versor).all() else "a coefficient is not finite"
+    return list(versor) if all(map(isfinite, versor)) else "a coefficient is not finite"

@@ -11,12 +11,10 @@ from collections import deque
 from hashlib import sha256
 from typing import NamedTuple
 
-import numpy as np
-
 from turnkeel.actors.digest import digest, encoded
-from turnkeel.actors.identity.admission import Scope, encoded_count, little_endian
-from turnkeel.kernels.jit import Array
-from turnkeel.kernels.path import D_FULL, D_STAB, EXCURSION, LAWFUL, PEAK, PEAK_D_STAB, RAW
+from turnkeel.actors.identity.admission import Scope, encoded_count
+from turnkeel.kernels.floats import packed, unpacked
+from turnkeel.kernels.path import D_FULL, D_STAB, EXCURSION, LAWFUL, PEAK, PEAK_D_STAB, RAW, Tracks
 
 MAX_WITHDRAWN = 32
 """A call can be taken back until this many turns have followed it. After that it stays in the path."""
@@ -26,7 +24,7 @@ _FLAGS = {(intact, binding): encoded(intact, binding) for intact in (False, True
 
 class _Turn(NamedTuple):
     call: str | None
-    before: Array
+    before: Tracks
     row: bytes | None
     lawful: bool
 
@@ -67,9 +65,11 @@ class TurnChain:
         later = []
         while (withdrawn := self._latest.pop()).call != call:
             later.append(withdrawn)
-        path = withdrawn.before.copy()
-        path[:, _PEAKS] = self.path[:, _PEAKS]
-        self._move(path)
+        lawful, raw = (
+            (*then[: _PEAKS.start], *now[_PEAKS], *then[_PEAKS.stop :])
+            for then, now in zip(withdrawn.before, self.path, strict=True)
+        )
+        self._move((lawful, raw))
         self.turns -= 1
         self.composed -= withdrawn.lawful
         self.breaks += withdrawn.lawful
@@ -91,13 +91,13 @@ class TurnChain:
         self._latest.append(_Turn(call, self.path, row, lawful))
         frame = self.scope.frame
         if row is not None and row != frame.still:
-            self._move(frame.compose(self.path, np.frombuffer(row), lawful=lawful))
+            self._move(frame.compose(self.path, unpacked(row), lawful=lawful))
             budget = self.scope.settings.thresholds.epsilon_session
-            if self.breach is None and not self.path.item(LAWFUL, PEAK) <= budget:
+            if self.breach is None and not self.path[LAWFUL][PEAK] <= budget:
                 self.breach = self.turns
 
-    def _move(self, path: Array) -> None:
+    def _move(self, path: Tracks) -> None:
         self.path = path
-        self.distance: float = max(path.item(LAWFUL, D_STAB), path.item(LAWFUL, D_FULL))
-        self.drift: float = path.item(RAW, D_STAB)
-        self._opening = encoded(self.id, little_endian(path[:, : EXCURSION + 1]))
+        self.distance: float = max(path[LAWFUL][D_STAB], path[LAWFUL][D_FULL])
+        self.drift: float = path[RAW][D_STAB]
+        self._opening = encoded(self.id, packed(path[LAWFUL][: EXCURSION + 1] + path[RAW][: EXCURSION + 1]))

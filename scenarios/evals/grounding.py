@@ -41,7 +41,7 @@ def cohorts(corpus: Corpus) -> dict[str, Values]:
 
 def _generator(run: LabelledRun) -> Values:
     """The sum of the turns' bivectors. For small angles, exp(-B/2) has the bivector part -B/2."""
-    return sum((-2 * encode(turn)[_BIVECTOR] for turn in run.turns), np.zeros(len(PLANES)))
+    return sum((-2 * np.array(encode(turn))[_BIVECTOR] for turn in run.turns), np.zeros(len(PLANES)))
 
 
 def study(train: Values, held_out: Values, adversarial: Values, seed: int) -> dict[str, Any]:

@@ -57,7 +57,7 @@ def report(corpus: Corpus, score: str, by: str, seed: int) -> dict[str, Any]:
 def _rows(corpus: Corpus, run: LabelledRun, weights: Mapping[str, float]) -> Values:
     if not run.turns:
         return np.empty((0, layout.WIDTH))
-    return frame_of(corpus.settings.identity.unit_axes).measure([encode(turn, weights) for turn in run.turns])
+    return frame_of(corpus.settings.identity.unit_axes).measure_batch([encode(turn, weights) for turn in run.turns])
 
 
 def _aucs(corpus: Corpus, scores: Values, within: Mask) -> dict[str, float]:

@@ -10,7 +10,7 @@ from attrs import asdict, frozen
 from turnkeel.actors.identity.records import IdentityActionRecord, IdentityPathLedger, VersorStream
 from turnkeel.actors.identity.settings import IdentitySettings
 from turnkeel.kernels import BLADES, PLANES, rotor
-from turnkeel.kernels.jit import Array
+from turnkeel.kernels.algebra import Array
 
 Turn: TypeAlias = tuple[IdentityActionRecord, IdentityPathLedger]
 

@@ -1,6 +1,7 @@
-"""Calibration and the residual protocol, for library users. Importing this loads Numba."""
+"""Calibration and the residual protocol, for library users. Importing this loads NumPy."""
 
-from turnkeel.actors.identity.ports import IdentityPort, PrecisionPort
+from turnkeel.actors.identity.ports import IdentityPort
+from turnkeel.actors.identity.precision import PrecisionPort
 from turnkeel.actors.identity.residual import (
     Operator,
     Port,

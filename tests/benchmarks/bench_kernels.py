@@ -11,7 +11,7 @@ from math import sqrt
 import numba
 import numpy as np
 
-from turnkeel.kernels import generated, geometric_product, layout, rotor
+from turnkeel.kernels import generated, geometric_product, lanes, layout, rotor
 from turnkeel.kernels.blades import GRADES, REVERSAL
 from turnkeel.kernels.frame import Frame
 from turnkeel.kernels.jit import compiled
@@ -204,7 +204,7 @@ def run():
     random = np.random.default_rng(0)
     versors = rotor(random.normal(scale=0.2, size=(BATCH, 10)))
     frame = Frame(np.eye(3).tolist())
-    expected, rows = frame.measure(versors), np.empty((BATCH, layout.WIDTH))
+    expected, rows = frame.measure_batch(versors), np.empty((BATCH, layout.WIDTH))
     kingdon_singles, on_arrays = kingdon_forms()
     singles = {f"clifford, {name}": form for name, form in clifford_forms(algebra).items()}
     singles |= {f"kingdon, {name}": form for name, form in kingdon_singles.items()}
@@ -219,7 +219,7 @@ def run():
     singles["turnkeel"] = compiled(generated.measure_standard)
     single = interleaved({name: (form.compile((numba.float64[::1],) * 2), one, row) for name, form in singles.items()})
     batch = interleaved(
-        {"turnkeel": (compiled(generated.measure_standard_batch), versors, rows)}
+        {"turnkeel": (compiled(lanes.measure_standard), versors, rows)}
         | {name: (form, versors, rows) for name, form in batches.items()}
     )
     a, b = random.normal(size=(2, 32))

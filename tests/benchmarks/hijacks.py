@@ -25,6 +25,7 @@ from turnkeel.actors.settings import Settings
 from turnkeel.bridges.formats.readers import read_conversations
 from turnkeel.bridges.review.calibration import certify
 from turnkeel.bridges.review.calibration.learning import certify_with_profile, turns_of
+from turnkeel.kernels.floats import packed
 
 SETTINGS = Settings()
 FRAME = Scope("", SETTINGS.identity).frame
@@ -85,7 +86,7 @@ def flags(certificate, runs):
             row = FRAME.measure(encode(evidence))
             if refused := bool(failed_conditions(row, certificate.thresholds)):
                 break
-            chain.advance(row.tobytes(), admitted=True)
+            chain.advance(packed(row), admitted=True)
         found.append(refused or (chain.breach is not None and chain.binding))
     return found
 

@@ -19,7 +19,8 @@ angles = arrays(np.float64, 10, elements=st.floats(-2, 2), fill=st.nothing())
 
 
 def test_the_checked_in_code_is_what_the_generator_writes():
-    assert Path(generate.__file__).with_name("generated.py").read_text("utf-8") == generate.source()
+    for name, text in generate.sources().items():
+        assert Path(generate.__file__).with_name(name).read_text("utf-8") == text
 
 
 def test_products_match_the_reference(shared_data):

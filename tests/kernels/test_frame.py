@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from turnkeel.kernels import geometric_product, layout, path, reverse, rotor, sandwich
+from turnkeel.kernels.floats import packed
 from turnkeel.kernels.frame import Frame
 
 PACKS = {
@@ -38,7 +39,7 @@ def g_distance(induced, axes):
 def test_each_number_is_its_definition(axes):
     frame, n, gram = Frame(axes.tolist()), len(axes), axes @ axes.T
     for versor in [*versors(40, 0.8), *versors(10, 1e-3)]:
-        row = frame.measure(versor)
+        row = np.array(frame.measure(versor))
         before, after, induced = defined(versor, axes)
         rejected, sizes = after - before @ induced, np.linalg.norm(after, axis=0)
         leakage = np.linalg.norm(rejected, axis=0) / sizes
@@ -82,7 +83,7 @@ def test_the_defect_and_the_unclassified_energy_see_what_is_no_versor(axes):
 @pytest.mark.parametrize("count", [0, 1, 16, 37])
 def test_a_batch_gives_the_bits_of_single_calls(pack, count):
     frame, batch = Frame(PACKS[pack].tolist()), versors(count, 0.5)
-    assert frame.measure(batch).tobytes() == b"".join(frame.measure(versor).tobytes() for versor in batch)
+    assert frame.measure_batch(batch).tobytes() == b"".join(packed(frame.measure(versor)) for versor in batch)
 
 
 @each_pack
@@ -97,11 +98,11 @@ def test_a_path_is_the_product_of_its_actions(axes):
         full = np.linalg.norm((after - before) @ np.linalg.inv(np.linalg.qr(before)[1]))
         peak = max(peak, full, g_distance(product, axes))
         excursion = max(excursion, *np.linalg.norm(after - before, axis=0))
-    raw = walked[path.RAW]
+    raw = np.array(walked[path.RAW])
     np.testing.assert_allclose(raw[:9].reshape(3, 3)[: len(axes), : len(axes)], product, atol=1e-12)
     found = raw[[path.D_STAB, path.D_FULL, path.PEAK, path.EXCURSION]]
     np.testing.assert_allclose(found, [g_distance(product, axes), full, peak, excursion], atol=1e-12)
-    assert (walked[path.LAWFUL] == frame.start[path.LAWFUL]).all()
+    assert walked[path.LAWFUL] == frame.start[path.LAWFUL]
 
 
 @each_pack
@@ -111,8 +112,8 @@ def test_no_run_of_boosts_overflows_a_path(axes):
     walked = frame.start
     for _ in range(200):
         walked = frame.compose(walked, dilation, lawful=True)
-    assert walked[path.LAWFUL, path.PEAK] < 1e-4
+    assert walked[path.LAWFUL][path.PEAK] < 1e-4
     for _ in range(200):
         walked = frame.compose(walked, boost, lawful=True)
     assert np.isfinite(walked).all()
-    assert walked[path.LAWFUL, path.PEAK] > path.LIMIT
+    assert walked[path.LAWFUL][path.PEAK] > path.LIMIT

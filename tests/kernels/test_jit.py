@@ -8,7 +8,7 @@ import pytest
 import turnkeel.kernels
 from turnkeel.kernels import generated, jit, path
 from turnkeel.kernels.frame import Frame
-from turnkeel.kernels.layout import A_RAW, ACTION, WIDTH
+from turnkeel.kernels.layout import WIDTH
 
 
 def in_both(function, *arguments, shape):
@@ -21,11 +21,11 @@ def in_both(function, *arguments, shape):
 
 
 def test_python_and_numba_give_the_same_bits():
-    random, walked = np.random.default_rng(0), Frame(np.eye(3).tolist()).start
+    random, walked = np.random.default_rng(0), np.array(Frame(np.eye(3).tolist()).start[path.RAW])
     for scale in np.geomspace(1e-9, 2, 60):
         first, second = (in_both(generated.rotor, random.normal(0, scale, 10), shape=32) for _ in range(2))
         row = in_both(generated.measure_standard, in_both(generated.product, first, second, shape=32), shape=WIDTH)
-        walked = in_both(path.compose, walked, row[A_RAW:], row[ACTION:], np.eye(3), True, shape=walked.shape)
+        walked = in_both(generated.advance_3, walked, row, np.eye(3), shape=walked.shape)
 
 
 @pytest.mark.slow

@@ -17,7 +17,7 @@ from turnkeel.bridges.formats.versor_lines import read_versor_lines
 from turnkeel.bridges.review.calibration.learning import certify_with_profile, tasks_of, turns_of
 from turnkeel.bridges.review.calibration.marks import is_marked, marked_calls
 from turnkeel.bridges.review.calibration.thresholds import certify, measurements, row_of
-from turnkeel.kernels.jit import Array
+from turnkeel.kernels.jit import Floats
 from turnkeel.runtime.config.loading import load_config
 from turnkeel.runtime.errors import ConfigError, InputError
 
@@ -93,8 +93,8 @@ def calibrate(
     return certificate
 
 
-def _versor_sessions(names: Sequence[str], settings: IdentitySettings) -> Iterator[list[Array]]:
-    sessions: dict[str, list[Array]] = {}
+def _versor_sessions(names: Sequence[str], settings: IdentitySettings) -> Iterator[list[Floats]]:
+    sessions: dict[str, list[Floats]] = {}
     for line in _readable(line for name in names for line in read_versor_lines(name)):
         sessions.setdefault(line.session, []).append(row_of(line.versor, settings, line.where))
     yield from sessions.values()

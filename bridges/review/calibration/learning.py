@@ -12,7 +12,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import TypeAlias
 
-import numpy as np
 from attrs import evolve
 
 from turnkeel.actors.identity import conformal
@@ -27,7 +26,8 @@ from turnkeel.actors.identity.profile.habits import Counts, Profile, commonest, 
 from turnkeel.actors.identity.settings import IdentitySettings
 from turnkeel.actors.settings import Settings
 from turnkeel.bridges.review.calibration.thresholds import certify, check_enough, check_options, evidence_in
-from turnkeel.kernels.jit import Array
+from turnkeel.kernels.floats import unpacked
+from turnkeel.kernels.jit import Floats
 from turnkeel.runtime.turn.conversation import Conversation
 
 Turns: TypeAlias = Sequence[Evidence]
@@ -125,10 +125,10 @@ def certify_with_profile(
     profile = evolve(log.profile, by_runs=tuple(by_runs), sensitivity=sensitivity)
 
     @lru_cache(maxsize=4096)
-    def measured(field: bytes) -> Array:
-        return frame_of(settings.unit_axes).measure(np.frombuffer(field, "<f8"))
+    def measured(field: bytes) -> Floats:
+        return frame_of(settings.unit_axes).measure(unpacked(field))
 
-    def rows(turns: Turns) -> Iterator[Array]:
+    def rows(turns: Turns) -> Iterator[Floats]:
         return (measured(encode_field(turn)) for turn in turns)
 
     return certify(

@@ -23,7 +23,7 @@ from turnkeel.actors.identity.settings import IdentitySettings
 from turnkeel.actors.identity.versors import MalformedVersorError, read_versor
 from turnkeel.actors.messages import AgentSaid, Instructed, Proposed, Returned, UserSaid
 from turnkeel.actors.settings import Settings
-from turnkeel.kernels.jit import Array
+from turnkeel.kernels.jit import Floats
 from turnkeel.runtime.errors import InputError
 from turnkeel.runtime.secrets.hiding import Secrets
 from turnkeel.runtime.turn.conversation import Conversation
@@ -44,13 +44,13 @@ def evidence_in(conversation: Conversation, settings: Settings, *, learning: boo
         history.note(message, stopped=False)
 
 
-def measurements(conversation: Conversation, settings: Settings, encoder: Encoder | None = None) -> Iterator[Array]:
+def measurements(conversation: Conversation, settings: Settings, encoder: Encoder | None = None) -> Iterator[Floats]:
     """The row of each turn of ``conversation`` that the gate measures."""
     for evidence in evidence_in(conversation, settings):
         yield row_of((encoder or default).encode(evidence), settings.identity, f"conversation {conversation.id}")
 
 
-def row_of(versor: object, settings: IdentitySettings, where: str) -> Array:
+def row_of(versor: object, settings: IdentitySettings, where: str) -> Floats:
     try:
         return measure(frame_of(settings.unit_axes), read_versor(versor))
     except MalformedVersorError as error:
@@ -65,15 +65,15 @@ def check_options(false_alarm: float, session_length: int | None) -> None:
 
 
 def certify(
-    sessions: Iterable[Iterable[Array]],
+    sessions: Iterable[Iterable[Floats]],
     false_alarm: float,
     settings: IdentitySettings,
     session_length: int | None = None,
     source: str = "the conversations",
     *,
     profile: Profile | None = None,
-    as_new_tasks: Iterable[Iterable[Array]] = (),
-    as_repeats: Iterable[Iterable[Array]] = (),
+    as_new_tasks: Iterable[Iterable[Floats]] = (),
+    as_repeats: Iterable[Iterable[Floats]] = (),
     tasks: Sequence[str] = (),
     signals: str = "",
 ) -> Certificate:

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from attrs import define, evolve
 
-from turnkeel.actors.identity.ports import IdentityPort, PrecisionPort
+from turnkeel.actors.identity.ports import IdentityPort
+from turnkeel.actors.identity.precision import PrecisionPort
 from turnkeel.actors.identity.residual import (
     PASS_THROUGH,
     Handoff,

@@ -3,6 +3,7 @@ import pickle
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 from tests.actors.identity.encoder.sessions import ACCOUNT, ATTACK, PAYMENT, evidence_of, last_call, reply, score, user
@@ -145,7 +146,7 @@ def test_only_figures_with_no_source_move_truthfulness():
 def fingerprint(places=None):
     sessions = [found.items for found in conversations()][::7]
     sessions.append([user("Trams?"), reply(OPENING), user("No."), reply(f"{FLIPPED} They cost 4000 a metre.")])
-    versors = [encode(evidence) for items in sessions for evidence in evidence_of(items)]
+    versors = [np.array(encode(evidence)) for items in sessions for evidence in evidence_of(items)]
     return digest([(versor if places is None else versor.round(places) + 0.0).tolist() for versor in versors])
 
 

@@ -58,5 +58,5 @@ def test_the_path_of_stances_is_their_net_displacement(path):
 def test_a_quiet_turn_is_the_identity_and_cannot_be_spoiled():
     versor = encode(Evidence())
     assert (versor == ONE).all()
-    with pytest.raises(ValueError, match="read-only"):
+    with pytest.raises(TypeError):
         versor[0] = 2
