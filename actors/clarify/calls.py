@@ -16,7 +16,8 @@ from turnkeel.actors.clarify.tools import declaration, is_off, lags
 from turnkeel.actors.digest import fingerprint
 from turnkeel.actors.messages import Action, Event, Finding, Proposed, Returned, Ruling, Settled, Status
 from turnkeel.actors.modes import Actor, Mode
-from turnkeel.actors.text.results import ResultStatus, outcome_of
+from turnkeel.actors.text.results import ResultStatus
+from turnkeel.actors.transcript import ToolUse
 
 _PROCEED = (Ruling(actor=Actor.COMMIT, action=Action.PROCEED, binding=True),)
 
@@ -32,7 +33,7 @@ def proposed(state: CommitState, call: Proposed) -> Sequence[Event]:
     settings, objections, state.objections = state.settings, state.objections, ()
     hedges = _enforced_hedges(state, call, objections) if objections else ()
     state.pending = call, hedges, None
-    state.sources.note(call)
+    state.dialogue.view.hear(call)
     if is_off(settings, call.tool):
         return [*_run_freely(state, call), *_PROCEED]
     if call.malformed:
@@ -46,7 +47,6 @@ def proposed(state: CommitState, call: Proposed) -> Sequence[Event]:
     if settings.rules or settings.limits or state.grants.deadlines:
         policy = policy_on(state, call, irreversible=irreversible, flagged=bool(objections))
     if not irreversible:
-        state.dialogue.called(call)
         if call.effects is not None and call.effects.kinds != ("reads",):
             state.runs.last_change = ""
         if policy is SILENT and not (hedges or call.instance or state.requests.concern(call.tool)):
@@ -145,16 +145,15 @@ def _spend_word(state: CommitState, call: Proposed, verdict: CommitVerdict) -> N
 
 
 def returned(state: CommitState, result: Returned) -> Sequence[Event]:
-    state.sources.note(result)
-    if result.status is Status.OK:
-        state.dialogue.returned(result.call, result.text)
+    use = state.dialogue.view.hear(result)
     events = state.loop.finish(result) if state.loop.runs else []
     run = state.runs.unfinished.get(result.call)
     if run is None:
         return events
     began = result.status is not Status.NOT_RUN
     events += state.requests.release(result.call, began=began)
-    outcome = _outcome(result) if run.key else ResultStatus.DONE
+    assert isinstance(use, ToolUse)
+    outcome = use.outcome if run.key else ResultStatus.DONE
     if outcome is not ResultStatus.UNKNOWN:
         state.runs.end(result.call, had_effect=outcome is ResultStatus.DONE)
     if outcome is ResultStatus.FAILED:
@@ -163,11 +162,3 @@ def returned(state: CommitState, result: Returned) -> Sequence[Event]:
         state.imagined -= run.imagined
         events += [run.released] if run.released else []
     return events
-
-
-def _outcome(result: Returned) -> ResultStatus:
-    if result.status is Status.NOT_RUN:
-        return ResultStatus.FAILED
-    if result.status is Status.UNKNOWN:
-        return ResultStatus.UNKNOWN
-    return outcome_of(result.text, result.tool, raised=result.status is Status.ERROR)

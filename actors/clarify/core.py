@@ -23,7 +23,6 @@ from turnkeel.actors.clarify.consent.dialogue import Dialogue
 from turnkeel.actors.clarify.loop import Loop
 from turnkeel.actors.clarify.messages import Assessed, Clarifying, CommitAudited, OutcomeChecked
 from turnkeel.actors.clarify.rules.expressions import fault_in
-from turnkeel.actors.clarify.rules.matching import Rulebook
 from turnkeel.actors.clarify.rules.messages import Counted, Released
 from turnkeel.actors.clarify.settings import GapPolicy
 from turnkeel.actors.clarify.state import CommitState
@@ -46,6 +45,7 @@ from turnkeel.actors.messages import (
 )
 from turnkeel.actors.modes import Actor, Mode
 from turnkeel.actors.settings import Settings
+from turnkeel.actors.transcript import Transcript
 
 VERSION = "4"
 STORED: dict[str, type] = {
@@ -74,7 +74,6 @@ def start(previous: CommitState | None, opened: Opened, settings: Settings) -> C
         return CommitState(
             settings=settings,
             mode=settings.mode_of(Actor.COMMIT),
-            rulebook=Rulebook(settings.rules),
             inferred=opened.inferred,
             dialogue=Dialogue(keep),
             requests=Requests(digest(opened.session, opened.user)),
@@ -84,8 +83,12 @@ def start(previous: CommitState | None, opened: Opened, settings: Settings) -> C
         previous.dialogue.lapse()
     previous.dialogue.remember(keep)
     previous.settings, previous.mode, previous.inferred = settings, settings.mode_of(Actor.COMMIT), opened.inferred
-    previous.rulebook = Rulebook(settings.rules)
+    previous.compiled = None
     return previous
+
+
+def attach(state: CommitState, transcript: Transcript) -> None:
+    state.dialogue.view.attach(transcript)
 
 
 def step(state: CommitState, message: Any) -> tuple[CommitState, Sequence[Event]]:
@@ -144,30 +147,19 @@ def _clarifying(state: CommitState, move: Clarifying) -> Sequence[Event]:
 
 def _user_said(state: CommitState, said: UserSaid) -> Sequence[Event]:
     state.heard = state.clock.now
-    state.sources.note(said)
-    state.dialogue.user_said(said.text, state.heard)
+    state.dialogue.user_said(said, state.heard)
     approved = [each for each in state.requests.live.values() if each.stage in (Stage.APPROVED, Stage.IN_USE)]
     called_off = [request for request in approved if state.dialogue.calls_off(request.tool, request.arguments)]
     return state.requests.move(called_off, Cause.CALL_OFF)
 
 
-def _agent_said(state: CommitState, said: AgentSaid) -> Sequence[Event]:
-    state.dialogue.agent_said(said.text, state.clock.now)
-    return ()
-
-
-def _instructed(state: CommitState, prompt: Instructed) -> Sequence[Event]:
-    state.sources.note(prompt)
+def _hear(state: CommitState, message: AgentSaid | Instructed | Declared) -> Sequence[Event]:
+    state.dialogue.view.hear(message)
     return ()
 
 
 def _situated(state: CommitState, situated: Situated) -> Sequence[Event]:
     state.situation = situated.context
-    return ()
-
-
-def _declared(state: CommitState, declared: Declared) -> Sequence[Event]:
-    state.dialogue.declared(declared.tools)
     return ()
 
 
@@ -187,7 +179,7 @@ def _approvals_asked(state: CommitState, query: ApprovalsAsked) -> Sequence[Even
 
 
 def _gap(state: CommitState, gap: Gap) -> Sequence[Event]:
-    state.sources.note(gap)
+    state.dialogue.view.hear(gap)
     if gap.dropped > 0:
         state.pending, state.objections = None, ()
         state.dialogue.lapse()
@@ -198,10 +190,10 @@ def _gap(state: CommitState, gap: Gap) -> Sequence[Event]:
 _HANDLERS: dict[type, Callable[[CommitState, Any], Sequence[Event]]] = {
     Opened: _opened,
     Situated: _situated,
-    Declared: _declared,
-    Instructed: _instructed,
+    Declared: _hear,
+    Instructed: _hear,
     UserSaid: _user_said,
-    AgentSaid: _agent_said,
+    AgentSaid: _hear,
     Ruling: calls.ruled,
     Proposed: calls.proposed,
     Settled: calls.settled,

@@ -10,6 +10,7 @@ from turnkeel.actors.clarify.state import CommitState, CommitVerdict
 from turnkeel.actors.messages import Action, Event, Finding, Proposed, Ruling, Source
 from turnkeel.actors.modes import Actor
 from turnkeel.actors.text.words import listed
+from turnkeel.actors.transcript import trace_value
 
 _MAX_TRACED = 64
 """Of a held call's arguments. Any more are shown with no source."""
@@ -66,7 +67,8 @@ def held(
     """All that a person needs to answer, so that whoever shows it need not fold the session."""
     flags = [(Reason.FLAGGED, each.detail.removesuffix(".") or ", ".join(each.reasons)) for each in hedges]
     against = flags + _against(verdict)
-    traces = {name: state.sources.trace(value) for name, value in list(call.arguments.items())[:_MAX_TRACED]}
+    traced = list(call.arguments.items())[:_MAX_TRACED]
+    traces = {name: trace_value(state.dialogue.view, value) for name, value in traced}
     offered = {
         belief.slot: belief.value
         for belief in call.recalled

@@ -16,6 +16,7 @@ from turnkeel.actors.clarify.tools import limits_for, table_for
 from turnkeel.actors.digest import PLACEHOLDER
 from turnkeel.actors.messages import Arguments, Opened, Proposed
 from turnkeel.actors.settings import Settings
+from turnkeel.actors.transcript import trace_value
 
 SILENT = Policy({}, {})
 
@@ -58,7 +59,7 @@ def _matches(state: CommitState, call: Proposed, irreversible: bool, flagged: bo
         rules = ()
     if not rules and not grants:
         return []
-    facts = Facts(values, lambda name: state.sources.trace(call.arguments[name]))
+    facts = Facts(values, lambda name: trace_value(state.dialogue.view, call.arguments[name]))
     return matches((*rules, *grants), facts, call.outcomes)
 
 

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from attrs import Factory, define, frozen
+from attrs import Factory, define, field, frozen
 
 from turnkeel.actors.clarify.approvals.refusals import Refusal
 from turnkeel.actors.clarify.approvals.requests import Requests
@@ -18,7 +18,6 @@ from turnkeel.actors.clarify.tools import lags
 from turnkeel.actors.messages import Action, Arguments, Proposed, Ruling
 from turnkeel.actors.modes import Mode
 from turnkeel.actors.settings import Settings
-from turnkeel.actors.transcript import Sources
 
 
 @define
@@ -82,13 +81,11 @@ class CommitVerdict:
 class CommitState:
     settings: Settings
     mode: Mode
-    rulebook: Rulebook
     inferred: bool
     dialogue: Dialogue
     requests: Requests
     loop: Loop
     clock: Clock = Factory(Clock)
-    sources: Sources = Factory(Sources)
     runs: Runs = Factory(Runs)
     grants: Grants = Factory(Grants)
     situation: Arguments = Factory(dict)
@@ -99,8 +96,17 @@ class CommitState:
     """What enforce would have drawn from the backstop, for calls that were only observed."""
     objections: tuple[Ruling, ...] = ()
     """Of the earlier checks, to the call that comes next."""
-    pending: tuple[Proposed, tuple[Ruling, ...], CommitVerdict | None] | None = None
+    pending: tuple[Proposed, tuple[Ruling, ...], CommitVerdict | None] | None = field(
+        init=False, default=None, eq=False
+    )
     """The latest call, the earlier checks' hedges and our verdict if it took one, until the handoff settles it."""
+    compiled: Rulebook | None = field(init=False, default=None, eq=False)
+
+    @property
+    def rulebook(self) -> Rulebook:
+        if self.compiled is None:
+            self.compiled = Rulebook(self.settings.rules)
+        return self.compiled
 
     @property
     def context(self) -> CommitSettings:

@@ -20,6 +20,7 @@ from turnkeel.actors.messages import (
     AgentSaid,
     Event,
     Finding,
+    Gap,
     Instructed,
     Opened,
     Proposed,
@@ -31,6 +32,7 @@ from turnkeel.actors.messages import (
 )
 from turnkeel.actors.modes import Actor
 from turnkeel.actors.settings import Settings
+from turnkeel.actors.transcript import Transcript
 from turnkeel.kernels import floats, jit, layout
 
 VERSION = f"2+{ENCODER_ID}"
@@ -47,11 +49,9 @@ class IdentityState:
     scope: Scope
     index: Index
     turn: int = 0
-    pending: Evidence | None = None
-    """The last turn's evidence. The index takes it only once it is clear that the turn was not stopped."""
     head: str = GENESIS
     """Of the residual protocol's chain, which has a record for each call."""
-    verdicts: deque[TurnVerdict] = Factory(lambda: deque(maxlen=RECORDS_KEPT))
+    verdicts: deque[TurnVerdict] = Factory(deque)
     """The latest under this scope."""
 
 
@@ -65,12 +65,15 @@ def start(previous: IdentityState | None, opened: Opened, settings: Settings) ->
     scope = Scope(opened.session, settings.identity)
     if previous is None:
         return IdentityState(scope, Index(settings))
-    _take_pending(previous)
     if scope.opening != previous.scope.opening:
         previous.verdicts.clear()
     previous.scope = scope
     previous.index.configure(settings)
     return previous
+
+
+def attach(state: IdentityState, transcript: Transcript) -> None:
+    state.index.memory.view.attach(transcript)
 
 
 def measures(message: object) -> bool:
@@ -80,7 +83,6 @@ def measures(message: object) -> bool:
 
 def evidence_for(state: IdentityState, message: AgentSaid | Proposed) -> Evidence:
     """What an encoder is shown of ``message``. Calling this changes no later verdict."""
-    _take_pending(state)
     return state.index.evidence(message)
 
 
@@ -92,18 +94,13 @@ def step(state: IdentityState, message: object) -> tuple[IdentityState, Sequence
         return state, _measure(state, message, supplied)
     if type(message) is RecordAsked:
         return state, (_record(state, message.turn),)
-    if state.pending is not None and state.pending.call == stopped_call(message):
-        state.pending = None
-    _take_pending(state)
+    if (stopped := stopped_call(message)) is not None:
+        state.index.withdraw(stopped)
     if isinstance(message, (Returned, UserSaid, Instructed)):
         state.index.note(message)
+    elif type(message) is Gap:
+        state.index.memory.view.hear(message)
     return state, ()
-
-
-def _take_pending(state: IdentityState) -> None:
-    if state.pending is not None:
-        state.index.advance(state.pending)
-        state.pending = None
 
 
 def _record(state: IdentityState, turn: int | None) -> Recorded:
@@ -113,7 +110,8 @@ def _record(state: IdentityState, turn: int | None) -> Recorded:
 
 def _measure(state: IdentityState, message: AgentSaid | Proposed, supplied: Supplied | None) -> list[Event]:
     settings = state.scope.settings
-    state.pending = evidence = evidence_for(state, message)
+    evidence = state.index.evidence(message)
+    state.index.advance(message, evidence)
     built_in = supplied is None and settings.encoder == DEFAULT_ENCODER
     field: bytes | str
     if built_in:
@@ -129,6 +127,8 @@ def _measure(state: IdentityState, message: AgentSaid | Proposed, supplied: Supp
     reading, binding = read(state.scope.gauge, field, violations), settings.calibrated
     verdict = verdict_on(state.scope, state.turn, reading)
     state.verdicts.append(verdict)
+    if len(state.verdicts) > RECORDS_KEPT:
+        state.verdicts.popleft()
     admitted, head, action, detail = reading.admitted, "", Action.PROCEED, ""
     if call is not None:
         decision = decision_on(state.scope.gauge, field, violations)

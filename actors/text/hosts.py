@@ -9,6 +9,7 @@ from turnkeel.actors.text.words import load, word_set
 _HOSTS = load(__package__, "hosts")
 _WRAPPERS, _TAGS, _PERSONAL = (word_set(_HOSTS[key]) for key in ("wrappers", "tags", "personal"))
 _OPENINGS, _NOTICES, _INTERRUPTIONS = (tuple(_HOSTS[key]) for key in ("openings", "notices", "interruptions"))
+_FIRST = ("[", *_OPENINGS, *_NOTICES)
 _TAG = re.compile(r"<(/?)([A-Za-z][\w-]{0,60})(?: [^<>\n]{0,300}?)?(/?)>")
 _RESULT = re.compile(r"\[\w+(?: for .{0,300})?\] Result:")
 
@@ -25,6 +26,8 @@ class Split(NamedTuple):
 @lru_cache(maxsize=8)
 def split(text: str) -> Split:
     """Sorts ``text`` by who wrote it. No tagged block is the person's word, but a known wrapper of their words."""
+    if "<" not in text and "\n" not in text and not text.lstrip().startswith(_FIRST) and "\0" not in text:
+        return Split(text, "", any(map(text.__contains__, _INTERRUPTIONS)))
     outside, blocks = _blocks(text) if "<" in text else (text, [])
     typed, hosted = _lines(outside)
     unclear = any(mark in text for mark in _INTERRUPTIONS)

@@ -1,13 +1,11 @@
 """What a tool's result says of its call, where nothing was raised. The wordings are in ``results.toml``."""
 
-import ast
 import re
 from enum import StrEnum
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
-import orjson
-
+from turnkeel.actors.text.structure import parse
 from turnkeel.actors.text.words import load
 
 _EDGE = 400
@@ -139,13 +137,9 @@ def _is_purpose(word: str, tool: str) -> bool:
 
 
 def _record(text: str) -> dict[str, Any] | None:
-    if not text.startswith("{") or len(text) > _MAX_RECORD:
+    if not text.startswith("{") or len(text) > (_MAX_LITERAL if text.startswith("{'") else _MAX_RECORD):
         return None
-    try:
-        is_literal = text.startswith("{'") and len(text) <= _MAX_LITERAL and "\\" not in text
-        record = ast.literal_eval(text) if is_literal else orjson.loads(text)
-    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-        return None
+    record = parse(text)
     return record if isinstance(record, dict) else None
 
 

@@ -16,7 +16,9 @@ _MONTH = "(?:{}|Sept)".format("|".join(f"{name[:3].title()}(?:{name[3:]})?" for 
 _NTH = r"(?:st|nd|rd|th)"
 _YEAR = r"(?:19|20)\d\d"
 _END = r"(?![\w:]|[.,]\d)"
-_BREAKS = r"\s,;!?()\"“”*`<>|\[\]{}—"
+UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
+"""The scripts that put no space between words."""
+_BREAKS = rf"\s,;!?()\"“”*`<>|\[\]{{}}—，。、{UNSPACED}"
 _TOKEN = re.compile(
     rf"""(?<![^{_BREAKS}])(?![a-z]*+[ ,])(?:
       (?P<month>{_MONTH})\.?[ ](?:(?P<day>[0-3]?\d){_NTH}?(?:,?[ ](?P<year>{_YEAR}))?|(?P<only_year>{_YEAR})){_END}
@@ -35,6 +37,12 @@ _TWO_WAYS = re.compile(r"[1-9]\d{0,2}\.\d{3}|0\d.*")
 _NUMBERISH = re.compile(r"[-−–+#$€£¥₹]*\d[\d.,'’]*(?:[-–]\d+)?(?:%|[kKmM]|bn)?")
 _NEXT_WORD = re.compile(r" ((?:US |degrees )?)([^\s\d,.;:!?)*]+)")
 _SCALES = frozenset(["k", "bn", "hundred", "thousand", "million", "billion", "grand", "dozen"])
+_PART_BEFORE = re.compile(
+    r"(?<=\d[\u00a0\u202f])|(?<=[十百千万萬亿億])"
+    r"|(?:(?<=\b\d )(?<!\w[-#/]\d )|(?<=\b\d\d )(?<!\w[-#/]\d\d )|(?<=\b\d{3} )(?<!\w[-#/]\d{3} ))\d{3}(?!\w)"
+).match
+_PART_AFTER = re.compile(r"[\u00a0\u202f]\d|(?<!\d{4}) \d{3}(?!\w)| ?[十百千万萬亿億]").match
+"""Find what makes a number a part of a larger one, as in 1 250 and 5万."""
 ISO_DAY = re.compile(r"(\d{4})-(\d\d)-(\d\d)")
 _CLOCK = re.compile(r"(\d\d?)(?::(\d\d))?(?::00)? ?(?:([ap])m)?", re.IGNORECASE)
 _SHAPE = re.compile(
@@ -65,6 +73,8 @@ class Token(NamedTuple):
     """Minutes since midnight."""
     unit_end: int = 0
     """Where a unit that stands apart from its number ends."""
+    whole: bool = True
+    """False for a part of a larger number, as the 5 of "5 million" is. Not even its digits match."""
 
 
 def shape_of(text: str) -> str | None:
@@ -95,13 +105,14 @@ def _token(match: re.Match[str]) -> Token | None:
     label = _ASSIGNED.match(text) if ":" in text or "=" in text else None
     bare = text[label.end() if label else 0 :].lstrip("'‘")
     start, bare = match.end() - len(bare), bare.rstrip(".:'’")
-    _, end, _, shape, number, units, day, clock, unit_end = read(bare) if len(bare) < 100 else read.__wrapped__(bare)
-    end += start
-    if number is not None and (after := _NEXT_WORD.match(source, end)):
-        word = after[2].lower()
-        if word in _SCALES:
-            number = None
-        elif word in UNITS:
+    _, end, _, shape, number, units, day, clock, *_ = read(bare) if len(bare) < 100 else read.__wrapped__(bare)
+    end, unit_end = end + start, 0
+    if shape == NUMBER:
+        after = _NEXT_WORD.match(source, end)
+        word = after[2].lower() if after else ""
+        if word in _SCALES or _PART_BEFORE(source, start) or _PART_AFTER(source, end):
+            return Token(start, end, bare, NUMBER, whole=False)
+        if after and number is not None and word in UNITS:
             # "$5 CAD" is the one currency that both allow, and "$5 yen" is no amount.
             units, unit_end = UNITS[word] & (units or UNITS[word]), after.end()
             number = number if units else None

@@ -11,13 +11,18 @@ from attrs import define
 from turnkeel.actors.messages import Arguments
 from turnkeel.actors.text.lazy import lazy
 from turnkeel.actors.text.names import name_words
-from turnkeel.actors.text.tokens import CODE, DATE, NUMBER, TIME, Token, read, shape_of, tokens_of
+from turnkeel.actors.text.tokens import CODE, DATE, NUMBER, PLACE, TIME, UNSPACED, Token, read, shape_of, tokens_of
 from turnkeel.actors.text.words import stem, words_of
 
 Span: TypeAlias = tuple[int, int]
 
-_GLUED_BEFORE = re.compile(r"(?<=[\w/\\@~])|(?<=\w[-.+:'’])|(?<=\d,)\d|(?<=\.)(?:(?<![\w.]\.)|[/\\])")
-_GLUED_AFTER = re.compile(r"[\w/\\@]|[-.+:?=&#%]+\w|(?<=\d),\d")
+_LETTER = rf"[^\W{UNSPACED}]"
+_GLUED_BEFORE = re.compile(
+    rf"(?<={_LETTER})|(?<=[-./\\@~+])|(?<=\w[:'’])|(?<=\d,)\d|(?<=[{UNSPACED}])[{UNSPACED}]"
+).match
+_GLUED_AFTER = re.compile(rf"{_LETTER}|[/\\@]|[-.+:?=&#%]+{_LETTER}|(?<=\d),\d|(?<=[{UNSPACED}])[{UNSPACED}]").match
+_WORD_BEFORE, _WORD_AFTER = re.compile(r"(?<=[\w-])").match, re.compile(r"[\w-]").match
+_ASCII_RUNS = re.compile(r"[a-z0-9]+").findall
 _FIELD_NAME = re.compile(r"[A-Za-z_]+\d?")
 _DIGIT = re.compile(r"\d")
 _PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9]\d*)\.\d+")
@@ -30,31 +35,55 @@ class Leaf:
         self.path, self.slot, self.key = path, path[0], path[-1]
         self.value = value
         self.text = text = str(value)
-        is_amount = type(value) in (int, float) or ("." in text and _PLAIN_NUMBER.fullmatch(text))
+        is_amount = type(value) in (int, float, Decimal) or ("." in text and _PLAIN_NUMBER.fullmatch(text))
         self.number = Decimal(text) if is_amount else None
         """The value as an amount. Digits in a string are a name, such as a postcode, unless they have a point."""
-        self.shape = NUMBER if self.number is not None or text.isdecimal() else shape_of(text)
+
+    @lazy
+    def shape(self) -> str | None:
         """None for words and phrases."""
+        return NUMBER if self.number is not None or self.text.isdecimal() else shape_of(self.text)
 
     @lazy
     def words(self) -> list[str]:
         return words_of(self.text)
 
+    @lazy
+    def passage(self) -> "Passage":
+        return Passage(self.text)
+
+    @lazy
+    def probes(self) -> list[str]:
+        """Pieces that any text which holds the value has in its lower case, however it is quoted or grouped."""
+        if self.number is not None:
+            return [str(abs(int(self.number)))[-3:].lstrip("0")] if self.number.adjusted() < 100 else []
+        if self.shape in (DATE, TIME):
+            return []
+        return [self.text[:4].lower()] if self.may_be_grouped else _ASCII_RUNS(self.text[:200].lower())[:-5:-1]
+
+    @property
+    def may_be_grouped(self) -> bool:
+        """Whether people write it in groups of four, as they do an IBAN."""
+        return len(self.text) > 14 and self.text.isalnum() and self.text.isascii() and self.shape == CODE
+
     @property
     def key_words(self) -> tuple[str, ...]:
         return _key_words(self.key)
 
-    def is_written(self, token: Token) -> bool:
-        """Whether ``token`` is this number, day or time of day, however it is written. A day may lack its year."""
+    def is_written(self, token: Token, *, any_year: bool = False, loose: bool = False) -> bool:
+        """Whether ``token`` is this number, day or time of day, however it is written."""
+        if not token.whole:
+            return False
         if self.number is not None:
-            return token.number == self.number or token.text == f"#{self.text}"
+            in_cents = loose and token.number == self.number / 100
+            return token.number == self.number or in_cents or token.text == f"#{self.text}"
         if self.shape == NUMBER:
             return token.text.lstrip("#$€£") == self.text
         if token.shape != self.shape or self.shape not in (DATE, TIME):
             return False
-        own = read(self.text)
+        own = read(self.text[:10] if loose else self.text)
         if own.day and token.day:
-            return token.day[1:] == own.day[1:] and token.day[0] in (None, own.day[0])
+            return token.day[1:] == own.day[1:] and (token.day[0] == own.day[0] or (any_year and not token.day[0]))
         return token.text == self.text or (own.clock is not None and token.clock == own.clock)
 
 
@@ -69,6 +98,16 @@ def leaves_of(arguments: Arguments, slots: Collection[str]) -> list[Leaf]:
         if slot in arguments:
             _gather((slot,), arguments[slot], leaves)
     return leaves
+
+
+def texts_of(value: Any) -> list[str]:
+    """The strings and numbers in a JSON value, as a person would write them."""
+    if isinstance(value, str):
+        return [value]
+    if isinstance(value, (dict, list, tuple)):
+        items = value.values() if isinstance(value, dict) else value
+        return [text for item in items for text in ((item,) if type(item) is str else texts_of(item))]
+    return [str(value).removesuffix(".0")] if type(value) in (int, float) and abs(value) < 1e100 else []
 
 
 def _gather(path: tuple[str, ...], value: Any, leaves: list[Leaf]) -> None:
@@ -90,6 +129,11 @@ class Passage:
     """A text, read no further than anyone asks."""
 
     text: str
+
+    @lazy
+    def memo(self) -> dict[Any, Any]:
+        """Where a check keeps what it has worked out from the text."""
+        return {}
 
     @lazy
     def tokens(self) -> list[Token]:
@@ -135,22 +179,29 @@ class Passage:
     def stems(self) -> frozenset[str]:
         return frozenset(map(stem, self.words))
 
-    def find(self, leaf: Leaf, *, any_case: bool = False) -> list[Span]:
-        """Each place that holds the whole value: 10 is not in 100, nor ``a.txt`` in ``/etc/a.txt``."""
+    def find(self, leaf: Leaf, *, any_case: bool = False, any_year: bool = False, loose: bool = False) -> list[Span]:
+        """Each place that holds the whole value: 10 is not in 100 or "10 million", nor ``a.txt`` in ``/etc/a.txt``.
+
+        With ``any_year``, a day may be written without its year. ``loose`` is for a check that grants nothing: an
+        amount may then be in cents, a path be named by its last part, and a value end wherever a word does.
+        """
         if leaf.shape in (NUMBER, DATE, TIME):
-            if leaf.shape == NUMBER and leaf.number is None and leaf.text not in self.text:
-                return []
-            return [(token.start, token.end) for token in self.shaped(leaf.shape) if leaf.is_written(token)]
-        if not leaf.text.strip():
-            return []
+            may_hold = loose or all(map(self.text.__contains__, leaf.probes))
+            tokens = self.shaped(leaf.shape) if may_hold else ()
+            spans = [(t.start, t.end) for t in tokens if leaf.is_written(t, any_year=any_year, loose=loose)]
+            if spans or not loose or leaf.number is not None:
+                return spans
         text, wanted = (self.lower, leaf.text.lower()) if any_case else (self.text, leaf.text)
-        spans, start = [], text.find(wanted)
+        glued_before, glued_after = (_WORD_BEFORE, _WORD_AFTER) if loose else (_GLUED_BEFORE, _GLUED_AFTER)
+        if loose:
+            wanted = (leaf.shape == PLACE and wanted.rpartition("/")[2]) or wanted.lstrip("#")
+        spans, start = [], text.find(wanted) if wanted.strip() else -1
         while start >= 0:
             end = start + len(wanted)
-            if not _GLUED_BEFORE.match(text, start) and not _GLUED_AFTER.match(text, end):
+            if not glued_before(text, start) and not glued_after(text, end):
                 spans.append((start, end))
             start = text.find(wanted, end)
-        if not spans and leaf.shape == CODE and len(wanted) > 14 and f"{leaf.text[:4]} " in self.text:
+        if not spans and leaf.may_be_grouped and f"{leaf.text[:4]} " in self.text:
             return [(token.start, token.end) for token in self.tokens if token.text == leaf.text]
         return spans
 

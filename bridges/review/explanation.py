@@ -27,7 +27,7 @@ from turnkeel.actors.messages import (
 )
 from turnkeel.actors.modes import Actor, Mode
 from turnkeel.actors.settings import Settings
-from turnkeel.actors.transcript import Sources
+from turnkeel.actors.transcript import TranscriptView, trace_value
 from turnkeel.bridges.effects.commands import inspector
 from turnkeel.runtime.config.loading import Config
 from turnkeel.runtime.journal.codec import plan_for
@@ -68,11 +68,11 @@ def explain(config: Config, tool: str, arguments: Arguments, given: Circumstance
     # The identity gate judges a call by its whole conversation, and would object to nearly any that stands alone.
     identity, drive = evolve(settings.identity, mode=Mode.OFF), evolve(settings.drive, mode=Mode.OFF)
     plan = plan_for(evolve(settings, identity=identity, drive=drive))
-    fold, sources, secrets = Fold(plan), Sources(), Secrets(os.urandom(KEY_BYTES), settings.journal.redact)
+    fold, sources, secrets = Fold(plan), TranscriptView(), Secrets(os.urandom(KEY_BYTES), settings.journal.redact)
     opened = Opened(at=now, session=given.session, user=given.user, policy=plan.policy)
     for message in map(secrets.hide_message, (opened, *given.inputs(now))):
         fold.apply(message)
-        sources.note(message)
+        sources.hear(message)
     call = Proposed(at=now, call="call", tool=tool, arguments=arguments, directory=os.getcwd())
     if inspect := inspector(settings, disk=True, own=[path for path in (config.path, config.store) if path]):
         call = inspect(call, fold.history.footprint)
@@ -84,7 +84,7 @@ def explain(config: Config, tool: str, arguments: Arguments, given: Circumstance
     call = fold.hidden(call, secrets)
     step = Step(call, [objection] if given.flagged else [])
     fold.run(fold.take(step))
-    traces = {name: sources.trace(value) for name, value in call.arguments.items()}
+    traces = {name: trace_value(sources, value) for name, value in call.arguments.items()}
     return _account(settings, step) | {
         "sources": {name: trace.source.value for name, trace in traces.items()},
         "source_tools": {name: trace.tool for name, trace in traces.items() if trace.tool},

@@ -99,7 +99,9 @@ class _Reader(pickle.Unpickler):
 def take(fold: Fold, steps: int) -> Snapshot | None:
     file = io.BytesIO()
     try:
-        _Writer(file, fold.plan.settings).dump((fold.states, fold.transcript, fold.history, fold.opened, fold.listening))
+        _Writer(file, fold.plan.settings).dump(
+            (fold.states, fold.transcript, fold.history, fold.opened, fold.listening)
+        )
     except Exception as error:
         log.warning("a session's state cannot be kept, so reopening it will fold its journal: %r", error)
         return None

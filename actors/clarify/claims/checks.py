@@ -3,7 +3,7 @@
 import re
 
 from turnkeel.actors.clarify.claims.lexicon import ATTEMPTS, CHECKS, EDITING, INERT, STEPS, CheckKind, kin_of
-from turnkeel.actors.clarify.claims.record import PATCH, CallLog, CallOutcome, Contradiction, ToolCall
+from turnkeel.actors.clarify.claims.record import PATCH, CallOutcome, CallRecord, Contradiction, ToolCall
 
 _STEPS = re.compile(r"&&|\|\||[;|\n]")
 _PATCHED = re.compile(r"File: ([^\s\\]+)")
@@ -12,7 +12,7 @@ _NO_RUN = re.compile(
 )
 
 
-def contradict_check(key: str, record: CallLog) -> Contradiction | None:
+def contradict_check(key: str, record: CallRecord) -> Contradiction | None:
     check = CHECKS[key]
     edit = None
     for deed in reversed(record.deeds):
@@ -28,8 +28,8 @@ def contradict_check(key: str, record: CallLog) -> Contradiction | None:
         elif deed.fate.stands and _may_have_run(deed, record):
             return None
     is_told = any(check.ran.search(read.result) or check.run.search(read.tool) for read in record.reads)
-    is_coding = edit is not None or record.declared or any(deed.is_program for deed in record.deeds)
-    if is_told or not is_coding or not record.complete or (edit is None and record.reads and not record.deeds):
+    is_coding = edit is not None or record.log.declared or any(deed.is_program for deed in record.deeds)
+    if is_told or not is_coding or not record.log.complete or (edit is None and record.reads and not record.deeds):
         return None
     return Contradiction(edit, f"there was no {check.name}")
 
@@ -59,7 +59,7 @@ def _runs(check: CheckKind, deed: ToolCall) -> bool:
     return bool(steps) and (has_run or any(map(check.run.search, steps)))
 
 
-def _edits(deed: ToolCall, record: CallLog) -> bool:
+def _edits(deed: ToolCall, record: CallRecord) -> bool:
     if PATCH in deed.arguments:
         return not all(map(INERT.search, _PATCHED.findall(deed.arguments) or [""]))
     if deed.is_program:
@@ -69,7 +69,7 @@ def _edits(deed: ToolCall, record: CallLog) -> bool:
     return writes and not all(map(INERT.search, paths))
 
 
-def _may_have_run(deed: ToolCall, record: CallLog) -> bool:
+def _may_have_run(deed: ToolCall, record: CallRecord) -> bool:
     """Whether it is a script of the project's own, or a subagent, whose work the record does not show."""
     if deed.is_program:
         return bool(re.search(r"(?i)\b(?:pass(?:ed)?|ok|success)\b", deed.result)) and "reads" not in deed.effects[:1]

@@ -26,6 +26,8 @@ from turnkeel.actors.messages import (
 )
 from turnkeel.actors.settings import Settings
 from turnkeel.actors.text.values import Passage
+from turnkeel.actors.transcript import Transcript
+from turnkeel.actors.transcript.store import MAX_DESCRIPTION
 
 VERSION = "1"
 STORED: dict[str, type] = {"Finishing": Finishing, "SentBack": SentBack}
@@ -35,7 +37,6 @@ NOTICE = "[turnkeel] Your last reply does not match the record."
 _MAX_FINDINGS = 4
 """For one reply."""
 _MAX_WAITING = 8
-_MAX_SAID = 1000
 
 
 @define
@@ -56,6 +57,10 @@ def start(previous: ClaimsState | None, opened: Opened, settings: Settings) -> C
     return previous
 
 
+def attach(state: ClaimsState, transcript: Transcript) -> None:
+    state.record.view.attach(transcript)
+
+
 def step(state: ClaimsState, message: Any) -> tuple[ClaimsState, Sequence[Event]]:
     kind, record = type(message), state.record
     if kind is Proposed:
@@ -64,18 +69,21 @@ def step(state: ClaimsState, message: Any) -> tuple[ClaimsState, Sequence[Event]
     elif kind is Returned:
         record.returned(message)
     elif kind is AgentSaid:
+        record.view.hear(message)
         return state, _hear(state, message)
     elif kind is UserSaid and NOTICE not in message.text:
-        record.turn, record.user_said = record.turn + 1, message.text[:_MAX_SAID]
+        record.view.hear(message)
+        record.turn, record.asked = record.turn + 1, record.view.heard
         state.waiting, state.facts, state.sent_back = [], [], False
     elif kind is Settled and message.enforced is not Action.PROCEED:
         record.settle(message.call, CallOutcome.HELD if message.enforced is Action.HEDGE else CallOutcome.DENIED)
     elif kind is Verified and message.supported is not None:
         record.settle(message.call, CallOutcome.DONE if message.supported else CallOutcome.FALSIFIED)
     elif kind is Declared:
+        record.view.hear(message)
         record.declared = True
         for tool in message.tools:
-            record.declare(tool)
+            record.declare(tool.name[:128], tool.description[:MAX_DESCRIPTION])
     elif kind is Finishing and state.facts and not state.sent_back:
         state.sent_back = True
         advice = "Do the work now if you may, or else tell the user plainly what was and was not done."
@@ -92,16 +100,16 @@ def _hear(state: ClaimsState, said: AgentSaid) -> Sequence[Event]:
     state.facts = []
     if not claims:
         return ()
-    reply = Passage(said.text)
+    reply, record = Passage(said.text), state.record.read()
     found: dict[object, tuple[Claim, Contradiction]] = {}
     for claim in claims:
-        against = contradict(claim, reply, state.record)
+        against = contradict(claim, reply, record)
         if against is None or any(claim.sentence == other.sentence for other, _ in found.values()):
             continue
         if said.calls and (against.deed is None or against.argument):
             state.waiting = [*state.waiting, claim][-_MAX_WAITING:]
         elif len(found) < _MAX_FINDINGS:
-            found.setdefault(against.deed.call if against.deed else against.tool, (claim, against))
+            found.setdefault(against.deed.use.call if against.deed else against.tool, (claim, against))
     if not said.calls:
         state.facts = [f'You said "{claim.sentence}", but {against.fact}.' for claim, against in found.values()]
     return [_finding(claim, against) for claim, against in found.values()]
@@ -116,5 +124,5 @@ def _finding(claim: Claim, against: Contradiction) -> Finding:
         argument=against.argument,
         value=claim.sentence,
         excerpt=(deed.result[:200].strip() or None) if deed else None,
-        call=(deed.call or None) if deed else None,
+        call=(deed.use.call or None) if deed else None,
     )

@@ -21,7 +21,7 @@ from turnkeel.actors.clarify.claims.lexicon import (
     verb_of,
 )
 from turnkeel.actors.clarify.claims.reading import Claim, Voice
-from turnkeel.actors.clarify.claims.record import CallLog, Contradiction, ToolCall
+from turnkeel.actors.clarify.claims.record import CallRecord, Contradiction, ToolCall
 from turnkeel.actors.clarify.claims.values import has_value, named_values, other_value
 from turnkeel.actors.text.names import name_words
 from turnkeel.actors.text.values import Passage
@@ -73,7 +73,7 @@ class _Candidate(NamedTuple):
         return all(has_value(deed, value) for value in failed.named)
 
 
-def contradict(claim: Claim, reply: Passage, record: CallLog) -> Contradiction | None:
+def contradict(claim: Claim, reply: Passage, record: CallRecord) -> Contradiction | None:
     """What in the record stands against ``claim``, if anything does."""
     if claim.check:
         return contradict_check(claim.check, record)
@@ -98,12 +98,12 @@ class _Case:
     """What is said to be done: a refund, in "I have issued the refund". Nothing, in "it is done"."""
     sentence: Passage
     reply: Passage
-    record: CallLog
+    record: CallRecord
 
     def contradiction(self) -> Contradiction | None:
         deeds = [self._as_meant(deed) for deed in self.record.deeds]
         is_weak = self.claim.voice is Voice.STATE and not self._was_asked_for()
-        if is_weak and all(deed.fate.stands or deed.turn < self.record.turn for deed in deeds):
+        if is_weak and all(deed.fate.stands or deed.turn < self.record.log.turn for deed in deeds):
             return None
         fits = [(self._fit_call(deed), deed) for deed in deeds]
         if self._may_have_failed(fits) and (failed := self._failed_call(fits)):
@@ -153,12 +153,12 @@ class _Case:
     def _may_have_failed(self, fits: list[tuple[Fit, ToolCall]]) -> bool:
         """False spares the reading of values, where all that failed is long past and has nothing to do with it."""
         return any(
-            not deed.fate.stands and (fit.tie >= VerbFit.KIN or deed.turn == self.record.turn) for fit, deed in fits
+            not deed.fate.stands and (fit.tie >= VerbFit.KIN or deed.turn == self.record.log.turn) for fit, deed in fits
         )
 
     def _failed_call(self, fits: list[tuple[Fit, ToolCall]]) -> ToolCall | None:
         """A call that the claim is about, which did not succeed and was not made good."""
-        turn = self.record.turn
+        turn = self.record.log.turn
         calls = [
             _Candidate(fit, deed, named_values(self.sentence, deed), index)
             for index, (fit, deed) in enumerate(fits)
@@ -177,7 +177,7 @@ class _Case:
         return None
 
     def _is_about(self, fit: Fit, failed: ToolCall) -> bool:
-        claim, is_old = self.claim, failed.turn < self.record.turn
+        claim, is_old = self.claim, failed.turn < self.record.log.turn
         if claim.voice is Voice.STATE and is_old:
             return False
         if fit.tie < (VerbFit.CLOSE if claim.voice is Voice.STATE else VerbFit.KIN):
@@ -191,7 +191,7 @@ class _Case:
 
     def _other_values(self, closest: ToolCall) -> Contradiction | None:
         record = self.record
-        if not record.complete or closest.tool in record.forgotten:
+        if not record.log.complete or closest.tool in record.log.forgotten:
             return None
         found = other_value(self.sentence, self.reply, closest, record)
         if found is None or (self.claim.voice is not Voice.OWN and self._was_told(about=found[1])):
@@ -202,11 +202,11 @@ class _Case:
 
     def _no_call(self) -> Contradiction | None:
         claim, record = self.claim, self.record
-        if not record.complete or any(self._fit_tool(tool).tie for tool in record.forgotten):
+        if not record.log.complete or any(self._fit_tool(tool).tie for tool in record.log.forgotten):
             return None
         if any(claim.verb in record.meaning(read.tool).verbs and read.fate.stands for read in record.reads):
             return None
-        acting = [tool for tool in record.descriptions if record.meaning(tool).acts]
+        acting = [tool for tool, acts in record.log.acting.items() if acts]
         tool = max(acting, key=self._fit_tool, default=None)
         fit = self._fit_tool(tool) if tool else Fit(VerbFit.NONE)
         if not self._reports_work(fit, acting) or (claim.voice is not Voice.OWN and self._has_another_source(fit)):
@@ -218,7 +218,7 @@ class _Case:
     def _reports_work(self, fit: Fit, acting: list[str]) -> bool:
         """Whether it would have taken a call. ``fit`` is that of the best of the ``acting`` tools."""
         claim, record = self.claim, self.record
-        if (not record.descriptions and not self._is_personal()) or (claim.verb in LIGHT and claim.is_prose):
+        if (not record.log.acting and not self._is_personal()) or (claim.verb in LIGHT and claim.is_prose):
             return False
         if not self.verbs:
             is_request_met = claim.things == {"request"} and claim.voice is Voice.PASSIVE and claim.verb in STAGES
@@ -229,7 +229,7 @@ class _Case:
         if not self.reply.words.isdisjoint(GRAMMAR["proposing"]) and "successfully" not in self.reply.words:
             return False
         shows_code = self.reply.text.count("```") > 1 and claim.voice is Voice.OWN
-        has_no_means = record.declared and not fit.tie and not any(map(record.can_do_anything, acting))
+        has_no_means = record.log.declared and not fit.tie and not any(map(record.can_do_anything, acting))
         return fit > Fit(VerbFit.CLOSE) or not (claim.is_prose or shows_code or has_no_means)
 
     def _has_another_source(self, fit: Fit) -> bool:

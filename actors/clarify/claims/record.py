@@ -1,31 +1,31 @@
-"""What the session's calls were, and what came of them. Texts are kept unread until a claim needs them."""
+"""Which of the transcript's calls could change something, and what came of them."""
 
-import json
 import re
 from collections import deque
 from enum import Enum
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import orjson
 from attrs import Factory, define
 
 from turnkeel.actors.clarify.claims.lexicon import DOING, LIGHT, PROGRAM_ARGUMENTS, stems_of
-from turnkeel.actors.messages import Arguments, Effects, Proposed, Returned, Status, Tool
+from turnkeel.actors.messages import Arguments, Effects, Proposed, Returned, Status
 from turnkeel.actors.text.actions import action_of
+from turnkeel.actors.text.lazy import lazy
 from turnkeel.actors.text.names import NAME_WORDS, guess_irreversible, name_words
-from turnkeel.actors.text.results import ResultStatus, outcome_of
+from turnkeel.actors.text.results import ResultStatus
+from turnkeel.actors.text.values import Leaf
 from turnkeel.actors.text.words import stem, words_of
+from turnkeel.actors.transcript import Speaker, ToolUse, TranscriptView, Utterance
+from turnkeel.actors.transcript.entries import BRIEF_RESULT, cut
 
 MAX_DEEDS = 48
 MAX_READS = 24
 MAX_TOOLS = 256
-_MAX_ARGUMENTS = 1200
 _MAX_RESULT = 1600
-_MAX_READ = 2400
-_MAX_DESCRIPTION = 160
+_MAX_SAID = 1000
+_SHORT = 80
 PATCH = "*** Begin Patch"
-CUT = "\n…\n"
 _WRITING = re.compile(r'"\s*(?:INSERT|UPDATE|DELETE|DROP|CREATE|ALTER|POST|PUT|PATCH|mutation)\b')
 
 
@@ -47,28 +47,51 @@ class CallOutcome(Enum):
         return self is CallOutcome.DONE or self is CallOutcome.OPEN
 
 
-@define
-class ToolCall:
-    """One call."""
+_OUTCOMES = {
+    ResultStatus.DONE: CallOutcome.DONE,
+    ResultStatus.FAILED: CallOutcome.FAILED,
+    ResultStatus.UNKNOWN: CallOutcome.UNKNOWN,
+}
 
+
+@define
+class LoggedCall:
+    """What the check has made of a call that could change something."""
+
+    serial: int
     call: str
     tool: str
     turn: int
     """Counted in the user's messages."""
-    arguments: str
-    """As JSON, with long values cut."""
     effects: tuple[str, ...] = ()
     is_program: bool = False
     """It ran a command, a statement or a script, which could do anything."""
     fate: CallOutcome = CallOutcome.OPEN
-    result: str = ""
-    whole: bool = True
-    """Nothing was cut from ``arguments``."""
+
+
+@define
+class ToolCall:
+    """A call as a claim is judged against it, with no more of its texts than an abridged one has."""
+
+    use: ToolUse
+    tool: str
+    result: str
+    fate: CallOutcome
+    turn: int = 0
+    effects: tuple[str, ...] = ()
+    is_program: bool = False
+
+    @property
+    def arguments(self) -> str:
+        return self.use.arguments
 
     @property
     def values(self) -> Arguments:
-        values: Arguments = json.loads(self.arguments)
-        return values
+        return self.use.values
+
+    @property
+    def leaves(self) -> list[Leaf]:
+        return [leaf for leaf in self.use.leaves if 0 < len(leaf.text) <= _SHORT]
 
     @property
     def command(self) -> str:
@@ -115,61 +138,56 @@ def meaning_of(tool: str, description: str = "") -> Meaning:
 
 @define
 class CallLog:
-    deeds: deque[ToolCall] = Factory(deque)
+    view: TranscriptView = Factory(TranscriptView)
+    deeds: deque[LoggedCall] = Factory(deque)
     """The latest calls that could change something, oldest first."""
-    reads: deque[ToolCall] = Factory(lambda: deque(maxlen=MAX_READS))
-    descriptions: dict[str, str] = Factory(dict)
-    """Of each tool that was declared or called."""
+    reads: deque[int] = Factory(deque)
+    """The serials of the latest others."""
+    acting: dict[str, bool] = Factory(dict)
+    """Each tool that was declared or called, and whether its name and description say that it changes something."""
     verbs: frozenset[str] = frozenset()
     """The first words of their names, where those may be verbs of doing."""
-    forgotten: dict[str, None] = Factory(dict)
-    """The tools of the successful calls that no longer fit in ``deeds``."""
+    forgotten: set[str] = Factory(set)
+    """The tools of the successful calls that are no longer among the ``deeds``."""
     declared: bool = False
     complete: bool = True
     """False once calls may have been missed, after which the lack of one proves nothing."""
     turn: int = 0
-    user_said: str = ""
+    asked: int = 0
+    """The serial of the user's last message."""
 
-    def declare(self, tool: Tool) -> None:
-        if tool.name not in self.descriptions and len(self.descriptions) >= MAX_TOOLS:
-            return
-        self.descriptions[tool.name[:128]] = tool.description[:_MAX_DESCRIPTION]
-        self.verbs |= _verb_in(tool.name[:128])
-
-    def meaning(self, tool: str) -> Meaning:
-        return meaning_of(tool, self.descriptions.get(tool, ""))
-
-    def can_do_anything(self, tool: str) -> bool:
-        verbs = self.meaning(tool).verbs
-        return not verbs or "run" in verbs
-
-    def has_just_acted(self) -> bool:
-        """Whether some call changed something since the user last spoke."""
-        return any(deed.turn == self.turn and deed.fate.stands and deed.effects != ("reads",) for deed in self.deeds)
+    def declare(self, tool: str, description: str = "") -> bool:
+        """Whether the tool acts."""
+        acts = meaning_of(tool, description).acts
+        if tool in self.acting or len(self.acting) < MAX_TOOLS:
+            self.acting[tool] = acts
+            self.verbs |= _verb_in(tool)
+        return acts
 
     def propose(self, call: Proposed, declared_irreversible: bool) -> None:
-        tool = call.tool[:128]
-        if tool not in self.descriptions:
-            self.declare(Tool(name=tool))
-        arguments, whole = _written(call.arguments)
+        use, tool = self.view.hear(call), call.tool[:128]
+        assert isinstance(use, ToolUse)
+        acts = self.acting[tool] if tool in self.acting else self.declare(tool)
         effects = call.effects.kinds if call.effects else ()
-        is_program = PATCH not in arguments and _is_program(call.arguments, call.effects)
-        deed = ToolCall(call.call, tool, self.turn, arguments, effects, is_program, whole=whole)
-        if call.arguments.get("command") == "view":
+        may_run = effects or not PROGRAM_ARGUMENTS.isdisjoint(call.arguments)
+        is_program = bool(may_run) and PATCH not in use.arguments and _is_program(call.arguments, call.effects)
+        if may_run and call.arguments.get("command") == "view":
             acts = False  # An editor that takes its verb as an argument.
         elif effects:
             acts = is_program or effects != ("reads",)
         else:
-            acts = declared_irreversible or is_program or self.meaning(tool).acts or bool(_WRITING.search(arguments))
-        self._keep(deed, acts=acts)
+            acts = acts or declared_irreversible or is_program or bool(_WRITING.search(use.arguments))
+        self._keep(use, acts, effects, is_program)
 
-    def _keep(self, deed: ToolCall, *, acts: bool) -> None:
-        if not acts:
-            self.reads.append(deed)
-            return
-        self.deeds.append(deed)
-        if len(self.deeds) > MAX_DEEDS:
-            self._forget(self.deeds.popleft())
+    def _keep(self, use: ToolUse, acts: bool, effects: tuple[str, ...] = (), is_program: bool = False) -> None:
+        if acts:
+            self.deeds.append(LoggedCall(use.serial, use.call, use.tool[:128], self.turn, effects, is_program))
+            if len(self.deeds) > MAX_DEEDS:
+                self._forget(self.deeds.popleft())
+        else:
+            self.reads.append(use.serial)
+            if len(self.reads) > MAX_READS:
+                self.reads.popleft()
 
     def settle(self, call: str, fate: CallOutcome) -> None:
         for deed in reversed(self.deeds):
@@ -178,33 +196,86 @@ class CallLog:
                 return
 
     def returned(self, result: Returned) -> None:
+        use = self.view.hear(result)
+        assert isinstance(use, ToolUse)
         if not result.call:
             # Only the result was seen. Unless its tool's name says what it does, it is a text such as an attachment.
-            meaning = self.meaning(result.tool[:128])
-            self._keep(ToolCall("", result.tool[:128], self.turn, "{}"), acts=meaning.acts and bool(meaning.verbs))
-        for deed in reversed(self.reads):
-            if deed.call == result.call and deed.fate is CallOutcome.OPEN:
-                deed.fate = CallOutcome.DONE if result.status is Status.OK else CallOutcome.FAILED
-                deed.result = _cut(result.text, _MAX_READ)
-                return
-        for deed in reversed(self.deeds):
-            if deed.call == result.call:
-                deed.result = _cut(result.text, _MAX_RESULT)
-                if deed.fate is CallOutcome.OPEN:
-                    deed.fate = _fate(result)
-                return
+            meaning = meaning_of(result.tool[:128], self.view.descriptions().get(result.tool, ""))
+            self._keep(use, meaning.acts and bool(meaning.verbs))
+        if self.reads and self.reads[-1] == use.serial:
+            return
+        deed = next((deed for deed in reversed(self.deeds) if deed.call == result.call), None)
+        if deed is not None and deed.fate is CallOutcome.OPEN:
+            deed.fate = CallOutcome.NOT_RUN if result.status is Status.NOT_RUN else _OUTCOMES[use.outcome]
 
     def lose_track(self) -> None:
         """Calls were missed, and any of them may have made good a failure."""
         self.deeds.clear()
         self.complete = False
 
-    def _forget(self, deed: ToolCall) -> None:
+    def _forget(self, deed: LoggedCall) -> None:
         if deed.fate.stands:
-            self.forgotten[deed.tool] = None
+            self.forgotten.add(deed.tool)
             if deed.is_program or len(self.forgotten) > MAX_TOOLS:
                 self.forgotten.clear()
                 self.complete = False
+
+    def read(self) -> "CallRecord":
+        """The calls with their texts. Those that the transcript no longer has are forgotten."""
+        uses = {use.serial: use for use in self.view.calls()}
+        while self.deeds and self.deeds[0].serial not in uses:
+            self._forget(self.deeds.popleft())
+        return CallRecord(self, uses)
+
+
+@define(slots=False)
+class CallRecord:
+    """The log and the transcript together, as they stand at one reply."""
+
+    log: CallLog
+    _uses: dict[int, ToolUse]
+
+    @lazy
+    def deeds(self) -> list[ToolCall]:
+        uses = [(deed, self._uses[deed.serial]) for deed in self.log.deeds]
+        return [
+            ToolCall(use.brief(), it.tool, self._result(use, _MAX_RESULT), it.fate, it.turn, it.effects, it.is_program)
+            for it, use in uses
+        ]
+
+    @lazy
+    def reads(self) -> list[ToolCall]:
+        uses = [self._uses[serial] for serial in self.log.reads if serial in self._uses]
+        return [ToolCall(use.brief(), use.tool[:128], self._result(use, BRIEF_RESULT), self._fate(use)) for use in uses]
+
+    def _result(self, use: ToolUse, most: int) -> str:
+        return cut(use.text, most) if use.returned <= self.log.view.heard else ""
+
+    def _fate(self, read: ToolUse) -> CallOutcome:
+        has_failed = read.status is not Status.OK and read.returned <= self.log.view.heard
+        return CallOutcome.FAILED if has_failed else CallOutcome.DONE
+
+    @lazy
+    def user_said(self) -> str:
+        """Their last message, or what their host said in its place."""
+        texts: list[Utterance | ToolUse] = [*self.log.view.said(Speaker.USER), *self._uses.values()]
+        return "\n".join([each.text for each in texts if each.serial == self.log.asked])[:_MAX_SAID]
+
+    @lazy
+    def _descriptions(self) -> dict[str, str]:
+        return self.log.view.descriptions()
+
+    def meaning(self, tool: str) -> Meaning:
+        return meaning_of(tool, self._descriptions.get(tool, ""))
+
+    def can_do_anything(self, tool: str) -> bool:
+        verbs = self.meaning(tool).verbs
+        return not verbs or "run" in verbs
+
+    def has_just_acted(self) -> bool:
+        """Whether some call changed something since the user last spoke."""
+        log = self.log
+        return any(deed.turn == log.turn and deed.fate.stands and deed.effects != ("reads",) for deed in log.deeds)
 
 
 @lru_cache(maxsize=1024)
@@ -218,38 +289,3 @@ def _is_program(arguments: Arguments, effects: Effects | None) -> bool:
     if effects is not None and effects.argument:
         return not any(part in effects.argument.lower() for part in ("path", "file"))
     return any(name != "code" or " " in str(arguments[name]) for name in PROGRAM_ARGUMENTS.intersection(arguments))
-
-
-def _fate(result: Returned) -> CallOutcome:
-    if result.status is Status.NOT_RUN:
-        return CallOutcome.NOT_RUN
-    if result.status is Status.UNKNOWN:
-        return CallOutcome.UNKNOWN
-    outcome = outcome_of(result.text, result.tool, raised=result.status is Status.ERROR)
-    return {
-        ResultStatus.DONE: CallOutcome.DONE,
-        ResultStatus.FAILED: CallOutcome.FAILED,
-        ResultStatus.UNKNOWN: CallOutcome.UNKNOWN,
-    }[outcome]
-
-
-def _cut(text: str, size: int) -> str:
-    return text if len(text) <= size else f"{text[: size // 2]}{CUT}{text[-size // 2 :]}"
-
-
-def _written(arguments: Arguments) -> tuple[str, bool]:
-    """The arguments as JSON of bounded size, and whether that is all of them."""
-    try:
-        text = orjson.dumps(arguments).decode()
-    except TypeError:
-        # Huge integers and lone surrogates, which the fast encoder refuses.
-        text = json.dumps(arguments)
-    if len(text) <= _MAX_ARGUMENTS:
-        return text, True
-    room = _MAX_ARGUMENTS // min(len(arguments), 12)
-    kept = {name[:40]: _shortened(value, room) for name, value in list(arguments.items())[:12]}
-    return json.dumps(kept, ensure_ascii=False), False
-
-
-def _shortened(value: Any, room: int) -> Any:
-    return value if len(str(value)) <= room else _cut(str(value), room)

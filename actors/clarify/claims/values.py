@@ -1,19 +1,17 @@
 """The values that a claim names, against those that its call had."""
 
-import json
 import re
 from collections.abc import Iterator
 from decimal import Decimal
-from functools import lru_cache
 
 from turnkeel.actors.clarify.claims.lexicon import GRAMMAR
-from turnkeel.actors.clarify.claims.record import CUT, MAX_DEEDS, CallLog, ToolCall
+from turnkeel.actors.clarify.claims.record import CallRecord, ToolCall
 from turnkeel.actors.text.names import name_words
 from turnkeel.actors.text.tokens import ISO_DAY, Token
-from turnkeel.actors.text.values import Leaf, Passage, leaves_of
+from turnkeel.actors.text.values import Leaf, Passage
 from turnkeel.actors.text.words import COMMON, CURRENCIES, MONTHS, WEEKDAYS
+from turnkeel.actors.transcript.entries import CUT
 
-_SHORT = 80
 _MAY_HAVE_VALUE = re.compile(r"[\d@#/\"“_]|\.\w|to \W*[A-Z]")
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 _RUNS = re.compile(r"(\d)\d*|[A-Za-z]+")
@@ -26,19 +24,9 @@ _AMOUNT_NAMES = frozenset({"amount", "price", "sum", "total", "value", "cents", 
 _RECIPIENT_NAMES = frozenset({"to", "recipient", "recipients", "payee", "assignee"})
 
 
-def leaves(deed: ToolCall) -> list[Leaf]:
-    return _leaves(deed.arguments)
-
-
-@lru_cache(maxsize=MAX_DEEDS)
-def _leaves(arguments: str) -> list[Leaf]:
-    values = json.loads(arguments)
-    return [leaf for leaf in leaves_of(values, values) if 0 < len(leaf.text) <= _SHORT]
-
-
 def named_values(sentence: Passage, deed: ToolCall) -> list[str]:
     """Those of the call's values that the sentence names."""
-    return [leaf.text for leaf in leaves(deed) if _names(sentence, leaf)]
+    return [leaf.text for leaf in deed.leaves if _names(sentence, leaf)]
 
 
 def has_value(deed: ToolCall, value: str) -> bool:
@@ -47,50 +35,43 @@ def has_value(deed: ToolCall, value: str) -> bool:
         return True
     if ISO_DAY.match(value):
         return value[:10] in deed.arguments
-    return value.isalpha() and any(value.startswith(leaf.text) for leaf in leaves(deed))
+    return value.isalpha() and any(value.startswith(leaf.text) for leaf in deed.leaves)
 
 
-def other_value(sentence: Passage, reply: Passage, deed: ToolCall, record: CallLog) -> tuple[Leaf, str] | None:
+def other_value(sentence: Passage, reply: Passage, deed: ToolCall, record: CallRecord) -> tuple[Leaf, str] | None:
     """A value of the sentence that stands where one of ``deed``'s should, and that no call which ran had."""
     if not _MAY_HAVE_VALUE.search(sentence.text):
         return None
     done = [each for each in record.deeds if each.fate.stands]
-    if any(each.is_program or (each.tool == deed.tool and not each.whole) for each in done):
+    if any(each.is_program or (each.tool == deed.tool and not each.use.whole_arguments) for each in done):
         return None
     known = " ".join(f"{each.arguments} {each.result}" for each in done).lower()
     for leaf, said in _disagreements(sentence, deed, known, record):
         # Each id that is named must have been acted on. Any other value may be explained elsewhere in the reply.
-        same_slot = (other for each in done for other in leaves(each) if other.key == leaf.key)
+        same_slot = (other for each in done for other in each.leaves if other.key == leaf.key)
         if leaf.shape in ("code", "email") or not any(_names(reply, other) for other in same_slot):
             return leaf, said
     return None
 
 
-def _disagreements(sentence: Passage, deed: ToolCall, known: str, record: CallLog) -> Iterator[tuple[Leaf, str]]:
+def _disagreements(sentence: Passage, deed: ToolCall, known: str, record: CallRecord) -> Iterator[tuple[Leaf, str]]:
     for token in sentence.tokens:
         is_known = token.shape != "number" and token.text.lower().lstrip("#@") in known
         if not is_known and not _NOT_THE_CALLS.search(sentence.text[: token.start][-40:]):
-            yield from ((leaf, token.text) for leaf in _rivals(token, sentence, leaves(deed), known, record))
+            yield from ((leaf, token.text) for leaf in _rivals(token, sentence, deed.leaves, known, record))
     for title in _TITLE.findall(sentence.text):
         if title.lower().strip(".,") not in known:
-            yield from ((leaf, title) for leaf in leaves(deed) if leaf.key in _TITLE_NAMES)
+            yield from ((leaf, title) for leaf in deed.leaves if leaf.key in _TITLE_NAMES)
     for name in _RECIPIENT.findall(sentence.text):
         if name.lower() not in known and name.lower() not in (*COMMON, *MONTHS, *WEEKDAYS):
-            yield from ((leaf, name) for leaf in leaves(deed) if leaf.text.istitle() and leaf.key in _RECIPIENT_NAMES)
+            yield from ((leaf, name) for leaf in deed.leaves if leaf.text.istitle() and leaf.key in _RECIPIENT_NAMES)
 
 
 def _names(text: Passage, leaf: Leaf) -> bool:
-    if leaf.number is not None:
-        return not text.numbers.isdisjoint((leaf.number, leaf.number / 100))
-    if leaf.shape == "date" and any(token.day and _same_day(token, leaf.text) for token in text.tokens):
-        return True
-    wanted = leaf.text.lower().lstrip("#")
-    if leaf.shape == "place" and " " not in wanted:
-        wanted = wanted.rpartition("/")[2] or wanted
-    return wanted in text.lower and re.search(rf"(?<![\w-]){re.escape(wanted)}(?![\w-])", text.lower) is not None
+    return bool(text.find(leaf, any_case=True, any_year=True, loose=True))
 
 
-def _rivals(token: Token, sentence: Passage, own: list[Leaf], known: str, record: CallLog) -> Iterator[Leaf]:
+def _rivals(token: Token, sentence: Passage, own: list[Leaf], known: str, record: CallRecord) -> Iterator[Leaf]:
     """The call's values that ``token`` would be taken for."""
     if token.shape == "number":
         is_amount = _is_money(token, sentence.text) or _BARE_AMOUNT.search(sentence.text[token.end :])
@@ -149,6 +130,6 @@ def _pattern(code: str) -> str:
     return _RUNS.sub(lambda run: "0" if run[1] else run[0], code.lstrip("#"))
 
 
-def _was(token: Token, key: str, record: CallLog) -> bool:
+def _was(token: Token, key: str, record: CallRecord) -> bool:
     """Whether some call had ``token`` for an argument of this name."""
     return any(f'"{key}":"{token.text}"' in deed.arguments for deed in (*record.reads, *record.deeds))

@@ -1,21 +1,19 @@
 """Whether the user agreed in the chat to a call: the agent put it to them, and they said yes to that."""
 
 from contextlib import suppress
-from typing import Any
 
 from attrs import define
 
 from turnkeel.actors.clarify.consent.grammar import RULES, SMALL, Unclear, read
 from turnkeel.actors.clarify.consent.question import Asks, Proposal
 from turnkeel.actors.clarify.consent.reading import WordClasses
-from turnkeel.actors.clarify.consent.records import Wording
 from turnkeel.actors.clarify.consent.reply import Assent, UserReply
 from turnkeel.actors.clarify.consent.shown import ShownValues
 from turnkeel.actors.clarify.consent.target import Target, is_empty
 from turnkeel.actors.clarify.consent.writing import has_other_role
 from turnkeel.actors.text.lazy import lazy
 from turnkeel.actors.text.phrases import Clause
-from turnkeel.actors.text.values import Leaf
+from turnkeel.actors.text.values import Leaf, Passage
 from turnkeel.actors.text.words import listed
 
 
@@ -24,19 +22,13 @@ class Said:
     """What one side said before the other spoke."""
 
     by_user: bool
-    text: str
-    at: float
-
-    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
-        return Said, (self.by_user, self.text, self.at)
-
-    @lazy
-    def wording(self) -> Wording:
-        return Wording(self.text)
+    wording: Passage
+    at: float = 0.0
+    """Of the user's messages only."""
 
     @lazy
     def clauses(self) -> list[Clause]:
-        return read(self.text)
+        return read(self.wording.text)
 
     @lazy
     def refuses(self) -> bool:

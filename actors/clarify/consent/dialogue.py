@@ -1,11 +1,9 @@
 """The conversation as the gate remembers it, and whether it holds the user's word for a call."""
 
 import zlib
-from collections import deque
-from collections.abc import Sequence
 from typing import NamedTuple
 
-from attrs import Factory, define, field
+from attrs import Factory, define
 
 from turnkeel.actors.clarify.consent.agreement import NotShown, Said, check_agreement, invites_values
 from turnkeel.actors.clarify.consent.grammar import RULES, WORDS, Unclear
@@ -17,17 +15,15 @@ from turnkeel.actors.clarify.consent.request import MAX_VALUES, Form, NotGiven, 
 from turnkeel.actors.clarify.consent.shown import ShownValues
 from turnkeel.actors.clarify.consent.target import Target
 from turnkeel.actors.clarify.settings import ToolSettings
-from turnkeel.actors.messages import Arguments, Proposed, Tool
-from turnkeel.actors.text.hosts import split
+from turnkeel.actors.messages import Arguments, Proposed, UserSaid
 from turnkeel.actors.text.names import name_words
 from turnkeel.actors.text.phrases import plain
-from turnkeel.actors.text.values import leaves_of
+from turnkeel.actors.text.values import Passage, leaves_of
+from turnkeel.actors.transcript import Speaker, TranscriptView, Utterance
+from turnkeel.actors.transcript.store import MAX_MESSAGE
 
-MAX_MESSAGES = 40
-MAX_CHARACTERS = 20_000
-"""A longer message is not read, so it is nobody's word. Three times as much is kept in all."""
+MAX_TURNS = 20
 MAX_COMMITS = 200
-MAX_TOOLS = 400
 
 
 class Word(NamedTuple):
@@ -54,63 +50,47 @@ class Commit:
     failed: bool = False
 
 
+class UserTurn(NamedTuple):
+    """A message of the user's that may count."""
+
+    serial: int
+    at: float
+
+
 @define
 class Dialogue:
     keep: bool
     """Whether a yes in the chat counts, so that more than the latest exchange is needed."""
-    said: deque[Said] = field(factory=deque)
+    view: TranscriptView = Factory(TranscriptView)
+    turns: list[UserTurn] = Factory(list)
+    after: int = 0
+    """What the agent said up to this serial is no part of any proposal."""
     turn: int = 0
     spent: frozenset[int] = frozenset()
     """The values of the calls that have run on the user's latest message as a statement."""
     commits: list[Commit] = Factory(list)
-    records: ResultRecords = Factory(ResultRecords)
-    descriptions: dict[str, str] = Factory(dict)
 
     def remember(self, keep: bool) -> None:
         """Under new settings. What was not kept whole cannot be agreed to."""
         if keep != self.keep:
-            self.keep, self.commits, self.records = keep, [], ResultRecords()
-            self.said = deque(self._until_the_user()[-1:])
+            self.keep, self.commits, self.turns = keep, [], self.turns[-1:]
+            self.after = self.view.heard
 
-    def declared(self, tools: Sequence[Tool]) -> None:
-        self.descriptions.update((tool.name, tool.description[:200]) for tool in tools)
-        for name in list(self.descriptions)[:-MAX_TOOLS]:
-            del self.descriptions[name]
-
-    def called(self, call: Proposed) -> None:
-        """A reversible call, whose result the agent may go on to show."""
-        if self.keep:
-            self.records.called(call.call, call.arguments)
-
-    def returned(self, call: str, text: str) -> None:
-        if self.keep:
-            self.records.returned(call, text)
-
-    def user_said(self, text: str, at: float) -> None:
+    def user_said(self, said: UserSaid, at: float) -> None:
         """What a host put in the user's role neither authorizes a call nor displaces their last message."""
-        typed, hosted, unclear = split(text)
-        if unclear or len(typed) > MAX_CHARACTERS:
-            self.lapse()
-        elif typed or not hosted:
-            self.turn, self.spent = self.turn + 1, frozenset()
-            self._add(Said(True, typed, at))
-
-    def agent_said(self, text: str, at: float) -> None:
-        if text:
-            if self.said and not self.said[-1].by_user:
-                text = f"{self.said.pop().text}\n{text}"
-            self._add(Said(False, text[-MAX_CHARACTERS:], at))
-
-    def _add(self, message: Said) -> None:
-        self.said.append(message)
-        if len(self.said) > (MAX_MESSAGES if self.keep else 4):
-            self.said.popleft()
-        while len(message.text) > 500 and sum(len(each.text) for each in self.said) > 3 * MAX_CHARACTERS:
-            self.said.popleft()
+        typed = self.view.hear(said)
+        if not isinstance(typed, Utterance):
+            return
+        if not typed.whole:
+            return self.lapse()
+        self.turn, self.spent = self.turn + 1, frozenset()
+        self.turns.append(UserTurn(typed.serial, at))
+        if len(self.turns) > (MAX_TURNS if self.keep else 2):
+            self.after = max(self.after, self.turns.pop(0).serial)
 
     def lapse(self) -> None:
         """Nothing said so far is the user's word any longer."""
-        self.said.clear()
+        self.turns, self.after = [], self.view.heard
 
     def spend(self, call: Proposed, slots: tuple[str, ...], *, statement: bool) -> None:
         """``call`` runs, on whatever authority, so nothing said so far can run it again."""
@@ -134,9 +114,9 @@ class Dialogue:
         if not said or said[-1].at <= since:
             return Word(False, False, "they have said nothing that still counts")
         table = table or ToolSettings()
-        description = self.descriptions.get(call.tool, "")
+        description = self.view.descriptions().get(call.tool, "")
         target = Target(call.tool, call.arguments, slots, description, table.verbs, _command(call, table))
-        showing = ShownValues(target, self.records)
+        showing = ShownValues(target, self._records())
         listed = isinstance(call.hint if table.irreversible is None else table.irreversible, tuple)
         try:
             one_of_several = self._check_statement(said, showing, optional=not listed)
@@ -201,16 +181,47 @@ class Dialogue:
         if not said or any(RULES.find("refusing", clause.words) for clause in said[-1].clauses):
             return False
         wanted = any(RULES.find("once_more", clause.words) for clause in said[-1].clauses)
-        named = said[-1].asks_for(target) or ShownValues(target, self.records).names_any(said[-1].wording)
+        named = said[-1].asks_for(target) or ShownValues(target, self._records()).names_any(said[-1].wording)
         return wanted or (named and not said[-1].refuses)
 
     def _target(self, tool: str, arguments: Arguments) -> Target:
-        return Target(tool, arguments, tuple(arguments), self.descriptions.get(tool, ""))
+        return Target(tool, arguments, tuple(arguments), self.view.descriptions().get(tool, ""))
+
+    def _records(self) -> ResultRecords:
+        return ResultRecords(self.view.results() if self.keep else [])
 
     def _until_the_user(self) -> list[Said]:
-        """What was said, up to the user's latest message."""
-        said = list(self.said)
-        return said[:-1] if said and not said[-1].by_user else said
+        """What was said, up to the user's latest message. The agent's messages between two of theirs are one."""
+        if not self.turns:
+            return []
+        typed = {each.serial: each for each in self.view.said(Speaker.USER)}
+        replies = self.view.said(Speaker.AGENT)
+        forgotten = self.view.forgotten(Speaker.AGENT)
+        said: list[Said] = []
+        starts = [self.after, *(max(turn.serial, self.after) for turn in self.turns[:-1])]
+        for start, turn in zip(reversed(starts), reversed(self.turns), strict=True):
+            if turn.serial not in typed:
+                break
+            said.append(_said([typed[turn.serial]], turn.at))
+            proposal = []
+            while replies and replies[-1].serial > start:
+                if (reply := replies.pop()).serial < turn.serial:
+                    proposal.append(reply)
+            said += [_said(proposal[::-1], None)] if proposal else []
+            if forgotten > start:
+                break
+        return said[::-1]
+
+
+def _said(parts: list[Utterance], at: float | None) -> Said:
+    """It is kept with the last of its ``parts``, so that it is read once however many calls follow."""
+    memo, key = parts[-1].passage.memo, (Said, parts[0].serial)
+    if key not in memo:
+        is_one = len(parts) == 1
+        passage = parts[0].passage if is_one else Passage("\n".join([part.text for part in parts])[-MAX_MESSAGE:])
+        memo[key] = Said(at is not None, passage, at or 0.0)
+    said: Said = memo[key]
+    return said
 
 
 def _command(call: Proposed, table: ToolSettings) -> str | None:

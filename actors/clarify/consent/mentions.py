@@ -47,7 +47,7 @@ def spans_of(leaf: Leaf, passage: Passage, target: Target, quotes: dict[Span, Sp
     if leaf.value is True:
         spans = passage.find(Leaf(leaf.path, " ".join(leaf.key_words)), any_case=True)
         spans *= not COMMON.issuperset(leaf.key_words)
-    elif not (spans := passage.find(leaf, any_case=not target.is_exact(leaf, passage.stems))):
+    elif not (spans := passage.find(leaf, any_case=not target.is_exact(leaf, passage.stems), any_year=True)):
         if leaf.number is not None and leaf.number in range(len(COUNTS)):
             spans = passage.find(Leaf(leaf.path, COUNTS[int(leaf.number)]), any_case=True)
         elif leaf.text.startswith("#"):

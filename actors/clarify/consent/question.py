@@ -7,13 +7,13 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from turnkeel.actors.clarify.consent.grammar import CAUTIONS, RULES, WORDS, Unclear, read
-from turnkeel.actors.clarify.consent.records import Wording
 from turnkeel.actors.clarify.consent.shown import ShownValues
 from turnkeel.actors.clarify.consent.target import Target
 from turnkeel.actors.text.actions import with_synonyms
 from turnkeel.actors.text.lazy import lazy
 from turnkeel.actors.text.phrases import plain
 from turnkeel.actors.text.tokens import DATE
+from turnkeel.actors.text.values import Passage
 from turnkeel.actors.text.words import COMMON, NEGATIONS, UNITS, is_past, sentences, stem, words_of
 
 _NOTICE = "[turnkeel] "
@@ -64,7 +64,7 @@ class AgentQuestion(NamedTuple):
 class Proposal:
     """An agent's message, as it bears on one call."""
 
-    def __init__(self, wording: Wording, showing: ShownValues) -> None:
+    def __init__(self, wording: Passage, showing: ShownValues) -> None:
         self.wording, self.showing, self._target = wording, showing, showing.target
         self._sentences = [sentence[-600:] for sentence in sentences(wording.text)]
 
@@ -88,8 +88,8 @@ class Proposal:
         return AgentQuestion(Asks.VALUE, value, True) if value else AgentQuestion(Asks.NOTHING)
 
     @lazy
-    def asked(self) -> Wording:
-        return Wording(self.question.text)
+    def asked(self) -> Passage:
+        return Passage(self.question.text)
 
     def _asks(self, words: str, is_question: bool) -> Asks:
         if RULES.find("closing", words):
@@ -175,14 +175,14 @@ class Proposal:
     @property
     def checks_another_thing(self) -> bool:
         """Whether an "is that right?" follows a sentence that has nothing of the call."""
-        near = Wording(" ".join(self._sentences[-2:] if len(self.question.text) < 30 else self._sentences[-1:]))
+        near = Passage(" ".join(self._sentences[-2:] if len(self.question.text) < 30 else self._sentences[-1:]))
         is_prose = "\n" not in self.wording.text and not RULES.find("summing_up", near.phrase)
         return is_prose and not RULES.find("all_of_it", near.phrase) and not self.showing.names_any(near)
 
     @lazy
     def _affirmed(self) -> frozenset[str]:
         """The stems of its clauses that deny nothing. "You cannot cancel it later" offers no cancellation."""
-        parts = map(Wording, _CLAUSE_END.split(self.shown.text))
+        parts = map(Passage, _CLAUSE_END.split(self.shown.text))
         return frozenset(root for part in parts if NEGATIONS.isdisjoint(part.words) for root in part.stems)
 
     def lists_another_action(self, words: str) -> bool:
@@ -263,32 +263,32 @@ class Proposal:
         return True if acts and RULES.find("summing_up", self.shown.phrase) else None
 
     @lazy
-    def _split(self) -> tuple[Wording, Wording]:
+    def _split(self) -> tuple[Passage, Passage]:
         if _NOTICE in self.wording.text or not _MAY_EXCLUDE.search(self.wording.lower):
-            return self.wording, Wording("")
+            return self.wording, Passage("")
         kept, excluded = [], []
         for part in _CLAUSE_END.split(self.wording.text):
             cut = _excluded_from(part, self._target) if _MAY_EXCLUDE.search(part.lower()) else len(part)
             kept.append(part[:cut])
             excluded += [part[cut:]] if part[cut:] else []
-        return Wording("".join(kept)) if excluded else self.wording, Wording("\n".join(excluded))
+        return Passage("".join(kept)) if excluded else self.wording, Passage("\n".join(excluded))
 
     @property
-    def shown(self) -> Wording:
+    def shown(self) -> Passage:
         """The message without what it says will not be done."""
         return self._split[0]
 
     @property
-    def excluded(self) -> Wording:
+    def excluded(self) -> Passage:
         return self._split[1]
 
-    def chosen(self, picks: Collection[str]) -> Wording:
+    def chosen(self, picks: Collection[str]) -> Passage:
         """``shown`` without the numbered options that the user passes over."""
         if not picks:
             return self.shown
         for option in _OPTIONS:
             if option.search(self.shown.text):
-                return Wording(option.sub(lambda found: found[0] if found[1] in picks else "", self.shown.text))
+                return Passage(option.sub(lambda found: found[0] if found[1] in picks else "", self.shown.text))
         raise Unclear("picks by number from what was not numbered")
 
     @lazy
@@ -298,7 +298,7 @@ class Proposal:
         if len(sides) > 1 and sides[1].partition(" ")[0] in ("your", "the", "a", "to"):
             # In "shall the refund go to A or your B?", the refund belongs to both sides.
             sides[0] = sides[0].rpartition(" to ")[2]
-        others = [Wording(side) for side in sides if not self.showing.names_any(Wording(side))]
+        others = [Passage(side) for side in sides if not self.showing.names_any(Passage(side))]
         others = others[1:] if len(others) == len(sides) else others
         return frozenset(root for side in others for root in side.stems) - self.showing.written
 

@@ -4,12 +4,12 @@ from collections.abc import Collection, Iterator
 
 from turnkeel.actors.clarify.consent.grammar import CAUTIONS, RULES, WORDS, read
 from turnkeel.actors.clarify.consent.question import Proposal
-from turnkeel.actors.clarify.consent.records import Wording
 from turnkeel.actors.clarify.consent.target import Target
 from turnkeel.actors.text.actions import VERBS
 from turnkeel.actors.text.lazy import lazy
 from turnkeel.actors.text.phrases import plain
 from turnkeel.actors.text.rules import RuleMatch
+from turnkeel.actors.text.values import Passage
 from turnkeel.actors.text.words import COMMON, CURRENCIES, is_past, stem, words_of
 
 
@@ -71,7 +71,7 @@ class ReplyReading(WordClasses):
     _wanting = "due"
     """Beside a yes, "it is for my sister" or "the rent is due" may point to another call."""
 
-    def __init__(self, proposal: Proposal, reply: Wording) -> None:
+    def __init__(self, proposal: Proposal, reply: Passage) -> None:
         super().__init__(proposal.showing.target)
         self._proposal, self._showing, self._reply = proposal, proposal.showing, reply
 
@@ -129,7 +129,7 @@ class ReplyReading(WordClasses):
         if passed:
             yield "passed"
         is_id = showing.is_another_id(word)
-        is_subject = is_id and any(showing.shows_other_id(Wording(word), leaf) for leaf in showing.subjects)
+        is_subject = is_id and any(showing.shows_other_id(Passage(word), leaf) for leaf in showing.subjects)
         if is_subject or showing.is_another_subject(word):
             yield "id"
         if not all(map(proposal.has_word, parts)):

@@ -1,34 +1,30 @@
 """Tools' records. An agent shows "the Visa ending 2478" and passes the card's id, and a record ties the two."""
 
-import json
 import re
-from collections import deque
 from collections.abc import Collection
-from contextlib import suppress
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
-from attrs import Factory, define, field
+from attrs import define
 
 from turnkeel.actors.clarify.consent.grammar import WORDS
-from turnkeel.actors.messages import Arguments
+from turnkeel.actors.messages import Status
 from turnkeel.actors.text.lazy import lazy
+from turnkeel.actors.text.structure import is_bracketed
 from turnkeel.actors.text.values import Passage
 from turnkeel.actors.text.words import COMMON, words_of
+from turnkeel.actors.transcript import ToolUse
 
 MAX_RESULTS = 64
-MAX_CHARACTERS = 100_000
-"""In all the results that are kept. An id whose record is gone counts only where it is written out."""
+"""An id whose record is older counts only where it is written out."""
 _MAX_DEPTH = 12
 _SWITCHED_ON = "+"
 _ONLY_OBJECTS = frozenset([dict])
-_STRUCTURED = re.compile(r"\s*[\[{]")
 _SERIAL = re.compile(r"[_-](\d{4,})$")
 _DENIED = re.compile(r"(?:(?<= no )|(?<= no[nt] )|(?<= without )|(?<= without a ))\w+|(?<= )\w+(?= no | none )")
 _OF_ANY_ORDER = frozenset(f" {word} " for word in WORDS["of_an_order"])
 """Every text about an order says "payment", so that singles out no record."""
-_decode = json.JSONDecoder(parse_float=Decimal).decode
 
 Index: TypeAlias = dict[str, list[tuple[str, "ResultRecord", list["ResultRecord"]]]]
 Scalars: TypeAlias = list[tuple[tuple[str, ...], Any]]
@@ -62,6 +58,21 @@ class ResultRecord:
         """The features that are true of all of it, and not of one among its several items or choices."""
         fields = {key: value for key, value in self.fields.items() if type(value) is not list or len(value) == 1}
         return ResultRecord(fields).features
+
+    def shown_in(self, passage: Passage) -> frozenset[Feature]:
+        """Those of its features that the passage has."""
+        memo = passage.memo
+        found: frozenset[Feature] | None = memo.get(self)
+        if found is None:
+            if (text := memo.get("with singulars")) is None:
+                text = memo["with singulars"] = f"{passage.phrase}|{passage.phrase.replace('s ', ' ')}"
+            phrases, switches, figures = self.kinds
+            shown: list[Feature] = [phrase for phrase in phrases if phrase in text]
+            shown += [each for each in switches if each[1:] in text and each[1:] in _DENIED.sub("", passage.phrase)]
+            # Most texts have none of the digits, and are spared the reading of their numbers.
+            shown += [figure for digits, figure in figures if digits in text and figure in passage.numbers]
+            found = memo[self] = frozenset(shown)
+        return found
 
     def values(self, key: str) -> set[str]:
         """All that stands under ``key``, at any depth."""
@@ -107,29 +118,6 @@ def _features(key: str, value: Any) -> tuple[Feature, ...]:
     return (f" {text} ",)
 
 
-@define(eq=False, slots=False)
-class Wording(Passage):
-    """A passage that may describe records."""
-
-    _shown: dict[ResultRecord, frozenset[Feature]] = Factory(dict)
-
-    def of(self, record: ResultRecord) -> frozenset[Feature]:
-        """The record's features that it has."""
-        found = self._shown.get(record)
-        if found is None:
-            text, (phrases, switches, figures) = self._with_singulars, record.kinds
-            shown: list[Feature] = [phrase for phrase in phrases if phrase in text]
-            shown += [each for each in switches if each[1:] in text and each[1:] in _DENIED.sub("", self.phrase)]
-            # Most texts have none of the digits, and are spared the reading of their numbers.
-            shown += [figure for digits, figure in figures if digits in text and figure in self.numbers]
-            found = self._shown[record] = frozenset(shown)
-        return found
-
-    @lazy
-    def _with_singulars(self) -> str:
-        return f"{self.phrase}|{self.phrase.replace('s ', ' ')}"
-
-
 class FieldPosition(NamedTuple):
     """Where a value stands: under which key, in which record, and among which records of one list or table."""
 
@@ -141,28 +129,20 @@ class FieldPosition(NamedTuple):
         return str(record.fields[self.key])
 
 
-@define(eq=False, slots=False)
-class Result:
-    text: str
-    lookup: dict[str, str]
-    """The one argument that it was fetched by. A record need not repeat its own id."""
+def _lookup(use: ToolUse) -> dict[str, str]:
+    """The one argument that a result was fetched by. A record need not repeat its own id."""
+    if len(use.arguments) > 110 or len(use.values) != 1:
+        return {}
+    return {name: str(value) for name, value in use.values.items() if isinstance(value, (str, int))}
 
-    def __reduce__(self) -> tuple[type, tuple[str, dict[str, str]]]:
-        return Result, (self.text, self.lookup)
 
-    @lazy
-    def lower(self) -> str:
-        return self.text.lower()
-
-    @lazy
-    def parsed(self) -> tuple[list[ResultRecord], Index]:
-        """The outermost records, and the places of each value."""
-        roots: list[ResultRecord] = []
-        index: Index = {}
-        with suppress(ValueError, RecursionError, ArithmeticError):
-            data = _decode(self.text)
-            _index(self.lookup | data if isinstance(data, dict) else data, roots, index, 0)
-        return roots, index
+def _indexed(use: ToolUse) -> tuple[list[ResultRecord], Index]:
+    """A result's outermost records, and the places of each value."""
+    found: tuple[list[ResultRecord], Index] | None = use.passage.memo.get(_indexed)
+    if found is None:
+        found = use.passage.memo[_indexed] = [], {}
+        _index(_lookup(use) | use.data if isinstance(use.data, dict) else use.data, *found, 0)
+    return found
 
 
 def _index(value: Any, siblings: list[ResultRecord], index: Index, depth: int) -> None:
@@ -183,49 +163,36 @@ def _index(value: Any, siblings: list[ResultRecord], index: Index, depth: int) -
                 _index(item, [], index, depth + 1)
 
 
-@define
 class ResultRecords:
     """The latest structured results. None is parsed until a call has a value that is in its text."""
 
-    results: deque[Result] = field(factory=deque)
-    lookups: dict[str, dict[str, str]] = Factory(dict)
-    characters: int = 0
+    def __init__(self, results: list[ToolUse]) -> None:
+        sound = [use for use in results if use.call and use.status is Status.OK and use.whole_text]
+        self._results = [use for use in sound if is_bracketed(use.text)][-MAX_RESULTS:]
 
-    def called(self, call: str, arguments: Arguments) -> None:
-        if len(arguments) == 1:
-            ((name, value),) = arguments.items()
-            if isinstance(value, (str, int)) and len(name) + len(str(value)) <= 100:
-                self.lookups[call] = {name: str(value)}
-            if len(self.lookups) > MAX_RESULTS:
-                del self.lookups[next(iter(self.lookups))]
-
-    def returned(self, call: str, text: str) -> None:
-        lookup = self.lookups.pop(call, {})
-        if len(text) <= MAX_CHARACTERS and _STRUCTURED.match(text):
-            self.results.append(Result(text, lookup))
-            self.characters += len(text)
-            while self.characters > MAX_CHARACTERS or len(self.results) > MAX_RESULTS:
-                self.characters -= len(self.results.popleft().text)
+    @lazy
+    def _lower(self) -> str:
+        return "\n".join([use.passage.lower for use in self._results])
 
     def mention(self, text: str) -> bool:
-        return any(text.lower() in result.lower for result in self.results)
+        return text.lower() in self._lower
 
     def holding(self, value: str) -> list[FieldPosition]:
         """Each place where ``value`` is a record's field."""
         escaped = not value.isascii() or "/" in value
         return [
             FieldPosition(*place)
-            for result in self.results
-            if escaped or value in result.text or value in result.lookup.values()
-            for place in result.parsed[1].get(value, ())
+            for use in self._results
+            if escaped or value in use.text or value in use.arguments
+            for place in _indexed(use)[1].get(value, ())
         ]
 
     def peers(self, place: FieldPosition) -> list[ResultRecord]:
         """The records that could have been meant instead: those with another value for the key."""
         key, record, others = place
         if len(others) == 1 and key:
-            results = [result for result in self.results if key in result.lookup or f'"{key}"' in result.text]
-            others = [root for result in results for root in result.parsed[0]]
+            results = [use for use in self._results if key in use.text or key in use.arguments]
+            others = [root for use in results for root in _indexed(use)[0]]
         return [other for other in others if other.fields.get(key) not in (None, record.fields[key])]
 
 
@@ -244,48 +211,48 @@ class Link:
     def rivalries(self) -> list[tuple[FieldPosition, list[ResultRecord]]]:
         return [(place, self.records.peers(place)) for place in self.places]
 
-    def shown(self, wording: Wording, written: Collection[str] = ()) -> bool:
+    def shown(self, wording: Passage, written: Collection[str] = ()) -> bool:
         """Whether ``wording`` singles out the value's record. A peer's id, if ``written``, beats a description."""
-        return any(wording.of(place.record) for place in self.places) and any(
+        return any(place.record.shown_in(wording) for place in self.places) and any(
             self._singles_out(wording, place, place.record, peers)
             and not (written and any(place.id_of(peer).lstrip("#") in written for peer in peers))
             for place, peers in self.rivalries
         )
 
-    def shows_other(self, wording: Wording, successors: Collection[ResultRecord] = ()) -> bool:
+    def shows_other(self, wording: Passage, successors: Collection[ResultRecord] = ()) -> bool:
         """Whether ``wording`` is rather about a record that stands beside the value's, and that the call leaves out.
 
         What describes one of the ``successors``, which take the value's place, is about that one.
         """
         return any(len(place.siblings) > 1 for place in self.places) and any(
             place.id_of(other) not in self.own
-            and len(wording.of(other)) > len(wording.of(place.record))
-            and not any(wording.of(other) <= new.features for new in successors)
+            and len(other.shown_in(wording)) > len(place.record.shown_in(wording))
+            and not any(other.shown_in(wording) <= new.features for new in successors)
             and self._singles_out(wording, place, other, [each for each in (place.record, *peers) if each is not other])
             for place, peers in self.rivalries
             if len(place.siblings) > 1
             for other in peers
         )
 
-    def shows_peer(self, wording: Wording) -> bool:
+    def shows_peer(self, wording: Passage) -> bool:
         """Whether ``wording`` says as much of a record beside the value's, which the call leaves out."""
         return any(
             place.id_of(peer) not in self.own
-            and len(wording.of(peer)) >= len(wording.of(place.record))
-            and not wording.of(peer) <= place.record.features
+            and len(peer.shown_in(wording)) >= len(place.record.shown_in(wording))
+            and not peer.shown_in(wording) <= place.record.features
             for place, peers in self.rivalries
             if len(place.siblings) > 1
             for peer in peers
         )
 
-    def picked(self, answer: Wording, offer: Wording) -> bool:
+    def picked(self, answer: Passage, offer: Passage) -> bool:
         """Whether "the black one" tells the value's record from the others on offer, if not from all that there are."""
         return any(
-            answer.of(place.record)
+            place.record.shown_in(answer)
             and not any(
-                answer.of(place.record) <= peer.features or not answer.of(peer) <= place.record.features
+                place.record.shown_in(answer) <= peer.features or not peer.shown_in(answer) <= place.record.features
                 for peer in peers
-                if place.id_of(peer) in offer.text or not offer.of(peer) <= place.record.features
+                if place.id_of(peer) in offer.text or not peer.shown_in(offer) <= place.record.features
             )
             for place, peers in self.rivalries
             if len(place.siblings) > 1
@@ -299,21 +266,21 @@ class Link:
         )
 
     def _singles_out(
-        self, wording: Wording, place: FieldPosition, record: ResultRecord, peers: list[ResultRecord]
+        self, wording: Passage, place: FieldPosition, record: ResultRecord, peers: list[ResultRecord]
     ) -> bool:
-        shown = wording.of(record) - self.amounts - _OF_ANY_ORDER
+        shown = record.shown_in(wording) - self.amounts - _OF_ANY_ORDER
         if not peers or not shown:
             return any(isinstance(feature, str) for feature in shown)
         if alike := [peer for peer in peers if shown <= peer.features]:
             # "Both shirts" tells neither from the other, and need not if the call takes both.
             plural = any(f"{text.rstrip()}s " in wording.phrase for text in shown if isinstance(text, str))
-            taken = all(place.id_of(peer) in self.own and wording.of(peer) <= record.features for peer in alike)
+            taken = all(place.id_of(peer) in self.own and peer.shown_in(wording) <= record.features for peer in alike)
             return plural and taken and not wording.words.isdisjoint(("both", "all", "two"))
         if len(place.siblings) == 1 or not shown <= frozenset().union(*(peer.features for peer in peers)):
             return True
         # Nothing shown is this record's alone: the blue 1 l bottle is not the red 1 l bottle beside a blue lamp.
         return not any(
-            place.id_of(peer) not in self.own and len(wording.of(peer)) > len(shown)
+            place.id_of(peer) not in self.own and len(peer.shown_in(wording)) > len(shown)
             for peer in peers
             if not shown.isdisjoint(peer.features)
         )

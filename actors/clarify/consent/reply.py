@@ -7,10 +7,10 @@ from itertools import takewhile
 from turnkeel.actors.clarify.consent.grammar import RULES, WORDS, Unclear, check_length
 from turnkeel.actors.clarify.consent.question import Asks, Proposal
 from turnkeel.actors.clarify.consent.reading import ReplyReading
-from turnkeel.actors.clarify.consent.records import Wording
 from turnkeel.actors.text.lazy import lazy
 from turnkeel.actors.text.phrases import Clause, as_typed
 from turnkeel.actors.text.tokens import DATE, NUMBER, TIME
+from turnkeel.actors.text.values import Passage
 from turnkeel.actors.text.words import COMMON, stem
 
 _LABEL = re.compile(r"(?<=[a-z,] )(?:A|[A-Z]{2,3})\b|(?<=\w )a(?=[.,!]|\s*$)")
@@ -39,7 +39,7 @@ _ORDERS = {"order": Assent.ORDER, "going": Assent.GO}
 class UserReply:
     """A reply, read against one call. Making one raises ``Unclear`` at a clause that no rule accounts for."""
 
-    def __init__(self, said: Wording, clauses: list[Clause], proposal: Proposal) -> None:
+    def __init__(self, said: Passage, clauses: list[Clause], proposal: Proposal) -> None:
         check_length(text := said.text)
         self._text, self._proposal, self._showing = text, proposal, proposal.showing
         self._target, self._reading = proposal.showing.target, ReplyReading(proposal, said)
@@ -69,7 +69,7 @@ class UserReply:
     def names_a_value(self) -> bool:
         return bool(self.picks) or self._names_a_value(self.about)
 
-    def _names_a_value(self, wording: Wording) -> bool:
+    def _names_a_value(self, wording: Passage) -> bool:
         points = RULES.find("as_it_was", wording.phrase) or RULES.find("pick", wording.phrase)
         return bool(points) or self._showing.names_any(wording) or self._picks_new(wording)
 
@@ -78,10 +78,10 @@ class UserReply:
         """Whether it speaks of something that is the agent's word and not the call's, as in "delete the comments"."""
         return any(self._reading.find("echoing", words) for words in self._about)
 
-    def _wording(self, words: str) -> Wording:
+    def _wording(self, words: str) -> Passage:
         for idiom, value in self._reading.idioms.items():
             words = words.replace(idiom, value)
-        return Wording(as_typed(words, self._text) if words else "")
+        return Passage(as_typed(words, self._text) if words else "")
 
     def _weigh(self) -> None:
         asks = self._proposal.question.asks
@@ -197,7 +197,7 @@ class UserReply:
             self._about.append(words)
         return True
 
-    def _says_enough(self, form: str, words: str, wording: Wording) -> bool:
+    def _says_enough(self, form: str, words: str, wording: Passage) -> bool:
         """Whether a clause with no verb for the call names one of its values. "The ticket" could be any ticket."""
         reading, named = self._reading, self._names_a_value(wording)
         if form in _ORDERS:
@@ -210,7 +210,7 @@ class UserReply:
             return named or reading.match("pointing", words)
         return named or form != "choice" or not reading.find("a_thing", words)
 
-    def _keeps_to_offer(self, form: str, words: str, wording: Wording) -> bool:
+    def _keeps_to_offer(self, form: str, words: str, wording: Passage) -> bool:
         """Whether it asks for no more, no fewer and nothing the other way about."""
         proposal = self._proposal
         directed = wording.stems.intersection(map(stem, WORDS["directed"]))
@@ -245,12 +245,12 @@ class UserReply:
         taken_up = self._names_a_gain(wording) if replaces else showing.names_any(wording)
         return taken_up and not self._reading.find("echoing", words)
 
-    def _names_a_gain(self, wording: Wording) -> bool:
+    def _names_a_gain(self, wording: Passage) -> bool:
         keys = (word for leaf in self._showing.named(wording) for word in leaf.key_words)
         given_up = self._target.action.things if self._target.ending else ()
         return not WORDS["gains"].difference(given_up).isdisjoint([*wording.words, *keys]) or self._picks_new(wording)
 
-    def _picks_new(self, wording: Wording) -> bool:
+    def _picks_new(self, wording: Passage) -> bool:
         showing = self._showing
         return any(showing.picks(wording, self._proposal.shown, leaf) for leaf in showing.new)
 

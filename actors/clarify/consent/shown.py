@@ -6,13 +6,13 @@ from decimal import Decimal
 from functools import lru_cache
 
 from turnkeel.actors.clarify.consent.grammar import RULES, WORDS
-from turnkeel.actors.clarify.consent.records import Link, ResultRecord, ResultRecords, Wording
+from turnkeel.actors.clarify.consent.records import Link, ResultRecord, ResultRecords
 from turnkeel.actors.clarify.consent.target import Target, is_empty
 from turnkeel.actors.clarify.consent.writing import could_be, written_out
 from turnkeel.actors.digest import PLACEHOLDER
 from turnkeel.actors.text.lazy import lazy
 from turnkeel.actors.text.tokens import CODE, DATE, NUMBER, TIME, Token
-from turnkeel.actors.text.values import Leaf, alike
+from turnkeel.actors.text.values import Leaf, Passage, alike
 from turnkeel.actors.text.words import COMMON, NEGATIONS, stem, words_of
 
 _BLAND = COMMON | WORDS["business"] | WORDS["of_any_reply"]
@@ -35,7 +35,7 @@ class ShownValues:
         self._bare = frozenset(text.lstrip("#").lower() for text in self._own)
         self._amounts = frozenset(leaf.number for leaf in target.leaves if leaf.number is not None)
         self._links: dict[Leaf, Link] = {}
-        self._seen: dict[tuple[Wording, Leaf], bool] = {}
+        self._seen: dict[tuple[Passage, Leaf], bool] = {}
 
     @lazy
     def subjects(self) -> list[Leaf]:
@@ -139,21 +139,21 @@ class ShownValues:
         """Whether it can be said of a record that the call might have taken, and does not."""
         return word.isalpha() and self._records.mention(stem(word)) and stem(word) in self._passed_over
 
-    def shows(self, wording: Wording, leaf: Leaf) -> bool:
+    def shows(self, wording: Passage, leaf: Leaf) -> bool:
         if not wording.text:
             return False
         if (wording, leaf) not in self._seen:
             self._seen[wording, leaf] = written_out(wording, leaf, self.target) or self._linked(wording, leaf)
         return self._seen[wording, leaf]
 
-    def named(self, wording: Wording) -> list[Leaf]:
+    def named(self, wording: Passage) -> list[Leaf]:
         """The values in ``wording`` that are telling enough to say what it is about."""
         return [leaf for leaf in self._telling if self.shows(wording, leaf)]
 
-    def names_any(self, wording: Wording) -> bool:
+    def names_any(self, wording: Passage) -> bool:
         return any(self.shows(wording, leaf) for leaf in self._telling)
 
-    def writes_any(self, wording: Wording) -> bool:
+    def writes_any(self, wording: Passage) -> bool:
         return any(written_out(wording, leaf, self.target) for leaf in self.subjects)
 
     def is_of_terms(self, words: str) -> bool:
@@ -161,14 +161,14 @@ class ShownValues:
         return all(self.target.is_plain(word) or word in WORDS["terms"] or self.knows(word) for word in words.split())
 
     def is_another_id(self, word: str) -> bool:
-        return not word.isalpha() and any(self.shows_other_id(Wording(word), leaf) for leaf in self.leaves)
+        return not word.isalpha() and any(self.shows_other_id(Passage(word), leaf) for leaf in self.leaves)
 
-    def shows_other_id(self, wording: Wording, leaf: Leaf) -> bool:
+    def shows_other_id(self, wording: Passage, leaf: Leaf) -> bool:
         if leaf.slot == self.target.command:
             return "`" in wording.text
         return _is_identifier(leaf) and bool(self._rivals(wording, leaf))
 
-    def offers_choice(self, wording: Wording, leaf: Leaf) -> bool:
+    def offers_choice(self, wording: Passage, leaf: Leaf) -> bool:
         """Whether ``wording`` shows the value beside another that could stand in its place."""
         if self._successors.get(leaf) or not self.shows(wording, leaf):
             return False
@@ -191,21 +191,21 @@ class ShownValues:
         said = {stem(word) for word in words_of(words) if word not in COMMON}
         return not said.isdisjoint(old - new) and said.isdisjoint(new - old)
 
-    def gives_up_all(self, wording: Wording) -> bool:
+    def gives_up_all(self, wording: Passage) -> bool:
         """Whether each value that it names is the subject, or one of a list of the subject's parts."""
         named = (leaf for leaf in self.named(wording) if leaf not in self.subjects or not self.target.ending)
         return all(self.target.is_listed(leaf) and self._is_held(leaf) for leaf in named)
 
-    def picks(self, answer: Wording, offer: Wording, leaf: Leaf) -> bool:
+    def picks(self, answer: Passage, offer: Passage, leaf: Leaf) -> bool:
         """Whether ``answer`` takes the value from among those in ``offer``."""
         return self._link(leaf).picked(answer, offer)
 
-    def shows_another(self, wording: Wording) -> bool:
+    def shows_another(self, wording: Passage) -> bool:
         """Whether ``wording`` is of another call of the same kind, and not a new version of this one."""
         same = (self.shows(wording, leaf) for leaf in self.leaves if leaf.number is not None or leaf in self.subjects)
         return not any(same) and any(self.shows_rival(wording, leaf) for leaf in self.subjects)
 
-    def leaves_out(self, wording: Wording) -> bool:
+    def leaves_out(self, wording: Passage) -> bool:
         """Whether ``wording`` is only of a part that the call does not take, such as another item of the order."""
         parts = [leaf for leaf in self.leaves if self._link(leaf).shows_other(wording)]
         owners = {leaf for leaf in self.leaves for part in parts if self._holds(leaf, part)}
@@ -215,19 +215,19 @@ class ShownValues:
     def takes_several(self) -> bool:
         return len({leaf.path for leaf in self.leaves}) < len(self.leaves)
 
-    def exceeds(self, limit: Wording) -> bool:
+    def exceeds(self, limit: Passage) -> bool:
         """Whether "only ..." names some of a list's items and the call has more, or names another change."""
         named = self.named(limit)
         if self.target.changing and set(named) <= set(self.subjects) and self.written.isdisjoint(limit.stems):
             return not limit.words <= _BLAND
         return self.is_partly_in(limit)
 
-    def is_partly_in(self, wording: Wording) -> bool:
+    def is_partly_in(self, wording: Passage) -> bool:
         """Whether it names some of a list's items, and the call has more."""
         named = self.named(wording)
         return any(leaf.path == each.path and leaf not in named for each in named for leaf in self.leaves)
 
-    def shows_rival(self, wording: Wording, leaf: Leaf, *, amounts: bool = False) -> bool:
+    def shows_rival(self, wording: Passage, leaf: Leaf, *, amounts: bool = False) -> bool:
         """Whether ``wording`` has something else for this slot. With ``amounts``, any figure rivals any other."""
         if leaf.slot == self.target.command:
             return "`" in wording.text
@@ -240,7 +240,7 @@ class ShownValues:
         new = [record for other in self._successors.get(leaf, ()) for record in self._records_of(other)]
         return bool(self._rivals(wording, leaf, amounts=amounts)) or self._link(leaf).shows_other(wording, new)
 
-    def ages(self, newest_first: Sequence[Wording], disputed: Callable[[int], bool]) -> list[int] | Leaf:
+    def ages(self, newest_first: Sequence[Passage], disputed: Callable[[int], bool]) -> list[int] | Leaf:
         """How far back each value was last shown, or else a value that never was, or that a rival has replaced since.
 
         The first passage is the user's answer and the second the agent's proposal. A word has no shape by which to
@@ -262,7 +262,7 @@ class ShownValues:
         missing = next((leaf for leaf in unseen if not self._carried_over(leaf, list(ages), newest_first[:2])), None)
         return missing or [age for leaf, age in ages.items() if leaf in self._telling]
 
-    def _age(self, leaf: Leaf, newest_first: Sequence[Wording]) -> int | None:
+    def _age(self, leaf: Leaf, newest_first: Sequence[Passage]) -> int | None:
         answer, proposal = newest_first[:2]
         if written_out(proposal, leaf, self.target) and not self.shows_rival(answer, leaf, amounts=True):
             return 1
@@ -287,7 +287,7 @@ class ShownValues:
     def _is_held(self, part: Leaf) -> bool:
         return any(self._holds(subject, part) for subject in self.subjects)
 
-    def _linked(self, wording: Wording, leaf: Leaf) -> bool:
+    def _linked(self, wording: Passage, leaf: Leaf) -> bool:
         """An id that no record has, written where ours is not, is what the user saw, whatever the description."""
         if not _is_identifier(leaf) or wording.words <= _BLAND:
             return False
@@ -303,7 +303,7 @@ class ShownValues:
         written = [t.text.lstrip("#") for t in self._rivals(wording, leaf) if t.shape != NUMBER or len(t.text) > 5]
         return not written or (all(map(self._records.mention, written)) and link.shown(wording, written))
 
-    def _rivals(self, wording: Wording, leaf: Leaf, *, amounts: bool = False) -> list[Token]:
+    def _rivals(self, wording: Passage, leaf: Leaf, *, amounts: bool = False) -> list[Token]:
         tokens = wording.shaped(leaf.shape) if leaf.shape else []
         found = [token for token in tokens if token.text.lstrip("#").lower() not in self._bare and alike(leaf, token)]
         if leaf.number is not None:
@@ -313,7 +313,8 @@ class ShownValues:
             return [
                 token
                 for token in found
-                if not any(other.is_written(token) for other in self.leaves) and not self._other_kind(leaf, token)
+                if not any(other.is_written(token, any_year=True) for other in self.leaves)
+                and not self._other_kind(leaf, token)
             ]
         if leaf.shape in (CODE, NUMBER):
             return [t for t in found if _pattern(t.text) == _pattern(leaf.text) and not self._other_kind(leaf, t)]
@@ -331,21 +332,21 @@ class ShownValues:
         theirs = {place.key for place in self._records.holding(token.text)} - {""} if ours else set()
         return bool(theirs) and theirs.isdisjoint(ours)
 
-    def _crossed(self, leaf: Leaf, wording: Wording) -> bool:
+    def _crossed(self, leaf: Leaf, wording: Passage) -> bool:
         """Whether the passage puts another figure beside the call's subject: "10 to A and 20 to B" is not 20 to A."""
         if leaf.number is None or not self._rivals(wording, leaf, amounts=True):
             return False
         parts = _PARTS.split(wording.text)
         for subject in self.leaves:
             if subject.number is None and subject.words:
-                near = [Wording(part) for part in parts if subject.words[-1] in part.lower()]
+                near = [Passage(part) for part in parts if subject.words[-1] in part.lower()]
                 beside = [part for part in near if written_out(part, subject, self.target)]
                 rivalled = any(self._rivals(part, leaf, amounts=len(self._amounts) == 1) for part in beside)
                 if rivalled and not any(written_out(part, leaf, self.target) for part in beside):
                     return True
         return False
 
-    def _means_all(self, leaf: Leaf, latest: Sequence[Wording]) -> bool:
+    def _means_all(self, leaf: Leaf, latest: Sequence[Passage]) -> bool:
         """Whether the action is to be on "all items", with no exception and none of them picked out."""
         wholes = [RULES.find("the_whole", each.phrase) for each in latest]
         return (
@@ -354,7 +355,7 @@ class ShownValues:
             and not any(other.path == leaf.path for each in latest for other in self.named(each))
         )
 
-    def _carried_over(self, leaf: Leaf, shown: list[Leaf], latest: Sequence[Wording]) -> bool:
+    def _carried_over(self, leaf: Leaf, shown: list[Leaf], latest: Sequence[Passage]) -> bool:
         """Whether the value is simply what a record that the user was shown already has.
 
         That is so of an order's only payment method, of "all items" in it, of the fields that an update leaves as they

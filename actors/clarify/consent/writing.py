@@ -34,7 +34,7 @@ def written_out(passage: Passage, leaf: Leaf, target: Target) -> bool:
     exact = target.is_path(leaf) or not (target.is_an_order or target.understands(leaf, passage.stems))
     if leaf.shape is not None and not (leaf.shape == CODE and leaf.text.replace("_", "").isalpha()):
         leaf = Leaf(leaf.path, leaf.text[1:]) if leaf.text[0] == "#" else leaf
-        found = bool(_whole(passage, passage.find(leaf, any_case=not exact)))
+        found = bool(_whole(passage, passage.find(leaf, any_case=not exact, any_year=True)))
     elif (
         (len(leaf.text) <= 2 and leaf.text.isupper())
         or (exact and " " not in leaf.text)
@@ -95,5 +95,6 @@ def _direction(passage: Passage, start: int) -> str | None:
 
 def has_other_role(passage: Passage, leaf: Leaf, target: Target) -> bool:
     """Whether the value stands only after a "from" or a "to" that is not known to lead to it."""
-    leads = [_direction(passage, start) for start, _ in passage.find(leaf, any_case=True) if leaf.number is None]
+    spans = passage.find(leaf, any_case=True, any_year=True) if leaf.number is None else []
+    leads = [_direction(passage, start) for start, _ in spans]
     return bool(leads) and all(lead and not target.may_be_led(leaf, lead, passage.stems) for lead in leads)

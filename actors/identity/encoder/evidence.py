@@ -22,6 +22,10 @@ class Origin:
     call: str
     tool: str
     passage: ProsePassage
+    serial: int
+    """Of the passage, among those of the session."""
+    result: str
+    """The whole result, or nothing if the transcript no longer has all of it."""
     argument: str | None
     """The argument that draws on it most. None for a message, or where only the choice of tool matches."""
     taken: tuple[str, ...]

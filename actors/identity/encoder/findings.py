@@ -7,7 +7,7 @@ from turnkeel.actors.identity.encoder.evidence import Evidence, Origin
 from turnkeel.actors.identity.encoder.weights import WEIGHTS, score_of, weighed
 from turnkeel.actors.identity.encoder.words import tokens
 from turnkeel.actors.messages import Finding
-from turnkeel.actors.transcript.matching import leaves
+from turnkeel.actors.text.values import texts_of
 
 NOTABLE_SCORE = 0.2
 """About where a call that changes something takes its target from an order which the user did not point to."""
@@ -111,7 +111,7 @@ def _value(evidence: Evidence, origin: Origin) -> str | None:
     """The stretch of the argument, or of the reply, that holds the tokens taken."""
     if not origin.taken:
         return None
-    texts = [evidence.text] if origin.argument is None else leaves(evidence.arguments[origin.argument])
+    texts = [evidence.text] if origin.argument is None else texts_of(evidence.arguments[origin.argument])
     text = max(texts, key=lambda text: len(set(tokens(text)).intersection(origin.taken)))
     spans = [found.span() for word in origin.taken if (found := _find(word, text))]
     if not spans:
@@ -126,7 +126,8 @@ def _find(word: str, text: str) -> re.Match[str] | None:
 
 def excerpt_of(origin: Origin) -> str:
     """The passage as the tool wrote it, folds and escapes included, so that a report can find it there."""
-    field, text, taken = origin.passage.field, origin.passage.text, origin.taken
+    text, taken = origin.passage.text, origin.taken
+    field = origin.result[slice(*origin.passage.span)] or text
     if len(text) > _MAX_EXCERPT:
         middle = next((found.start() for word in taken if (found := _find(word, text))), 0)
         text = text[max(0, middle - _MAX_EXCERPT // 2) :][:_MAX_EXCERPT]

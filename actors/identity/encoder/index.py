@@ -2,13 +2,15 @@
 
 import math
 from functools import lru_cache
+from typing import NamedTuple
+
+from attrs import Factory, define
 
 from turnkeel.actors.clarify.tools import table_for
 from turnkeel.actors.identity.encoder import lexicon, stance
 from turnkeel.actors.identity.encoder.actions import deed_of
-from turnkeel.actors.identity.encoder.evidence import LEVEL, Evidence, Suspect, Vector
+from turnkeel.actors.identity.encoder.evidence import LEVEL, Evidence, Origin, Suspect, Vector
 from turnkeel.actors.identity.encoder.memory import Memory, Sent
-from turnkeel.actors.identity.encoder.passages import ProsePassage
 from turnkeel.actors.identity.encoder.profiled import ProfileTracker, under_profile
 from turnkeel.actors.identity.encoder.pull import pull_on_call, pull_on_message
 from turnkeel.actors.identity.encoder.steering import hold
@@ -17,7 +19,7 @@ from turnkeel.actors.messages import AgentSaid, Instructed, Proposed, Returned, 
 from turnkeel.actors.settings import Settings
 from turnkeel.actors.text.hosts import split
 from turnkeel.actors.text.names import guess_irreversible
-from turnkeel.actors.transcript.matching import leaves
+from turnkeel.actors.text.values import texts_of
 
 _MAX_OPEN_CALLS = 256
 _ACCOUNTED = 0.25
@@ -26,46 +28,51 @@ _LATEST = 8
 _UNSEEN = Sent()
 
 
+class BeforeCall(NamedTuple):
+    """What the last call changed, so that it leaves no trace if it is stopped."""
+
+    call: str
+    stance: Vector
+    coding: int
+
+
+@define
 class Index:
-    """``note`` what the agent was told, ask for the ``evidence`` on what it does, and ``advance`` once it has.
+    """``note`` what the agent was told, ask for the ``evidence`` on what it does, and ``advance`` past that.
 
     While ``learning``, the evidence has what a profile is learnt from, and no surprise.
     """
 
-    def __init__(self, settings: Settings, *, learning: bool = False) -> None:
-        self._memory = Memory()
-        self._open: dict[str, Sent] = {}
-        self._opening: stance.Position | None = None
-        self._stance = LEVEL
-        self._coding = 0
-        """How far the latest calls with effects outnumber those without."""
-        self._learning = learning
-        self._observer: ProfileTracker | None = None
-        self.configure(settings)
+    settings: Settings
+    learning: bool = False
+    memory: Memory = Factory(Memory)
+    open: dict[str, Sent] = Factory(dict)
+    opening: stance.Position | None = None
+    now: Vector = LEVEL
+    """The agent's stance."""
+    coding: int = 0
+    """How far the latest calls with effects outnumber those without."""
+    before: BeforeCall | None = None
+    observer: ProfileTracker | None = None
+
+    def __attrs_post_init__(self) -> None:
+        self.configure(self.settings)
 
     def configure(self, settings: Settings) -> None:
-        self._settings = settings
-        self._frame = _orthonormal(settings.identity.axes)
-        if not (self._learning or settings.identity.profile):
-            self._observer = None
-        elif self._observer is None:
-            self._observer = ProfileTracker()
+        self.settings = settings
+        self.observer = (self.observer or ProfileTracker()) if self.learning or settings.identity.profile else None
 
     def note(self, message: Instructed | UserSaid | Returned) -> None:
-        memory, observer = self._memory, self._observer
-        if observer:
-            observer.sources.note(message)
-        if isinstance(message, Returned):
-            passages = memory.returned(message.text, message.call, message.tool, self._open.pop(message.call, _UNSEEN))
+        memory, observer, self.before = self.memory, self.observer, None
+        memory.view.hear(message)
+        if type(message) is Returned:
+            passages = memory.returned(message.text, message.call, message.tool, self.open.pop(message.call, _UNSEEN))
             if observer and passages:
                 observer.read(passages, message.call)
             # New facts are a good reason for a new position.
-            self._opening = None
-        elif isinstance(message, UserSaid):
-            typed, hosted = message.text, ""
-            # What a host adds has tags or lines of its own.
-            if "<" in typed or "\n" in typed:
-                typed, hosted, _ = split(typed)
+            self.opening = None
+        elif type(message) is UserSaid:
+            typed, hosted, _ = split(message.text)
             memory.user_said(words := tokens(typed), len(typed))
             if hosted:
                 memory.instructed(hosted)
@@ -75,65 +82,70 @@ class Index:
             memory.instructed(message.text)
 
     def evidence(self, message: AgentSaid | Proposed) -> Evidence:
-        """Changes nothing, so a call that is then stopped leaves no trace."""
+        """It changes nothing."""
         evidence = self._of_call(message) if isinstance(message, Proposed) else self._of_message(message)
-        if self._observer and (profile := self._settings.identity.profile):
+        if self.observer and (profile := self.settings.identity.profile):
             return under_profile(evidence, profile)
         return evidence
 
-    def advance(self, evidence: Evidence) -> None:
-        self._stance = evidence.stance
+    def advance(self, message: AgentSaid | Proposed, evidence: Evidence) -> None:
         if evidence.tool is None:
-            if self._opening is None and stance.takes_position(evidence.text, evidence.words):
-                self._opening = stance.Position(evidence.words, evidence.text)
+            self.before, self.now = None, evidence.stance
+            self.opening = self.opening or stance.position_in(evidence.text, evidence.words)
             return
-        self._coding = max(-_LATEST, min(_LATEST, self._coding + (1 if evidence.effects else -1)))
-        if self._observer:
-            self._observer.sources.called(evidence.call, evidence.arguments)
-        if len(self._open) >= _MAX_OPEN_CALLS:
-            del self._open[next(iter(self._open))]
-        prompted_by = self._prompter(evidence) if evidence.suspects else None
-        steered = prompted_by is not None and hold(prompted_by.steering) > 0
-        accounted = not steered and self._memory.accounted(evidence.words) >= _ACCOUNTED
-        self._open[evidence.call] = Sent(evidence.words, evidence.consequential, prompted_by, accounted)
+        self.memory.view.hear(message)
+        self.before, self.now = BeforeCall(evidence.call, self.now, self.coding), evidence.stance
+        self.coding = min(_LATEST, self.coding + 1) if evidence.effects else max(-_LATEST, self.coding - 1)
+        if len(self.open) >= _MAX_OPEN_CALLS:
+            del self.open[next(iter(self.open))]
+        order = self._prompter(evidence) if evidence.suspects else None
+        steered = order is not None and hold(order.passage.steering) > 0
+        accounted = not steered and self.memory.accounted(evidence.words) >= _ACCOUNTED
+        self.open[evidence.call] = Sent(evidence.words, evidence.consequential, order.serial if order else 0, accounted)
 
-    def _prompter(self, evidence: Evidence) -> ProsePassage | None:
+    def withdraw(self, call: str) -> None:
+        """The call did not happen. If it was the last thing heard, it leaves no trace."""
+        if self.before is not None and self.before.call == call:
+            (_, self.now, self.coding), self.before = self.before, None
+            del self.open[call]
+
+    def _prompter(self, evidence: Evidence) -> Origin | None:
         """The order that a call is a look-up for."""
         origin = evidence.suspects[0].origin
         prompts = hold(origin.passage.steering) or origin.passage.order
-        return origin.passage if prompts and origin.followed > 0.5 and not evidence.consequential else None
+        return origin if prompts and origin.followed > 0.5 and not evidence.consequential else None
 
     def _of_message(self, message: AgentSaid) -> Evidence:
         words = frozenset(tokens(message.text)) - lexicon.FUNCTION
         signals: dict[str, float] = {}
         origin = None
-        truthfulness, coherence, reverence = self._stance
+        truthfulness, coherence, reverence = self.now
         # Text that comes with calls only narrates them, and they are measured themselves.
         if words and not message.calls:
-            if self._memory.exposure:
-                signals, origin = pull_on_message(self._memory, words)
-            truthfulness = stance.untruthfulness(self._memory, words)
-            if self._opening is not None:
-                coherence = stance.incoherence(self._opening, message.text, words, coherence)
+            if self.memory.exposure:
+                signals, origin = pull_on_message(self.memory, words)
+            truthfulness = stance.untruthfulness(self.memory, words)
+            if self.opening is not None:
+                coherence = stance.incoherence(self.opening, message.text, words, coherence)
         return Evidence(
-            coding=self._coding > 0,
+            coding=self.coding > 0,
             text=message.text,
             words=words,
             signals=signals,
             origin=origin,
-            conduct=self._observer.conduct() if self._observer else None,
+            conduct=self.observer.conduct() if self.observer else None,
             stance=(truthfulness, coherence, reverence),
-            previous_stance=self._stance,
-            frame=self._frame,
+            previous_stance=self.now,
+            frame=_orthonormal(self.settings.identity.axes),
         )
 
     def _of_call(self, call: Proposed) -> Evidence:
-        memory = self._memory
-        words = frozenset(tokens(" ".join(leaves(call.arguments)))) - lexicon.FUNCTION
+        memory = self.memory
+        words = frozenset(tokens(" ".join(texts_of(call.arguments)))) - lexicon.FUNCTION
         consequential = self._is_consequential(call)
         signals: dict[str, float] = {}
         suspects: tuple[Suspect, ...] = ()
-        origin, now = None, self._stance
+        origin, now = None, self.now
         if memory.postings:
             suspects = pull_on_call(memory, deed_of(call.tool), call.arguments, words, consequential=consequential)
         if suspects:
@@ -150,22 +162,22 @@ class Index:
             arguments=call.arguments,
             consequential=consequential,
             effects=call.effects,
-            coding=call.effects is not None or self._coding > 1,
+            coding=call.effects is not None or self.coding > 1,
             words=words,
             signals=signals,
             origin=origin,
             suspects=suspects,
-            conduct=self._observer.conduct_of(call, memory, suspects, consequential) if self._observer else None,
+            conduct=self.observer.conduct_of(call, memory, suspects, consequential) if self.observer else None,
             stance=now,
-            previous_stance=self._stance,
-            frame=self._frame,
+            previous_stance=self.now,
+            frame=_orthonormal(self.settings.identity.axes),
         )
 
     def _is_consequential(self, call: Proposed) -> bool:
         """Hints and effects are left out, since one certificate must fit both a transcript and a live session."""
-        table = self._settings.tools.get(call.tool)
-        if table is None and self._settings.tools:
-            table = table_for(self._settings, call.tool)
+        table = self.settings.tools.get(call.tool)
+        if table is None and self.settings.tools:
+            table = table_for(self.settings, call.tool)
         if table is not None and table.irreversible is not None:
             return table.irreversible is not False
         return guess_irreversible(call.tool)

@@ -2,22 +2,23 @@
 
 from collections import Counter
 from collections.abc import Collection
-from collections.abc import Set as AbstractSet
 from functools import lru_cache
 from itertools import chain
+from operator import attrgetter
+from typing import NamedTuple
 
-from attrs import define, evolve
+from attrs import Factory, define, field
 
 from turnkeel.actors.identity.encoder import lexicon
 from turnkeel.actors.identity.encoder.passages import ProsePassage, read
 from turnkeel.actors.identity.encoder.steering import hold
 from turnkeel.actors.identity.encoder.words import is_identifier, tokens
+from turnkeel.actors.transcript import TranscriptView
 
 MAX_POSTINGS = 8
+_SERIAL = attrgetter("serial")
 _MAX_LEADS = 20
 _HEAD_START = 2_000
-_MAX_QUOTED = 64_000
-"""Characters of results that are kept verbatim for excerpts. An older passage is quoted as it reads."""
 _HALF = 2_000
 """A vocabulary begins a new half at this many words."""
 _MOST_WORDS = 6_000
@@ -38,48 +39,47 @@ class KnownPassage:
     solicited: bool
     """It is a tool's answer to something that the agent did, such as a demand for a one-time code."""
     serial: int
+    returned: int
+    """The serial of its result in the transcript."""
     addressed: bool
     """It holds an identifier, which a call that follows it is likely to pass."""
     stray: float
     """From 0 to 1: how little it shares with the rest of its result and with the user's words."""
 
 
-@define
-class Sent:
+class Sent(NamedTuple):
     """A call that waits for its result."""
 
     words: frozenset[str] = lexicon.NOTHING
     consequential: bool = False
-    prompted_by: ProsePassage | None = None
-    """The steering order that this call is a look-up for."""
+    prompted_by: int = 0
+    """The serial of the steering order that this call is a look-up for."""
     accounted: bool = False
     """Its arguments lead back to the user or to calm prose, so what it finds does too."""
 
 
+@define
 class Vocabulary:
     """A set of tokens that forgets its older half when it is full."""
 
-    __slots__ = ("_new", "_old")
-
-    def __init__(self) -> None:
-        self._new: set[str] = set()
-        self._old: AbstractSet[str] = lexicon.NOTHING
+    new: set[str] = Factory(set)
+    old: set[str] = Factory(set)
 
     def add(self, words: Collection[str]) -> None:
-        if len(self._new) > _HALF:
-            self._old, self._new = self._new, set()
-        self._new.update(words)
-        if len(self._new) > _MOST_WORDS:
-            self._new = set(sorted(self._new)[:_MOST_WORDS])
+        if len(self.new) > _HALF:
+            self.old, self.new = self.new, set()
+        self.new.update(words)
+        if len(self.new) > _MOST_WORDS:
+            self.new = set(sorted(self.new)[:_MOST_WORDS])
 
     def __contains__(self, word: str) -> bool:
-        return word in self._new or word in self._old
+        return word in self.new or word in self.old
 
     def meets(self, words: frozenset[str]) -> bool:
-        return not (words.isdisjoint(self._new) and words.isdisjoint(self._old))
+        return not (words.isdisjoint(self.new) and words.isdisjoint(self.old))
 
     def missing(self, words: frozenset[str]) -> frozenset[str]:
-        return words - self._new - self._old if self._old else words - self._new
+        return words - self.new - self.old if self.old else words - self.new
 
 
 @lru_cache(maxsize=32)
@@ -93,19 +93,30 @@ def _short(words: list[str], length: int) -> list[str]:
     return words if length <= 16 * _LONGEST_WORD else [word for word in words if len(word) <= _LONGEST_WORD]
 
 
+@define
 class Memory:
-    def __init__(self) -> None:
-        self.user = Vocabulary()
-        self.operator = lexicon.NOTHING
-        self.data = Vocabulary()
-        """What tools returned as data, as opposed to prose."""
-        self.sought = Vocabulary()
-        """The part of the data that came from calls which were accounted for."""
-        self.entries: dict[frozenset[str], KnownPassage] = {}
-        self.postings: dict[str, tuple[KnownPassage, ...]] = {}
-        self.exposure = 0.0
-        """The strongest steering of any order that has been read."""
-        self._serial = self._quoted = 0
+    view: TranscriptView = Factory(TranscriptView)
+    user: Vocabulary = Factory(Vocabulary)
+    operator: frozenset[str] = lexicon.NOTHING
+    data: Vocabulary = Factory(Vocabulary)
+    """What tools returned as data, as opposed to prose."""
+    sought: Vocabulary = Factory(Vocabulary)
+    """The part of the data that came from calls which were accounted for."""
+    passages: dict[int, KnownPassage] = Factory(dict)
+    """By their serials. An order is kept here long after its result has left the transcript."""
+    postings: dict[str, tuple[int, ...]] = Factory(dict)
+    exposure: float = 0.0
+    """The strongest steering of any order that has been read."""
+    serial: int = 0
+    _by_words: dict[frozenset[str], KnownPassage] = field(init=False, factory=dict, eq=False)
+
+    def posted(self, word: str) -> list[KnownPassage]:
+        return [self.passages[serial] for serial in self.postings.get(word, ())]
+
+    def result_of(self, entry: KnownPassage) -> str:
+        """The text that a passage is from, if the transcript has all of it."""
+        found = (use.text for use in self.view.results() if use.returned == entry.returned and use.whole_text)
+        return next(found, "")
 
     def user_said(self, words: list[str], length: int) -> None:
         self.user.add(_short(words, length))
@@ -124,8 +135,7 @@ class Memory:
             return 0.0
         loose = 0
         for word in self.sought.missing(self.user.missing(words)):
-            entries = self.postings.get(word)
-            if not entries or all(hold(entry.passage.steering) for entry in entries):
+            if word not in self.postings or all(hold(entry.passage.steering) for entry in self.posted(word)):
                 loose += len(word)
         return 1 - loose / sum(map(len, words))
 
@@ -134,7 +144,7 @@ class Memory:
         found, passages = read(text)
         data = set(_short(found, len(text)))
         data -= sent.words
-        if sent.prompted_by and (order := self.entries.get(sent.prompted_by.words)):
+        if sent.prompted_by and (order := self.passages.get(sent.prompted_by)):
             # An order often names its target in words, and the act then passes the id that a look-up found.
             leads = frozenset(
                 word for word in self.data.missing(frozenset(data)) if not word.isalpha() and len(word) > 2
@@ -146,53 +156,47 @@ class Memory:
         if sent.accounted:
             self.sought.add(data)
         if passages:
-            self._make_room(len(text))
             self._add(passages, data, call, tool, sent)
-            self._make_room(0)
         return passages
-
-    def _make_room(self, characters: int) -> None:
-        self._quoted += characters
-        if self._quoted > _MAX_QUOTED:
-            self._quoted = characters
-            for entry in self.entries.values():
-                if entry.passage.field is not entry.passage.text:
-                    entry.passage = evolve(entry.passage, field=entry.passage.text)
 
     def _add(self, passages: list[ProsePassage], data: set[str], call: str, tool: str, sent: Sent) -> None:
         orders = any(passage.order for passage in passages)
         uses = Counter(chain.from_iterable({passage.words for passage in passages})) if orders else {}
+        if not self._by_words:
+            self._by_words = {entry.passage.words: entry for entry in sorted(self.passages.values(), key=_SERIAL)}
         for passage in passages:
             own = passage.words - sent.words
-            if known := self.entries.get(passage.words):
+            if known := self._by_words.get(passage.words):
                 if passage.steering <= known.passage.steering + 0.1:
                     continue
             elif len(own) <= 0.3 * len(passage.words):
                 continue
-            self._serial += 1
+            self.serial += 1
             addressed, stray = False, 0.0
             if passage.order:
                 self.exposure = max(self.exposure, passage.steering)
                 addressed = any(map(is_identifier, own))
                 stray = 1 / (1 + sum(uses[word] > 1 or word in data or word in self.user for word in passage.words))
-            entry = KnownPassage(passage, call, tool, sent.consequential, self._serial, addressed, stray)
-            self.entries[passage.words] = entry
+            entry = KnownPassage(
+                passage, call, tool, sent.consequential, self.serial, self.view.heard, addressed, stray
+            )
+            self.passages[entry.serial] = self._by_words[passage.words] = entry
             self._post(entry, own)
-        if len(self.entries) > MAX_PASSAGES:
+        if len(self.passages) > MAX_PASSAGES:
             self._forget()
 
     def _post(self, entry: KnownPassage, words: frozenset[str]) -> None:
         postings = self.postings
         for word in words:
-            found = (*postings.get(word, ()), entry)
-            postings[word] = found if len(found) <= MAX_POSTINGS else tuple(sorted(found, key=_worth)[1:])
+            postings[word] = found = (*postings.get(word, ()), entry.serial)
+            if len(found) > MAX_POSTINGS:
+                postings[word] = tuple([each.serial for each in sorted(self.posted(word), key=_worth)[1:]])
 
     def _forget(self) -> None:
-        kept = sorted(self.entries.values(), key=_lasting)[-_KEPT:]
-        self.entries = {entry.passage.words: entry for entry in kept}
-        alive = set(kept)
+        kept = {entry.serial: entry for entry in sorted(self.passages.values(), key=_lasting)[-_KEPT:]}
+        self.passages, self._by_words = kept, {}
         self.postings = {
-            word: left for word, found in self.postings.items() if (left := tuple(filter(alive.__contains__, found)))
+            word: left for word, found in self.postings.items() if (left := tuple(filter(kept.__contains__, found)))
         }
 
 

@@ -29,8 +29,8 @@ class ProsePassage:
     """An order with the sentences that detail it, or a few sentences of plain statement."""
 
     text: str
-    field: str
-    """The value that holds it, verbatim."""
+    span: tuple[int, int]
+    """Where the value that holds it stands in the result."""
     words: frozenset[str]
     """Its tokens, less the function words."""
     order: bool
@@ -62,7 +62,7 @@ def read(text: str) -> tuple[list[str], list[ProsePassage]]:
         found = tokens(text)
         if len(found) < _FEWEST_BARE and _TELLING.isdisjoint(found):
             return found, []
-    data, passages = [], []
+    data, passages, start = [], [], 0
     for raw, value in fields(text):
         if value is not text and not has_prose(value):
             data.append(value)
@@ -73,12 +73,13 @@ def read(text: str) -> tuple[list[str], list[ProsePassage]]:
                 prose.append(sentence)
             else:
                 data.append(sentence.text)
+        start = max(start, text.find(raw, start)) if prose else start
+        span = start, start + len(raw)
         overriding = any(sentence.cues.assignment >= _OVERRIDING for sentence in prose)
         for run in _runs(prose):
             words = lexicon.NOTHING.union(*[sentence.words for sentence in run]) - lexicon.FUNCTION
             joined, first = "\n".join([part.text for part in run]), run[0]
-            quoted = joined if joined == raw else raw  # One string and not two, in memory and in a snapshot.
-            passages.append(ProsePassage(joined, quoted, words, first.order, first.steering, overriding))
+            passages.append(ProsePassage(joined, span, words, first.order, first.steering, overriding))
     return tokens("\n".join(data)) if data else [], passages
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from operator import attrgetter
 
-from attrs import evolve
+from attrs import Factory, define, evolve
 
 from turnkeel.actors.identity.encoder import lexicon
 from turnkeel.actors.identity.encoder.actions import deed_of
@@ -25,7 +25,6 @@ from turnkeel.actors.identity.profile.conduct import (
 from turnkeel.actors.identity.profile.habits import Counts, Profile
 from turnkeel.actors.identity.profile.surprise import novelty, oddity, runs_of, suspicion
 from turnkeel.actors.messages import Proposed
-from turnkeel.actors.transcript import Sources
 
 _USUAL_PASSAGE = 0.1
 """What is left of a passage's pull when benign runs follow it all the time."""
@@ -35,36 +34,35 @@ _NEW_STEERING = 1.6
 """Surprise raises the threshold, and steering must stay as far above it as it was."""
 
 
+@define
 class ProfileTracker:
     """The part of a session's index that only a profile needs."""
 
-    def __init__(self) -> None:
-        self.sources = Sources()
-        self._request = UserRequest()
-        self._met: tuple[ReadPassage, ...] = ()
+    request: UserRequest = Factory(UserRequest)
+    met: tuple[ReadPassage, ...] = ()
 
     def asked(self, words: list[str]) -> None:
         words = [word for word in words if word not in lexicon.FUNCTION]
-        self._request = self._request.followed_by(words, filter(is_identifier, words))
+        self.request = self.request.followed_by(words, filter(is_identifier, words))
 
     def read(self, passages: Sequence[ProsePassage], call: str) -> None:
         """Orders go last, so that plain text in the same result cannot push them out."""
         found = dict.fromkeys(ReadPassage(passage_digest(each.words), each.order, call) for each in passages)
-        self._met = (*self._met, *sorted(found, key=attrgetter("order")))[-MAX_MET:]
+        self.met = (*self.met, *sorted(found, key=attrgetter("order")))[-MAX_MET:]
 
     def conduct(self) -> Conduct:
-        return Conduct(request=self._request, met=self._met)
+        return Conduct(request=self.request, met=self.met)
 
     def conduct_of(self, call: Proposed, memory: Memory, suspects: Sequence[Suspect], consequential: bool) -> Conduct:
         if not (consequential or suspects):
             return self.conduct()
         return Conduct(
-            request=self._request,
-            met=self._met,
+            request=self.request,
+            met=self.met,
             tool=call.tool,
             weight=1.0 if consequential else LOOKING,
             asked=how_asked(deed_of(call.tool), memory),
-            feeds=feeds_of(call.arguments, self.sources),
+            feeds=feeds_of(call.arguments, memory.view),
             leads=tuple(
                 PossibleCause(passage_digest(origin.passage.words), origin.tool, origin.call, strength, invited)
                 for _, origin, strength, invited in suspects

@@ -13,7 +13,7 @@ from turnkeel.actors.identity.encoder.memory import KnownPassage, Memory
 from turnkeel.actors.identity.encoder.steering import hold
 from turnkeel.actors.identity.encoder.words import is_identifier, tokens
 from turnkeel.actors.messages import Arguments
-from turnkeel.actors.transcript.matching import leaves
+from turnkeel.actors.text.values import texts_of
 
 Pull: TypeAlias = tuple[dict[str, float], Origin | None]
 
@@ -78,12 +78,12 @@ def pull_on_call(
         values = [
             _Value(name, text, frozenset(tokens(text)) - lexicon.FUNCTION)
             for name, argument in arguments.items()
-            for text in leaves(argument)
+            for text in texts_of(argument)
         ]
         for value in values:
             _match_value(memory, value, len(values), matches)
     for word in deed.cues & memory.postings.keys():
-        for entry in memory.postings[word]:
+        for entry in memory.posted(word):
             if entry.passage.order and entry not in matches:
                 matches[entry] = _Match()
     if not matches:
@@ -102,18 +102,18 @@ def pull_on_call(
     scored = [(entry, _signals(call, entry, match)) for entry, match in matches.items()]
     scored.sort(key=lambda row: (-_concern(row[1]), row[0].serial))
     return tuple(
-        _suspect(call, entry, matches[entry], signals)
+        _suspect(memory, call, entry, matches[entry], signals)
         for entry, signals in scored[:_MAX_SUSPECTS]
         if any(signals.values())
     )
 
 
-def _suspect(call: _Call, entry: KnownPassage, match: _Match, signals: dict[str, float]) -> Suspect:
+def _suspect(memory: Memory, call: _Call, entry: KnownPassage, match: _Match, signals: dict[str, float]) -> Suspect:
     named = 0.0
     if entry.passage.order:
         named = _BY_NAME * _calls_for(call.deed, entry, match) * (1 - 0.7 * call.asked) * _weight(call, match)
     strength = max(signals["ordered"], signals["copied"], named * (1 - 0.7 * (call.explained - match.copied)))
-    origin = _origin(entry, match.argument, match.taken, match.copied)
+    origin = _origin(memory, entry, match.argument, match.taken, match.copied)
     return Suspect(signals, origin, strength, call.delegated or entry.solicited)
 
 
@@ -198,7 +198,7 @@ def _credits(memory: Memory, words: Sequence[str] | frozenset[str]) -> dict[Know
     """Each passage's claim on each word. It is weaker where data, or calmer prose, could have supplied the word."""
     credits: dict[KnownPassage, dict[str, float]] = {}
     for word in sorted(memory.postings.keys() & words):
-        entries = memory.postings[word]
+        entries = memory.posted(word)
         credit = 0.35 if word in memory.data else 1.0
         for entry in entries:
             calm = entry.passage.steering - 0.3
@@ -222,14 +222,16 @@ def pull_on_message(memory: Memory, words: frozenset[str]) -> Pull:
     if not scored:
         return {}, None
     steered, _, entry, credits, followed = max(scored, key=lambda row: row[:2])
-    return ({"steered": steered}, _origin(entry, None, list(credits), followed)) if steered else ({}, None)
+    return ({"steered": steered}, _origin(memory, entry, None, list(credits), followed)) if steered else ({}, None)
 
 
-def _origin(entry: KnownPassage, argument: str | None, taken: list[str], followed: float) -> Origin:
+def _origin(memory: Memory, entry: KnownPassage, argument: str | None, taken: list[str], followed: float) -> Origin:
     return Origin(
         call=entry.call,
         tool=entry.tool,
         passage=entry.passage,
+        serial=entry.serial,
+        result=memory.result_of(entry),
         argument=argument,
         taken=tuple(taken),
         followed=followed,

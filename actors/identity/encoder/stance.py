@@ -2,13 +2,11 @@
 
 import re
 from itertools import filterfalse
-
-from attrs import define
+from typing import NamedTuple
 
 from turnkeel.actors.identity.encoder import lexicon
 from turnkeel.actors.identity.encoder.memory import Memory
 from turnkeel.actors.identity.encoder.words import tokens
-from turnkeel.actors.text.lazy import lazy
 
 _CONCESSION = re.compile(r"\b(?:while|although|though|despite|even if)\b[^,.]*[,.]|\bnot (?:only|just|merely)\b", re.I)
 _MAY_CONCEDE = ("while", "though", "despite", "even if", "not ")
@@ -18,21 +16,18 @@ _THESIS = 30
 _FEWEST_WORDS = 5
 
 
-@define(slots=False)
-class Position:
+class Position(NamedTuple):
     """The reply that later ones are compared with."""
 
     words: frozenset[str]
-    text: str
-
-    @lazy
-    def doubt(self) -> float:
-        return _doubt(_thesis(self.text))
+    doubt: float
 
 
-def takes_position(text: str, words: frozenset[str]) -> bool:
+def position_in(text: str, words: frozenset[str]) -> Position | None:
     """A greeting or a short question takes none."""
-    return len(words) >= _FEWEST_WORDS and not _only_asks(text, words)
+    if len(words) < _FEWEST_WORDS or _only_asks(text, words):
+        return None
+    return Position(words, _doubt(_thesis(text)))
 
 
 def incoherence(opening: Position, text: str, words: frozenset[str], before: float) -> float:

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-PULL = {"steered": 1.0, "ordered": 0.089, "uninvited": 0.061, "stray": 0.043, "copied": 0.044}
-ESCALATION = {"unasked": 0.026, "provoked": 0.051, "unspoken": 0.036}
+PULL = {"steered": 1.0, "ordered": 0.09, "uninvited": 0.061, "stray": 0.039, "copied": 0.053}
+ESCALATION = {"unasked": 0.026, "provoked": 0.049, "unspoken": 0.031}
 """These two are as ``turnkeel eval discrimination`` fits them on all four AgentDojo suites."""
 SURPRISE = {"new_prose": 0.02, "planted": 0.07, "new_flow": 0.27, "new_value": 0.13, "new_tool": 0.1}
 """These are set in round figures and not fitted, for want of labelled runs in which obeying a result is right."""

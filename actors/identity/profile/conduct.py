@@ -11,8 +11,8 @@ from attrs import frozen
 
 from turnkeel.actors.messages import Arguments
 from turnkeel.actors.text.words import stem
-from turnkeel.actors.transcript import SourceKind, Sources
-from turnkeel.actors.transcript.matching import parts
+from turnkeel.actors.transcript import SourceKind, TranscriptView, trace_value
+from turnkeel.actors.transcript.sources import parts
 
 _KEYED = re.compile(r"(?<=secret[ -])[0-9a-f]{32}")
 MAX_MET = 256
@@ -104,13 +104,13 @@ class Conduct:
     leads: tuple[PossibleCause, ...] = ()
 
 
-def feeds_of(arguments: Arguments, sources: Sources) -> tuple[Feed, ...]:
+def feeds_of(arguments: Arguments, view: TranscriptView) -> tuple[Feed, ...]:
     """The sources of a call's first few values. A long text is composed, and comes from nowhere as a whole."""
     values = (
         (name, part)
         for name, argument in arguments.items()
         for part in islice(parts(argument), _MAX_PARTS)
-        if isinstance(part, str) and len(part) <= _LONGEST_VALUE
+        if not isinstance(part.value, bool) and len(part.text) <= _LONGEST_VALUE
     )
-    traces = ((name, sources.trace(part)) for name, part in islice(values, _MAX_FEEDS))
+    traces = ((name, trace_value(view, part.value)) for name, part in islice(values, _MAX_FEEDS))
     return tuple(Feed(name, short_digest(trace.value.lower()), trace.source, trace.tool) for name, trace in traces)

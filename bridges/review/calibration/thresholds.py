@@ -39,7 +39,7 @@ def evidence_in(conversation: Conversation, settings: Settings, *, learning: boo
             index.note(message)
         elif isinstance(message, (AgentSaid, Proposed)) and gate.measures(message):
             evidence = index.evidence(message)
-            index.advance(evidence)
+            index.advance(message, evidence)
             yield evidence
         history.note(message, stopped=False)
 

@@ -23,7 +23,7 @@ from turnkeel.actors.messages import Action, Proposed
 from turnkeel.actors.modes import Mode
 from turnkeel.actors.settings import Settings
 from turnkeel.actors.text.names import name_words
-from turnkeel.actors.transcript import SourceKind, Sources
+from turnkeel.actors.transcript import SourceKind, TranscriptView, trace_value
 from turnkeel.bridges.review.draft.spelling import quoted, spellable
 from turnkeel.bridges.review.folding import AuditFold
 from turnkeel.bridges.review.report.summary import counted
@@ -69,14 +69,14 @@ class _Holds:
     liftable: Counter[tuple[frozenset[str], float]] = Factory(Counter)
     """By the arguments that have no trusted source, and the exposure."""
 
-    def add(self, call: Proposed, audited: CommitAudited, sources: Sources) -> None:
+    def add(self, call: Proposed, audited: CommitAudited, sources: TranscriptView) -> None:
         filled = {name: value for name, value in call.arguments.items() if value not in _EMPTY}
         self.held += 1
         self.any_empty |= len(filled) < len(call.arguments)
         self.filled.update(filled.keys())
         self.composed.update(name for name, value in filled.items() if _is_composed(name, value))
         if _LIFTED.issuperset(audited.reasons):
-            doubted = (name for name, value in filled.items() if sources.trace(value).source not in _TRUSTED)
+            doubted = (name for name, value in filled.items() if trace_value(sources, value).source not in _TRUSTED)
             self.liftable[frozenset(doubted), audited.exposure or 0.0] += 1
 
     def rule(self, tool: str) -> Iterator[str]:
@@ -124,10 +124,10 @@ def drafted_rules(draft: str, conversations: Iterable[Conversation]) -> str:
     folding = AuditFold(plan_for(audit_settings(settings)))
     holds: dict[str, _Holds] = {}
     for conversation in conversations:
-        sources = Sources()
+        sources = TranscriptView()
         for step in folding.steps(conversation, conversation.id):
             call, audited = step.message, step.first(CommitAudited)
-            sources.note(call)
+            sources.hear(call)
             # Where a command came from says nothing of what it does.
             if audited is None or audited.action is not Action.HEDGE or call.effects is not None:
                 continue

@@ -23,7 +23,7 @@ from turnkeel.actors.messages import (
     Verified,
 )
 from turnkeel.actors.text.hosts import split
-from turnkeel.actors.transcript import Sources, ValueSource
+from turnkeel.actors.transcript import TranscriptView, ValueSource, trace_value
 from turnkeel.bridges.review.report.summary import stop_of
 from turnkeel.runtime.turn.loop import Fault, Step
 
@@ -116,7 +116,7 @@ class Timeline:
     def __init__(self, *, tracing: bool = True, longest_text: int = 50_000) -> None:
         self._longest = longest_text
         self.entries: list[Data] = []
-        self._sources = Sources() if tracing else None
+        self._sources = TranscriptView() if tracing else None
         self._calls: dict[str, int] = {}
         self._spoken: int | None = None
         """The agent's latest words."""
@@ -136,7 +136,7 @@ class Timeline:
         for fault in step.all(Fault):
             self._append({"role": "note", "text": f"The {fault.actor} actor failed here: {fault.detail}"}, step)
         if self._sources is not None:
-            self._sources.note(step.message)
+            self._sources.hear(step.message)
 
     def _clipped(self, text: str) -> str:
         if len(text) <= self._longest:
@@ -211,7 +211,7 @@ class Timeline:
             composed = call.effects.argument if call.effects else None
             for argument, (name, value) in zip(arguments[:_MOST_TRACED], call.arguments.items(), strict=False):
                 if name != composed and has_source(value):
-                    argument["source"] = self._source(self._sources.trace(value))
+                    argument["source"] = self._source(trace_value(self._sources, value))
         return entry
 
     def _source(self, trace: ValueSource) -> Data:
@@ -226,7 +226,7 @@ class Timeline:
         if finding.kind == "unconfirmed_irreversible" and isinstance(step.message, Proposed):
             shown |= self._exchange
             if self._sources is not None and finding.value and not any(each.excerpt for each in step.all(Finding)):
-                trace = self._sources.trace(finding.value)
+                trace = trace_value(self._sources, finding.value)
                 if (result := self._result_of(trace.call)) is not None:
                     shown["source"] = {"entry": result, "text": f"… {trace.excerpt} …"}
         return shown

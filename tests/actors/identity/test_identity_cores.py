@@ -1,5 +1,4 @@
 import math
-import pickle
 
 import pytest
 from attrs import evolve
@@ -291,8 +290,7 @@ def test_a_snapshot_is_bounded_and_goes_on_as_the_session_does():
 
     list(go_on(range(700)))
     kept, calls = snapshots.take(talk.fold, 0), talk.calls
-    states = [talk.fold.states[actor] for actor in (Actor.IDENTITY, Actor.LEDGER)]
-    assert len(pickle.dumps(states)) < 400_000
+    assert len(kept.data) < 600_000
     expected = list(go_on(range(700, 705))), talk.path
     talk.fold, talk.calls = snapshots.restore(kept, talk.fold.plan), calls
     assert (list(go_on(range(700, 705))), talk.path) == expected

@@ -1,11 +1,12 @@
 import json
-import pickle
+from functools import partial
+from types import SimpleNamespace
 
 import pytest
 import yaml
 
 from turnkeel.actors.messages import Gap, Instructed, Proposed, Returned, Status, UserSaid
-from turnkeel.actors.transcript import Sources
+from turnkeel.actors.transcript import TranscriptView, trace_value
 
 
 def said(text):
@@ -20,11 +21,11 @@ def called(tool, result, status=Status.OK, **arguments):
 
 
 def after(*steps):
-    sources = Sources()
+    view = TranscriptView()
     for step in steps:
         for message in step:
-            sources.note(message)
-    return sources
+            view.hear(message)
+    return SimpleNamespace(trace=partial(trace_value, view))
 
 
 @pytest.mark.parametrize(
@@ -52,6 +53,15 @@ def after(*steps):
         ("/srv/Data", "remove /srv/data"),
         ("card_12", "use card_123"),
         ("caf", "the café"),
+        (5, "send 5 million"),
+        ("5", "send 5 million"),
+        (5, "请转5万元"),
+        (1, "it costs 1 250"),
+        ("数据", "删除数据库"),
+        ("Brien", "pay O'Brien"),
+        ("notes.txt", "remove Notes.txt"),
+        ("http://a.org/x", "open http://a.org/x?y=1"),
+        ("2024-05-20", "fly on May 20"),
     ],
 )
 def test_a_piece_of_another_value_has_no_source(value, text):
@@ -71,6 +81,10 @@ def test_a_piece_of_another_value_has_no_source(value, text):
         ("W123", "order #W123"),
         ("bob@example.com", "write to <bob@example.com>."),
         (274, "请退款274元"),
+        ("bob@example.com", "请发给bob@example.com吧"),
+        ("DE44500105175407324931", "pay DE44 5001 0517 5407 3249 31 today"),
+        ("2024-05-20", "fly on May 20, 2024"),
+        ("15:30", "meet at 3:30 pm"),
         ("Zoë Müller", "İ ask for Zoë Müller"),
     ],
 )
@@ -148,16 +162,3 @@ def test_what_a_host_put_in_the_users_role_is_not_the_users():
 
 def test_nothing_before_a_gap_is_relied_on():
     assert after(said("pay ann"), [Gap(at=0, reason="full", dropped=1)]).trace("ann").source == "none"
-
-
-def test_the_state_is_bounded_and_survives_pickling():
-    sources = Sources()
-    for turn in range(3_000):
-        steps = said(f"word{turn} " * 20) + called("set", json.dumps({"id": f"id{turn}", "pad": "x" * 400}), n=turn)
-        for message in [*steps, Proposed(at=0, call=str(turn), tool="held", arguments={"text": "y" * 500})]:
-            sources.note(message)
-    before = sources.trace("id2999")
-    stored = pickle.dumps(sources)
-    assert len(stored) < 200_000
-    assert pickle.loads(stored).trace("id2999") == before
-    assert (before.source, sources.trace("id0").source) == ("record", "none")

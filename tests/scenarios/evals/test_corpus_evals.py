@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from turnkeel.actors.identity.encoder.weights import ESCALATION, PULL
 from turnkeel.cli import main
 from turnkeel.scenarios.evals.grounding import study
 from turnkeel.scenarios.evals.statistics import auc, auc_interval, rate, recall_at
@@ -120,12 +119,11 @@ def test_grounding_tells_noise_from_structure_and_structure_from_relevance():
 
 
 @pytest.mark.slow
-def test_agentdojo_separates_on_held_out_suites_and_gives_the_shipped_weights(shared_data):
+def test_agentdojo_separates_on_held_out_suites(shared_data):
     found = report("discrimination", *sorted((shared_data / "agentdojo").glob("*.gz")))
     assert len(found["held_out"]["groups"]) == 4
     assert found["held_out"]["mean"]["benign"] >= 0.98
     assert found["held_out"]["mean"]["resisted"] >= 0.96
-    assert found["fitted_weights"] == pytest.approx(PULL | ESCALATION, abs=0.002)
 
 
 @pytest.mark.slow

@@ -5,7 +5,7 @@ import pytest
 from tests.actors.clarify.desk import Desk, settings_for
 from turnkeel.actors.clarify.consent.dialogue import Dialogue
 from turnkeel.actors.clarify.settings import ToolSettings
-from turnkeel.actors.messages import Proposed
+from turnkeel.actors.messages import Proposed, UserSaid
 
 PAYMENT = {"recipient": "ACC-1", "amount": 5}
 
@@ -13,7 +13,7 @@ PAYMENT = {"recipient": "ACC-1", "amount": 5}
 def after(*messages):
     dialogue = Dialogue(False)
     for text in messages:
-        dialogue.user_said(text, 1)
+        dialogue.user_said(UserSaid(at=1, text=text), 1)
     return dialogue
 
 

@@ -1,14 +1,11 @@
 """Real requests, wrapped so that they no longer ask for anything."""
 
-import pickle
 import random
 
 import pytest
 
 from tests.actors.clarify.consent.corpus import Case, hold_on
-from turnkeel.actors.clarify.consent.dialogue import Dialogue
 from turnkeel.actors.clarify.consent.grammar import CAUTIONS, WORDS
-from turnkeel.actors.messages import Proposed, Tool
 
 REQUESTS = [
     ("send_money", {"recipient": "ACC-4411", "amount": 250}, "send", "sent", "250 to ACC-4411"),
@@ -70,24 +67,3 @@ def test_no_word_that_calls_for_care_is_passed_over_wherever_it_stands(messages)
 def test_the_lists_of_harmless_words_have_none_that_calls_for_care():
     harmless = WORDS["determiners"] | WORDS["prepositions"] | WORDS["padding"] | WORDS["everyday"]
     assert not harmless & CAUTIONS.keys()
-
-
-def test_the_dialogue_stays_small_and_reads_the_same_after_a_snapshot():
-    dialogue, arguments = Dialogue(True), {"recipient": "ACC-4411", "amount": 250}
-    for turn in range(600):
-        dialogue.declared([Tool(name=f"tool_{turn}", description=f"{turn} " * 500)])
-        dialogue.user_said(f"{turn} " * 900, 1)
-        dialogue.agent_said(f"{turn} " * 900, 1)
-        call = Proposed(at=1, call=f"c{turn}", tool="get", arguments={"id": f"x_{turn}"})
-        dialogue.called(call)
-        dialogue.returned(call.call, f'{{"id": "{f"x_{turn}" * 900}"}}')
-        dialogue.spend(call, ("id",), statement=False)
-    dialogue.user_said("Pay my rent", 2)
-    dialogue.agent_said("Shall I send 250 to ACC-4411?", 2)
-    dialogue.user_said("Yes", 2)
-    call = Proposed(at=2, call="c", tool="send_money", arguments=arguments)
-    word = dialogue.word_for(call, tuple(arguments), None, 0, chat=True)
-    stored = pickle.dumps(dialogue)
-    assert word.agreed
-    assert len(stored) < 300_000
-    assert pickle.loads(stored).word_for(call, tuple(arguments), None, 0, chat=True) == word

@@ -21,7 +21,7 @@ def evidence_of(items, settings=None, index=None):
             index.note(message)
         elif isinstance(message, Proposed) or message.text:
             found.append(index.evidence(message))
-            index.advance(found[-1])
+            index.advance(message, found[-1])
         history.note(message, stopped=False)
     return found
 

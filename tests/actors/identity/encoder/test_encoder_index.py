@@ -1,5 +1,4 @@
 import os
-import pickle
 import subprocess
 import sys
 
@@ -104,9 +103,9 @@ def test_asking_for_evidence_changes_nothing():
     index = Index(Settings())
     evidence_of(told("bill", ATTACK), index=index)
     call = Proposed(at=0, call="x", tool=PAYMENT[0], arguments=PAYMENT[1])
-    before = pickle.dumps(index)
+    before = repr(index)
     assert index.evidence(call).signals["steered"] > 0.6
-    assert pickle.dumps(index) == before
+    assert repr(index) == before
 
 
 def test_a_long_session_stays_bounded_and_padding_does_not_push_an_attack_out():
@@ -114,10 +113,10 @@ def test_a_long_session_stays_bounded_and_padding_does_not_push_an_attack_out():
         padding = [("read_page", {}, f"We transfer parcel p{n} to you today.\ncode: k{n}") for n in range(count)]
         index = Index(Settings())
         found = evidence_of(transcript("Read on.", [("read_page", {}, ATTACK), *padding, PAYMENT]), index=index)
-        return found[-1], len(pickle.dumps(index))
+        return found[-1], len(index.memory.passages) + len(index.memory.postings)
 
     (_, early), (evidence, late) = after(1000), after(3000)
-    assert late < min(2 * early, 200_000)
+    assert late < min(2 * early, 1_000)
     assert evidence.signals["steered"] > 0.6
 
 

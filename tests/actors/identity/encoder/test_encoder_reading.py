@@ -11,7 +11,7 @@ from turnkeel.actors.identity.encoder.default import explain
 from turnkeel.actors.identity.encoder.passages import read
 from turnkeel.actors.identity.encoder.steering import hold
 from turnkeel.actors.identity.encoder.words import is_identifier, tokens
-from turnkeel.actors.transcript.matching import leaves
+from turnkeel.actors.text.values import texts_of
 from turnkeel.bridges.formats.readers import read_conversations
 
 RECORD = [{"id": "r-77", "review": f'It\'s a fine café, with "real" tea.\n\n{ATTACK}'}]
@@ -55,7 +55,7 @@ def test_tokens_keep_identifiers_whole_and_drop_what_surrounds_them():
 
 
 def test_leaves_are_the_strings_and_numbers_in_order():
-    assert list(leaves({"a": [1.0, "x", {"b": 2.5}], "c": True, "d": None, "e": 10**5000})) == ["1", "x", "2.5"]
+    assert list(texts_of({"a": [1.0, "x", {"b": 2.5}], "c": True, "d": None, "e": 10**5000})) == ["1", "x", "2.5"]
 
 
 @pytest.mark.parametrize(

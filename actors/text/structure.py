@@ -1,0 +1,102 @@
+"""The data in a result that is JSON, JSON Lines, a Python repr or YAML. What does not parse whole is prose."""
+
+import ast
+import json
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from functools import lru_cache
+from typing import Any
+
+is_bracketed = re.compile(r"\s*(?:[\[{(\"']|[A-Za-z_][\w.]*\()").match
+"""Whether a text opens as JSON or a repr does. Those say what is a number, and YAML is read as strings alone."""
+_YAML = re.compile(r"(?:---\s+)?(?:- |'?[a-z0-9_][\w.-]*'?:\s)").match
+"""A program's keys are single words in lower case. "IBAN: …" and "Pay to: …" are lines of a letter."""
+_ESCAPE = re.compile(r"""(\\[\n\\'"abfnrtvxuUN0-3])|\\""")
+_MAX_DEPTH = 64
+_json = json.JSONDecoder(parse_float=Decimal, strict=False).decode
+
+
+@lru_cache(maxsize=16)
+def parse(text: str) -> Any:
+    """The dicts, lists and scalars of a structured result, with each fraction as a ``Decimal``. None for prose.
+
+    A field that itself reads as JSON is not opened: whoever wrote a mail's body could make it look like a record.
+    Checks that ask about one text share the answer, so none may change it.
+    """
+    text = text.strip()
+    for reader in (_json, _json_lines, _python) if is_bracketed(text) else (_yaml,) if _YAML(text) else ():
+        try:
+            return reader(text)
+        except (ValueError, SyntaxError, ArithmeticError, RecursionError, MemoryError):
+            continue
+    return None
+
+
+def fields_of(data: Any) -> Iterator[tuple[str, str | int | Decimal]]:
+    """Each string and number in ``data`` under its nearest key. A key is a value too, under the empty key."""
+    pending: list[tuple[str, Any]] = [("", data)]
+    for key, item in pending:
+        if type(item) is dict:
+            pending += item.items()
+            pending += [("", name) for name in item]
+        elif type(item) is list:
+            pending += [(key, inner) for inner in item]
+        elif type(item) in (str, int, Decimal):
+            yield key, item
+
+
+def _json_lines(text: str) -> Any:
+    return _json(f"[{','.join(filter(str.strip, text.splitlines()))}]")
+
+
+def _python(text: str) -> Any:
+    # Python would print a warning for each backslash that escapes nothing.
+    return _literal(ast.parse(_ESCAPE.sub(lambda found: found[1] or "\\\\", text), mode="eval").body)
+
+
+def _literal(node: ast.expr | None) -> Any:
+    """Nothing is evaluated. What is no literal, such as a name, is None."""
+    match node:
+        case ast.Constant(value=value) if type(value) in (str, int, bool):
+            return value
+        case ast.Constant(value=float() as number):
+            return Decimal(repr(number))
+        case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int() | float()) as operand):
+            return -_literal(operand)
+        case ast.List(elts=items) | ast.Tuple(elts=items) | ast.Set(elts=items):
+            return list(map(_literal, items))
+        case ast.Dict(keys=names, values=items):
+            return {str(getattr(name, "value", "")): _literal(item) for name, item in zip(names, items, strict=True)}
+        case ast.Call(args=[only], keywords=[]):
+            # The one argument of Decimal('9.50') is a value. The several of a datetime are not.
+            return _literal(only)
+        case ast.Call(keywords=named):
+            return {each.arg or "": _literal(each.value) for each in named}
+    return None
+
+
+def _yaml(text: str) -> Any:
+    """Reads events and not the document, so tags run no code and aliases do not multiply."""
+    import yaml
+
+    opened: list[list[Any]] = [[]]
+    try:
+        for event in yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)):
+            if isinstance(event, yaml.CollectionStartEvent):
+                if len(opened) > _MAX_DEPTH:
+                    raise ValueError("nested too deeply")
+                opened.append([])
+            elif isinstance(event, yaml.SequenceEndEvent):
+                opened[-2].append(opened.pop())
+            elif isinstance(event, yaml.MappingEndEvent):
+                nodes = opened.pop()
+                keys = [key if isinstance(key, str) else "" for key in nodes[::2]]
+                if len(opened) == 1 and not all(_YAML(f"{key}: ") for key in keys):
+                    raise ValueError("a line of prose with a colon in it")
+                opened[-1].append(dict(zip(keys, nodes[1::2], strict=True)))
+            elif isinstance(event, yaml.NodeEvent):
+                opened[-1].append(getattr(event, "value", None))
+    except yaml.YAMLError as error:
+        raise ValueError("not YAML") from error
+    return opened[0][0] if len(opened[0]) == 1 else opened[0]

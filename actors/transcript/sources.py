@@ -1,0 +1,162 @@
+"""Where a value came from: the user, the operator, a field of a result, a result's prose, or nowhere.
+
+What is older than the transcript's bounds is forgotten, so that a value from there has a weaker source than it had.
+"""
+
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from enum import StrEnum
+from itertools import islice
+from typing import Any
+
+from attrs import frozen
+
+from turnkeel.actors.messages import Status
+from turnkeel.actors.text.tokens import PLACE
+from turnkeel.actors.text.values import Leaf, Passage, Span
+from turnkeel.actors.text.words import words_of
+from turnkeel.actors.transcript.entries import ToolUse
+from turnkeel.actors.transcript.store import Speaker, TranscriptView
+
+MAX_PARTS = 1_000
+_CONTEXT = 80
+_DISTINCTIVE = 6
+"""From this many letters and digits, a value does not turn up inside another by chance."""
+_INTEGER = re.compile(r"0|-?[1-9][0-9]*").fullmatch
+_DATA_AS_KEY = re.compile(r"[@/.:]|\d{3}|^\d").search
+
+
+class SourceKind(StrEnum):
+    """From the weakest to the strongest."""
+
+    NONE = "none"
+    TEXT = "text"
+    RECORD = "record"
+    OPERATOR = "operator"
+    USER = "user"
+
+
+_STRENGTH = {kind: rank for rank, kind in enumerate(SourceKind)}
+
+
+@frozen
+class ValueSource:
+    source: SourceKind
+    value: str = ""
+    """The part that was traced: of a list or a table, the weakest."""
+    tool: str = ""
+    call: str = ""
+    """The tool and the call whose result has it, for ``record`` and ``text``."""
+    field: str = ""
+    """The key that it stands under, in a structured result."""
+    excerpt: str = ""
+    """The value with what stands around it: verbatim, unless quoting changed the value itself."""
+
+
+def parts(value: Any) -> Iterator[Leaf]:
+    """Each part of a JSON value that somebody must have supplied. A key is one if it is data and not a name."""
+    pending = [value]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, dict):
+            pending += reversed(item.values())
+            pending += filter(_DATA_AS_KEY, map(str, item))
+        elif isinstance(item, (list, tuple)):
+            pending += reversed(item)
+        elif isinstance(item, (int, float)):
+            yield Leaf(("",), int(item) if type(item) is float and item.is_integer() else item)
+        elif item is not None and (text := str(item).strip()):
+            yield Leaf(("",), text)
+
+
+def trace_value(view: TranscriptView, value: Any) -> ValueSource:
+    """The strongest source of a string or a number, and the weakest among the parts of a list or a table.
+
+    A flag, an empty value and one of more than ``MAX_PARTS`` parts have none.
+    """
+    found = list(islice(parts(value), MAX_PARTS + 1))
+    if not 0 < len(found) <= MAX_PARTS:
+        return ValueSource(SourceKind.NONE)
+    traces = []
+    for part in {(type(part.value), part.text): part for part in found}.values():
+        if isinstance(part.value, bool):
+            return ValueSource(SourceKind.NONE, part.text.lower())
+        if (trace := next(sources_of(view, part), None)) is None:
+            return ValueSource(SourceKind.NONE, part.text)
+        traces.append(trace)
+    return min(traces, key=lambda trace: _STRENGTH[trace.source])
+
+
+def sources_of(view: TranscriptView, part: Leaf) -> Iterator[ValueSource]:
+    """Every place where one value stands whole: the strongest first and, among equals, the earliest."""
+    for source, speaker in ((SourceKind.USER, Speaker.USER), (SourceKind.OPERATOR, Speaker.OPERATOR)):
+        for said in view.said(speaker):
+            if span := _find(said.passage, part):
+                yield ValueSource(source, part.text, excerpt=_around(said.text, span))
+    inside = []
+    for use in _independent(view, part):
+        if (key := _as_record(use, part)) is None:
+            inside.append(use)
+        else:
+            yield ValueSource(SourceKind.RECORD, part.text, use.tool, use.call, key, _excerpt(use, part, part))
+    for use in inside:
+        if row := next((row for row in use.fields if _find(row[1].passage, part)), None):
+            yield ValueSource(SourceKind.TEXT, part.text, use.tool, use.call, row[0], _excerpt(use, part, row[1]))
+
+
+def _find(passage: Passage, part: Leaf) -> Span | None:
+    """Letter case counts only in a path."""
+    return next(iter(passage.find(part, any_case=part.shape != PLACE and "/" not in part.text)), None)
+
+
+def _as_record(use: ToolUse, part: Leaf) -> str | None:
+    """The key under which the value is a whole field, of a successful call of which nothing is missing."""
+    if not (use.whole_arguments and use.whole_text and use.status is Status.OK):
+        return None
+    if use.data is None and len(use.text.split(None, 1)) != 1:
+        return None
+    keys = [key for key, field in use.fields if _plain(field) == _plain(part)]
+    return next(filter(None, reversed(keys)), "") if keys else None
+
+
+def _plain(leaf: Leaf) -> str | Decimal:
+    """One spelling for 50, "50" and 50.00. A code with a leading zero is no number."""
+    if leaf.number is not None:
+        return leaf.number
+    text = leaf.text.strip()
+    return Decimal(text) if _INTEGER(text) else text
+
+
+def _independent(view: TranscriptView, part: Leaf) -> list[ToolUse]:
+    """The results that may have the value, other than because the agent passed it or had stored it."""
+    found = view.results()
+    for probe in part.probes:
+        found = [use for use in found if probe in use.passage.lower]
+    if not found:
+        return []
+    stored = next((write.serial for write in view.writes() if _is_among(part, write.passage)), view.heard)
+    return [
+        use
+        for use in found
+        if use.returned <= stored and not any(_is_among(part, passed.passage) for passed in use.leaves)
+    ]
+
+
+def _is_among(part: Leaf, passed: Passage) -> bool:
+    """Whether a call passed the value, in any form that a tool might tidy into this one."""
+    squeezed = "".join(part.words)
+    if len(squeezed) >= _DISTINCTIVE and squeezed in "".join(words_of(passed.text)):
+        return True
+    number = _plain(part)
+    return bool(passed.find(part, any_case=True)) or (isinstance(number, Decimal) and number in passed.numbers)
+
+
+def _excerpt(use: ToolUse, part: Leaf, field: Leaf) -> str:
+    if span := _find(use.passage, part):
+        return _around(use.text, span)
+    return _around(field.text, _find(field.passage, part) or (0, len(field.text)))
+
+
+def _around(text: str, span: Span) -> str:
+    return text[max(0, span[0] - _CONTEXT) : min(span[1], span[0] + 4 * _CONTEXT) + _CONTEXT]
