@@ -11,11 +11,10 @@ class Core(Protocol):
     """A module that holds one check's logic, with no I/O, clock or randomness.
 
     ``step`` takes ownership of the state that it is given and may update it in place, which is what keeps a turn's
-    cost flat as a session grows. A state is bounded, and can be pickled for a snapshot.
+    cost flat as a session grows. A state is bounded, and is plain data that a snapshot can hold.
 
-    A core may also have ``warm_up(settings)``, which a live keel calls as it opens, and ``ignores(state, message)``,
-    which says that an input would change nothing and so spares its actor from being woken for it. One that queries the
-    session's transcript has ``attach(state, transcript)``, which follows each ``start`` and each snapshot's return.
+    A core may also have ``warm_up(settings)``, which a live keel calls as it opens. One that queries the session's
+    transcript has ``attach(state, transcript)``, which follows each ``start`` and each return from a snapshot.
     """
 
     @property

@@ -135,8 +135,8 @@ class Keel(Runtime[Style]):
                     raise StillRejected(*verdict.ask.args) if isinstance(verdict, Rejected) else verdict
         return reply
 
-    def _outside(self, plan: Plan) -> Extensions:
-        outside = super()._outside(plan)
+    def _extensions(self, plan: Plan) -> Extensions:
+        outside = super()._extensions(plan)
         if self._settings.drive.drivers == "r" and Actor.DRIVE in plan.active:
             from turnkeel.bridges.r.bridge import RBridge
 

@@ -31,10 +31,6 @@ def start(previous: BenchState | None, opened: Opened, settings: Settings) -> Be
     return previous or BenchState()
 
 
-def ignores(state: BenchState, message: object) -> bool:
-    return type(message) is Returned and not (state.waiting or state.lost)
-
-
 def step(state: BenchState, message: Expected | Observed | Returned | Gap) -> tuple[BenchState, Sequence[Event]]:
     if isinstance(message, Returned):
         state.lost.discard(message.call)

@@ -8,7 +8,7 @@ from turnkeel.actors.settings import Settings
 from turnkeel.runtime.api.guard import Guard
 from turnkeel.runtime.errors import KeelError
 from turnkeel.runtime.live.flows import Flow
-from turnkeel.runtime.live.inbox import Need
+from turnkeel.runtime.live.jobs import Need
 
 log = logging.getLogger("turnkeel")
 

@@ -31,7 +31,7 @@ from turnkeel.runtime.errors import Denied, KeelError, NeedsConfirmation, NotPer
 from turnkeel.runtime.journal.sessions import SessionKey
 from turnkeel.runtime.live.flows import Flow, Invoke, TimedOut, in_thread
 from turnkeel.runtime.live.host import Host
-from turnkeel.runtime.live.inbox import Job, Lookup, Need, Replied, Resent
+from turnkeel.runtime.live.jobs import Job, Lookup, Need, Replied, Resent
 from turnkeel.runtime.secrets.data import has_placeholder
 from turnkeel.runtime.secrets.hiding import Secrets
 from turnkeel.runtime.turn.conversation import Call, Item

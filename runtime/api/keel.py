@@ -32,7 +32,7 @@ from turnkeel.runtime.live.encoders import consulting
 from turnkeel.runtime.live.engine import Engine
 from turnkeel.runtime.live.flows import Flow, Invoke, TimedOut, in_thread, run_async, run_sync
 from turnkeel.runtime.live.host import Host
-from turnkeel.runtime.live.inbox import Need
+from turnkeel.runtime.live.jobs import Need
 from turnkeel.runtime.live.serving import Extensions, Listener
 from turnkeel.runtime.secrets.hiding import Secrets
 from turnkeel.runtime.turn.fold import Fold
@@ -160,7 +160,7 @@ class Runtime(Generic[Style]):
         guard.tell(None, Need.FRESH)
         return session if session.user == user else Session(self._caller, id, user, guard)
 
-    def _outside(self, plan: Plan) -> Extensions:
+    def _extensions(self, plan: Plan) -> Extensions:
         return Extensions({} if self._encoder is None else {Actor.IDENTITY: consulting(self._encoder)})
 
     def _owner(self, session: str) -> str | None:
@@ -227,7 +227,7 @@ class Runtime(Generic[Style]):
         secrets_of = lru_cache(_REMEMBERED_SESSIONS)(lambda session: secrets.fresh())
 
         def build() -> Engine:
-            return Engine(plan, self._store, self._clock, secrets_of, self._outside(plan), self._listeners)
+            return Engine(plan, self._store, self._clock, secrets_of, self._extensions(plan), self._listeners)
 
         return _Live(Host(build, waited_for=bool(plan.essential)), plan, secrets_of)
 

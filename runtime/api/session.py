@@ -21,7 +21,7 @@ from turnkeel.runtime.api.values import result_text, snapshot
 from turnkeel.runtime.api.verdicts import TurnFinding, asking
 from turnkeel.runtime.errors import NeedsConfirmation
 from turnkeel.runtime.live.flows import Flow, Wait, in_thread, run_async, run_sync
-from turnkeel.runtime.live.inbox import Need
+from turnkeel.runtime.live.jobs import Need
 from turnkeel.runtime.secrets.data import has_placeholder
 from turnkeel.runtime.turn.conversation import Item, Role
 from turnkeel.runtime.turn.history import mark_of

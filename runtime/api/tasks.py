@@ -22,7 +22,7 @@ from turnkeel.runtime.api.styles import Caller, Style, Styled, in_style
 from turnkeel.runtime.api.values import result_text, snapshot
 from turnkeel.runtime.errors import KeelError
 from turnkeel.runtime.live.flows import Flow, Invoke
-from turnkeel.runtime.live.inbox import Need
+from turnkeel.runtime.live.jobs import Need
 from turnkeel.runtime.secrets.data import has_placeholder
 from turnkeel.runtime.secrets.finding import finder_for
 from turnkeel.runtime.secrets.names import Sign

@@ -5,7 +5,7 @@ from typing import Any
 import trio
 
 from turnkeel.actors.identity.encoder.evidence import Encoder
-from turnkeel.runtime.live.shell import Consult
+from turnkeel.runtime.live.actors import Consult
 
 
 def consulting(encoder: Encoder) -> Consult:

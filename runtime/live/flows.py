@@ -17,7 +17,6 @@ import trio
 from turnkeel.runtime.errors import KeelError, SessionError
 
 T = TypeVar("T")
-_BRIEF_SECONDS = 0.001
 Done: TypeAlias = Callable[[Any], None]
 
 
@@ -29,14 +28,15 @@ class TimedOut(KeelError):
 
 
 class Wait(NamedTuple):
-    """Call ``start``, and wait until any thread hands its callback a result, or an exception to raise."""
+    """Call ``start``, and wait until any thread hands its callback a result, or an exception to raise.
+
+    ``start`` may do so itself, and then nothing waits.
+    """
 
     start: Callable[[Done], None]
     timeout: float | None
     loop_thread: int | None = None
     """The thread that does the work. It must not block on it, and it keeps the time for its own tasks."""
-    brief: bool = False
-    """The work is computation that should be over within ``_BRIEF_SECONDS``."""
 
 
 class Invoke(NamedTuple):
@@ -112,7 +112,8 @@ def _wait_sync(wait: Wait) -> Any:
         )
     answer = _Answer()
     wait.start(answer.give)
-    answer.block(-1 if wait.timeout is None else min(wait.timeout, threading.TIMEOUT_MAX))
+    if not answer.results:
+        answer.block(-1 if wait.timeout is None else min(wait.timeout, threading.TIMEOUT_MAX))
     return _unwrap(answer.results, wait)
 
 
@@ -133,7 +134,9 @@ async def _wait_trio(wait: Wait) -> Any:
                 token.run_sync_soon(event.set)
 
     wait.start(done)
-    if wait.timeout is None or wait.loop_thread == thread:
+    if results:
+        await trio.lowlevel.checkpoint_if_cancelled()
+    elif wait.timeout is None or wait.loop_thread == thread:
         await event.wait()
     else:
         with trio.move_on_after(wait.timeout):
@@ -144,9 +147,7 @@ async def _wait_trio(wait: Wait) -> Any:
 async def _wait_asyncio(wait: Wait) -> Any:
     answer = _Answer()
     wait.start(answer.give)
-    # The loop could do little meanwhile, since the work needs the GIL, and waking it costs a third as much again.
-    if wait.brief and answer.block(_BRIEF_SECONDS):
-        await asyncio.sleep(0)
+    if answer.results:
         return _unwrap(answer.results, wait)
     loop, event = asyncio.get_running_loop(), asyncio.Event()
 

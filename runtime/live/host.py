@@ -13,7 +13,7 @@ import trio
 from turnkeel.runtime.errors import SessionError
 from turnkeel.runtime.live.engine import STALL_SECONDS, Engine
 from turnkeel.runtime.live.flows import Done, Wait
-from turnkeel.runtime.live.inbox import Job
+from turnkeel.runtime.live.jobs import Job
 
 log = logging.getLogger("turnkeel")
 
@@ -85,15 +85,14 @@ class Host:
             engine = self.engine
             engine.inbox.put(job)
             if engine.asleep:
-                engine.asleep = False
-                self._soon(engine.wake)
-            elif len(engine.inbox.jobs) == _EAGER:
+                self._rouse(engine)
+            elif not engine.inbox.taken % _EAGER:
                 self._soon(self._drain)
 
     def ask(self, job: Job, timeout: float) -> Wait:
         if self._inherited:
             self._revive()
-        return Wait(partial(self._start, job, timeout), timeout, self._thread, not job.need)
+        return Wait(partial(self._start, job, timeout), timeout, self._thread)
 
     def stop(self) -> bool:
         """Block until everything is written out. False if that cannot be waited for, or the actors are stuck."""
@@ -138,12 +137,20 @@ class Host:
         if not self.is_open:
             raise SessionError("the keel is closed; use its sessions inside the `with` block")
         job.done, job.awaited = done, True
-        self.engine.inbox.put(job)
-        if threading.get_ident() == self._thread:
-            self.engine.watch(job, timeout)
-            self.engine.drain()
+        engine = self.engine
+        session = engine.inbox.put(job, claim=self._waited_for)
+        if session is not None and engine.serve_here(session):
+            self._rouse(engine)
+        elif threading.get_ident() == self._thread:
+            engine.watch(job, timeout)
+            engine.drain()
         else:
             self._soon(self._drain)
+
+    def _rouse(self, engine: Engine) -> None:
+        if engine.asleep:
+            engine.asleep = False
+            self._soon(engine.wake)
 
     def _drain(self) -> None:
         # An exception that escaped from here would take the whole trio loop down, and it may be the host's.

@@ -13,20 +13,20 @@ from attrs import Factory, define, evolve
 from turnkeel.actors.clarify.approvals.messages import Approval, ApprovalsAsked
 from turnkeel.actors.commands import Footprint
 from turnkeel.actors.digest import fingerprint
-from turnkeel.actors.messages import AgentSaid, Declared, Gap, Input, Proposed
+from turnkeel.actors.messages import AgentSaid, Declared, Gap, Input, Proposed, Returned, Status
 from turnkeel.actors.modes import Actor
 from turnkeel.runtime.config.coverage import ToolWatch
 from turnkeel.runtime.errors import KeelError, StoreError
 from turnkeel.runtime.journal.records import decode, read_row
 from turnkeel.runtime.journal.sessions import SNAPSHOT_EVERY, taken
 from turnkeel.runtime.journal.store import Batch, Store
-from turnkeel.runtime.live.inbox import Job, Lookup, Need, Replied, Resent
-from turnkeel.runtime.live.residents import LiveSession
-from turnkeel.runtime.live.shell import Consult, Work
+from turnkeel.runtime.live.actors import Actors, Consult
+from turnkeel.runtime.live.jobs import Job, Lookup, Need, Replied, Resent
+from turnkeel.runtime.live.sessions import LiveSession
 from turnkeel.runtime.live.spool import Spool
 from turnkeel.runtime.live.writer import Writer
 from turnkeel.runtime.secrets.data import has_placeholder
-from turnkeel.runtime.turn.loop import Step
+from turnkeel.runtime.turn.loop import Fault, Round, Step
 from turnkeel.runtime.turn.plan import Plan
 
 log = logging.getLogger("turnkeel")
@@ -53,7 +53,7 @@ class Inspector(Protocol):
 
 @define
 class Extensions:
-    """What the bridges lend to the actors."""
+    """Code from the bridges that the runtime calls, since it cannot import them."""
 
     consults: Mapping[str, Consult] = Factory(dict)
     services: Sequence[Service] = ()
@@ -63,75 +63,112 @@ class Extensions:
 
 
 class Server:
+    """Only whoever has claimed a session may pass it here."""
+
     def __init__(
         self,
         plan: Plan,
+        actors: Actors,
         writer: Writer,
         clock: Callable[[], float],
-        outside: Extensions,
+        extensions: Extensions,
         listeners: Sequence[Listener],
     ) -> None:
         self._plan = plan
+        self._actors = actors
         self._writer = writer
         self._clock = clock
-        self._inspector = outside.inspector
+        self._inspector = extensions.inspector
         self._inspections = trio.CapacityLimiter(4)
-        self._counting = trio.Semaphore(1)
+        self._counting = trio.Lock()
         self._listeners = listeners
+        self._complained: set[str] = set()
         self.tools = ToolWatch(plan.settings)
+        self._is_consulting = not extensions.consults.keys().isdisjoint(plan.leading)
         # Outside code takes its time over each message, and a call must not queue behind many of those.
-        self._batch = 1 if outside.consults.keys() & set(plan.trailing) else BATCH
+        self._batch = BATCH if extensions.consults.keys().isdisjoint(plan.trailing) else 0
 
-    def handle(self, session: LiveSession, job: Job) -> Work[Any]:
+    def at_once(self, session: LiveSession, job: Job) -> Step | None:
+        """Do a job that is pure computation, on any thread. None if it has to wait for something, and so to ``handle``.
+
+        That is a message which nobody awaits, or a reversible call, whose verdict needs only the checks with a veto.
+        """
+        message, fold = job.message, session.fold
+        if job.need or job.dropped or session.gap or self._is_consulting or not session.ready:
+            return None
+        if len(fold.unfinished) >= self._batch or self._writer.backlog >= MAX_BACKLOG:
+            return None
+        if type(message) is Proposed:
+            if self._plan.needs_store(message) or (self._inspector and self._inspector.applies(message)):
+                return None
+        elif job.awaited or not isinstance(message, (Input, Replied)):
+            return None
+        step = Step(self._admitted(session, message))
+        if step.message is not None:
+            fold.run(fold.take(step))
+        if fold.broken:
+            session.suspect.update(fold.broken)
+        if job.awaited and any(map(_IS_DURABLE, step.events)):
+            job.begun, job.need = step, Need.DURABLE
+            return None
+        return step
+
+    async def handle(self, session: LiveSession, job: Job) -> Any:
         """The job's answer: a call's step once it is settled, and any other step once every check has heard it."""
         message, need = job.message, job.need
+        if job.begun is not None:
+            return await self._stored(session, job, job.begun)
         if self._writer.backlog >= MAX_BACKLOG and message is not None and type(message) is not Lookup:
             raise StoreError("the store has been away too long to hold more records in memory")
         if len(session.fold.unfinished) >= self._batch:
-            yield from self._finish(session)
+            await self._finish(session)
         if need is Need.DURABLE:
-            return (yield from self._durably(session, job, (yield from self._admitted(session, message))))
-        if need or session.gap or not session.ready:
-            yield from self._prepare(session, job, need)
+            return await self._durably(session, job, self._admitted(session, message))
+        # A result belongs after its call whatever others wrote meanwhile, so it reads the store only on losing a race.
+        is_result = type(message) is Returned and message.status is not Status.NOT_RUN
+        if (need and not is_result) or session.gap or not session.ready:
+            await self._prepare(session, job, need)
         if type(message) is Proposed and job.awaited:
-            return (yield from self._call(session, job))
+            return await self._call(session, job)
         if type(message) is Lookup:
-            yield partial(self._writer.glance, session)
+            await self._writer.glance(session)
             look_up = partial(_look_up, session.batch(), message.fragments, self._writer.spool)
-            return (yield partial(self._writer.use, look_up))
+            return await self._writer.use(look_up)
         step = None
         if type(message) is Resent:
-            yield from self._catch_up(session, job)
+            await self._catch_up(session, job)
         elif message is not None:
-            step = yield from self._take(session, message)
-        if job.awaited or message is None or self._batch == 1:
-            yield from self._finish(session)
+            step = await self._take(session, message)
+        if job.awaited or message is None or not self._batch:
+            await self._finish(session)
         if need is Need.PROMPT and self._writer.spool is not None:
-            yield from self._keep(session, job)
+            await self._keep(session, job)
         elif need is Need.PROMPT:
             with suppress(StoreError):
-                if not (yield self._sync(session)):
-                    yield from self._prepare(session, job, need)
-                    yield self._sync(session)
+                if not (await self._writer.sync(session)):
+                    await self._prepare(session, job, need)
+                    await self._writer.sync(session)
         return step or Step(message)
 
-    def _keep(self, session: LiveSession, job: Job) -> Work[None]:
+    async def _keep(self, session: LiveSession, job: Job) -> None:
         """Have the session's records in the store, or else in the spool."""
-        yield partial(self._writer.hurry, session)
+        await self._writer.hurry(session)
         if session.overtaken:
-            yield from self._prepare(session, job, job.need)
-            yield partial(self._writer.hurry, session)
-        yield partial(self._writer.put_by, session)
+            await self._prepare(session, job, job.need)
+            await self._writer.hurry(session)
+        await self._writer.put_by(session)
 
-    def _admitted(self, session: LiveSession, message: Any) -> Work[Any]:
+    async def _inspected(self, session: LiveSession, message: Any) -> Any:
+        """A call with its effects. They are read before its secrets are hidden, or a command could pass for one."""
+        if type(message) is not Proposed or not (self._inspector and self._inspector.applies(message)):
+            return message
+        footprint = session.fold.history.footprint
+        return await trio.to_thread.run_sync(self._inspector, message, footprint, limiter=self._inspections)
+
+    def _admitted(self, session: LiveSession, message: Any) -> Any:
         """``message`` as the checks may see it, or None if it tells them nothing."""
-        history = session.fold.history
         if type(message) is Proposed:
             self.tools.saw(message.tool)
-            # Before its secrets are hidden, or a command could pass off what it runs as one.
-            if self._inspector and self._inspector.applies(message):
-                inspect = partial(self._inspector, message, history.footprint)
-                message = yield partial(trio.to_thread.run_sync, inspect, limiter=self._inspections)
         elif type(message) is Declared:
             for tool in message.tools:
                 self.tools.saw(tool.name)
@@ -140,107 +177,121 @@ class Server:
             message = AgentSaid(
                 at=message.at, text=item.text, calls=len(item.calls), mark=session.secrets.mark_of(item)
             )
-        return history.news(session.hidden(message))
+        return session.fold.history.news(session.hidden(message))
 
-    def _take(self, session: LiveSession, message: Any) -> Work[Step | None]:
-        if (message := (yield from self._admitted(session, message))) is None:
+    async def _begin(self, session: LiveSession, message: Any) -> Step:
+        """The checks with a veto are stepped here, unless one of them waits for outside code."""
+        step, fold = Step(message), session.fold
+        if self._is_consulting:
+            await self._post(session, fold.take(step))
+        else:
+            fold.run(fold.take(step))
+            session.suspect.update(fold.broken)
+        return step
+
+    async def _post(self, session: LiveSession, round: Round) -> None:
+        await self._actors.post(session.fold, round)
+        session.suspect.update(session.fold.broken)
+
+    async def _take(self, session: LiveSession, message: Any) -> Step | None:
+        if (message := self._admitted(session, await self._inspected(session, message))) is None:
             return None
         if type(message) is Proposed and self._plan.limited(message.tool):
-            return (yield from self._counted(session, message))
-        step = Step(message)
-        yield from session.fold.take(step)
-        return step
+            return await self._counted(session, message)
+        return await self._begin(session, message)
 
-    def _counted(self, session: LiveSession, call: Proposed) -> Work[Step]:
+    async def _counted(self, session: LiveSession, call: Proposed) -> Step:
         """A limited call that nobody waits for. It cannot lose a race, so such calls take turns to be counted."""
-        yield self._counting.acquire
-        try:
+        async with self._counting:
             # Without the store, it is judged as if it were the first.
             with suppress(StoreError):
-                yield from self._count(session)
-                call = yield partial(self._writer.use, partial(_stamp, session, call))
-            step = Step(call)
-            yield from session.fold.take(step)
+                await self._count(session)
+                call = await self._writer.use(partial(_stamp, session, call))
+            step = await self._begin(session, call)
             with suppress(StoreError):
-                yield from self._count(session)
-        finally:
-            self._counting.release()
+                await self._count(session)
         return step
 
-    def _call(self, session: LiveSession, job: Job) -> Work[Step]:
+    async def _call(self, session: LiveSession, job: Job) -> Step:
         """A call that waits for its verdict. Only one that reaches beyond its session waits for the store too."""
-        call = yield from self._admitted(session, job.message)
-        if not self._plan.needs_store(call):
-            step = Step(call)
-            yield from session.fold.take(step)
-            if not any(map(_IS_DURABLE, step.events)) or (yield from self._commit(session, step)):
-                return step
-        return (yield from self._durably(session, job, call))
+        call = self._admitted(session, await self._inspected(session, job.message))
+        if self._plan.needs_store(call):
+            return await self._durably(session, job, call)
+        step = await self._begin(session, call)
+        return await self._stored(session, job, step) if any(map(_IS_DURABLE, step.events)) else step
 
-    def _durably(self, session: LiveSession, job: Job, message: Any) -> Work[Step]:
+    async def _stored(self, session: LiveSession, job: Job, step: Step) -> Step:
+        """A reversible call that turned out to need the store, such as one that a rule holds."""
+        return step if await self._commit(session, step) else await self._durably(session, job, step.message)
+
+    async def _durably(self, session: LiveSession, job: Job, message: Any) -> Step:
         """Decide on the newest state, and let the decision stand only if it is the next record in the store."""
         for _ in range(_RACES):
-            yield from self._prepare(session, job, Need.DURABLE)
-            if not (yield from self._count(session)):
+            if (stamped := await self._stamped(session, job, message)) is None:
                 continue
-            stamped = yield partial(self._writer.use, partial(_stamp, session, message))
-            step = Step((yield from self._as_approved(session, stamped)))
+            stamped = await self._as_approved(session, stamped)
             if job.abandoned:
                 raise KeelError("the caller stopped waiting")
-            yield from session.fold.take(step)
-            if (yield from self._commit(session, step)):
+            step = await self._begin(session, stamped)
+            if await self._commit(session, step):
                 return step
         raise StoreError("other processes kept writing to this session")
 
-    def _as_approved(self, session: LiveSession, message: Any) -> Work[Any]:
+    async def _stamped(self, session: LiveSession, job: Job, message: Any) -> Any:
+        """``message`` with what the store knows, once the session has caught up. None if a race was lost."""
+        await self._finish(session)
+        # Mostly there is nothing to catch up with, and one trip to the store is enough.
+        is_plain = session.ready and session.key == job.key and not (session.gap or _has_counted(session))
+        if is_plain and (stamped := await self._writer.use(partial(_stamp_if_current, session, message))):
+            return stamped
+        await self._prepare(session, job, Need.DURABLE)
+        return await self._writer.use(partial(_stamp, session, message)) if await self._count(session) else None
+
+    async def _as_approved(self, session: LiveSession, message: Any) -> Any:
         """An approval is bound to the call as it was stored, when less may have been known to be secret."""
         if type(message) is not Proposed or not has_placeholder(message.arguments):
             return message
-        asked = Step(ApprovalsAsked(at=message.at))
-        yield from session.fold.take(asked)
-        yield from self._finish(session)
+        asked = await self._begin(session, ApprovalsAsked(at=message.at))
+        await self._finish(session)
         approved = [each.arguments for each in asked.all(Approval) if each.tool == message.tool]
         same = [each for each in approved if fingerprint(session.secrets.hide(each)) == fingerprint(message.arguments)]
         return evolve(message, arguments=same[0]) if same else message
 
-    def _commit(self, session: LiveSession, step: Step) -> Work[bool]:
+    async def _commit(self, session: LiveSession, step: Step) -> bool:
         """Store the session's last step, or else take it back."""
-        yield from self._finish(session, unsure=step)
-        stored: bool = yield self._sync(session, withdraw=True)
+        await self._finish(session, unsure=step)
+        stored = await self._writer.sync(session, withdraw=True)
         if stored:
             self._announce(session, step)
         return stored
 
-    def _count(self, session: LiveSession) -> Work[bool]:
+    async def _count(self, session: LiveSession) -> bool:
         """Store what earlier calls used up or gave back, so that the next is judged on it. False if a race was lost."""
-        yield from self._finish(session)
-        return not any(entry.indexed for entry in session.pending) or bool((yield self._sync(session)))
+        await self._finish(session)
+        return not _has_counted(session) or await self._writer.sync(session)
 
-    def _sync(self, session: LiveSession, *, withdraw: bool = False) -> Callable[[], Awaitable[bool]]:
-        return partial(self._writer.sync, session, withdraw=withdraw)
-
-    def _catch_up(self, session: LiveSession, job: Job) -> Work[None]:
+    async def _catch_up(self, session: LiveSession, job: Job) -> None:
         resent: Resent = job.message
         items, secrets = resent.items, session.secrets
         for item in items if resent.new else session.fold.history.unseen(items, secrets.sealed):
             for message in session.fold.history.inputs([item], resent.at, resent.hints, secrets.mark_of):
-                yield from self._take(session, message)
+                await self._take(session, message)
             if not session.ready:
-                yield from self._prepare(session, job, Need.NOTHING)
+                await self._prepare(session, job, Need.NOTHING)
         if session.fold.history.is_behind(items, secrets.sealed):
             reason = "the history does not end with the user's last known message"
-            yield from self._take(session, Gap(at=resent.at, reason=reason, dropped=1))
+            await self._take(session, Gap(at=resent.at, reason=reason, dropped=1))
 
-    def _prepare(self, session: LiveSession, job: Job, need: Need) -> Work[None]:
-        yield from self._finish(session)
+    async def _prepare(self, session: LiveSession, job: Job, need: Need) -> None:
+        await self._finish(session)
         at = self._clock() if job.message is None else job.message.at
         # Reading would wait for the write that is stuck.
         is_hurried = need is not Need.DURABLE and self._writer.spool is not None
         if not session.ready or (need and not (is_hurried and self._writer.is_slow)):
             try:
                 if is_hurried:
-                    yield partial(self._writer.glance, session)
-                yield partial(self._writer.alone, session, session.refresh)
+                    await self._writer.glance(session)
+                await self._writer.alone(session, session.refresh)
             except StoreError:
                 # Without its past, a session can still be watched. It cannot be held to a breach that it may have.
                 blind = session.fold.opened is None and Actor.LEDGER in self._plan.enforcing
@@ -254,14 +305,16 @@ class Server:
             raise taken(job.key.id)
         if session.gap is not None and self._writer.backlog < MAX_BACKLOG:
             gap, session.gap = session.gap, None
-            yield from self._take(session, gap)
+            await self._take(session, gap)
 
-    def _finish(self, session: LiveSession, unsure: Step | None = None) -> Work[None]:
+    async def _finish(self, session: LiveSession, unsure: Step | None = None) -> None:
         """Make records of the unfinished steps. The listeners hear of each but ``unsure``, which may be taken back."""
-        if not session.fold.unfinished:
+        if not (steps := session.fold.unfinished):
             return
-        steps = yield from session.fold.finish()
+        await self._post(session, session.fold.finish())
         for step in steps:
+            if step.failed:
+                self._complain(step)
             if isinstance(step.message, Input):
                 self._record(session, step, must=step is unsure)
             if self._listeners and step is not unsure:
@@ -280,12 +333,29 @@ class Server:
             log.exception("a message of session %r could not be recorded", session.key.id)
             session.lose(step.message.at, f"{type(step.message).__name__} was lost: {error}", 1)
 
+    def _complain(self, step: Step) -> None:
+        for fault in step.all(Fault):
+            level = logging.DEBUG if fault.actor in self._complained else logging.ERROR
+            self._complained.add(fault.actor)
+            log.log(level, "the %s actor failed: %s. The journal has each such fault", fault.actor, fault.detail)
+
     def _announce(self, session: LiveSession, step: Step) -> None:
         for listener in self._listeners:
             try:
                 listener(session.key.id, step)
             except Exception:
                 log.exception("a listener failed")
+
+
+def _has_counted(session: LiveSession) -> bool:
+    """Whether a record that the store lacks used up or gave back something that calls share."""
+    return any(entry.indexed for entry in session.pending)
+
+
+def _stamp_if_current(session: LiveSession, message: Any, store: Store) -> Any:
+    """None if the store has records that the session has not heard."""
+    is_current = store.standing(session.key.id) == (session.key.user, session.stored)
+    return _stamp(session, message, store) if is_current else None
 
 
 def _stamp(session: LiveSession, message: Any, store: Store) -> Any:

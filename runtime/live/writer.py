@@ -14,7 +14,7 @@ import trio
 from turnkeel.runtime.errors import StoreError
 from turnkeel.runtime.journal.opening import StoreHandle
 from turnkeel.runtime.journal.store import Store
-from turnkeel.runtime.live.residents import LiveSession
+from turnkeel.runtime.live.sessions import LiveSession
 from turnkeel.runtime.live.spool import Spool
 
 log = logging.getLogger("turnkeel")
@@ -135,7 +135,7 @@ class Writer:
             if session.unwritten:
                 self.touch(session)
 
-    async def sync(self, session: LiveSession, *, withdraw: bool) -> bool:
+    async def sync(self, session: LiveSession, *, withdraw: bool = False) -> bool:
         """Make the session's records durable now. False if it lost a race.
 
         With ``withdraw``, the last record is taken back unless it was stored.

@@ -1,10 +1,10 @@
 """One session's states, and the steps that are on their way through them."""
 
 import os
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias
 
 from turnkeel.actors.clarify.policy import with_real_outcomes
 from turnkeel.actors.commands import Footprint
@@ -13,10 +13,9 @@ from turnkeel.actors.transcript.store import Transcript
 from turnkeel.runtime.secrets.hiding import Secrets
 from turnkeel.runtime.turn.conversation import Conversation
 from turnkeel.runtime.turn.history import History
-from turnkeel.runtime.turn.loop import Fault, Mail, Rounds, Step, hear, settle, supply_key
+from turnkeel.runtime.turn.loop import Fault, Mail, Round, Step, hear, settle, supply_key
 from turnkeel.runtime.turn.plan import Plan, core_of
 
-T = TypeVar("T")
 Prepare: TypeAlias = Callable[[Proposed, Footprint], Proposed]
 """Adds to a call what no core can work out, such as its effects."""
 
@@ -24,45 +23,89 @@ Prepare: TypeAlias = Callable[[Proposed, Footprint], Proposed]
 class Fold:
     """Its first message is ``Opened``; set ``plan`` before any later one.
 
-    ``take`` and ``finish`` are driven by the live actors, or with no event loop by ``run``.
+    ``take`` and ``finish`` say which check hears what. The live actors hand that to ``deliver``, and so does ``run``.
     """
 
     def __init__(self, plan: Plan, *, forgiving: bool = False) -> None:
         self.plan = plan
         self.forgiving = forgiving
-        """A trailing check that crashes starts afresh, since it must not keep a session from going on."""
+        """``mend`` starts a trailing check afresh, since it must not keep a session from going on."""
         self.history = History()
         self.transcript = Transcript()
         self.states: dict[str, Any] = {}
         self.opened: Opened | None = None
         self.listening: tuple[str, ...] = ()
         """The checks that have heard everything since ``opened``. One that is off keeps its state."""
+        self.broken: dict[str, Exception] = {}
+        """The checks whose cores raised, and whose states are therefore of no use."""
         self.unfinished: list[Step] = []
         """The steps that the trailing checks have yet to hear."""
         self._unheard: list[Step] = []
 
-    def take(self, step: Step, outcome: Action | None = None) -> Rounds:
+    def take(self, step: Step, outcome: Action | None = None) -> Round:
         """Begin a step. A call is settled at once. Anything else waits for the next call, or for ``finish``."""
-        if isinstance(step.message, Input):
-            self.transcript.add(step.message)
+        message, plan = step.message, self.plan
+        if is_input := isinstance(message, Input):
+            self.transcript.add(message)
         self._unheard.append(step)
         self.unfinished.append(step)
-        if type(step.message) is Proposed:
+        if type(message) is Proposed:
             steps, self._unheard = self._unheard, []
-            yield from hear(self.plan, self.states, self.plan.leading, steps)
-            yield from settle(self.plan, step, outcome)
-        if isinstance(step.message, Input):
-            self.history.note(step.message, stopped=step.stopped)
+            yield from hear(plan, plan.leading, steps)
+            yield from settle(plan, step, outcome)
+        if is_input:
+            self.history.note(message, stopped=step.stopped)
         step.turn = self.history.turn
 
-    def finish(self) -> Generator[tuple[str, Mail], None, list[Step]]:
-        """Let every check hear the steps that were begun, and return them."""
+    def finish(self) -> Round:
+        """Let every check hear the steps that were begun. ``unfinished`` is then a new list."""
         steps, self._unheard = self._unheard, []
-        yield from hear(self.plan, self.states, self.plan.leading, steps)
-        yield from hear(self.plan, self.states, self.plan.trailing, self.unfinished)
-        steps, self.unfinished = self.unfinished, []
+        yield from hear(self.plan, self.plan.leading, steps)
+        yield from hear(self.plan, self.plan.trailing, self.unfinished)
+        self.unfinished = []
         self.transcript.trim()
-        return steps
+
+    def run(self, round: Round) -> None:
+        for check, mail in round:
+            self.deliver(check, mail)
+
+    def deliver(self, check: str, mail: Mail) -> None:
+        """The one place where a core is stepped.
+
+        A core that raises is ``broken``. That step and each later one gets a ``Fault`` in place of its answer, which
+        stops a call if the check has a veto. A live session is then folded again from its records.
+        """
+        advance, states, broken = core_of(check).step, self.states, self.broken
+        for step, message in mail:
+            if broken or step.failed or step.recorded or step.supplied:
+                message = self._as_heard(check, step, message)
+                if message is None:
+                    continue
+            try:
+                states[check], events = advance(states[check], message)
+            except Exception as error:
+                broken[check] = error
+                step.fail(check, message, crashed_with(error))
+            else:
+                if events:
+                    step.events += events
+
+    def miss(self, check: str, step: Step, message: Any, detail: str) -> None:
+        """A check does not get a message, and so must rely on nothing that came before it."""
+        step.fail(check, message, detail)
+        if isinstance(step.message, Input):
+            gap = Gap(at=step.message.at, reason="fault", dropped=1)
+            self.deliver(check, [(Step(gap), gap)])
+
+    def mend(self) -> None:
+        """For a fold that cannot be made again from records: raise what broke a check, unless it is forgiven."""
+        for check, error in list(self.broken.items()):
+            if not (self.forgiving and self.opened) or check in self.plan.leading:
+                raise error
+            del self.broken[check]
+            self.states[check] = None
+            with suppress(Exception):
+                self._start(check, self.opened)
 
     def hidden(self, message: Any, secrets: Secrets) -> Any:
         """``message`` as the checks and the journal may have it."""
@@ -71,15 +114,8 @@ class Fold:
             return with_real_outcomes(self.plan.settings, self.opened, self.history.context, message, hidden)
         return hidden
 
-    def miss(self, step: Step, fault: Fault) -> None:
-        """A check does not get a message, and so must rely on nothing that came before it."""
-        step.fail(fault)
-        if isinstance(step.message, Input):
-            gap = Gap(at=step.message.at, reason="fault", dropped=1)
-            self.deliver(fault.actor, [(Step(gap), gap)])
-
     def apply(self, message: Input | Query, supplied: Mapping[str, Any] | None = None) -> Step:
-        """Run one message through every check. A core's error propagates."""
+        """Run one message through every check. Raises as ``mend`` does."""
         return self._whole(Step(message, [], dict(supplied or {})), None)
 
     def repeat(self, recorded: Step, *, keep_outcome: bool) -> Step:
@@ -88,47 +124,18 @@ class Fold:
         step = Step(recorded.message, [], recorded.supplied, recorded=recorded if recorded.first(Fault) else None)
         return self._whole(step, settled.enforced if settled else None)
 
-    def run(self, rounds: Generator[tuple[str, Mail], None, T]) -> T:
-        while True:
-            try:
-                check, mail = next(rounds)
-            except StopIteration as stop:
-                result: T = stop.value
-                return result
-            self.deliver(check, mail)
-
-    def deliver(self, check: str, mail: Mail) -> None:
-        core, states = self.plan.cores[check], self.states
-        for step, message in mail:
-            if step.failed or step.recorded or step.supplied:
-                if check in step.failed:
-                    continue
-                if fault := _fault_before(step, check, message):
-                    self.miss(step, fault)
-                    continue
-                if (key := supply_key(check, message)) in step.supplied:
-                    message = Supplied(message=message, value=step.supplied[key])
-            try:
-                states[check], events = core.step(states[check], message)
-            except Exception:
-                self._forgive(check)
-            else:
-                step.events += events
-
-    def _forgive(self, check: str) -> None:
-        """Call it while handling the check's exception."""
-        if not (self.forgiving and self.opened) or check in self.plan.leading:
-            raise
-        self.states[check] = None
-        with suppress(Exception):
-            self.states[check] = self._started(check, None, self.opened)
-
-    def _started(self, check: str, previous: Any, opened: Opened) -> Any:
-        core = core_of(check)
-        state = core.start(previous, opened, self.plan.settings)
-        if hasattr(core, "attach"):
-            core.attach(state, self.transcript)
-        return state
+    def _as_heard(self, check: str, step: Step, message: Any) -> Any:
+        """``message`` with what outside code made of it, or None if a fault keeps it from the check."""
+        if check in step.failed:
+            return None
+        if fault := _recorded_fault(step, check, message):
+            self.miss(check, step, message, fault.detail)
+            return None
+        if check in self.broken:
+            step.fail(check, message, crashed_with(self.broken[check]))
+            return None
+        key = supply_key(check, message)
+        return Supplied(message=message, value=step.supplied[key]) if key in step.supplied else message
 
     def _whole(self, step: Step, outcome: Action | None) -> Step:
         if type(step.message) is Opened:
@@ -136,27 +143,37 @@ class Fold:
         else:
             self.run(self.take(step, outcome))
             self.run(self.finish())
+        if self.broken:
+            self.mend()
         return step
 
     def _open(self, step: Step) -> None:
         """The checks that go off are told too, so that they can close what they had open."""
-        opened, plan, states = step.message, self.plan, self.states
-        before, self.listening, self.opened, step.turn = self.listening, plan.active, opened, self.history.turn
-        for name in dict.fromkeys([*plan.active, *(name for name in before if name in states)]):
-            core = core_of(name)
-            heard: list[Input] = [opened] if Opened in core.HANDLES else []
-            if name in states and name not in before:
-                heard.append(Gap(at=opened.at, reason="it was off", dropped=1))
+        opened, active, states = step.message, self.plan.active, self.states
+        before, self.listening, self.opened, step.turn = self.listening, active, opened, self.history.turn
+        for check in dict.fromkeys([*active, *(check for check in before if check in states)]):
+            mail: Mail = [(step, opened)] if Opened in core_of(check).HANDLES else []
+            if check in states and check not in before:
+                mail.append((step, Gap(at=opened.at, reason="it was off", dropped=1)))
             try:
-                states[name] = self._started(name, states.get(name), opened)
-                for message in heard:
-                    states[name], events = core.step(states[name], message)
-                    step.events += events
-            except Exception:
-                self._forgive(name)
+                self._start(check, opened)
+            except Exception as error:
+                self.broken[check] = error
+            else:
+                self.deliver(check, mail)
+
+    def _start(self, check: str, opened: Opened) -> None:
+        core = core_of(check)
+        state = self.states[check] = core.start(self.states.get(check), opened, self.plan.settings)
+        if hasattr(core, "attach"):
+            core.attach(state, self.transcript)
 
 
-def _fault_before(step: Step, check: str, message: object) -> Fault | None:
+def crashed_with(error: Exception) -> str:
+    return f"it crashed with {type(error).__name__}: {error}"
+
+
+def _recorded_fault(step: Step, check: str, message: object) -> Fault | None:
     faults: Sequence[Fault] = step.recorded.all(Fault) if step.recorded else ()
     return next((f for f in faults if f.actor == check and f.message == type(message).__name__), None)
 
@@ -185,8 +202,14 @@ def fold_conversation(
     for message in fold.history.inputs(conversation.items, at, conversation.hints, marker):
         real = prepare(message, fold.history.footprint) if prepare and type(message) is Proposed else message
         step = Step(fold.hidden(real, secrets))
-        for check, mail in fold.take(step):
-            fold.deliver(check, mail)
+        fold.run(fold.take(step))
         if step.announced and (plan.settings.limits or not step.message.past):
-            yield from fold.run(fold.finish())
-    yield from fold.run(fold.finish())
+            yield from _finished(fold)
+    yield from _finished(fold)
+
+
+def _finished(fold: Fold) -> list[Step]:
+    steps = fold.unfinished
+    fold.run(fold.finish())
+    fold.mend()
+    return steps

@@ -4,14 +4,14 @@ Messages flow one way, through the checks in the registry's order. Each hears th
 input, then their other events. No check hears a later one, so each can take many steps at once with the same result.
 """
 
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from operator import attrgetter
 from typing import Any, TypeAlias, TypeVar
 
 from attrs import Factory, define, frozen
 
 from turnkeel.actors.handoff import handoff
-from turnkeel.actors.messages import Action, Event, Proposed, Ruling, Settled
+from turnkeel.actors.messages import Action, Event, Proposed, Ruling, Settled, Supplied
 from turnkeel.runtime.turn.plan import Plan
 
 E = TypeVar("E", bound=Event)
@@ -53,32 +53,31 @@ class Step:
                 return event
         return None
 
-    def fail(self, fault: Fault) -> None:
-        self.events.append(fault)
-        self.failed += (fault.actor,)
+    def fail(self, check: str, message: object, detail: str) -> None:
+        heard = message.message if isinstance(message, Supplied) else message
+        self.events.append(Fault(actor=check, message=type(heard).__name__, detail=detail))
+        self.failed += (check,)
 
 
 Mail: TypeAlias = list[tuple[Step, Any]]
-Rounds: TypeAlias = Generator[tuple[str, Mail], None, None]
-"""Yields a check's name with its mail. The driver adds the check's answers to each message's step, and resumes it."""
+Round: TypeAlias = Iterator[tuple[str, Mail]]
+"""Each check's name with its mail. Deliver one before taking the next, since it is made of the earlier answers."""
 
 
 def supply_key(check: str, message: object) -> str:
     return f"{check}.{type(message).__name__}"
 
 
-def hear(plan: Plan, states: Mapping[str, Any], checks: Sequence[str], steps: Sequence[Step]) -> Rounds:
+def hear(plan: Plan, checks: Sequence[str], steps: Sequence[Step]) -> Round:
     """Take ``steps`` through ``checks``."""
     for check in checks:
-        inputs, events, weighs, ignores = plan.routes[check]
+        inputs, events, weighs = plan.routes[check]
         mail: Mail = []
         for step in steps:
             message, said = step.message, step.events
             if weighs and said:
                 mail += [(step, event) for event in said if type(event) is Ruling]
-            # The state is what the message would meet only if nothing is before it.
-            idle = ignores and not mail and not step.recorded and ignores(states[check], message)
-            if type(message) in inputs and not idle:
+            if type(message) in inputs:
                 mail.append((step, message))
             if step.announced:
                 mail += [(step, event) for event in said if type(event) in events or _is_outcome(plan, check, event)]
@@ -92,7 +91,7 @@ def _is_outcome(plan: Plan, check: str, event: Event) -> bool:
     return type(event) is Settled and check in plan.told
 
 
-def settle(plan: Plan, step: Step, outcome: Action | None = None) -> Rounds:
+def settle(plan: Plan, step: Step, outcome: Action | None = None) -> Round:
     """Fuse the leading checks' rulings on a call, and tell them what came of it.
 
     ``outcome`` is the one that the journal holds. A restart is given it, because what ran has run, whatever today's

@@ -19,12 +19,10 @@ FIRST_RELEASE = "0.1.0"
 _TOOLS = 4096
 
 
+@cache
 def core_of(name: str) -> Core:
     """Imported on first use, so that a check which is off costs nothing, least of all Numba."""
-    return cast(Core, _imported(checks()[name].core))
-
-
-_imported = cache(importlib.import_module)
+    return cast(Core, importlib.import_module(checks()[name].core))
 
 
 def versions_under(settings: Settings) -> dict[str, str]:
@@ -38,13 +36,12 @@ class Route(NamedTuple):
     inputs: frozenset[type]
     events: frozenset[type]
     rulings: bool
-    ignores: Callable[[Any, Any], bool] | None
 
 
 def _route(core: Core) -> Route:
     events = frozenset(kind for kind in core.HANDLES if issubclass(kind, Event))
     inputs = frozenset({*core.HANDLES, Gap}) - events
-    return Route(inputs, events - {Ruling, Settled}, Ruling in events, getattr(core, "ignores", None))
+    return Route(inputs, events - {Ruling, Settled}, Ruling in events)
 
 
 class Plan:

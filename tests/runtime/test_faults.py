@@ -167,7 +167,7 @@ async def test_idle_sessions_leave_memory_and_come_back_from_the_store(tmp_path,
         await session.user_said(STATEMENT)
         before = await session.input_slot()
         with trio.fail_after(60):
-            while keel._live.host.engine._sessions:
+            while keel._live.host.engine.inbox.sessions:
                 await trio.sleep(0.05)
         assert await session.input_slot() == before
         assert await session.tool(send_money)(IBAN, 5) == 5

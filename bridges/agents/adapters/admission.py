@@ -22,7 +22,7 @@ from turnkeel.runtime.api.values import snapshot
 from turnkeel.runtime.api.verdicts import asking
 from turnkeel.runtime.errors import Denied, Falsified, KeelError, NeedsConfirmation, NotPermitted, UnknownRequest
 from turnkeel.runtime.live.flows import Flow, Invoke
-from turnkeel.runtime.live.inbox import Need
+from turnkeel.runtime.live.jobs import Need
 from turnkeel.runtime.turn.conversation import Call
 
 _ANSWERS = ("confirmed", "edited", "rejected")

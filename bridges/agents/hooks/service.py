@@ -32,7 +32,7 @@ from turnkeel.runtime.config.loading import Config, load_config
 from turnkeel.runtime.errors import ConfigError, KeelError, NeedsConfirmation, StoreError, UnknownRequest
 from turnkeel.runtime.journal.keys import key_folder
 from turnkeel.runtime.live.flows import Flow, run_sync
-from turnkeel.runtime.live.inbox import Need, Resent
+from turnkeel.runtime.live.jobs import Need, Resent
 from turnkeel.runtime.live.serving import Extensions
 from turnkeel.runtime.turn.conversation import Call, head_of, read_call, unique_keys
 from turnkeel.runtime.turn.loop import Step
@@ -77,8 +77,8 @@ class _HookKeel(Keel[Any]):
     _warms_up = False
     spool: FileSpool
 
-    def _outside(self, plan: Plan) -> Extensions:
-        return evolve(super()._outside(plan), spool=self.spool)
+    def _extensions(self, plan: Plan) -> Extensions:
+        return evolve(super()._extensions(plan), spool=self.spool)
 
 
 class Service:

@@ -13,7 +13,7 @@ from turnkeel.bridges.formats.providers.fields import Object, fields_of, name_in
 from turnkeel.runtime.api.guard import Guard, Ticket
 from turnkeel.runtime.errors import Denied, NeedsConfirmation
 from turnkeel.runtime.live.flows import Flow
-from turnkeel.runtime.live.inbox import Need
+from turnkeel.runtime.live.jobs import Need
 from turnkeel.runtime.secrets.data import has_placeholder
 
 

@@ -1,4 +1,4 @@
-"""The sessions in memory, each with its queue of jobs, and what becomes of them when the keel closes."""
+"""A session in memory, with its queue of jobs, and what becomes of it when the keel closes."""
 
 import logging
 from collections import deque
@@ -11,9 +11,10 @@ from turnkeel.actors.messages import Gap, Input, Proposed, Settled
 from turnkeel.runtime.errors import KeelError, SessionError
 from turnkeel.runtime.journal.opening import StoreHandle
 from turnkeel.runtime.journal.sessions import SNAPSHOT_ON_LEAVING, SessionKey, SessionLog, write_out
-from turnkeel.runtime.live.inbox import Job
+from turnkeel.runtime.live.jobs import Job
 from turnkeel.runtime.live.spool import Spool
 from turnkeel.runtime.secrets.hiding import Secrets
+from turnkeel.runtime.turn.loop import Step
 from turnkeel.runtime.turn.plan import Plan
 
 log = logging.getLogger("turnkeel")
@@ -26,7 +27,7 @@ class LiveSession(SessionLog):
         """What its jobs call it. ``key`` changes if the session turns out to be another user's."""
         self.jobs: deque[Job] = deque()
         """The first of them is being handled."""
-        self.used = 0.0
+        self.is_claimed = False
         self.gap: Gap | None = None
         """A loss that is still to be recorded."""
 
@@ -34,6 +35,12 @@ class LiveSession(SessionLog):
     def unsettled(self) -> bool:
         """It has something that is not yet a record."""
         return bool(self.jobs or self.fold.unfinished or (self.gap and (self.pending or self.stored)))
+
+    def interrupt(self, at: float) -> None:
+        """An exception such as KeyboardInterrupt cut a job short, so the states and the last step are in doubt."""
+        self.fold.unfinished[:] = filter(_is_whole, self.fold.unfinished)
+        self.distrust()
+        self.lose(at, "a check was interrupted", 1)
 
     def lose(self, at: float, reason: str, dropped: int) -> None:
         gap = self.gap or Gap(at=at, reason=reason, dropped=0)
@@ -68,10 +75,13 @@ def _abandon(session: LiveSession, at: float) -> None:
         session.distrust()
     # Only their inputs count here, since they are folded again.
     for step in session.fold.unfinished:
-        if isinstance(step.message, Input) and (type(step.message) is not Proposed or step.first(Settled)):
+        if isinstance(step.message, Input) and _is_whole(step):
             session.record(step)
-    for job in session.jobs:
+    for job in list(session.jobs):
         if job.message is not None or job.dropped:
             session.lose(at, "the keel closed first", job.dropped + (job.message is not None))
-        if job.done is not None:
-            job.done(KeelError("the keel has closed"))
+        job.answer(KeelError("the keel has closed"))
+
+
+def _is_whole(step: Step) -> bool:
+    return type(step.message) is not Proposed or step.first(Settled) is not None
