@@ -19,10 +19,16 @@ def strongest(actions: Iterable[Action | None]) -> Action:
 def handoff(rulings: Mapping[str, Ruling], checks: Iterable[str]) -> Action:
     """Fuse the rulings of ``checks``. A check that gave none abstains; one that may only observe has no say.
 
-    A hedge asks for a person's word, so it is met where a ruling says that the call has it.
+    A hedge asks for a person's consent, so it is met where a ruling says that the call has it.
     """
-    given = [rulings.get(check) for check in checks]
-    action = strongest([None if each is None else each.action for each in given if each is None or each.binding])
-    if action is Action.HEDGE and any(each and each.approved and each.action is Action.PROCEED for each in given):
-        return Action.PROCEED
-    return action
+    restrictions: list[Action | None] = []
+    is_approved = False
+    for check in checks:
+        if (ruling := rulings.get(check)) is None:
+            restrictions.append(None)
+        elif ruling.action is Action.PROCEED:
+            is_approved |= ruling.approved
+        elif ruling.binding:
+            restrictions.append(ruling.action)
+    action = strongest(restrictions) if restrictions else Action.PROCEED
+    return Action.PROCEED if is_approved and action is Action.HEDGE else action

@@ -1,9 +1,9 @@
 """One guarded tool call from end to end: propose, ask, expect, run, observe, report."""
 
-import inspect
 import logging
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
+from types import CoroutineType
 from typing import Any
 
 from attrs import define, evolve
@@ -53,6 +53,8 @@ def guarded_call(guard: Guard, invocation: Invocation, approver: Approver | None
     if invocation.violations is not None:
         violations = yield from guard.violations(call.tool, invocation.violations, invocation.arguments)
     verdict = yield from guard.propose(call, invocation.hint, invocation.instance, violations)
+    if isinstance(verdict, Ticket):
+        return (yield from perform(guard, invocation, call, verdict))
     if isinstance(verdict, Rejected):
         error = StillRejected(*verdict.ask.args)
         error.arguments = dict(invocation.arguments)
@@ -63,25 +65,32 @@ def guarded_call(guard: Guard, invocation: Invocation, approver: Approver | None
         if changes is not None:
             arguments = invocation.arguments | typed_like(call.arguments, changes) if changes else invocation.arguments
             return (yield from guarded_call(guard, evolve(invocation, arguments=arguments)))
-    if not isinstance(verdict, Ticket):
-        raise verdict
-    return (yield from perform(guard, invocation, call, verdict))
+    raise verdict
 
 
 def perform(guard: Guard, invocation: Invocation, call: Call, ticket: Ticket) -> Flow[Any]:
     """Run a call that has its ticket, check its effect, and record its result. ``call`` is what was judged."""
+    tool = partial(invocation.run, invocation.arguments)
+    if invocation.effect is None and not ticket.durable:
+        return _run(guard, invocation, ticket, None, tool)
+    return _run_checked(guard, invocation, call, ticket, tool)
+
+
+def _run_checked(
+    guard: Guard, invocation: Invocation, call: Call, ticket: Ticket, tool: Callable[[], Any]
+) -> Flow[Any]:
     trial = None if invocation.effect is None or Actor.BENCH not in guard.plan.active else Trial(invocation.effect)
     try:
         if trial is not None:
             trial = yield from _expect(guard, ticket, trial, invocation.arguments)
             if ticket.until is not None and not guard.clock() < ticket.until:
-                raise Denied(call.tool, ("authority_expired",), "its authority expired while its probe was running")
+                raise Denied(call.tool, ("authority_expired",), "its approval expired while its probe was running")
         if ticket.durable and snapshot(invocation.tool, invocation.arguments, invocation.ref) != call:
             raise Denied(call.tool, ("arguments_changed",), "its arguments changed while it was being checked")
     except BaseException:
         guard.withdraw(ticket)
         raise
-    return (yield from _run(guard, invocation, ticket, trial, partial(invocation.run, invocation.arguments)))
+    return (yield from _run(guard, invocation, ticket, trial, tool))
 
 
 def _run(
@@ -95,7 +104,7 @@ def _run(
     except BaseException as error:
         yield from guard.finish(ticket, Status.UNKNOWN, result_text(error))
         raise
-    if inspect.iscoroutine(result):
+    if type(result) is CoroutineType:
         # A sync function handed back a coroutine, so its work is still to come.
         return run_async(_run(guard, invocation, ticket, trial, lambda: result))
     status, text = invocation.read_result(result)

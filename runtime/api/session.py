@@ -111,7 +111,7 @@ class Session(Styled[Style]):
                 return signature.call(arguments)
 
             arguments = signature.coerce(given)
-            if enforcing:
+            if enforcing and signature.defaults:
                 arguments = _with_secret_defaults(guard, signature, arguments)
             invocation = Invocation(name, arguments, run, effect=effect, violations=violations)
             return guarded_call(guard, invocation, approver)

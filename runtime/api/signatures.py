@@ -74,6 +74,8 @@ class Signature:
         if self._fixed or self._preset:
             args, kwargs = self._fixed + args, self._preset | kwargs
         if self._simple:
+            if not args and kwargs.keys() == self._names.keys():
+                return self._names | kwargs
             # The common case, several times faster than `inspect`, which is left to word any error.
             given = dict(zip(self._by_position, args, strict=False), **kwargs)
             whole = self.defaults | given

@@ -37,7 +37,7 @@ def _mapping(value: Mapping[Any, Any], depth: int, other: Other) -> dict[str, An
     result = {}
     for key, item in value.items():
         name = key if type(key) is str else str(key)
-        result[name] = _as_json(item, depth, other)
+        result[name] = item if type(item) is str else _as_json(item, depth, other)
     if len(result) < len(value):
         raise ValueError("a key is repeated")
     return result
@@ -168,6 +168,8 @@ def _opened(value: Any) -> Any:
 
 def result_text(result: Any) -> str:
     """What a tool returned or raised, as the text that an agent would read. Never raises."""
+    if type(result) is str and len(result) <= MAX_RESULT_CHARACTERS:
+        return result
     try:
         value = f"{type(result).__name__}: {result}" if isinstance(result, BaseException) else _opened(result)
         pieces, size = [], 0

@@ -8,11 +8,12 @@ import asyncio
 import contextvars
 import inspect
 import threading
-from collections.abc import Awaitable, Callable, Generator
+from collections.abc import Callable, Generator
 from contextlib import suppress
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import trio
+from attrs import Factory, define
 
 from turnkeel.runtime.errors import KeelError, SessionError
 
@@ -27,7 +28,8 @@ class TimedOut(KeelError):
         return f"no answer within {self.args[0]:g} s"
 
 
-class Wait(NamedTuple):
+@define
+class Wait:
     """Call ``start``, and wait until any thread hands its callback a result, or an exception to raise.
 
     ``start`` may do so itself, and then nothing waits.
@@ -37,9 +39,25 @@ class Wait(NamedTuple):
     timeout: float | None
     loop_thread: int | None = None
     """The thread that does the work. It must not block on it, and it keeps the time for its own tasks."""
+    results: list[Any] = Factory(list)
+    wake: Callable[[], object] | None = None
+    """The waiter sets it, and then looks at ``results`` once more."""
+
+    def give(self, result: Any) -> None:
+        self.results.append(result)
+        if self.wake is not None:
+            self.wake()
+
+    def result(self) -> Any:
+        if not self.results:
+            raise TimedOut(self.timeout)
+        if isinstance(self.results[0], BaseException):
+            raise self.results.pop(0)
+        return self.results[0]
 
 
-class Invoke(NamedTuple):
+@define
+class Invoke:
     """Call the host's own function in the caller's task. An async caller awaits what it returns, if it can."""
 
     function: Callable[[], Any]
@@ -110,83 +128,52 @@ def _wait_sync(wait: Wait) -> Any:
             "a sync call here would deadlock the trio loop that runs the actors; "
             "make the tool async, or call it from a worker thread with `await trio.to_thread.run_sync(...)`"
         )
-    answer = _Answer()
-    wait.start(answer.give)
-    if not answer.results:
-        answer.block(-1 if wait.timeout is None else min(wait.timeout, threading.TIMEOUT_MAX))
-    return _unwrap(answer.results, wait)
+    wait.start(wait.give)
+    if not wait.results:
+        gate = threading.Lock()
+        gate.acquire()
+        wait.wake = gate.release
+        if not wait.results:
+            gate.acquire(timeout=-1 if wait.timeout is None else min(wait.timeout, threading.TIMEOUT_MAX))
+    return wait.result()
 
 
-def _wait_async(wait: Wait) -> Awaitable[Any]:
-    return _wait_trio(wait) if trio.lowlevel.in_trio_task() else _wait_asyncio(wait)
+async def _wait_async(wait: Wait) -> Any:
+    wait.start(wait.give)
+    if not wait.results:
+        await (_wait_trio(wait) if trio.lowlevel.in_trio_task() else _wait_asyncio(wait))
+    return wait.result()
 
 
-async def _wait_trio(wait: Wait) -> Any:
-    results: list[Any] = []
+async def _wait_trio(wait: Wait) -> None:
     event, thread, token = trio.Event(), threading.get_ident(), trio.lowlevel.current_trio_token()
 
-    def done(result: Any) -> None:
-        results.append(result)
+    def wake() -> None:
         if threading.get_ident() == thread:
             event.set()
         else:
             with suppress(trio.RunFinishedError):
                 token.run_sync_soon(event.set)
 
-    wait.start(done)
-    if results:
-        await trio.lowlevel.checkpoint_if_cancelled()
-    elif wait.timeout is None or wait.loop_thread == thread:
+    wait.wake = wake
+    if wait.results:
+        return
+    if wait.timeout is None or wait.loop_thread == thread:
         await event.wait()
     else:
         with trio.move_on_after(wait.timeout):
             await event.wait()
-    return _unwrap(results, wait)
 
 
-async def _wait_asyncio(wait: Wait) -> Any:
-    answer = _Answer()
-    wait.start(answer.give)
-    if answer.results:
-        return _unwrap(answer.results, wait)
+async def _wait_asyncio(wait: Wait) -> None:
     loop, event = asyncio.get_running_loop(), asyncio.Event()
 
     def wake() -> None:
         with suppress(RuntimeError):
             loop.call_soon_threadsafe(event.set)
 
-    answer.wake = wake
-    if not answer.results:
+    wait.wake = wake
+    if not wait.results:
         with suppress(TimeoutError):
             async with asyncio.timeout(wait.timeout):
                 await event.wait()
-    return _unwrap(answer.results, wait)
-
-
-class _Answer:
-    """A result on its way from another thread."""
-
-    __slots__ = ("_gate", "results", "wake")
-
-    def __init__(self) -> None:
-        self.results: list[Any] = []
-        self.wake: Callable[[], None] | None = None
-        self._gate = threading.Lock()
-        self._gate.acquire()
-
-    def give(self, result: Any) -> None:
-        self.results.append(result)
-        self._gate.release()
-        if self.wake is not None:
-            self.wake()
-
-    def block(self, seconds: float) -> bool:
-        return self._gate.acquire(timeout=seconds)
-
-
-def _unwrap(results: list[Any], wait: Wait) -> Any:
-    if not results:
-        raise TimedOut(wait.timeout)
-    if isinstance(results[0], BaseException):
-        raise results.pop()
-    return results[0]

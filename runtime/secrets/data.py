@@ -29,6 +29,7 @@ _HEADING_FIELDS = ("columns", "headers", "header", "fields")
 _NUMBERS = range(10_000, 10**20)
 """A smaller number is as likely an amount or a count as the secret that it equals."""
 _MOST_WORDS = 64
+_NO_TEXT = frozenset({int, float, bool, type(None)})
 
 
 def unkeyed(label: str, content: Any) -> str:
@@ -42,7 +43,7 @@ def keyed(key: bytes, text: str) -> str:
 
 def has_placeholder(value: Any) -> bool:
     """Whether any string in ``value`` stands for a secret, or has such a part."""
-    return any("<secret " in text and PLACEHOLDER.search(text) for text in _strings(value))
+    return any(map(PLACEHOLDER.search, _strings(value)))
 
 
 class Hider:
@@ -52,6 +53,7 @@ class Hider:
         """``replaced`` is given each text that stands for something, with that thing."""
         self._key = key
         self._find = finder.find
+        self._is_plain = finder.is_plain
         self._sign_of = finder.names.of_field
         self._seen = seen
         self._replaced = replaced
@@ -68,6 +70,17 @@ class Hider:
             return self.placeholder(repr(value))
         hidden = self._mapping(value, depth + 1) if kind is dict else self._list(value, depth + 1)
         return value if hidden == value else hidden
+
+    def is_plain(self, value: Any) -> bool:
+        """A quick test that ``data`` would find nothing new. It passes only a short text, or a flat record of them."""
+        if type(value) is not dict:
+            return type(value) is str and self._is_plain(value)
+        for name, item in value.items():
+            if self._sign_of(name) is not None or name in _VALUE_FIELDS:
+                return False
+            if type(item) not in _NO_TEXT and not (type(item) is str and self._is_plain(item)):
+                return False
+        return True
 
     def code(self, text: str) -> str:
         """A command is text even where it looks like data, so that what it runs is never hidden."""
@@ -230,15 +243,17 @@ def _parts(text: str) -> Iterator[tuple[str, Any]]:
         yield text[done:], None
 
 
-def _strings(value: Any) -> Iterator[str]:
-    stack = [value]
+def _strings(value: Any) -> list[str]:
+    found, stack = [], [value]
     while stack:
         if isinstance(item := stack.pop(), str):
-            yield item
+            found.append(item)
         elif isinstance(item, dict):
-            stack += *item, *item.values()
+            stack += item
+            stack += item.values()
         elif isinstance(item, list):
             stack += item
+    return found
 
 
 def _apart(spans: Iterable[SecretSpan], kept: list[tuple[int, int]]) -> list[SecretSpan]:

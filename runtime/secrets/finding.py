@@ -48,6 +48,10 @@ class Finder:
     def find(self, text: str) -> Findings:
         return self._cached(text) if len(text) in _CACHED else self._find(text)
 
+    def is_plain(self, text: str) -> bool:
+        """A quick test of a short text: it holds nothing at which a name, a shape or a stand-in could begin."""
+        return len(text) < _CACHED.start and "<" not in text and not self._search(folded(text))
+
     def is_asked_for(self, text: str) -> bool:
         """Whether a message ends by asking for a secret, as "What is your PIN?" does."""
         asked = _ASKING.search(text) if self._find(text).named else None

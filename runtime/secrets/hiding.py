@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import cache
+from operator import attrgetter
 from typing import Any
 
 import attrs
@@ -90,6 +91,8 @@ class Secrets:
             self._question = message.text[-200:]
         elif type(message) is UserSaid:
             self._take_answer(message.text)
+        if not seen and all(map(self._hider.is_plain, filter(None, _contents(type(message))(message)))):
+            return message
         learnt, hidden = seen.learnt, self._record(message)
         if type(message) is Situated and hidden is not message:
             # The rules go by it, so a result must not be able to take a fact out of it by calling that a password.
@@ -195,3 +198,11 @@ def _fields_of(kind: type) -> tuple[str, ...]:
 
 
 _content_fields: Callable[[type], tuple[str, ...]] = cache(_fields_of)
+
+
+def _reader_of(kind: type) -> Callable[[Any], tuple[Any, ...]]:
+    """Reads the fields that may hold a secret. The empty ``secrets`` pads them, so that one too comes as a tuple."""
+    return attrgetter(*_content_fields(kind), "secrets", "secrets")
+
+
+_contents: Callable[[type], Callable[[Any], tuple[Any, ...]]] = cache(_reader_of)

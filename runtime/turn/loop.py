@@ -4,8 +4,7 @@ Messages flow one way, through the checks in the registry's order. Each hears th
 input, then their other events. No check hears a later one, so each can take many steps at once with the same result.
 """
 
-from collections.abc import Iterator, Sequence
-from operator import attrgetter
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeAlias, TypeVar
 
 from attrs import Factory, define, frozen
@@ -15,7 +14,7 @@ from turnkeel.actors.messages import Action, Event, Proposed, Ruling, Settled, S
 from turnkeel.runtime.turn.plan import Plan
 
 E = TypeVar("E", bound=Event)
-_IS_APPROVED = attrgetter("approved")
+_PROCEED = Action.PROCEED
 
 
 @frozen(kw_only=True)
@@ -71,24 +70,22 @@ def supply_key(check: str, message: object) -> str:
 def hear(plan: Plan, checks: Sequence[str], steps: Sequence[Step]) -> Round:
     """Take ``steps`` through ``checks``."""
     for check in checks:
-        inputs, events, weighs = plan.routes[check]
+        inputs, events, weighs, events_if_announced = plan.routes[check]
         mail: Mail = []
         for step in steps:
-            message, said = step.message, step.events
-            if weighs and said:
-                mail += [(step, event) for event in said if type(event) is Ruling]
-            if type(message) in inputs:
-                mail.append((step, message))
-            if step.announced:
-                mail += [(step, event) for event in said if type(event) in events or _is_outcome(plan, check, event)]
-            elif said and not events.isdisjoint(map(type, said)):
-                mail += [(step, event) for event in said if type(event) in events]
+            said = step.events
+            if weighs:
+                for event in said:
+                    if type(event) is Ruling:
+                        mail.append((step, event))
+            if type(step.message) in inputs:
+                mail.append((step, step.message))
+            if wanted := events_if_announced if step.announced else events:
+                for event in said:
+                    if type(event) in wanted:
+                        mail.append((step, event))
         if mail:
             yield check, mail
-
-
-def _is_outcome(plan: Plan, check: str, event: Event) -> bool:
-    return type(event) is Settled and check in plan.told
 
 
 def settle(plan: Plan, step: Step, outcome: Action | None = None) -> Round:
@@ -98,25 +95,33 @@ def settle(plan: Plan, step: Step, outcome: Action | None = None) -> Round:
     code would have said.
     """
     call: Proposed = step.message
-    rulings = {event.actor: event for event in step.events if type(event) is Ruling}
-    action = Action.ABSTAIN if step.failed else handoff(rulings, plan.ruling)
+    rulings, is_approved = {}, False
+    for event in step.events:
+        if type(event) is Ruling:
+            rulings[event.actor] = event
+            is_approved |= event.approved
+    enforced = action = Action.ABSTAIN if step.failed else handoff(rulings, plan.ruling)
     if outcome is not None:
         enforced = outcome
-    elif action is Action.PROCEED or _beyond_stopping(plan, call):
-        enforced = Action.PROCEED
-    else:
-        enforced = handoff(rulings, plan.enforcing) if plan.essential.isdisjoint(step.failed) else Action.ABSTAIN
+    elif action is not _PROCEED:
+        enforced = _enforced(plan, step, rulings)
     settled = Settled(call=call.call, tool=call.tool, action=action, enforced=enforced)
     step.events.append(settled)
-    approved = any(map(_IS_APPROVED, rulings.values()))
-    step.announced = enforced is not Action.PROCEED or approved or plan.needs_store(call)
+    step.announced = enforced is not _PROCEED or is_approved or plan.needs_store(call)
     if step.announced:
         for check in plan.leading:
             if check in plan.told:
                 yield check, [(step, settled)]
-    step.stopped = enforced is not Action.PROCEED or not (
-        plan.essential.isdisjoint(step.failed) or _beyond_stopping(plan, call)
+    # A check may also fail on hearing the outcome.
+    step.stopped = enforced is not _PROCEED or (
+        not plan.essential.isdisjoint(step.failed) and not _beyond_stopping(plan, call)
     )
+
+
+def _enforced(plan: Plan, step: Step, rulings: Mapping[str, Ruling]) -> Action:
+    if _beyond_stopping(plan, step.message):
+        return Action.PROCEED
+    return handoff(rulings, plan.enforcing) if plan.essential.isdisjoint(step.failed) else Action.ABSTAIN
 
 
 def _beyond_stopping(plan: Plan, call: Proposed) -> bool:

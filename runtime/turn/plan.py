@@ -36,12 +36,13 @@ class Route(NamedTuple):
     inputs: frozenset[type]
     events: frozenset[type]
     rulings: bool
+    events_if_announced: frozenset[type]
 
 
 def _route(core: Core) -> Route:
     events = frozenset(kind for kind in core.HANDLES if issubclass(kind, Event))
     inputs = frozenset({*core.HANDLES, Gap}) - events
-    return Route(inputs, events - {Ruling, Settled}, Ruling in events)
+    return Route(inputs, events - {Ruling, Settled}, Ruling in events, events - {Ruling})
 
 
 class Plan:
