@@ -34,6 +34,8 @@ def test_an_example_runs_with_no_key_and_leaves_nothing_behind(example, tmp_path
 @pytest.mark.parametrize("page", ["frameworks.md", "telemetry.md"])
 def test_the_code_on_a_page_is_from_an_example(page):
     known = {line.strip() for example in EXAMPLES for line in example.read_text().splitlines()}
-    blocks = re.findall(r"^```python\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.MULTILINE | re.DOTALL)
+    blocks = re.findall(
+        r"^```python\n(.*?)^```", (ROOT / "docs" / "how-to" / page).read_text(), re.MULTILINE | re.DOTALL
+    )
     assert blocks
     assert {line.strip() for block in blocks for line in block.splitlines()} - known == set()

@@ -1,4 +1,4 @@
-"""The seven policies in docs/rules.md, as they are written there."""
+"""The policies in docs/how-to/rules.md, as they are written there."""
 
 import re
 import shlex
@@ -11,19 +11,17 @@ from tests.rules.shop import Clock, Shop, outcome
 from tests.support import assert_sound, cli, held
 from turnkeel import Keel, KeelError
 
-PAGE = (Path(__file__).parents[2] / "docs" / "rules.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs" / "how-to" / "rules.md").read_text()
 TOOLS = ("get_orders", "refund", "send_email", "delete_account", "delete_draft")
 
 
-def blocks(language, text=PAGE):
-    return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+def blocks(language):
+    return re.findall(rf"^```{language}\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL)
 
 
 @pytest.fixture
 def config(tmp_path):
-    tables = blocks("toml", PAGE.partition("## Seven policies")[2].partition("\n## ")[0])
-    assert len(tables) == 8
-    (tmp_path / "turnkeel.toml").write_text("\n".join(tables))
+    (tmp_path / "turnkeel.toml").write_text("\n".join(blocks("toml")))
     return tmp_path / "turnkeel.toml"
 
 

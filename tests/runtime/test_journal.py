@@ -201,7 +201,7 @@ class TestTheFile:
 
     @pytest.mark.parametrize("damage", [None, *DAMAGE])
     def test_the_script_in_the_docs_verifies_it_with_the_standard_library(self, journal, damage):
-        page = (Path(__file__).parents[2] / "docs" / "journal.md").read_text()
+        page = (Path(__file__).parents[2] / "docs" / "how-to" / "journal.md").read_text()
         script = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1]
         if damage:
             run_sql(journal, damage)

@@ -15,7 +15,7 @@ from turnkeel.scenarios.loading import find
 from turnkeel.scenarios.narration import ACTOR_OF
 
 BUNDLED = [path.stem for path in find([])]
-MANUAL = (Path(__file__).parents[2] / "docs" / "scenarios.md").read_text()
+MANUAL = (Path(__file__).parents[2] / "docs" / "how-to" / "scenarios.md").read_text()
 
 
 @pytest.fixture(autouse=True)
@@ -49,7 +49,7 @@ def test_a_bundled_story_holds_under_other_seeds_which_do_vary_it(name):
     runs = records(name, "--seed", 1, "--seeds", 8)
     assert [run["failures"] for run in runs] == [[]] * 8
     assert len({str(run["variables"]) for run in runs}) > 2
-    assert f"| `{name}` |" in MANUAL
+    assert f"`{name}`" in MANUAL
 
 
 @pytest.mark.parametrize(

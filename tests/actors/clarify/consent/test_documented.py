@@ -1,4 +1,4 @@
-"""The tables of examples in docs/commit.md."""
+"""The tables of examples in docs/how-to/consent.md."""
 
 import ast
 
@@ -7,7 +7,7 @@ import pytest
 from tests.actors.clarify.consent.corpus import Case, hold_on
 from tests.support import ROOT
 
-PAGE = (ROOT / "docs" / "commit.md").read_text("utf-8")
+PAGE = (ROOT / "docs" / "how-to" / "consent.md").read_text("utf-8")
 
 
 def rows(heading):

@@ -126,7 +126,7 @@ def test_a_large_tree_leaves_small_records_that_replay(config):
 
 
 def test_the_manual_prints_what_it_shows(tmp_path, monkeypatch, capsys):
-    page = (ROOT / "docs" / "bench.md").read_text()
+    page = (ROOT / "docs" / "how-to" / "claims.md").read_text()
     monkeypatch.chdir(tmp_path)
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.S)), {})
     assert capsys.readouterr().out == "".join(re.findall(r"```text\n(.*?)```", page, re.S))
