@@ -69,7 +69,7 @@ def _label(scenario: Scenario, keep: Store | None) -> str:
     return next(
         label
         for label in chain([first], (f"{first}~{copy}" for copy in count(2)))
-        if keep is None or all(keep.owner(storable(session_id(label, name))) is None for name in names)
+        if keep is None or not any(keep.steps(storable(session_id(label, name))) for name in names)
     )
 
 

@@ -59,8 +59,9 @@ def cli(*arguments):
 
 
 def exported(store, kind=None):
+    """The records of one kind, or else those of the sessions and their settings."""
     records = [json.loads(line) for line in cli("export", store).stdout.splitlines()]
-    return [record for record in records if kind in (None, record["kind"])]
+    return [each for each in records if (each["kind"] == kind if kind else each["session"] or each["kind"] == "Policy")]
 
 
 def events(store, name):

@@ -167,7 +167,7 @@ class _Journal:
     def name(self, id: str, place: int) -> str:
         """``id`` if it is free, or else with the conversation's place in the input."""
         names = map(storable, chain([id, f"{id}~{place}"], (f"{id}~{place}.{copy}" for copy in count(2))))
-        name = next(name for name in names if name and name not in self._unwritten and self.store.owner(name) is None)
+        name = next(name for name in names if name and name not in self._unwritten and not self.store.steps(name))
         self._unwritten.add(name)
         return name
 
@@ -210,7 +210,7 @@ def audit(
     """Audit each conversation, in order. The results, and what goes into ``store``, do not depend on ``jobs``."""
     journal = store and _Journal(store, folding.plan)
     if store is not None:
-        folding = evolve(folding, key=operator_key(folding.plan.settings.journal) or store.key())
+        folding = evolve(folding, key=operator_key(folding.plan.settings.journal) or store.key(on_record=False))
     auditor = _Auditor(folding, journal is not None, for_page)
     tasks = (
         each if isinstance(each, InputError) else (journal.name(each.id, place) if journal else each.id, each)

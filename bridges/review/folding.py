@@ -9,8 +9,8 @@ from attrs import Factory, define, evolve
 from turnkeel.actors.commands import Footprint
 from turnkeel.actors.messages import Proposed
 from turnkeel.bridges.effects.commands import inspector
-from turnkeel.runtime.journal.budgets import Offline
 from turnkeel.runtime.journal.keys import KEY_BYTES
+from turnkeel.runtime.journal.shared.budgets import Offline
 from turnkeel.runtime.turn.assumptions import draws
 from turnkeel.runtime.turn.conversation import Conversation
 from turnkeel.runtime.turn.fold import fold_conversation

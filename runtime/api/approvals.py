@@ -10,12 +10,11 @@ from turnkeel.actors.messages import Opened
 from turnkeel.runtime.api.edits import edit_of
 from turnkeel.runtime.api.verdicts import check_decision
 from turnkeel.runtime.errors import ExpiredRequest, KeelError, StoreDamaged, StoreError, UnknownRequest
-from turnkeel.runtime.journal import requests
 from turnkeel.runtime.journal.codec import plain
 from turnkeel.runtime.journal.keys import KEY_BYTES, operator_key
 from turnkeel.runtime.journal.records import PRUNED_PREFIX, read_row, since_pruning, stored_name
-from turnkeel.runtime.journal.requests import StoredRequest
 from turnkeel.runtime.journal.sessions import SNAPSHOT_ON_LEAVING, SessionKey, SessionLog
+from turnkeel.runtime.journal.shared.requests import APPROVING, RequestState, StoredRequest
 from turnkeel.runtime.journal.store import Store
 from turnkeel.runtime.secrets.hiding import Secrets
 from turnkeel.runtime.turn.loop import Step
@@ -52,32 +51,28 @@ class Approvals:
 
     def waiting(self, session: str | None = None) -> list[StoredRequest]:
         """The soonest to expire first."""
-        return self._store.requests(self._clock(), session)
+        return self._store.requests.waiting(self._clock(), session)
 
     def history(self, limit: int = 100) -> list[StoredRequest]:
         """The requests that no longer wait, the newest first."""
-        has_answers = self._store.has_answers
-        with self._store.reading() as sql:
-            return requests.past(sql, self._clock(), limit, with_answers=has_answers)
+        return self._store.requests.past(self._clock(), limit)
 
     def find(self, id: str, session: str | None = None) -> str:
         """The whole id, in one session or in all. One that can still be answered comes before one in the history."""
-        has_answers = self._store.has_answers
-        with self._store.reading() as sql:
-            prefix = id.strip().lower() if isinstance(id, str) else ""
-            ids = requests.starting_with(sql, "requests", prefix, session)
-            return whole_id(id, ids or (requests.starting_with(sql, "answers", prefix, session) if has_answers else []))
+        prefix = id.strip().lower() if isinstance(id, str) else ""
+        states = self._store.requests.starting_with(prefix, session) if prefix else []
+        return whole_id(id, sorted(state.id for state in [each for each in states if each.is_open] or states))
 
     def one(self, id: str) -> StoredRequest:
         """A request that waits, has expired or was answered. Raises UnknownRequest if there is none."""
-        if (request := self._one(self.find(id))) is None:
+        if (request := self._one(self.find(id))[1]) is None:
             raise _unknown(id)
         return request
 
     def turns(self, id: str, limit: int = 40, *, events: bool = True) -> list[Step]:
         """The last records of the request's session, up to and including the hold."""
         request, store = self.one(id), self._store
-        end = store.standing(request.session)[1] if request.step is None else request.step + 1
+        end = request.step + 1
         rows = since_pruning(store.session_rows(request.session, max(0, end - limit), end))
         return [read_row(store.name, row, events=events) for row in rows if not row.body.startswith(PRUNED_PREFIX)]
 
@@ -92,17 +87,17 @@ class Approvals:
             KeelError: if the edit cannot be used.
         """
         id, at = self.find(id), self._clock()
-        found = self._one(id)
-        with self._store.reading() as sql:
-            session = requests.session_of(sql, id)
+        state, found = self._one(id)
         outcome = found.outcome if found else "confirmed"
-        if session is None or (outcome and (confirm or outcome not in requests.APPROVING)):
+        if state is None or not state.is_open or (outcome and (confirm or outcome not in APPROVING)):
             raise _too_late(id, found)
         edited = edit_of(found.held.arguments, changes) if found and changes is not None else None
         try:
-            self._append(session, Decided(at=at, request=id, confirm=confirm, arguments=edited, by=by, reason=reason))
+            self._append(
+                state.session, Decided(at=at, request=id, confirm=confirm, arguments=edited, by=by, reason=reason)
+            )
         except UnknownRequest as error:
-            found = self._one(id)
+            _, found = self._one(id)
             raise _too_late(id, found) if found and found.outcome else error from None
         return id
 
@@ -110,16 +105,15 @@ class Approvals:
         """As ``Session.grant``. Raises KeelError, or its subclass ``NotPermitted``, if it is refused."""
         self._append(session, Granted(at=self._clock(), tool=tool, when=when, by=by))
 
-    def _one(self, id: str) -> StoredRequest | None:
-        has_answers = self._store.has_answers
-        with self._store.reading() as sql:
-            found = requests.one(sql, id, with_answers=has_answers)
-        return found and requests.as_of(found, self._clock())
+    def _one(self, id: str) -> tuple[RequestState | None, StoredRequest | None]:
+        """A call that was declined and then approved has a state, and was never shown."""
+        requests = self._store.requests
+        states = [state for state in requests.starting_with(id) if state.id == id]
+        return next(iter(states), None), next(iter(requests.shown(states, self._clock())), None)
 
     def _append(self, session: str, message: Decided | Granted) -> None:
         """Under the settings that the session last had."""
         store = self._store
-        store.upgrade()
         row = store.last_row(session, stored_name(Opened))
         if row is None:
             raise StoreDamaged(f"{store.name}: session {session!r} lacks its first record")
@@ -130,7 +124,7 @@ class Approvals:
         is_edit = isinstance(message, Decided) and message.arguments is not None
         lacks_key = journal.key_env is not None and not (is_edit or os.environ.get(journal.key_env))
         secrets = Secrets(os.urandom(KEY_BYTES) if lacks_key else operator_key(journal) or store.key(), journal.redact)
-        log = SessionLog(SessionKey(session, store.owner(session) or "", opened.inferred), plan, secrets)
+        log = SessionLog(SessionKey(session, opened.user, opened.inferred), plan, secrets)
         for _ in range(_RACES):
             log.refresh(store)
             log.open(message.at)

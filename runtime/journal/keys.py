@@ -1,14 +1,18 @@
 """The key for the digests of secrets. It is a file apart from the store, so that no copy of a store has it."""
 
+import json
 import logging
 import os
+import re
 import tempfile
 from contextlib import suppress
 from pathlib import Path
 
 from turnkeel.actors.digest import digest
 from turnkeel.actors.settings import JournalSettings
-from turnkeel.runtime.errors import ConfigError
+from turnkeel.runtime.errors import ConfigError, StoreDamaged
+from turnkeel.runtime.journal.chain import ChainEnd
+from turnkeel.runtime.journal.sql import Sql
 
 log = logging.getLogger("turnkeel")
 
@@ -33,6 +37,31 @@ def key_folder() -> Path:
 def name_of(key: bytes) -> str:
     """What a store knows its key by, and the file's name. The key is random, so this tells nothing of it."""
     return digest("key", key)[:32]
+
+
+def name_on_record(sql: Sql) -> str:
+    """Under another key, a call that was rejected or has run would pass for a new one, so the chain decides."""
+    found = sql("SELECT body FROM journal WHERE session = '' AND step = 0 AND kind = 'Key'")
+    return json.loads(found[0][0])["name"] if found else ""
+
+
+def put_on_record(chain: ChainEnd, name: str) -> None:
+    chain.add("", 0, "Key", f'{{"name":"{name}"}}')
+
+
+def name_in_meta(sql: Sql, store: str) -> str:
+    name = next((str(value) for (value,) in sql("SELECT value FROM meta WHERE key = 'key'")), None)
+    if name is not None and not re.fullmatch("[0-9a-f]{32}", name):
+        raise StoreDamaged(f"{store}: table meta, row 'key': this is not the name of a key; delete the row")
+    return name or ""
+
+
+def adopt(sql: Sql, key: bytes) -> str:
+    """Make ``key`` the store's, and return its name. The file comes first, so no crash leaves a key that is nowhere."""
+    name = name_of(key)
+    key_named(name, key)
+    sql("INSERT INTO meta VALUES ('key', ?)", (name,))
+    return name
 
 
 def key_named(name: str, otherwise: bytes) -> bytes:

@@ -14,8 +14,10 @@ SPOOL = ".spool"
 """Ends the name of the folder in which a hook keeps what the store could not take."""
 
 
-def open_store(location: str | os.PathLike[str], *, create: bool = False) -> Store:
+def open_store(location: str | os.PathLike[str], *, create: bool = False, write: bool = False) -> Store:
     """The store at ``location``, which is made if it is missing and ``create`` is set.
+
+    With ``create`` or ``write``, one of an earlier format is migrated. Without, it is read as it is.
 
     Raises:
         InputError: if it is missing, is not a journal, or has a newer format.
@@ -38,7 +40,7 @@ def open_store(location: str | os.PathLike[str], *, create: bool = False) -> Sto
                 "%s lacks the records that wait in %s; `turnkeel hook stop` stores them", location, location + SPOOL
             )
     try:
-        store.prepare(create=create)
+        store.prepare(create=create, write=create or write)
     except BaseException:
         store.close()
         raise

@@ -1,17 +1,18 @@
 """The store in PostgreSQL, which several processes on several machines can share."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from typing import Any, ClassVar
+from typing import Any
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
 from turnkeel.runtime.errors import InputError, StoreError
+from turnkeel.runtime.journal.migration import RETIRED
 from turnkeel.runtime.journal.sql import Connection, Database, Sql
 
 _DEFAULTS = {"connect_timeout": "3", "tcp_user_timeout": "10000", "keepalives_idle": "10"}
-_TABLES = ("meta", "journal", "sessions", "requests", "answers", "beliefs", "backstops", "snapshots")
+_TABLES = ("meta", "journal", "sessions", "snapshots")
 # Nothing is set beyond its transaction: a pooler gives the next one another connection, and this one to a stranger.
 _BEGIN = (
     "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '2s'; SET LOCAL statement_timeout = '30s';"
@@ -33,7 +34,8 @@ class _Connection(Connection):
     def __call__(self, statement: str, parameters: Sequence[Any] = (), /) -> list[Any]:
         if self._raw is None:
             self._raw = psycopg.connect(**self._parameters, autocommit=True, prepare_threshold=None)
-        cursor = self._raw.execute(statement.replace("?", "%s").encode(), parameters or None)
+        statement = statement.replace("?", "%s").replace("COLLATE BINARY", 'COLLATE "C"')
+        cursor = self._raw.execute(statement.encode(), parameters or None)
         return cursor.fetchall() if cursor.description else []
 
     def begin(self, statement: str) -> None:
@@ -54,7 +56,7 @@ class _Connection(Connection):
 
 
 class PostgresDatabase(Database):
-    types: ClassVar[Mapping[str, str]] = {"key": "BIGINT", "bytes": "BYTEA"}
+    row_id = "BIGINT"
     _reader: _Connection
     _writer: _Connection
 
@@ -71,15 +73,16 @@ class PostgresDatabase(Database):
         parameters = _DEFAULTS | given | {"client_encoding": "utf8"}
         super().__init__(f"postgresql://{place}", _Connection(parameters), _Connection(parameters))
 
-    def reading(self) -> AbstractContextManager[Sql]:
-        return self._transaction(self._reader, _BEGIN)
+    def read(self, statement: str, parameters: Sequence[Any] = (), /) -> list[Any]:
+        with self._transaction(self._reader, _BEGIN) as sql:
+            return sql(statement, parameters)
 
     def writing(self) -> AbstractContextManager[Sql]:
         return self._transaction(self._writer, _BEGIN_WRITING)
 
     def tables(self, sql: Sql) -> list[str]:
         query = "SELECT tablename FROM pg_tables WHERE schemaname = current_schema() AND tablename = ANY(?)"
-        return [row[0] for row in sql(query, (list(_TABLES),))]
+        return [row[0] for row in sql(query, ([*_TABLES, *RETIRED],))]
 
     def scrub(self, *, rewrite: bool, patience: float = 30.0) -> None:
         # Never FULL, which would stop every replica. The operator's backups hold the old rows in any case.

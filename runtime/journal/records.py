@@ -17,11 +17,13 @@ from turnkeel.actors.settings import Settings
 from turnkeel.runtime.errors import StoreDamaged
 from turnkeel.runtime.journal.codec import converter, dumps, plain
 from turnkeel.runtime.turn.loop import Fault, Step
-from turnkeel.runtime.turn.plan import FIRST_RELEASE, Plan, core_of
+from turnkeel.runtime.turn.plan import Plan, core_of
 
 POLICY = "Policy"
 PRUNED = "Pruned"
 PRUNED_PREFIX = '{"pruned":"'
+ERASED_OWNER = "\x01"
+"""Stands for an erased person. Anyone may use such a session's id again."""
 
 
 @define
@@ -32,7 +34,7 @@ class Entry:
     body: str
     at: float
     indexed: tuple[Event, ...] = ()
-    """The events that the store also keeps in tables, because they reach beyond their session."""
+    """The events that reach beyond their session, of which the store makes shared records."""
     message: Input | None = None
     """What those came of."""
 
@@ -124,10 +126,9 @@ def decode_policy(body: str) -> Plan:
     tables = data["settings"].pop("others", {})
     others = {name: converter.structure(tables[name], known[name].settings_class) for name in tables.keys() & known}
     settings = evolve(converter.structure(data["settings"], Settings), others=others)
-    if "checks" in data:
-        return Plan(settings, data["policy"], data["checks"], data["turnkeel"])
-    versions = {actor.value: "" for actor in Actor if settings.mode_of(actor) is not Mode.OFF}
-    return Plan(settings, data["policy"], versions, FIRST_RELEASE)
+    # The records of release 0.1.0, which the chain keeps as they are, name no versions.
+    unnamed = {actor.value: "" for actor in Actor if settings.mode_of(actor) is not Mode.OFF}
+    return Plan(settings, data["policy"], data.get("checks", unnamed), data.get("turnkeel", "0.1.0"))
 
 
 def decode(kind: str, body: str, *, events: bool = True) -> Step:

@@ -9,9 +9,9 @@ from attrs import evolve, frozen
 from turnkeel.actors.messages import Action, Finding, Opened, Proposed, Settled, Verified
 from turnkeel.actors.modes import Actor
 from turnkeel.runtime.errors import StoreDamaged
-from turnkeel.runtime.journal.budgets import Offline
 from turnkeel.runtime.journal.codec import dumps
 from turnkeel.runtime.journal.records import Row, encode, read_row, since_pruning
+from turnkeel.runtime.journal.shared.budgets import Offline
 from turnkeel.runtime.journal.store import Store
 from turnkeel.runtime.turn.fold import Fold, Prepare
 from turnkeel.runtime.turn.loop import Fault, Step

@@ -9,6 +9,7 @@ from turnkeel.actors.messages import AgentSaid, Gap, Opened, Proposed, UserSaid
 from turnkeel.runtime.errors import SessionError, StoreDamaged, StoreError
 from turnkeel.runtime.journal import snapshots
 from turnkeel.runtime.journal.records import PRUNED, Entry, Row, decode, encode, read_row, since_pruning, stored_name
+from turnkeel.runtime.journal.shared.saved import Snapshot
 from turnkeel.runtime.journal.store import Batch, Store
 from turnkeel.runtime.secrets.hiding import Secrets
 from turnkeel.runtime.turn.fold import Fold
@@ -45,7 +46,7 @@ class SessionLog:
         """The checks whose states must be folded again: they crashed, or heard a record that was withdrawn."""
         self.overtaken = False
         """Another process continued the session first, so ``pending`` must be folded again on top of its records."""
-        self.snapshot: snapshots.Snapshot | None = None
+        self.snapshot: Snapshot | None = None
         """One that is still to be stored."""
         self._kept = 0
 
@@ -113,7 +114,9 @@ class SessionLog:
             SessionError: under enforce, if the session is another user's.
             StoreError: with no record lost.
         """
-        owner, steps = store.standing(self.key.id)
+        # Only a record can give a session another owner.
+        is_current = self.fold.opened is not None and self.stored > 0 and store.steps(self.key.id) == self.stored
+        owner, steps = (None, self.stored) if is_current and not self.overtaken else store.standing(self.key.id)
         if owner not in (None, self.key.user):
             if self.plan.essential and not self.pending:
                 raise taken(self.key.id)

@@ -14,9 +14,8 @@ from importlib import resources
 from importlib.resources.abc import Traversable
 from typing import Any
 
-from attrs import frozen
-
 from turnkeel.actors.settings import Settings
+from turnkeel.runtime.journal.shared.saved import Snapshot
 from turnkeel.runtime.turn.fold import Fold
 from turnkeel.runtime.turn.plan import Plan
 
@@ -34,15 +33,6 @@ _OTHERS = {
     **{f"numpy.{core}.multiarray": {"_reconstruct", "scalar"} for core in ("core", "_core")},
     **{f"numpy.{core}.numeric": {"_frombuffer"} for core in ("core", "_core")},
 }
-
-
-@frozen
-class Snapshot:
-    steps: int
-    """How many of the session's records the states have heard."""
-    policy: str
-    code: str
-    data: bytes
 
 
 def _contents(folder: Traversable) -> list[bytes]:
@@ -105,13 +95,15 @@ def take(fold: Fold, steps: int) -> Snapshot | None:
     except Exception as error:
         log.warning("a session's state cannot be kept, so reopening it will fold its journal: %r", error)
         return None
-    return Snapshot(steps, fold.plan.policy, code_digest(), file.getvalue())
+    return Snapshot(steps, fold.plan.policy, code_digest(), file.getvalue().hex())
 
 
 def restore(snapshot: Snapshot, plan: Plan) -> Fold | None:
+    if snapshot.code != code_digest():
+        return None
     fold = Fold(plan)
     try:
-        kept = _Reader(snapshot.data, plan.settings).load()
+        kept = _Reader(bytes.fromhex(snapshot.data), plan.settings).load()
         fold.states, fold.transcript, fold.history, fold.opened, fold.listening = kept
     except Exception as error:
         log.warning("a session's kept state cannot be read, so its journal is folded: %r", error)

@@ -5,13 +5,15 @@ import re
 import threading
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
+from functools import cache
+from itertools import chain
 from typing import Any, ClassVar, Protocol
 
 from turnkeel.actors.digest import digest
 
-PAGE = 500
+PAGE = 512
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
@@ -61,8 +63,8 @@ if hasattr(os, "register_at_fork"):
 class Database(ABC):
     """Safe to use from several threads, and across a fork. Every failure is a ``StoreError`` with no credentials."""
 
-    types: ClassVar[Mapping[str, str]]
-    """What it calls a record's ``key``, and ``bytes``."""
+    row_id: ClassVar[str]
+    """Its type for a record's number."""
 
     def __init__(self, name: str, reader: Connection, writer: Connection) -> None:
         self.name = name
@@ -70,8 +72,8 @@ class Database(ABC):
         self._writer = writer
 
     @abstractmethod
-    def reading(self) -> AbstractContextManager[Sql]:
-        """Reads, which never wait for a writer."""
+    def read(self, statement: str, parameters: Sequence[Any] = (), /) -> list[Any]:
+        """An ``Sql`` for reading, which never waits for a writer. Each statement sees the store at one moment."""
 
     @abstractmethod
     def writing(self) -> AbstractContextManager[Sql]:
@@ -106,9 +108,30 @@ def storable(name: str) -> str:
     return f"{_UNSTORABLE.sub('?', name[:100])}#{digest(name)}"
 
 
+def _pages(items: Sequence[Any]) -> Iterator[Sequence[Any]]:
+    """Their sizes are powers of two, so that there are few statements and each is compiled once."""
+    start = 0
+    while left := len(items) - start:
+        size = min(PAGE, 1 << left.bit_length() - 1)
+        yield items[start : start + size]
+        start += size
+
+
 def insert(sql: Sql, table: str, rows: Sequence[Sequence[Any]], suffix: str = "") -> None:
     """Many rows a statement: each statement gives up the GIL, and may wait milliseconds to get it back."""
-    for start in range(0, len(rows), PAGE):
-        page = rows[start : start + PAGE]
-        marks = ",".join([f"({','.join('?' * len(page[0]))})"] * len(page))
-        sql(f"INSERT INTO {table} VALUES {marks} {suffix}", [value for row in page for value in row])
+    for page in _pages(rows):
+        sql(_insertion(table, len(page[0]), len(page), suffix), list(chain.from_iterable(page)))
+
+
+@cache
+def _insertion(table: str, columns: int, rows: int, suffix: str) -> str:
+    row = f"({','.join('?' * columns)})"
+    return f"INSERT INTO {table} VALUES {','.join([row] * rows)} {suffix}"
+
+
+def select_in(sql: Sql, columns: str, table: str, keys: Sequence[Any]) -> Iterator[Any]:
+    """The rows whose first column is among ``keys``."""
+    for page in _pages(keys):
+        yield from sql(
+            f"SELECT {columns} FROM {table} WHERE {columns.partition(',')[0]} IN ({','.join('?' * len(page))})", page
+        )

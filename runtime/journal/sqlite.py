@@ -3,12 +3,12 @@
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
-from turnkeel.runtime.errors import InputError, StoreDamaged, StoreError
+from turnkeel.runtime.errors import InputError, KeelError, StoreDamaged, StoreError
 from turnkeel.runtime.journal.sql import Connection, Database, Sql
 
 _BUSY_SECONDS = 2.0
@@ -38,6 +38,11 @@ class _Connection(Connection):
                 raw.execute(f"PRAGMA {pragma}")
         return raw
 
+    def roll_back(self) -> None:
+        if self._raw is not None:
+            with suppress(sqlite3.OperationalError):
+                self._raw.rollback()
+
     def close(self) -> None:
         if self._raw is not None:
             self._raw.close()
@@ -57,7 +62,8 @@ def _persist(attempt: Callable[[], object], seconds: float) -> None:
 
 
 class SqliteDatabase(Database):
-    types: ClassVar[Mapping[str, str]] = {"key": "INTEGER", "bytes": "BLOB"}
+    row_id = "INTEGER"
+    _writer: _Connection
 
     def __init__(self, path: str, *, create: bool) -> None:
         try:
@@ -81,23 +87,25 @@ class SqliteDatabase(Database):
         reader = _Connection(f"{file.as_uri()}?immutable=1" if frozen else uri, writes=False)
         super().__init__(path, reader, _Connection(uri, writes=True))
 
-    @contextmanager
-    def reading(self) -> Iterator[Sql]:
-        with self._reader.lock, self._translating():
-            yield self._reader
+    def read(self, statement: str, parameters: Sequence[Any] = (), /) -> list[Any]:
+        with self._reader.lock:
+            try:
+                return self._reader(statement, parameters)
+            except sqlite3.Error as error:
+                raise self._translated(error) from None
 
     @contextmanager
     def writing(self) -> Iterator[Sql]:
         sql = self._writer
-        with sql.lock, self._translating():
-            sql("BEGIN IMMEDIATE")
+        with sql.lock:
             try:
+                sql("BEGIN IMMEDIATE")
                 yield sql
                 sql("COMMIT")
-            except BaseException:
-                # Some errors have rolled it back already.
-                with suppress(sqlite3.OperationalError):
-                    sql("ROLLBACK")
+            except BaseException as error:
+                sql.roll_back()
+                if isinstance(error, sqlite3.Error):
+                    raise self._translated(error) from None
                 raise
 
     def tables(self, sql: Sql) -> list[str]:
@@ -108,18 +116,16 @@ class SqliteDatabase(Database):
             if self._writer("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
                 raise sqlite3.OperationalError("its write-ahead log is locked and still holds erased text; prune again")
 
-        with self._writer.lock, self._translating():
-            if rewrite:
-                _persist(lambda: self._writer("VACUUM"), patience)
-            _persist(empty_the_log, patience)
+        with self._writer.lock:
+            try:
+                if rewrite:
+                    _persist(lambda: self._writer("VACUUM"), patience)
+                _persist(empty_the_log, patience)
+            except sqlite3.Error as error:
+                raise self._translated(error) from None
 
-    @contextmanager
-    def _translating(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.Error as error:
-            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-            if code == sqlite3.SQLITE_NOTADB:
-                raise InputError(self.name, "this is not a turnkeel journal; name another store") from None
-            kind = StoreDamaged if code == sqlite3.SQLITE_CORRUPT else StoreError
-            raise kind(f"{self.name}: {error}") from None
+    def _translated(self, error: sqlite3.Error) -> KeelError:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code == sqlite3.SQLITE_NOTADB:
+            return InputError(self.name, "this is not a turnkeel journal; name another store")
+        return (StoreDamaged if code == sqlite3.SQLITE_CORRUPT else StoreError)(f"{self.name}: {error}")

@@ -1,4 +1,4 @@
-"""The store: the hash chain, and the tables that let sessions and processes share state.
+"""The store: the hash chain, and what sessions and processes share through it.
 
 The SQL is the same for every store. A ``Database`` supplies only connections and transactions.
 """
@@ -9,46 +9,31 @@ import re
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from typing import Any, Self
 
-from attrs import evolve, frozen
+from attrs import frozen
 
 from turnkeel.actors.clarify.approvals.messages import Closed, Held
 from turnkeel.actors.clarify.settings import NO_CONTEXT
-from turnkeel.actors.digest import digest
 from turnkeel.actors.messages import Belief, Believed, Proposed
 from turnkeel.actors.settings import Settings
 from turnkeel.runtime.errors import InputError, StoreDamaged, StoreError
-from turnkeel.runtime.journal import budgets, keys, requests
-from turnkeel.runtime.journal.codec import converter, dumps, plain
-from turnkeel.runtime.journal.records import POLICY, Entry, Row, decode_policy, encode_policy
-from turnkeel.runtime.journal.snapshots import Snapshot, code_digest
-from turnkeel.runtime.journal.sql import PAGE, Database, Sql, insert, like, storable
+from turnkeel.runtime.journal import keys, migration
+from turnkeel.runtime.journal.chain import ChainEnd, end_of
+from turnkeel.runtime.journal.migration import FORMAT
+from turnkeel.runtime.journal.records import ERASED_OWNER, POLICY, Entry, Row, decode_policy, encode_policy
+from turnkeel.runtime.journal.shared import beliefs, budgets, keyed, requests, saved
+from turnkeel.runtime.journal.shared.saved import Snapshot
+from turnkeel.runtime.journal.sql import PAGE, Database, Sql, insert, like, select_in, storable
 from turnkeel.runtime.turn.plan import Plan
 
-FORMAT = 3
-GENESIS = "0" * 64
-ERASED_OWNER = "\x01"
-"""Stands for an erased person. Anyone may use such a session's id again."""
-
-_FIRST = (
-    "CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
-    """CREATE TABLE journal (seq {key} PRIMARY KEY, session TEXT NOT NULL, step BIGINT NOT NULL,
-        kind TEXT NOT NULL, body TEXT NOT NULL, digest TEXT NOT NULL)""",
-    "CREATE INDEX journal_by_session ON journal (session, step)",
-    """CREATE TABLE sessions (id TEXT PRIMARY KEY, owner TEXT NOT NULL, steps BIGINT NOT NULL,
-        active DOUBLE PRECISION)""",
-    """CREATE TABLE beliefs (owner TEXT NOT NULL, task TEXT NOT NULL, slot TEXT NOT NULL, body TEXT NOT NULL,
-        PRIMARY KEY (owner, task, slot))""",
-    f"INSERT INTO meta VALUES ('format', '1'), ('head', '0:{GENESIS}')",
-)
-_UPGRADE = (
-    *requests.SCHEMA,
-    *budgets.SCHEMA,
-    """CREATE TABLE IF NOT EXISTS snapshots (session TEXT PRIMARY KEY, steps BIGINT NOT NULL, policy TEXT NOT NULL,
-        code TEXT NOT NULL, data {bytes} NOT NULL)""",
-)
-"""No earlier record is touched: format 2 adds these tables, and format 3 moves the key out of ``meta``."""
+_STEPS = "SELECT COALESCE(MAX(step) + 1, 0) FROM journal WHERE session = "
+SESSION_ROW = f"""id, owner, steps, ({_STEPS} id), COALESCE(
+    (SELECT body FROM journal WHERE session = id AND step = 0 AND substr(body, 1, 7) = '{{"turn"'),
+    (SELECT body FROM journal WHERE session = id AND kind IN ('Opened', 'Pruned') ORDER BY step DESC LIMIT 1))"""
+"""A row of ``sessions``, with how many records the session has, and the one that says whose it is."""
+_HEADS = "ON CONFLICT (id) DO UPDATE SET owner = excluded.owner, steps = excluded.steps, active = excluded.active"
 
 
 @frozen
@@ -63,42 +48,29 @@ class Batch:
     snapshot: Snapshot | None = None
 
 
-def link(previous: str, seq: int, session: str, step: int, kind: str, body_digest: str) -> str:
-    """A record's digest. It covers the body through the body's own digest, so that a body can be pruned."""
-    return digest(previous, seq, session, step, kind, body_digest)
-
-
-def _meta(sql: Sql, key: str) -> str:
-    return next((str(row[0]) for row in sql("SELECT value FROM meta WHERE key = ?", (key,))), "")
-
-
-def _head(sql: Sql) -> tuple[int, str]:
-    seq, _, head = _meta(sql, "head").partition(":")
-    return (int(seq), head) if seq.isdecimal() else (-1, "")
-
-
-class ChainEnd:
-    """The end of the chain, within one write transaction."""
-
-    def __init__(self, sql: Sql) -> None:
-        self.seq, self.head = _head(sql)
-        if self.seq < 0:
-            raise StoreError("the journal's head is unreadable; run `turnkeel verify` on the store")
-        self.rows: list[tuple[int, str, int, str, str, str]] = []
-
-    def add(self, session: str, step: int, kind: str, body: str) -> None:
-        self.seq += 1
-        self.head = link(self.head, self.seq, session, step, kind, digest(body))
-        self.rows.append((self.seq, session, step, kind, body, self.head))
+def session_fault(owner: str, steps: int, recorded: int, opening: str | None) -> str:
+    """How a ``SESSION_ROW`` disagrees with the records. Empty if it does not."""
+    if opening is None:
+        return "there is no record of this session"
+    if steps != recorded:
+        return f"steps is {steps!r}, and the session has {recorded} records"
+    note = json.loads(opening)
+    # Only in a store that is still to be migrated does a pruning not say whose the session is.
+    user = (
+        note["input"]["user"] if "input" in note else ERASED_OWNER if note.get("erased") else note.get("owner", owner)
+    )
+    return "" if owner in (user, storable(user)) else f"owner is {owner!r}, and the records say {user!r}"
 
 
 class Store:
     def __init__(self, database: Database) -> None:
         self.name = database.name
-        self.reading = database.reading
+        self.read: Sql = database.read
+        self.tables = database.tables
         self.scrub = database.scrub
+        self.format = 0
+        self.requests = requests.RequestLog(self._read_shared, self.read)
         self._database = database
-        self._format = 0
         self._key = b""
         self._plans: dict[str, Plan] = {}
         self._journaled: set[str] = set()
@@ -112,105 +84,102 @@ class Store:
     def close(self) -> None:
         self._database.close()
 
-    def prepare(self, *, create: bool) -> None:
-        """Check that this is a journal that we can read. With ``create``, make it ready to be written to."""
-        with self.reading() as sql:
-            tables = self._database.tables(sql)
-        if create and not tables:
+    def prepare(self, *, create: bool, write: bool) -> None:
+        """Check that this is a journal that we can read. To ``write`` to one of an earlier format, migrate it."""
+        if create and not self.tables(self.read):
             with self._database.writing() as sql:
-                if not self._database.tables(sql):
-                    self._run(sql, _FIRST)
-                    self._upgrade(sql)
-                tables = self._database.tables(sql)
-        with self.reading() as sql:
-            found = _meta(sql, "format") if {"meta", "journal"} <= set(tables) else ""
-        if not found and {"sessions", "requests", "beliefs", "backstops"} <= set(tables):
-            raise StoreDamaged(f"{self.name}: the journal, or its head and format in the meta table, were removed")
-        if not found:
-            raise InputError(self.name, "this is not a turnkeel journal; name another store")
-        if found not in map(str, range(1, FORMAT + 1)):
-            problem = f"the journal has format version {found}, and this turnkeel reads versions up to {FORMAT}"
-            raise InputError(self.name, f"{problem}; upgrade turnkeel")
-        self._format = int(found)
-        if create:
-            self.upgrade()
-
-    @property
-    def has_answers(self) -> bool:
-        """Whether it has the tables that format 1 lacks."""
-        return self._current_format() > 1
-
-    def _current_format(self) -> int:
-        """A store of an earlier format stays as it is until it is written to."""
-        if self._format < FORMAT:
-            with self.reading() as sql:
-                self._format = int(_meta(sql, "format"))
-        return self._format
-
-    def upgrade(self) -> None:
-        if self._current_format() < FORMAT:
+                if not self.tables(sql):
+                    _seal(migration.create(sql, self._database.row_id))
+        self._check_tables()
+        # In this order, since another process may be migrating it.
+        is_marked = migration.is_marked(self.read)
+        self.format = self._format(self.read, [FORMAT] if is_marked else [1, 2, FORMAT])
+        if write and not is_marked:
             with self._database.writing() as sql:
-                self._upgrade(sql)
+                if not migration.is_marked(sql):
+                    self._format(sql, [1, 2])
+                    migration.migrate(chain := end_of(sql, self.name), self.tables(sql))
+                    _seal(chain)
+            self.format = FORMAT
             # A reader may hold the pages that have the key. They then go when the last process closes the store.
             with suppress(StoreError):
                 self.scrub(rewrite=False, patience=1.0)
 
-    def key(self) -> bytes:
-        """The key for the digests of secrets, which is made on first need. The store has only its name."""
-        self.upgrade()
-        with self.reading() as sql:
-            name = _meta(sql, "key")
-        if not name:
-            with self._database.writing() as sql:
-                name = _meta(sql, "key") or self._adopt(sql, os.urandom(keys.KEY_BYTES))
-        if not re.fullmatch("[0-9a-f]{32}", name):
-            raise StoreDamaged(f"{self.name}: the name of its key, in the meta table, was altered")
-        self._key = self._key or keys.key_named(name, os.urandom(keys.KEY_BYTES))
+    def _check_tables(self) -> None:
+        tables = set(self.tables(self.read))
+        if {"meta", "journal"} <= tables:
+            return
+        if "sessions" in tables and not tables.isdisjoint({"snapshots", "backstops"}):
+            raise StoreDamaged(f"{self.name}: the table journal, or its head and format in table meta, were removed")
+        raise InputError(self.name, "this is not a turnkeel journal; name another store")
+
+    def _format(self, sql: Sql, possible: Sequence[int]) -> int:
+        found = next((value for (value,) in sql("SELECT value FROM meta WHERE key = 'format'")), None)
+        if re.fullmatch("[0-9]{1,9}", str(found)) and int(str(found)) > FORMAT:
+            problem = f"the journal has format version {found}, and this turnkeel reads versions up to {FORMAT}"
+            raise InputError(self.name, f"{problem}; upgrade turnkeel")
+        if found not in [str(each) for each in possible]:
+            problem = f"it is {found!r}, and the records say {' or '.join(map(str, possible))}"
+            raise StoreDamaged(f"{self.name}: table meta, row 'format': {problem}")
+        return int(str(found))
+
+    def key(self, *, on_record: bool = True) -> bytes:
+        """The key for the digests of secrets, which is made on first need. The store has only its name.
+
+        The name is random, so an audit, whose chain must depend on its input alone, does not put it ``on_record``.
+        """
+        fresh = os.urandom(keys.KEY_BYTES)
+        if not (name := keys.name_on_record(self.read)):
+            with self.extending() as chain:
+                if not (name := keys.name_on_record(chain)):
+                    name = keys.name_in_meta(chain, self.name) or keys.adopt(chain, fresh)
+                    if on_record:
+                        keys.put_on_record(chain, name)
+        self._key = self._key or keys.key_named(name, fresh)
         return self._key
 
     @contextmanager
-    def extending(self) -> Iterator[tuple[Sql, ChainEnd]]:
-        """A write transaction, at whose end the records added to the chain are stored."""
-        self.upgrade()
+    def extending(self) -> Iterator[ChainEnd]:
+        """A write transaction, in which records can be added to the chain."""
+        if self.format < FORMAT:
+            raise StoreError(f"{self.name} has format {self.format}, and was opened only to be read")
         with self._database.writing() as sql:
-            chain = ChainEnd(sql)
-            yield sql, chain
-            insert(sql, "journal", chain.rows)
-            sql("UPDATE meta SET value = ? WHERE key = 'head'", (f"{chain.seq}:{chain.head}",))
+            yield (chain := end_of(sql, self.name))
+            _seal(chain)
 
     def append(self, batches: Sequence[Batch]) -> set[int]:
         """Store ``batches`` in one durable transaction, and return the positions of those that lost a race.
 
         A batch loses if someone else has continued its session, or has used up the part of a budget that it needs.
         """
-        lost, sessions = set(), {}
-        with self.extending() as (sql, chain):
-            steps = _steps(sql, [batch.session for batch in batches])
+        lost, heads = set(), {}
+        with self.extending() as chain:
+            steps = _next_steps(chain, batches)
             for plan in {batch.plan.policy: batch.plan for batch in batches}.values():
-                if plan.policy not in self._journaled and not _policy(sql, plan.policy):
+                if plan.policy not in self._journaled and not _policy(chain, plan.policy):
                     chain.add("", 0, POLICY, encode_policy(plan))
             for position, batch in enumerate(batches):
-                if steps.get(batch.session, 0) != batch.step or not _add(sql, chain, batch):
+                if steps[batch.session] != batch.step or not _add(chain, batch):
                     lost.add(position)
                 elif batch.entries:
-                    steps[batch.session] = batch.step + len(batch.entries)
+                    steps[batch.session] = end = batch.step + len(batch.entries)
                     # A transcript has no clock, so an audited session is as old as its audit.
-                    active = batch.entries[-1].at or time.time()
-                    sessions[batch.session] = (batch.session, batch.user, steps[batch.session], active)
-            update = "DO UPDATE SET owner = excluded.owner, steps = excluded.steps, active = excluded.active"
-            insert(sql, "sessions", list(sessions.values()), f"ON CONFLICT (id) {update}")
+                    heads[batch.session] = (batch.session, batch.user, end, batch.entries[-1].at or time.time())
+            insert(chain, "sessions", list(heads.values()), _HEADS)
         self._journaled.update(batch.plan.policy for batch in batches)
         return lost
 
     def head(self) -> tuple[int, str]:
         """The last record's number and digest, which are kept apart from the chain. -1 if they are unreadable."""
-        with self.reading() as sql:
-            return _head(sql)
+        for (value,) in self.read("SELECT value FROM meta WHERE key = 'head'"):
+            if isinstance(value, str) and (found := re.fullmatch("(0|[1-9][0-9]{0,18}):(.*)", value, re.DOTALL)):
+                return int(found[1]), found[2]
+        return -1, ""
 
     def rows(self) -> Iterator[Row]:
         """Every record in order, a page at a time."""
         after = -(2**63)
-        while page := self._read(f"SELECT * FROM journal WHERE seq > ? ORDER BY seq LIMIT {PAGE}", after):
+        while page := self.read(f"SELECT * FROM journal WHERE seq > ? ORDER BY seq LIMIT {PAGE}", (after,)):
             yield from (Row(*row) for row in page)
             after = page[-1][0]
 
@@ -218,39 +187,42 @@ class Store:
         """A session's records from step ``first`` up to ``end``; if any text is given, those that hold some of it."""
         holds = " OR ".join(["body LIKE ? ESCAPE '!'"] * len(containing)) or "1 = 1"
         query = f"SELECT * FROM journal WHERE session = ? AND step >= ? AND step < ? AND ({holds}) ORDER BY step"
-        found = self._read(query, session, first, end, *(f"%{like(text)}%" for text in containing))
+        found = self.read(query, (session, first, end, *(f"%{like(text)}%" for text in containing)))
         return [Row(*row) for row in found]
 
     def last_row(self, session: str, kind: str) -> Row | None:
         query = "SELECT * FROM journal WHERE session = ? AND kind = ? ORDER BY step DESC LIMIT 1"
-        return next((Row(*row) for row in self._read(query, session, kind)), None)
+        return next((Row(*row) for row in self.read(query, (session, kind))), None)
 
     def sessions(self) -> list[str]:
         """Every session, in the order of their first records."""
-        return [
-            row[0] for row in self._read("SELECT session FROM journal WHERE step = 0 AND session != '' ORDER BY seq")
-        ]
+        return [id for (id,) in self.read("SELECT session FROM journal WHERE step = 0 AND session != '' ORDER BY seq")]
+
+    def steps(self, session: str) -> int:
+        """How many records a session has."""
+        return int(self.read(f"{_STEPS} ?", (session,))[0][0])
 
     def standing(self, session: str) -> tuple[str | None, int]:
-        """Whose a session is, if anyone's, and how many records it has."""
-        for owner, steps in self._read("SELECT owner, steps FROM sessions WHERE id = ?", session):
-            return None if owner == ERASED_OWNER else owner, steps
-        return None, 0
+        """Whose a session is, if anyone's, and how many records it has.
 
-    def owner(self, session: str) -> str | None:
-        """None if there is no such session."""
-        return next((row[0] for row in self._read("SELECT owner FROM sessions WHERE id = ?", session)), None)
+        Raises:
+            StoreDamaged: if its row in ``sessions`` and its records disagree.
+        """
+        query = f"SELECT {SESSION_ROW} FROM (SELECT CAST(? AS TEXT) AS id) AS asked LEFT JOIN sessions USING (id)"
+        [(_, owner, steps, recorded, opening)] = self.read(query, (session,))
+        if steps is None and not recorded:
+            return None, 0
+        if session_fault(owner, steps, recorded, opening):
+            problem = f"session {session!r} cannot go on, since the table sessions and its records disagree"
+            raise StoreDamaged(f"{self.name}: {problem}; run `turnkeel verify` on the store")
+        return None if owner == ERASED_OWNER else owner, steps
 
     def snapshot(self, session: str) -> Snapshot | None:
-        query = "SELECT steps, policy, code, data FROM snapshots WHERE session = ? AND code = ?"
-        found = self._read(query, session, code_digest()) if self.has_answers else []
-        return Snapshot(*found[0]) if found else None
+        return saved.read(self.read, session) if self.format == FORMAT else None
 
     def plan(self, policy: str) -> Plan:
         if policy not in self._plans:
-            with self.reading() as sql:
-                body = _policy(sql, policy)
-            if body is None:
+            if (body := _policy(self.read, policy)) is None:
                 raise StoreDamaged(f"{self.name}: the settings {policy} are missing")
             try:
                 self._plans[policy] = decode_policy(body)
@@ -264,79 +236,57 @@ class Store:
 
     def stamped(self, settings: Settings, session: str, user: str, call: Proposed) -> Proposed:
         """``call`` with what the store knows from beyond its session, so that the journal holds it for replay."""
-        with self.reading() as sql:
-            call = budgets.stamp(sql, settings, session, user, call)
-        return evolve(call, recalled=self.beliefs(user, call.tool))
+        return budgets.stamp(self._read_shared, settings, session, user, call)
 
     def beliefs(self, user: str, task: str) -> tuple[Belief, ...]:
-        """The newest belief for each slot, unless it was retracted. The whole log is in the journal."""
-        found = self._read("SELECT body FROM beliefs WHERE owner = ? AND task = ?", user, storable(task))
-        return tuple(sorted((converter.structure(json.loads(row[0]), Belief) for row in found), key=lambda b: b.slot))
+        """The newest belief for each slot, unless it was retracted."""
+        return beliefs.in_value(keyed.latest(self._read_shared, beliefs.key_for(user, task)))
 
-    def requests(self, now: float, session: str | None = None) -> list[requests.StoredRequest]:
-        """The held calls that still wait for an answer, in one session or in all."""
-        with self.reading() as sql:
-            return requests.waiting(sql, now, session)
+    def _read_shared(self, statement: str, parameters: Sequence[Any] = (), /) -> list[Any]:
+        return (self.read if self.format == FORMAT else self._as_if_migrated)(statement, parameters)
 
-    def _read(self, statement: str, *parameters: Any) -> list[Any]:
-        with self.reading() as sql:
-            return sql(statement, parameters)
-
-    def _run(self, sql: Sql, statements: Sequence[str]) -> None:
-        for statement in statements:
-            sql(statement.format_map(self._database.types))
-
-    def _upgrade(self, sql: Sql) -> None:
-        self._run(sql, _UPGRADE)
-        if salt := _meta(sql, "salt"):
-            self._adopt(sql, bytes.fromhex(salt))
-            sql("DELETE FROM meta WHERE key = 'salt'")
-        sql("UPDATE meta SET value = ? WHERE key = 'format'", (str(FORMAT),))
-
-    def _adopt(self, sql: Sql, key: bytes) -> str:
-        """The file is written first, so that no crash leaves a store whose key is nowhere."""
-        name = keys.name_of(key)
-        self._key = keys.key_named(name, key)
-        insert(sql, "meta", [("key", name)])
-        return name
+    @cached_property
+    def _as_if_migrated(self) -> Sql:
+        """What the migration would append, so that a store of an earlier format is read whole and left as it is."""
+        migration.carry_over(self.read, self.tables(self.read), chain := keyed.MemoryChain())
+        return chain
 
 
-def _steps(sql: Sql, sessions: Sequence[str]) -> dict[str, int]:
-    steps: dict[str, int] = {}
-    for start in range(0, len(sessions), PAGE):
-        page = sessions[start : start + PAGE]
-        steps.update(sql(f"SELECT id, steps FROM sessions WHERE id IN ({','.join('?' * len(page))})", page))
-    return steps
+def _seal(chain: ChainEnd) -> None:
+    chain("UPDATE meta SET value = ? WHERE key = 'head'", (f"{chain.seq}:{chain.head}",))
+
+
+def _next_steps(sql: Sql, batches: Sequence[Batch]) -> dict[str, int]:
+    """The step that each session can take next. -1 where ``sessions`` and the records disagree on that."""
+    sessions = list({batch.session for batch in batches})
+    found = {
+        id: steps if steps == recorded else -1
+        for id, steps, recorded in select_in(sql, f"id, steps, ({_STEPS} id)", "sessions", sessions)
+    }
+    return found | {id: -1 if sql(f"{_STEPS} ?", (id,))[0][0] else 0 for id in sessions if id not in found}
 
 
 def _policy(sql: Sql, policy: str) -> str | None:
-    found = sql("SELECT body FROM journal WHERE session = '' AND body LIKE ?", (f'{{"policy":"{policy}"%',))
-    return found[0][0] if found else None
+    query = "SELECT body FROM journal WHERE session = '' AND step = 0 AND body LIKE ?"
+    return next((body for (body,) in sql(query, (f'{{"policy":"{policy}"%',))), None)
 
 
-def _add(sql: Sql, chain: ChainEnd, batch: Batch) -> bool:
+def _add(chain: ChainEnd, batch: Batch) -> bool:
     """Add one batch, unless a budget has no room for it."""
-    settings = batch.plan.settings
+    settings, session, user = batch.plan.settings, batch.session, batch.user
     durable = [(entry.at, event) for entry in batch.entries for event in entry.indexed]
-    if durable and not budgets.take(sql, settings, batch.session, batch.user, durable):
+    if durable and not budgets.take(chain, settings, session, user, durable):
         return False
     for step, entry in enumerate(batch.entries, batch.step):
-        chain.add(batch.session, step, entry.kind, entry.body)
+        chain.add(session, step, entry.kind, entry.body)
+        record = chain.seq
         for event in entry.indexed:
             if isinstance(event, Held):
-                requests.hold(sql, batch.session, step, entry.at, event)
+                requests.hold(chain, session, user, record, event)
             elif isinstance(event, Closed):
-                requests.close(sql, batch.session, entry, event, (settings.commit or NO_CONTEXT).approval_seconds)
-            elif isinstance(event, Believed):
-                _believe(sql, batch.user, event.belief)
-    if (kept := batch.snapshot) is not None:
-        sql("DELETE FROM snapshots WHERE session = ?", (batch.session,))
-        insert(sql, "snapshots", [(batch.session, kept.steps, kept.policy, kept.code, kept.data)])
+                requests.close(chain, session, user, entry, event, (settings.commit or NO_CONTEXT).approval_seconds)
+    if durable:
+        beliefs.believe(chain, user, [event.belief for _, event in durable if isinstance(event, Believed)])
+    if batch.snapshot is not None:
+        saved.write(chain, session, batch.snapshot)
     return True
-
-
-def _believe(sql: Sql, user: str, belief: Belief) -> None:
-    key = (user, storable(belief.task), storable(belief.slot))
-    sql("DELETE FROM beliefs WHERE owner = ? AND task = ? AND slot = ?", key)
-    if not belief.retracted:
-        insert(sql, "beliefs", [(*key, dumps(plain(belief)))])

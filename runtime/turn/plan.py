@@ -14,8 +14,6 @@ from turnkeel.actors.registry import Check, Veto, checks
 from turnkeel.actors.settings import Settings
 
 RELEASE = "0.3.0"
-FIRST_RELEASE = "0.1.0"
-"""It wrote no versions into its journals."""
 _TOOLS = 4096
 
 

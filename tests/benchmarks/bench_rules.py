@@ -13,8 +13,8 @@ from tests.support import write_config
 from turnkeel import Keel
 from turnkeel.actors.clarify.rules.messages import Counted
 from turnkeel.runtime.config.loading import load_config
-from turnkeel.runtime.journal import budgets
 from turnkeel.runtime.journal.opening import open_store
+from turnkeel.runtime.journal.shared import budgets
 
 ROUNDS, LIMITED_CALLS = 15, 100
 TEN_RULES = "".join(
@@ -45,8 +45,8 @@ def counted_before(folder, calls):
     config = load_config(write_config(folder, tail=LIMIT))
     began = time.time() - 20_000
     events = [(began + n / 10, Counted(call=str(n), exposure=1.0, limits=("cap",), within=())) for n in range(calls)]
-    with open_store(config.store, create=True) as store, store._database.writing() as sql:
-        budgets.take(sql, config.settings, "earlier", "", events)
+    with open_store(config.store, create=True) as store, store.extending() as chain:
+        budgets.take(chain, config.settings, "earlier", "", events)
     return config.path
 
 

@@ -200,7 +200,7 @@ def test_a_store_gets_no_secret_and_changes_no_verdict(tmp_path, strict):
 def test_an_audit_leaves_nothing_in_a_store_that_a_live_session_would_act_on(tmp_path):
     records(SAMPLE, "--store", tmp_path / "a.db")
     with open_store(tmp_path / "a.db") as store:
-        assert store.requests(0) == []
+        assert store.requests.waiting(0) == []
         assert store.beliefs("", "send_money") == ()
 
 

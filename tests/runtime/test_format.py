@@ -96,7 +96,7 @@ def test_reading_leaves_the_first_release_s_store_as_it_is(tmp_path, released):
 
 def test_the_first_release_s_sessions_go_on(tmp_path, released):
     bank = Bank()
-    with open_store(released) as opened:
+    with open_store(released, write=True) as opened:
         (waiting,) = Approvals(opened, lambda: NOW).waiting()
         Approvals(opened, lambda: NOW).answer(waiting.held.request[:6], True, by="sam")
     with Keel(write_config(tmp_path), clock=lambda: NOW + 1) as keel:

@@ -15,13 +15,13 @@ import pytest
 from tests.support import Bank, assert_sound, cli, exported, held, run_sql, write_config
 from turnkeel import Denied, Keel, KeelError
 from turnkeel.actors.digest import digest
+from turnkeel.runtime.journal.chain import GENESIS, link
 from turnkeel.runtime.journal.opening import open_store
-from turnkeel.runtime.journal.store import GENESIS, link
 
 
 @pytest.fixture
 def journal(tmp_path, store_url):
-    """Twelve records: the settings, then one session."""
+    """Eighteen records: the format, the key and the settings, then one session with its request and its beliefs."""
     with Keel(write_config(tmp_path, store=store_url)) as keel:
         session, bank = keel.session("chat", user="ada"), Bank()
         session.user_said("Pay the December bill, café")
@@ -33,17 +33,17 @@ def journal(tmp_path, store_url):
 
 
 DAMAGE = {
-    "UPDATE journal SET body = replace(body, '98.7', '9.87') WHERE seq = 8": "record 8 (session 'chat', step 6",
+    "UPDATE journal SET body = replace(body, '98.7', '9.87') WHERE seq = 10": "record 10 (session 'chat', step 6",
     "UPDATE journal SET session = 'other' WHERE seq = 4": "record 4 ",
-    "UPDATE journal SET step = 0 WHERE seq = 4": "record 4 ",
+    "UPDATE journal SET step = 0 WHERE seq = 6": "record 6 ",
     "UPDATE journal SET kind = 'Gap' WHERE seq = 4": "record 4 ",
-    "UPDATE journal SET digest = 'x' WHERE seq = 12": "record 12 ",
-    "UPDATE journal SET body = substr(body, 1, 20) WHERE seq = 12": "record 12 ",
+    "UPDATE journal SET digest = 'x' WHERE seq = 18": "record 18 ",
+    "UPDATE journal SET body = substr(body, 1, 20) WHERE seq = 18": "record 18 ",
     "DELETE FROM journal WHERE seq = 1": "record 1 is missing",
     "DELETE FROM journal WHERE seq IN (5, 6)": "records 5 to 6 are missing",
     "DELETE FROM journal WHERE seq > 10": "record 11 is missing",
     "DELETE FROM journal": "record 1 is missing",
-    "DELETE FROM meta WHERE key = 'head'": "after record 12",
+    "DELETE FROM meta WHERE key = 'head'": "after record 18",
     "DROP TABLE journal": "were removed",
 }
 
@@ -58,14 +58,16 @@ def test_verify_names_the_place_of_any_damage(journal, damage, place):
 
 
 def test_a_noted_head_shows_a_tail_that_was_cut_along_with_the_stored_head(journal):
-    records = exported(journal)
-    assert cli("verify", journal, "--head", records[3]["digest"]).exit_code == 0
+    with open_store(journal) as store:
+        digests = [row.digest for row in store.rows()]
+    assert cli("verify", journal, "--head", digests[3]).exit_code == 0
     run_sql(
         journal,
-        f"DELETE FROM journal WHERE seq > 10; UPDATE meta SET value = '10:{records[9]['digest']}' WHERE key = 'head'",
+        f"""DELETE FROM journal WHERE seq > 3; DELETE FROM sessions;
+        UPDATE meta SET value = '3:{digests[2]}' WHERE key = 'head'""",
     )
     assert cli("verify", journal).exit_code == 0
-    assert cli("verify", journal, "--head", records[-1]["digest"]).exit_code == 1
+    assert cli("verify", journal, "--head", digests[-1]).exit_code == 1
 
 
 def test_replay_finds_a_forged_verdict_in_a_chain_that_was_hashed_again(journal):
@@ -75,10 +77,10 @@ def test_replay_finds_a_forged_verdict_in_a_chain_that_was_hashed_again(journal)
         for row in list(store.rows()):
             head = link(head, row.seq, row.session, row.step, row.kind, digest(row.body))
             run_sql(journal, f"UPDATE journal SET digest = '{head}' WHERE seq = {row.seq}")
-    run_sql(journal, f"UPDATE meta SET value = '12:{head}' WHERE key = 'head'")
+    run_sql(journal, f"UPDATE meta SET value = '18:{head}' WHERE key = 'head'")
     result = cli("replay", journal)
     assert (cli("verify", journal).exit_code, result.exit_code) == (0, 1)
-    assert "record 8 " in result.output
+    assert "record 10 " in result.output
 
 
 def test_replay_shows_what_another_config_would_change(tmp_path, journal):
@@ -122,10 +124,10 @@ def test_pruning_keeps_an_approval_until_it_is_spent_or_expires(tmp_path, store_
 
 def test_emptying_a_record_without_pruning_shows(journal):
     with open_store(journal) as store:
-        body = list(store.rows())[7].body
-    run_sql(journal, f"""UPDATE journal SET body = '{{"pruned":"{digest(body)}"}}' WHERE seq = 8""")
+        body = list(store.rows())[9].body
+    run_sql(journal, f"""UPDATE journal SET body = '{{"pruned":"{digest(body)}"}}' WHERE seq = 10""")
     result = cli("verify", journal)
-    assert (result.exit_code, "record 8 " in result.output) == (1, True)
+    assert (result.exit_code, "record 10 " in result.output) == (1, True)
 
 
 def test_a_newer_format_is_refused_by_name(tmp_path, journal):
@@ -180,8 +182,9 @@ def test_approvals_takes_back_an_approval_until_it_is_spent(tmp_path, store_url)
     assert_sound(store_url)
 
 
-def test_removing_the_record_that_spent_an_approval_does_not_revive_it(tmp_path, journal):
-    run_sql(journal, "DELETE FROM journal WHERE seq > 9")
+@pytest.mark.parametrize("removed", ["seq > 13", "session = 'chat' AND step > 7"])
+def test_removing_the_record_that_spent_an_approval_does_not_revive_it(tmp_path, journal, removed):
+    run_sql(journal, f"DELETE FROM journal WHERE {removed}")
     bank = Bank()
     with Keel(write_config(tmp_path, store=journal)) as keel, pytest.raises(Denied):
         keel.session("chat", user="ada").tool(bank.send_money)("DE44", 98.7)

@@ -71,7 +71,9 @@ def test_concurrent_sessions_give_the_records_of_the_fold_under_any_schedule(tmp
 
 @pytest.mark.parametrize("seed", range(5))
 def test_one_session_gives_the_very_chain_of_the_fold(tmp_path, monkeypatch, seed):
-    config = write_config(tmp_path)
+    # The name of a store's own key is random, and is in the chain.
+    monkeypatch.setenv("JOURNAL_KEY", "kept elsewhere")
+    config = write_config(tmp_path, tail='[journal]\nkey_env = "JOURNAL_KEY"')
     run_live(config, [conversation(0)], seed, monkeypatch)
     with open_store(tmp_path / "folded.db", create=True) as store:
         store.append([fold(config, conversation(0))])

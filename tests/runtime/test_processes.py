@@ -12,8 +12,8 @@ import pytest
 from tests.runtime import children
 from tests.support import Bank, assert_sound, exported, held, write_config
 from turnkeel import Keel, NeedsConfirmation
-from turnkeel.runtime.journal.chain import verify
 from turnkeel.runtime.journal.opening import open_store
+from turnkeel.runtime.journal.verification import verify
 
 
 @pytest.fixture

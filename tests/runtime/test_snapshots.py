@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.support import Bank, assert_sound, cli, held, run_sql, write_config
+from tests.support import Bank, assert_sound, cli, held, write_config
 from turnkeel import Keel
 from turnkeel.runtime.journal import snapshots
 from turnkeel.runtime.live import serving
@@ -61,7 +61,7 @@ def test_a_busy_session_is_kept_as_it_goes(tmp_path, monkeypatch, folded):
 
 def test_other_code_s_snapshot_is_not_read(tmp_path, monkeypatch, folded):
     converse(write_config(tmp_path), range(1, 21))
-    run_sql(tmp_path / "store.db", "UPDATE snapshots SET code = 'another'")
+    monkeypatch.setattr(snapshots, "code_digest", lambda: "another")
     with Keel(write_config(tmp_path)) as keel:
         assert keel.session("chat", user="ada").tool(Bank().send_money)(IBAN, 20)
     assert len(folded) > 80

@@ -30,7 +30,7 @@ def test_a_copy_made_by_vacuum_into_is_put_in_wal_mode_when_it_is_used(tmp_path)
 
 
 def test_every_commit_is_synced_in_full(tmp_path):
-    with Keel(write_config(tmp_path)) as keel, keel._store.get().extending() as (sql, _):
+    with Keel(write_config(tmp_path)) as keel, keel._store.get().extending() as sql:
         assert [sql(f"PRAGMA {name}") for name in ("synchronous", "fullfsync")] == [[(2,)], [(1,)]]
 
 
@@ -77,7 +77,7 @@ def test_nothing_is_left_set_on_a_pooler_s_connections(tmp_path, pgbouncer):
         keel.session("chat").user_said("Hello")
         with psycopg.connect(store, autocommit=True, prepare_threshold=None) as stranger:
             assert {stranger.execute("SHOW statement_timeout").fetchone() for _ in range(6)} == {("0",)}
-        with keel._store.get().extending() as (sql, _):
+        with keel._store.get().extending() as sql:
             assert sql("SHOW lock_timeout") == [("2s",)]
 
 

@@ -88,7 +88,7 @@ def test_a_kept_journal_verifies_replays_and_is_not_swayed_by_earlier_runs():
     assert cli("replay", "runs.db").exit_code == 0
     with open_store("runs.db") as store:
         assert {"slow-drift/seed-0/main", "slow-drift/seed-0~2/main"} <= set(store.sessions())
-        assert (store.requests(0.0), store.beliefs("mei", "order_coffee")) == ([], ())
+        assert (store.requests.waiting(0.0), store.beliefs("mei", "order_coffee")) == ([], ())
 
 
 def test_a_plot_draws_the_energy_that_the_run_had():

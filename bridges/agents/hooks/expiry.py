@@ -5,9 +5,9 @@ import threading
 import time
 
 from turnkeel.runtime.errors import KeelError
-from turnkeel.runtime.journal.chain import verify
 from turnkeel.runtime.journal.opening import StoreHandle
 from turnkeel.runtime.journal.pruning import has_idle, prune_idle
+from turnkeel.runtime.journal.verification import verify
 
 log = logging.getLogger("turnkeel")
 
@@ -38,7 +38,7 @@ class Expiry:
             store = self._store.get()
             if has_idle(store, now - self._keep, now):
                 # Pruning a damaged journal would erase the evidence.
-                verify(store)
+                verify(store, snapshots=False)
                 prune_idle(store, now - self._keep, now)
         except KeelError as error:
             log.error("old sessions could not be erased: %s", error)

@@ -17,7 +17,7 @@ from turnkeel.bridges.review.report.timeline import (
     written,
 )
 from turnkeel.bridges.terminal import printable, quoted
-from turnkeel.runtime.journal.requests import APPROVING, StoredRequest
+from turnkeel.runtime.journal.shared.requests import APPROVING, StoredRequest
 from turnkeel.runtime.turn.loop import Step
 
 RECORDS_READ = 100
@@ -100,8 +100,8 @@ def facts_of(request: StoredRequest) -> Data:
         "rules": held.rules,
         "roles": held.roles,
         "ran_before": _ran_before(held),
-        # Format 1 kept neither the time of a hold nor its earlier runs.
-        "first_run": request.at is not None and not (held.ran or held.unknown or request.outcome),
+        # A hold that release 0.1.0 recorded names neither its call nor that call's earlier runs.
+        "first_run": bool(held.call) and not (held.ran or held.unknown or request.outcome),
         "held_at": request.at,
         "expires": held.expires,
         "answer": answer_of(request),

@@ -12,7 +12,7 @@ from turnkeel.bridges.review.desk.exchange import DeskError, DeskRequest, DeskRe
 from turnkeel.bridges.review.desk.facts import RECORDS_READ, answer_of, facts_of, row_of, story_of
 from turnkeel.runtime.api.approvals import Approvals, request_record
 from turnkeel.runtime.errors import ExpiredRequest, KeelError, NotPermitted, StoreError, UnknownRequest
-from turnkeel.runtime.journal.requests import StoredRequest
+from turnkeel.runtime.journal.shared.requests import StoredRequest
 
 LONGEST_REASON = 2_000
 _MOST_HISTORY = 10_000

@@ -9,7 +9,7 @@ from turnkeel.runtime.api.approvals import Approvals, request_record
 from turnkeel.runtime.config.loading import load_config
 from turnkeel.runtime.errors import InputError
 from turnkeel.runtime.journal.opening import open_store
-from turnkeel.runtime.journal.requests import StoredRequest
+from turnkeel.runtime.journal.shared.requests import StoredRequest
 from turnkeel.runtime.turn.conversation import read_call
 
 _HISTORY = 100
@@ -54,7 +54,7 @@ def command(
     changes = None if edit is None else read_call("", "", edit)
     if changes and changes.malformed:
         raise InputError("--edit", f'{changes.malformed}; write one JSON object, as in {{"amount": 10}}')
-    with open_store(load_config(config, store=store).store) as opened:
+    with open_store(load_config(config, store=store).store, write=answered is not None) as opened:
         approvals = Approvals(opened)
         if answered is not None:
             id = approvals.answer(

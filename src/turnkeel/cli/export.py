@@ -6,7 +6,7 @@ import sys
 import click
 
 from turnkeel.bridges.terminal import printable_json
-from turnkeel.runtime.journal.chain import export
+from turnkeel.runtime.journal.export import export
 from turnkeel.runtime.journal.opening import open_store
 
 _BODY = ',"body":'

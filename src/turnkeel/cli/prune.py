@@ -8,10 +8,10 @@ import click
 from turnkeel.bridges.terminal import printable
 from turnkeel.cli.verify import damage_exits_1
 from turnkeel.runtime.errors import InputError
-from turnkeel.runtime.journal.chain import verify
 from turnkeel.runtime.journal.opening import open_store
 from turnkeel.runtime.journal.pruning import erase_user, ids_holding, prune_idle
-from turnkeel.runtime.journal.store import ERASED_OWNER
+from turnkeel.runtime.journal.records import ERASED_OWNER
+from turnkeel.runtime.journal.verification import verify
 
 
 @click.command("prune")
@@ -29,9 +29,9 @@ def command(store: str, days: float | None, user: str | None) -> None:
         raise InputError("--older-than", "give a number of days, 0 or more")
     if user in ("", ERASED_OWNER):
         raise InputError("--user", "give the name that the person's sessions were opened with")
-    with damage_exits_1(), open_store(store) as opened:
+    with damage_exits_1(), open_store(store, write=True) as opened:
         # Pruning a damaged journal would erase the evidence.
-        verify(opened)
+        verify(opened, snapshots=False)
         now = time.time()
         pruned = erase_user(opened, user, now) if user else prune_idle(opened, now - (days or 0) * 86400, now)
         named = ids_holding(opened, user) if user else []

@@ -12,12 +12,12 @@ from turnkeel.bridges.effects.commands import inspector
 from turnkeel.bridges.terminal import printable
 from turnkeel.cli.verify import damage_exits_1
 from turnkeel.runtime.config.loading import load_config
-from turnkeel.runtime.journal.budgets import Offline
-from turnkeel.runtime.journal.chain import place, verify
 from turnkeel.runtime.journal.codec import plain, plan_for
 from turnkeel.runtime.journal.opening import open_store
 from turnkeel.runtime.journal.replay import changes_under, first_mismatch, outdated, recorded_sessions
+from turnkeel.runtime.journal.shared.budgets import Offline
 from turnkeel.runtime.journal.store import Store
+from turnkeel.runtime.journal.verification import place, verify
 from turnkeel.runtime.turn.assumptions import audit_settings
 
 
@@ -31,7 +31,7 @@ def command(store: str, config: str | None, as_json: bool) -> None:
         raise click.UsageError("--json lists changes, so it needs --config")
     settings = None if config is None else load_config(config).settings
     with damage_exits_1(err=as_json), open_store(store) as opened:
-        verify(opened)
+        verify(opened, snapshots=False)
         if settings is None:
             _recompute(opened)
         else:

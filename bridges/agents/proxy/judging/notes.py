@@ -73,7 +73,7 @@ class Notes:
 
     def _since(self, guard: Guard, first: int) -> tuple[dict[str, Any], int]:
         store = self._store.get()
-        _, end = store.standing(guard.key.id)
+        end = store.steps(guard.key.id)
         rows = store.session_rows(guard.key.id, first, end, ['"key":']) if end > first else []
         notes = [decode(row.kind, row.body, events=False).message for row in rows if row.kind == Noted.__name__]
         return {note.key: note.value for note in notes}, end

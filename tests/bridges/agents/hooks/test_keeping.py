@@ -13,7 +13,7 @@ from contextlib import closing, contextmanager
 import pytest
 
 from tests.bridges.agents.hooks.hosting import Session, run, steps
-from tests.support import assert_sound, cli, exported, run_sql
+from tests.support import assert_sound, cli, exported
 from turnkeel import ConfigError, KeelError, StoreError
 from turnkeel.actors.messages import Proposed, Returned, UserSaid
 from turnkeel.bridges.agents.hooks import client
@@ -289,11 +289,11 @@ def test_an_empty_config_is_not_taken_for_off(config):
 def test_idle_sessions_expire_and_their_space_is_given_back(config, store, keep, days, kept):
     config.write_text('mode = "observe"' + (f'\n[hook]\nkeep = "{keep}"' if keep else ""))
     with serving(config) as service:
+        service._keel._clock = lambda: time.time() - days * 86400
         agent = Session(service.answer, config.parent)
         for _ in range(10):
             agent.prompt("zanzibar " * 10_000)
     before = store.stat().st_size
-    run_sql(store, f"UPDATE sessions SET active = {time.time() - days * 86400}")
     with serving(config) as service:
         Session(service.answer, config.parent).prompt("timbuktu")
     assert (b"zanzibar" in store.read_bytes(), store.stat().st_size > before / 4) == (kept, kept)

@@ -5,6 +5,7 @@ import sys
 import unicodedata
 
 import pytest
+from attrs import evolve
 
 from tests.support import cli, exported
 from turnkeel import Denied
@@ -13,7 +14,6 @@ from turnkeel.bridges.review.desk.facts import facts_of
 from turnkeel.bridges.review.desk.listing import describe
 from turnkeel.bridges.terminal import printable, quoted
 from turnkeel.runtime.api.approvals import Approvals
-from turnkeel.runtime.journal.requests import StoredRequest
 
 HIDDEN = "\x1b\r\x7f\x85\xa0\xad\u200b\u200d\u200f\u202e\u2028\u2066\u3164\ufe0f\ufeff\U000e0041"
 
@@ -59,7 +59,7 @@ def test_a_request_of_format_1_is_not_said_never_to_have_run(office):
     office.hold()
     (request,) = Approvals(office.keel._store.get()).waiting()
     assert "has not run before" in describe(facts_of(request))
-    assert "run before" not in describe(facts_of(StoredRequest(request.session, request.user, request.held)))
+    assert "run before" not in describe(facts_of(evolve(request, held=evolve(request.held, call=""))))
 
 
 def test_an_answer_takes_a_short_id_a_name_and_a_reason(office):
