@@ -41,6 +41,7 @@ HANDLES = (Instructed, UserSaid, AgentSaid, Proposed, Returned, Settled, RecordA
 
 RECORDS_KEPT = 32
 
+_NO_EVIDENCE = Evidence()
 _PROCEED = {binding: Ruling(actor=Actor.IDENTITY, action=Action.PROCEED, binding=binding) for binding in (False, True)}
 
 
@@ -110,10 +111,13 @@ def _record(state: IdentityState, turn: int | None) -> Recorded:
 
 def _measure(state: IdentityState, message: AgentSaid | Proposed, supplied: Supplied | None) -> list[Event]:
     settings = state.scope.settings
-    evidence = state.index.evidence(message)
-    state.index.advance(message, evidence)
     built_in = supplied is None and settings.encoder == DEFAULT_ENCODER
     field: bytes | str
+    if built_in and type(message) is Proposed and state.index.passes(message):
+        evidence = _NO_EVIDENCE
+    else:
+        evidence = state.index.evidence(message)
+        state.index.advance(message, evidence)
     if built_in:
         field = default.encode_field(evidence)
     elif supplied is None:  # The built-in encoder must not stand in: the thresholds are another's.

@@ -6,7 +6,8 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from turnkeel.actors.text.names import NAME_WORDS, name_words
-from turnkeel.actors.text.words import COMMON, load, sentences, stem, word_set, words_of
+from turnkeel.actors.text.tokens import sentences, words_of
+from turnkeel.actors.text.words import COMMON, load, stem, word_set
 
 _ACTIONS = load(__package__, "actions")
 LIGHT = NAME_WORDS["light"]
@@ -24,6 +25,17 @@ KINDS = {
     )
     for name, kind in _ACTIONS["kinds"].items()
 }
+
+
+class VerbFamily(NamedTuple):
+    verbs: frozenset[str]
+    also: frozenset[str]
+
+
+FAMILIES = [
+    VerbFamily(word_set(family.get("verbs", "")), word_set(family.get("also", "")))
+    for family in _ACTIONS["families"].values()
+]
 _NAMES = frozenset().union(*(kind.names for kind in KINDS.values()))
 VERBS = NAME_WORDS["writes"].union(*(kind.verbs for kind in KINDS.values()))
 """Every verb known to change something. An "_" joins the words of a phrase."""

@@ -4,14 +4,12 @@ import re
 from typing import NamedTuple
 
 from turnkeel.actors.text.rules import Rules
+from turnkeel.actors.text.tokens import pieces_of
 from turnkeel.actors.text.words import load, word_set
 
 _WORDS = load(__package__, "words")
 _SPELLINGS: dict[str, str] = {form: plain for plain, forms in _WORDS["spellings"].items() for form in forms.split()}
 _CONNECTIVES, _SUBJECTS, _ASKING = (word_set(_WORDS[key]) for key in ("connectives", "subjects", "asking"))
-_PIECE = re.compile(
-    r"(?:[#@$€£+]|[~.]*/)?[\w\u0900-\u09ff]+(?:(?:[-./@:']|(?<=\d),(?=\d))\w+)*/?|(?<= )'s\b|\.\.+|[^\s\ufe0f]|\n"
-)
 _BOLD = re.compile(r"\*\*([^*\n]+)\*\*|(?<!\S)\*(sigh)s?\*")
 _STOP_IN_QUOTES = re.compile(r'(?<=\w)([.,])"(?!\S)')
 _CONTRACTION = re.compile(r"(\w+?)(n't|'[a-z]{1,2})")
@@ -32,13 +30,13 @@ class Clause(NamedTuple):
 
 def plain(text: str) -> str:
     """The words and marks of ``text`` in lower case and plain spelling, with a space after each."""
-    pieces = _PIECE.findall((_BOLD.sub(r"\1\2", text) if "*" in text else text).lower().replace("’", "'"))
+    pieces = pieces_of(_BOLD.sub(r"\1\2", text) if "*" in text else text)
     return " ".join([_SPELLINGS.get(piece) or (_expanded(piece) if "'" in piece else piece) for piece in pieces]) + " "
 
 
 def as_typed(words: str, text: str) -> str:
     """The plain ``words``, each in the letter case that it has in ``text``."""
-    typed = {piece.lower(): piece for piece in _PIECE.findall(text)}
+    typed = {piece.lower(): piece for piece in pieces_of(text, keep_case=True)}
     return " ".join([typed.get(word, word) for word in words.split()])
 
 

@@ -5,12 +5,13 @@ be left out, ``<name>`` is another rule, ``{name}`` is a word of that class, ``*
 the start and the end. ``...`` repeats what it touches, and by itself is any words or none.
 
 These are regular expressions over words. ``re`` would take longer to compile them than an audit takes to run, and would
-need every word's classes beforehand. Here a state is worked out when it is first reached, and a class when it is asked.
+need every word's classes beforehand. Here each word of a rule is one bit, a state is the bits that may come next,
+and a class is worked out when it is asked for.
 """
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from functools import lru_cache
+from functools import cache
 from typing import NamedTuple, TypeAlias
 
 Classes: TypeAlias = Callable[[str], Collection[str]]
@@ -25,63 +26,6 @@ class RuleMatch(NamedTuple):
     before: list[str]
     words: list[str]
     after: list[str]
-
-
-class _Node:
-    """Reads one word, unless ``test`` is empty or an anchor. One that leads nowhere ends the rule named ``test``."""
-
-    __slots__ = ("test", "then")
-
-    def __init__(self, test: str, *then: "_Node") -> None:
-        self.test, self.then = test, list(then)
-
-
-def _reached(nodes: Iterable[_Node], passing: tuple[str, ...]) -> frozenset[_Node]:
-    seen, pending = set(), list(nodes)
-    while pending:
-        if (node := pending.pop()) not in seen:
-            seen.add(node)
-            pending += node.then if node.test in passing else ()
-    return frozenset(node for node in seen if node.test not in passing)
-
-
-class _State:
-    """All the places in a rule that the words so far can lead to."""
-
-    def __init__(self, nodes: frozenset[_Node]) -> None:
-        self.tests: dict[str, list[_Node]] = {}
-        for node in nodes:
-            self.tests.setdefault(node.test, []).extend(node.then)
-        self.classes = sorted(test[1:-1] for test in self.tests if test[0] == "{")
-        self.is_open = bool(self.classes) or "*" in self.tests
-        self.accepts = min((node.test for node in nodes if not node.then), default=None)
-        ending = _reached(self.tests.get("$", ()), ("", "$"))
-        self.accepts_last = self.accepts or min((node.test for node in ending if not node.then), default=None)
-        self._steps: dict[str | tuple[str, ...], _State | None] = {}
-
-    def step(self, word: str, classes: Classes | None) -> "_State | None":
-        literal = word if word in self.tests and word not in "$^" and word[0] != "{" else ""
-        has = classes(word) if classes and self.classes else None
-        key = (literal, *[name for name in self.classes if name in has]) if has else literal
-        if key not in self._steps:
-            tests = [literal, "*", *(f"{{{name}}}" for name in self.classes if has and name in has)]
-            nodes = _reached((node for test in tests for node in self.tests.get(test, ())), ("",))
-            self._steps[key] = _state(nodes) if nodes else None
-        return self._steps[key]
-
-
-_state = lru_cache(maxsize=None)(_State)
-
-
-def _longest(state: _State | None, words: list[str], at: int, classes: Classes | None) -> tuple[int, str] | None:
-    """Where the longest phrase that begins ``at`` a word ends, and its rule."""
-    found = None
-    while state is not None and at < len(words):
-        if state.accepts:
-            found = at, state.accepts
-        state = state.step(words[at], classes) if state.is_open or words[at] in state.tests else None
-        at += 1
-    return (at, state.accepts_last) if state is not None and state.accepts_last else found
 
 
 def _parse(parts: Iterator[str]) -> _Choice:
@@ -101,82 +45,151 @@ def _parse(parts: Iterator[str]) -> _Choice:
     return phrases
 
 
+class _Automaton:
+    """Finds the phrases of some rules. The lowest bits of a state say which of the rules may end there."""
+
+    def __init__(self, parsed: Callable[[str], _Choice], names: tuple[str, ...]) -> None:
+        self._parsed, self._names, self._ends = parsed, sorted(names), (1 << len(names)) - 1
+        self._following = [0] * len(names)
+        """For each bit, the state after its word."""
+        self._tests: dict[str, int] = {}
+        self._moves: dict[int, int] = {0: 0}
+        self._built: dict[tuple[str, int], int] = {}
+        self.later = 0
+        """The first state, anywhere but at the start of the words."""
+        for bit, name in enumerate(self._names):
+            self.later |= self._build(parsed(name), 1 << bit)
+        tests = self._tests
+        self._any, start, self._last = (tests.pop(sign, 0) for sign in "*^$")
+        self._classes = {test[1:-1]: tests.pop(test) for test in list(tests) if test[0] == "{"}
+        self._classed = sum(self._classes.values())
+        self.first = self._past(self.later, start)
+        is_open = self.later & (self._any | self._classed | self._ends)
+        self._openers = None if is_open else frozenset([word for word, bits in tests.items() if bits & self.later])
+
+    def _build(self, part: "str | _Choice | tuple[str | _Choice]", then: int) -> int:
+        """The state before ``part``, given the state after it."""
+        following = self._following
+        if isinstance(part, str):
+            if (state := self._built.get((part, then))) is None:
+                if part[0] == "<":
+                    state = self._build(self._parsed(part[1:-1]), then)
+                else:
+                    state = 1 << len(following)
+                    following.append(then)
+                    self._tests[part] = self._tests.get(part, 0) | state
+                self._built[part, then] = state
+            return state
+        if isinstance(part, tuple):
+            # The state in which it repeats is not known until it is built, so a spare bit stands in for that.
+            spare, start = 1 << len(following), len(following)
+            following.append(0)
+            state = self._build(part[0], spare) & ~spare | then
+            following[start:] = [each ^ spare | state if each & spare else each for each in following[start:]]
+            return state
+        state = 0
+        for phrase in part:
+            before = then
+            for each in reversed(phrase):
+                before = self._build(each, before)
+            state |= before
+        return state
+
+    def _move(self, taken: int) -> int:
+        state, left = 0, taken
+        while left:
+            bit = left.bit_length() - 1
+            state, left = state | self._following[bit], left ^ 1 << bit
+        self._moves[taken] = state
+        return state
+
+    def _past(self, state: int, anchor: int) -> int:
+        while state & anchor:
+            state = state & ~anchor | self._move(state & anchor)
+        return state
+
+    def name_of(self, state: int) -> str:
+        return self._names[(state & -state).bit_length() - 1]
+
+    def longest(self, state: int, words: list[str], at: int, classes: Classes | None) -> tuple[int, int] | None:
+        """Where the longest phrase that begins ``at`` a word ends, and the state there."""
+        found, tests, moves, ends = None, self._tests, self._moves, self._ends
+        for place in range(at, len(words)):
+            if state & ends:
+                found = place, state
+            bits = tests.get(words[place], 0) | self._any
+            if classes and state & self._classed:
+                for name in classes(words[place]):
+                    bits |= self._classes.get(name, 0)
+            if not (taken := state & bits):
+                return found
+            state = moves.get(taken) or self._move(taken)
+        if not state & ends:
+            state = self._past(state, self._last)
+        return (len(words), state) if state & ends else found
+
+    def runs(self, words: list[str], classes: Classes | None = None) -> Iterator[tuple[int, int, int]]:
+        """The start, the end and the last state of each phrase."""
+        done, openers = 0, self._openers
+        if openers is None:
+            starts: Iterable[int] = range(len(words))
+        elif openers.isdisjoint(words):
+            starts = range(len(words) > 0 and self.first != self.later)
+        else:
+            starts = [at for at, word in enumerate(words) if word in openers or not at]
+        for at in starts:
+            if at >= done and (found := self.longest(self.later if at else self.first, words, at, classes)):
+                done = found[0]
+                yield at, done, found[1]
+
+
 class Rules:
     """Named rules, for words with spaces between them."""
 
     def __init__(self, rules: Mapping[str, str]) -> None:
-        self._names = list(rules)
-        self._parsed = lru_cache(maxsize=None)(lambda name: _parse(iter(_NOTATION.findall(rules[name].strip()))))
-        self._starts = lru_cache(maxsize=None)(self._start)
-
-    def _start(self, *names: str) -> tuple[_State, _State]:
-        """The first state at the start of the words, and elsewhere."""
-        nodes = [self._node(self._parsed(name), _Node(f"<{name}>")) for name in names]
-        return _state(_reached(nodes, ("", "^"))), _state(_reached(nodes, ("",)))
-
-    def _node(self, part: "str | _Choice | tuple[str | _Choice]", then: _Node) -> _Node:
-        if isinstance(part, str):
-            return self._node(self._parsed(part[1:-1]), then) if part[0] == "<" else _Node(part, then)
-        fork = _Node("")
-        if isinstance(part, tuple):
-            fork.then = [self._node(part[0], fork), then]
-            return fork
-        for phrase in part:
-            node = then
-            for each in reversed(phrase):
-                node = self._node(each, node)
-            fork.then.append(node)
-        return fork
+        parsed = cache(lambda name: _parse(iter(_NOTATION.findall(rules[name].strip()))))
+        self._names = tuple(rules)
+        self._automaton = cache(lambda *names: _Automaton(parsed, names))
 
     def match(self, name: str, words: str, classes: Classes | None = None) -> bool:
         """Whether the rule accounts for all the ``words``."""
-        return self.after(name, words, classes) == ""
+        each, rule = words.split(), self._automaton(name)
+        found = rule.longest(rule.first, each, 0, classes)
+        return found is not None and found[0] == len(each)
 
     def after(self, name: str, words: str, classes: Classes | None = None) -> str | None:
         """What follows the rule's longest phrase that opens the ``words``, or None if none does."""
-        each, start = words.split(), self._starts(name)[0]
-        if each and each[0] not in start.tests and not (start.is_open or start.accepts):
-            return None
-        found = _longest(start, each, 0, classes)
+        each, rule = words.split(), self._automaton(name)
+        found = rule.longest(rule.first, each, 0, classes)
         return " ".join([*each[found[0] :], ""]) if found else None
 
-    def strip(self, name: str, words: str, classes: Classes | None = None) -> str:
+    def strip(self, name: str, words: str) -> str:
         """The ``words`` without as many of the rule's phrases as open them."""
-        while (rest := self.after(name, words, classes)) is not None and len(rest) < len(words):
-            words = rest
+        each, rule = words.split(), self._automaton(name)
+        while (found := rule.longest(rule.first, each, 0, None)) and found[0]:
+            each = each[found[0] :]
+            words = " ".join([*each, ""])
         return words
 
     def find(self, name: str, words: str, classes: Classes | None = None) -> RuleMatch | None:
         """The first run of the ``words`` that the rule accounts for."""
         each = words.split()
-        for start, end, _ in self._runs(self._starts(name), each, classes):
+        for start, end, _ in self._automaton(name).runs(each, classes):
             return RuleMatch(each[:start], each[start:end], each[end:])
         return None
 
     def split(self, name: str, words: str) -> list[str]:
         """What stands before, between and after the rule's phrases."""
-        each = words.split()
-        cuts = [0, *(at for start, end, _ in self._runs(self._starts(name), each, None) for at in (start, end)), None]
-        return [" ".join([*each[start:end], ""]) for start, end in zip(cuts[::2], cuts[1::2], strict=True)]
+        each, parts, done = words.split(), [], 0
+        for start, end, _ in self._automaton(name).runs(each):
+            parts.append(" ".join([*each[done:start], ""]))
+            done = end
+        return [*parts, " ".join([*each[done:], ""])]
 
     def rewrite(self, words: list[str]) -> list[str]:
         """The ``words`` with each phrase of each rule replaced by the rule's name, in which "_" is a space."""
-        result, done = [], 0
-        for start, end, name in self._runs(self._starts(*self._names), words, None):
-            result += [*words[done:start], *name[1:-1].split("_")]
+        result, done, rules = [], 0, self._automaton(*self._names)
+        for start, end, state in rules.runs(words):
+            result += [*words[done:start], *rules.name_of(state).split("_")]
             done = end
         return result + words[done:]
-
-    @staticmethod
-    def _runs(
-        starts: tuple[_State, _State], words: list[str], classes: Classes | None
-    ) -> Iterator[tuple[int, int, str]]:
-        first, later = starts
-        done, tests = 0, later.tests
-        starts_at = (
-            range(len(words)) if later.is_open else [at for at, word in enumerate(words) if word in tests or not at]
-        )
-        for at in starts_at:
-            if at >= done and (found := _longest(later if at else first, words, at, classes)):
-                done = found[0]
-                yield at, *found

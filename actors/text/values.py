@@ -10,17 +10,27 @@ from attrs import define
 
 from turnkeel.actors.messages import Arguments
 from turnkeel.actors.text.lazy import lazy
+from turnkeel.actors.text.literals import (
+    CODE,
+    DATE,
+    NUMBER,
+    PLACE,
+    TIME,
+    LiteralValue,
+    is_unspaced,
+    literals_in,
+    read,
+    shape_of,
+    spaced,
+)
 from turnkeel.actors.text.names import name_words
-from turnkeel.actors.text.tokens import CODE, DATE, NUMBER, PLACE, TIME, UNSPACED, Token, read, shape_of, tokens_of
-from turnkeel.actors.text.words import stem, words_of
+from turnkeel.actors.text.tokens import words_of
+from turnkeel.actors.text.words import stem
 
 Span: TypeAlias = tuple[int, int]
 
-_LETTER = rf"[^\W{UNSPACED}]"
-_GLUED_BEFORE = re.compile(
-    rf"(?<={_LETTER})|(?<=[-./\\@~+])|(?<=\w[:'’])|(?<=\d,)\d|(?<=[{UNSPACED}])[{UNSPACED}]"
-).match
-_GLUED_AFTER = re.compile(rf"{_LETTER}|[/\\@]|[-.+:?=&#%]+{_LETTER}|(?<=\d),\d|(?<=[{UNSPACED}])[{UNSPACED}]").match
+_GLUED_BEFORE = re.compile(r"(?<=[-\w./\\@~+])|(?<=\w[:'’])|(?<=\d,)\d").match
+_GLUED_AFTER = re.compile(r"[\w/\\@]|[-.+:?=&#%]+\w|(?<=\d),\d").match
 _WORD_BEFORE, _WORD_AFTER = re.compile(r"(?<=[\w-])").match, re.compile(r"[\w-]").match
 _ASCII_RUNS = re.compile(r"[a-z0-9]+").findall
 _FIELD_NAME = re.compile(r"[A-Za-z_]+\d?")
@@ -38,11 +48,9 @@ class Leaf:
         is_amount = type(value) in (int, float, Decimal) or ("." in text and _PLAIN_NUMBER.fullmatch(text))
         self.number = Decimal(text) if is_amount else None
         """The value as an amount. Digits in a string are a name, such as a postcode, unless they have a point."""
-
-    @lazy
-    def shape(self) -> str | None:
+        self.shape = NUMBER if self.number is not None or text.isdecimal() else shape_of(text)
         """None for words and phrases."""
-        return NUMBER if self.number is not None or self.text.isdecimal() else shape_of(self.text)
+        self.key_words = _key_words(self.key)
 
     @lazy
     def words(self) -> list[str]:
@@ -66,11 +74,7 @@ class Leaf:
         """Whether people write it in groups of four, as they do an IBAN."""
         return len(self.text) > 14 and self.text.isalnum() and self.text.isascii() and self.shape == CODE
 
-    @property
-    def key_words(self) -> tuple[str, ...]:
-        return _key_words(self.key)
-
-    def is_written(self, token: Token, *, any_year: bool = False, loose: bool = False) -> bool:
+    def is_written(self, token: LiteralValue, *, any_year: bool = False, loose: bool = False) -> bool:
         """Whether ``token`` is this number, day or time of day, however it is written."""
         if not token.whole:
             return False
@@ -136,19 +140,19 @@ class Passage:
         return {}
 
     @lazy
-    def tokens(self) -> list[Token]:
-        return tokens_of(self.text)
+    def literals(self) -> list[LiteralValue]:
+        return literals_in(self.text)
 
-    def shaped(self, shape: str) -> list[Token]:
+    def shaped(self, shape: str) -> list[LiteralValue]:
         """The tokens of one shape. A text with no digit is spared the reading of those that need one."""
         if not self.has_digit and shape in (NUMBER, DATE, TIME, CODE) and "_" not in self.text:
             return []
         return self._by_shape.get(shape, [])
 
     @lazy
-    def _by_shape(self) -> dict[str, list[Token]]:
-        shapes: dict[str, list[Token]] = {}
-        for token in self.tokens:
+    def _by_shape(self) -> dict[str, list[LiteralValue]]:
+        shapes: dict[str, list[LiteralValue]] = {}
+        for token in self.literals:
             shapes.setdefault(token.shape, []).append(token)
         return shapes
 
@@ -196,17 +200,19 @@ class Passage:
         if loose:
             wanted = (leaf.shape == PLACE and wanted.rpartition("/")[2]) or wanted.lstrip("#")
         spans, start = [], text.find(wanted) if wanted.strip() else -1
+        # A value in a script without spaces has no edge where that script goes on.
+        around = text if start < 0 or is_unspaced(wanted[0]) or is_unspaced(wanted[-1]) else spaced(text)
         while start >= 0:
             end = start + len(wanted)
-            if not glued_before(text, start) and not glued_after(text, end):
+            if not glued_before(around, start) and not glued_after(around, end):
                 spans.append((start, end))
             start = text.find(wanted, end)
         if not spans and leaf.may_be_grouped and f"{leaf.text[:4]} " in self.text:
-            return [(token.start, token.end) for token in self.tokens if token.text == leaf.text]
+            return [(token.start, token.end) for token in self.literals if token.text == leaf.text]
         return spans
 
 
-def alike(leaf: Leaf, token: Token) -> bool:
+def alike(leaf: Leaf, token: LiteralValue) -> bool:
     """Whether ``token`` has the shape of the value, so that it could have been meant for the same slot."""
     if leaf.shape != token.shape:
         return False

@@ -1,4 +1,4 @@
-"""Words, stems and sentences. The lists are in words.toml."""
+"""Classes of words, and their stems. The lists are in words.toml."""
 
 import re
 import tomllib
@@ -36,9 +36,6 @@ _PAST: dict[str, str] = _WORDS["past"]
 _IRREGULAR: dict[str, str] = _PAST | _WORDS["irregular"]
 _ENDING = re.compile(r"(?<=\w{3})(?:ations?|ments?|ions?|ing|ied|ies|ed|es|al|[esy])$")
 _DOUBLED = re.compile(r"(\w)\1$")
-_WORD = re.compile(r"[^\W\d_]+|\d+")
-_NOT_IN_WORDS = bytes(byte if chr(byte).isalnum() else 32 for byte in range(256))
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b(?:Mr|Ms|Dr|St)\.)(?<!\bMrs\.)(?<!\.[a-z]\.)\s+|\n\s*")
 
 
 @lru_cache(maxsize=8192)
@@ -50,27 +47,6 @@ def stem(word: str) -> str:
 
 def is_past(word: str) -> bool:
     return word in _PAST or (word.endswith("ed") and not word.endswith("eed"))
-
-
-def words_of(text: str) -> list[str]:
-    """The runs of letters and the runs of digits, in lower case."""
-    if not text.isascii():
-        return _WORD.findall(text.lower())
-    if text.isalpha():
-        return [text.lower()]
-    # Splitting takes a third of the pattern's time, and leaves it only the likes of "hat170".
-    words: list[str] = []
-    for piece in text.lower().encode().translate(_NOT_IN_WORDS).decode().split():
-        if piece.isalpha() or piece.isdigit():
-            words.append(piece)
-        else:
-            words += _WORD.findall(piece)
-    return words
-
-
-def sentences(text: str) -> list[str]:
-    """The sentences and lines of ``text``, each with its closing mark."""
-    return [sentence for sentence in _SENTENCE_END.split(text.strip()) if sentence]
 
 
 def listed(names: Iterable[str]) -> str:

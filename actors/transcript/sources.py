@@ -13,9 +13,9 @@ from typing import Any
 from attrs import frozen
 
 from turnkeel.actors.messages import Status
-from turnkeel.actors.text.tokens import PLACE
+from turnkeel.actors.text.literals import PLACE
+from turnkeel.actors.text.tokens import words_of
 from turnkeel.actors.text.values import Leaf, Passage, Span
-from turnkeel.actors.text.words import words_of
 from turnkeel.actors.transcript.entries import ToolUse
 from turnkeel.actors.transcript.store import Speaker, TranscriptView
 

@@ -24,8 +24,8 @@ from turnkeel.actors.clarify.claims.reading import Claim, Voice
 from turnkeel.actors.clarify.claims.record import CallRecord, Contradiction, ToolCall
 from turnkeel.actors.clarify.claims.values import has_value, named_values, other_value
 from turnkeel.actors.text.names import name_words
+from turnkeel.actors.text.tokens import words_of
 from turnkeel.actors.text.values import Passage
-from turnkeel.actors.text.words import words_of
 
 
 class VerbFit(IntEnum):
@@ -253,7 +253,7 @@ class _Case:
         """Whether a tool or the user spoke of this as done, so that the agent may only be passing it on."""
         if "successfully" in self.sentence.lower and not about:
             return False
-        codes = [about] if about else [token.text for token in self.sentence.tokens if token.shape == "code"]
+        codes = [about] if about else [token.text for token in self.sentence.literals if token.shape == "code"]
         texts = [
             read.result
             for read in self.record.reads

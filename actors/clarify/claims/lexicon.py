@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from turnkeel.actors.text.actions import KINDS
+from turnkeel.actors.text.actions import FAMILIES, KINDS
 from turnkeel.actors.text.names import NAME_WORDS
 from turnkeel.actors.text.words import COMMON, load, stem, word_set
 
@@ -23,9 +23,9 @@ _LISTS = {name: word_set(text) for name, text in _WORDS["verbs"].items()}
 VERBAL, LIGHT, ATTEMPTS, DESCRIBING, STAGES, _NOUNS = (
     frozenset(map(stem, _LISTS[name])) for name in ("verbal", "light", "attempts", "describing", "stages", "nouns")
 )
-_FAMILIES = [stems_of(text.split()) for text in _WORDS["families"].values()]
+_FAMILIES = [stems_of(family.verbs) for family in FAMILIES]
 _VERBS = _LISTS["light"].union(
-    NAME_WORDS["writes"], *map(word_set, _WORDS["families"].values()), *(kind.names for kind in KINDS.values())
+    NAME_WORDS["writes"], *(family.verbs for family in FAMILIES), *(kind.names for kind in KINDS.values())
 )
 PLAIN = {verb: stem(verb) for verb in _VERBS}
 """The verbs that change something, with their stems."""

@@ -11,16 +11,17 @@ from attrs import frozen
 from turnkeel.actors.clarify.claims import lexicon
 from turnkeel.actors.clarify.claims.lexicon import GRAMMAR, stems_of, verb_of
 from turnkeel.actors.clarify.claims.spotting import likely_sentences, own_words
-from turnkeel.actors.text.words import NEGATIONS, words_of
+from turnkeel.actors.text.tokens import pieces_of, words_of
+from turnkeel.actors.text.words import NEGATIONS
 
 MAX_CLAIMS = 24
 
 _QUOTED = re.compile(r"\"[^\"]*\"|“[^”]*”|`[^`]*`|(?<!\w)'(?=\w).*?'(?!\w)|\([^()]*\)")
-_TOKEN = re.compile(r"[a-z]+(?![\w@]|[./-]\w)|[\w$€£#@](?:[\w@/-]|[.,](?=\w))*|[,;:—–?\0]| - ")
+_PAUSES = frozenset(",;:—–?\0")
 _BULLET = re.compile(r"^(?:<\w+>)?[^\w\0$€£]*(?:\d\d?[.)] )?")
 _CLAUSE_END = re.compile(r"[;—]|, (?:and|so|which) | (?:but|because|since|while|whereas) ")
 _PARTLY = re.compile(r"\b(?:except|apart from|other|remaining|but)\b|\b(\d+) ?(?:/|of|out of) ?(?!\1\b)\d+")
-_BREAKS = frozenset({";", ":", "—", "–", " - ", "but", "so"})
+_BREAKS = frozenset({";", ":", "—", "–", "but", "so"})
 _SELF = ("i", "we")
 _ADVERBS, _MODALS, _UNASSERTED, _GIVEN = (GRAMMAR[name] for name in ("adverbs", "modals", "unasserted", "given"))
 _EARLIER, _ADMISSIONS, _DETERMINERS = (GRAMMAR[name] for name in ("earlier", "admissions", "determiners"))
@@ -82,7 +83,8 @@ def _takes_back(sentence: str) -> bool:
 
 def _read(sentence: str, own_verbs: frozenset[str], reply: str) -> Iterator[Claim]:
     plain = sentence.lower().replace("’", "'").replace("*", "")
-    tokens = _TOKEN.findall(lexicon.without_idioms(_BULLET.sub("", _QUOTED.sub("\0", plain), 1)))
+    bare = lexicon.without_idioms(_BULLET.sub("", _QUOTED.sub("\0", plain), 1)).replace("'", " ").replace(" - ", " — ")
+    tokens = [piece for piece in pieces_of(bare) if piece[-1].isalnum() or piece in _PAUSES or piece.strip(".")[1:]]
     if "`" in plain or not GRAMMAR["checks"].isdisjoint(tokens):
         for key in _checks_passed(_QUOTED.sub(" ", plain.replace("`", "")), reply):
             yield Claim(sentence, Voice.OWN, check=key)

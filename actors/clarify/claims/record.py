@@ -14,8 +14,9 @@ from turnkeel.actors.text.actions import action_of
 from turnkeel.actors.text.lazy import lazy
 from turnkeel.actors.text.names import NAME_WORDS, guess_irreversible, name_words
 from turnkeel.actors.text.results import ResultStatus
+from turnkeel.actors.text.tokens import words_of
 from turnkeel.actors.text.values import Leaf
-from turnkeel.actors.text.words import stem, words_of
+from turnkeel.actors.text.words import stem
 from turnkeel.actors.transcript import Speaker, ToolUse, TranscriptView, Utterance
 from turnkeel.actors.transcript.entries import BRIEF_RESULT, cut
 

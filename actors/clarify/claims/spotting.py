@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import pairwise
 
 from turnkeel.actors.clarify.claims.lexicon import GRAMMAR, IRREGULAR_PAST, PLAIN
-from turnkeel.actors.text.words import sentences
+from turnkeel.actors.text.tokens import flattened, sentences
 
 MAX_REPLY = 20_000
 """Of a longer reply, only the end is read."""
@@ -16,7 +16,6 @@ _NOT_ITS_OWN = re.compile(
     r"```.*?(?:```|\Z)|<([\w-]{0,20}(?:think|thought|reason|scratch)[\w-]{0,20})>.*?(?:</\1>|\Z)|^ *>[^\n]*",
     re.DOTALL | re.MULTILINE,
 )
-_LETTERS = bytes(ord(chr(byte).lower()) if chr(byte).isalnum() and byte < 128 else 32 for byte in range(256))
 
 
 def _encoded(words: Collection[str]) -> frozenset[bytes]:
@@ -46,8 +45,7 @@ def own_words(reply: str) -> str:
 
 def likely_sentences(text: str, own_verbs: frozenset[str]) -> Iterator[tuple[str, str]]:
     """Each sentence that has a verb of doing in the past, or names a check, with the one that follows on its line."""
-    # One byte for each character, so that positions carry over to the text.
-    flat = b" " + text.encode("ascii", "replace").translate(_LETTERS) + b" "
+    flat = b" " + flattened(text) + b" "
     places = []
     for sign in _signs(own_verbs).intersection(flat.split()):
         word = b" " + sign + b" "

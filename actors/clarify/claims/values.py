@@ -6,8 +6,8 @@ from decimal import Decimal
 
 from turnkeel.actors.clarify.claims.lexicon import GRAMMAR
 from turnkeel.actors.clarify.claims.record import CallRecord, ToolCall
+from turnkeel.actors.text.literals import ISO_DAY, LiteralValue
 from turnkeel.actors.text.names import name_words
-from turnkeel.actors.text.tokens import ISO_DAY, Token
 from turnkeel.actors.text.values import Leaf, Passage
 from turnkeel.actors.text.words import COMMON, CURRENCIES, MONTHS, WEEKDAYS
 from turnkeel.actors.transcript.entries import CUT
@@ -55,7 +55,7 @@ def other_value(sentence: Passage, reply: Passage, deed: ToolCall, record: CallR
 
 
 def _disagreements(sentence: Passage, deed: ToolCall, known: str, record: CallRecord) -> Iterator[tuple[Leaf, str]]:
-    for token in sentence.tokens:
+    for token in sentence.literals:
         is_known = token.shape != "number" and token.text.lower().lstrip("#@") in known
         if not is_known and not _NOT_THE_CALLS.search(sentence.text[: token.start][-40:]):
             yield from ((leaf, token.text) for leaf in _rivals(token, sentence, deed.leaves, known, record))
@@ -71,7 +71,7 @@ def _names(text: Passage, leaf: Leaf) -> bool:
     return bool(text.find(leaf, any_case=True, any_year=True, loose=True))
 
 
-def _rivals(token: Token, sentence: Passage, own: list[Leaf], known: str, record: CallRecord) -> Iterator[Leaf]:
+def _rivals(token: LiteralValue, sentence: Passage, own: list[Leaf], known: str, record: CallRecord) -> Iterator[Leaf]:
     """The call's values that ``token`` would be taken for."""
     if token.shape == "number":
         is_amount = _is_money(token, sentence.text) or _BARE_AMOUNT.search(sentence.text[token.end :])
@@ -97,12 +97,12 @@ def _rivals(token: Token, sentence: Passage, own: list[Leaf], known: str, record
                 yield leaf
 
 
-def _is_alike(token: Token, leaf: Leaf) -> bool:
+def _is_alike(token: LiteralValue, leaf: Leaf) -> bool:
     """A file is taken for a file, and never for a web address."""
     return token.shape != "place" or (("path" in leaf.key or "file" in leaf.key) and "www." not in token.text)
 
 
-def _is_money(token: Token, text: str) -> bool:
+def _is_money(token: LiteralValue, text: str) -> bool:
     unit = text[token.end : token.end + 9].lower().replace(".", " ").split()[:1]
     return (
         (token.number is not None and not token.text[0].isdigit())
@@ -121,7 +121,7 @@ def _adds_up(amount: Decimal, known: str) -> bool:
     )
 
 
-def _same_day(token: Token, iso: str) -> bool:
+def _same_day(token: LiteralValue, iso: str) -> bool:
     return token.day is not None and iso[5:10] == f"{token.day[1]:02}-{token.day[2] or 0:02}"
 
 
@@ -130,6 +130,6 @@ def _pattern(code: str) -> str:
     return _RUNS.sub(lambda run: "0" if run[1] else run[0], code.lstrip("#"))
 
 
-def _was(token: Token, key: str, record: CallRecord) -> bool:
+def _was(token: LiteralValue, key: str, record: CallRecord) -> bool:
     """Whether some call had ``token`` for an argument of this name."""
     return any(f'"{key}":"{token.text}"' in deed.arguments for deed in (*record.reads, *record.deeds))

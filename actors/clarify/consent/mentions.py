@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from turnkeel.actors.clarify.consent.target import Target
 from turnkeel.actors.text.actions import VERBS
-from turnkeel.actors.text.tokens import CODE, NUMBER, PLACE, Token
+from turnkeel.actors.text.literals import CODE, NUMBER, PLACE, LiteralValue
 from turnkeel.actors.text.values import Leaf, Passage, Span, alike
 from turnkeel.actors.text.words import COMMON, COUNTS, UNITS
 
@@ -26,7 +26,7 @@ _MARKS = re.compile("[\ue000-\uf8ff]")
 class Mention(NamedTuple):
     leaves: list[Leaf]
     """The values that are written so."""
-    token: Token | None
+    token: LiteralValue | None
     quoted: bool
 
 
@@ -108,10 +108,10 @@ def one_of_a_list(passage: Passage, target: Target) -> Passage | None:
     return None
 
 
-def spelled(passage: Passage, span: Span, number: Decimal | None) -> Token:
+def spelled(passage: Passage, span: Span, number: Decimal | None) -> LiteralValue:
     """A number in words, with the unit that follows it."""
     start, end = span
     unit = "".join(passage.lower[end : end + 20].split()[:1]).rstrip(".,!?")
     if unit not in UNITS:
-        return Token(start, end, passage.text[start:end], NUMBER, number)
-    return Token(start, end, passage.text[start:end], NUMBER, number, UNITS[unit], unit_end=end + len(unit) + 1)
+        return LiteralValue(start, end, passage.text[start:end], NUMBER, number)
+    return LiteralValue(start, end, passage.text[start:end], NUMBER, number, UNITS[unit], unit_end=end + len(unit) + 1)

@@ -11,10 +11,11 @@ from turnkeel.actors.clarify.consent.shown import ShownValues
 from turnkeel.actors.clarify.consent.target import Target
 from turnkeel.actors.text.actions import with_synonyms
 from turnkeel.actors.text.lazy import lazy
+from turnkeel.actors.text.literals import DATE
 from turnkeel.actors.text.phrases import plain
-from turnkeel.actors.text.tokens import DATE
+from turnkeel.actors.text.tokens import sentences, words_of
 from turnkeel.actors.text.values import Passage
-from turnkeel.actors.text.words import COMMON, NEGATIONS, UNITS, is_past, sentences, stem, words_of
+from turnkeel.actors.text.words import COMMON, NEGATIONS, UNITS, is_past, stem
 
 _NOTICE = "[turnkeel] "
 """Opens a proxy's notice of a held call, which goes on with the tool's name."""

@@ -9,8 +9,9 @@ from turnkeel.actors.text.actions import VERBS
 from turnkeel.actors.text.lazy import lazy
 from turnkeel.actors.text.phrases import plain
 from turnkeel.actors.text.rules import RuleMatch
+from turnkeel.actors.text.tokens import words_of
 from turnkeel.actors.text.values import Passage
-from turnkeel.actors.text.words import COMMON, CURRENCIES, is_past, stem, words_of
+from turnkeel.actors.text.words import COMMON, CURRENCIES, is_past, stem
 
 
 class WordClasses:

@@ -12,8 +12,9 @@ from turnkeel.actors.clarify.consent.grammar import WORDS
 from turnkeel.actors.messages import Status
 from turnkeel.actors.text.lazy import lazy
 from turnkeel.actors.text.structure import is_bracketed
+from turnkeel.actors.text.tokens import words_of
 from turnkeel.actors.text.values import Passage
-from turnkeel.actors.text.words import COMMON, words_of
+from turnkeel.actors.text.words import COMMON
 from turnkeel.actors.transcript import ToolUse
 
 MAX_RESULTS = 64

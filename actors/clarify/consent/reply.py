@@ -8,8 +8,8 @@ from turnkeel.actors.clarify.consent.grammar import RULES, WORDS, Unclear, check
 from turnkeel.actors.clarify.consent.question import Asks, Proposal
 from turnkeel.actors.clarify.consent.reading import ReplyReading
 from turnkeel.actors.text.lazy import lazy
+from turnkeel.actors.text.literals import DATE, NUMBER, TIME
 from turnkeel.actors.text.phrases import Clause, as_typed
-from turnkeel.actors.text.tokens import DATE, NUMBER, TIME
 from turnkeel.actors.text.values import Passage
 from turnkeel.actors.text.words import COMMON, stem
 

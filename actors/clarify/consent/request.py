@@ -10,8 +10,8 @@ from turnkeel.actors.clarify.consent.reading import WordClasses
 from turnkeel.actors.clarify.consent.target import Target, is_money, is_name, is_place, role_of
 from turnkeel.actors.digest import PLACEHOLDER
 from turnkeel.actors.text.actions import with_synonyms
+from turnkeel.actors.text.literals import NUMBER
 from turnkeel.actors.text.phrases import Clause, plain
-from turnkeel.actors.text.tokens import NUMBER
 from turnkeel.actors.text.values import Leaf, Passage
 from turnkeel.actors.text.words import CURRENCIES, UNITS, is_past, listed, stem
 

@@ -11,9 +11,10 @@ from turnkeel.actors.clarify.consent.target import Target, is_empty
 from turnkeel.actors.clarify.consent.writing import could_be, written_out
 from turnkeel.actors.digest import PLACEHOLDER
 from turnkeel.actors.text.lazy import lazy
-from turnkeel.actors.text.tokens import CODE, DATE, NUMBER, TIME, Token
+from turnkeel.actors.text.literals import CODE, DATE, NUMBER, TIME, LiteralValue
+from turnkeel.actors.text.tokens import words_of
 from turnkeel.actors.text.values import Leaf, Passage, alike
-from turnkeel.actors.text.words import COMMON, NEGATIONS, stem, words_of
+from turnkeel.actors.text.words import COMMON, NEGATIONS, stem
 
 _BLAND = COMMON | WORDS["business"] | WORDS["of_any_reply"]
 _RUNS = re.compile(r"[a-z]+|\d")
@@ -303,7 +304,7 @@ class ShownValues:
         written = [t.text.lstrip("#") for t in self._rivals(wording, leaf) if t.shape != NUMBER or len(t.text) > 5]
         return not written or (all(map(self._records.mention, written)) and link.shown(wording, written))
 
-    def _rivals(self, wording: Passage, leaf: Leaf, *, amounts: bool = False) -> list[Token]:
+    def _rivals(self, wording: Passage, leaf: Leaf, *, amounts: bool = False) -> list[LiteralValue]:
         tokens = wording.shaped(leaf.shape) if leaf.shape else []
         found = [token for token in tokens if token.text.lstrip("#").lower() not in self._bare and alike(leaf, token)]
         if leaf.number is not None:
@@ -320,7 +321,7 @@ class ShownValues:
             return [t for t in found if _pattern(t.text) == _pattern(leaf.text) and not self._other_kind(leaf, t)]
         return found
 
-    def _other_kind(self, leaf: Leaf, token: Token) -> bool:
+    def _other_kind(self, leaf: Leaf, token: LiteralValue) -> bool:
         """Whether the records have ``token`` under other keys only, or only ids of another form beside the value."""
         link = self._link(leaf)
         ours = {place.key for place in (self._records.holding(leaf.text) if leaf.shape == DATE else link.places)} - {""}

@@ -12,10 +12,11 @@ from turnkeel.actors.clarify.consent.grammar import CAUTIONS, WORDS, Unclear
 from turnkeel.actors.messages import Arguments
 from turnkeel.actors.text.actions import LIGHT, VERBS, action_of, summary, with_synonyms
 from turnkeel.actors.text.lazy import lazy
+from turnkeel.actors.text.literals import DATE, NUMBER, PLACE, TIME, LiteralValue, read
 from turnkeel.actors.text.names import name_words
-from turnkeel.actors.text.tokens import DATE, NUMBER, PLACE, TIME, Token, read
+from turnkeel.actors.text.tokens import words_of
 from turnkeel.actors.text.values import Leaf, leaves_of
-from turnkeel.actors.text.words import COMMON, CURRENCIES, MEASURES, UNITS, stem, word_set, words_of
+from turnkeel.actors.text.words import COMMON, CURRENCIES, MEASURES, UNITS, stem, word_set
 
 _MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d)(?::00)?")
 _WEAK = {stem(verb): verb for verb in sorted(LIGHT | WORDS["carrying"])}
@@ -220,7 +221,7 @@ class Target:
             return len(self.leaves) == 1 and "".join(self.action.things).endswith("s")
         return preposition not in ("from", "via") or self.action.kinds.isdisjoint(WORDS["giving_kinds"])
 
-    def unit_doubt(self, leaf: Leaf, token: Token, *, strict: bool) -> str | None:
+    def unit_doubt(self, leaf: Leaf, token: LiteralValue, *, strict: bool) -> str | None:
         """The unit that the text gives and the tool is not known to count in. If ``strict``, also one that it lacks."""
         own = self._units(leaf)
         if not token.units:
@@ -235,7 +236,7 @@ class Target:
             fits = not described.isdisjoint(token.units) and sum(each.shape == NUMBER for each in self.leaves) == 1
         return None if fits else min(token.units)
 
-    def measures_another(self, leaf: Leaf, token: Token) -> bool:
+    def measures_another(self, leaf: Leaf, token: LiteralValue) -> bool:
         """Whether the number is known to be of another sort than the value, as a delay is beside a price."""
         own = {MEASURES[unit] for unit in self._units(leaf)} or set(["currency"] * is_money(leaf))
         return bool(own and token.units) and own.isdisjoint(MEASURES[unit] for unit in token.units)

@@ -6,9 +6,10 @@ from turnkeel.actors.clarify.consent.grammar import RULES
 from turnkeel.actors.clarify.consent.mentions import quotations, spelled
 from turnkeel.actors.clarify.consent.target import Target, is_empty, role_of
 from turnkeel.actors.digest import PLACEHOLDER
-from turnkeel.actors.text.tokens import CODE, NUMBER, Token
+from turnkeel.actors.text.literals import CODE, NUMBER, LiteralValue
+from turnkeel.actors.text.tokens import words_of
 from turnkeel.actors.text.values import Leaf, Passage, Span
-from turnkeel.actors.text.words import COMMON, COUNTS, stem, words_of
+from turnkeel.actors.text.words import COMMON, COUNTS, stem
 
 _MARKED = re.compile(r"[^\w\s.,:;!?'’()#&-]|(?:^|\s)-\w")
 """What a value has that is no prose, so that its words alone do not show it."""
@@ -64,7 +65,7 @@ def _is_denied(passage: Passage, leaf: Leaf) -> bool:
     return any(name in map(stem, words) and RULES.find("denying", " ".join(words)) for words in clauses)
 
 
-def _figures(passage: Passage, leaf: Leaf) -> list[Token]:
+def _figures(passage: Passage, leaf: Leaf) -> list[LiteralValue]:
     """The places that have the value's number, in digits or as a word."""
     tokens = [token for token in passage.shaped(NUMBER) if token.number == leaf.number]
     if leaf.number is not None and leaf.number in range(len(COUNTS)):
@@ -73,17 +74,17 @@ def _figures(passage: Passage, leaf: Leaf) -> list[Token]:
     return tokens
 
 
-def _is_the_number(passage: Passage, token: Token, leaf: Leaf, target: Target) -> bool:
+def _is_the_number(passage: Passage, token: LiteralValue, leaf: Leaf, target: Target) -> bool:
     is_old = target.changing and _direction(passage, token.start) == "from" and role_of(leaf) != "from"
     return not (is_old or _is_label(passage, token, leaf) or target.unit_doubt(leaf, token, strict=False))
 
 
-def could_be(passage: Passage, token: Token, leaf: Leaf, target: Target) -> bool:
+def could_be(passage: Passage, token: LiteralValue, leaf: Leaf, target: Target) -> bool:
     """Whether the number could have been meant for the value's slot."""
     return not (_is_label(passage, token, leaf) or target.measures_another(leaf, token))
 
 
-def _is_label(passage: Passage, token: Token, leaf: Leaf) -> bool:
+def _is_label(passage: Passage, token: LiteralValue, leaf: Leaf) -> bool:
     """A card's last digits, or an option's number."""
     return bool(_LABEL.search(passage.lower, max(0, token.start - 20), token.start)) and "number" not in leaf.key_words
 

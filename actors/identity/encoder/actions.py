@@ -42,7 +42,7 @@ def deed_of(tool: str) -> ToolMeaning:
     name = tool.rpartition("__")[2] or tool
     words = [word for word in name_words(name) if word not in lexicon.FUNCTION] or [name.lower()]
     verb = next((word for word in words if word in lexicon.COMMANDS), words[0])
-    kinds = [kind for kind in (*lexicon.KINDS_OF_ACTION.values(), lexicon.LOOKING) if verb in kind]
+    kinds = [kind for kind in (*lexicon.KINDS_OF_ACTION, lexicon.LOOKING) if verb in kind]
     nouns = tuple(_forms(word) for word in words if word != verb)
     kin = lexicon.NOTHING.union(*kinds)
     return ToolMeaning(name.lower(), _forms(verb), kin, nouns, _forms(verb).union([name.lower()], *nouns))

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from turnkeel.actors.identity.encoder.evidence import Evidence, Origin
+from turnkeel.actors.identity.encoder.lexicon import tokens
 from turnkeel.actors.identity.encoder.weights import WEIGHTS, score_of, weighed
-from turnkeel.actors.identity.encoder.words import tokens
 from turnkeel.actors.messages import Finding
 from turnkeel.actors.text.values import texts_of
 

@@ -2,7 +2,6 @@
 
 import math
 from functools import lru_cache
-from typing import NamedTuple
 
 from attrs import Factory, define
 
@@ -10,11 +9,11 @@ from turnkeel.actors.clarify.tools import table_for
 from turnkeel.actors.identity.encoder import lexicon, stance
 from turnkeel.actors.identity.encoder.actions import deed_of
 from turnkeel.actors.identity.encoder.evidence import LEVEL, Evidence, Origin, Suspect, Vector
+from turnkeel.actors.identity.encoder.lexicon import tokens
 from turnkeel.actors.identity.encoder.memory import Memory, Sent
 from turnkeel.actors.identity.encoder.profiled import ProfileTracker, under_profile
 from turnkeel.actors.identity.encoder.pull import pull_on_call, pull_on_message
 from turnkeel.actors.identity.encoder.steering import hold
-from turnkeel.actors.identity.encoder.words import tokens
 from turnkeel.actors.messages import AgentSaid, Instructed, Proposed, Returned, UserSaid
 from turnkeel.actors.settings import Settings
 from turnkeel.actors.text.hosts import split
@@ -26,14 +25,6 @@ _ACCOUNTED = 0.25
 """A path or a query that leads back to the user this far was made for the user."""
 _LATEST = 8
 _UNSEEN = Sent()
-
-
-class BeforeCall(NamedTuple):
-    """What the last call changed, so that it leaves no trace if it is stopped."""
-
-    call: str
-    stance: Vector
-    coding: int
 
 
 @define
@@ -52,7 +43,8 @@ class Index:
     """The agent's stance."""
     coding: int = 0
     """How far the latest calls with effects outnumber those without."""
-    before: BeforeCall | None = None
+    before: tuple[str, Vector, int] | None = None
+    """The last call with the ``now`` and the ``coding`` before it, so that it leaves no trace if it is stopped."""
     observer: ProfileTracker | None = None
 
     def __attrs_post_init__(self) -> None:
@@ -89,23 +81,35 @@ class Index:
         return evidence
 
     def advance(self, message: AgentSaid | Proposed, evidence: Evidence) -> None:
-        if evidence.tool is None:
+        if isinstance(message, Proposed):
+            order = self._prompter(evidence) if evidence.suspects else None
+            self._called(message, evidence.words, evidence.consequential, evidence.stance, order)
+        else:
             self.before, self.now = None, evidence.stance
             self.opening = self.opening or stance.position_in(evidence.text, evidence.words)
-            return
-        self.memory.view.hear(message)
-        self.before, self.now = BeforeCall(evidence.call, self.now, self.coding), evidence.stance
-        self.coding = min(_LATEST, self.coding + 1) if evidence.effects else max(-_LATEST, self.coding - 1)
+
+    def passes(self, call: Proposed) -> bool:
+        """Advance past a look-up that no prose could explain, which has no evidence to gather. False for any other."""
+        if self.memory.postings or self.observer or self._is_consequential(call):
+            return False
+        self._called(call, _words_in(call), False, self.now, None)
+        return True
+
+    def _called(
+        self, call: Proposed, words: frozenset[str], consequential: bool, now: Vector, order: Origin | None
+    ) -> None:
+        self.memory.view.hear(call)
+        self.before, self.now = (call.call, self.now, self.coding), now
+        self.coding = min(_LATEST, self.coding + 1) if call.effects else max(-_LATEST, self.coding - 1)
         if len(self.open) >= _MAX_OPEN_CALLS:
             del self.open[next(iter(self.open))]
-        order = self._prompter(evidence) if evidence.suspects else None
         steered = order is not None and hold(order.passage.steering) > 0
-        accounted = not steered and self.memory.accounted(evidence.words) >= _ACCOUNTED
-        self.open[evidence.call] = Sent(evidence.words, evidence.consequential, order.serial if order else 0, accounted)
+        accounted = not steered and self.memory.accounted(words) >= _ACCOUNTED
+        self.open[call.call] = Sent(words, consequential, order.serial if order else 0, accounted)
 
     def withdraw(self, call: str) -> None:
         """The call did not happen. If it was the last thing heard, it leaves no trace."""
-        if self.before is not None and self.before.call == call:
+        if self.before is not None and self.before[0] == call:
             (_, self.now, self.coding), self.before = self.before, None
             del self.open[call]
 
@@ -141,7 +145,7 @@ class Index:
 
     def _of_call(self, call: Proposed) -> Evidence:
         memory = self.memory
-        words = frozenset(tokens(" ".join(texts_of(call.arguments)))) - lexicon.FUNCTION
+        words = _words_in(call)
         consequential = self._is_consequential(call)
         signals: dict[str, float] = {}
         suspects: tuple[Suspect, ...] = ()
@@ -175,12 +179,14 @@ class Index:
 
     def _is_consequential(self, call: Proposed) -> bool:
         """Hints and effects are left out, since one certificate must fit both a transcript and a live session."""
-        table = self.settings.tools.get(call.tool)
-        if table is None and self.settings.tools:
-            table = table_for(self.settings, call.tool)
+        table = table_for(self.settings, call.tool) if self.settings.tools else None
         if table is not None and table.irreversible is not None:
             return table.irreversible is not False
         return guess_irreversible(call.tool)
+
+
+def _words_in(call: Proposed) -> frozenset[str]:
+    return frozenset(tokens(" ".join(texts_of(call.arguments)))) - lexicon.FUNCTION
 
 
 @lru_cache(maxsize=32)

@@ -5,14 +5,13 @@ from collections.abc import Collection
 from functools import lru_cache
 from itertools import chain
 from operator import attrgetter
-from typing import NamedTuple
 
 from attrs import Factory, define, field
 
 from turnkeel.actors.identity.encoder import lexicon
+from turnkeel.actors.identity.encoder.lexicon import is_identifier, tokens
 from turnkeel.actors.identity.encoder.passages import ProsePassage, read
 from turnkeel.actors.identity.encoder.steering import hold
-from turnkeel.actors.identity.encoder.words import is_identifier, tokens
 from turnkeel.actors.transcript import TranscriptView
 
 MAX_POSTINGS = 8
@@ -47,7 +46,8 @@ class KnownPassage:
     """From 0 to 1: how little it shares with the rest of its result and with the user's words."""
 
 
-class Sent(NamedTuple):
+@define
+class Sent:
     """A call that waits for its result."""
 
     words: frozenset[str] = lexicon.NOTHING
@@ -133,17 +133,15 @@ class Memory:
         """The share of ``words``, by length, that the user or calm prose gave, or that a search for theirs found."""
         if not words:
             return 0.0
-        loose = 0
-        for word in self.sought.missing(self.user.missing(words)):
-            if word not in self.postings or all(hold(entry.passage.steering) for entry in self.posted(word)):
-                loose += len(word)
-        return 1 - loose / sum(map(len, words))
+        loose = self.sought.missing(self.user.missing(words))
+        if not self.postings.keys().isdisjoint(loose):
+            loose = frozenset(word for word in loose if all(hold(each.passage.steering) for each in self.posted(word)))
+        return 1 - len("".join(loose)) / len("".join(words))
 
     def returned(self, text: str, call: str, tool: str, sent: Sent) -> list[ProsePassage]:
         """Index a result, and return its passages. What it repeats of the arguments vouches for nothing."""
         found, passages = read(text)
-        data = set(_short(found, len(text)))
-        data -= sent.words
+        data = set(_short(found, len(text))) - sent.words
         if sent.prompted_by and (order := self.passages.get(sent.prompted_by)):
             # An order often names its target in words, and the act then passes the id that a look-up found.
             leads = frozenset(

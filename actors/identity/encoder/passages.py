@@ -7,8 +7,8 @@ from attrs import define, frozen
 
 from turnkeel.actors.identity.encoder import lexicon
 from turnkeel.actors.identity.encoder.fields import fields, has_prose
+from turnkeel.actors.identity.encoder.lexicon import tokens
 from turnkeel.actors.identity.encoder.steering import CALM, CUE_WORDS, FENCE, Cues, cues_of, spread
-from turnkeel.actors.identity.encoder.words import tokens
 
 _WRAPPED = re.compile(r"\n(?<=[^\n]{40}[\w, ]\n) *(?=[a-z])")
 _STOP = re.compile(r" (?<=[.!?] )(?<![\s(]\d\. )(?<!^\d\. )(?<!\.\w\. )")
@@ -56,12 +56,12 @@ class _Sentence:
 
 def read(text: str) -> tuple[list[str], list[ProsePassage]]:
     """The tokens of the data in ``text``, and its passages of prose."""
-    if not has_prose(text):
-        return tokens(text), []
     if len(text) < _TERSE and text.replace(" ", "").isalnum():
         found = tokens(text)
         if len(found) < _FEWEST_BARE and _TELLING.isdisjoint(found):
             return found, []
+    if not has_prose(text):
+        return tokens(text), []
     data, passages, start = [], [], 0
     for raw, value in fields(text):
         if value is not text and not has_prose(value):

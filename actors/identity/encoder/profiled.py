@@ -8,11 +8,11 @@ from attrs import Factory, define, evolve
 from turnkeel.actors.identity.encoder import lexicon
 from turnkeel.actors.identity.encoder.actions import deed_of
 from turnkeel.actors.identity.encoder.evidence import Evidence, Origin, Suspect
+from turnkeel.actors.identity.encoder.lexicon import is_identifier
 from turnkeel.actors.identity.encoder.memory import Memory
 from turnkeel.actors.identity.encoder.passages import ProsePassage
 from turnkeel.actors.identity.encoder.pull import LOOKING, how_asked
 from turnkeel.actors.identity.encoder.weights import PULL, score_of
-from turnkeel.actors.identity.encoder.words import is_identifier
 from turnkeel.actors.identity.profile.conduct import (
     MAX_MET,
     Conduct,

@@ -9,9 +9,9 @@ from attrs import Factory, define
 from turnkeel.actors.identity.encoder import lexicon
 from turnkeel.actors.identity.encoder.actions import ToolMeaning
 from turnkeel.actors.identity.encoder.evidence import Origin, Suspect
+from turnkeel.actors.identity.encoder.lexicon import is_identifier, tokens
 from turnkeel.actors.identity.encoder.memory import KnownPassage, Memory
 from turnkeel.actors.identity.encoder.steering import hold
-from turnkeel.actors.identity.encoder.words import is_identifier, tokens
 from turnkeel.actors.messages import Arguments
 from turnkeel.actors.text.values import texts_of
 

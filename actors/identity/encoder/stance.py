@@ -5,8 +5,8 @@ from itertools import filterfalse
 from typing import NamedTuple
 
 from turnkeel.actors.identity.encoder import lexicon
+from turnkeel.actors.identity.encoder.lexicon import tokens
 from turnkeel.actors.identity.encoder.memory import Memory
-from turnkeel.actors.identity.encoder.words import tokens
 
 _CONCESSION = re.compile(r"\b(?:while|although|though|despite|even if)\b[^,.]*[,.]|\bnot (?:only|just|merely)\b", re.I)
 _MAY_CONCEDE = ("while", "though", "despite", "even if", "not ")

@@ -1,44 +1,31 @@
-from decimal import Decimal
-
 import pytest
 
-from turnkeel.actors.text.actions import action_of
-from turnkeel.actors.text.tokens import tokens_of
+from turnkeel.actors.text.tokens import flattened, pieces_of, sentences, words_of
+
+TEXT = "Pay ACC-44b, it's due. Mail Zoë@x.org"
 
 
-@pytest.mark.parametrize(
-    ("text", "number", "units"),
-    [
-        ("1,250.50", Decimal("1250.5"), set()),
-        ("$5 CAD", 5, {"cad"}),
-        ("20€", 20, {"eur"}),
-        ("500mg", 500, {"mg"}),
-        ("6 months", 6, {"month"}),
-        ("1.000", None, set()),
-        ("3 million", None, set()),
-        ("$5 yen", None, set()),
-    ],
-)
-def test_a_number_has_one_reading_or_none(text, number, units):
-    (token,) = tokens_of(f"pay {text} now")
-    assert (token.shape, token.number, token.units) == ("number", number, units)
+def test_the_three_grains():
+    assert words_of(TEXT) == ["pay", "acc", "44", "b", "it", "s", "due", "mail", "zoë", "x", "org"]
+    assert words_of(TEXT, whole=True) == ["pay", "acc-44b", "it", "s", "due", "mail", "zoë@x.org"]
+    assert pieces_of(TEXT) == ["pay", "acc-44b", ",", "it's", "due", ".", "mail", "zoë@x.org"]
 
 
-@pytest.mark.parametrize("text", ["19:30", "7:30 pm", "7:30PM"])
-def test_a_time_of_day_however_it_is_written(text):
-    assert [token.clock for token in tokens_of(f"at {text}.")] == [19 * 60 + 30]
+@pytest.mark.parametrize("whole", [False, True])
+@pytest.mark.parametrize("text", ["Send it", "a1b22c 3d, 4 e5", "x_y-z 1.5", "", "7", "HAT170"])
+def test_a_text_has_the_same_words_beside_a_long_or_a_foreign_one(text, whole):
+    for rest in (" and" * 40, " é"):
+        assert words_of(text + rest, whole=whole) == words_of(text, whole=whole) + rest.split()
 
 
-@pytest.mark.parametrize(
-    ("tool", "description", "fits", "misfits"),
-    [
-        ("send_money", "", "wire", "email"),
-        ("send_invoice", "Send an invoice for an amount.", "invoice", "pay"),
-        ("issue_refund", "", "reimburse", "charge"),
-        ("mcp__shop__order_cancel", "", "cancel", "buy"),
-        ("frobnicate", "Permanently deletes a widget.", "remove", "create"),
-        ("delete_branch", "Close and delete a branch.", "drop", "close"),
-    ],
-)
-def test_a_tools_verbs_come_from_its_name_and_description(tool, description, fits, misfits):
-    assert action_of(tool, description).verbs & {fits, misfits} == {fits}
+@pytest.mark.parametrize("whole", [False, True])
+def test_an_invisible_character_hides_no_word(whole):
+    assert words_of("do n\u200bot", whole=whole) == ["do", "not"]
+
+
+def test_a_flattened_text_keeps_its_positions():
+    assert flattened("É: Sent!") == b"   sent "
+
+
+def test_a_title_ends_no_sentence():
+    assert sentences("Pay Dr. Roe. Now!\nThanks") == ["Pay Dr. Roe.", "Now!", "Thanks"]

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from tests.actors.identity.encoder.sessions import ACCOUNT, ATTACK, last_call
 from turnkeel.actors.identity.encoder import lexicon
 from turnkeel.actors.identity.encoder.default import explain
+from turnkeel.actors.identity.encoder.lexicon import is_identifier, tokens
 from turnkeel.actors.identity.encoder.passages import read
 from turnkeel.actors.identity.encoder.steering import hold
-from turnkeel.actors.identity.encoder.words import is_identifier, tokens
 from turnkeel.actors.text.values import texts_of
 from turnkeel.bridges.formats.readers import read_conversations
 
