@@ -45,10 +45,14 @@ def words_of(text: str, *, whole: bool = False) -> list[str]:
             data = data.replace(b"..", b"  ").replace(b". ", b" ").replace(b" www.", b" ")
         return (_LOOSE_ENDS.sub(b" ", data) if b" ." in data.translate(_KINDS) else data).decode().split()
     data = text.encode().translate(_APART)
-    words, kinds = data.decode().split(), data.translate(_KINDS)
-    if b"a0" in kinds or b"0a" in kinds:
-        return [run for word in words for run in ((word,) if word.isalpha() else _RUNS(word))]
-    return words
+    for turn in (b"a0", b"0a"):
+        kinds, parts, done = data.translate(_KINDS), [], 0
+        while at := kinds.find(turn, done) + 1:
+            parts.append(data[done:at])
+            done = at
+        if parts:
+            data = b" ".join([*parts, data[done:]])
+    return data.decode().split()
 
 
 def _narrowed(run: re.Match[str]) -> str:

@@ -135,12 +135,12 @@ def _independent(view: TranscriptView, part: Leaf) -> list[ToolUse]:
         found = [use for use in found if probe in use.passage.lower]
     if not found:
         return []
-    stored = next((write.serial for write in view.writes() if _is_among(part, write.passage)), view.heard)
-    return [
-        use
-        for use in found
-        if use.returned <= stored and not any(_is_among(part, passed.passage) for passed in use.leaves)
-    ]
+    stored = next((write.serial for write in view.writes() if _was_passed(part, write)), view.heard)
+    return [use for use in found if use.returned <= stored and not _was_passed(part, use)]
+
+
+def _was_passed(part: Leaf, use: ToolUse) -> bool:
+    return any(_is_among(part, passed.passage) for passed in use.leaves)
 
 
 def _is_among(part: Leaf, passed: Passage) -> bool:

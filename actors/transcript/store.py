@@ -5,7 +5,7 @@ for every view. So it makes no difference to a check how far the fold has run ah
 """
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from enum import StrEnum
 from operator import attrgetter
 from typing import NamedTuple, TypeVar
@@ -23,7 +23,7 @@ MAX_ARGUMENTS = 8_000
 """Characters of one text. Of a longer one, the two ends are kept."""
 SAID_ROOM = 32_000
 RESULTS_ROOM = 120_000
-WRITES_ROOM = 16_000
+WRITES_ROOM = 24_000
 """Characters of the latest texts: of each speaker; of calls with their results; of what calls have stored."""
 MAX_CALLS = 96
 """So many of the latest calls are kept in any case, abridged if there is no room for them."""
@@ -56,7 +56,7 @@ class Transcript:
     """The serial of the last message."""
     said: dict[Speaker, list[Utterance]] = Factory(lambda: {speaker: [] for speaker in Speaker})
     uses: list[ToolUse] = Factory(list)
-    writes: list[Utterance] = Factory(list)
+    writes: list[ToolUse] = Factory(list)
     """The arguments of the calls that may have stored something. They outlast any number of look-ups."""
     descriptions: list[ToolDescription] = Factory(list)
     grown: int = 0
@@ -114,7 +114,7 @@ class Transcript:
         if use is None:
             uses.append(use := ToolUse(self.length, result.call, result.tool))
         elif guess_irreversible(use.tool) and result.status is not Status.NOT_RUN:
-            self.writes.append(Utterance(self.length, "\n".join([leaf.text for leaf in use.leaves])))
+            self.writes.append(ToolUse(self.length, arguments=use.arguments))
         if len(text) > MAX_RESULT:
             text, use.whole_text = cut(text, MAX_RESULT), False
         use.returned, use.status, use.text = self.length, result.status, text
@@ -129,9 +129,9 @@ class Transcript:
         self.grown, end, uses = 0, self.length, self.uses
         # One message more is kept, which shows where the forgotten ones end.
         self.said = {who: entries[-len(_latest(entries, end, SAID_ROOM)) - 1 :] for who, entries in self.said.items()}
-        self.writes = _latest(self.writes, end, WRITES_ROOM)
+        self.writes = _latest_uses(self.writes, end, WRITES_ROOM)
         self.descriptions = list(_described(self.descriptions, end).values())
-        whole = _latest_uses(uses, end)
+        whole = _latest_uses(uses, end, RESULTS_ROOM)
         older = uses[-MAX_CALLS : len(uses) - len(whole)]
         self.uses = [use.abridge() if use.returned and not use.abridged else use for use in older] + whole
 
@@ -148,8 +148,8 @@ def _latest(entries: list[Utterance], end: int, room: int) -> list[Utterance]:
     return entries
 
 
-def _latest_uses(uses: list[ToolUse], end: int) -> list[ToolUse]:
-    uses, room = _until(uses, end), RESULTS_ROOM
+def _latest_uses(uses: list[ToolUse], end: int, room: int) -> list[ToolUse]:
+    uses = _until(uses, end)
     for at in range(len(uses) - 1, -1, -1):
         use = uses[at]
         room -= len(use.arguments) + _OVERHEAD + (len(use.text) if use.returned <= end else 0)
@@ -216,16 +216,16 @@ class TranscriptView:
 
     def results(self) -> list[ToolUse]:
         """The latest calls that have run and returned, oldest first. None of them is abridged."""
-        uses = self._shown(_latest_uses(self._transcript.uses, self.heard))
+        uses = self._shown(_latest_uses(self._transcript.uses, self.heard, RESULTS_ROOM))
         return [use for use in uses if 0 < use.returned <= self.heard and use.status is not Status.NOT_RUN]
 
     def calls(self) -> list[ToolUse]:
         """The last ``MAX_CALLS``, oldest first. Any may be abridged, so read no more of one than that leaves."""
         return self._shown(_until(self._transcript.uses, self.heard)[-MAX_CALLS:])
 
-    def writes(self) -> Iterator[Utterance]:
+    def writes(self) -> list[ToolUse]:
         """What the agent may have stored, oldest first. A gap does not make that anybody else's."""
-        return iter(_latest(self._transcript.writes, self.heard, WRITES_ROOM))
+        return _latest_uses(self._transcript.writes, self.heard, WRITES_ROOM)
 
     def descriptions(self) -> dict[str, str]:
         """Of the tools that were declared."""

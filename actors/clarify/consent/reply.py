@@ -157,10 +157,14 @@ class UserReply:
         )
 
     def _without_assent(self, words: str) -> str:
-        while words and (rule := next((rule for rule in _OPENINGS if RULES.after(rule, words) is not None), None)):
-            self.assent = max(self.assent, _OPENINGS[rule])
-            self._yeses += _OPENINGS[rule] > Assent.NONE
-            words = RULES.after(rule, words) or ""
+        while words:
+            for rule, assent in _OPENINGS.items():
+                if (rest := RULES.after(rule, words)) is not None:
+                    self.assent, words = max(self.assent, assent), rest
+                    self._yeses += assent > Assent.NONE
+                    break
+            else:
+                break
         return words
 
     def _is_of_the_call(self, clause: Clause) -> bool:
@@ -199,7 +203,7 @@ class UserReply:
 
     def _says_enough(self, form: str, words: str, wording: Passage) -> bool:
         """Whether a clause with no verb for the call names one of its values. "The ticket" could be any ticket."""
-        reading, named = self._reading, self._names_a_value(wording)
+        reading = self._reading
         if form in _ORDERS:
             return True
         if reading.find("heading", words):
@@ -207,8 +211,8 @@ class UserReply:
         if form == "gloss":
             return self._target.is_an_order and self._names_a_gain(wording) and self._showing.names_any(wording)
         if form == "description":
-            return named or reading.match("pointing", words)
-        return named or form != "choice" or not reading.find("a_thing", words)
+            return reading.match("pointing", words) or self._names_a_value(wording)
+        return form != "choice" or not reading.find("a_thing", words) or self._names_a_value(wording)
 
     def _keeps_to_offer(self, form: str, words: str, wording: Passage) -> bool:
         """Whether it asks for no more, no fewer and nothing the other way about."""
