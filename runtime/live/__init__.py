@@ -5,6 +5,8 @@ A caller makes a ``Job`` of a message (``jobs``) and gives it to the ``host``, w
 
 - Under enforce, a caller that finds its session idle claims it, and does the jobs that are pure computation. For a
   reversible call that means stepping the checks with a veto, so its verdict comes with no trip to another thread.
+- If its job needs the store, the caller hands the session straight to a worker thread, and waits no longer than its
+  timeout. The worker runs the same code as a task would, with no trip through the trio loop (``blocking``).
 - Any other job is done by a task of the ``engine``, on the host's own trio loop or on a background thread.
 
 ``serving`` says what doing a job is. The checks with no veto hear later, in batches, by mail: each is a trio task with

@@ -2,8 +2,10 @@
 
 import logging
 import math
+import threading
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -14,6 +16,7 @@ from turnkeel.runtime.errors import KeelError
 from turnkeel.runtime.journal.opening import StoreHandle
 from turnkeel.runtime.journal.sessions import SNAPSHOT_ON_LEAVING
 from turnkeel.runtime.live.actors import Actors
+from turnkeel.runtime.live.blocking import run_through
 from turnkeel.runtime.live.flows import TimedOut
 from turnkeel.runtime.live.inbox import Inbox
 from turnkeel.runtime.live.jobs import Job, Need, Replied, Resent
@@ -29,13 +32,15 @@ GROUP_SECONDS = 0.15
 """How long what nobody waits for may lie, so that it is handled and written together."""
 STALL_SECONDS = 3.0
 """How long closing waits without any message being finished."""
+WORKERS = 4
+"""Threads that do the jobs of callers who wait for the store. Beyond them, the engine's tasks do."""
 IDLE_SECONDS = 300.0
 MAX_RESIDENT = 2_000
 """Idle sessions beyond this many leave memory early, the least recently used first."""
 
 
 class Engine:
-    """It runs on one trio thread. Other threads use only ``inbox`` and ``serve_here``."""
+    """It runs on one trio thread. Other threads use only ``inbox``, ``serve_here`` and ``soon``."""
 
     def __init__(
         self,
@@ -54,7 +59,7 @@ class Engine:
         self._clock = clock
         self._services = extensions.services
         self._actors = Actors(plan, extensions.consults)
-        self._writer = Writer(store, clock, self._attend, extensions.spool)
+        self._writer = Writer(store, clock, lambda session: self.soon(self._attend, session), extensions.spool)
         self._server = Server(plan, self._actors, self._writer, clock, extensions, listeners)
         self._used: dict[LiveSession, float] = {}
         """When each session last had a job, the longest ago first."""
@@ -62,10 +67,13 @@ class Engine:
         self._deadlines: dict[Job, float] = {}
         self._woken = trio.Event()
         self._stopping = trio.Event()
+        self._workers = threading.Semaphore(WORKERS)
         self._nursery: trio.Nursery
+        self._token: trio.lowlevel.TrioToken
 
     async def run(self, started: Callable[[], None]) -> None:
         """Serve until ``stop``, then finish what is queued and write everything out."""
+        self._token = trio.lowlevel.current_trio_token()
         try:
             async with trio.open_nursery() as self._nursery:
                 for service in self._services:
@@ -81,8 +89,20 @@ class Engine:
         finally:
             self._server.tools.close()
             with trio.CancelScope(shield=True):
-                last = partial(salvage, self.inbox.close(), self._store, self._clock(), self._writer.spool)
-                await trio.to_thread.run_sync(last, limiter=trio.CapacityLimiter(1))
+                await trio.to_thread.run_sync(self._close, limiter=trio.CapacityLimiter(1))
+
+    def soon(self, function: Callable[..., None], *arguments: Any) -> None:
+        """Have the engine's thread call ``function``, unless it has ended."""
+
+        def call() -> None:
+            # An exception that escaped from here would take the whole trio loop down, and it may be the host's.
+            try:
+                function(*arguments)
+            except Exception:
+                log.exception("the actors could not be reached")
+
+        with suppress(trio.RunFinishedError):
+            self._token.run_sync_soon(call)
 
     def stop(self) -> None:
         self._stopping.set()
@@ -102,31 +122,42 @@ class Engine:
         for session in self.inbox.claim_waiting():
             self._used.pop(session, None)
             self._used[session], self._recent[session] = now, None
-            self._nursery.start_soon(self._serve, session)
+            self._nursery.start_soon(self._do, session)
         if self.asleep:
             self.wake()
 
-    def serve_here(self, session: LiveSession) -> bool:
-        """A caller that has claimed ``session`` does the jobs that need no waiting. False if some are left."""
-        jobs, server = session.jobs, self._server
+    def serve_here(self, session: LiveSession, job: Job) -> None:
+        """A caller has claimed ``session`` for ``job``. It does what needs no waiting, and passes on what is left."""
         try:
-            while jobs:
-                result: Any
-                try:
-                    if (result := server.at_once(session, jobs[0])) is None:
-                        break
-                except Exception as error:
-                    result = error
-                except BaseException:
-                    session.interrupt(self._clock())
-                    self._end(session, KeelError("it was interrupted"))
-                    raise
-                self._end(session, result)
+            self._do_at_once(session)
         finally:
-            is_done = not self.inbox.release(session)
-        return is_done
+            if not (session.jobs and self._server.suits_a_worker(job) and self._workers.acquire(blocking=False)):
+                self._release(session)
+            else:
+                trio.lowlevel.start_thread_soon(partial(self._work, session, job), lambda _: None)
 
-    async def _serve(self, session: LiveSession) -> None:
+    def _do_at_once(self, session: LiveSession) -> None:
+        while session.jobs:
+            result: Any
+            try:
+                if (result := self._server.at_once(session, session.jobs[0])) is None:
+                    return
+            except Exception as error:
+                result = error
+            except BaseException:
+                session.interrupt(self._clock())
+                self._end(session, KeelError("it was interrupted"))
+                raise
+            self._end(session, result)
+
+    def _work(self, session: LiveSession, last: Job) -> None:
+        try:
+            run_through(self._do(session, last))
+        finally:
+            self._workers.release()
+
+    async def _do(self, session: LiveSession, last: Job | None = None) -> None:
+        """Do the session's jobs, as far as ``last``, and release it."""
         jobs, server = session.jobs, self._server
         while jobs:
             job = jobs[0]
@@ -138,15 +169,23 @@ class Engine:
             except Exception as error:
                 result = error
             self._deadlines.pop(job, None)
+            # Its caller may come straight back, and should then find the session idle.
+            if job is last or len(jobs) == 1:
+                return self._end(session, result, release=True)
             self._end(session, result)
-        if self.inbox.release(session):
-            self.drain()
+        self._release(session)
 
-    def _end(self, session: LiveSession, result: Any) -> None:
+    def _release(self, session: LiveSession) -> None:
+        if self.inbox.release(session):
+            self.soon(self.drain)
+
+    def _end(self, session: LiveSession, result: Any, *, release: bool = False) -> None:
         job = session.jobs[0]
         if isinstance(result, Exception):
             self._note_failure(session, job, result)
         self.inbox.finish(session)
+        if release:
+            self._release(session)
         job.answer(result)
 
     def _note_failure(self, session: LiveSession, job: Job, error: Exception) -> None:
@@ -156,6 +195,12 @@ class Engine:
             refused = job.need is Need.DURABLE or (type(job.message) is Proposed and job.awaited)
             what = getattr(job.message, "tool", type(job.message).__name__)
             session.lose(job.message.at, f"{what} was {'refused' if refused else 'lost'}: {error}", int(not refused))
+
+    def _close(self) -> None:
+        sessions = self.inbox.close()
+        for _ in range(WORKERS):
+            self._workers.acquire()
+        salvage(sessions, self._store, self._clock(), self._writer.spool)
 
     def _attend(self, session: LiveSession) -> None:
         self._recent[session] = None
@@ -171,10 +216,11 @@ class Engine:
             self.asleep = False
             await trio.sleep(GROUP_SECONDS)
             now = time.monotonic()
-            for job in [job for job, deadline in self._deadlines.items() if deadline < now]:
-                del self._deadlines[job]
+            for job in [job for job, deadline in list(self._deadlines.items()) if deadline < now]:
+                self._deadlines.pop(job, None)
                 job.answer(TimedOut(self._plan.settings.timeout))
             self._settle()
+            self._writer.wake()
             self._evict(now - IDLE_SECONDS)
 
     def _settle(self) -> None:
@@ -201,8 +247,8 @@ class Engine:
                 self._writer.touch(session)
             if not (session.unsettled or session.unwritten) and self.inbox.forget(session):
                 del self._used[session]
-            elif self.inbox.release(session):
-                self.drain()
+            else:
+                self._release(session)
 
     async def _quieten(self) -> None:
         finished, since = -1, 0.0

@@ -5,7 +5,6 @@ import multiprocessing.util
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 
 import trio
@@ -51,7 +50,6 @@ class Host:
         self.engine = build()
         self._build = build
         self._waited_for = waited_for
-        self._token: trio.lowlevel.TrioToken
         self._thread = 0
         self._ended = threading.Event()
         self._inherited: Engine | None = None
@@ -87,7 +85,7 @@ class Host:
             if engine.asleep:
                 self._rouse(engine)
             elif not engine.inbox.taken % _EAGER:
-                self._soon(self._drain)
+                engine.soon(engine.drain)
 
     def ask(self, job: Job, timeout: float) -> Wait:
         if self._inherited:
@@ -99,7 +97,7 @@ class Host:
         self.is_open = False
         if self._inherited:
             return True
-        self._soon(self.engine.stop)
+        self.engine.soon(self.engine.stop)
         if threading.get_ident() == self._thread:
             # Waiting here would block the very loop that has the work to do.
             return False
@@ -112,7 +110,7 @@ class Host:
         return False
 
     async def _run(self, started: Callable[[], None]) -> None:
-        self._token, self._thread, self.is_open = trio.lowlevel.current_trio_token(), threading.get_ident(), True
+        self._thread, self.is_open = threading.get_ident(), True
         try:
             await self.engine.run(started)
         except Exception:
@@ -139,26 +137,18 @@ class Host:
         job.done, job.awaited = done, True
         engine = self.engine
         session = engine.inbox.put(job, claim=self._waited_for)
-        if session is not None and engine.serve_here(session):
-            self._rouse(engine)
-        elif threading.get_ident() == self._thread:
-            engine.watch(job, timeout)
+        is_on_loop = threading.get_ident() == self._thread
+        if session is not None:
+            engine.serve_here(session, job)
+        elif is_on_loop:
             engine.drain()
         else:
-            self._soon(self._drain)
+            engine.soon(engine.drain)
+        if is_on_loop:
+            engine.watch(job, timeout)
+        if engine.asleep:
+            self._rouse(engine)
 
     def _rouse(self, engine: Engine) -> None:
-        if engine.asleep:
-            engine.asleep = False
-            self._soon(engine.wake)
-
-    def _drain(self) -> None:
-        # An exception that escaped from here would take the whole trio loop down, and it may be the host's.
-        try:
-            self.engine.drain()
-        except Exception:
-            log.exception("a message could not be queued")
-
-    def _soon(self, callback: Callable[[], None]) -> None:
-        with suppress(trio.RunFinishedError):
-            self._token.run_sync_soon(callback)
+        engine.asleep = False
+        engine.soon(engine.wake)

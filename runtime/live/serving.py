@@ -1,6 +1,7 @@
 """What is done for each job: catch up with the store, take the message round the checks, and record it."""
 
 import logging
+import threading
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
@@ -21,6 +22,7 @@ from turnkeel.runtime.journal.records import decode, read_row
 from turnkeel.runtime.journal.sessions import SNAPSHOT_EVERY, taken
 from turnkeel.runtime.journal.store import Batch, Store
 from turnkeel.runtime.live.actors import Actors, Consult
+from turnkeel.runtime.live.blocking import blocking, on_loop
 from turnkeel.runtime.live.jobs import Job, Lookup, Need, Replied, Resent
 from turnkeel.runtime.live.sessions import LiveSession
 from turnkeel.runtime.live.spool import Spool
@@ -39,7 +41,10 @@ _RACES = 100
 _IS_DURABLE = attrgetter("durable")
 
 Listener: TypeAlias = Callable[[str, Step], None]
-"""Is shown each finished step with its session's id, after the store has it if it is durable. It must not block."""
+"""Is shown each finished step with its session's id, after the store has it if it is durable. It must not block.
+
+It is called on any thread, but on one at a time.
+"""
 Service: TypeAlias = Callable[..., Awaitable[None]]
 
 
@@ -80,10 +85,12 @@ class Server:
         self._clock = clock
         self._inspector = extensions.inspector
         self._inspections = trio.CapacityLimiter(4)
-        self._counting = trio.Lock()
+        self._counting, self._queueing = threading.Lock(), trio.CapacityLimiter(1)
+        self._announcing = threading.Lock()
         self._listeners = listeners
         self._complained: set[str] = set()
         self.tools = ToolWatch(plan.settings)
+        self._allows_workers = not (extensions.consults or extensions.spool)
         self._is_consulting = not extensions.consults.keys().isdisjoint(plan.leading)
         # Outside code takes its time over each message, and a call must not queue behind many of those.
         self._batch = BATCH if extensions.consults.keys().isdisjoint(plan.trailing) else 0
@@ -113,6 +120,12 @@ class Server:
             return None
         return step
 
+    def suits_a_worker(self, job: Job) -> bool:
+        """Whether ``job`` waits for the store and for nothing that only the trio loop can give."""
+        return self._allows_workers and (
+            bool(job.need) or (type(job.message) is Proposed and self._plan.needs_store(job.message))
+        )
+
     async def handle(self, session: LiveSession, job: Job) -> Any:
         """The job's answer: a call's step once it is settled, and any other step once every check has heard it."""
         message, need = job.message, job.need
@@ -132,7 +145,7 @@ class Server:
             return await self._call(session, job)
         if type(message) is Lookup:
             await self._writer.glance(session)
-            look_up = partial(_look_up, session.batch(), message.fragments, self._writer.spool)
+            look_up = partial(_look_up, self._writer.batch_of(session), message.fragments, self._writer.spool)
             return await self._writer.use(look_up)
         step = None
         if type(message) is Resent:
@@ -163,7 +176,7 @@ class Server:
         if type(message) is not Proposed or not (self._inspector and self._inspector.applies(message)):
             return message
         footprint = session.fold.history.footprint
-        return await trio.to_thread.run_sync(self._inspector, message, footprint, limiter=self._inspections)
+        return await blocking(self._inspections, self._inspector, message, footprint)
 
     def _admitted(self, session: LiveSession, message: Any) -> Any:
         """``message`` as the checks may see it, or None if it tells them nothing."""
@@ -190,7 +203,11 @@ class Server:
         return step
 
     async def _post(self, session: LiveSession, round: Round) -> None:
-        await self._actors.post(session.fold, round)
+        """On a worker thread a caller waits for the whole record, and mail would only add to its wait."""
+        if on_loop():
+            await self._actors.post(session.fold, round)
+        else:
+            session.fold.run(round)
         session.suspect.update(session.fold.broken)
 
     async def _take(self, session: LiveSession, message: Any) -> Step | None:
@@ -202,7 +219,8 @@ class Server:
 
     async def _counted(self, session: LiveSession, call: Proposed) -> Step:
         """A limited call that nobody waits for. It cannot lose a race, so such calls take turns to be counted."""
-        async with self._counting:
+        await blocking(self._queueing, self._counting.acquire)
+        try:
             # Without the store, it is judged as if it were the first.
             with suppress(StoreError):
                 await self._count(session)
@@ -210,6 +228,8 @@ class Server:
             step = await self._begin(session, call)
             with suppress(StoreError):
                 await self._count(session)
+        finally:
+            self._counting.release()
         return step
 
     async def _call(self, session: LiveSession, job: Job) -> Step:
@@ -312,14 +332,16 @@ class Server:
         if not (steps := session.fold.unfinished):
             return
         await self._post(session, session.fold.finish())
-        for step in steps:
-            if step.failed:
-                self._complain(step)
-            if isinstance(step.message, Input):
-                self._record(session, step, must=step is unsure)
-            if self._listeners and step is not unsure:
+        with self._writer.recording:
+            for step in steps:
+                if step.failed:
+                    self._complain(step)
+                if isinstance(step.message, Input):
+                    self._record(session, step, must=step is unsure)
+            session.keep(SNAPSHOT_EVERY)
+        for step in steps if self._listeners else ():
+            if step is not unsure:
                 self._announce(session, step)
-        session.keep(SNAPSHOT_EVERY)
         if session.unwritten:
             self._writer.touch(session, len(steps))
 
@@ -342,7 +364,8 @@ class Server:
     def _announce(self, session: LiveSession, step: Step) -> None:
         for listener in self._listeners:
             try:
-                listener(session.key.id, step)
+                with self._announcing:
+                    listener(session.key.id, step)
             except Exception:
                 log.exception("a listener failed")
 
