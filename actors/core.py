@@ -11,7 +11,8 @@ class Core(Protocol):
     """A module that holds one check's logic, with no I/O, clock or randomness.
 
     ``step`` takes ownership of the state that it is given and may update it in place, which is what keeps a turn's
-    cost flat as a session grows. A state is bounded, and is plain data that a snapshot can hold.
+    cost flat as a session grows. A state is bounded, and is plain data that a snapshot can hold: a tree of annotated
+    attrs classes, of the type that ``start`` is annotated to return, whose caches are fields with ``init=False``.
 
     A core may also have ``warm_up(settings)``, which a live keel calls as it opens. One that queries the session's
     transcript has ``attach(state, transcript)``, which follows each ``start`` and each return from a snapshot.

@@ -8,6 +8,8 @@ config sets a cost.
 
 from typing import NamedTuple
 
+from attrs import Factory, define, evolve
+
 from turnkeel.actors.drive.messages import Rested
 from turnkeel.actors.drive.pack import WatchLaw
 from turnkeel.actors.drive.repeats import Repetition, attempt_of, kept, same_result
@@ -59,26 +61,21 @@ _OPENED, _USER_SPOKE, _REPLIED, _RESTED, _KEPT = (
 )
 
 
+@define
 class Watch:
     """Remembers the latest calls and their outcomes, to tell a repeat from progress."""
 
-    __slots__ = ("_era", "_kept", "_open", "_recent", "_spoken", "_verdicts")
-
-    def __init__(self) -> None:
-        self._open: dict[str, Repetition] = {}
-        self._verdicts: dict[str, str] = {}
-        self._recent: dict[bytes, _Last] = {}
-        """By call, oldest first."""
-        self._era = 0
-        """Goes up whenever the agent learns something: a new call, a changed result, or a word from the user."""
-        self._spoken = False
-        self._kept = False
+    _open: dict[str, Repetition] = Factory(dict)
+    _verdicts: dict[str, str] = Factory(dict)
+    _recent: dict[bytes, _Last] = Factory(dict)
+    """By call, oldest first."""
+    _era: int = 0
+    """Goes up whenever the agent learns something: a new call, a changed result, or a word from the user."""
+    _spoken: bool = False
+    _kept: bool = False
 
     def copy(self) -> "Watch":
-        twin = Watch()
-        twin._open, twin._verdicts, twin._recent = dict(self._open), dict(self._verdicts), dict(self._recent)
-        twin._era, twin._spoken, twin._kept = self._era, self._spoken, self._kept
-        return twin
+        return evolve(self, open=dict(self._open), verdicts=dict(self._verdicts), recent=dict(self._recent))
 
     def see(self, message: object, law: WatchLaw) -> SeenCall | None:
         """Take in ``message``. None means that it moves no driver."""

@@ -6,6 +6,8 @@ from hashlib import sha256
 from math import isfinite
 from typing import NamedTuple
 
+import attrs
+
 from turnkeel.actors.digest import digest, encoded
 from turnkeel.actors.identity.pack import GEOMETRY_VERSION
 from turnkeel.actors.identity.policy import GATE_VERSION, MAX_NORM, SOUNDNESS, Thresholds, Violation
@@ -32,24 +34,26 @@ class Gauge:
 gauge_of = lru_cache(maxsize=16)(Gauge)
 
 
+@attrs.define(eq=False)
 class Scope:
     """What a record is relative to. When any of it changes, the ledger starts a new chain."""
 
-    __slots__ = ("digest", "frame", "gauge", "opening", "session", "settings")
+    session: str
+    settings: IdentitySettings
+    gauge: Gauge = attrs.field(init=False)
+    frame: Frame = attrs.field(init=False)
+    digest: str = attrs.field(init=False)
+    opening: bytes = attrs.field(init=False)
+    """How the input of every record's digest begins."""
 
-    def __init__(self, session: str, settings: IdentitySettings) -> None:
-        self.session = session
-        self.settings = settings
+    def __attrs_post_init__(self) -> None:
+        settings = self.settings
         self.gauge = gauge_of(settings)
         self.frame = self.gauge.frame
         self.digest = digest(
-            session, settings.pack_content_digest, GEOMETRY_VERSION, GATE_VERSION, settings.policy_version
+            self.session, settings.pack_content_digest, GEOMETRY_VERSION, GATE_VERSION, settings.policy_version
         )
         self.opening = encoded(self.digest, settings.pack_id)
-        """How the input of every record's digest begins."""
-
-    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return Scope, (self.session, self.settings)
 
 
 class VersorReading(NamedTuple):

@@ -8,8 +8,11 @@ holds.
 """
 
 from collections import deque
+from collections.abc import Iterable
 from hashlib import sha256
 from typing import NamedTuple
+
+from attrs import Factory, define, field
 
 from turnkeel.actors.digest import digest, encoded
 from turnkeel.actors.identity.admission import Scope, encoded_count
@@ -29,19 +32,30 @@ class _Turn(NamedTuple):
     lawful: bool
 
 
+def _recent(turns: Iterable[_Turn]) -> deque[_Turn]:
+    return deque(turns, MAX_WITHDRAWN)
+
+
+@define(eq=False)
 class TurnChain:
-    def __init__(self, scope: Scope, number: int = 0) -> None:
-        self.scope = scope
-        self.number = number
-        self.id = digest(scope.digest, number)
-        self._move(scope.frame.start)
-        self.composed = 0
-        self.breaks = 0
-        self.turns = 0
-        """The turns that happened, lawful or not. Stopped calls do not count, or retries could outrun a certificate."""
-        self.breach: int | None = None
-        """The turn at which the budget was first exceeded."""
-        self._latest: deque[_Turn] = deque(maxlen=MAX_WITHDRAWN)
+    scope: Scope
+    number: int = 0
+    path: Tracks = Factory(lambda self: self.scope.frame.start, takes_self=True)
+    composed: int = 0
+    breaks: int = 0
+    turns: int = 0
+    """The turns that happened, lawful or not. Stopped calls do not count, or retries could outrun a certificate."""
+    breach: int | None = None
+    """The turn at which the budget was first exceeded."""
+    _latest: deque[_Turn] = field(factory=tuple, converter=_recent)
+    id: str = field(init=False)
+    distance: float = field(init=False)
+    drift: float = field(init=False)
+    _opening: bytes = field(init=False)
+
+    def __attrs_post_init__(self) -> None:
+        self.id = digest(self.scope.digest, self.number)
+        self._move(self.path)
 
     def under(self, scope: Scope) -> "TurnChain":
         """This chain if ``scope`` means the same as its own, and otherwise the empty one after a hard break."""
@@ -98,6 +112,6 @@ class TurnChain:
 
     def _move(self, path: Tracks) -> None:
         self.path = path
-        self.distance: float = max(path[LAWFUL][D_STAB], path[LAWFUL][D_FULL])
-        self.drift: float = path[RAW][D_STAB]
+        self.distance = max(path[LAWFUL][D_STAB], path[LAWFUL][D_FULL])
+        self.drift = path[RAW][D_STAB]
         self._opening = encoded(self.id, packed(path[LAWFUL][: EXCURSION + 1] + path[RAW][: EXCURSION + 1]))

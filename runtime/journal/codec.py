@@ -15,6 +15,7 @@ from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn
 
 from turnkeel.actors.digest import digest
 from turnkeel.actors.messages import Arguments, Finding, Input, Ruling
+from turnkeel.actors.registry import checks
 from turnkeel.actors.settings import Settings
 from turnkeel.runtime.turn.plan import RELEASE, Plan, versions_under
 
@@ -165,6 +166,13 @@ def dumps(data: Any) -> str:
         return orjson.dumps(data).decode()
     except TypeError:
         return json.dumps(data, separators=(",", ":"), allow_nan=False)
+
+
+def settings_from(data: dict[str, Any]) -> Settings:
+    """The reverse of ``plain``. The table of a check that this turnkeel lacks is left out."""
+    tables, known = data.pop("others", {}), checks()
+    others = {name: converter.structure(tables[name], known[name].settings_class) for name in tables.keys() & known}
+    return attrs.evolve(converter.structure(data, Settings), others=others)
 
 
 def plan_for(settings: Settings) -> Plan:

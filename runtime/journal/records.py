@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any
 
-from attrs import define, evolve, frozen
+from attrs import define, frozen
 
 from turnkeel.actors import messages
 from turnkeel.actors.clarify.approvals.messages import Authorized, Closed
@@ -13,9 +13,8 @@ from turnkeel.actors.clarify.messages import CommitAudited
 from turnkeel.actors.messages import Event, Input
 from turnkeel.actors.modes import Actor, Mode
 from turnkeel.actors.registry import checks
-from turnkeel.actors.settings import Settings
 from turnkeel.runtime.errors import StoreDamaged
-from turnkeel.runtime.journal.codec import converter, dumps, plain
+from turnkeel.runtime.journal.codec import converter, dumps, plain, settings_from
 from turnkeel.runtime.turn.loop import Fault, Step
 from turnkeel.runtime.turn.plan import Plan, core_of
 
@@ -122,10 +121,8 @@ def encode_policy(plan: Plan) -> str:
 
 
 def decode_policy(body: str) -> Plan:
-    data, known = json.loads(body), checks()
-    tables = data["settings"].pop("others", {})
-    others = {name: converter.structure(tables[name], known[name].settings_class) for name in tables.keys() & known}
-    settings = evolve(converter.structure(data["settings"], Settings), others=others)
+    data = json.loads(body)
+    settings = settings_from(data["settings"])
     # The records of release 0.1.0, which the chain keeps as they are, name no versions.
     unnamed = {actor.value: "" for actor in Actor if settings.mode_of(actor) is not Mode.OFF}
     return Plan(settings, data["policy"], data.get("checks", unnamed), data.get("turnkeel", "0.1.0"))

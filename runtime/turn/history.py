@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from attrs import evolve
+from attrs import Factory, define, evolve, field
 
 from turnkeel.actors.commands import Footprint
 from turnkeel.actors.digest import digest, fingerprint
@@ -61,29 +61,26 @@ def keep(recent: dict[str, Any], key: str, value: Any = None, most: int = _RECEN
         recent.pop(next(iter(recent)), None)
 
 
+@define
 class History:
     """Derived from a session's records alone, so it comes back with the journal."""
 
-    def __init__(self) -> None:
-        self.turn = 0
-        """Assistant messages so far. A call that no assistant message announced counts as one."""
-        self.footprint = Footprint()
-        self.secrets: dict[str, None] = {}
-        """The signatures of the secrets that were hidden."""
-        self._tools: dict[str, Tool] = {}
-        self.context: Arguments = {}
-        self._in_turn = False
-        self._calls = 0
-        self._marks = bytearray()
-        self._positions: dict[bytes, list[int]] = {}
-        self._indexed = 0
-        self._open: dict[str, tuple[str, str]] = {}
-        self._answered: dict[str, None] = {}
-        self._prompts: dict[str, None] = {}
-        self._last_said = ""
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_positions": {}, "_indexed": 0}
+    turn: int = 0
+    """Assistant messages so far. A call that no assistant message announced counts as one."""
+    footprint: Footprint = Factory(Footprint)
+    secrets: dict[str, None] = Factory(dict)
+    """The signatures of the secrets that were hidden."""
+    context: Arguments = Factory(dict)
+    _tools: dict[str, Tool] = Factory(dict)
+    _in_turn: bool = False
+    _calls: int = 0
+    _marks: bytearray = Factory(bytearray)
+    _open: dict[str, tuple[str, str]] = Factory(dict)
+    _answered: dict[str, None] = Factory(dict)
+    _prompts: dict[str, None] = Factory(dict)
+    _last_said: str = ""
+    _positions: dict[bytes, list[int]] = field(init=False, factory=dict, eq=False)
+    _indexed: int = field(init=False, default=0, eq=False)
 
     def news(self, message: Any) -> Any:
         """``message`` without what the session knows already, or None if nothing is left."""

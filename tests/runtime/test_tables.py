@@ -236,7 +236,7 @@ def test_dropping_a_table_is_harmless_and_named(world, table):
 def test_another_amount_in_a_snapshot_does_not_run_and_stays_named(world):
     rows = world.whole["snapshots"]
     edited = [
-        row | {"data": row["data"].replace(b"250".hex(), b"950".hex())} if row["session"] == "stated" else row
+        row | {"data": row["data"].replace("Send 250", "Send 950")} if row["session"] == "stated" else row
         for row in rows
     ]
     assert edited != rows

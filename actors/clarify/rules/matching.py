@@ -39,9 +39,6 @@ class Rulebook:
         self._rules = rules
         self._by_call: dict[tuple[str, bool], tuple[tuple[Rule, ...], JoinedRules | None]] = {}
 
-    def __reduce__(self) -> tuple[type, tuple[tuple[Rule, ...]]]:
-        return Rulebook, (self._rules,)
-
     def on(self, tool: str, irreversible: bool) -> tuple[tuple[Rule, ...], JoinedRules | None]:
         """The rules for such a call, with a screen for them if each has a condition."""
         if (known := self._by_call.get((tool, irreversible))) is not None:
