@@ -11,10 +11,13 @@ import hypercorn.trio
 import trio
 from hypercorn.config import Config
 
+from turnkeel.bridges.http_client import is_loopback
 from turnkeel.runtime.errors import InputError
 
 log = logging.getLogger("turnkeel")
 
+PREFIX = "_turnkeel"
+"""The first segment of every route that is turnkeel's own."""
 _BACKLOG = 2048
 
 
@@ -31,6 +34,18 @@ def listen(host: str, port: int) -> socket.socket:
             raise InputError("--port", f"port {port} needs privileges; choose one above 1023") from None
         raise InputError("--host", f"{host!r} is not an address of this machine; try 127.0.0.1") from None
     return listener
+
+
+def url_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://{f'[{host}]' if ':' in host else host}:{port}"
+
+
+def exposure(listener: socket.socket, secrets: str) -> list[str]:
+    """The warning for a port that is not this machine's alone, if it is one."""
+    if is_loopback(listener.getsockname()[0]):
+        return []
+    return [f"Other machines can reach this port, and {secrets} cross it unencrypted; put TLS in front of it."]
 
 
 def log_crash(what: str, error: BaseException) -> None:

@@ -11,7 +11,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
-import httpx
+import httpx2
 
 CONFIG = """
 mode = "enforce"
@@ -65,7 +65,7 @@ with tempfile.TemporaryDirectory() as folder:
     with subprocess.Popen(command, cwd=folder, env=environment, stderr=subprocess.PIPE, text=True) as server:
         try:
             url = next(found[0] for line in server.stderr if (found := re.search(r"http://\S+(?= ->)", line)))
-            with httpx.Client(base_url=url, headers={"x-turnkeel-session": "chat-42"}, trust_env=False) as client:
+            with httpx2.Client(base_url=url, headers={"x-turnkeel-session": "chat-42"}, trust_env=False) as client:
                 chat(client, token)
         finally:
             server.terminate()

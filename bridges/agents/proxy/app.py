@@ -4,6 +4,7 @@ import time
 from contextlib import suppress
 
 import trio
+from starlette.types import Receive, Scope, Send
 
 from turnkeel.actors.modes import Mode
 from turnkeel.bridges.agents.proxy.failure import Failure, log
@@ -14,15 +15,14 @@ from turnkeel.bridges.agents.proxy.judging.turns import read_body
 from turnkeel.bridges.agents.proxy.metrics import CONTENT_TYPE, Metrics
 from turnkeel.bridges.agents.proxy.routes import ProxyRoute, Purpose, is_listed, route_of, segments
 from turnkeel.bridges.agents.proxy.transport import websockets
-from turnkeel.bridges.agents.proxy.transport.client import Client, Receive, Scope, Send, too_large
+from turnkeel.bridges.agents.proxy.transport.client import Client, too_large
 from turnkeel.bridges.agents.proxy.transport.upstream import Upstream, relay
 from turnkeel.bridges.formats.providers.events import UnreadableBody
 from turnkeel.bridges.review.desk.app import Desk
-from turnkeel.bridges.serving import log_crash
+from turnkeel.bridges.serving import PREFIX, log_crash
 from turnkeel.runtime.api.approvals import Approvals
 from turnkeel.runtime.api.keel import Runtime, guard_for
 
-PREFIX = "_turnkeel"
 _HUNG_UP = 499
 """What the metrics say of a client that went before its answer began."""
 

@@ -1,12 +1,8 @@
 """A probe for a JSON document behind HTTP GET."""
 
 import json
-import socket
-import threading
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, suppress
 from fnmatch import fnmatchcase
-from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from string import Formatter
 from typing import Any
 from urllib.parse import quote, urlsplit
@@ -14,6 +10,7 @@ from urllib.parse import quote, urlsplit
 from turnkeel.actors.bench.frames import ObservationUnitRef
 from turnkeel.actors.bench.trial import Remembering
 from turnkeel.bridges.effects.probes.units import Declaration, ProbeError, declared, require_function, unit
+from turnkeel.bridges.http_client import NoReply, fetch
 from turnkeel.runtime.turn.conversation import unique_keys
 
 _ABSENT = object()
@@ -49,11 +46,12 @@ class JsonEndpoint(Remembering):
             raise ValueError("the URL must start with http:// or https:// and a fixed host")
         if not (timeout > 0 and max_bytes > 0):
             raise ValueError("`timeout` and `max_bytes` must be positive")
-        self._connection = HTTPSConnection if parts.scheme == "https" else HTTPConnection
-        self._address = parts.hostname, parts.port or self._connection.default_port
+        self._origin = f"{parts.scheme}://{parts.netloc}"
+        self._name = f"{parts.hostname}:{parts.port or (443 if parts.scheme == 'https' else 80)}"
         self._target = list(Formatter().parse((parts.path or "/") + (parts.query and f"?{parts.query}")))
         self._holds = holds
-        self._headers = {"Accept": "application/json", "Cache-Control": "no-cache", **(headers or {})}
+        self._headers = {"Accept": "application/json", "Cache-Control": "no-cache"}
+        self._headers |= {name.title(): value for name, value in (headers or {}).items()}
         self._watch_others = watch_others
         self._ignore = tuple(map(_pointer, (ignore,) if isinstance(ignore, str) else ignore))
         self._timeout = timeout
@@ -96,7 +94,13 @@ class JsonEndpoint(Remembering):
             yield pointer, value
 
     def _get(self, arguments: Mapping[str, Any]) -> Any:
-        status, body = self._request(self._path(arguments))
+        url = self._origin + self._path(arguments)
+        try:
+            status, body = fetch("GET", url, self._headers, seconds=self._timeout, most=self._max_bytes, proxied=False)
+        except NoReply as error:
+            raise self._failure(str(error)) from None
+        if len(body) > self._max_bytes:
+            raise self._failure(f"answered with over {self._max_bytes:,} bytes; raise `max_bytes`")
         if status in (404, 410):
             return _ABSENT
         if status != 200:
@@ -119,41 +123,8 @@ class JsonEndpoint(Remembering):
             path += quote(str(arguments[name]), safe="")
         return path
 
-    def _request(self, path: str) -> tuple[int, bytes]:
-        """The errors of http.client can quote the path or a header, so none of their text is passed on."""
-        late = threading.Event()
-        try:
-            with closing(self._connection(*self._address, timeout=self._timeout)) as connection:
-                connection.connect()
-                # The socket's own limit restarts with each byte, so a server that trickles would never reach it.
-                timer = threading.Timer(self._timeout, _cut, (connection.sock, late))
-                timer.start()
-                try:
-                    connection.request("GET", path, headers=self._headers)
-                    with connection.getresponse() as response:
-                        status, body, unread = response.status, response.read(self._max_bytes + 1), response.length
-                finally:
-                    timer.cancel()
-        except (OSError, HTTPException, ValueError) as error:
-            if not (late.is_set() or isinstance(error, TimeoutError)):
-                raise self._failure(f"could not be read ({type(error).__name__})") from None
-            late.set()
-        if late.is_set():
-            raise self._failure(f"gave no whole answer in {self._timeout:g} s")
-        if len(body) > self._max_bytes:
-            raise self._failure(f"answered with over {self._max_bytes:,} bytes; raise `max_bytes`")
-        if unread:
-            raise self._failure("cut its answer short")
-        return status, body
-
     def _failure(self, what: str) -> ProbeError:
-        return ProbeError(f"{self._address[0]}:{self._address[1]} {what}")
-
-
-def _cut(connection: socket.socket, late: threading.Event) -> None:
-    late.set()
-    with suppress(OSError):
-        connection.shutdown(socket.SHUT_RDWR)
+        return ProbeError(f"{self._name} {what}")
 
 
 def _not_json(constant: str) -> None:

@@ -1,66 +1,88 @@
 """The desk as an ASGI application under trio. ``turnkeel desk`` serves it, and the proxy mounts it."""
 
-import logging
 import string
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any
-from urllib.parse import parse_qs
 
 import trio
+from starlette.datastructures import MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import HTMLResponse, Response
+from starlette.routing import Route, Router
+from starlette.types import Message, Receive, Scope, Send
 
 from turnkeel.actors.settings import Settings
 from turnkeel.bridges.review.desk import static
 from turnkeel.bridges.review.desk.approvers import Approvers
-from turnkeel.bridges.review.desk.exchange import (
-    MAX_BODY,
-    DeskError,
-    DeskRequest,
-    DeskResponse,
-    error_reply,
-    json_reply,
-)
-from turnkeel.bridges.review.desk.routes import Routes
+from turnkeel.bridges.review.desk.routes import Json, Routes
 from turnkeel.bridges.review.report.static import bundle, read
+from turnkeel.bridges.serving import PREFIX, log_crash
 from turnkeel.runtime.api.approvals import Approvals
+from turnkeel.runtime.errors import ExpiredRequest, KeelError, NotPermitted, StoreError, UnknownRequest
 
-log = logging.getLogger("turnkeel")
-
-Message = dict[str, Any]
-Receive = Callable[[], Awaitable[Message]]
-Send = Callable[[Message], Awaitable[None]]
-
-PREFIX = "_turnkeel"
-_FILES = ("desk.css", "server.js", "forms.js", "request.js", "desk.js")
+MAX_BODY = 1 << 20
 _BODY_SECONDS = 30
-_THREADS = 8
+_FILES = ("desk.css", "server.js", "forms.js", "request.js", "desk.js")
 _PRIVATE = {"cache-control": "no-store", "x-content-type-options": "nosniff", "referrer-policy": "same-origin"}
+_STATUSES = {ExpiredRequest: 410, UnknownRequest: 404, NotPermitted: 403, StoreError: 503, KeelError: 400}
 
 
 @cache
-def _page() -> DeskResponse:
-    """The same for everybody: all that it shows, it fetches with a token."""
+def _html() -> tuple[str, str]:
+    """The page and its content security policy."""
     inline = bundle(static.__name__, _FILES)
     html = string.Template(read(static.__name__, "desk.html")).substitute(style=inline.style, script=inline.script)
-    policy = f"{inline.policy}; connect-src 'self'; frame-ancestors 'none'"
-    return DeskResponse(
-        200, html.encode(), {"content-type": "text/html; charset=utf-8", "content-security-policy": policy}
-    )
+    return html, f"{inline.policy}; connect-src 'self'; frame-ancestors 'none'"
 
 
-async def _body(receive: Receive) -> bytes:
-    """All of it is taken from the server, which would otherwise wait for that before it sends the reply."""
-    body, more = bytearray(), True
-    with trio.move_on_after(_BODY_SECONDS):
-        while more and (message := await receive())["type"] == "http.request":
-            if len(body) <= MAX_BODY:
-                body += message.get("body", b"")
-            more = message.get("more_body", False)
+async def _page(_: Request) -> Response:
+    """The same for everybody: all that it shows, it fetches with a token."""
+    html, policy = _html()
+    return HTMLResponse(html, headers={"content-security-policy": policy})
+
+
+async def _health(_: Request) -> Response:
+    return Json({"status": "ok"})
+
+
+async def _not_found(*_: object) -> None:
+    routes = "approvals, and approvals/ID/confirm, /reject and /grant"
+    raise HTTPException(404, f"the desk is at /{PREFIX}/desk, and the routes under /{PREFIX}/ are {routes}")
+
+
+async def _body(request: Request) -> bytes:
+    """Hypercorn sends no reply until the whole body is taken, and Starlette's own limit would leave the rest unread."""
+    body = bytearray()
+    with trio.move_on_after(_BODY_SECONDS) as waiting:
+        try:
+            async for chunk in request.stream():
+                if len(body) <= MAX_BODY:
+                    body += chunk
+        except ClientDisconnect:
+            waiting.cancel()
     if len(body) > MAX_BODY:
-        raise DeskError(413, f"the request body is over the limit of {MAX_BODY} bytes")
-    if more:
-        raise DeskError(408, "the request body stopped before its end")
+        raise HTTPException(413, f"the request body is over the limit of {MAX_BODY} bytes")
+    if waiting.cancel_called:
+        raise HTTPException(408, "the request body stopped before its end")
     return bytes(body)
+
+
+def _error_reply(error: Exception) -> Response:
+    """In the shape of the proxy's other errors."""
+    headers = None
+    if isinstance(error, HTTPException):
+        status, problem, headers = error.status_code, error.detail, error.headers
+        if status == 405 and headers:
+            problem = f"this route takes {'POST' if 'POST' in headers['Allow'] else 'GET'}"
+    elif isinstance(error, KeelError):
+        status, problem = next(status for kind, status in _STATUSES.items() if isinstance(error, kind)), str(error)
+    else:
+        log_crash("a request to the desk failed", error)
+        status, problem = 500, "the desk failed; its log says where"
+    kind = "server_error" if status >= 500 else "invalid_request_error"
+    body = {"message": f"turnkeel: {problem}", "type": kind, "param": None, "code": "turnkeel"}
+    return Json({"error": body}, status, headers)
 
 
 class Desk:
@@ -71,46 +93,34 @@ class Desk:
             ConfigError: if two approvers have one token.
         """
         self.approvers = Approvers(settings.approvers, operator_token)
-        self._routes = Routes(settings, approvals)
-        self._threads = trio.CapacityLimiter(_THREADS)
+        public = {"/": _page, f"/{PREFIX}/desk": _page, f"/{PREFIX}/health": _health}
+        self._public = frozenset(public)
+        routes = [Route(path, endpoint) for path, endpoint in public.items()] + Routes(settings, approvals).table()
+        self._router = Router(routes, redirect_slashes=False, default=_not_found)
 
     @staticmethod
     def serves(parts: Sequence[str]) -> bool:
         """Whether the path with these segments is the desk's, where it is mounted in another application."""
         return list(parts[:2]) in ([PREFIX, "approvals"], [PREFIX, "desk"])
 
-    async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http":
-            await self._http(scope, receive, send)
-        elif scope["type"] == "lifespan":
-            for _ in ("startup", "shutdown"):
-                await send({"type": f"{(await receive())['type']}.complete"})
-        else:
-            await send({"type": "websocket.close"})
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await Router()(scope, receive, send)
+            return
 
-    async def _http(self, scope: Message, receive: Receive, send: Send) -> None:
+        async def send_privately(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_PRIVATE)
+            await send(message)
+
+        # Inside an "app", the router raises its refusals and does not word them itself.
+        scope = {**scope, "app": self, "state": {}, "path": "/" + "/".join(filter(None, scope["path"].split("/")))}
+        request = Request(scope, receive)
         try:
-            headers = {name.decode("latin-1").lower(): value.decode("latin-1") for name, value in scope["headers"]}
-            query = parse_qs(scope["query_string"].decode("latin-1"))
-            exchange = DeskRequest(scope["method"], query, headers, await _body(receive))
-            reply = await self._reply(exchange, [part for part in scope["path"].split("/") if part])
-        except DeskError as refusal:
-            reply = error_reply(refusal)
-        except Exception:
-            log.exception("a request to the desk failed; please report this as a bug")
-            reply = error_reply(DeskError(500, "the desk failed; its log says where"))
-        headers = _PRIVATE | reply.headers | {"content-length": str(len(reply.body))}
-        encoded = [(name.encode(), value.encode()) for name, value in headers.items()]
-        await send({"type": "http.response.start", "status": reply.status, "headers": encoded})
-        await send({"type": "http.response.body", "body": reply.body})
-
-    async def _reply(self, exchange: DeskRequest, parts: list[str]) -> DeskResponse:
-        if parts in ([], [PREFIX, "desk"]):
-            exchange.expect("GET")
-            return _page()
-        if parts == [PREFIX, "health"]:
-            return json_reply({"status": "ok"})
-        if not self.serves(parts):
-            raise DeskError(404, f"the desk is at /, and its routes are under /{PREFIX}/approvals")
-        approver = self.approvers.identify(exchange)
-        return await trio.to_thread.run_sync(self._routes.reply, exchange, approver, parts[1:], limiter=self._threads)
+            request.state.body = await _body(request)
+            # Before routing, so that a stranger learns nothing from a 404 or a 405.
+            if scope["path"].startswith(f"/{PREFIX}/") and scope["path"] not in self._public:
+                request.state.approver = self.approvers.identify(request.headers)
+            await self._router(scope, receive, send_privately)
+        except Exception as error:
+            await _error_reply(error)(scope, receive, send_privately)

@@ -6,12 +6,13 @@ import os
 from collections.abc import Mapping
 
 from attrs import frozen
+from starlette.exceptions import HTTPException
 
 from turnkeel.actors.clarify.rules.settings import ApproverSettings
-from turnkeel.bridges.review.desk.exchange import DeskError, DeskRequest
 from turnkeel.runtime.errors import ConfigError
 
 OPERATOR_VARIABLE = "TURNKEEL_APPROVAL_TOKEN"
+_CHALLENGE = {"www-authenticate": "Bearer"}
 
 
 @frozen
@@ -60,15 +61,15 @@ class Approvers:
     def __bool__(self) -> bool:
         return bool(self._known)
 
-    def identify(self, exchange: DeskRequest) -> Approver:
+    def identify(self, headers: Mapping[str, str]) -> Approver:
         if not self._known:
             fix = f"start with {OPERATOR_VARIABLE} set, or with the token_env of an [approvers.NAME]"
-            raise DeskError(403, f"the approval routes are closed; {fix}")
-        scheme, _, token = exchange.headers.get("authorization", "").partition(" ")
+            raise HTTPException(403, f"the approval routes are closed; {fix}")
+        scheme, _, token = headers.get("authorization", "").partition(" ")
         given = _digest(token.encode("latin-1"))
         found = [approver for known, approver in self._known.items() if hmac.compare_digest(known, given)]
         if not found or scheme.lower() != "bearer":
-            raise DeskError(401, "send an approver's token as Authorization: Bearer TOKEN")
-        if found[0].name and _from_another_site(exchange.headers):
-            raise DeskError(403, "a page of another site may not act for an approver")
+            raise HTTPException(401, "send an approver's token as Authorization: Bearer TOKEN", _CHALLENGE)
+        if found[0].name and _from_another_site(headers):
+            raise HTTPException(403, "a page of another site may not act for an approver")
         return found[0]

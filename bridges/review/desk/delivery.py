@@ -1,24 +1,22 @@
 """Posting notices, signed as Standard Webhooks says, until the receiver takes them.
 
-It imports the standard library alone, since it also runs as a script: the courier, which carries on for a process
-that has ended.
+Run as a program, this module is the courier: a process that goes on trying for one that has ended.
 """
 
 import base64
 import contextlib
 import hmac
-import http.client
 import json
 import logging
 import subprocess
 import sys
 import threading
 import time
-import urllib.error
 import urllib.parse
-import urllib.request
 from collections import deque
 from dataclasses import asdict, dataclass
+
+from turnkeel.bridges.http_client import NoReply, fetch
 
 log = logging.getLogger("turnkeel")
 
@@ -38,30 +36,19 @@ class Notice:
     """When it is no longer worth sending, in seconds since the epoch."""
 
 
-class _NoRedirects(urllib.request.HTTPRedirectHandler):
-    """urllib would follow one with a GET that has no body, and call that a success."""
-
-    def redirect_request(self, *_: object) -> None:
-        return None
-
-
 def _post(url: str, key: bytes, notice: Notice) -> str | None:
     """Why the receiver did not take ``notice``, or None if it did."""
     now = str(int(time.time()))
-    headers = {"content-type": "application/json", "user-agent": "turnkeel"}
-    headers |= {"webhook-id": notice.id, "webhook-timestamp": now}
+    headers = {"Content-Type": "application/json", "User-Agent": "turnkeel"}
+    headers |= {"Webhook-Id": notice.id, "Webhook-Timestamp": now}
     if key:
         signature = hmac.digest(key, f"{notice.id}.{now}.{notice.body}".encode(), "sha256")
-        headers["webhook-signature"] = f"v1,{base64.b64encode(signature).decode()}"
-    request = urllib.request.Request(url, notice.body.encode(), headers)
+        headers["Webhook-Signature"] = f"v1,{base64.b64encode(signature).decode()}"
     try:
-        urllib.request.build_opener(_NoRedirects).open(request, timeout=_REPLY_SECONDS).close()
-    except urllib.error.HTTPError as error:
-        error.close()
-        return f"status {error.code}"
-    except (OSError, ValueError, http.client.HTTPException) as error:
-        return str(getattr(error, "reason", type(error).__name__))
-    return None
+        status, _ = fetch("POST", url, headers, notice.body.encode(), seconds=_REPLY_SECONDS, most=None, proxied=True)
+    except NoReply as error:
+        return f"it {error}"
+    return None if 200 <= status < 300 else f"status {status}"
 
 
 class Outbox:
@@ -150,7 +137,8 @@ class Outbox:
         orders = {"url": self._url, "key": self._key.hex(), "notices": list(map(asdict, notices))}
         try:
             courier = subprocess.Popen(
-                [sys.executable, "-I", "-S", __file__],
+                # -P keeps the working directory, which an agent may write to, off the import path.
+                [sys.executable, "-P", "-m", __name__],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,

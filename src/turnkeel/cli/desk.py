@@ -1,6 +1,5 @@
 """``turnkeel desk``."""
 
-import ipaddress
 import logging
 import signal
 
@@ -8,7 +7,6 @@ import click
 import trio
 
 from turnkeel.bridges.extras import needs
-from turnkeel.bridges.review.desk.app import Desk
 from turnkeel.bridges.terminal import printable
 from turnkeel.runtime.api.approvals import Approvals
 from turnkeel.runtime.config.loading import load_config
@@ -27,7 +25,8 @@ def command(config: str, port: int, store: str | None, host: str) -> None:
     Each approver signs in with the token in the variable that their [approvers.NAME] token_env names.
     """
     with needs("serve", "turnkeel desk"):
-        from turnkeel.bridges.serving import listen, serve
+        from turnkeel.bridges.review.desk.app import Desk
+        from turnkeel.bridges.serving import exposure, listen, serve, url_of
 
     logging.basicConfig(format="%(levelname)s: %(message)s")
     loaded = load_config(config, store=store)
@@ -38,10 +37,7 @@ def command(config: str, port: int, store: str | None, host: str) -> None:
         raise InputError(config, " ".join([*lines, f"Nobody could sign in; {fix}"]))
     with listen(host, port) as listener, open_store(loaded.store, create=True) as opened:
         approvals = Approvals(opened)
-        bound, port = listener.getsockname()[:2]
-        lines.insert(0, f"turnkeel desk: http://{f'[{bound}]' if ':' in bound else bound}:{port}/ for {opened.name}")
-        if not ipaddress.ip_address(bound).is_loopback:
-            lines.append("Other machines can reach this port, and tokens cross it unencrypted; put TLS in front of it.")
+        lines = [f"turnkeel desk: {url_of(listener)}/ for {opened.name}", *lines, *exposure(listener, "tokens")]
 
         async def until_signalled() -> None:
             with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:

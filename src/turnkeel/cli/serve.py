@@ -14,7 +14,6 @@ import trio
 
 from turnkeel.bridges.extras import needs
 from turnkeel.bridges.keel import Keel
-from turnkeel.bridges.review.desk.approvers import OPERATOR_VARIABLE
 from turnkeel.cli import telemetry
 
 
@@ -56,8 +55,8 @@ def command(
     with needs("serve", "turnkeel serve"):
         from turnkeel.bridges import serving
         from turnkeel.bridges.agents.proxy import app, server
-        from turnkeel.bridges.agents.proxy.transport.connections import is_loopback
         from turnkeel.bridges.agents.proxy.transport.upstream import Upstream
+        from turnkeel.bridges.review.desk.approvers import OPERATOR_VARIABLE
 
     logging.basicConfig(format="%(levelname)s: %(message)s")
     provider = Upstream(upstream, timeout)
@@ -66,8 +65,7 @@ def command(
     token = os.environ.get(OPERATOR_VARIABLE, "").strip()
     with serving.listen(host, port) as listener, telemetry.exported(keel, otel), keel:
         proxy = app.Proxy(keel, provider, limit=max_body, timeout=timeout, token=token)
-        bound, port = listener.getsockname()[:2]
-        lines = [f"turnkeel ({keel.mode}): http://{f'[{bound}]' if ':' in bound else bound}:{port} -> {provider.name}"]
+        lines = [f"turnkeel ({keel.mode}): {serving.url_of(listener)} -> {provider.name}"]
         if keel.mode == "off":
             lines.append("Nothing is recorded or checked; add --mode observe to begin.")
         elif keel.mode == "enforce" and not proxy.desk.approvers:
@@ -75,8 +73,7 @@ def command(
         lines += proxy.desk.approvers.warnings
         if keel.mode != "off" and keel._config.proxy.unjudged:
             lines.append(f"These routes pass unjudged: {', '.join(keel._config.proxy.unjudged)}")
-        if not is_loopback(bound):
-            lines.append("Other machines can reach this port, and keys cross it unencrypted; put TLS in front of it.")
+        lines += serving.exposure(listener, "keys")
         try:
             _until_signalled(
                 lambda stop: server.serve(proxy, listener, stop, drain),

@@ -21,7 +21,7 @@ from turnkeel.bridges.agents.proxy.protocols.protocol import Protocol
 from turnkeel.bridges.agents.proxy.routes import ProxyRoute, Purpose
 from turnkeel.bridges.agents.proxy.transport.client import Client, header, too_large, without
 from turnkeel.bridges.agents.proxy.transport.codings import Decoder, TooLarge
-from turnkeel.bridges.agents.proxy.transport.upstream import BROKEN, Upstream, UpstreamReply, relay
+from turnkeel.bridges.agents.proxy.transport.upstream import Upstream, UpstreamReply, relay
 from turnkeel.bridges.formats.providers.blocks import is_result, kind_of
 from turnkeel.bridges.formats.providers.events import (
     Framer,
@@ -33,6 +33,7 @@ from turnkeel.bridges.formats.providers.events import (
     parse,
 )
 from turnkeel.bridges.formats.providers.fields import Object, name_in
+from turnkeel.bridges.http_client import BROKEN
 from turnkeel.runtime.errors import SessionError
 from turnkeel.runtime.live.flows import Flow, run_async
 

@@ -1,18 +1,16 @@
 """The client's side of one HTTP exchange, over ASGI."""
 
 import json
-from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable
+from collections.abc import AsyncGenerator, Iterable
 from contextlib import aclosing
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import trio
+from starlette.types import Receive, Scope, Send
 
 from turnkeel.bridges.agents.proxy.failure import Failure
 
 Headers: TypeAlias = list[tuple[bytes, bytes]]
-Scope: TypeAlias = dict[str, Any]
-Receive: TypeAlias = Callable[[], Awaitable[dict[str, Any]]]
-Send: TypeAlias = Callable[[dict[str, Any]], Awaitable[None]]
 
 _LINGER_SECONDS = 5.0
 """How long the rest of a refused body is read and dropped. A client that is cut off while sending sees no answer."""

@@ -1,46 +1,27 @@
-"""Connections to the upstream, through httpcore, the engine of httpx.
+"""Connections to the upstream.
 
-httpx's own client would add headers, keep cookies and log URLs. Its pool polls every connection on every request,
-which with hundreds of streams takes longer than all the rest.
+httpcore2's own pool goes through every connection on every request, which with hundreds of streams takes longer than
+all the rest.
 """
 
 import ssl
 import time
-import urllib.request
 from collections import deque
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from ipaddress import ip_address
 from typing import Any, Self
 
-import httpcore
-import httpx
+import httpcore2
+import httpx2
 
+from turnkeel.bridges.http_client import proxy_for
 from turnkeel.runtime.errors import InputError
 
 _IDLE_SECONDS = 4.0
 """Many servers close an idle connection after five seconds, and a request that crosses with that is lost."""
 
 
-def is_loopback(host: str) -> bool:
-    with suppress(ValueError):
-        return ip_address(host).is_loopback
-    return host == "localhost"
-
-
-def _proxy_for(url: httpx.URL) -> httpcore.Proxy | None:
-    """The one that the environment names, as the provider's SDK would have used it."""
-    named = {} if is_loopback(url.host) or urllib.request.proxy_bypass(url.host) else urllib.request.getproxies()
-    address = named.get(url.scheme) or named.get("all")
-    if not address:
-        return None
-    proxy = httpx.Proxy(address if "://" in address else f"http://{address}")
-    if proxy.url.scheme not in ("http", "https"):
-        raise ValueError(proxy.url.scheme)
-    return httpcore.Proxy(str(proxy.url), auth=proxy.raw_auth)
-
-
-class Wire(httpcore.AsyncNetworkBackend, httpcore.AsyncNetworkStream):
+class Wire(httpcore2.AsyncNetworkBackend, httpcore2.AsyncNetworkStream):
     """One connection's socket. What is at hand together goes out together, since each write costs a trip round trio.
 
     Nothing lies here while the proxy waits: writes are flushed, and ``before_waiting`` is run, before every read.
@@ -50,11 +31,11 @@ class Wire(httpcore.AsyncNetworkBackend, httpcore.AsyncNetworkStream):
         self.before_waiting: Callable[[], Awaitable[None]] | None = None
         self._unsent: list[bytes] = []
         self._timeout: float | None = None
-        self._stream = httpcore.AsyncNetworkStream()
+        self._stream = httpcore2.AsyncNetworkStream()
         self._connected = False
 
     async def connect_tcp(self, *args: Any, **kwargs: Any) -> Self:
-        self._stream = await httpcore.TrioBackend().connect_tcp(*args, **kwargs)
+        self._stream = await httpcore2.TrioBackend().connect_tcp(*args, **kwargs)
         self._connected = True
         return self
 
@@ -76,7 +57,7 @@ class Wire(httpcore.AsyncNetworkBackend, httpcore.AsyncNetworkStream):
 
     async def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
         # A server that refuses a body may close before it is all sent, and its answer is still there to read.
-        with suppress(httpcore.WriteError):
+        with suppress(httpcore2.WriteError):
             await self.flush()
         if self.before_waiting is not None:
             await self.before_waiting()
@@ -90,32 +71,33 @@ class Wire(httpcore.AsyncNetworkBackend, httpcore.AsyncNetworkStream):
 class Connections:
     """As many as are needed, with the most recently used taken first."""
 
-    def __init__(self, url: httpx.URL) -> None:
+    def __init__(self, url: httpx2.URL) -> None:
         """Raises: InputError: if the environment's proxy or certificates cannot be used."""
-        self.origin = httpcore.Origin(url.raw_scheme, url.raw_host, url.port or (443 if url.scheme == "https" else 80))
-        self._idle: deque[tuple[float, httpcore.AsyncConnectionInterface, Wire]] = deque()
+        self.origin = httpcore2.Origin(url.raw_scheme, url.raw_host, url.port or (443 if url.scheme == "https" else 80))
+        self._idle: deque[tuple[float, httpcore2.AsyncConnectionInterface, Wire]] = deque()
         try:
-            self.proxy = _proxy_for(url)
-        except (ValueError, httpx.InvalidURL):
+            self.proxy = proxy_for(url, or_all=True)
+        except (ValueError, httpx2.InvalidURL):
             raise InputError("HTTPS_PROXY, HTTP_PROXY or ALL_PROXY", "write an http:// address, or unset it") from None
         try:
-            self._tls: ssl.SSLContext | None = httpx.create_ssl_context() if url.scheme == "https" else None
+            self._tls: ssl.SSLContext | None = httpx2.create_ssl_context() if url.scheme == "https" else None
         except OSError:
             raise InputError("SSL_CERT_FILE", "it names no file of certificates; correct it, or unset it") from None
 
-    async def take(self) -> tuple[httpcore.AsyncConnectionInterface, Wire]:
+    async def take(self) -> tuple[httpcore2.AsyncConnectionInterface, Wire]:
+        """One that has been idle raises ``ConnectionNotAvailable`` if the upstream has closed it since."""
         while self._idle:
             _, connection, wire = self._idle.pop()
             if not connection.has_expired():
                 return connection, wire
             await connection.aclose()
         wire = Wire()
-        maker = httpcore.AsyncConnectionPool(
+        maker = httpcore2.AsyncConnectionPool(
             ssl_context=self._tls, proxy=self.proxy, keepalive_expiry=_IDLE_SECONDS, network_backend=wire
         )
         return maker.create_connection(self.origin), wire
 
-    async def give_back(self, connection: httpcore.AsyncConnectionInterface, wire: Wire, *, sound: bool) -> None:
+    async def give_back(self, connection: httpcore2.AsyncConnectionInterface, wire: Wire, *, sound: bool) -> None:
         """``sound`` says that the connection was used for a whole exchange."""
         wire.before_waiting = None
         if sound and connection.is_idle():

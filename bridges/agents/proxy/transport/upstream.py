@@ -2,19 +2,19 @@
 
 import base64
 from collections.abc import AsyncIterable, AsyncIterator, Callable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from typing import cast
 
-import httpcore
-import httpx
+import httpcore2
+import httpx2
 import trio
 
 from turnkeel.bridges.agents.proxy.failure import Failure
 from turnkeel.bridges.agents.proxy.transport.client import Client, Headers, header
 from turnkeel.bridges.agents.proxy.transport.connections import Connections, Wire
+from turnkeel.bridges.http_client import BROKEN
 from turnkeel.runtime.errors import InputError
 
-BROKEN = (httpcore.TimeoutException, httpcore.NetworkError, httpcore.ProtocolError, httpcore.ProxyError)
 CONNECT_SECONDS = 10.0
 _HOP_BY_HOP = frozenset(
     b"connection keep-alive proxy-authenticate proxy-authorization proxy-connection te trailer transfer-encoding "
@@ -34,11 +34,11 @@ def end_to_end(headers: Headers) -> Headers:
     return [(key, value) for key, value in headers if key.lower() not in dropped]
 
 
-def _parse(address: str) -> httpx.URL:
+def _parse(address: str) -> httpx2.URL:
     """The errors leave the address out, since it may hold a password."""
     try:
-        url = httpx.URL(address.strip())
-    except (httpx.InvalidURL, ValueError):
+        url = httpx2.URL(address.strip())
+    except (httpx2.InvalidURL, ValueError):
         raise InputError("--upstream", f"this is not a URL; {_FIX}") from None
     if url.scheme not in ("http", "https"):
         raise InputError("--upstream", f"this does not begin with http:// or https://; {_FIX}")
@@ -52,13 +52,13 @@ def _parse(address: str) -> httpx.URL:
 class UpstreamReply:
     """The upstream's answer, with its body as it was sent: a compressed one is still compressed."""
 
-    def __init__(self, response: httpcore.Response, wire: Wire) -> None:
+    def __init__(self, response: httpcore2.Response, wire: Wire) -> None:
         self.status = response.status
         self.headers = end_to_end(response.headers)
         self.ok = 200 <= self.status < 300
         self.chunks = aiter(cast(AsyncIterable[bytes], response.stream))
         self.wire = wire
-        self.upgraded: httpcore.AsyncNetworkStream = response.extensions["network_stream"]
+        self.upgraded: httpcore2.AsyncNetworkStream = response.extensions["network_stream"]
         """What there is to read after a change of protocol."""
 
 
@@ -112,35 +112,39 @@ class Upstream:
         target = self.prefix + path + (b"?" + query if query else b"")
         origin = self._connections.origin
         # Given apart like this, the target goes out as the client spelt it.
-        url = httpcore.URL(scheme=origin.scheme, host=origin.host, port=origin.port, target=target)
-        connection, wire = await self._connections.take()
-        content = body if isinstance(body, bytes) else _flushing(body, wire)
-        request = httpcore.Request(method, url, headers=headers, content=content, extensions=self._extensions)
+        url = httpcore2.URL(scheme=origin.scheme, host=origin.host, port=origin.port, target=target)
         response = None
-        try:
-            response = await connection.handle_async_request(request)
-            yield UpstreamReply(response, wire)
-        except BROKEN as error:
-            raise self._failure(error, begun=response is not None) from None
-        finally:
-            with trio.CancelScope(shield=True):
+        while response is None:
+            connection, wire = await self._connections.take()
+            content = body if isinstance(body, bytes) else _flushing(body, wire)
+            request = httpcore2.Request(method, url, headers=headers, content=content, extensions=self._extensions)
+            try:
+                # Nothing has been sent on a connection that is not available.
+                with suppress(httpcore2.ConnectionNotAvailable):
+                    response = await connection.handle_async_request(request)
                 if response is not None:
-                    await response.aclose()
-                await self._connections.give_back(connection, wire, sound=response is not None)
+                    yield UpstreamReply(response, wire)
+            except BROKEN as error:
+                raise self._failure(error, begun=response is not None) from None
+            finally:
+                with trio.CancelScope(shield=True):
+                    if response is not None:
+                        await response.aclose()
+                    await self._connections.give_back(connection, wire, sound=response is not None)
 
     async def aclose(self) -> None:
         await self._connections.close_idle(0)
 
     def _failure(self, error: Exception, *, begun: bool) -> Failure:
         """Only the error's kind is told, since its text may quote a header."""
-        if isinstance(error, (httpcore.ConnectError, httpcore.ConnectTimeout, httpcore.ProxyError)):
+        if isinstance(error, (httpcore2.ConnectError, httpcore2.ConnectTimeout, httpcore2.ProxyError)):
             untrusted = "CERTIFICATE" in repr((error.__cause__, error.__cause__ and error.__cause__.__cause__))
             why = "its certificate is not trusted; see SSL_CERT_FILE" if untrusted else type(error).__name__
-            status = 504 if isinstance(error, httpcore.ConnectTimeout) else 502
+            status = 504 if isinstance(error, httpcore2.ConnectTimeout) else 502
             return Failure(status, f"the upstream {self.name} cannot be reached ({why})")
-        if isinstance(error, httpcore.TimeoutException):
+        if isinstance(error, httpcore2.TimeoutException):
             return Failure(504, f"the upstream {self.name} was silent for {self._timeout:g} s")
-        if isinstance(error, httpcore.LocalProtocolError):
+        if isinstance(error, httpcore2.LocalProtocolError):
             return Failure(400, "the request is not valid HTTP")
         what = "broke off its reply" if begun else "closed the connection without a reply"
         return Failure(502, f"the upstream {self.name} {what} ({type(error).__name__})")

@@ -3,15 +3,16 @@
 from contextlib import suppress
 from typing import Any
 
-import httpcore
+import httpcore2
 import trio
+from starlette.types import Receive, Scope, Send
 from wsproto import events
 from wsproto.connection import CLIENT, Connection
 from wsproto.utilities import ProtocolError
 
 from turnkeel.bridges.agents.proxy.failure import Failure
 from turnkeel.bridges.agents.proxy.protocols.protocol import Protocol
-from turnkeel.bridges.agents.proxy.transport.client import Receive, Scope, Send, header, without
+from turnkeel.bridges.agents.proxy.transport.client import header, without
 from turnkeel.bridges.agents.proxy.transport.upstream import Upstream, UpstreamReply
 from turnkeel.bridges.formats.providers.events import dump
 
@@ -65,7 +66,7 @@ class _Tunnel:
 
     async def _write(self, event: events.Event) -> None:
         """A broken connection shows itself to the reader, which then closes the client's."""
-        with suppress(httpcore.NetworkError, ProtocolError):
+        with suppress(httpcore2.NetworkError, ProtocolError):
             async with self._writing:
                 await self._reply.wire.write(self._connection.send(event))
                 await self._reply.wire.flush()
@@ -82,7 +83,7 @@ class _Tunnel:
     async def _downwards(self) -> None:
         pieces: list[Any] = []
         size, closing = 0, None
-        with suppress(httpcore.NetworkError, ProtocolError):
+        with suppress(httpcore2.NetworkError, ProtocolError):
             while closing is None and size <= self._limit:
                 self._connection.receive_data(await self._reply.upgraded.read(1 << 16) or None)
                 for event in self._connection.events():

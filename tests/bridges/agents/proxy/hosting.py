@@ -9,7 +9,7 @@ import threading
 import time
 from functools import cache
 
-import httpx
+import httpx2
 import trio
 
 from turnkeel import Keel
@@ -26,7 +26,7 @@ TURNKEEL = [sys.executable, "-c", "from turnkeel.cli import main; main()"]
 @cache
 def http():
     """One plain client for all tests, since making one loads every certificate."""
-    return httpx.Client(trust_env=False, timeout=30, limits=httpx.Limits(max_keepalive_connections=0))
+    return httpx2.Client(trust_env=False, timeout=30, limits=httpx2.Limits(max_keepalive_connections=0))
 
 
 def eventually(condition):

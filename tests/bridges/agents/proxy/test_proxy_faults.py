@@ -12,7 +12,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-import httpx
+import httpx2
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -44,7 +44,7 @@ def is_listening(port):
 
 
 def is_healthy(proxy):
-    with suppress(httpx.TransportError):
+    with suppress(httpx2.TransportError):
         return proxy.admin("health").status_code == 200
 
 
@@ -90,7 +90,7 @@ def test_a_stream_that_breaks_off_never_looks_whole(start, provider, api, mode, 
         with http().stream("POST", proxy.url + api.path, json=REQUEST) as reply:
             chunks = reply.iter_raw()
             assert next(chunks) == FIRST
-            with pytest.raises(httpx.RemoteProtocolError):
+            with pytest.raises(httpx2.RemoteProtocolError):
                 next(chunks)
     assert api(proxy.url).say("Hello").text == "done"
     assert_at_rest(proxy)
@@ -167,7 +167,7 @@ def test_many_streams_are_open_at_once(start, provider, mode):
     provider.script.extend([Raw([frames[0], gate, *frames[1:]], SSE)] * 200)
 
     def one(number):
-        with httpx.Client(verify=False, trust_env=False, timeout=60) as client:
+        with httpx2.Client(verify=False, trust_env=False, timeout=60) as client:
             return client.post(proxy.url + ChatAgent.path, json=REQUEST, headers={"x-turnkeel-session": str(number)})
 
     with ThreadPoolExecutor(200) as pool:
@@ -181,7 +181,7 @@ def test_many_streams_are_open_at_once(start, provider, mode):
 @pytest.mark.parametrize("mode", ["observe", "enforce"])
 def test_no_key_reaches_the_journal_a_log_or_a_metric(start, provider, mode, dead, tmp_path, caplog):
     caplog.set_level(logging.DEBUG, "turnkeel")
-    caplog.set_level(logging.INFO, "httpx")
+    caplog.set_level(logging.INFO, "httpx2")
     secrets, shown = [KEY, "password-in-url", "key-in-the-upstream-query", "key-in-the-request-query"], ""
     for address in (provider.url.removeprefix("http://"), dead):
         proxy = start(mode, upstream=f"http://ada:{secrets[1]}@{address}/?key={secrets[2]}")

@@ -3,7 +3,7 @@
 import gzip
 import json
 
-import httpx
+import httpx2
 import pytest
 
 from tests.bridges.agents.proxy import wires
@@ -67,7 +67,7 @@ def test_a_stream_ends_in_an_error_where_its_call_would_be(start, provider, head
 
 def test_a_download_past_the_limit_is_cut_before_its_call(start, provider):
     provider.script.append(Raw([b"{}\n" * 100, CHAT], []))
-    with pytest.raises(httpx.RemoteProtocolError):
+    with pytest.raises(httpx2.RemoteProtocolError):
         http().get(start(limit=100).url + "/v1/files/1/content")
 
 

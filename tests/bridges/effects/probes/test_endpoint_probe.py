@@ -128,7 +128,7 @@ def test_a_trickling_server_meets_the_time_limit(api, head):
 
 
 def test_a_bad_header_is_not_quoted(api):
-    with pytest.raises(ProbeError, match=r"could not be read \(ValueError\)$"):
+    with pytest.raises(ProbeError, match=r"could not be read \(LocalProtocolError\)$"):
         check(JsonEndpoint(api.url, dict, headers={"Authorization": f"{SECRET}\n"}))
 
 

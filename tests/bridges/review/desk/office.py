@@ -6,7 +6,7 @@ import threading
 from contextlib import contextmanager
 from unittest import mock
 
-import httpx
+import httpx2
 import trio
 
 from tests.support import Bank, held, write_config
@@ -87,6 +87,6 @@ def opening(folder, store="store.db", tail=""):
     with (
         Keel(config) as keel,
         serving(config) as url,
-        httpx.Client(base_url=f"{url}/_turnkeel/", timeout=60, trust_env=False) as client,
+        httpx2.Client(base_url=f"{url}/_turnkeel/", timeout=60, trust_env=False) as client,
     ):
         yield Office(config, keel, url, client)

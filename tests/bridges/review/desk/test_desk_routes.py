@@ -8,7 +8,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-import httpx
+import httpx2
 import pytest
 
 from tests.bridges.agents.proxy.hosting import BROKEN_HTTP
@@ -35,6 +35,21 @@ def test_without_a_token_nothing_is_revealed_and_nothing_is_answered(office):
     assert not re.search(r"NL-SECRET|\bsam\b|send_money|supervisor", page.text)
     assert "frame-ancestors 'none'" in page.headers["content-security-policy"]
     assert exported(office.store, "Decided") == []
+
+
+def test_every_reply_is_private_and_every_refusal_is_json(office):
+    request = office.hold("\ud800")
+    served = [office.client.get(office.url), office.get("approvals/"), office.get(f"desk/requests/{request}")]
+    refused = {
+        401: office.client.get("nowhere"),
+        404: office.get("approvals/a/b/c"),
+        405: office.post("approvals"),
+        400: office.get("desk/history?limit=many"),
+        413: office.post(f"approvals/{request}/confirm", content=iter([b" " * (1 << 20)] * 3)),
+    }
+    assert [reply.status_code for reply in [*served, *refused.values()]] == [200, 200, 200, *refused]
+    assert {reply.headers["cache-control"] for reply in [*served, *refused.values()]} == {"no-store"}
+    assert {reply.json()["error"]["code"] for reply in refused.values()} == {"turnkeel"}
 
 
 def test_without_the_role_the_request_stays_open_and_the_journal_names_who_answered(office):
@@ -133,11 +148,11 @@ def test_a_desk_that_could_not_tell_its_approvers_does_not_start(tmp_path, monke
 
 def test_one_clients_broken_http_does_not_stop_the_desk(office):
     for data in BROKEN_HTTP:
-        with socket.create_connection(("127.0.0.1", httpx.URL(office.url).port), timeout=30) as connection:
+        with socket.create_connection(("127.0.0.1", httpx2.URL(office.url).port), timeout=30) as connection:
             connection.sendall(data)
             with suppress(ConnectionError):
                 connection.makefile("rb").read()
-        assert httpx.get(office.url, timeout=60, trust_env=False).status_code == 200
+        assert httpx2.get(office.url, timeout=60, trust_env=False).status_code == 200
 
 
 def test_a_command_s_effects_are_shown_once(tmp_path):
@@ -161,7 +176,7 @@ def test_the_command_serves_until_it_is_signalled(office):
         try:
             url = re.search(r"http://\S+", desk.stderr.readline())[0]
             headers = {"authorization": f"Bearer {TOKENS['kim']}"}
-            listed = httpx.get(f"{url}_turnkeel/approvals", headers=headers, timeout=60, trust_env=False)
+            listed = httpx2.get(f"{url}_turnkeel/approvals", headers=headers, timeout=60, trust_env=False)
         finally:
             desk.terminate()
         assert desk.stderr.read() == "TURNKEEL_TEST_NEVER_SET is not set, so away cannot sign in.\n"
