@@ -1,12 +1,12 @@
 """The journal's steps as OpenTelemetry spans and metrics, named by the GenAI semantic conventions."""
 
 import threading
-from collections import OrderedDict
 from collections.abc import Callable
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any, TypeAlias
 
 from attrs import Factory, define
+from cachetools import FIFOCache
 from opentelemetry import context, metrics, trace
 
 from turnkeel.actors.clarify.approvals.messages import Authorized, Closed, Held
@@ -96,8 +96,8 @@ class _Reporter:
         self._requests = meter.create_counter("turnkeel.requests", "{request}", "Held calls closed, by outcome.")
         self._faults = meter.create_counter("turnkeel.faults", "{fault}", "Messages that an actor failed on.")
         self._gaps = meter.create_counter("turnkeel.gaps", "{gap}", "Places where the journal is incomplete.")
-        self._open: OrderedDict[tuple[str, str], _Call] = OrderedDict()
-        self._parents: OrderedDict[str, context.Context] = OrderedDict()
+        self._open: FIFOCache[tuple[str, str], _Call] = FIFOCache(MAX_OPEN_CALLS)
+        self._parents: FIFOCache[str, context.Context] = FIFOCache(MAX_OPEN_CALLS)
         self._lock = threading.Lock()
 
     def noting_parents(self, new_id: Callable[[], str]) -> Callable[[], str]:
@@ -108,8 +108,6 @@ class _Reporter:
             if span.is_valid:
                 with self._lock:
                     self._parents[call] = trace.set_span_in_context(trace.NonRecordingSpan(span), context.Context())
-                    if len(self._parents) > MAX_OPEN_CALLS:
-                        self._parents.popitem(last=False)
             return call
 
         return noting
@@ -119,14 +117,14 @@ class _Reporter:
         self._count(step)
         if isinstance(message, Proposed) and not message.past:
             self._proposed(session, message, step)
-        elif (call := self._open.get((session, getattr(message, "call", "")))) is not None:
+        elif (call := self._running(session, message)) is not None:
             call.events += self._events(step)
             if (verified := step.first(Verified)) is not None:
                 call.falsified = verified.supported is False
                 outcomes = {True: "supported", False: "falsified", None: "missing_evidence"}
                 call.attributes["turnkeel.effect"] = outcomes[verified.supported]
             if isinstance(message, Returned):
-                self._returned(self._open.pop((session, message.call)), message)
+                self._returned(call, message)
         elif events := self._events(step):
             name = "turnkeel reply" if isinstance(message, AgentSaid) else "turnkeel history"
             attributes = _conversation(session) | _measures(step)
@@ -171,10 +169,17 @@ class _Reporter:
         if step.stopped:
             self._end(call, message.at, "needs_confirmation" if step.first(Held) else "denied")
             return
-        self._open[session, message.call] = call
-        if len(self._open) > MAX_OPEN_CALLS:
-            oldest = self._open.popitem(last=False)[1]
+        with self._lock:
+            oldest = self._open.popitem()[1] if len(self._open) == self._open.maxsize else None
+            self._open[session, message.call] = call
+        if oldest is not None:
             self._end(oldest, oldest.proposed.at, _ERRORS[Status.UNKNOWN])
+
+    def _running(self, session: str, message: object) -> _Call | None:
+        """The open call that ``message`` is about. Its result closes it."""
+        with self._lock:
+            find = self._open.pop if isinstance(message, Returned) else self._open.get
+            return find((session, getattr(message, "call", "")), None)
 
     def _returned(self, call: _Call, result: Returned) -> None:
         error = _ERRORS.get(result.status, "falsified" if call.falsified else None)

@@ -3,12 +3,13 @@
 import logging
 import os
 import threading
-from collections import OrderedDict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from contextvars import ContextVar
 from functools import partial
 from typing import Any, Generic, NamedTuple, TypeAlias, TypedDict, TypeVar, Unpack
+
+from cachetools import FIFOCache
 
 from turnkeel.actors.bench.messages import Effect
 from turnkeel.actors.clarify.rules.patterns import covers
@@ -56,11 +57,10 @@ class Options(TypedDict, Generic[C], total=False):
 
 
 class RecentMap(Generic[K, T]):
-    """A mapping for any thread, which forgets its oldest keys."""
+    """A cache behind a lock, since a framework calls its hooks from any thread."""
 
     def __init__(self, size: int = 10_000) -> None:
-        self._size = size
-        self._items: OrderedDict[K, T] = OrderedDict()
+        self._items: FIFOCache[K, T] = FIFOCache(size)
         self._lock = threading.Lock()
 
     def __contains__(self, key: K) -> bool:
@@ -71,8 +71,6 @@ class RecentMap(Generic[K, T]):
         with self._lock:
             if key not in self._items:
                 self._items[key] = make()
-                if len(self._items) > self._size:
-                    self._items.popitem(last=False)
             return self._items[key]
 
     def take(self, key: K) -> T | None:

@@ -4,12 +4,12 @@ import json
 import os
 import shlex
 import sys
-from collections import OrderedDict
 from contextlib import suppress
 from importlib import resources
 from typing import Any
 
 from attrs import evolve
+from cachetools import FIFOCache
 
 from turnkeel.actors.clarify.approvals.messages import Held
 from turnkeel.actors.clarify.context import Reason
@@ -88,7 +88,7 @@ class Service:
         self._keel.spool = FileSpool(spool_folder(self.config))
         self._keel.__enter__()
         self._expiry = Expiry(self._keel._store, self.config.hook.keep_seconds)
-        self._running: OrderedDict[str, list[Ticket]] = OrderedDict()
+        self._running: FIFOCache[str, list[Ticket]] = FIFOCache(_MAX_RUNNING)
         """The calls that were let run and have no result yet. The journal has them too, but takes longer to search."""
 
     def close(self) -> None:
@@ -136,8 +136,6 @@ class Service:
             guard.tell(Noted(at=guard.clock(), key=_authorship(prompt, guard)[0], value=None))
         if isinstance(verdict, Ticket):
             self._running.setdefault(digest(event.session, call.ref), []).append(verdict)
-            if len(self._running) > _MAX_RUNNING:
-                self._running.popitem(last=False)
             approves = self.config.hook.approve and guard.enforces(call.tool)
             return ("allow", "turnkeel has no objection") if approves else None
         # Where calls have no ids, its result must not be taken for that of an earlier one that never came.

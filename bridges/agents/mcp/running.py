@@ -3,6 +3,7 @@
 from typing import Any
 
 from attrs import define
+from cachetools import FIFOCache
 
 from turnkeel.actors.digest import digest
 from turnkeel.actors.messages import Status
@@ -35,7 +36,7 @@ class RunningCalls:
     def __init__(self, guard: Guard) -> None:
         self._guard = guard
         self._sent: dict[str, Running] = {}
-        self._paused: dict[tuple[str, str], Running] = {}
+        self._paused: FIFOCache[tuple[str, str], Running] = FIFOCache(MAX_PAUSED)
         """Calls for which the server asked a question of its own, and those that it runs as tasks."""
         self._polls: dict[str, tuple[str, str]] = {}
         """The method and the task of each open request about a task."""
@@ -77,17 +78,12 @@ class RunningCalls:
             return False
         task = result if result.get("resultType") == "task" else table(result, "task")
         if "taskId" in task:
-            self._pause(_task(task), running)
+            self._paused[_task(task)] = running
             return (yield from self._task_news(task))
         if result.get("resultType") == "input_required":
-            self._pause((running.given, id_of(result, "requestState")), running)
+            self._paused[running.given, id_of(result, "requestState")] = running
             return False
         return (yield from self._finish(running, message))
-
-    def _pause(self, key: tuple[str, str], running: Running) -> None:
-        self._paused[key] = running
-        if len(self._paused) > MAX_PAUSED:
-            del self._paused[next(iter(self._paused))]
 
     def _task_news(self, task: Message) -> Flow[bool]:
         """Protocol 2025-11-25 gives a task's result only when asked. The later extension gives it with the status."""

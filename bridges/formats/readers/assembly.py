@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from itertools import count
 
 from attrs import Factory, define, evolve
+from cachetools import FIFOCache
 
 from turnkeel.actors.messages import Tool
 from turnkeel.bridges.formats.providers.blocks import Message
@@ -52,7 +53,7 @@ class Assembly:
         self._ending_in: dict[int, dict[_Entry, None]] = {}
         """Threads, by the last item of their latest request."""
         self._unanswered: dict[str, tuple[_Entry, Tip]] = {}
-        self._other_parents: dict[SpanId, str] = {}
+        self._other_parents: FIFOCache[SpanId, str] = FIFOCache(_MAX_OTHER_SPANS)
         self._clock = count(1)
         self._ordinals: dict[File, int] = {}
         self._last: _Entry | None = None
@@ -171,9 +172,6 @@ class Assembly:
         if span.kind is SpanKind.OTHER and not wanted:
             if span.parent:
                 self._other_parents[span.trace, span.id] = span.parent
-            if len(self._other_parents) > _MAX_OTHER_SPANS:
-                for key in list(self._other_parents)[: _MAX_OTHER_SPANS // 2]:
-                    del self._other_parents[key]
             return None
         aliases: list[Hashable] = [("trace", span.trace or origin.file)]
         if span.conversation:

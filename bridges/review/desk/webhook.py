@@ -4,8 +4,11 @@ import base64
 import json
 import logging
 import os
+import threading
 import time
 from datetime import UTC, datetime
+
+from cachetools import FIFOCache
 
 from turnkeel.actors.clarify.approvals.messages import Held
 from turnkeel.bridges.review.desk.delivery import MOST_WAITING, Notice, Outbox
@@ -43,16 +46,18 @@ class Webhook:
     def __init__(self, settings: NotifySettings) -> None:
         assert settings.webhook is not None
         self._outbox = Outbox(settings.webhook, _key(settings.secret_env))
-        self._told: dict[str, None] = {}
+        self._told: FIFOCache[str, None] = FIFOCache(MOST_WAITING)
         """The latest requests, since a call that is made again is held under the same one."""
+        self._lock = threading.Lock()
 
     def __call__(self, session: str, step: Step) -> None:
         held = step.first(Held) if step.stopped else None
-        if held is None or held.request in self._told:
+        if held is None:
             return
-        self._told[held.request] = None
-        if len(self._told) > MOST_WAITING:
-            del self._told[next(iter(self._told))]
+        with self._lock:
+            if held.request in self._told:
+                return
+            self._told[held.request] = None
         data = plain(held)
         body = {
             "type": "approval.requested",

@@ -1,10 +1,10 @@
 """What the proxy must remember of a session from one request to the next."""
 
 import logging
-from collections import OrderedDict
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from attrs import Factory, define
+from cachetools import LRUCache
 
 from turnkeel.actors.messages import Noted
 from turnkeel.runtime.api.guard import Guard
@@ -14,26 +14,8 @@ from turnkeel.runtime.journal.records import decode
 from turnkeel.runtime.live.flows import Flow, in_thread
 
 log = logging.getLogger("turnkeel")
-T = TypeVar("T")
 
 _SESSIONS = 5_000
-
-
-class Recent(Generic[T]):
-    """The values that were put last."""
-
-    def __init__(self, size: int) -> None:
-        self._size = size
-        self._values: OrderedDict[str, T] = OrderedDict()
-
-    def get(self, key: str) -> T | None:
-        return self._values.get(key)
-
-    def put(self, key: str, value: T) -> None:
-        self._values[key] = value
-        self._values.move_to_end(key)
-        if len(self._values) > self._size:
-            self._values.popitem(last=False)
 
 
 @define
@@ -51,7 +33,7 @@ class Notes:
 
     def __init__(self, store: StoreHandle) -> None:
         self._store = store
-        self._pages: Recent[_Page] = Recent(_SESSIONS)
+        self._pages: LRUCache[str, _Page] = LRUCache(_SESSIONS)
 
     def put(self, guard: Guard, key: str, value: Any) -> None:
         self._page(guard).values[key] = value
@@ -79,6 +61,4 @@ class Notes:
         return {note.key: note.value for note in notes}, end
 
     def _page(self, guard: Guard) -> _Page:
-        page = self._pages.get(guard.key.id) or _Page()
-        self._pages.put(guard.key.id, page)
-        return page
+        return self._pages.setdefault(guard.key.id, _Page())

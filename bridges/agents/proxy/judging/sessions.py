@@ -1,11 +1,12 @@
 """From a request to its session, and to the part of the conversation that the session has not heard."""
 
 from attrs import evolve
+from cachetools import LRUCache
 
 from turnkeel.actors.digest import digest
 from turnkeel.bridges.agents.proxy.failure import Failure
 from turnkeel.bridges.agents.proxy.judging.callers import ProxyClient
-from turnkeel.bridges.agents.proxy.judging.notes import Notes, Recent
+from turnkeel.bridges.agents.proxy.judging.notes import Notes
 from turnkeel.bridges.agents.proxy.judging.turns import Turn
 from turnkeel.bridges.formats.providers.fields import Object, name_in
 from turnkeel.runtime.api.guard import Guard
@@ -26,8 +27,8 @@ class Sessions:
         self.check = config.proxy.check(config.path)
         self.notes = Notes(keel._store)
         self._keel = keel
-        self._inferred: Recent[str] = Recent(_REMEMBERED)
-        self._with_tools: Recent[bool] = Recent(_REMEMBERED)
+        self._inferred: LRUCache[str, str] = LRUCache(_REMEMBERED)
+        self._with_tools: LRUCache[str, bool] = LRUCache(_REMEMBERED)
 
     def guard(self, caller: ProxyClient, turn: Turn | None) -> Guard:
         """``turn`` is None for a request that could not be read."""
@@ -49,13 +50,13 @@ class Sessions:
     def _is_aside(self, turn: Turn) -> bool:
         """A host asks for a title, or for the gist of a web page, under its session's name and with no tools."""
         if turn.offered and turn.caller.by_host:
-            self._with_tools.put(turn.caller.session, True)
+            self._with_tools[turn.caller.session] = True
         return not turn.offered and bool(self._with_tools.get(turn.caller.session))
 
     def answered(self, guard: Guard, turn: Turn, reply: Object) -> None:
         """A request that goes on from ``reply`` holds no opening by which to infer its session."""
         if guard.key.inferred:
-            self._inferred.put(turn.caller.inferred("response", name_in(reply, "id")), guard.key.id)
+            self._inferred[turn.caller.inferred("response", name_in(reply, "id"))] = guard.key.id
 
     def context(self, caller: ProxyClient) -> Object | None:
         """The rules' context, if the caller gives one.
