@@ -18,7 +18,7 @@ from turnkeel.bridges.review.folding import AuditFold, user_of
 from turnkeel.bridges.review.report.page import block_of
 from turnkeel.bridges.review.report.summary import Judged, Outline, Record, outline_of
 from turnkeel.bridges.review.report.view import detail_of, row_of
-from turnkeel.bridges.review.report.workers import map_in_order
+from turnkeel.bridges.review.workers import map_in_order
 from turnkeel.runtime.config.loading import load_config
 from turnkeel.runtime.errors import InputError, StoreError
 from turnkeel.runtime.journal.codec import plan_for
@@ -33,8 +33,10 @@ from turnkeel.runtime.turn.conversation import Conversation
 from turnkeel.runtime.turn.loop import Step
 from turnkeel.runtime.turn.plan import Plan
 
-_CHUNK_CHARACTERS = 400_000
-_CHUNK_CONVERSATIONS = 64
+_CHUNK_CHARACTERS = 600_000
+"""About a tenth of a second's work."""
+_CHARACTERS_PER_MESSAGE = 600
+"""A message of any length costs about as much as this many more characters do."""
 _ENTRIES_PER_COMMIT = 2000
 
 _Task: TypeAlias = tuple[str, Conversation] | InputError
@@ -190,9 +192,9 @@ def _chunks(tasks: Iterable[_Task]) -> Iterator[list[_Task]]:
     characters = 0
     for task in tasks:
         chunk.append(task)
-        if not isinstance(task, InputError):
-            characters += sum(len(item.text) for item in task[1].items)
-        if characters >= _CHUNK_CHARACTERS or len(chunk) >= _CHUNK_CONVERSATIONS:
+        items = () if isinstance(task, InputError) else task[1].items
+        characters += sum(len(item.text) for item in items) + _CHARACTERS_PER_MESSAGE * (len(items) + 1)
+        if characters >= _CHUNK_CHARACTERS:
             yield chunk
             chunk, characters = [], 0
     if chunk:
@@ -205,9 +207,12 @@ def audit(
     *,
     store: Store | None = None,
     for_page: bool = False,
-    jobs: int = 1,
+    jobs: int | None = 1,
 ) -> Iterator[Audited | InputError]:
-    """Audit each conversation, in order. The results, and what goes into ``store``, do not depend on ``jobs``."""
+    """Audit each conversation, in order. The results, and what goes into ``store``, do not depend on ``jobs``.
+
+    With ``jobs`` None, a large input is spread over every core.
+    """
     journal = store and _Journal(store, folding.plan)
     if store is not None:
         folding = evolve(folding, key=operator_key(folding.plan.settings.journal) or store.key(on_record=False))

@@ -295,7 +295,7 @@ def test_memory_does_not_grow_with_the_number_of_conversations(tmp_path):
         # Enough text that even the smaller file fills the reader's buffer.
         path = write(tmp_path / "c.jsonl", [{**each, "padding": ["x" * 20_000]} for each in samples(count)])
         tracemalloc.start()
-        turnkeel("audit", path, "--html", tmp_path / "r.html")
+        turnkeel("audit", path, "--html", tmp_path / "r.html", "--jobs", 1)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] - peaks[1] < 300_000

@@ -56,7 +56,12 @@ def _collecting_seldom() -> Iterator[None]:
     callback=_kinds,
     help=f"Exit 1 on a finding of this kind. Repeatable. The kinds: any, {', '.join(KINDS)}.",
 )
-@click.option("--jobs", metavar="N", type=click.IntRange(1, 256), default=1, help="Use N processes.")
+@click.option(
+    "--jobs",
+    metavar="N",
+    type=click.IntRange(1, 256),
+    help="Use N processes. By default a large input uses every core.",
+)
 @_collecting_seldom()
 def command(
     files: tuple[str, ...],
@@ -67,7 +72,7 @@ def command(
     as_json: bool,
     html: str | None,
     fail_on: tuple[str, ...],
-    jobs: int,
+    jobs: int | None,
 ) -> None:
     """Report what enforce would have done in recorded conversations.
 
@@ -86,7 +91,7 @@ def command(
     folding = audit_fold(settings, strict=strict)
     if strict and settings.commit is None:
         _warn("with no [commit] table enforce denies every irreversible call; `turnkeel init` drafts one")
-    if jobs > 1 and folding.in_order:
+    if (jobs or 1) > 1 and folding.in_order:
         _warn("the conversations share a limit or a backstop, so one process audits them in order")
     for kind in fail_on:
         needs = KINDS[kind].needs if kind in KINDS else None
