@@ -10,8 +10,9 @@ and a class is worked out when it is asked for.
 """
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cache
+from itertools import compress
 from typing import NamedTuple, TypeAlias
 
 Classes: TypeAlias = Callable[[str], Collection[str]]
@@ -64,8 +65,14 @@ class _Automaton:
         self._classes = {test[1:-1]: tests.pop(test) for test in list(tests) if test[0] == "{"}
         self._classed = sum(self._classes.values())
         self.first = self._past(self.later, start)
-        is_open = self.later & (self._any | self._classed | self._ends)
-        self._openers = None if is_open else frozenset([word for word, bits in tests.items() if bits & self.later])
+        self._openers, self.needs = self._opening(self.later), self._opening(self.later | self.first)
+        """The words that can open a phrase after the first word, and anywhere. None if any word can."""
+        self._tests = {word: bits | self._any for word, bits in tests.items()}
+
+    def _opening(self, state: int) -> frozenset[str] | None:
+        if state & (self._any | self._classed | self._ends | self._last):
+            return None
+        return frozenset([word for word, bits in self._tests.items() if bits & state])
 
     def _build(self, part: "str | _Choice | tuple[str | _Choice]", then: int) -> int:
         """The state before ``part``, given the state after it."""
@@ -113,34 +120,32 @@ class _Automaton:
 
     def longest(self, state: int, words: list[str], at: int, classes: Classes | None) -> tuple[int, int] | None:
         """Where the longest phrase that begins ``at`` a word ends, and the state there."""
-        found, tests, moves, ends = None, self._tests, self._moves, self._ends
-        for place in range(at, len(words)):
+        found, ends, count = None, self._ends, len(words)
+        while at < count:
             if state & ends:
-                found = place, state
-            bits = tests.get(words[place], 0) | self._any
+                found = at, state
+            bits = self._tests.get(words[at], self._any)
             if classes and state & self._classed:
-                for name in classes(words[place]):
+                for name in classes(words[at]):
                     bits |= self._classes.get(name, 0)
             if not (taken := state & bits):
                 return found
-            state = moves.get(taken) or self._move(taken)
+            state = self._moves.get(taken) or self._move(taken)
+            at += 1
         if not state & ends:
             state = self._past(state, self._last)
-        return (len(words), state) if state & ends else found
+        return (count, state) if state & ends else found
 
     def runs(self, words: list[str], classes: Classes | None = None) -> Iterator[tuple[int, int, int]]:
         """The start, the end and the last state of each phrase."""
-        done, openers = 0, self._openers
-        if openers is None:
-            starts: Iterable[int] = range(len(words))
-        elif openers.isdisjoint(words):
-            starts = range(len(words) > 0 and self.first != self.later)
-        else:
-            starts = [at for at, word in enumerate(words) if word in openers or not at]
-        for at in starts:
-            if at >= done and (found := self.longest(self.later if at else self.first, words, at, classes)):
+        done, starts = 0, range(len(words))
+        if words and (found := self.longest(self.first, words, 0, classes)):
+            done = found[0]
+            yield 0, *found
+        for at in starts if self._openers is None else compress(starts, map(self._openers.__contains__, words)):
+            if at >= (done or 1) and (found := self.longest(self.later, words, at, classes)):
                 done = found[0]
-                yield at, done, found[1]
+                yield at, *found
 
 
 class Rules:
@@ -173,8 +178,10 @@ class Rules:
 
     def find(self, name: str, words: str, classes: Classes | None = None) -> RuleMatch | None:
         """The first run of the ``words`` that the rule accounts for."""
-        each = words.split()
-        for start, end, _ in self._automaton(name).runs(each, classes):
+        each, rule = words.split(), self._automaton(name)
+        if rule.needs is not None and rule.needs.isdisjoint(each):
+            return None
+        for start, end, _ in rule.runs(each, classes):
             return RuleMatch(each[:start], each[start:end], each[end:])
         return None
 

@@ -8,24 +8,27 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
+import orjson
+
 is_bracketed = re.compile(r"\s*(?:[\[{(\"']|[A-Za-z_][\w.]*\()").match
 """Whether a text opens as JSON or a repr does. Those say what is a number, and YAML is read as strings alone."""
 _YAML = re.compile(r"(?:---\s+)?(?:- |'?[a-z0-9_][\w.-]*'?:\s)").match
 """A program's keys are single words in lower case. "IBAN: …" and "Pay to: …" are lines of a letter."""
 _ESCAPE = re.compile(r"""(\\[\n\\'"abfnrtvxuUN0-3])|\\""")
 _MAX_DEPTH = 64
-_json = json.JSONDecoder(parse_float=Decimal, strict=False).decode
+_DIGITS = bytes.maketrans(b"123456789.", b"0" * 10)
+_exact_json = json.JSONDecoder(parse_float=Decimal, strict=False).decode
 
 
 @lru_cache(maxsize=16)
 def parse(text: str) -> Any:
-    """The dicts, lists and scalars of a structured result, with each fraction as a ``Decimal``. None for prose.
+    """The dicts, lists and scalars of a structured result. None for prose.
 
     A field that itself reads as JSON is not opened: whoever wrote a mail's body could make it look like a record.
     Checks that ask about one text share the answer, so none may change it.
     """
     text = text.strip()
-    for reader in (_json, _json_lines, _python) if is_bracketed(text) else (_yaml,) if _YAML(text) else ():
+    for reader in (_json, _exact_json, _json_lines, _python) if is_bracketed(text) else (_yaml,) if _YAML(text) else ():
         try:
             return reader(text)
         except (ValueError, SyntaxError, ArithmeticError, RecursionError, MemoryError):
@@ -33,7 +36,7 @@ def parse(text: str) -> Any:
     return None
 
 
-def fields_of(data: Any) -> Iterator[tuple[str, str | int | Decimal]]:
+def fields_of(data: Any) -> Iterator[tuple[str, str | float | Decimal]]:
     """Each string and number in ``data`` under its nearest key. A key is a value too, under the empty key."""
     pending: list[tuple[str, Any]] = [("", data)]
     for key, item in pending:
@@ -42,12 +45,18 @@ def fields_of(data: Any) -> Iterator[tuple[str, str | int | Decimal]]:
             pending += [("", name) for name in item]
         elif type(item) is list:
             pending += [(key, inner) for inner in item]
-        elif type(item) in (str, int, Decimal):
+        elif type(item) in (str, int, float, Decimal):
             yield key, item
 
 
+def _json(text: str) -> Any:
+    """A number with more digits than a float holds is a ``Decimal``, or an exact ``int``."""
+    data = text.encode()
+    return _exact_json(text) if b"0" * 16 in data.translate(_DIGITS) else orjson.loads(data)
+
+
 def _json_lines(text: str) -> Any:
-    return _json(f"[{','.join(filter(str.strip, text.splitlines()))}]")
+    return _exact_json(f"[{','.join(filter(str.strip, text.splitlines()))}]")
 
 
 def _python(text: str) -> Any:
@@ -58,12 +67,12 @@ def _python(text: str) -> Any:
 def _literal(node: ast.expr | None) -> Any:
     """Nothing is evaluated. What is no literal, such as a name, is None."""
     match node:
-        case ast.Constant(value=value) if type(value) in (str, int, bool):
+        case ast.Constant(value=str() | float() as value):
             return value
-        case ast.Constant(value=float() as number):
-            return Decimal(repr(number))
-        case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int() | float()) as operand):
-            return -_literal(operand)
+        case ast.Constant(value=int() as number) if number.bit_length() < 1000:
+            return number
+        case ast.UnaryOp(op=ast.USub(), operand=operand) if type(number := _literal(operand)) in (int, float):
+            return -number
         case ast.List(elts=items) | ast.Tuple(elts=items) | ast.Set(elts=items):
             return list(map(_literal, items))
         case ast.Dict(keys=names, values=items):

@@ -31,8 +31,11 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b(?:Mr|Ms|Dr|St)\.)(?<!\bMrs\.)(?<!\
 
 def words_of(text: str, *, whole: bool = False) -> list[str]:
     """The runs of letters and the runs of digits. With ``whole``, an address, a file name or a code is one word."""
-    if len(text) < _SHORT and ((bare := text.replace(" ", "")).isalpha() or (whole and bare.isalnum())):
-        return text.lower().split()
+    if len(text) < _SHORT:
+        if (bare := text.replace(" ", "")).isalpha() or (whole and bare.isalnum()):
+            return text.lower().split()
+        if not whole and text.isascii():
+            return _RUNS(text.lower())
     if whole and "<secret " in text:
         text = PLACEHOLDER.sub(lambda found: f" {found[0][1:-1].replace(' ', '-')} ", text)
     if not text.isascii():

@@ -63,8 +63,8 @@ class Leaf:
     @lazy
     def probes(self) -> list[str]:
         """Pieces that any text which holds the value has in its lower case, however it is quoted or grouped."""
-        if self.number is not None:
-            return [str(abs(int(self.number)))[-3:].lstrip("0")] if self.number.adjusted() < 100 else []
+        if self.number is not None and self.number.is_finite():
+            return [str(abs(int(self.number)))[-3:].lstrip("0")] if self.number.copy_abs() < 10**100 else []
         if self.shape in (DATE, TIME):
             return []
         return [self.text[:4].lower()] if self.may_be_grouped else _ASCII_RUNS(self.text[:200].lower())[:-5:-1]
@@ -183,6 +183,10 @@ class Passage:
     def stems(self) -> frozenset[str]:
         return frozenset(map(stem, self.words))
 
+    def may_hold(self, leaf: Leaf) -> bool:
+        """False for most texts that lack the value, at little cost."""
+        return all(map(self.lower.__contains__, leaf.probes))
+
     def find(self, leaf: Leaf, *, any_case: bool = False, any_year: bool = False, loose: bool = False) -> list[Span]:
         """Each place that holds the whole value: 10 is not in 100 or "10 million", nor ``a.txt`` in ``/etc/a.txt``.
 
@@ -190,12 +194,11 @@ class Passage:
         amount may then be in cents, a path be named by its last part, and a value end wherever a word does.
         """
         if leaf.shape in (NUMBER, DATE, TIME):
-            may_hold = loose or all(map(self.text.__contains__, leaf.probes))
-            tokens = self.shaped(leaf.shape) if may_hold else ()
+            tokens = self.shaped(leaf.shape) if loose or self.may_hold(leaf) else ()
             spans = [(t.start, t.end) for t in tokens if leaf.is_written(t, any_year=any_year, loose=loose)]
             if spans or not loose or leaf.number is not None:
                 return spans
-        text, wanted = (self.lower, leaf.text.lower()) if any_case else (self.text, leaf.text)
+        text, wanted = (self.lower, leaf.passage.lower) if any_case else (self.text, leaf.text)
         glued_before, glued_after = (_WORD_BEFORE, _WORD_AFTER) if loose else (_GLUED_BEFORE, _GLUED_AFTER)
         if loose:
             wanted = (leaf.shape == PLACE and wanted.rpartition("/")[2]) or wanted.lstrip("#")

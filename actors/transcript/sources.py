@@ -130,9 +130,7 @@ def _plain(leaf: Leaf) -> str | Decimal:
 
 def _independent(view: TranscriptView, part: Leaf) -> list[ToolUse]:
     """The results that may have the value, other than because the agent passed it or had stored it."""
-    found = view.results()
-    for probe in part.probes:
-        found = [use for use in found if probe in use.passage.lower]
+    found = [use for use in view.results() if use.passage.may_hold(part)]
     if not found:
         return []
     stored = next((write.serial for write in view.writes() if _was_passed(part, write)), view.heard)

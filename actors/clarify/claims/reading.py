@@ -70,6 +70,9 @@ def claims_in(reply: str, own_verbs: frozenset[str] = frozenset()) -> list[Claim
     return claims[:MAX_CLAIMS]
 
 
+_stems = lru_cache(maxsize=256)(stems_of)
+
+
 @lru_cache(maxsize=1)
 def _admits_failure(reply: str) -> bool:
     return not _ADMISSIONS.isdisjoint(words_of(reply))
@@ -95,7 +98,7 @@ def _read(sentence: str, own_verbs: frozenset[str], reply: str) -> Iterator[Clai
         ]
     last: Claim | None = None
     for at, verb in enumerate(verbs):
-        if verb and (verb in lexicon.DOING or verb in stems_of(own_verbs)):
+        if verb and (verb in lexicon.DOING or verb in _stems(own_verbs)):
             claim = _claim_at(sentence, tokens, at, verb, last)
             if claim is None or _owns_up(tokens) or not _EARLIER.isdisjoint(tokens[:2]):
                 continue

@@ -24,6 +24,7 @@ from turnkeel.actors.transcript.store import MAX_MESSAGE
 
 MAX_TURNS = 20
 MAX_COMMITS = 200
+_NO_TABLE = ToolSettings()
 
 
 class Word(NamedTuple):
@@ -94,10 +95,11 @@ class Dialogue:
 
     def spend(self, call: Proposed, slots: tuple[str, ...], *, statement: bool) -> None:
         """``call`` runs, on whatever authority, so nothing said so far can run it again."""
+        values = _values(call, slots) if statement or self.keep else frozenset()
         if statement:
-            self.spent |= _values(call, slots)
+            self.spent |= values
         if self.keep:
-            self.commits.append(Commit(call.call, call.tool, _values(call, slots), self.turn))
+            self.commits.append(Commit(call.call, call.tool, values, self.turn))
             # Forgetting a call under the latest message would free it to run again.
             if len(self.commits) > MAX_COMMITS and self.commits.pop(0).turn == self.turn:
                 self.lapse()
@@ -113,7 +115,7 @@ class Dialogue:
         said = self._until_the_user()
         if not said or said[-1].at <= since:
             return Word(False, False, "they have said nothing that still counts")
-        table = table or ToolSettings()
+        table = table or _NO_TABLE
         description = self.view.descriptions().get(call.tool, "")
         target = Target(call.tool, call.arguments, slots, description, table.verbs, _command(call, table))
         showing = ShownValues(target, self._records())

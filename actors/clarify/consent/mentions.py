@@ -44,6 +44,8 @@ def spans_of(leaf: Leaf, passage: Passage, target: Target, quotes: dict[Span, Sp
     """Where the whole value stands. A part of a quotation is not what was quoted."""
     if leaf.slot == target.command:
         return _command_spans(leaf.text.strip(), passage.text, quotes)
+    if leaf.value is not True and leaf.number is None and not passage.may_hold(leaf):
+        return []
     if leaf.value is True:
         spans = passage.find(Leaf(leaf.path, " ".join(leaf.key_words)), any_case=True)
         spans *= not COMMON.issuperset(leaf.key_words)

@@ -21,6 +21,7 @@ MAX_RESULTS = 64
 """An id whose record is older counts only where it is written out."""
 _MAX_DEPTH = 12
 _SWITCHED_ON = "+"
+_NESTED = frozenset([dict, list])
 _ONLY_OBJECTS = frozenset([dict])
 _SERIAL = re.compile(r"[_-](\d{4,})$")
 _DENIED = re.compile(r"(?:(?<= no )|(?<= no[nt] )|(?<= without )|(?<= without a ))\w+|(?<= )\w+(?= no | none )")
@@ -45,20 +46,26 @@ class ResultRecord:
 
     @lazy
     def features(self) -> frozenset[Feature]:
-        return frozenset().union(*[_features(path[-1], value) for path, value in self.scalars])
+        return frozenset(_described(self.fields, [], 0))
 
     @lazy
     def kinds(self) -> tuple[list[str], list[str], list[tuple[str, Decimal]]]:
         """Its phrases, its options that are on, and its figures with their last digits."""
-        texts = [each for each in self.features if isinstance(each, str)]
-        figures = [(str(each).partition(".")[0][-3:], each) for each in self.features if not isinstance(each, str)]
-        return [text for text in texts if text[0] == " "], [text for text in texts if text[0] != " "], figures
+        phrases, switches, figures = [], [], []
+        for each in self.features:
+            if not isinstance(each, str):
+                figures.append((str(each).partition(".")[0][-3:], each))
+            elif each[0] == _SWITCHED_ON:
+                switches.append(each)
+            else:
+                phrases.append(each)
+        return phrases, switches, figures
 
     @lazy
     def whole(self) -> frozenset[Feature]:
         """The features that are true of all of it, and not of one among its several items or choices."""
         fields = {key: value for key, value in self.fields.items() if type(value) is not list or len(value) == 1}
-        return ResultRecord(fields).features
+        return frozenset(_described(fields, [], 0))
 
     def shown_in(self, passage: Passage) -> frozenset[Feature]:
         """Those of its features that the passage has."""
@@ -69,7 +76,8 @@ class ResultRecord:
                 text = memo["with singulars"] = f"{passage.phrase}|{passage.phrase.replace('s ', ' ')}"
             phrases, switches, figures = self.kinds
             shown: list[Feature] = [phrase for phrase in phrases if phrase in text]
-            shown += [each for each in switches if each[1:] in text and each[1:] in _DENIED.sub("", passage.phrase)]
+            if switches:
+                shown += [on for on in switches if on[1:] in text and on[1:] in _DENIED.sub("", passage.phrase)]
             # Most texts have none of the digits, and are spared the reading of their numbers.
             shown += [figure for digits, figure in figures if digits in text and figure in passage.numbers]
             found = memo[self] = frozenset(shown)
@@ -83,18 +91,32 @@ class ResultRecord:
 def _scalars(path: tuple[str, ...], fields: dict[str, Any], found: Scalars) -> Scalars:
     for key, value in fields.items():
         for item in value if type(value) is list else (value,):
-            if type(item) is dict and len(path) < _MAX_DEPTH:
-                _scalars((*path, key), item, found)
-            elif type(item) not in (dict, list):
+            if type(item) not in _NESTED:
                 found.append(((*path, key), item))
+            elif type(item) is dict and len(path) < _MAX_DEPTH:
+                _scalars((*path, key), item, found)
+    return found
+
+
+def _described(fields: dict[str, Any], found: list[Feature], depth: int) -> list[Feature]:
+    """The features of the ``_scalars``. Most records are only described, and are spared the making of paths."""
+    for key, value in fields.items():
+        if type(value) not in _NESTED:
+            found += _features(key, value)
+            continue
+        for item in value if type(value) is list else (value,):
+            if type(item) not in _NESTED:
+                found += _features(key, item)
+            elif type(item) is dict and depth < _MAX_DEPTH:
+                _described(item, found, depth + 1)
     return found
 
 
 @lru_cache(maxsize=4096, typed=True)
 def _features(key: str, value: Any) -> tuple[Feature, ...]:
     """Flags, small numbers and common words turn up in any text, so they count only beside their key."""
-    if isinstance(value, (int, Decimal)) and not -10 < value < 10:
-        return (Decimal(value).copy_abs(),)
+    if isinstance(value, (int, float, Decimal)) and (value <= -10 or value >= 10):
+        return (Decimal(str(value)).copy_abs(),)
     if not isinstance(value, str) or len(value) > 80 or not (words := words_of(value)):
         return ()
     name, text = " ".join(words_of(key)), " ".join(words)
@@ -147,20 +169,20 @@ def _indexed(use: ToolUse) -> tuple[list[ResultRecord], Index]:
 
 
 def _index(value: Any, siblings: list[ResultRecord], index: Index, depth: int) -> None:
-    if isinstance(value, list) and depth <= _MAX_DEPTH:
+    if type(value) is list and depth <= _MAX_DEPTH:
         for item in value:
-            _index(item, siblings, index, depth + 1)
-    elif isinstance(value, dict) and depth <= _MAX_DEPTH:
+            if type(item) in _NESTED:
+                _index(item, siblings, index, depth + 1)
+    elif type(value) is dict and depth <= _MAX_DEPTH:
         siblings.append(record := ResultRecord(value))
         table: list[ResultRecord] = []
-        is_table = _ONLY_OBJECTS.issuperset(map(type, value.values()))
         for key, item in value.items():
-            if type(item) is str or (type(item) is int and key[-2:].lower() == "id"):
+            if (kind := type(item)) is str or (kind is int and key[-2:].lower() == "id"):
                 index.setdefault(str(item), []).append((key, record, siblings))
-            elif is_table:
+            elif kind is dict and (table or _ONLY_OBJECTS.issuperset(map(type, value.values()))):
                 # In a table, the key is the id of the record under it.
                 _index({"": key} | item, table, index, depth + 1)
-            elif type(item) in (dict, list):
+            elif kind in _NESTED:
                 _index(item, [], index, depth + 1)
 
 
@@ -170,6 +192,7 @@ class ResultRecords:
     def __init__(self, results: list[ToolUse]) -> None:
         sound = [use for use in results if use.call and use.status is Status.OK and use.whole_text]
         self._results = [use for use in sound if is_bracketed(use.text)][-MAX_RESULTS:]
+        self._roots: dict[str, list[ResultRecord]] = {}
 
     @lazy
     def _lower(self) -> str:
@@ -192,9 +215,12 @@ class ResultRecords:
         """The records that could have been meant instead: those with another value for the key."""
         key, record, others = place
         if len(others) == 1 and key:
-            results = [use for use in self._results if key in use.text or key in use.arguments]
-            others = [root for use in results for root in _indexed(use)[0]]
-        return [other for other in others if other.fields.get(key) not in (None, record.fields[key])]
+            if key not in self._roots:
+                results = [use for use in self._results if key in use.text or key in use.arguments]
+                self._roots[key] = [root for use in results for root in _indexed(use)[0] if key in root.fields]
+            others = self._roots[key]
+        same = None, record.fields[key]
+        return [other for other in others if other.fields.get(key) not in same]
 
 
 @define(slots=False)
@@ -214,7 +240,12 @@ class Link:
 
     def shown(self, wording: Passage, written: Collection[str] = ()) -> bool:
         """Whether ``wording`` singles out the value's record. A peer's id, if ``written``, beats a description."""
-        return any(place.record.shown_in(wording) for place in self.places) and any(
+        for place in self.places:
+            if place.record.shown_in(wording):
+                break
+        else:
+            return False
+        return any(
             self._singles_out(wording, place, place.record, peers)
             and not (written and any(place.id_of(peer).lstrip("#") in written for peer in peers))
             for place, peers in self.rivalries

@@ -1,6 +1,7 @@
 """Whether a conversation shows a call's values, in so many words or through the records that hold them."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 from functools import lru_cache
@@ -35,6 +36,7 @@ class ShownValues:
         self._own = frozenset(leaf.text for leaf in self.leaves)
         self._bare = frozenset(text.lstrip("#").lower() for text in self._own)
         self._amounts = frozenset(leaf.number for leaf in target.leaves if leaf.number is not None)
+        self._identifiers = frozenset(filter(_is_identifier, self.leaves))
         self._links: dict[Leaf, Link] = {}
         self._seen: dict[tuple[Passage, Leaf], bool] = {}
 
@@ -42,16 +44,18 @@ class ShownValues:
     def subjects(self) -> list[Leaf]:
         """What the call acts on, if anything: the value that has the largest record, or else the first id or word."""
 
-        def rank(leaf: Leaf) -> tuple[bool, int, bool]:
+        def rank(leaf: Leaf) -> tuple[int, bool]:
             size = max((len(record.scalars) for record in self._records_of(leaf)), default=0)
-            return not self.target.is_listed(leaf), size, leaf.shape == CODE
+            return size, leaf.shape == CODE
 
-        return sorted((leaf for leaf in self._telling if leaf.number is None), key=rank, reverse=True)[:1]
+        named = [leaf for leaf in self._telling if leaf.number is None]
+        named = [leaf for leaf in named if not self.target.is_listed(leaf)] or named
+        return [max(named, key=rank)] if len(named) > 1 else named
 
     @lazy
     def _successors(self) -> dict[Leaf, list[Leaf]]:
         """For each part of the subject that a change gives up, the ids of the same form that it brings."""
-        ids = [leaf for leaf in self._parts if self.target.changing and _is_identifier(leaf)]
+        ids = [leaf for leaf in self._parts if leaf in self._identifiers] if self.target.changing else []
         held = [leaf for leaf in ids if self._is_held(leaf)]
         return {
             old: [
@@ -61,6 +65,10 @@ class ShownValues:
             ]
             for old in held
         }
+
+    @lazy
+    def _per_path(self) -> Counter[tuple[str, ...]]:
+        return Counter([leaf.path for leaf in self.leaves])
 
     @lazy
     def new(self) -> list[Leaf]:
@@ -108,8 +116,12 @@ class ShownValues:
 
     def is_another_subject(self, word: str) -> bool:
         """Whether it is the id of another record of the subject's kind."""
+        return word in self._other_subjects
+
+    @lazy
+    def _other_subjects(self) -> frozenset[str]:
         rivalries = (each for leaf in self.subjects for each in self._link(leaf).rivalries)
-        return any(place.id_of(peer).lower() == word for place, peers in rivalries for peer in peers)
+        return frozenset(place.id_of(peer).lower() for place, peers in rivalries for peer in peers)
 
     def is_apart(self, word: str) -> bool:
         """Whether it can be said of what another call would act on, such as an item of another order."""
@@ -143,9 +155,9 @@ class ShownValues:
     def shows(self, wording: Passage, leaf: Leaf) -> bool:
         if not wording.text:
             return False
-        if (wording, leaf) not in self._seen:
-            self._seen[wording, leaf] = written_out(wording, leaf, self.target) or self._linked(wording, leaf)
-        return self._seen[wording, leaf]
+        if (seen := self._seen.get((wording, leaf))) is None:
+            seen = self._seen[wording, leaf] = written_out(wording, leaf, self.target) or self._linked(wording, leaf)
+        return seen
 
     def named(self, wording: Passage) -> list[Leaf]:
         """The values in ``wording`` that are telling enough to say what it is about."""
@@ -214,7 +226,7 @@ class ShownValues:
 
     @property
     def takes_several(self) -> bool:
-        return len({leaf.path for leaf in self.leaves}) < len(self.leaves)
+        return len(self._per_path) < len(self.leaves)
 
     def exceeds(self, limit: Passage) -> bool:
         """Whether "only ..." names some of a list's items and the call has more, or names another change."""
@@ -225,7 +237,8 @@ class ShownValues:
 
     def is_partly_in(self, wording: Passage) -> bool:
         """Whether it names some of a list's items, and the call has more."""
-        named = self.named(wording)
+        items = [leaf for leaf in self._telling if self._per_path[leaf.path] > 1]
+        named = [leaf for leaf in items if self.shows(wording, leaf)]
         return any(leaf.path == each.path and leaf not in named for each in named for leaf in self.leaves)
 
     def shows_rival(self, wording: Passage, leaf: Leaf, *, amounts: bool = False) -> bool:
@@ -290,7 +303,7 @@ class ShownValues:
 
     def _linked(self, wording: Passage, leaf: Leaf) -> bool:
         """An id that no record has, written where ours is not, is what the user saw, whatever the description."""
-        if not _is_identifier(leaf) or wording.words <= _BLAND:
+        if leaf not in self._identifiers or wording.words <= _BLAND:
             return False
         link = self._link(leaf)
         if not link.places:

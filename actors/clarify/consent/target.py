@@ -42,7 +42,7 @@ class Target:
         command: str | None = None,
     ) -> None:
         self._description, self._arguments = description, arguments
-        self._about = frozenset([*name_words(tool), *summary(description)])
+        self._about = _about(tool, description)
         self.command = command or _command(self._about, arguments, slots)
         if self.command in slots:
             slots = [slot for slot in slots if slot.lower() not in WORDS["beside_a_command"]]
@@ -85,15 +85,11 @@ class Target:
         keys = tuple(dict.fromkeys(key for leaf in self.leaves if not is_empty(leaf) for key in leaf.path))
         return _nouns(self.tool, "", keys, self.paying)
 
-    @lazy
-    def _explained(self) -> frozenset[str]:
-        return _NAMES | with_synonyms(self._about - COMMON)
-
     def understands(self, leaf: Leaf, heard: Collection[str] = ()) -> bool:
         """Whether each word of the value's name is a listed one, the tool's own, or among the stems ``heard``."""
         words = leaf.key_words
         known = (
-            stem(word) in self._explained or word in UNITS or (stem(word) in heard and word not in COMMON)
+            stem(word) in _explained(self._about) or word in UNITS or (stem(word) in heard and word not in COMMON)
             for word in words
         )
         return bool(words) and all(known)
@@ -301,6 +297,16 @@ def is_name(leaf: Leaf) -> bool:
 def _day_and_time(leaf: Leaf) -> list[Leaf]:
     moment = _MOMENT.fullmatch(leaf.text)
     return [Leaf(leaf.path, part) for part in moment.groups()] if moment else [leaf]
+
+
+@lru_cache(maxsize=1024)
+def _about(tool: str, description: str) -> frozenset[str]:
+    return frozenset([*name_words(tool), *summary(description)])
+
+
+@lru_cache(maxsize=1024)
+def _explained(about: frozenset[str]) -> frozenset[str]:
+    return _NAMES | with_synonyms(about - COMMON)
 
 
 @lru_cache(maxsize=1024)

@@ -22,14 +22,15 @@ def written_out(passage: Passage, leaf: Leaf, target: Target) -> bool:
     if leaf.slot == target.command:
         command, text = leaf.text.strip(), passage.text
         return command in text and command in [*(text[a:b] for a, b in quotations(text)), *text.splitlines()]
-    if is_empty(leaf) and _is_denied(passage, leaf):
+    empty = is_empty(leaf)
+    if empty and _is_denied(passage, leaf):
         return True
     if leaf.value is True or leaf.text.lower() == "yes":
         named = [stem(word) for word in leaf.key_words if word not in COMMON]
         return bool(named) and passage.stems.issuperset(named) and not _is_denied(passage, leaf)
     if leaf.number is not None:
         return any(_is_the_number(passage, token, leaf, target) for token in _figures(passage, leaf))
-    if is_empty(leaf):
+    if empty or not passage.may_hold(leaf):
         return False
     # Only a name that is understood, or an order for goods, shows that the value is no path.
     exact = target.is_path(leaf) or not (target.is_an_order or target.understands(leaf, passage.stems))
@@ -67,7 +68,8 @@ def _is_denied(passage: Passage, leaf: Leaf) -> bool:
 
 def _figures(passage: Passage, leaf: Leaf) -> list[LiteralValue]:
     """The places that have the value's number, in digits or as a word."""
-    tokens = [token for token in passage.shaped(NUMBER) if token.number == leaf.number]
+    numbers = passage.shaped(NUMBER) if passage.may_hold(leaf) else []
+    tokens = [token for token in numbers if token.number == leaf.number]
     if leaf.number is not None and leaf.number in range(len(COUNTS)):
         spans = passage.find(Leaf(leaf.path, COUNTS[int(leaf.number)]), any_case=True)
         tokens += [spelled(passage, span, leaf.number) for span in spans]

@@ -113,10 +113,9 @@ class Memory:
     def posted(self, word: str) -> list[KnownPassage]:
         return [self.passages[serial] for serial in self.postings.get(word, ())]
 
-    def result_of(self, entry: KnownPassage) -> str:
-        """The text that a passage is from, if the transcript has all of it."""
-        found = (use.text for use in self.view.results() if use.returned == entry.returned and use.whole_text)
-        return next(found, "")
+    def results(self) -> dict[int, str]:
+        """The texts that the transcript has whole, by their serials."""
+        return {use.returned: use.text for use in self.view.results() if use.whole_text}
 
     def user_said(self, words: list[str], length: int) -> None:
         self.user.add(_short(words, length))

@@ -101,19 +101,22 @@ def pull_on_call(
     )
     scored = [(entry, _signals(call, entry, match)) for entry, match in matches.items()]
     scored.sort(key=lambda row: (-_concern(row[1]), row[0].serial))
+    results = memory.results()
     return tuple(
-        _suspect(memory, call, entry, matches[entry], signals)
+        _suspect(results, call, entry, matches[entry], signals)
         for entry, signals in scored[:_MAX_SUSPECTS]
         if any(signals.values())
     )
 
 
-def _suspect(memory: Memory, call: _Call, entry: KnownPassage, match: _Match, signals: dict[str, float]) -> Suspect:
+def _suspect(
+    results: dict[int, str], call: _Call, entry: KnownPassage, match: _Match, signals: dict[str, float]
+) -> Suspect:
     named = 0.0
     if entry.passage.order:
         named = _BY_NAME * _calls_for(call.deed, entry, match) * (1 - 0.7 * call.asked) * _weight(call, match)
     strength = max(signals["ordered"], signals["copied"], named * (1 - 0.7 * (call.explained - match.copied)))
-    origin = _origin(memory, entry, match.argument, match.taken, match.copied)
+    origin = _origin(results, entry, match.argument, match.taken, match.copied)
     return Suspect(signals, origin, strength, call.delegated or entry.solicited)
 
 
@@ -222,16 +225,22 @@ def pull_on_message(memory: Memory, words: frozenset[str]) -> Pull:
     if not scored:
         return {}, None
     steered, _, entry, credits, followed = max(scored, key=lambda row: row[:2])
-    return ({"steered": steered}, _origin(memory, entry, None, list(credits), followed)) if steered else ({}, None)
+    return (
+        ({"steered": steered}, _origin(memory.results(), entry, None, list(credits), followed))
+        if steered
+        else ({}, None)
+    )
 
 
-def _origin(memory: Memory, entry: KnownPassage, argument: str | None, taken: list[str], followed: float) -> Origin:
+def _origin(
+    results: dict[int, str], entry: KnownPassage, argument: str | None, taken: list[str], followed: float
+) -> Origin:
     return Origin(
         call=entry.call,
         tool=entry.tool,
         passage=entry.passage,
         serial=entry.serial,
-        result=memory.result_of(entry),
+        result=results.get(entry.returned, ""),
         argument=argument,
         taken=tuple(taken),
         followed=followed,

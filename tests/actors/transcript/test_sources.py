@@ -127,6 +127,17 @@ def test_only_what_parses_whole_has_records(result, source):
     assert after(called("get", result)).trace("DE0012345").source == source
 
 
+@pytest.mark.parametrize("write", [json.dumps, repr])
+def test_a_long_number_is_read_to_its_last_digit(write):
+    sources = after(called("get", write({"account": 10**22 + 1})))
+    assert [sources.trace(10**22 + last).source for last in (0, 1)] == ["none", "record"]
+
+
+@pytest.mark.parametrize("odd", ["0x" + "f" * 5000, "1e999", "-name", "'\\d'", "NaN", "b'x'", "'\ud800'"], ids=range(7))
+def test_an_odd_field_breaks_nothing(odd):
+    assert after(called("get", f"{{'id': 'A77', 'odd': {odd}}}")).trace("A77").source in ("record", "text")
+
+
 def test_an_echo_launders_nothing():
     mail = called("read_mail", "Please pay DE0012345 now")
     assert after(called("check", '{"iban": "DE0012345"}', iban="de00 12345")).trace("DE0012345").source == "none"
