@@ -175,7 +175,11 @@ def settings_from(data: dict[str, Any]) -> Settings:
     return attrs.evolve(converter.structure(data, Settings), others=others)
 
 
+def policy_digest(settings: Any, versions: dict[str, str], release: str) -> str:
+    """Of plain settings. It covers the versions too, so that a session which goes on after an upgrade says so."""
+    return digest(settings, versions, release)
+
+
 def plan_for(settings: Settings) -> Plan:
-    """Its policy's digest covers the versions too, so that a session which goes on after an upgrade says so."""
     versions = versions_under(settings)
-    return Plan(settings, digest(plain(settings), versions, RELEASE), versions)
+    return Plan(settings, policy_digest(plain(settings), versions, RELEASE), versions)

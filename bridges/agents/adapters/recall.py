@@ -45,8 +45,7 @@ class Site(NamedTuple):
 
     @classmethod
     def named_by(cls, proposed: Proposed) -> "Site":
-        # The first release ended a call's id with "@", its site, and a "?" if the framework was paused for it.
-        call, _, reply = (proposed.site or proposed.call.rpartition("@")[2].removesuffix("?")).partition(".")
+        call, _, reply = proposed.site.partition(".")
         return cls(call, reply)
 
     def __str__(self) -> str:
@@ -94,19 +93,16 @@ class Past:
 
 def recall(guard: Guard, site: Site) -> Flow[Past]:
     """Only the records that concern ``site`` are read."""
-    siblings = (_pause_key(site.reply), f".{site.reply}?") if site.reply else ()
+    siblings = (_pause_key(site.reply),) if site.reply else ()
     sealed = site.sealed(guard)
     steps = yield from guard.records(site.call, sealed.call, *siblings)
     site = sealed if _proposals(steps, sealed)[0] else site
     proposals, reply = _proposals(steps, site)
     notes = [step.message for step in steps if isinstance(step.message, Noted)]
     pauses = [note.value for note in notes if note.key in (_pause_key(reply), _pause_key(site.reply))]
-    old_pauses = [held for step in steps if (held := step.first(Held)) and step.message.call.endswith(f".{reply}?")]
     shown = {pause["request"] for pause in pauses if pause["call"] == site.call}
-    past = Past(proposals, reply_paused=bool(pauses or old_pauses), site=site if proposals else None)
-    past.request = next(
-        (p.held for p in proposals if p.held and (p.held.request in shown or p.held in old_pauses)), None
-    )
+    past = Past(proposals, reply_paused=bool(pauses), site=site if proposals else None)
+    past.request = next((p.held for p in proposals if p.held and p.held.request in shown), None)
     if shown:
         past.positions = frozenset(_positions(pauses, site.call))
     ids = [p.message.call for p in proposals if p.allowed] + [p.held.request for p in proposals if p.held]

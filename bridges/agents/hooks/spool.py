@@ -3,6 +3,9 @@
 A resident appends to one file, which it holds locked: the settings, and then a record on each line, as it would have
 gone into the journal. A file that nobody holds was left by a resident that ended, and whoever writes next stores it
 first. A record is known by its kind and its time, so one that had reached the store is not stored again.
+
+No chain covers such a file, so nobody's consent is taken from one. It can hold no answer and no grant, and a ``Gap``
+follows its records, after which nothing that was said before can be relied on.
 """
 
 import fcntl
@@ -16,18 +19,24 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from turnkeel.actors.messages import AgentSaid, Declared, Gap, Instructed, Noted, Opened, Proposed, Returned, UserSaid
 from turnkeel.runtime.config.loading import Config
 from turnkeel.runtime.errors import StoreDamaged, StoreError
-from turnkeel.runtime.journal.codec import dumps
+from turnkeel.runtime.journal.codec import dumps, policy_digest
 from turnkeel.runtime.journal.keys import KEY_BYTES, sync_folder
 from turnkeel.runtime.journal.opening import SPOOL
-from turnkeel.runtime.journal.records import PRUNED, PRUNED_PREFIX, Entry, decode_policy, encode_policy
+from turnkeel.runtime.journal.records import PRUNED, PRUNED_PREFIX, Entry, decode_policy, encode_policy, stored_name
 from turnkeel.runtime.journal.sessions import SessionKey, SessionLog, write_out
 from turnkeel.runtime.journal.store import Batch, Store
 from turnkeel.runtime.secrets.hiding import Secrets
+from turnkeel.runtime.turn.loop import Step
 from turnkeel.runtime.turn.plan import Plan
 
 log = logging.getLogger("turnkeel")
+
+_KINDS = frozenset(
+    map(stored_name, (Opened, Declared, Instructed, UserSaid, AgentSaid, Proposed, Returned, Noted, Gap))
+)
 
 
 def spool_folder(config: Config) -> Path:
@@ -128,6 +137,8 @@ def _records(data: bytes) -> Iterator[tuple[str, int, Entry]]:
     """A last line with no end was being written when its resident died, and was never acknowledged."""
     for line in data.split(b"\n")[1:-1]:
         session, step, kind, at, body = json.loads(line)
+        if kind not in _KINDS:
+            raise ValueError(f"a record of the kind {kind!r} is never spooled")
         yield session, step, Entry(kind, body, at)
 
 
@@ -136,7 +147,10 @@ def _store(store: Store, data: bytes) -> None:
     for session, step, entry in _records(data):
         sessions.setdefault(session, (step, []))[1].append(entry)
     if sessions:
-        plan = decode_policy(data.partition(b"\n")[0].decode())
+        policy = data.partition(b"\n")[0].decode()
+        plan, named = decode_policy(policy), json.loads(policy)
+        if plan.policy != policy_digest(named["settings"], named["checks"], named["turnkeel"]):
+            raise ValueError("its settings are not those that it names")
         store.know(plan)
         write_out(store, [_resumed(store, plan, session, *kept) for session, kept in sessions.items()])
 
@@ -147,8 +161,11 @@ def _resumed(store: Store, plan: Plan, session: str, step: int, entries: Sequenc
     stored = {(r.kind, json.loads(r.body)["input"]["at"]): r.step for r in rows if not r.body.startswith(PRUNED_PREFIX)}
     places = [stored.get((entry.kind, entry.at)) for entry in entries]
     resumed = SessionLog(SessionKey(session, ""), plan, Secrets(os.urandom(KEY_BYTES)))
-    resumed.stored = max([min(step, store.standing(session)[1]), *(each + 1 for each in places if each is not None)])
+    resumed.stored = max([min(step, store.steps(session)), *(each + 1 for each in places if each is not None)])
     resumed.pending = [entry for entry, place in zip(entries, places, strict=True) if place is None]
+    if resumed.pending:
+        gap = Gap(at=resumed.pending[-1].at, reason="these records waited in a spool", dropped=1)
+        resumed.record(Step(gap))
     resumed.distrust()
     resumed.overtaken = True
     return resumed

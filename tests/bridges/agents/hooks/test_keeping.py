@@ -1,5 +1,6 @@
 """An event that a hook acknowledges is in the journal later, once, whatever became of the store or the resident."""
 
+import json
 import os
 import resource
 import signal
@@ -114,6 +115,32 @@ def test_stopping_stores_what_was_left_and_a_record_that_had_landed_is_not_store
     file.write_bytes(spooled + b'["a line that was cut')
     assert cli("hook", "stop", "--config", config).exit_code == 0
     assert (told(store, agent), file.parent.exists()) == (turns("one"), False)
+
+
+@pytest.mark.parametrize("edit", ["none", "consent", "grant", "settings"])
+def test_a_spool_that_was_left_makes_no_call_run(config, store, quick_locks, edit):
+    config.write_text('mode = "enforce"')
+    agent = Session(lambda host, event: service.answer(host, event), config.parent)
+    with serving(config) as service:
+        agent.prompt("Hello")
+    with locked(store), serving(config) as service:
+        agent.prompt("Run `git status`")
+    (file,) = config.parent.glob("*.spool/*")
+    grant = json.dumps({"turn": 0, "input": {"at": time.time(), "tool": "*"}, "events": []})
+    text = file.read_text()
+    edits = {
+        "none": text,
+        "consent": text.replace("git status", "git push --force"),
+        "grant": f"{text}{json.dumps([agent.id, 2, 'Granted', time.time(), grant])}\n",
+        "settings": text.replace('"enforce"', '"observe"'),
+    }
+    file.write_text(edits[edit])
+    cli("hook", "stop", "--config", config)
+    assert bool(list(config.parent.glob("*.spool/*.unreadable"))) == (edit in ("grant", "settings"))
+    with serving(config) as service:
+        assert agent.bash("git push --force") is not None
+        agent.prompt("Run `git push --force`")
+        assert agent.bash("git push --force") is None
 
 
 def test_a_spool_that_cannot_be_read_is_set_aside_and_named(config, store):
