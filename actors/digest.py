@@ -18,7 +18,7 @@ from collections.abc import Iterable
 PLACEHOLDER = re.compile(r"<secret [0-9a-f]{32}>")
 """Stands for a secret in all that a check hears. It is one value, whose digits are a keyed digest and mean nothing."""
 
-_sized = struct.Struct("<cQ").pack
+sized = struct.Struct("<cQ").pack
 _float = struct.Struct("<cd").pack
 _CONSTANTS = {None: b"n", True: b"t", False: b"f"}
 
@@ -27,21 +27,21 @@ def _encode(values: Iterable[object], out: list[bytes]) -> None:
     for value in values:
         if isinstance(value, str):
             data = value.encode() if value.isascii() else value.encode("utf-8", "surrogatepass")
-            out.append(_sized(b"s", len(data)) + data)
+            out.append(sized(b"s", len(data)) + data)
         elif isinstance(value, bytes):
-            out.append(_sized(b"b", len(value)) + value)
+            out.append(sized(b"b", len(value)) + value)
         elif value is None or value is True or value is False:
             out.append(_CONSTANTS[value])
         elif isinstance(value, int):
             data = b"%d" % value
-            out.append(_sized(b"i", len(data)) + data)
+            out.append(sized(b"i", len(data)) + data)
         elif isinstance(value, float):
             out.append(_float(b"d", value))
         elif isinstance(value, (list, tuple)):
-            out.append(_sized(b"l", len(value)))
+            out.append(sized(b"l", len(value)))
             _encode(value, out)
         elif isinstance(value, dict):
-            out.append(_sized(b"m", len(value)))
+            out.append(sized(b"m", len(value)))
             for key in sorted(value):
                 _encode((key, value[key]), out)
         else:

@@ -1,11 +1,11 @@
 """The hash chain: how a record is linked to the one before it, and how records are added at the end."""
 
-import hashlib
 from collections.abc import Sequence
 from functools import lru_cache
+from hashlib import sha256
 from typing import Any
 
-from turnkeel.actors.digest import digest, encoded
+from turnkeel.actors.digest import digest, encoded, sized
 from turnkeel.runtime.errors import StoreDamaged
 from turnkeel.runtime.journal.sql import Sql, insert
 
@@ -44,14 +44,23 @@ class ChainEnd:
 
     def add(self, session: str, step: int, kind: str, body: str) -> None:
         """The digest is ``link``'s, spelt out for these types because every call pays for it twice."""
-        self.seq += 1
-        seq, place = b"%d" % self.seq, b"%d" % step
-        parts = (
-            *(_DIGEST_TAG, self.head.encode(), _NUMBER_TAGS[len(seq)], seq, _encoded_name(session)),
-            *(_NUMBER_TAGS[len(place)], place, _encoded_name(kind), _DIGEST_TAG, digest(body).encode()),
-        )
-        self.head = hashlib.sha256(b"".join(parts)).hexdigest()
-        self._rows.append((self.seq, session, step, kind, body, self.head))
+        self.seq = seq = self.seq + 1
+        number, place, data = b"%d" % seq, b"%d" % step, body.encode()
+        content = sha256(sized(b"s", len(data)) + data).hexdigest().encode()
+        parts = [
+            _DIGEST_TAG,
+            self.head.encode(),
+            _NUMBER_TAGS[len(number)],
+            number,
+            _encoded_name(session),
+            _NUMBER_TAGS[len(place)],
+            place,
+            _encoded_name(kind),
+            _DIGEST_TAG,
+            content,
+        ]
+        self.head = head = sha256(b"".join(parts)).hexdigest()
+        self._rows.append((seq, session, step, kind, body, head))
 
     def rewind(self, seq: int, head: str) -> None:
         """Take back all that was added since the chain ended there."""

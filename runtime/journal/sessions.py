@@ -1,6 +1,7 @@
 """One session in memory: its states, and the records that the store does not have yet."""
 
 import json
+import time
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -17,7 +18,9 @@ from turnkeel.runtime.turn.loop import Step
 from turnkeel.runtime.turn.plan import Plan
 
 SNAPSHOT_EVERY = 1_000
-"""Records between the snapshots of a busy session, and so the most that are folded after a crash."""
+SNAPSHOT_SECONDS = 1.0
+"""The records and the time that must both pass between the snapshots of a busy session. Folding is no slower than
+judging was, so they bound the work after a crash."""
 SNAPSHOT_ON_LEAVING = 50
 """A session that leaves memory with fewer new records than this is as quickly folded."""
 
@@ -49,6 +52,7 @@ class SessionLog:
         self.snapshot: Snapshot | None = None
         """One that is still to be stored."""
         self._kept = 0
+        self._kept_at = time.monotonic()
 
     @property
     def is_open(self) -> bool:
@@ -84,6 +88,13 @@ class SessionLog:
         if steps - self._kept >= after and self.ready:
             self.snapshot, self._kept = snapshots.take(self.fold, steps), steps
 
+    def keep_if_due(self) -> None:
+        if self.stored + len(self.pending) - self._kept >= SNAPSHOT_EVERY and (
+            time.monotonic() - self._kept_at >= SNAPSHOT_SECONDS
+        ):
+            self.keep(SNAPSHOT_EVERY)
+            self._kept_at = time.monotonic()
+
     def batch(self) -> Batch:
         return Batch(self.key.id, self.key.user, self.stored, tuple(self.pending), self.plan, self.snapshot)
 
@@ -107,6 +118,10 @@ class SessionLog:
                 self.distrust()
                 raise
 
+    def is_current(self, store: Store) -> bool:
+        """Whether the store has the session, and no record of it that we lack. Only a record could change its owner."""
+        return self.stored > 0 and not self.overtaken and store.steps(self.key.id) == self.stored
+
     def refresh(self, store: Store) -> None:
         """Catch up with the store. Blocks; nothing else may use the session meanwhile.
 
@@ -114,9 +129,7 @@ class SessionLog:
             SessionError: under enforce, if the session is another user's.
             StoreError: with no record lost.
         """
-        # Only a record can give a session another owner.
-        is_current = self.fold.opened is not None and self.stored > 0 and store.steps(self.key.id) == self.stored
-        owner, steps = (None, self.stored) if is_current and not self.overtaken else store.standing(self.key.id)
+        owner, steps = (None, self.stored) if self.is_current(store) else store.standing(self.key.id)
         if owner not in (None, self.key.user):
             if self.plan.essential and not self.pending:
                 raise taken(self.key.id)

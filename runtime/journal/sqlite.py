@@ -36,6 +36,8 @@ class _Connection(Connection):
             # On macOS, only fullfsync reaches the disk.
             for pragma in ("synchronous = FULL", "fullfsync = ON", "checkpoint_fullfsync = ON", "secure_delete = ON"):
                 raw.execute(f"PRAGMA {pragma}")
+            # Syncing a log that grows costs more than syncing one that is written over, so it is kept short.
+            raw.execute("PRAGMA wal_autocheckpoint = 200")
         return raw
 
     def roll_back(self) -> None:

@@ -285,8 +285,8 @@ def _add(chain: ChainEnd, batch: Batch) -> bool:
                 requests.hold(chain, session, user, record, event)
             elif isinstance(event, Closed):
                 requests.close(chain, session, user, entry, event, (settings.commit or NO_CONTEXT).approval_seconds)
-    if durable:
-        beliefs.believe(chain, user, [event.belief for _, event in durable if isinstance(event, Believed)])
+    if believed := [event.belief for _, event in durable if isinstance(event, Believed)]:
+        beliefs.believe(chain, user, believed)
     if batch.snapshot is not None:
         saved.write(chain, session, batch.snapshot)
     return True

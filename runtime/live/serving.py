@@ -19,7 +19,7 @@ from turnkeel.actors.modes import Actor
 from turnkeel.runtime.config.coverage import ToolWatch
 from turnkeel.runtime.errors import KeelError, StoreError
 from turnkeel.runtime.journal.records import decode, read_row
-from turnkeel.runtime.journal.sessions import SNAPSHOT_EVERY, taken
+from turnkeel.runtime.journal.sessions import taken
 from turnkeel.runtime.journal.store import Batch, Store
 from turnkeel.runtime.live.actors import Actors, Consult
 from turnkeel.runtime.live.blocking import blocking, on_loop
@@ -338,7 +338,7 @@ class Server:
                     self._complain(step)
                 if isinstance(step.message, Input):
                     self._record(session, step, must=step is unsure)
-            session.keep(SNAPSHOT_EVERY)
+            session.keep_if_due()
         for step in steps if self._listeners else ():
             if step is not unsure:
                 self._announce(session, step)
@@ -377,8 +377,7 @@ def _has_counted(session: LiveSession) -> bool:
 
 def _stamp_if_current(session: LiveSession, message: Any, store: Store) -> Any:
     """None if the store has records that the session has not heard."""
-    is_current = store.standing(session.key.id) == (session.key.user, session.stored)
-    return _stamp(session, message, store) if is_current else None
+    return _stamp(session, message, store) if session.is_current(store) else None
 
 
 def _stamp(session: LiveSession, message: Any, store: Store) -> Any:

@@ -15,12 +15,11 @@ from turnkeel.actors.messages import Opened
 from turnkeel.bridges.formats.readers import read_conversations
 from turnkeel.bridges.review.folding import AuditFold
 from turnkeel.runtime.config.loading import load_config
-from turnkeel.runtime.journal import snapshots
+from turnkeel.runtime.journal import sessions, snapshots
 from turnkeel.runtime.journal.codec import plan_for
 from turnkeel.runtime.journal.opening import open_store
 from turnkeel.runtime.journal.records import encode
 from turnkeel.runtime.journal.replay import recorded_sessions
-from turnkeel.runtime.live import serving
 from turnkeel.runtime.turn.assumptions import audit_settings
 from turnkeel.runtime.turn.conversation import Conversation
 from turnkeel.runtime.turn.fold import Fold
@@ -62,7 +61,8 @@ def test_a_session_goes_on_from_its_snapshot_exactly_as_from_its_journal(tmp_pat
 
 
 def test_a_busy_session_is_kept_as_it_goes(tmp_path, monkeypatch, folded):
-    monkeypatch.setattr(serving, "SNAPSHOT_EVERY", 60)
+    monkeypatch.setattr(sessions, "SNAPSHOT_EVERY", 60)
+    monkeypatch.setattr(sessions, "SNAPSHOT_SECONDS", 0)
     with Keel(write_config(tmp_path)) as keel:
         session = keel.session("chat")
         for turn in range(70):
