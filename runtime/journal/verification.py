@@ -102,6 +102,9 @@ class _Broken(Exception):
 def _table_faults(store: Store, *, snapshots: bool) -> Iterator[str]:
     tables, sql = store.tables(store.read), store.read
     is_current = store.format == FORMAT
+    if is_current and not is_marked(sql):
+        yield f"table meta, row 'format': no record says that the store has format {FORMAT}"
+        return
     if dropped := sorted({"sessions", *(["snapshots"] if is_current else [])} - set(tables)):
         yield from (f"table {table}: it was dropped" for table in dropped)
         return
@@ -116,8 +119,6 @@ def _table_faults(store: Store, *, snapshots: bool) -> Iterator[str]:
         yield f"table sessions, row {id!r}: it is missing, and the session has {store.steps(id)} records"
     if not is_current:
         return
-    if not is_marked(sql):
-        yield f"table meta, row 'format': no record says that the store has format {FORMAT}"
     name, meta = keys.name_on_record(sql), dict(sql("SELECT key, value FROM meta"))
     if name and meta.get("key") != name:
         yield f"table meta, row 'key': it is {meta.get('key')!r}, and the records say {name!r}"

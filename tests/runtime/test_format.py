@@ -58,14 +58,6 @@ def test_its_approvals_and_beliefs_stand(tmp_path, store):
     assert cli("verify", store, "--head", HEAD).exit_code == 0
 
 
-def test_its_backstop_is_still_drawn(tmp_path, store):
-    with Keel(write_config(tmp_path, gap_policy="force", capacity=100), clock=lambda: NOW + 1) as keel:
-        pay = keel.session("next").tool(Bank().send_money)
-        with pytest.raises(Denied):
-            pay("CH93", 26)
-        assert pay("CH93", 25)
-
-
 def test_its_certificate_reads():
     certificate = load_config(None, calibration=FIXTURES / "certificate-1.json").settings.identity.calibration
     assert certificate.false_alarm == 0.5

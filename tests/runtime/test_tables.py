@@ -1,12 +1,12 @@
 """No edit to a table other than ``journal`` makes a call run or changes what an approver sees, and each is named."""
 
 import random
-import sqlite3
 import time
-from contextlib import closing, contextmanager, suppress
+from contextlib import suppress
 
 import pytest
 
+from tests.runtime.tables import contents, fill
 from tests.support import Bank, assert_sound, cli, held, run_sql, write_config
 from turnkeel import Denied, Keel, KeelError
 from turnkeel.actors.digest import digest
@@ -31,43 +31,6 @@ calls = 2
 then = "deny"
 """
 ORDER = TaskClass("order", [Slot("beans")], outcome={"done": lambda *_: True}, skills={"shop": lambda beans: beans})
-
-
-@contextmanager
-def connected(store):
-    """A function that runs a statement behind turnkeel's back, and gives its rows and their columns."""
-    if "://" in store:
-        import psycopg
-
-        connection, mark = psycopg.connect(store, autocommit=True, prepare_threshold=None), "%s"
-    else:
-        connection, mark = sqlite3.connect(store, isolation_level=None), "?"
-        connection.execute("PRAGMA synchronous = OFF")
-
-    def run(statement, *values):
-        cursor = connection.execute(statement.replace("?", mark), values)
-        names = [column[0] for column in cursor.description or ()]
-        return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()] if names else []
-
-    with closing(connection):
-        yield run
-
-
-def contents(store):
-    listing = "SELECT name FROM sqlite_master WHERE type = 'table'"
-    if "://" in store:
-        listing = "SELECT tablename AS name FROM pg_tables WHERE schemaname = 'public'"
-    with connected(store) as run:
-        return {table["name"]: run(f"SELECT * FROM {table['name']}") for table in run(listing)}
-
-
-def fill(store, tables):
-    with connected(store) as run:
-        for table, rows in tables.items():
-            run(f"DELETE FROM {table}")
-            if rows:
-                marks = ",".join([f"({','.join('?' * len(rows[0]))})"] * len(rows))
-                run(f"INSERT INTO {table} VALUES {marks}", *(value for row in rows for value in row.values()))
 
 
 def chatter(session):
