@@ -68,11 +68,6 @@ class RequestState:
         return not self.outcome or (self.outcome in APPROVING and not self.spent)
 
 
-def _state(value: dict[str, Any]) -> RequestState:
-    del value["key"]
-    return RequestState(**value)
-
-
 def _key(session: str, id: str) -> str:
     return keyed.owner_key("session", session) + id
 
@@ -87,9 +82,8 @@ def hold(chain: ChainEnd, session: str, user: str, record: int, held: Held) -> N
 
 
 def close(chain: ChainEnd, session: str, user: str, entry: Entry, closed: Closed, approval_seconds: float) -> None:
-    query = f"SELECT body FROM journal WHERE {keyed.UNDER} ORDER BY seq DESC LIMIT 1"
-    found = chain(query, (_key(session, closed.request),))
-    state = _state(json.loads(found[0][0])) if found else RequestState(closed.request, session, user, None, entry.at)
+    found = _select(chain, _CURRENT_BY_KEY, *keyed.starting(_key(session, closed.request)))
+    state = found[0] if found else RequestState(closed.request, session, user, None, entry.at)
     if closed.outcome in APPROVING:
         state = evolve(state, expires=entry.at + approval_seconds)
     _put(chain, _after(state, entry, closed))
@@ -112,7 +106,8 @@ def of_session(sql: Sql, session: str) -> list[RequestState]:
 
 
 def _select(sql: Sql, query: str, *parameters: Any) -> list[RequestState]:
-    return [_state(json.loads(body)) for (body,) in sql(query, parameters)]
+    values = (json.loads(body) for (body,) in sql(query, parameters))
+    return [RequestState(**{name: each for name, each in value.items() if name != "key"}) for value in values]
 
 
 class RequestLog:
