@@ -47,4 +47,4 @@ def test_a_small_audit_loads_no_heavy_library_and_starts_no_worker(tmp_path):
     program = "import sys; from turnkeel.cli import main; main(standalone_mode=False); print(*sys.modules)"
     done = subprocess.run([sys.executable, "-c", program, "audit", chats], capture_output=True, text=True, check=True)
     assert "Audited 40 conversations" in done.stdout
-    assert not set(done.stdout.split()) & HEAVY
+    assert not set(done.stdout.split()) & {*HEAVY, "jinja2", "multiprocessing", "rich", "sqlite3", "trio"}

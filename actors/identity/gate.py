@@ -12,7 +12,6 @@ from turnkeel.actors.identity.encoder.index import Index
 from turnkeel.actors.identity.messages import Acted, Measured, RecordAsked, Recorded, stopped_call
 from turnkeel.actors.identity.policy import Violation
 from turnkeel.actors.identity.ports import decision_on
-from turnkeel.actors.identity.records import VersorStream, action_record
 from turnkeel.actors.identity.residual import GENESIS
 from turnkeel.actors.identity.settings import DEFAULT_ENCODER, IdentitySettings
 from turnkeel.actors.messages import (
@@ -58,6 +57,8 @@ class IdentityState:
 
 def warm_up(settings: Settings) -> None:
     """Compile the kernels now, so that no live call spends its time limit on that."""
+    from turnkeel.actors.identity.records import VersorStream
+
     jit.always_compile()
     VersorStream("", settings.identity).take(floats.product(floats.rotor((0.01,) * 10), floats.ONE))
 
@@ -105,6 +106,8 @@ def step(state: IdentityState, message: object) -> tuple[IdentityState, Sequence
 
 
 def _record(state: IdentityState, turn: int | None) -> Recorded:
+    from turnkeel.actors.identity.records import action_record
+
     kept = next((kept for kept in reversed(state.verdicts) if turn in (None, kept.turn)), None)
     return Recorded(record=kept and action_record(state.scope, kept))
 

@@ -3,41 +3,35 @@
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import chain, count, groupby
-from typing import TypeAlias
+from itertools import chain, groupby
+from typing import TYPE_CHECKING, TypeAlias
 
-from attrs import Factory, asdict, define, evolve, frozen
+from attrs import evolve, frozen
 
-from turnkeel.actors.identity.certificate import Certificate
 from turnkeel.actors.identity.scores import scores
 from turnkeel.actors.identity.settings import DEFAULT_ENCODER
-from turnkeel.actors.messages import Action, Finding, Opened, Proposed, Ruling, Settled
-from turnkeel.actors.modes import Actor
+from turnkeel.actors.messages import Action, Finding, Opened, Proposed, Settled
 from turnkeel.actors.settings import Settings
 from turnkeel.bridges.review.folding import AuditFold, user_of
-from turnkeel.bridges.review.report.page import block_of
 from turnkeel.bridges.review.report.summary import Judged, Outline, Record, outline_of
-from turnkeel.bridges.review.report.view import detail_of, row_of
 from turnkeel.bridges.review.workers import map_in_order
 from turnkeel.runtime.config.loading import load_config
-from turnkeel.runtime.errors import InputError, StoreError
+from turnkeel.runtime.errors import InputError
 from turnkeel.runtime.journal.codec import plan_for
 from turnkeel.runtime.journal.keys import operator_key
-from turnkeel.runtime.journal.records import Entry, encode
-from turnkeel.runtime.journal.replay import recorded_sessions
-from turnkeel.runtime.journal.sql import storable
-from turnkeel.runtime.journal.store import Batch, Store
 from turnkeel.runtime.secrets.hiding import Secrets
 from turnkeel.runtime.turn.assumptions import audit_settings, strict_settings
 from turnkeel.runtime.turn.conversation import Conversation
 from turnkeel.runtime.turn.loop import Step
-from turnkeel.runtime.turn.plan import Plan
+
+if TYPE_CHECKING:
+    from turnkeel.runtime.journal.records import Entry
+    from turnkeel.runtime.journal.store import Store
 
 _CHUNK_CHARACTERS = 600_000
 """About a tenth of a second's work."""
 _CHARACTERS_PER_MESSAGE = 600
 """A message of any length costs about as much as this many more characters do."""
-_ENTRIES_PER_COMMIT = 2000
 
 _Task: TypeAlias = tuple[str, Conversation] | InputError
 """A conversation with its session id, or the error that stands in its place."""
@@ -69,7 +63,7 @@ def audit_fold(settings: Settings, *, strict: bool = False) -> AuditFold:
     return AuditFold(plan_for(audit_settings(settings)))
 
 
-def _judged(steps: Sequence[Step], settings: Settings | Mapping[str, Settings]) -> Judged:
+def judged_under(steps: Sequence[Step], settings: Settings | Mapping[str, Settings]) -> Judged:
     if isinstance(settings, Settings):
         return [(step, settings) for step in steps]
     session: list[tuple[Step, Settings]] = []
@@ -93,7 +87,7 @@ def record_of(
     else:
         parts = [
             scores((event for step, _ in part for event in step.events), identity)
-            for identity, part in groupby(_judged(steps, settings), lambda pair: pair[1].identity)
+            for identity, part in groupby(judged_under(steps, settings), lambda pair: pair[1].identity)
         ]
     flags = [part.identity_flagged for part in parts if part.identity_flagged is not None]
     return {
@@ -121,7 +115,7 @@ class Audited:
     tools: list[str]
     """Those that it declares or calls."""
     outline: Outline
-    entries: list[Entry]
+    entries: "list[Entry]"
     block: str
     """The conversation's part of the page."""
 
@@ -144,47 +138,21 @@ class _Auditor:
             problem = f"a check crashed on it ({error!r}), so it is left out; please report this as a bug"
             return InputError(f"conversation {conversation.id!r}", problem)
         settings, strict = self.folding.plan.settings, self.folding.strict
-        judged = _judged(steps, settings)
+        judged = judged_under(steps, settings)
         outline = outline_of(record_of(conversation.id, steps, settings, strict), judged)
-        # What is past must not open a request, leave a belief or draw on a backstop in a store that is also live.
-        entries = [evolve(encode(step), indexed=()) for step in steps] if self.for_store else []
-        block = ""
+        entries, block = [], ""
+        if self.for_store:
+            from turnkeel.bridges.review.storing import entry_of
+
+            entries = list(map(entry_of, steps))
         if self.for_page:
+            from turnkeel.bridges.review.report.page import block_of
+            from turnkeel.bridges.review.report.view import detail_of, row_of
+
             labels = Secrets(self.folding.key, settings.journal.redact).hide(conversation.labels)
             block = block_of(row_of(outline, judged), detail_of(judged, labels))
         tools = [*outline.tools, *(tool.name for tool in conversation.tools)]
         return Audited(session, user_of(conversation), tools, outline, entries, block)
-
-
-@define
-class _Journal:
-    """Gives each conversation a session of its own in a store, and appends them in groups."""
-
-    store: Store
-    plan: Plan
-    _unwritten: set[str] = Factory(set)
-    _batches: list[Batch] = Factory(list)
-    _entries: int = 0
-
-    def name(self, id: str, place: int) -> str:
-        """``id`` if it is free, or else with the conversation's place in the input."""
-        names = map(storable, chain([id, f"{id}~{place}"], (f"{id}~{place}.{copy}" for copy in count(2))))
-        name = next(name for name in names if name and name not in self._unwritten and not self.store.steps(name))
-        self._unwritten.add(name)
-        return name
-
-    def add(self, audited: Audited) -> None:
-        self._batches.append(Batch(audited.session, audited.user, 0, audited.entries, self.plan))
-        self._entries += len(audited.entries)
-        if self._entries >= _ENTRIES_PER_COMMIT:
-            self.flush()
-
-    def flush(self) -> None:
-        batches, self._batches, self._entries = self._batches, [], 0
-        if batches and (lost := self.store.append(batches)):
-            problem = f"another process took the session {batches[min(lost)].session!r} during the audit"
-            raise StoreError(f"{self.store.name}: {problem}; audit into one store from one process at a time")
-        self._unwritten.difference_update(batch.session for batch in batches)
 
 
 def _chunks(tasks: Iterable[_Task]) -> Iterator[list[_Task]]:
@@ -205,7 +173,7 @@ def audit(
     conversations: Iterable[Conversation | InputError],
     folding: AuditFold,
     *,
-    store: Store | None = None,
+    store: "Store | None" = None,
     for_page: bool = False,
     jobs: int | None = 1,
 ) -> Iterator[Audited | InputError]:
@@ -213,8 +181,11 @@ def audit(
 
     With ``jobs`` None, a large input is spread over every core.
     """
-    journal = store and _Journal(store, folding.plan)
+    journal = None
     if store is not None:
+        from turnkeel.bridges.review.storing import AuditJournal
+
+        journal = AuditJournal(store, folding.plan)
         folding = evolve(folding, key=operator_key(folding.plan.settings.journal) or store.key(on_record=False))
     auditor = _Auditor(folding, journal is not None, for_page)
     tasks = (
@@ -224,35 +195,7 @@ def audit(
     alone = jobs == 1 or folding.in_order
     for result in map(auditor, tasks) if alone else map_in_order(auditor, _chunks(tasks), jobs):
         if journal and isinstance(result, Audited):
-            journal.add(result)
+            journal.add(result.session, result.user, result.entries)
         yield result
     if journal:
         journal.flush()
-
-
-def _as_they_were(steps: Sequence[Step], store: Store) -> dict[str, Settings]:
-    """A session's settings by digest. A certificate that bound then still counts, though an upgrade has voided it."""
-    settings: dict[str, Settings] = {}
-    policy = ""
-    for step in steps:
-        if isinstance(step.message, Opened):
-            policy = step.message.policy
-            settings.setdefault(policy, store.plan(policy).settings)
-        identity = settings[policy].identity
-        bound = any(ruling.actor == Actor.IDENTITY and ruling.binding for ruling in step.all(Ruling))
-        if bound and identity.calibration and not identity.calibrated:
-            content = asdict(identity.calibration, recurse=False)
-            del content["certificate_digest"]
-            renewed = Certificate.seal(**content | {"signals": ""})
-            identity = evolve(identity, encoder=renewed.encoder, calibration=renewed)
-            settings[policy] = evolve(settings[policy], identity=identity)
-    return settings
-
-
-def recorded(store: Store) -> Iterator[tuple[Outline, str]]:
-    """The outline of each session in a journal, and its part of the page. Nothing is recomputed."""
-    for session in recorded_sessions(store):
-        settings = _as_they_were(session.steps, store)
-        judged = _judged(session.steps, settings)
-        outline = outline_of(record_of(session.id, session.steps, settings), judged)
-        yield outline, block_of(row_of(outline, judged), detail_of(judged, {}))

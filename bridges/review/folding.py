@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from functools import partial
+from typing import TYPE_CHECKING
 
 from attrs import Factory, define, evolve
 
@@ -10,12 +11,14 @@ from turnkeel.actors.commands import Footprint
 from turnkeel.actors.messages import Proposed
 from turnkeel.bridges.effects.commands import inspector
 from turnkeel.runtime.journal.keys import KEY_BYTES
-from turnkeel.runtime.journal.shared.budgets import Offline
 from turnkeel.runtime.turn.assumptions import draws
 from turnkeel.runtime.turn.conversation import Conversation
 from turnkeel.runtime.turn.fold import fold_conversation
 from turnkeel.runtime.turn.loop import Step
 from turnkeel.runtime.turn.plan import Plan
+
+if TYPE_CHECKING:
+    from turnkeel.runtime.journal.shared.budgets import Offline
 
 
 def user_of(conversation: Conversation) -> str:
@@ -30,7 +33,7 @@ class AuditFold:
     """Set for a strict audit: each call is then judged as if it were proposed now, and runs only if it may."""
     key: bytes = Factory(lambda: os.urandom(KEY_BYTES))
     """For the digests of secrets. Only those that go into a store need one that is kept."""
-    _shared: Offline | None = None
+    _shared: "Offline | None" = None
     _judged: int = 0
 
     @property
@@ -59,6 +62,8 @@ class AuditFold:
         if not (self.strict or settings.limits):
             yield from fold(prepare=inspect)
             return
+        from turnkeel.runtime.journal.shared.budgets import Offline
+
         if self.in_order and self._shared is None:
             self._shared = Offline(settings)
         counts = self._shared or Offline(settings)

@@ -1,6 +1,9 @@
 """``turnkeel``, and ``python -m turnkeel``."""
 
+import gc
 import sys
+
+_OBJECTS_PER_COLLECTION = 500_000
 
 
 def main() -> None:
@@ -11,10 +14,17 @@ def main() -> None:
 
             if host in client.HOSTS:
                 sys.exit(client.run(host, config))
+        case ["audit", *_]:
+            # By default the collector walks every module, and each conversation's steps, over and over.
+            gc.set_threshold(_OBJECTS_PER_COLLECTION)
 
     from turnkeel import cli
 
-    cli.main(prog_name="turnkeel")
+    try:
+        cli.main(prog_name="turnkeel")
+    finally:
+        # The command has closed what it opened. The interpreter would otherwise search all of memory for garbage.
+        gc.freeze()
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import sys
 import tracemalloc
 
 import pytest
+from rich.cells import cell_len
 
 from tests.bridges.review.report.chats import SAMPLE, TURNKEEL, TUTORIAL, chat, records, samples, turnkeel, write
 from turnkeel.actors.drive import core as drive
@@ -267,11 +268,20 @@ def test_a_closed_pipe_is_quiet_and_the_page_is_still_written(tmp_path):
 def test_transcript_text_cannot_drive_the_terminal(tmp_path, terminal):
     nasty = "\x1b]0;title\x07\x1b[2J\x9b[/bold][link=x]:smile:\u202e\r\nAudited"
     path = write(tmp_path / "c.jsonl", [chat(nasty, "hi", (f"send{nasty}", {nasty: nasty}, "ok"))])
-    result = turnkeel("audit", path, tmp_path / nasty.replace("/", ""), env={"TTY_COMPATIBLE": str(int(terminal))})
+    result = turnkeel("audit", path, tmp_path / nasty.replace("/", ""), env={"FORCE_COLOR": "1" * terminal})
     out = re.sub(r"\x1b\[[\d;]*m", "", result.stdout) if terminal else result.stdout
     assert not re.search("[\x1b\x07\x9b\u202e\r]", out + result.stderr)
     assert r"\x1b]0;title\x07\x1b[2J\x9b[/bold][link=x]:smile:\u202e" in out
     assert turnkeel("audit", path, "--json").stdout.isascii()
+
+
+def test_a_narrow_terminal_gets_the_same_words_in_colour_and_within_its_width(tmp_path):
+    path = write(tmp_path / "c.jsonl", [chat("請求書" * 30, "hi", ("send_money", {"to": "NL1"}, "ok"))])
+    shown = turnkeel("audit", path, env={"FORCE_COLOR": "1", "NO_COLOR": "", "TERM": "xterm", "COLUMNS": "80"}).stdout
+    narrow = re.sub(r"\x1b\[[\d;]*m", "", shown)
+    assert "\x1b[33munconfirmed_irreversible\x1b[0m" in shown
+    assert "".join(narrow.split()) == "".join(turnkeel("audit", path, env={"FORCE_COLOR": ""}).stdout.split())
+    assert max(map(cell_len, narrow.partition("\nNext")[0].splitlines())) <= 80
 
 
 @pytest.mark.slow

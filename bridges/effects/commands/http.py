@@ -8,7 +8,6 @@ from turnkeel.bridges.effects.commands.budget import STEP
 from turnkeel.bridges.effects.commands.outcome import COMPUTED, CommandEffects, brief
 from turnkeel.bridges.effects.commands.verbs import VERBS
 
-METHODS = frozenset({"GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE"})
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1", "0.0.0.0")
 _SERVICE_PORTS = (2375, 2379, 4646, 5984, 6333, 6443, 7474, 7700, 8086, 8123, 8200, 8500, 8983, 9090, 9093, 9200, 15672)
 """Those of databases, search engines, queues and the like, which are nobody's work in progress."""

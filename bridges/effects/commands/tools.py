@@ -9,7 +9,8 @@ from turnkeel.actors.clarify.settings import ToolSettings
 from turnkeel.actors.messages import Arguments
 from turnkeel.actors.text.names import name_words
 from turnkeel.actors.text.words import load
-from turnkeel.bridges.effects.commands.http import METHODS
+
+METHODS = frozenset({"GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE"})
 
 
 class Form(StrEnum):

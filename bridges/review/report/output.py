@@ -2,7 +2,6 @@
 
 import os
 import sys
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -39,6 +38,8 @@ def refuse_overlap(option: str, target: str, others: Iterable[str | None]) -> No
 @contextmanager
 def replacing(target: str) -> Iterator[TextIO]:
     """A private file that takes the place of ``target`` once it is whole. A pipe or a device is written directly."""
+    import tempfile
+
     try:
         if os.path.exists(target) and not os.path.isfile(target):
             with open(target, "w", encoding="utf-8") as stream:

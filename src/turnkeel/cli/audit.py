@@ -1,25 +1,24 @@
 """``turnkeel audit``."""
 
-import gc
 import json
 import os
 import shlex
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from turnkeel.bridges.review.report.kinds import KINDS
 from turnkeel.bridges.review.report.output import Stdout, refuse_overlap, store_files
-from turnkeel.bridges.review.report.page import is_report, writing_page
-from turnkeel.bridges.review.report.reading import reading
-from turnkeel.bridges.review.report.summary import Summary, counted
 from turnkeel.bridges.terminal import printable
 from turnkeel.runtime.errors import InputError
 
+if TYPE_CHECKING:
+    from turnkeel.bridges.review.report.summary import Summary
+
 _FILES_NAMED = 3
-_OBJECTS_PER_COLLECTION = 50_000
 
 
 def _kinds(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...]:
@@ -28,17 +27,6 @@ def _kinds(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> tup
         if kind != "any" and kind not in KINDS:
             raise InputError("--fail-on", f"there is no kind {kind!r}; write any, or one of {', '.join(KINDS)}")
     return kinds
-
-
-@contextmanager
-def _collecting_seldom() -> Iterator[None]:
-    """By default the garbage collector walks Numba's modules, and each conversation's steps, over and over."""
-    before = gc.get_threshold()
-    gc.set_threshold(_OBJECTS_PER_COLLECTION)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*before)
 
 
 @click.command("audit")
@@ -62,7 +50,6 @@ def _collecting_seldom() -> Iterator[None]:
     type=click.IntRange(1, 256),
     help="Use N processes. By default a large input uses every core.",
 )
-@_collecting_seldom()
 def command(
     files: tuple[str, ...],
     config: str | None,
@@ -82,8 +69,9 @@ def command(
     Exit codes: 0 done, 1 --fail-on matched, 2 bad input.
     """
     from turnkeel.bridges.review.audit import audit, audit_fold, audited_settings
+    from turnkeel.bridges.review.report.reading import reading
+    from turnkeel.bridges.review.report.summary import Summary, counted
     from turnkeel.runtime.config.coverage import idle, unmatched
-    from turnkeel.runtime.journal.opening import open_store
     from turnkeel.runtime.turn.assumptions import assumptions, strict_settings
 
     _check_outputs(files, [config, calibration], store, html)
@@ -100,8 +88,15 @@ def command(
     stdout, summary, tools = Stdout(), Summary(strict=strict), set[str]()
     named = ", ".join(files[:_FILES_NAMED]) + (" and more" if len(files) > _FILES_NAMED else "")
     with ExitStack() as stack:
-        page = None if html is None else stack.enter_context(writing_page(html))
-        journal = None if store is None else stack.enter_context(open_store(store, create=True))
+        page = journal = None
+        if html is not None:
+            from turnkeel.bridges.review.report.page import writing_page
+
+            page = stack.enter_context(writing_page(html))
+        if store is not None:
+            from turnkeel.runtime.journal.opening import open_store
+
+            journal = stack.enter_context(open_store(store, create=True))
         # Lines that stream to a terminal show progress enough, and a bar would garble them.
         with reading(files, bar=not (as_json and os.isatty(1))) as source:
             for result in audit(source.conversations(), folding, store=journal, for_page=bool(page), jobs=jobs):
@@ -147,6 +142,8 @@ def _check_outputs(files: Sequence[str], settings: Sequence[str | None], store: 
     if store is not None:
         refuse_overlap("--store", store, [*files, *settings])
     if html is not None:
+        from turnkeel.bridges.review.report.page import is_report
+
         refuse_overlap("--html", html, [*files, *settings, *store_files(store)])
         page = Path(os.path.realpath(html))
         if (
@@ -157,7 +154,9 @@ def _check_outputs(files: Sequence[str], settings: Sequence[str | None], store: 
             raise InputError(html, "this file is in a folder that is being audited; give --html another path")
 
 
-def _advice(summary: Summary, files: Sequence[str], config: str | None, html: str | None) -> Iterator[tuple[str, str]]:
+def _advice(
+    summary: "Summary", files: Sequence[str], config: str | None, html: str | None
+) -> Iterator[tuple[str, str]]:
     inputs = shlex.join(files) if len(files) <= _FILES_NAMED and "-" not in files else "FILE..."
     options = "" if config is None else f" --config {shlex.quote(config)}"
     if html is None:

@@ -14,7 +14,7 @@ def command(store: str, html: str) -> None:
     The page is the one that `audit --html` writes, with the verdicts as they were recorded. STORE is a file or a
     postgresql:// URL, and may be in use.
     """
-    from turnkeel.bridges.review.audit import recorded
+    from turnkeel.bridges.review.recorded import recorded
     from turnkeel.bridges.review.report.output import refuse_overlap, store_files
     from turnkeel.bridges.review.report.page import writing_page
     from turnkeel.bridges.review.report.summary import Summary, counted

@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterable
 
 from turnkeel.actors.commands import IRREVERSIBLE, EffectKind
-from turnkeel.bridges.effects.commands.http import METHODS, read_request
+from turnkeel.bridges.effects.commands.http import read_request
 from turnkeel.bridges.effects.commands.outcome import COMPUTED, CommandEffects, brief
 from turnkeel.bridges.effects.commands.programs.invocation import ProgramCall
 from turnkeel.bridges.effects.commands.programs.table import Program
+from turnkeel.bridges.effects.commands.tools import METHODS
 
 _BODIES = ("-d", "--data", "--data-raw", "--data-binary", "--data-ascii", "--data-urlencode", "--json", "-F", "--form")
 _OVERRIDE = re.compile(r"x-(?:http-)?method(?:-override)?:\s*(\w+)", re.IGNORECASE)
