@@ -4,15 +4,19 @@ import os
 import re
 import shlex
 import shutil
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
 import click
 import pytest
 
 from docs import generate
 from tests.docs.pages import DOCS, PAGES, blocks, name_of
-from tests.support import ROOT
+from tests.support import ROOT, Bank, cli, held, write_config
+from turnkeel import Keel
+from turnkeel.actors.digest import digest
 from turnkeel.runtime.config.loading import load_config
 
 HOW_TO = DOCS / "how-to"
@@ -108,3 +112,17 @@ def test_the_code_on_a_page_runs(tmp_path, name):
         [sys.executable, "-c", program], cwd=tmp_path, env=environment, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
+
+
+def test_the_journals_script_accepts_pruning_only_where_it_is_on_record(tmp_path):
+    with Keel(write_config(tmp_path)) as keel:
+        held(keel.session("chat", user="ada").tool(Bank().send_money), "ACME", 5)
+    store, pruned = tmp_path / "store.db", tmp_path / "pruned.db"
+    shutil.copy(store, pruned)
+    assert cli("prune", pruned, "--user", "ada").exit_code == 0
+    with closing(sqlite3.connect(store)) as connection, connection:
+        [(seq, body)] = connection.execute("SELECT seq, body FROM journal WHERE kind = 'Request'")
+        connection.execute("UPDATE journal SET body = ? WHERE seq = ?", (f'{{"pruned":"{digest(body)}"}}', seq))
+    verifier = [sys.executable, "-I", "-S", "-c", blocks(HOW_TO / "journal.md", "python")[0]]
+    assert subprocess.run([*verifier, pruned], capture_output=True).returncode == 0
+    assert "no pruning on record" in subprocess.run([*verifier, store], capture_output=True, text=True).stderr
