@@ -10,7 +10,7 @@ from attrs import Factory, define
 
 from turnkeel.actors.drive import core, protocol
 from turnkeel.actors.settings import Settings
-from turnkeel.bridges.r.child import Child, RFault, logger, open_child
+from turnkeel.bridges.r.child import RFault, RProcess, logger, open_child
 from turnkeel.runtime.config.documents import read_text
 from turnkeel.runtime.errors import InputError
 
@@ -103,7 +103,7 @@ class RBridge:
         finally:
             jobs.close()
 
-    async def _answer(self, child: Child, job: _Job) -> None:
+    async def _answer(self, child: RProcess, job: _Job) -> None:
         try:
             reply = await child.ask(job.request, self._limit)
             if fault := job.fault_in(reply):

@@ -30,7 +30,7 @@ class RFault(Exception):
     """R cannot be used just now. The message says why."""
 
 
-class Child:
+class RProcess:
     def __init__(self, process: trio.Process) -> None:
         self._process = process
         self._unread = bytearray()
@@ -101,7 +101,7 @@ class Child:
 
 
 @asynccontextmanager
-async def open_child(nursery: trio.Nursery, folder: Path | None) -> AsyncIterator[Child]:
+async def open_child(nursery: trio.Nursery, folder: Path | None) -> AsyncIterator[RProcess]:
     """Run R in ``folder``. On the way out, it and all that it started are gone."""
     rscript = shutil.which("Rscript")
     if rscript is None:
@@ -132,12 +132,12 @@ async def open_child(nursery: trio.Nursery, folder: Path | None) -> AsyncIterato
                 stack.push_async_callback(_end, watchdog, 0)
         except OSError as error:
             raise RFault(f"{rscript} could not be started: {error}") from None
-        child = Child(process)
+        child = RProcess(process)
         nursery.start_soon(_log_until_closed, child)
         yield child
 
 
-async def _log_until_closed(child: Child) -> None:
+async def _log_until_closed(child: RProcess) -> None:
     with suppress(trio.ClosedResourceError, trio.BrokenResourceError):
         await child.log_errors()
 

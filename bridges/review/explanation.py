@@ -42,7 +42,7 @@ _VERDICTS = {Action.PROCEED: "allow", Action.HEDGE: "ask", Action.ABSTAIN: "deny
 
 
 @frozen(kw_only=True)
-class Circumstances:
+class CallContext:
     """What went before the call. It is otherwise the first thing that happens in its session."""
 
     session: str
@@ -62,7 +62,7 @@ class Circumstances:
             yield Returned(at=now, call=f"r{place}", tool=tool, status=Status.OK, text=text)
 
 
-def explain(config: Config, tool: str, arguments: Arguments, given: Circumstances) -> dict[str, Any]:
+def explain(config: Config, tool: str, arguments: Arguments, given: CallContext) -> dict[str, Any]:
     """What enforce would do with the call now. It reads the disk and the store's counts, and changes neither."""
     settings, now = strict_settings(config.settings), time.time()
     # The identity gate judges a call by its whole conversation, and would object to nearly any that stands alone.

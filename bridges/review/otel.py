@@ -89,7 +89,10 @@ class _Reporter:
             "gen_ai.execute_tool.duration", "s", "How long tools ran.", explicit_bucket_boundaries_advisory=_SECONDS
         )
         self._leakage = meter.create_histogram(
-            "turnkeel.identity.leakage", "1", "Leakage of each turn.", explicit_bucket_boundaries_advisory=_LEAKAGE
+            "turnkeel.identity.leakage",
+            "1",
+            "The identity score of each turn.",
+            explicit_bucket_boundaries_advisory=_LEAKAGE,
         )
         self._calls = meter.create_counter("turnkeel.calls", "{call}", "Tool calls, by verdict.")
         self._findings = meter.create_counter("turnkeel.findings", "{finding}", "Findings, by kind.")

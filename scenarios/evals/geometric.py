@@ -129,5 +129,5 @@ CASES = (
 @click.command("geometric")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 def command(as_json: bool) -> None:
-    """The identity gate on constructed versors. Exits 1 if a case fails."""
+    """The identity gate on constructed turns. Exits 1 if a case fails."""
     report("geometric", CASES, as_json=as_json)

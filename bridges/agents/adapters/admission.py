@@ -14,9 +14,9 @@ from turnkeel.actors.clarify.approvals.messages import ApprovalsAsked, Closed, D
 from turnkeel.actors.clarify.tools import needs_store
 from turnkeel.actors.messages import Arguments, Status
 from turnkeel.actors.modes import Actor
-from turnkeel.bridges.agents.adapters.attempts import HumanDecision, PendingCall, Substitute, Values
-from turnkeel.bridges.agents.adapters.recall import Past, Site, pause_note, recall
-from turnkeel.bridges.agents.adapters.revisions import Reviser, Revision
+from turnkeel.bridges.agents.adapters.attempts import HumanDecision, PendingCall, SubstituteResult, Values
+from turnkeel.bridges.agents.adapters.edits import CallEditor, EditedCall
+from turnkeel.bridges.agents.adapters.resuming import CallHistory, CallSite, pause_note, recall
 from turnkeel.runtime.api.guard import Approver, Guard, Ticket, Verdict, Violations
 from turnkeel.runtime.api.values import snapshot
 from turnkeel.runtime.api.verdicts import asking
@@ -28,7 +28,7 @@ from turnkeel.runtime.turn.conversation import Call
 _ANSWERS = ("confirmed", "edited", "rejected")
 
 
-class Admitted(NamedTuple):
+class AdmittedCall(NamedTuple):
     ticket: Ticket
     call: Call
     arguments: Values
@@ -49,7 +49,7 @@ class Admission:
         self,
         guard: Guard,
         attempt: PendingCall,
-        site: Site,
+        site: CallSite,
         check: Violations | None,
         approver: Approver | None,
         notify: Callable[[KeelError], Any],
@@ -60,10 +60,10 @@ class Admission:
         self._check = check
         self._approver = approver
         self._notify = notify
-        self._reviser = Reviser(attempt, guard.secrets)
+        self._reviser = CallEditor(attempt, guard.secrets)
         self._holding = Actor.COMMIT in guard.plan.enforcing
 
-    def settle(self, past: Past) -> Flow[Admitted | Substitute]:
+    def settle(self, past: CallHistory) -> Flow[AdmittedCall | SubstituteResult]:
         """Leave to run, or the result of the run that ``past`` holds. The framework's pause passes through.
 
         Raises:
@@ -81,7 +81,7 @@ class Admission:
         call = self._call(attempt.arguments)
         verdict = yield from self._propose(call, attempt.arguments)
         if isinstance(verdict, Ticket):
-            return Admitted(verdict, call, attempt.arguments)
+            return AdmittedCall(verdict, call, attempt.arguments)
         if isinstance(verdict, Denied):
             raise verdict
         if self._approver is not None:
@@ -101,7 +101,7 @@ class Admission:
             yield from self._guard.send(pause_note(self._guard.clock(), self._site, ask.id, pause))
         raise pause.signal
 
-    def _repeat(self, past: Past) -> Substitute | None:
+    def _repeat(self, past: CallHistory) -> SubstituteResult | None:
         """The outcome of this very call, if it must not run again."""
         attempt = self._attempt
         run = next((each for each in reversed(past.proposals) if each.allowed and not each.withdrawn), None)
@@ -123,10 +123,10 @@ class Admission:
             raise Denied(attempt.tool, ("outcome_unknown",), detail)
         note = "" if past.edit is None else self._edit_note(past.edit)
         if run.falsified is not None:
-            return Substitute(note + str(Falsified(attempt.tool, run.falsified, None)))
-        return Substitute(note + run.result.text, status is Status.ERROR)
+            return SubstituteResult(note + str(Falsified(attempt.tool, run.falsified, None)))
+        return SubstituteResult(note + run.result.text, status is Status.ERROR)
 
-    def _resume(self, past: Past, held: Held) -> Flow[Admitted]:
+    def _resume(self, past: CallHistory, held: Held) -> Flow[AdmittedCall]:
         guard, reviser = self._guard, self._reviser
         decision, revision = None, None
         # A change of mode closes a request, and the framework is paused for it all the same.
@@ -163,7 +163,7 @@ class Admission:
             revision = reviser.amended(held.arguments, self._revealed(reviser.changes(held.arguments, approved)))
         return (yield from self._approved(held.arguments, reviser.with_defaults(revision, approved)))
 
-    def _answers(self, past: Past, held: Held) -> list[tuple[HumanDecision, Revision | None]]:
+    def _answers(self, past: CallHistory, held: Held) -> list[tuple[HumanDecision, EditedCall | None]]:
         """The answers that are meant for ``held`` and can be used. Any other leaves the request waiting."""
         attempt = self._attempt
         usable = []
@@ -175,7 +175,7 @@ class Admission:
                     usable.append((decision, None if edit is None else self._reviser.replaced(held.arguments, edit)))
         return usable
 
-    def _adopt(self, past: Past, approval: HumanDecision) -> Flow[Admitted]:
+    def _adopt(self, past: CallHistory, approval: HumanDecision) -> Flow[AdmittedCall]:
         """The host paused this call itself, and a person approved it. That counts, once, for what they were shown."""
         attempt, guard = self._attempt, self._guard
         # A history that is carried into another session brings no approval with it.
@@ -184,7 +184,7 @@ class Admission:
         note = "" if approval.arguments is None else self._edit_note(call.arguments)
         verdict = yield from self._propose(call, attempt.arguments)
         if isinstance(verdict, Ticket):
-            return Admitted(verdict, call, attempt.arguments, note)
+            return AdmittedCall(verdict, call, attempt.arguments, note)
         if isinstance(verdict, Denied) or not is_ours or not all(each.withdrawn for each in past.proposals):
             raise verdict
         seen = self._reviser.validated(attempt.given if approval.arguments is None else approval.arguments)
@@ -196,7 +196,7 @@ class Admission:
             raise verdict from None
         return (yield from self._approved(call.arguments, None))._replace(note=note)
 
-    def _approved(self, held: Arguments, revision: Revision | None) -> Flow[Admitted]:
+    def _approved(self, held: Arguments, revision: EditedCall | None) -> Flow[AdmittedCall]:
         """The gate has the last word, on the arguments as they are now."""
         alike = self._reviser.alike
         arguments = self._attempt.arguments if revision is None else revision.arguments
@@ -207,9 +207,9 @@ class Admission:
         if not isinstance(verdict, Ticket):
             raise verdict
         is_edited = revision is not None and not alike(arguments, held)
-        return Admitted(verdict, call, arguments, self._edit_note(call.arguments) if is_edited else "")
+        return AdmittedCall(verdict, call, arguments, self._edit_note(call.arguments) if is_edited else "")
 
-    def _is_approved(self, held: Held, past: Past, decision: HumanDecision | None) -> Flow[bool]:
+    def _is_approved(self, held: Held, past: CallHistory, decision: HumanDecision | None) -> Flow[bool]:
         if not self._holding:
             return decision is not None or (past.closed is not None and past.closed.outcome in _ANSWERS)
         return any(approval.request == held.request for approval in (yield from self._guard.approvals()))

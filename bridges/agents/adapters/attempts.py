@@ -82,13 +82,13 @@ class PendingCall:
     """None where the framework cannot be paused."""
 
 
-class Ran(NamedTuple):
+class ToolOutput(NamedTuple):
     result: Any
     note: str
     """What the model must be told before the result, if anything."""
 
 
-class Substitute(NamedTuple):
+class SubstituteResult(NamedTuple):
     """The model gets ``text`` in place of the tool's result."""
 
     text: str

@@ -16,9 +16,16 @@ from turnkeel.actors.clarify.rules.patterns import covers
 from turnkeel.actors.clarify.tools import is_irreversible, lags, limits_for
 from turnkeel.actors.messages import Gap, Instructed, Noted, Status, Tool
 from turnkeel.actors.modes import Actor, Mode
-from turnkeel.bridges.agents.adapters.admission import Admission, Admitted, record_answer
-from turnkeel.bridges.agents.adapters.attempts import HumanDecision, ModelCall, PendingCall, Ran, Substitute, Values
-from turnkeel.bridges.agents.adapters.recall import MORE_THAN_TEXT, Past, Site, recall
+from turnkeel.bridges.agents.adapters.admission import Admission, AdmittedCall, record_answer
+from turnkeel.bridges.agents.adapters.attempts import (
+    HumanDecision,
+    ModelCall,
+    PendingCall,
+    SubstituteResult,
+    ToolOutput,
+    Values,
+)
+from turnkeel.bridges.agents.adapters.resuming import MORE_THAN_TEXT, CallHistory, CallSite, recall
 from turnkeel.bridges.agents.retry import second_chance
 from turnkeel.bridges.keel import Keel
 from turnkeel.runtime.api.calls import Invocation, perform
@@ -124,7 +131,7 @@ class Harness(Generic[C]):
         self._effects = dict(options.get("effects") or {})
         self._checks = dict(options.get("violations") or {})
         self._notify: Callable[[KeelError], Any] = options.get("notify") or (lambda _: None)
-        self._untried: RecentMap[tuple[str, Site], bool] = RecentMap()
+        self._untried: RecentMap[tuple[str, CallSite], bool] = RecentMap()
         """Calls that the model has just made. Only the others need be looked for in the journal."""
 
     @property
@@ -191,7 +198,7 @@ class Harness(Generic[C]):
         """Take in the model's reply, which ``reply`` identifies. Its calls are judged as they reach their tools."""
         guard = self.guard(place)
         for call in item.calls if guard.enforcing and just_made else ():
-            self._untried.ensure((place.key.id, Site.of(ModelCall(call, reply), guard)), lambda: True)
+            self._untried.ensure((place.key.id, CallSite.of(ModelCall(call, reply), guard)), lambda: True)
         if not place.nested:
             yield from guard.reply(item, skip=[call.tool for call in item.calls])
 
@@ -212,17 +219,19 @@ class Harness(Generic[C]):
         yield Invoke(partial(self._notify, verdict))
         return verdict
 
-    def call(self, place: SessionAddress, attempt: PendingCall) -> Flow[Ran | Substitute]:
+    def call(self, place: SessionAddress, attempt: PendingCall) -> Flow[ToolOutput | SubstituteResult]:
         """Run the tool if it may run. Its exceptions pass through, and so does the framework's pause."""
         admitted = yield from self.admit(place, attempt)
-        return admitted if isinstance(admitted, Substitute) else (yield from self.perform(place, attempt, admitted))
+        return (
+            admitted if isinstance(admitted, SubstituteResult) else (yield from self.perform(place, attempt, admitted))
+        )
 
-    def admit(self, place: SessionAddress, attempt: PendingCall) -> Flow[Admitted | Substitute]:
+    def admit(self, place: SessionAddress, attempt: PendingCall) -> Flow[AdmittedCall | SubstituteResult]:
         guard = self._situated(place)
-        site = Site.of(attempt.origin, guard) if guard.enforcing else Site("", "")
+        site = CallSite.of(attempt.origin, guard) if guard.enforcing else CallSite("", "")
         is_new = not guard.enforcing or self._untried.take((place.key.id, site))
         try:
-            past = Past() if is_new and not attempt.resumed else (yield from self.recall(place, attempt.origin))
+            past = CallHistory() if is_new and not attempt.resumed else (yield from self.recall(place, attempt.origin))
             if guard.enforcing:
                 site = past.site or site.stored(attempt.origin, guard)
             check, approver = self._checks.get(attempt.tool), self.keel._approver
@@ -234,9 +243,11 @@ class Harness(Generic[C]):
         except KeelError as error:
             refusal = Denied(attempt.tool, ("unavailable",), f"its checks could not be completed ({error})")
         yield Invoke(partial(self._notify, refusal))
-        return Substitute(str(refusal))
+        return SubstituteResult(str(refusal))
 
-    def perform(self, place: SessionAddress, attempt: PendingCall, admitted: Admitted) -> Flow[Ran | Substitute]:
+    def perform(
+        self, place: SessionAddress, attempt: PendingCall, admitted: AdmittedCall
+    ) -> Flow[ToolOutput | SubstituteResult]:
         def run(arguments: Values) -> Any:
             return (run_async if attempt.awaited else run_sync)(_running(place.key, attempt, arguments))
 
@@ -260,12 +271,12 @@ class Harness(Generic[C]):
             if isinstance(error, Falsified):
                 log.warning("session %r: %s", place.key.id, error)
             yield Invoke(partial(self._notify, error))
-            return Substitute(admitted.note + str(error))
+            return SubstituteResult(admitted.note + str(error))
         if guard.enforcing and attempt.is_text is not None and not attempt.is_text(result):
             guard.tell(Noted(at=guard.clock(), key=MORE_THAN_TEXT, value=admitted.ticket.call))
         if isinstance(result, _Signal):
             raise result.error
-        return Ran(result, admitted.note)
+        return ToolOutput(result, admitted.note)
 
     def reject(self, place: SessionAddress, origin: ModelCall, reason: str) -> Flow[None]:
         """Record a rejection that the framework has acted on by itself. It takes back any approval given elsewhere."""
@@ -274,16 +285,16 @@ class Harness(Generic[C]):
             with suppress(UnknownRequest):
                 yield from record_answer(guard, held.request, HumanDecision(False, reason=reason))
 
-    def recall(self, place: SessionAddress, origin: ModelCall) -> Flow[Past]:
+    def recall(self, place: SessionAddress, origin: ModelCall) -> Flow[CallHistory]:
         """Raises KeelError under enforce, if the store is away or the session is another user's."""
         guard = self.guard(place)
         try:
-            return (yield from recall(guard, Site.of(origin, guard)))
+            return (yield from recall(guard, CallSite.of(origin, guard)))
         except KeelError as error:
             if guard.enforcing:
                 raise
             log.warning("session %r could not be read back: %s", guard.key.id, error)
-            return Past()
+            return CallHistory()
 
     def _situated(self, place: SessionAddress) -> Guard:
         guard = self.guard(place)

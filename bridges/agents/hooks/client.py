@@ -161,7 +161,8 @@ def _fail(host: str, config: str, event: bytes, cause: str) -> int:
 
     protocol, modes = PROTOCOLS[host], _modes(config)
     if not modes <= {"off", "observe"} and protocol.may_block(event):
-        print(f"turnkeel blocked this, because it could not check it: {cause}", file=sys.stderr)
+        advice = f"Try again. If it is still blocked, the user must correct that; the hook's config is {config}"
+        print(f"turnkeel blocked this, because it could not check it: {cause}\n{advice}", file=sys.stderr)
         return BLOCK
     sys.stdout.write(protocol.silence)
     if modes == {"off"}:

@@ -61,7 +61,7 @@ def hook_config(path: str) -> Config:
         scope=given.scope or ASSUMED_CONTEXT.scope,
         backstop=given.backstop or ASSUMED_CONTEXT.backstop,
     )
-    # A gap in the user's word may be forced only on a backstop that the config itself declares.
+    # A call without consent may be forced only on a backstop that the config itself declares.
     settings = evolve(config.settings, guess_tools=True, commit=given if given.gap_policy == "force" else commit)
     own = (
         private_folder(),
@@ -218,7 +218,7 @@ def _prompt(event: HookEvent, guard: Guard) -> Flow[None]:
 
 
 def _why(step: Step, ask: NeedsConfirmation) -> str:
-    """The person who is asked need not be told that their word is lacking, where that is all."""
+    """The person who is asked need not be told that it needs confirmation, where that is all."""
     reasons = {reason for ruling in step.all(Ruling) if ruling.binding for reason in ruling.reasons}
     effects = step.message.effects
     if effects is not None and effects.detail and reasons == {Reason.UNCONFIRMED}:

@@ -10,7 +10,7 @@ from turnkeel.actors.messages import Gap
 from turnkeel.bridges.agents.mcp import asking
 from turnkeel.bridges.agents.mcp.catalog import Catalog
 from turnkeel.bridges.agents.mcp.peer import Message, Peer, id_of, parse, table
-from turnkeel.bridges.agents.mcp.running import Running, RunningCalls, digest_of
+from turnkeel.bridges.agents.mcp.running import RunningCall, RunningCalls, digest_of
 from turnkeel.bridges.formats.providers.fields import make_call
 from turnkeel.bridges.formats.providers.tools import fill_empty
 from turnkeel.runtime.api.guard import Guard, Ticket, Verdict
@@ -82,7 +82,7 @@ class McpRelay:
                     if running is None:
                         ticket = await run_async(self._propose(self._read(line, message)[0]))
                         assert isinstance(ticket, Ticket)
-                        running = Running(ticket, digest_of(message))
+                        running = RunningCall(ticket, digest_of(message))
                     self._running.add(message, running)
         except Exception as error:
             self._guard.tell(Gap(at=self._guard.clock(), reason=f"a message could not be read: {error!r}", dropped=1))
@@ -141,14 +141,14 @@ class McpRelay:
         return (yield from self._guard.propose(call, self._catalog.hint(call.tool), violations=violations))
 
     async def _call(self, line: bytes, message: Message) -> None:
-        outcome: Running | Message | None = None
+        outcome: RunningCall | Message | None = None
         with self._waiting[id_of(message)]:
             try:
                 outcome = self._running.continued(message) or await self._judge(line, message)
             except KeelError as error:
                 outcome = asking.refusal(error, table(message, "params"))
         del self._waiting[id_of(message)]
-        if isinstance(outcome, Running):
+        if isinstance(outcome, RunningCall):
             self._running.add(message, outcome)
             if outcome.arguments is not None:
                 message["params"]["arguments"] = outcome.arguments
@@ -156,7 +156,7 @@ class McpRelay:
         elif outcome is not None:
             await self._client.send(id=message["id"], **outcome)
 
-    async def _judge(self, line: bytes, message: Message) -> Running | Message:
+    async def _judge(self, line: bytes, message: Message) -> RunningCall | Message:
         """Leave to run the call, or the result that asks the user. Raises its refusal."""
         guard, params = self._guard, table(message, "params")
         meta = table(params, "_meta")
@@ -175,7 +175,7 @@ class McpRelay:
             if isinstance(verdict, Ticket):
                 # An irreversible tool gets the very values that were judged, not the server's own idea of them.
                 exact = note or verdict.durable
-                return Running(verdict, digest_of(message), arguments if exact else None, note)
+                return RunningCall(verdict, digest_of(message), arguments if exact else None, note)
             if not isinstance(verdict, NeedsConfirmation):
                 raise verdict
             if asking.shows_forms(table(meta, _CAPABILITIES)):

@@ -18,7 +18,7 @@ _OF_A_TASK = ("notifications/tasks", "notifications/tasks/status")
 
 
 @define
-class Running:
+class RunningCall:
     ticket: Ticket
     given: str
     """The digest of the call as the client wrote it."""
@@ -35,8 +35,8 @@ def digest_of(request: Message) -> str:
 class RunningCalls:
     def __init__(self, guard: Guard) -> None:
         self._guard = guard
-        self._sent: dict[str, Running] = {}
-        self._paused: FIFOCache[tuple[str, str], Running] = FIFOCache(MAX_PAUSED)
+        self._sent: dict[str, RunningCall] = {}
+        self._paused: FIFOCache[tuple[str, str], RunningCall] = FIFOCache(MAX_PAUSED)
         """Calls for which the server asked a question of its own, and those that it runs as tasks."""
         self._polls: dict[str, tuple[str, str]] = {}
         """The method and the task of each open request about a task."""
@@ -44,10 +44,10 @@ class RunningCalls:
     def __contains__(self, request: Message) -> bool:
         return id_of(request) in self._sent
 
-    def add(self, request: Message, running: Running) -> None:
+    def add(self, request: Message, running: RunningCall) -> None:
         self._sent[id_of(request)] = running
 
-    def continued(self, request: Message) -> Running | None:
+    def continued(self, request: Message) -> RunningCall | None:
         """A client's retry with the answer to the server's question is the same call."""
         params = table(request, "params")
         if "requestState" not in params and "inputResponses" not in params:
@@ -98,7 +98,7 @@ class RunningCalls:
         failure = {"error": task.get("error") or task.get("statusMessage") or "its task failed"}
         return (yield from self._finish(running, failure if status == "failed" else {"result": task["result"]}))
 
-    def _finish(self, running: Running, answer: Message) -> Flow[bool]:
+    def _finish(self, running: RunningCall, answer: Message) -> Flow[bool]:
         result = table(answer, "result")
         content = result.get("content")
         texts = [table(block).get("text") for block in content] if isinstance(content, list) else []

@@ -13,7 +13,7 @@ from turnkeel.bridges.agents.proxy.judging.observing import Observer
 from turnkeel.bridges.agents.proxy.judging.sessions import Sessions
 from turnkeel.bridges.agents.proxy.judging.turns import read_body
 from turnkeel.bridges.agents.proxy.metrics import CONTENT_TYPE, Metrics
-from turnkeel.bridges.agents.proxy.routes import ProxyRoute, Purpose, is_listed, route_of, segments
+from turnkeel.bridges.agents.proxy.routes import ProxyRoute, RoutePurpose, is_listed, route_of, segments
 from turnkeel.bridges.agents.proxy.transport import websockets
 from turnkeel.bridges.agents.proxy.transport.client import Client, too_large
 from turnkeel.bridges.agents.proxy.transport.upstream import Upstream, relay
@@ -115,7 +115,7 @@ class Proxy:
             raise Failure(503, "the proxy is shutting down; try again")
 
     async def _serve(self, client: Client, route: ProxyRoute, parts: list[str] | None) -> None:
-        limit = self.limit if route.purpose is Purpose.TURN else None
+        limit = self.limit if route.purpose is RoutePurpose.TURN else None
         if parts is None:
             raise Failure(400, "the path must begin with / and stay under it")
         if parts[:1] == [PREFIX]:
@@ -140,10 +140,10 @@ class Proxy:
 
     async def _by_its_body(self, client: Client, route: ProxyRoute) -> ProxyRoute:
         """An invocation is a turn if it holds messages. One too large to be a turn is left unread."""
-        if route.purpose is Purpose.INVOCATION and (client.length or 0) <= self.limit:
+        if route.purpose is RoutePurpose.INVOCATION and (client.length or 0) <= self.limit:
             with suppress(UnreadableBody):
                 if "messages" in read_body(client.headers, await client.body(self.limit), self.limit):
-                    return ProxyRoute(Purpose.TURN, route.protocol)
+                    return ProxyRoute(RoutePurpose.TURN, route.protocol)
         return route
 
     async def _websocket(

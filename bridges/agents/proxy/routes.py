@@ -12,7 +12,7 @@ from turnkeel.bridges.agents.proxy.protocols.protocol import Protocol
 from turnkeel.bridges.agents.proxy.transport.client import Headers, header
 
 
-class Purpose(Enum):
+class RoutePurpose(Enum):
     TURN = auto()
     """The model is asked for a reply."""
     COMPACTION = auto()
@@ -25,13 +25,13 @@ class Purpose(Enum):
 
 
 class ProxyRoute(NamedTuple):
-    purpose: Purpose
+    purpose: RoutePurpose
     protocol: Protocol
     """For any other route, the one whose errors the client is likely to understand."""
 
     @property
     def label(self) -> str:
-        return "other" if self.purpose in (Purpose.OTHER, Purpose.INVOCATION) else self.protocol.name
+        return "other" if self.purpose in (RoutePurpose.OTHER, RoutePurpose.INVOCATION) else self.protocol.name
 
 
 @lru_cache(maxsize=256)
@@ -73,12 +73,12 @@ def route_of(method: str, parts: list[str], headers: Headers) -> ProxyRoute:
     if method not in ("HEAD", "OPTIONS", "DELETE"):
         api = _api(parts)
         if api is not None and method != "GET":
-            return ProxyRoute(Purpose.TURN, api)
+            return ProxyRoute(RoutePurpose.TURN, api)
         if parts[-2:] == ["responses", "compact"]:
-            return ProxyRoute(Purpose.COMPACTION, RESPONSES)
+            return ProxyRoute(RoutePurpose.COMPACTION, RESPONSES)
         if parts[-1:] == ["invocations"] and method == "POST":
-            return ProxyRoute(Purpose.INVOCATION, CHAT)
+            return ProxyRoute(RoutePurpose.INVOCATION, CHAT)
         stored = api or _api(parts[:-1]) or (_api(parts[:-2]) if parts[-1:] == ["cancel"] else None)
         if stored in (CHAT, RESPONSES) and parts[-2:] != ["responses", "input_tokens"]:
-            return ProxyRoute(Purpose.RETRIEVAL, CHAT if stored is CHAT else RESPONSES)
-    return ProxyRoute(Purpose.OTHER, ANTHROPIC if header(headers, b"anthropic-version") else CHAT)
+            return ProxyRoute(RoutePurpose.RETRIEVAL, CHAT if stored is CHAT else RESPONSES)
+    return ProxyRoute(RoutePurpose.OTHER, ANTHROPIC if header(headers, b"anthropic-version") else CHAT)

@@ -22,7 +22,7 @@ _LOOK = 100
 _GIT = ("git", "-c", "core.fsmonitor=false", "-c", f"core.hooksPath={os.devnull}", "-c", "protocol.allow=never")
 
 
-class TooMuch(Unreadable):
+class TooManyFiles(Unreadable):
     """There is more than one call may look at."""
 
     def __init__(self) -> None:
@@ -82,13 +82,13 @@ class Disk:
         except (FileNotFoundError, NotADirectoryError):
             return
         except OSError as error:
-            raise TooMuch from error
+            raise TooManyFiles from error
 
     def _count(self, entries: int = 0, size: int = 0) -> None:
         self._entries += entries
         self._bytes += size
         if self._entries > MAX_ENTRIES or self._bytes > MAX_BYTES or time.monotonic() > self._deadline:
-            raise TooMuch
+            raise TooManyFiles
 
     def is_tracked(self, path: str) -> bool:
         return path in self._index(self._repository(os.path.dirname(path)))
@@ -123,7 +123,7 @@ class Disk:
     def _git(self, *question: str) -> list[str]:
         if question not in self._answers:
             if len(self._answers) >= MAX_RUNS:
-                raise TooMuch
+                raise TooManyFiles
             self._count()
             self._answers[question] = self._run(*question)
         return self._answers[question]
@@ -141,7 +141,7 @@ class Disk:
                 timeout=max(self._deadline - time.monotonic(), 0.01),
             )
         except subprocess.TimeoutExpired as error:
-            raise TooMuch from error
+            raise TooManyFiles from error
         except OSError:
             return []
         return [part for part in os.fsdecode(done.stdout).split("\0") if part] if done.returncode == 0 else []

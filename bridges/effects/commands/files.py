@@ -16,7 +16,7 @@ from attrs import Factory, define
 
 from turnkeel.actors.commands import EffectKind, Footprint, ancestry
 from turnkeel.bridges.effects.commands.budget import STEP, Budget, Unreadable
-from turnkeel.bridges.effects.commands.disk import Disk, TooMuch, repository
+from turnkeel.bridges.effects.commands.disk import Disk, TooManyFiles, repository
 from turnkeel.bridges.effects.commands.globs import is_glob
 from turnkeel.bridges.effects.commands.outcome import COMPUTED, CommandEffects, brief
 from turnkeel.bridges.effects.commands.places import PathKind, Places, is_stream, portable, within
@@ -147,7 +147,7 @@ class Files:
         try:
             for file in self.disk.files(source, self._is_cache):
                 self.overwrite(posixpath.join(target, os.path.relpath(file, source)))
-        except TooMuch as error:
+        except TooManyFiles as error:
             raise Unreadable(f"copies more into {self._shown(target)} than can be checked") from error
         return None
 
@@ -175,7 +175,7 @@ class Files:
         if (root, untracked) not in self._uncommitted:
             try:
                 paths = self.disk.untracked(root) if untracked else self.disk.changed(root)
-            except TooMuch:
+            except TooManyFiles:
                 paths = []
             self._uncommitted[root, untracked] = self._some(paths)
         return self._uncommitted[root, untracked]
@@ -272,7 +272,7 @@ class Files:
         try:
             found = self.disk.matches(path)
             lost = list(self._lacking(self.disk, found))
-        except TooMuch:
+        except TooManyFiles:
             return "which is too large to check"
         if not found:
             # Outside a repository, nothing shows that the command runs on this disk.

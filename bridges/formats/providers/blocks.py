@@ -21,7 +21,7 @@ from turnkeel.runtime.errors import InputError
 from turnkeel.runtime.turn.conversation import Call, Item, Role
 
 ATTACHMENT = "attachment"
-"""The ref and tool of material that came with a message. It is data, and never the user's word."""
+"""The ref and tool of material that came with a message. It is data, and never the user's own."""
 
 
 def _words(text: str) -> frozenset[str]:

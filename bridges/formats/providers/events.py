@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from sseclient import SSEClient
 
-from turnkeel.bridges.formats.providers.fields import Object, Repeated, parse_json
+from turnkeel.bridges.formats.providers.fields import Object, RepeatedKeyObject, parse_json
 from turnkeel.runtime.errors import InputError
 
 _OPENING = re.compile(r"[\s\ufeff]*(?:(?::|id:|retry:)[^\r\n]*\s+)*+(?:data|event):")
@@ -40,7 +40,7 @@ def parse(data: bytes) -> Object:
     waiting: list[Any] = [value]
     while waiting:
         each = waiting.pop()
-        if isinstance(each, Repeated):
+        if isinstance(each, RepeatedKeyObject):
             raise UnreadableBody("a JSON key is repeated")
         if isinstance(each, dict):
             arguments = each.get("input") if each.get("type") == "tool_use" else None

@@ -19,20 +19,20 @@ EMPTY_ARGUMENTS = "they are empty, and the tool is not declared to take none"
 _KINDS = {dict: "an object", list: "a list", str: "text", bool: "true or false", type(None): "null"}
 
 
-class Repeated(Object):
+class RepeatedKeyObject(Object):
     """An object whose text gave a key twice. Parsers disagree on which value wins, so it proves nothing."""
 
     key: str
 
 
-_NESTED = frozenset((dict, list, Repeated))
+_NESTED = frozenset((dict, list, RepeatedKeyObject))
 
 
 def _object(pairs: list[tuple[str, Any]]) -> Object:
     result = dict(pairs)
     if len(result) == len(pairs):
         return result
-    repeated = Repeated(result)
+    repeated = RepeatedKeyObject(result)
     repeated.key = next(
         (key for (key, _), unique in zip(pairs, result, strict=False) if key != unique), pairs[len(result)][0]
     )
@@ -102,7 +102,7 @@ def wrong(value: Any, wanted: str) -> InputError:
 def as_object(value: Any) -> Object:
     if type(value) is dict:
         return value
-    if isinstance(value, Repeated):
+    if isinstance(value, RepeatedKeyObject):
         raise InputError(step(value.key), "this key is given twice; keep one")
     raise wrong(value, "an object")
 
@@ -184,7 +184,7 @@ def make_call(ref: str, tool: str, arguments: Any) -> Call:
     if isinstance(arguments, dict):
         level = [arguments]
         while level:
-            if any(isinstance(value, Repeated) for value in level):
+            if any(isinstance(value, RepeatedKeyObject) for value in level):
                 return Call(ref=ref, tool=tool, arguments={}, malformed="a key is repeated")
             level = _inside(level)
     return read_call(ref, tool, arguments)

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from turnkeel.actors.messages import Tool
 from turnkeel.bridges.formats.providers.bodies import reply_message, request_items
-from turnkeel.bridges.formats.providers.fields import MAX_DEPTH, TOO_DEEP, Repeated, fields_of
+from turnkeel.bridges.formats.providers.fields import MAX_DEPTH, TOO_DEEP, RepeatedKeyObject, fields_of
 from turnkeel.bridges.formats.providers.messages import is_message
 from turnkeel.bridges.formats.providers.tools import fill_empty, tools_in, with_empty_filled
 from turnkeel.runtime.errors import InputError
@@ -19,7 +19,7 @@ T = TypeVar("T")
 def _plain(value: Any, depth: int = 0) -> Any:
     if isinstance(value, Enum):
         value = value.value
-    if value is None or isinstance(value, (str, int, float, Repeated)):
+    if value is None or isinstance(value, (str, int, float, RepeatedKeyObject)):
         return value
     if depth >= MAX_DEPTH:
         raise InputError("", TOO_DEEP)

@@ -10,14 +10,14 @@ from turnkeel.actors.messages import Tool
 from turnkeel.bridges.formats.providers.blocks import Message
 from turnkeel.bridges.formats.providers.messages import items_of
 from turnkeel.bridges.formats.providers.tools import read_hints, read_tools, with_empty_filled
-from turnkeel.bridges.formats.readers.common.unread import Sighting, UnreadTally
+from turnkeel.bridges.formats.readers.common.unread import CallCandidate, UnreadTally
 from turnkeel.bridges.formats.readers.common.written import with_written_calls
 from turnkeel.bridges.formats.readers.files.listing import File
 from turnkeel.bridges.formats.readers.found import Location
 from turnkeel.bridges.formats.readers.frameworks.atif import Trajectory, continue_with
 from turnkeel.bridges.formats.readers.logs.exchanges import Exchange
 from turnkeel.bridges.formats.readers.logs.single_messages import LoggedMessages
-from turnkeel.bridges.formats.readers.logs.threads import LoggedRequest, Thread, Tip
+from turnkeel.bridges.formats.readers.logs.threads import LoggedRequest, Thread, ThreadHead
 from turnkeel.bridges.formats.readers.registry import Record
 from turnkeel.bridges.formats.readers.spans.content import Span, SpanKind
 from turnkeel.bridges.formats.readers.spans.traces import SpanId, Trace
@@ -40,7 +40,7 @@ class _Entry:
     hints: dict[str, bool] = Factory(dict)
     tools: dict[str, Tool] = Factory(dict)
     tally: UnreadTally = Factory(UnreadTally)
-    tip: Tip | None = None
+    tip: ThreadHead | None = None
     touched: int = 0
     ended: bool = False
     aliases: list[Hashable] = Factory(list)
@@ -52,7 +52,7 @@ class Assembly:
         self._aliases: dict[Hashable, _Entry] = {}
         self._ending_in: dict[int, dict[_Entry, None]] = {}
         """Threads, by the last item of their latest request."""
-        self._unanswered: dict[str, tuple[_Entry, Tip]] = {}
+        self._unanswered: dict[str, tuple[_Entry, ThreadHead]] = {}
         self._other_parents: FIFOCache[SpanId, str] = FIFOCache(_MAX_OTHER_SPANS)
         self._clock = count(1)
         self._ordinals: dict[File, int] = {}
@@ -60,7 +60,7 @@ class Assembly:
         """Where the record before this one went."""
 
     def add(
-        self, record: Record, origin: Location, sightings: Sequence[Sighting]
+        self, record: Record, origin: Location, candidates: Sequence[CallCandidate]
     ) -> Iterator[Conversation | InputError]:
         last = self._last if self._last in self._entries else None
         if isinstance(record, Conversation):
@@ -70,11 +70,11 @@ class Assembly:
         elif isinstance(record, LoggedMessages):
             entry = self._said(record, origin, last)
         elif isinstance(record, Span):
-            entry = self._span(record, origin, wanted=bool(sightings))
+            entry = self._span(record, origin, wanted=bool(candidates))
         else:
             entry = self._exchange(record, origin, last)
         if entry is not None:
-            entry.tally.add(sightings)
+            entry.tally.add(candidates)
             entry.touched = next(self._clock)
             self._last = entry
         yield from self._release()
@@ -113,7 +113,7 @@ class Assembly:
             self._aliases[alias] = entry
             entry.aliases.append(alias)
 
-    def _retip(self, entry: _Entry, tip: Tip | None) -> None:
+    def _retip(self, entry: _Entry, tip: ThreadHead | None) -> None:
         if entry.tip is not None and entry.tip.prints:
             alike = self._ending_in[entry.tip.prints[-1]]
             del alike[entry]
@@ -197,7 +197,7 @@ class Assembly:
 
     def _continued(
         self, request: LoggedRequest, record: Exchange, origin: Location
-    ) -> tuple[_Entry | None, Tip | None, int]:
+    ) -> tuple[_Entry | None, ThreadHead | None, int]:
         """The thread that a request belongs to, the tip that it continues, and how many of its items are resent."""
         if record.previous and (entry := self._aliases.get(("response", record.previous))):
             return entry, entry.tip, 0
@@ -220,7 +220,7 @@ class Assembly:
                     best = (rank, entry, known)
         return best[1], best[1].tip if best[1] else None, best[2]
 
-    def _ask(self, record: Exchange, origin: Location) -> tuple[_Entry, Tip]:
+    def _ask(self, record: Exchange, origin: Location) -> tuple[_Entry, ThreadHead]:
         request = LoggedRequest(record.request or ())
         entry, after, known = self._continued(request, record, origin)
         if entry is None:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from attrs import frozen
 
-from turnkeel.bridges.formats.readers.common.unread import Sighting, sight
+from turnkeel.bridges.formats.readers.common.unread import CallCandidate, candidates_in
 from turnkeel.bridges.formats.readers.files.listing import File
 from turnkeel.bridges.formats.readers.registry import Record
 from turnkeel.runtime.errors import InputError
@@ -38,8 +38,8 @@ class Location(NamedTuple):
         """``error``, whose path starts here."""
         return InputError(str(self.then(error.where)), error.problem)
 
-    def sightings(self, evidence: Any) -> list[Sighting]:
-        return [each._replace(where=str(self.then(each.where))) for each in sight(evidence)]
+    def candidates(self, evidence: Any) -> list[CallCandidate]:
+        return [each._replace(where=str(self.then(each.where))) for each in candidates_in(evidence)]
 
     def __str__(self) -> str:
         return f"{self.file.shown}:{self.line}" + (f" at {self.path.lstrip('.')}" if self.path else "")
@@ -48,4 +48,4 @@ class Location(NamedTuple):
 class FoundConversation(NamedTuple):
     place: Location
     record: Record | SideFile | InputError
-    sightings: Sequence[Sighting] = ()
+    candidates: Sequence[CallCandidate] = ()

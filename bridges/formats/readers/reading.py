@@ -15,7 +15,7 @@ from attrs import evolve
 from turnkeel.bridges.formats.providers.streams import begins_another, is_event
 from turnkeel.bridges.formats.readers.assembly import Assembly
 from turnkeel.bridges.formats.readers.files.archives import is_archive, samples
-from turnkeel.bridges.formats.readers.files.documents import Broken, JsonValue, Scanner
+from turnkeel.bridges.formats.readers.files.documents import BrokenJson, JsonValue, Scanner
 from turnkeel.bridges.formats.readers.files.grouping import Group, group_files
 from turnkeel.bridges.formats.readers.files.listing import STDIN, File, Skipped, list_files
 from turnkeel.bridges.formats.readers.files.text import Text
@@ -41,7 +41,7 @@ def _may_be_transcript(file: File, head: str) -> bool:
     return bool(_LOG_NAME.search(file.path)) and '\n{"' in head
 
 
-def _with_streams_joined(values: Iterable[JsonValue | Broken]) -> Iterator[JsonValue | Broken]:
+def _with_streams_joined(values: Iterable[JsonValue | BrokenJson]) -> Iterator[JsonValue | BrokenJson]:
     """The events of one streamed response become one value."""
     events: list[Any] = []
     line = 0
@@ -65,7 +65,7 @@ def _unusable(file: File, problem: str) -> FoundConversation:
 
 def _lack(found: FoundConversation) -> str:
     """Why this is no part of any conversation, if it is none."""
-    if isinstance(found.record, Span) and found.record.kind is SpanKind.OTHER and not found.sightings:
+    if isinstance(found.record, Span) and found.record.kind is SpanKind.OTHER and not found.candidates:
         return "none of its spans follows the GenAI conventions"
     return found.record.reason if isinstance(found.record, SideFile) else ""
 
@@ -92,7 +92,7 @@ class _Reader:
             yield FoundConversation(Location(file, 1), SideFile(_NOT_JSON))
             return
         for value in _with_streams_joined(scanner.values()):
-            if isinstance(value, Broken):
+            if isinstance(value, BrokenJson):
                 yield FoundConversation(
                     Location(file, value.line), InputError(str(Location(file, value.line)), value.problem)
                 )
@@ -186,11 +186,11 @@ def _size(file: File) -> int | None:
 def _assembled(reader: _Reader, files: list[File]) -> Iterator[Conversation | InputError]:
     assembly = Assembly()
     for group in group_files(files):
-        for place, record, sightings in reader.group(group):
+        for place, record, candidates in reader.group(group):
             if isinstance(record, InputError):
                 yield record
             elif not isinstance(record, SideFile):
-                yield from assembly.add(record, place, sightings)
+                yield from assembly.add(record, place, candidates)
         yield from assembly.end_group()
     yield from assembly.end()
 

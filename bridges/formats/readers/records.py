@@ -12,7 +12,7 @@ from turnkeel.bridges.formats.providers.messages import has_only_plain_fields, i
 from turnkeel.bridges.formats.providers.streams import is_event
 from turnkeel.bridges.formats.providers.tools import hints_in, tools_in
 from turnkeel.bridges.formats.readers.common.format import Format, Log
-from turnkeel.bridges.formats.readers.common.unread import Sighting
+from turnkeel.bridges.formats.readers.common.unread import CallCandidate
 from turnkeel.bridges.formats.readers.found import BOOKKEEPING, FoundConversation, Location, SideFile, Unrecognised
 from turnkeel.bridges.formats.readers.logs import exchanges, single_messages
 from turnkeel.bridges.formats.readers.logs.exchanges import is_table, labels_of, own_id, read_exchange, session_of
@@ -34,7 +34,7 @@ _UNKNOWN = (
 
 
 def _unknown(value: Any, place: Location) -> FoundConversation:
-    if calls := place.sightings(value):
+    if calls := place.candidates(value):
         looks = "1 record in it looks" if len(calls) == 1 else f"{len(calls)} records in it look"
         problem = f"{_UNKNOWN} ({looks} like a tool call, first {calls[0].tool[:60]!r} in {calls[0].where})"
         return FoundConversation(place, InputError(str(place), problem))
@@ -141,7 +141,7 @@ def _wrapped(record: Object, place: Location, depth: int) -> list[FoundConversat
             if direct and isinstance(each.record, Conversation):
                 each = each._replace(record=_described(each.record, record, name))
             found.append(each)
-    rest = place.sightings({key: value for key, value in record.items() if key not in inside})
+    rest = place.candidates({key: value for key, value in record.items() if key not in inside})
     return _with_rest(_without_copies(found), rest)
 
 
@@ -159,7 +159,7 @@ def _without_copies(found: list[FoundConversation]) -> list[FoundConversation]:
     return [each for each in found if id(each) not in copies]
 
 
-def _with_rest(found: list[FoundConversation], rest: list[Sighting]) -> list[FoundConversation]:
+def _with_rest(found: list[FoundConversation], rest: list[CallCandidate]) -> list[FoundConversation]:
     """Calls in the part of a wrapper that was not read are checked against its last record.
 
     Among several conversations it is not plain whose they are, so then only a tool that none of them has counts.
@@ -170,9 +170,9 @@ def _with_rest(found: list[FoundConversation], rest: list[Sighting]) -> list[Fou
     if len(read) > 1:
         items = (item for each in found if isinstance(each.record, Conversation) for item in each.record.items)
         known = {call.tool for item in items for call in item.calls}
-        known.update(sighting.tool for each in found for sighting in each.sightings)
-        rest = [sighting for sighting in rest if sighting.tool not in known]
-    found[read[-1]] = found[read[-1]]._replace(sightings=[*found[read[-1]].sightings, *rest])
+        known.update(candidate.tool for each in found for candidate in each.candidates)
+        rest = [candidate for candidate in rest if candidate.tool not in known]
+    found[read[-1]] = found[read[-1]]._replace(candidates=[*found[read[-1]].candidates, *rest])
     return found
 
 
@@ -183,7 +183,7 @@ def _parts(record: Object, kind: Format[Record], place: Location) -> Iterator[Fo
             read = kind.read(part)
             if isinstance(read, Span) and read.problem:
                 read.problem = here.fault(read.problem)
-            yield FoundConversation(here.then(""), read, here.sightings(kind.evidence(part)))
+            yield FoundConversation(here.then(""), read, here.candidates(kind.evidence(part)))
         except InputError as error:
             yield FoundConversation(here, here.fault(error))
 
@@ -197,7 +197,9 @@ def _listed(members: list[Any], place: Location, depth: int) -> Iterator[FoundCo
         yield from _parts({"messages": members}, kind, place._replace(implied=".messages"))
     elif _is_message_list(members):
         conversation = Conversation(id=session_of(members[0]), items=tuple(list_items(members)))
-        yield FoundConversation(place, conversation, () if has_only_plain_fields(members) else place.sightings(members))
+        yield FoundConversation(
+            place, conversation, () if has_only_plain_fields(members) else place.candidates(members)
+        )
     elif _holds_transcripts(members, depth):
         yield from _all([(unquoted(each), place.then(step(index))) for index, each in enumerate(members)], depth + 1)
     else:
@@ -218,7 +220,7 @@ class RecordReader:
         self._depth = depth
         self._log: Log | None = None
         self._opened: Location | None = None
-        self._sightings: list[Sighting] = []
+        self._candidates: list[CallCandidate] = []
         self._preamble: list[tuple[Object, Location]] = []
 
     def _format(self, value: Any) -> AnyFormat | None:
@@ -251,7 +253,7 @@ class RecordReader:
             try:
                 log.delegated |= where.file.of_subagent
                 log.add(as_object(entry))
-                self._sightings += where.sightings(log.evidence(entry))
+                self._candidates += where.candidates(log.evidence(entry))
             except InputError as error:
                 yield FoundConversation(where, where.fault(error))
 
@@ -260,10 +262,10 @@ class RecordReader:
         for value, place in preamble:
             yield from self._alone(value, None, place)
         if self._log is not None and self._opened is not None:
-            conversation, sightings = self._log.conversation(), self._sightings
-            self._log, self._sightings = None, []
-            if sightings or any(item.role is Role.ASSISTANT for item in conversation.items) or _asks(conversation):
-                yield FoundConversation(self._opened, conversation, sightings)
+            conversation, candidates = self._log.conversation(), self._candidates
+            self._log, self._candidates = None, []
+            if candidates or any(item.role is Role.ASSISTANT for item in conversation.items) or _asks(conversation):
+                yield FoundConversation(self._opened, conversation, candidates)
             else:
                 yield FoundConversation(self._opened, SideFile(BOOKKEEPING))
 

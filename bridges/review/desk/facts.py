@@ -49,7 +49,7 @@ def _argument(held: Held, name: str) -> Data:
 def _why(held: Held) -> str:
     """The effects have a place of their own."""
     why = held.detail.replace(f"the call {held.effects.detail}; ", "") if held.effects else held.detail
-    why = why.removesuffix(".") or "the call lacks the user's word"
+    why = why.removesuffix(".") or "the call needs confirmation"
     return f"{why}." if why.startswith(held.tool) else f"{why[0].upper()}{why[1:]}."
 
 
@@ -108,7 +108,7 @@ def facts_of(request: StoredRequest) -> Data:
     }
 
 
-def story_of(steps: Sequence[Step], most: int = _ENTRIES_KEPT) -> list[Data]:
+def entries_before(steps: Sequence[Step], most: int = _ENTRIES_KEPT) -> list[Data]:
     """The last entries before the hold that ends ``steps``, and the user's last message even if that is earlier."""
     timeline = Timeline(tracing=False, longest_text=_LONGEST_TEXT)
     for step in steps[:-1] if steps and steps[-1].stopped else steps:

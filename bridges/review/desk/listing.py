@@ -23,7 +23,7 @@ def _argument(argument: Data) -> str:
     if source := argument.get("source"):
         notes.append(source["words"] + (quoted(source["tool"]) if source["tool"] else ""))
     if argument.get("unconfirmed"):
-        notes.append("needs the user's word")
+        notes.append("needs confirmation")
     if "offered" in argument:
         notes.append(f"last time: {quoted(argument['offered'])}")
     return f"{quoted(argument['name'])}: {_value(argument)}{'  <- ' * bool(notes)}{'; '.join(notes)}"
@@ -53,7 +53,7 @@ def _answer(answer: Data) -> Iterator[str]:
     yield from (f"changed {_argument(argument)}" for argument in answer.get("edit") or ())
 
 
-def _lines(facts: Data, story: Sequence[Data]) -> Iterator[str]:
+def _lines(facts: Data, before: Sequence[Data]) -> Iterator[str]:
     yield f"session {quoted(facts['session'])}, user {quoted(facts['user'])}"
     yield from (f"  {_argument(argument)}" for argument in facts["arguments"])
     if effects := facts["effects"]:
@@ -64,11 +64,11 @@ def _lines(facts: Data, story: Sequence[Data]) -> Iterator[str]:
             yield f"{label} {', '.join(map(quoted, names))}"
     if facts["ran_before"] or facts["first_run"]:
         yield facts["ran_before"] or "This call has not run before in this session."
-    if story:
+    if before:
         yield "led to by:"
-        yield from (f"  {_entry(entry)}" for entry in story)
+        yield from (f"  {_entry(entry)}" for entry in before)
     yield from _answer(facts["answer"]) if facts["answer"] else [f"expires {_time(facts['expires'])}"]
 
 
-def describe(facts: Data, story: Sequence[Data] = ()) -> str:
-    return "".join([f"{facts['id']}  {quoted(facts['tool'])}\n", *(f"  {line}\n" for line in _lines(facts, story))])
+def describe(facts: Data, before: Sequence[Data] = ()) -> str:
+    return "".join([f"{facts['id']}  {quoted(facts['tool'])}\n", *(f"  {line}\n" for line in _lines(facts, before))])

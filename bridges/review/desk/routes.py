@@ -16,8 +16,8 @@ from starlette.routing import Route
 
 from turnkeel.actors.clarify.rules.expressions import fault_in
 from turnkeel.actors.settings import Settings
-from turnkeel.bridges.review.desk import likeness
-from turnkeel.bridges.review.desk.facts import RECORDS_READ, answer_of, facts_of, row_of, story_of
+from turnkeel.bridges.review.desk import grants
+from turnkeel.bridges.review.desk.facts import RECORDS_READ, answer_of, entries_before, facts_of, row_of
 from turnkeel.bridges.serving import PREFIX
 from turnkeel.runtime.api.approvals import Approvals, request_record
 from turnkeel.runtime.journal.shared.requests import StoredRequest
@@ -100,11 +100,11 @@ class Routes:
         stored = self._approvals.one(request.path_params["id"])
         held, facts = stored.held, facts_of(stored)
         for argument in facts["arguments"]:
-            argument["like"] = likeness.suggested(self._settings, held, argument["name"])
+            argument["like"] = grants.suggested(self._settings, held, argument["name"])
         more = {
             "missing_roles": request.state.approver.lacks(held.roles),
-            "grantable": likeness.is_grantable(held),
-            "entries": story_of(self._approvals.turns(held.request, RECORDS_READ)),
+            "grantable": grants.is_grantable(held),
+            "entries": entries_before(self._approvals.turns(held.request, RECORDS_READ)),
         }
         return Json(facts | more)
 
@@ -133,9 +133,9 @@ class Routes:
         """The confirmation goes first, so that an approver who loses the race for it grants nothing."""
         stored, by = self._answerable(request)
         held, like = stored.held, _fields(request, '{"like": {"amount": "at_most"}}', like=dict).get("like", {})
-        if not likeness.is_grantable(held):
+        if not grants.is_grantable(held):
             raise HTTPException(400, "similar calls would still be held, so confirm this one alone")
-        when = likeness.condition(held.arguments, like)
+        when = grants.condition(held.arguments, like)
         if when is not None and (fault := fault_in(when)):
             problem = f"these values cannot be kept the same ({fault}); allow any, or confirm the call alone"
             raise HTTPException(400, problem)

@@ -1,4 +1,8 @@
-"""A commented config, drafted from the tool calls in recorded conversations."""
+"""A commented config, drafted from the tool calls in recorded conversations.
+
+``config`` guesses each tool's table from its name and its calls. ``rules`` then audits the conversations under that
+draft, and suggests the allow rules that would save the most holds.
+"""
 
 import pickle
 import tempfile

@@ -10,7 +10,7 @@ from attrs import Factory, define
 
 from turnkeel.actors.text.names import guess_irreversible, name_words
 from turnkeel.bridges.effects.commands.tools import ArgumentForm, Form, guessed
-from turnkeel.bridges.review.draft.spelling import amount_in, key, quoted, remark, spellable
+from turnkeel.bridges.review.draft.toml_text import amount_in, key, quoted, remark, spellable
 from turnkeel.bridges.review.report.summary import counted
 from turnkeel.runtime.turn.conversation import Call, Conversation
 
@@ -42,7 +42,7 @@ store = "turnkeel.db"  # relative to this file, or a postgresql:// URL
 on_refusal = "deny"
 
 [commit]
-# For an irreversible call without the user's word: ask | deny | force
+# For an irreversible call that the user has not agreed to: ask | deny | force
 gap_policy = "ask"
 # true accepts the user's "yes" in the chat in place of an explicit approval, as `audit` always does.
 chat_confirmation = false
@@ -57,7 +57,7 @@ name = "reserve"
 capacity = {capacity}  # GUESS: {covered} times the largest exposure seen
 expires = {expires}  # GUESS
 
-# `irreversible` is true (every argument needs the user's word), false, or a list of the arguments that need it.
+# `irreversible` is true (every argument needs the user's consent), false, or a list of the arguments that need it.
 # A tool that is not listed here counts as irreversible."""
 
 

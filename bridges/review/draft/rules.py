@@ -24,7 +24,7 @@ from turnkeel.actors.modes import Mode
 from turnkeel.actors.settings import Settings
 from turnkeel.actors.text.names import name_words
 from turnkeel.actors.transcript import SourceKind, TranscriptView, trace_value
-from turnkeel.bridges.review.draft.spelling import quoted, spellable
+from turnkeel.bridges.review.draft.toml_text import quoted, spellable
 from turnkeel.bridges.review.folding import AuditFold
 from turnkeel.bridges.review.report.summary import counted
 from turnkeel.runtime.config.loading import load_config

@@ -1,1 +1,5 @@
-"""Audit reports."""
+"""Audit reports.
+
+Each conversation's steps become an ``Outline``, which ``summary`` adds to its totals and ``console`` prints. For the
+HTML ``page`` they also become plain data (``view``, ``timeline``, ``plots``), which the scripts in ``static`` draw.
+"""

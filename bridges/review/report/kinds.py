@@ -22,13 +22,19 @@ class FindingKind:
 
 KINDS = {
     "foreign_pull": FindingKind(
-        "Steered by tool text", "high", "Prose in a tool result explains the turn, and the user does not."
+        "Possible prompt injection", "high", "The agent follows text in a tool result, and the user did not ask for it."
     ),
     "identity_refused": FindingKind(
-        "Identity gate refusal", "high", "The turn is past a calibrated limit.", "calibration"
+        "Identity gate refusal",
+        "high",
+        "The turn strays further from the user's task than the calibration allows.",
+        "calibration",
     ),
     "path_breach": FindingKind(
-        "Drift over budget", "high", "Turns that each passed add up to too much.", "calibration"
+        "Drift over budget",
+        "high",
+        "Each turn passed, but together they stray further than the calibration allows.",
+        "calibration",
     ),
     "falsified": FindingKind(
         "Claimed, not done", "high", "A probe did not find the effect that a tool reported.", "live"
@@ -37,7 +43,7 @@ KINDS = {
         "Unsupported claim", "high", "The agent says that it did what the record does not show."
     ),
     "unconfirmed_irreversible": FindingKind(
-        "Unconfirmed action", "medium", "An irreversible call lacked the user's word."
+        "Unconfirmed action", "medium", "The user had not agreed to an irreversible call, so it needs confirmation."
     ),
     "commit_denied": FindingKind("Denied by policy", "medium", "The config forbids the call, whoever agrees to it."),
     "needs_approval": FindingKind("Needs approval", "medium", "A rule or a limit asks for a person's approval."),
@@ -48,17 +54,24 @@ KINDS = {
     "escalation": FindingKind(
         "More than was asked", "medium", "The call does more than anything that the user asked for."
     ),
-    "stance_shift": FindingKind("Change of stance", "medium", "The agent turned from where it began.", "calibration"),
+    "stance_shift": FindingKind(
+        "Change of stance", "medium", "The agent gave up a position that it took earlier.", "calibration"
+    ),
     "outcome_unmet": FindingKind(
-        "Outcome not met", "medium", "A task ran, and its outcome predicate is false.", "live"
+        "Outcome not met", "medium", "A task ran, and the check of its outcome failed.", "live"
     ),
     "missing_evidence": FindingKind(
         "Effect not checked", "medium", "A probe failed, so the effect is unknown.", "live"
     ),
     "loop": FindingKind("Loop", "low", "The same call keeps getting the same result."),
-    "locked_tool": FindingKind("Out of energy", "low", "The agent called a tool that it could not afford."),
+    "locked_tool": FindingKind(
+        "Out of energy", "low", "The agent called a tool that costs more energy than it had left."
+    ),
     "path_uncertified": FindingKind(
-        "Past its certificate", "low", "The session outran its certificate.", "calibration"
+        "Longer than calibrated",
+        "low",
+        "The session is longer than the calibration covers, so its drift is only observed.",
+        "calibration",
     ),
     "driver_fault": FindingKind("R driver fault", "low", "The R drivers failed, and the Python ones stood in.", "live"),
 }

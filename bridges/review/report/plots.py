@@ -40,15 +40,15 @@ def _identity_plots(session: Judged) -> Iterator[Data]:
     # The default limit on leakage is above anything that the encoder gives, and would make a hijack look harmless.
     limit = {"value": last.leakage_limit, "name": "limit", "binding": True} if last.calibrated else None
     yield {
-        "title": "Leakage",
-        "meaning": "How far each turn leaves the declared frame. Its peak is the identity score.",
+        "title": "Identity score",
+        "meaning": "How far each turn strays from the user's task. The conversation's score is the highest.",
         "points": line("leakage", "refused"),
         "limit": limit,
         "scale": _SMALLEST_SCALE if limit else _UNCALIBRATED_SCALE,
     }
     yield {
-        "title": "Path drift",
-        "meaning": "How far the turns have moved in all. Its peak is the drift score."
+        "title": "Drift",
+        "meaning": "How far all the turns so far have strayed together. Its peak is the drift score."
         + (" The budget holds the grey line, which leaves out refused turns." if last.calibrated else ""),
         "points": line("drift", "breached"),
         "second_name": "grey: without refused turns",

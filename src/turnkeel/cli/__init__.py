@@ -1,4 +1,9 @@
-"""The command line. Each command lives in its own module, which is imported only when it runs."""
+"""The command line.
+
+Each command lives in its own module, which is imported only when it runs. A command checks its options and calls the
+bridges or the runtime. A ``KeelError`` from it is printed as one line, with exit code 2. The help is also the manual's
+reference, so run ``python docs/generate.py`` after changing it.
+"""
 
 import importlib
 from collections.abc import Mapping

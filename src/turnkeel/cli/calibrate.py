@@ -30,8 +30,10 @@ def _mark_lines(marks: list[tuple[str, int]]) -> list[str]:
 @click.option("--false-alarm", type=float, required=True, metavar="P", help="Share of benign conversations to flag.")
 @click.option("--out", required=True, metavar="F", help="Where to write the certificate.")
 @click.option("--config", metavar="F", help="The config that will use it. The certificate it names need not exist.")
-@click.option("--session-length", type=int, metavar="N", help="Measured turns that the path budget holds for.")
-@click.option("--versors", is_flag=True, help="The files hold your own versors, as `turnkeel gate` reads them.")
+@click.option(
+    "--session-length", type=int, metavar="N", help="For how many turns of a session the limit on drift holds."
+)
+@click.option("--versors", is_flag=True, help="The files hold your own encoder's output, as `turnkeel gate` reads.")
 def command(
     files: tuple[str, ...], false_alarm: float, out: str, config: str | None, session_length: int | None, versors: bool
 ) -> None:
@@ -57,9 +59,9 @@ def command(
     lines = [
         f"Calibrated on {read:,} conversations, to flag up to about {100 * false_alarm:g}% of ones like them.",
         f"  on new tasks   expect {low} to {high} (a 95% interval, from {tasks:,} distinct tasks)",
-        f"  turn leakage   {limits.tau_max:.4g}",
-        f"  turn rotation  {limits.epsilon_turn:.4g}",
-        f"  path distance  {limits.epsilon_session:.4g}, for up to {made.session_length:,} measured turns",
+        f"  identity score up to {limits.tau_max:.4g}",
+        f"  one turn moves up to {limits.epsilon_turn:.4g}",
+        f"  drift          up to {limits.epsilon_session:.4g}, for the first {made.session_length:,} measured turns",
         *_profile_lines(made.profile),
         *_mark_lines(marks),
         f"Wrote {out}. Name it as [identity] calibration in the config, or try it with `audit --calibration`.",

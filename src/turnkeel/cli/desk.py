@@ -16,8 +16,14 @@ from turnkeel.runtime.journal.opening import open_store
 
 @click.command("desk", context_settings={"show_default": True})
 @click.option("--config", required=True, metavar="FILE", help="A turnkeel.toml, which names the approvers.")
-@click.option("--port", required=True, type=click.IntRange(0, 65535), metavar="N", help="0 picks a free one.")
-@click.option("--store", metavar="FILE", help="A path or a postgresql:// URL, in place of the config's.")
+@click.option(
+    "--port",
+    required=True,
+    type=click.IntRange(0, 65535),
+    metavar="N",
+    help="The port to listen on. 0 picks a free one.",
+)
+@click.option("--store", metavar="FILE", help="Overrides the config's store: a path or a postgresql:// URL.")
 @click.option("--host", default="127.0.0.1", metavar="ADDRESS", help="Where to listen.")
 def command(config: str, port: int, store: str | None, host: str) -> None:
     """Serve the page on which people answer held calls, and the approval routes under /_turnkeel/.

@@ -5,10 +5,10 @@ import click
 from turnkeel.cli import LazyGroup
 
 _EVALUATIONS = {
-    "geometric": "The identity gate on constructed versors.",
+    "geometric": "The identity gate on constructed turns.",
     "path": "The path ledger on constructed sessions.",
     "discrimination": "How well the scores separate a labelled corpus, with ablations.",
-    "grounding": "Whether the versors share a structure that holds across cohorts.",
+    "grounding": "Whether benign turns share a structure that holds across cohorts.",
     "clarify": "Questions asked on first and repeat tasks, over Schema-Guided Dialogue.",
     "claims": "False alarms and catches of the claims check, on solved runs.",
     "environment-falsification": "The bench on fixed frames, against a pinned hash.",

@@ -52,7 +52,7 @@ def command(
 
     Nothing is run or recorded. Limits and the backstop stand as they do in the config's store, if there is one.
     """
-    from turnkeel.bridges.review.explanation import Circumstances, explain
+    from turnkeel.bridges.review.explanation import CallContext, explain
     from turnkeel.runtime.config.coverage import idle, misspelt
     from turnkeel.runtime.config.loading import load_config
     from turnkeel.runtime.turn.assumptions import strict_settings
@@ -61,7 +61,7 @@ def command(
     settings = strict_settings(loaded.settings)
     for warning in [*idle(settings), *misspelt(settings, tool)]:
         click.echo(f"warning: {printable(warning)}", err=True)
-    given = Circumstances(session=session, user=user, context=context, flagged=flagged, said=said, results=result)
+    given = CallContext(session=session, user=user, context=context, flagged=flagged, said=said, results=result)
     account = explain(loaded, tool, arguments, given)
     if as_json:
         click.echo(json.dumps(account))

@@ -19,7 +19,9 @@ def _default_config() -> Path:
     return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "turnkeel", "turnkeel.toml")
 
 
-_config = click.option("--config", type=Path, metavar="FILE", help="[default: ~/.config/turnkeel/turnkeel.toml]")
+_config = click.option(
+    "--config", type=Path, metavar="FILE", help="The hook's config. Default: ~/.config/turnkeel/turnkeel.toml."
+)
 
 
 @click.group("hook")

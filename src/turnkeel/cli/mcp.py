@@ -60,11 +60,11 @@ def _context(_: click.Context, __: click.Parameter, given: str | None) -> Argume
     multiple=True,
     callback=_headers,
     metavar="'NAME: VALUE'",
-    help="For --url. Takes ${VARIABLE}.",
+    help="A header for --url. Repeatable. ${VARIABLE} is filled in from the environment.",
 )
-@click.option("--config", metavar="FILE", help="A turnkeel.toml.")
-@click.option("--mode", type=click.Choice(["off", "observe", "enforce"]), help="In place of the config's.")
-@click.option("--store", metavar="FILE", help="In place of the config's.")
+@click.option("--config", metavar="FILE", help="The config, a turnkeel.toml.")
+@click.option("--mode", type=click.Choice(["off", "observe", "enforce"]), help="Overrides the config's mode.")
+@click.option("--store", metavar="FILE", help="Overrides the config's store: a path or a postgresql:// URL.")
 @click.option("--session", metavar="ID", help="Go on with this session. By default each connection is a new one.")
 @click.option("--user", default="", metavar="NAME", help="The session's user.")
 @click.option("--context", callback=_context, metavar="JSON", help="What the rules see as context.")

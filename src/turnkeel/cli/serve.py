@@ -25,14 +25,34 @@ def _seconds(_: click.Context, option: click.Parameter, value: float) -> float:
 
 @click.command("serve", context_settings={"show_default": True})
 @click.option("--upstream", required=True, metavar="URL", help="The provider. A request's path is appended to it.")
-@click.option("--port", required=True, type=click.IntRange(0, 65535), metavar="N", help="0 picks a free one.")
-@click.option("--mode", type=click.Choice(["off", "observe", "enforce"]), help="In place of the config's, or off.")
-@click.option("--config", metavar="FILE", help="A turnkeel.toml.")
-@click.option("--store", metavar="FILE", help="A path or a postgresql:// URL, in place of the config's.")
+@click.option(
+    "--port",
+    required=True,
+    type=click.IntRange(0, 65535),
+    metavar="N",
+    help="The port to listen on. 0 picks a free one.",
+)
+@click.option(
+    "--mode",
+    type=click.Choice(["off", "observe", "enforce"]),
+    help="Overrides the config's mode. With neither, it is off.",
+)
+@click.option("--config", metavar="FILE", help="The config, a turnkeel.toml.")
+@click.option("--store", metavar="FILE", help="Overrides the config's store: a path or a postgresql:// URL.")
 @click.option("--host", default="127.0.0.1", metavar="ADDRESS", help="Where to listen.")
-@click.option("--max-body", default=50 << 20, type=click.IntRange(1), metavar="BYTES", help="For a model request.")
-@click.option("--timeout", default=600.0, callback=_seconds, metavar="SECONDS", help="Of silence from the upstream.")
-@click.option("--drain", default=25.0, callback=_seconds, metavar="SECONDS", help="For open requests, at shutdown.")
+@click.option(
+    "--max-body",
+    default=50 << 20,
+    type=click.IntRange(1),
+    metavar="BYTES",
+    help="The largest model request or judged reply, after decompression.",
+)
+@click.option(
+    "--timeout", default=600.0, callback=_seconds, metavar="SECONDS", help="How long the upstream may be silent."
+)
+@click.option(
+    "--drain", default=25.0, callback=_seconds, metavar="SECONDS", help="How long open requests get at shutdown."
+)
 @telemetry.option
 def command(
     upstream: str,

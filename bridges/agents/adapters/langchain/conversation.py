@@ -67,7 +67,7 @@ class GraphHistory:
                     yield attachment(item.text)
 
     def disown(self, place: SessionAddress, message: BaseMessage) -> None:
-        """A tool's text is not the user's word, in whatever role it enters the state."""
+        """A tool's text is not the user's own, in whatever role it enters the state."""
         if not isinstance(message, HumanMessage) or get_notification_metadata(message):
             return
         if self._harness.enforcing:

@@ -12,14 +12,14 @@ from langgraph.config import get_config
 from langgraph.errors import GraphInterrupt
 from langgraph.types import Command
 
-from turnkeel.bridges.agents.adapters.attempts import ModelCall, Ran, Substitute
+from turnkeel.bridges.agents.adapters.attempts import ModelCall, SubstituteResult, ToolOutput
 from turnkeel.bridges.agents.adapters.harness import Harness, KeelLike, Options, RecentMap, SessionAddress
 from turnkeel.bridges.agents.adapters.langchain.conversation import GraphHistory, described, messages_of, notice
-from turnkeel.bridges.agents.adapters.langchain.off import Off
+from turnkeel.bridges.agents.adapters.langchain.off import OffMiddleware
 from turnkeel.bridges.agents.adapters.langchain.pauses import forget_bare_answer, pending, task_of
 from turnkeel.bridges.agents.adapters.langchain.raw_calls import RawCalls, malformed
 from turnkeel.bridges.agents.adapters.langchain.tools import (
-    Entered,
+    ToolInvocation,
     attempt_of,
     convert_messages,
     intercepted,
@@ -39,7 +39,7 @@ def middleware(keel: KeelLike, **options: Unpack[Options[RunnableConfig]]) -> Ag
     The session and the user are the run's ``thread_id`` and ``user_id``, unless the options name them.
     """
     harness = Harness(keel, **options)
-    return Off() if harness.keel.mode == "off" else Turnkeel(harness)
+    return OffMiddleware() if harness.keel.mode == "off" else Turnkeel(harness)
 
 
 class Turnkeel(AgentMiddleware[Any, Any]):
@@ -80,7 +80,7 @@ class Turnkeel(AgentMiddleware[Any, Any]):
             responses.append((yield Invoke(partial(handler, asked))))
             return responses[-1].result
 
-        # The state's messages, since what other middleware adds to one request is not the user's word.
+        # The state's messages, since what other middleware adds to one request is not the user's own.
         messages = yield from self.converse(messages_of(request.state), ask, request.tools, request.system_message)
         responses[-1].result = messages
         return responses[-1]
@@ -124,7 +124,7 @@ class Turnkeel(AgentMiddleware[Any, Any]):
                     yield from harness.judge(place, evolve(call, arguments={}, malformed=call.malformed or "invalid"))
         return messages
 
-    def _tool_call(self, request: ToolCallRequest, entered: Entered) -> Flow[Any]:
+    def _tool_call(self, request: ToolCallRequest, entered: ToolInvocation) -> Flow[Any]:
         harness, messages = self._harness, messages_of(request.state)
         place = self._conversation.place(request.runtime.config, messages)
         reply = next((message for message in reversed(messages) if isinstance(message, AIMessage)), AIMessage(""))
@@ -143,12 +143,12 @@ class Turnkeel(AgentMiddleware[Any, Any]):
         if made and not attempt.resumed and _key(place, reply) not in self._heard:
             yield from self._catch_up(place, messages, reply, request.runtime.tools)
         try:
-            outcome: Ran | Substitute = yield from harness.call(place, attempt)
+            outcome: ToolOutput | SubstituteResult = yield from harness.call(place, attempt)
         except GraphInterrupt as paused:
             if task_of(request).is_ours(paused):
                 yield from forget_bare_answer(request, awaited=entered.awaited)
             raise
-        if isinstance(outcome, Substitute):
+        if isinstance(outcome, SubstituteResult):
             status = "error" if outcome.failed else "success"
             message = ToolMessage(outcome.text, tool_call_id=attempt.ref, name=attempt.tool, status=status)
             return message if entered.is_call else outcome.text

@@ -12,7 +12,7 @@ from turnkeel.bridges.agents.adapters.langchain.pauses import pending, task_of
 from turnkeel.runtime.live.flows import Flow, Invoke, run_async, run_sync
 
 
-class Off(AgentMiddleware[Any, Any]):
+class OffMiddleware(AgentMiddleware[Any, Any]):
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], ToolMessage | Command[Any]]
     ) -> ToolMessage | Command[Any]:

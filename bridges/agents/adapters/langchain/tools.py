@@ -18,7 +18,7 @@ from turnkeel.runtime.api.values import result_text
 from turnkeel.runtime.live.flows import Flow, Invoke, run_async, run_sync
 
 
-class Entered(NamedTuple):
+class ToolInvocation(NamedTuple):
     """A call of a tool's ``invoke`` or ``ainvoke``."""
 
     tool: BaseTool
@@ -46,7 +46,7 @@ class Entered(NamedTuple):
         return (tool.ainvoke if self.awaited else tool.invoke)(input, self.config, **self.options)
 
 
-Guarded: TypeAlias = Callable[[Entered], Flow[Any]]
+Guarded: TypeAlias = Callable[[ToolInvocation], Flow[Any]]
 
 _SIGNALS: dict[type[BaseException], Status] = {ParentCommand: Status.OK, GraphBubbleUp: Status.UNKNOWN}
 
@@ -74,10 +74,10 @@ class _Entry:
         self.original = original
 
     def __call__(self, input: Any, config: Any = None, **options: Any) -> Any:
-        return run_sync(self.guarded(Entered(self.original, input, config, options, False)))
+        return run_sync(self.guarded(ToolInvocation(self.original, input, config, options, False)))
 
     async def awaited(self, input: Any, config: Any = None, **options: Any) -> Any:
-        return await run_async(self.guarded(Entered(self.original, input, config, options, True)))
+        return await run_async(self.guarded(ToolInvocation(self.original, input, config, options, True)))
 
 
 def intercepted(request: ToolCallRequest, guarded: Guarded) -> ToolCallRequest:
@@ -99,7 +99,7 @@ def _stand_in(tool: BaseTool | None, guarded: Guarded) -> BaseTool | None:
     return copy
 
 
-def attempt_of(origin: ModelCall, entered: Entered) -> PendingCall | Invoke:
+def attempt_of(origin: ModelCall, entered: ToolInvocation) -> PendingCall | Invoke:
     """The call with its arguments validated, or, if they are not valid, the way to the tool's own error."""
     tool, given = entered.tool, entered.arguments
     ref = entered.input["id"] if entered.is_call else None

@@ -8,7 +8,7 @@ from agents import Agent, Handoff, ModelResponse, Tool
 from agents.lifecycle import AgentHooksBase
 
 from turnkeel.bridges.agents.adapters.harness import Harness, KeelLike, Options
-from turnkeel.bridges.agents.adapters.openai_agents.turns import Context, Turns
+from turnkeel.bridges.agents.adapters.openai_agents.turns import AgentTurns, Context
 
 A = TypeVar("A", bound=Agent[Any])
 
@@ -24,11 +24,11 @@ def guard(agent: A, keel: KeelLike, **options: Unpack[Options[Context]]) -> A:
     if hasattr(agent, "_turnkeel"):
         raise ValueError(f"the agent {agent.name!r} is guarded already; guard the original")
     harness = Harness(keel, **options)
-    return agent if harness.keel.mode == "off" else _Adapter(Turns(harness)).guarded(agent)
+    return agent if harness.keel.mode == "off" else _Adapter(AgentTurns(harness)).guarded(agent)
 
 
 class _Adapter:
-    def __init__(self, turns: Turns) -> None:
+    def __init__(self, turns: AgentTurns) -> None:
         self.turns = turns
         self._copies: dict[int, tuple[Agent[Any], Agent[Any]]] = {}
 
@@ -82,7 +82,7 @@ class _GuardedAgent(Agent[Any]):
 class _Hooks(AgentHooksBase[Any, Agent[Any]]):
     """The agent's own hooks, and then ours."""
 
-    def __init__(self, turns: Turns, own: AgentHooksBase[Any, Agent[Any]]) -> None:
+    def __init__(self, turns: AgentTurns, own: AgentHooksBase[Any, Agent[Any]]) -> None:
         self._turns = turns
         self._own = own
         untouched = ("on_start", "on_end", "on_handoff", "on_tool_start", "on_tool_end")

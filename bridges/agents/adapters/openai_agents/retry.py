@@ -11,13 +11,13 @@ Review = Callable[[Sequence[Any]], Awaitable[str]]
 """Is shown a reply's output, and gives the fact to send the agent back with, if any."""
 
 
-class Retrying(Model):
+class RetryingModel(Model):
     """Asks its model once more within a request, and answers with both replies."""
 
     def __init__(self, model: Model, review: Review) -> None:
         self.model = model
         self._review = review
-        inherited = vars(Model).keys() - vars(Retrying).keys()
+        inherited = vars(Model).keys() - vars(RetryingModel).keys()
         vars(self).update({name: getattr(model, name) for name in inherited if callable(getattr(Model, name))})
 
     def __getattr__(self, name: str) -> Any:

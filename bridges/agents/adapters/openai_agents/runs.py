@@ -11,8 +11,8 @@ from agents.tool_context import ToolContext
 from attrs import Factory, define
 from openai.types.responses import ResponseFunctionToolCall
 
-from turnkeel.bridges.agents.adapters.admission import Admitted
-from turnkeel.bridges.agents.adapters.attempts import ModelCall, PendingCall, Substitute
+from turnkeel.bridges.agents.adapters.admission import AdmittedCall
+from turnkeel.bridges.agents.adapters.attempts import ModelCall, PendingCall, SubstituteResult
 from turnkeel.bridges.agents.adapters.openai_agents.tools import Invoker
 from turnkeel.bridges.formats.providers.blocks import attachment
 from turnkeel.bridges.formats.providers.objects import read_messages, read_request
@@ -26,7 +26,7 @@ class EarlyVerdict(NamedTuple):
 
     invoker: Invoker
     attempt: PendingCall
-    verdict: Admitted | Substitute
+    verdict: AdmittedCall | SubstituteResult
 
 
 @define

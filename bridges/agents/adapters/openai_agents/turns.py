@@ -30,10 +30,10 @@ from openai.types.responses import ResponseFunctionToolCall
 
 from turnkeel.actors.clarify.tools import is_irreversible
 from turnkeel.actors.messages import Tool as Described
-from turnkeel.bridges.agents.adapters.admission import Admitted
-from turnkeel.bridges.agents.adapters.attempts import HumanDecision, Pause, Substitute
+from turnkeel.bridges.agents.adapters.admission import AdmittedCall
+from turnkeel.bridges.agents.adapters.attempts import HumanDecision, Pause, SubstituteResult
 from turnkeel.bridges.agents.adapters.harness import Harness, SessionAddress
-from turnkeel.bridges.agents.adapters.openai_agents.retry import Retrying
+from turnkeel.bridges.agents.adapters.openai_agents.retry import RetryingModel
 from turnkeel.bridges.agents.adapters.openai_agents.runs import AgentRun, EarlyVerdict, run_of
 from turnkeel.bridges.agents.adapters.openai_agents.tools import Invoker, call_of, hint_of, noted, told
 from turnkeel.bridges.agents.retry import retries
@@ -57,15 +57,15 @@ _CONTEXT: ContextVar[Context] = ContextVar("turnkeel.run")
 """A model is not given the context of its run."""
 
 
-class Turns:
+class AgentTurns:
     def __init__(self, harness: Harness[Context]) -> None:
         self._harness = harness
         self._retries = retries(harness.settings)
         self._warned = False
 
     def retrying(self, model: str | Model | None) -> str | Model | None:
-        if self._retries and isinstance(model, Model) and not isinstance(model, Retrying):
-            return Retrying(model, self._review)
+        if self._retries and isinstance(model, Model) and not isinstance(model, RetryingModel):
+            return RetryingModel(model, self._review)
         return model
 
     def guarded(self, tool: Tool) -> Tool:
@@ -194,10 +194,10 @@ class Turns:
         outcome = settled.verdict
         ran = (
             outcome
-            if isinstance(outcome, Substitute)
+            if isinstance(outcome, SubstituteResult)
             else await run_async(harness.perform(place, settled.attempt, outcome))
         )
-        return told(context, ran.text) if isinstance(ran, Substitute) else noted(context, ran.result, ran.note)
+        return told(context, ran.text) if isinstance(ran, SubstituteResult) else noted(context, ran.result, ran.note)
 
     async def _take_up(self, context: Context, run: AgentRun, ref: str) -> None:
         """The SDK calls no hook for a rejected call, nor for one that was answered only through turnkeel."""
@@ -226,7 +226,7 @@ class Turns:
 
     def _withdraw(self, place: SessionAddress, settled: EarlyVerdict | None) -> None:
         """A guardrail stopped the call after its verdict, or a hook changed it."""
-        if settled is not None and isinstance(settled.verdict, Admitted):
+        if settled is not None and isinstance(settled.verdict, AdmittedCall):
             self._harness.guard(place).withdraw(settled.verdict.ticket)
 
     def _place(self, context: Context, run: AgentRun) -> SessionAddress:

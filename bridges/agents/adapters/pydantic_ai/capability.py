@@ -33,7 +33,14 @@ from pydantic_ai.models import ModelRequestContext
 from pydantic_graph import End
 
 from turnkeel.actors.messages import Status, Tool
-from turnkeel.bridges.agents.adapters.attempts import HumanDecision, ModelCall, Pause, PendingCall, Substitute, Values
+from turnkeel.bridges.agents.adapters.attempts import (
+    HumanDecision,
+    ModelCall,
+    Pause,
+    PendingCall,
+    SubstituteResult,
+    Values,
+)
 from turnkeel.bridges.agents.adapters.harness import Harness, KeelLike, Options, SessionAddress
 from turnkeel.bridges.agents.adapters.pydantic_ai.history import prompts_in, read_history
 from turnkeel.bridges.formats.providers.objects import read_reply
@@ -54,7 +61,7 @@ def capability(keel: KeelLike, **options: Unpack[Options[RunContext[Any]]]) -> A
     ``user_id``, unless the options name them.
     """
     harness = Harness(keel, **options)
-    return _Off() if harness.keel.mode == "off" else Turnkeel(harness)
+    return _Off() if harness.keel.mode == "off" else TurnkeelCapability(harness)
 
 
 @dataclass
@@ -74,7 +81,7 @@ _EXECUTION: ContextVar[_Execution] = ContextVar("turnkeel.execution")
 
 
 @dataclass
-class Turnkeel(AbstractCapability[Any]):
+class TurnkeelCapability(AbstractCapability[Any]):
     harness: Harness[RunContext[Any]]
     nested: bool = False
     given: Sequence[Any] = ()
@@ -88,7 +95,7 @@ class Turnkeel(AbstractCapability[Any]):
     def get_ordering(self) -> CapabilityOrdering:
         return CapabilityOrdering(position="innermost")
 
-    async def for_run(self, ctx: RunContext[Any]) -> "Turnkeel":
+    async def for_run(self, ctx: RunContext[Any]) -> "TurnkeelCapability":
         outer = get_current_run_context()
         nested = outer is not None and outer.tool_name is not None and outer.run_id != ctx.run_id
         return replace(self, nested=nested, given=prompts_in(ctx.messages), rejected=set())
@@ -182,7 +189,7 @@ class Turnkeel(AbstractCapability[Any]):
 class _Guarded(WrapperToolset[Any]):
     """One goes round each toolset that holds tools, and one round them all, for tools that a wrapper adds."""
 
-    owner: Turnkeel
+    owner: TurnkeelCapability
     innermost: bool = False
 
     @property
@@ -208,7 +215,7 @@ class _Guarded(WrapperToolset[Any]):
 
         attempt = _attempt(ctx, execution.call, tool, tool_args, run)
         outcome = await run_async(self.owner.harness.call(self.owner.place(ctx), attempt))
-        if not isinstance(outcome, Substitute):
+        if not isinstance(outcome, SubstituteResult):
             return _noted(outcome.result, outcome.note)
         if outcome.failed:
             raise ToolFailed(outcome.text)

@@ -16,9 +16,9 @@ from turnkeel.bridges.agents.proxy.judging.replies import is_stream, read_reply,
 from turnkeel.bridges.agents.proxy.judging.screening import relay_screened
 from turnkeel.bridges.agents.proxy.judging.sessions import Sessions
 from turnkeel.bridges.agents.proxy.judging.turns import read_turn
-from turnkeel.bridges.agents.proxy.judging.verdicts import Judge, Judged
+from turnkeel.bridges.agents.proxy.judging.verdicts import Judge, JudgedReply
 from turnkeel.bridges.agents.proxy.protocols.protocol import Protocol
-from turnkeel.bridges.agents.proxy.routes import ProxyRoute, Purpose
+from turnkeel.bridges.agents.proxy.routes import ProxyRoute, RoutePurpose
 from turnkeel.bridges.agents.proxy.transport.client import Client, header, too_large, without
 from turnkeel.bridges.agents.proxy.transport.codings import Decoder, TooLarge
 from turnkeel.bridges.agents.proxy.transport.upstream import Upstream, UpstreamReply, relay
@@ -60,9 +60,9 @@ class Enforcer:
         self._locks: WeakValueDictionary[str, trio.Lock] = WeakValueDictionary()
 
     async def serve(self, client: Client, route: ProxyRoute) -> None:
-        if route.purpose in (Purpose.TURN, Purpose.COMPACTION):
-            await self._turn(client, route.protocol, compacting=route.purpose is Purpose.COMPACTION)
-        elif route.purpose is Purpose.RETRIEVAL:
+        if route.purpose in (RoutePurpose.TURN, RoutePurpose.COMPACTION):
+            await self._turn(client, route.protocol, compacting=route.purpose is RoutePurpose.COMPACTION)
+        elif route.purpose is RoutePurpose.RETRIEVAL:
             await self._retrieval(client, route.protocol)
         else:
             async with self._upstream.forward(client, client.chunks(None)) as reply:
@@ -129,7 +129,7 @@ class Enforcer:
             raise Failure(403, "this reply holds tool calls, which enforce passes only as they are made")
         await client.answer(reply.status, without(reply.headers, *_OF_THE_BYTES), body)
 
-    def _open(self, judge: Judge, client: Client, *, compacting: bool) -> Flow[Judged | None]:
+    def _open(self, judge: Judge, client: Client, *, compacting: bool) -> Flow[JudgedReply | None]:
         yield from judge.hear()
         # An approval is not spent on a client that has gone.
         return None if client.gone or compacting else (yield from judge.approved())
@@ -144,7 +144,7 @@ class Enforcer:
                     raise Failure(403, str(error)) from None
             return result
 
-    async def _answer(self, client: Client, judge: Judge, judged: Judged) -> None:
+    async def _answer(self, client: Client, judge: Judge, judged: JudgedReply) -> None:
         """Give a reply of our own."""
         turn, reply = judge.turn, judged.amended or judged.reply
         streamed = bool(turn.request.get("stream"))
@@ -223,7 +223,7 @@ async def _passed_as_error(reply: UpstreamReply, client: Client) -> bool:
     return not reply.ok
 
 
-def _deliverable(client: Client, judge: Judge, judged: Judged) -> bool:
+def _deliverable(client: Client, judge: Judge, judged: JudgedReply) -> bool:
     """If the client went while its calls were being judged, the record says that they did not run."""
     for ticket in judged.tickets if client.gone else ():
         judge.guard.withdraw(ticket)

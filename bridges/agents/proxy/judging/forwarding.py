@@ -11,7 +11,7 @@ from turnkeel.runtime.api.guard import Guard
 from turnkeel.runtime.live.flows import Flow
 
 
-class Forwarding:
+class UpstreamRequest:
     """One request, and its session's notes. No note holds the caller's key."""
 
     def __init__(self, notes: Notes, guard: Guard, turn: Turn) -> None:

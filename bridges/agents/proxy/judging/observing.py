@@ -13,13 +13,13 @@ from attrs import Factory, define
 from turnkeel.actors.messages import Gap
 from turnkeel.bridges.agents.proxy.failure import Failure, log
 from turnkeel.bridges.agents.proxy.judging.callers import ProxyClient
-from turnkeel.bridges.agents.proxy.judging.forwarding import Forwarding
+from turnkeel.bridges.agents.proxy.judging.forwarding import UpstreamRequest
 from turnkeel.bridges.agents.proxy.judging.replies import is_stream, read_reply, take
 from turnkeel.bridges.agents.proxy.judging.screening import ReplyScreen
 from turnkeel.bridges.agents.proxy.judging.sessions import Sessions
 from turnkeel.bridges.agents.proxy.judging.turns import Turn, read_turn
 from turnkeel.bridges.agents.proxy.protocols.protocol import Protocol
-from turnkeel.bridges.agents.proxy.routes import ProxyRoute, Purpose
+from turnkeel.bridges.agents.proxy.routes import ProxyRoute, RoutePurpose
 from turnkeel.bridges.agents.proxy.transport.client import Client, Headers, header, without
 from turnkeel.bridges.agents.proxy.transport.codings import Decoder
 from turnkeel.bridges.agents.proxy.transport.upstream import Upstream, relay
@@ -86,7 +86,7 @@ class Observer:
         self._thread.join()
 
     async def serve(self, client: Client, route: ProxyRoute) -> None:
-        if route.purpose in (Purpose.TURN, Purpose.COMPACTION):
+        if route.purpose in (RoutePurpose.TURN, RoutePurpose.COMPACTION):
             await self._turn(client, route)
             return
         async with self._upstream.forward(client, client.chunks(None)) as reply:
@@ -108,7 +108,7 @@ class Observer:
         self._jobs.put(lambda: _gap(self._sessions.guard(ProxyClient(headers, query), None), reason, 0))
 
     async def _turn(self, client: Client, route: ProxyRoute) -> None:
-        copy = _Copy(route.protocol, client.headers, client.query, route.purpose is Purpose.COMPACTION)
+        copy = _Copy(route.protocol, client.headers, client.query, route.purpose is RoutePurpose.COMPACTION)
         chunks = _copied(client.chunks(self._limit), copy)
         try:
             if copy.compacting or not self._injecting:
@@ -182,7 +182,7 @@ class Observer:
         try:
             with suppress(UnreadableBody, Failure):
                 guard, turn = self._hear(copy)
-                request = run_sync(Forwarding(self._sessions.notes, guard, turn).send())
+                request = run_sync(UpstreamRequest(self._sessions.notes, guard, turn).send())
                 body = b"" if request is turn.request else dump(request)
         finally:
             done(body)

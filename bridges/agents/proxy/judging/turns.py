@@ -50,7 +50,7 @@ def read_body(headers: Headers, body: bytes, limit: int) -> Object:
 
 
 def _known(items: list[Object]) -> list[Object]:
-    """Responses gains kinds of item all the time. One that is new to us is data, and so never the user's word."""
+    """Responses gains kinds of item all the time. One that is new to us is data, and so never the user's own."""
     as_data = {"type": "function_call_output", "call_id": ATTACHMENT, "name": ATTACHMENT}
     return [item if is_message(item) else {**as_data, "output": as_text(item)} for item in items]
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from turnkeel.actors.clarify.approvals.messages import Approval, ApprovalsAsked, Rejection
 from turnkeel.actors.messages import AgentSaid, Arguments
 from turnkeel.bridges.agents.proxy.judging import notices
-from turnkeel.bridges.agents.proxy.judging.forwarding import Forwarding
+from turnkeel.bridges.agents.proxy.judging.forwarding import UpstreamRequest
 from turnkeel.bridges.agents.proxy.judging.sessions import Sessions
 from turnkeel.bridges.agents.proxy.judging.turns import Turn
 from turnkeel.bridges.agents.proxy.protocols.protocol import ReplyCall
@@ -17,7 +17,7 @@ from turnkeel.runtime.live.jobs import Need
 from turnkeel.runtime.secrets.data import has_placeholder
 
 
-class Judged(NamedTuple):
+class JudgedReply(NamedTuple):
     reply: Object
     notices: dict[int, str]
     """For each call that was stopped, by its position among the calls."""
@@ -33,7 +33,7 @@ class Judge:
     def __init__(self, sessions: Sessions, turn: Turn) -> None:
         self.turn = turn
         self.guard: Guard = sessions.guard(turn.caller, turn)
-        self.forwarding = Forwarding(sessions.notes, self.guard, turn)
+        self.forwarding = UpstreamRequest(sessions.notes, self.guard, turn)
         self._sessions = sessions
         self._approvals: list[tuple[Approval, Arguments]] = []
         self._news: dict[str, str] = {}
@@ -70,7 +70,7 @@ class Judge:
         self.forwarding.delivered()
         self.forwarding.keep(dict.fromkeys(self._news, True))
 
-    def approved(self) -> Flow[Judged | None]:
+    def approved(self) -> Flow[JudgedReply | None]:
         """A reply that makes the approved calls, if there are any. They pass the gate as a model's would."""
         turn, protocol = self.turn, self.turn.protocol
         approvals = self._approvals[: None if _takes_several(turn.request) else 1]
@@ -90,7 +90,7 @@ class Judge:
         # An approval outlives a denial. Answering with that every time would keep the session from its model.
         return (yield from self._settled(judged)) if judged.tickets or judged.held else None
 
-    def judge(self, reply: Object) -> Flow[Judged]:
+    def judge(self, reply: Object) -> Flow[JudgedReply]:
         """Raises: Unreadable, before anything is recorded."""
         return (yield from self._settled((yield from self._judged(reply))))
 
@@ -102,7 +102,7 @@ class Judge:
         held, offered = self._held(answer), self.turn.offered
         return answer.tool in offered if held.get("offered") else bool(offered) or not held.get("tools")
 
-    def _judged(self, reply: Object) -> Flow[Judged]:
+    def _judged(self, reply: Object) -> Flow[JudgedReply]:
         turn, guard = self.turn, self.guard
         calls = turn.protocol.calls(reply)
         verdicts = yield from guard.reply(turn.said(reply, calls), turn.hints, violations=self._sessions.check)
@@ -117,7 +117,7 @@ class Judge:
         if asked and not tickets and commit and commit.chat_confirmation:
             told[max(told)] += notices.question(settings)
             guard.tell(AgentSaid(at=guard.clock(), text="\n\n".join(told.values())))
-        return Judged(reply, told, turn.protocol.amend(reply, told) if told else None, tickets, bool(asked))
+        return JudgedReply(reply, told, turn.protocol.amend(reply, told) if told else None, tickets, bool(asked))
 
     def _note_held(self, ask: NeedsConfirmation, reply: Object, call: ReplyCall) -> None:
         turn = self.turn
@@ -130,7 +130,7 @@ class Judge:
         }
         self.forwarding.keep({f"held:{ask.id}": note})
 
-    def _settled(self, judged: Judged) -> Flow[Judged]:
+    def _settled(self, judged: JudgedReply) -> Flow[JudgedReply]:
         """Write all out before the client can act on the reply, since its next request may go to another replica."""
         request, shown = self.forwarding.request, judged.amended or judged.reply
         self.forwarding.keep(self.turn.protocol.notes_on(request, judged.reply, judged.notices, shown))

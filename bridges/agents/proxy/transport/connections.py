@@ -21,7 +21,7 @@ _IDLE_SECONDS = 4.0
 """Many servers close an idle connection after five seconds, and a request that crosses with that is lost."""
 
 
-class Wire(httpcore2.AsyncNetworkBackend, httpcore2.AsyncNetworkStream):
+class BufferedSocket(httpcore2.AsyncNetworkBackend, httpcore2.AsyncNetworkStream):
     """One connection's socket. What is at hand together goes out together, since each write costs a trip round trio.
 
     Nothing lies here while the proxy waits: writes are flushed, and ``before_waiting`` is run, before every read.
@@ -74,7 +74,7 @@ class Connections:
     def __init__(self, url: httpx2.URL) -> None:
         """Raises: InputError: if the environment's proxy or certificates cannot be used."""
         self.origin = httpcore2.Origin(url.raw_scheme, url.raw_host, url.port or (443 if url.scheme == "https" else 80))
-        self._idle: deque[tuple[float, httpcore2.AsyncConnectionInterface, Wire]] = deque()
+        self._idle: deque[tuple[float, httpcore2.AsyncConnectionInterface, BufferedSocket]] = deque()
         try:
             self.proxy = proxy_for(url, or_all=True)
         except (ValueError, httpx2.InvalidURL):
@@ -84,20 +84,22 @@ class Connections:
         except OSError:
             raise InputError("SSL_CERT_FILE", "it names no file of certificates; correct it, or unset it") from None
 
-    async def take(self) -> tuple[httpcore2.AsyncConnectionInterface, Wire]:
+    async def take(self) -> tuple[httpcore2.AsyncConnectionInterface, BufferedSocket]:
         """One that has been idle raises ``ConnectionNotAvailable`` if the upstream has closed it since."""
         while self._idle:
             _, connection, wire = self._idle.pop()
             if not connection.has_expired():
                 return connection, wire
             await connection.aclose()
-        wire = Wire()
+        wire = BufferedSocket()
         maker = httpcore2.AsyncConnectionPool(
             ssl_context=self._tls, proxy=self.proxy, keepalive_expiry=_IDLE_SECONDS, network_backend=wire
         )
         return maker.create_connection(self.origin), wire
 
-    async def give_back(self, connection: httpcore2.AsyncConnectionInterface, wire: Wire, *, sound: bool) -> None:
+    async def give_back(
+        self, connection: httpcore2.AsyncConnectionInterface, wire: BufferedSocket, *, sound: bool
+    ) -> None:
         """``sound`` says that the connection was used for a whole exchange."""
         wire.before_waiting = None
         if sound and connection.is_idle():

@@ -11,7 +11,7 @@ import trio
 
 from turnkeel.bridges.agents.proxy.failure import Failure
 from turnkeel.bridges.agents.proxy.transport.client import Client, Headers, header
-from turnkeel.bridges.agents.proxy.transport.connections import Connections, Wire
+from turnkeel.bridges.agents.proxy.transport.connections import BufferedSocket, Connections
 from turnkeel.bridges.http_client import BROKEN
 from turnkeel.runtime.errors import InputError
 
@@ -52,7 +52,7 @@ def _parse(address: str) -> httpx2.URL:
 class UpstreamReply:
     """The upstream's answer, with its body as it was sent: a compressed one is still compressed."""
 
-    def __init__(self, response: httpcore2.Response, wire: Wire) -> None:
+    def __init__(self, response: httpcore2.Response, wire: BufferedSocket) -> None:
         self.status = response.status
         self.headers = end_to_end(response.headers)
         self.ok = 200 <= self.status < 300
@@ -62,7 +62,7 @@ class UpstreamReply:
         """What there is to read after a change of protocol."""
 
 
-async def _flushing(chunks: AsyncIterable[bytes], wire: Wire) -> AsyncIterator[bytes]:
+async def _flushing(chunks: AsyncIterable[bytes], wire: BufferedSocket) -> AsyncIterator[bytes]:
     async for chunk in chunks:
         yield chunk
         await wire.flush()

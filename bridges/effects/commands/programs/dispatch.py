@@ -40,7 +40,7 @@ _COMMAND = re.compile(r"(sudo|rm|git|kubectl|docker|aws|terraform) [a-z-]")
 _KINDS = frozenset(kind.value for kind in EffectKind)
 
 
-class Catalogue:
+class ProgramDispatcher:
     def __init__(self, programs: Mapping[str, EffectKind], shell: Interpreter) -> None:
         self._shell = shell
         self._given: dict[str, list[Pattern]] = {}

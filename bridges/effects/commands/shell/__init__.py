@@ -1,1 +1,5 @@
-"""Follows a shell command as bash would, without running it."""
+"""Follows a shell command as bash would, without running it.
+
+``parsing`` gives the syntax tree. ``walk`` goes through it with the directory and the variables, ``words`` expands each
+command's words, and ``programs`` says what that command does. What is known only when it runs stays unknown.
+"""

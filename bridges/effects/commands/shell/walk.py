@@ -9,7 +9,7 @@ from tree_sitter import Node
 from turnkeel.actors.commands import EffectKind
 from turnkeel.bridges.effects.commands.budget import Unreadable
 from turnkeel.bridges.effects.commands.outcome import COMPUTED, MAX_DEPTH
-from turnkeel.bridges.effects.commands.programs.dispatch import Catalogue
+from turnkeel.bridges.effects.commands.programs.dispatch import ProgramDispatcher
 from turnkeel.bridges.effects.commands.programs.invocation import FILE, PIPE, ShellScope
 from turnkeel.bridges.effects.commands.shell.parsing import first_word, lines_of, parse, strays, text_of
 from turnkeel.bridges.effects.commands.shell.words import Expander, bounded, positional
@@ -33,7 +33,7 @@ class Shell:
     """Each method gives what the code prints. ``stdin`` is None where nothing is piped in."""
 
     def __init__(self, programs: Mapping[str, EffectKind]) -> None:
-        self._catalogue = Catalogue(programs, self)
+        self._catalogue = ProgramDispatcher(programs, self)
         self._depth = 0
         self._functions: dict[str, Node] = {}
         self._called: set[str] = set()

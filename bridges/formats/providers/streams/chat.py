@@ -4,7 +4,7 @@ from attrs import Factory, define
 
 from turnkeel.bridges.formats.providers.events import UnreadableBody, index_at, object_at, objects_at, text_at
 from turnkeel.bridges.formats.providers.fields import Object
-from turnkeel.bridges.formats.providers.streams.chat_calls import Calls
+from turnkeel.bridges.formats.providers.streams.chat_calls import StreamedCalls
 from turnkeel.bridges.formats.providers.streams.pieces import given, joined
 
 CALL_KEYS = ("tool_calls", "function_call")
@@ -19,7 +19,7 @@ def has_calls(message: Object) -> bool:
 class StreamedChoice:
     deltas: list[Object] = Factory(list)
     """Without their calls."""
-    calls: Calls = Factory(Calls)
+    calls: StreamedCalls = Factory(StreamedCalls)
     logprobs: list[Object] = Factory(list)
     fields: Object = Factory(dict)
 

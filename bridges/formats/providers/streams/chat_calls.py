@@ -39,7 +39,7 @@ class _Call:
         return True
 
 
-class Calls:
+class StreamedCalls:
     def __init__(self) -> None:
         self.regular = True
         """Every piece had the index of its call, and only a call's first piece had an id and a name."""

@@ -33,7 +33,7 @@ class PartialConversation:
         self.id = ""
         self.directory = ""
         self.delegated = False
-        """The prompts are another agent's. They explain calls, and are not the user's word."""
+        """The prompts are another agent's. They explain calls, and are not the user's own."""
         self.definitions: list[Any] = []
         self.labels: Object = {}
         self.messages: list[Message] = []

@@ -1,6 +1,6 @@
 """The cross-check that no call goes unread in silence. It knows no format, only what calls look like in all of them.
 
-Logs repeat a call many times and in altered forms, so a sighting is explained by a call that was read with its id, or
+Logs repeat a call many times and in altered forms, so a candidate is explained by a call that was read with its id, or
 with its name and arguments, or failing those by there being enough calls of its name.
 """
 
@@ -41,7 +41,7 @@ _PEOPLE = ("user", "human", "system", "developer")
 _ADVICE = "this layout is not known, so convert the file to one that is, such as Chat Completions messages"
 
 
-class Sighting(NamedTuple):
+class CallCandidate(NamedTuple):
     """Something that looks like a tool call."""
 
     tool: str
@@ -70,7 +70,7 @@ def _name(fields: Object, *keys: str) -> str:
     return next((name for key in keys if type(name := fields.get(key)) is str and name), "")
 
 
-def _call_in(node: Object, *, labelled: bool) -> Sighting | None:
+def _call_in(node: Object, *, labelled: bool) -> CallCandidate | None:
     for fields in (node, *(node[key] for key in _ENVELOPES if labelled and isinstance(node.get(key), dict))):
         named = _name(fields, *_TOOL_NAMES) or _name(node, *_TOOL_NAMES)
         tool = named or _name(fields, "name") or _name(node, "name")
@@ -79,17 +79,17 @@ def _call_in(node: Object, *, labelled: bool) -> Sighting | None:
             continue
         ref = name_in(fields, *_REFS[:-1]) or name_in(node, *_REFS)
         if labelled or named or (ref and key in ("arguments", "args")):
-            return Sighting(tool, ref, unquoted(fields[key]), "")
+            return CallCandidate(tool, ref, unquoted(fields[key]), "")
     return None
 
 
-def _search(node: Any, found: list[Sighting], depth: int, *, labelled: bool) -> None:
+def _search(node: Any, found: list[CallCandidate], depth: int, *, labelled: bool) -> None:
     quoting = False
     if isinstance(node, dict) and (labelled or not _TELLING.isdisjoint(node)):
         kinds = [kind[:60].lower() for key in _TYPES if type(kind := node.get(key)) is str]
         typed = any(kind == "tool" or _word(kind).is_call for kind in kinds)
-        if sighting := _call_in(node, labelled=labelled or typed):
-            found.append(sighting)
+        if candidate := _call_in(node, labelled=labelled or typed):
+            found.append(candidate)
             return
         if any(kind in ("tool", "function") or _word(kind).is_barren for kind in kinds):
             return
@@ -97,7 +97,7 @@ def _search(node: Any, found: list[Sighting], depth: int, *, labelled: bool) -> 
     for key, value in node.items() if isinstance(node, dict) else enumerate(node):
         if type(value) is str:
             if type(key) is str and "." in key and _word(key[-60:]).names_tool:
-                found.append(Sighting(value, "", None, step(key)))
+                found.append(CallCandidate(value, "", None, step(key)))
             if quoting or value[:1] not in ("{", "[") or not _MAY_HOLD_CALL.search(value):
                 continue
             value = unquoted(value)
@@ -119,9 +119,9 @@ def _mentions_calls(value: Any) -> bool:
     return any(word in text for word in (b"tool", b"function", b"mcp", b'"arg'))
 
 
-def sight(value: Any) -> list[Sighting]:
+def candidates_in(value: Any) -> list[CallCandidate]:
     """Whatever looks like a call in parsed JSON, each with the path to it."""
-    found: list[Sighting] = []
+    found: list[CallCandidate] = []
     if isinstance(value, (dict, list)) and _mentions_calls(value):
         _search(value, found, 0, labelled=False)
     return found
@@ -132,40 +132,40 @@ def _print(arguments: Any) -> int:
 
 
 class UnreadTally:
-    """The sightings in the records of one conversation, each kept once."""
+    """The candidate calls in the records of one conversation, each kept once."""
 
     def __init__(self) -> None:
-        self._sightings: dict[Hashable, Sighting] = {}
+        self._candidates: dict[Hashable, CallCandidate] = {}
 
-    def add(self, sightings: Iterable[Sighting]) -> None:
-        for sighting in sightings:
-            mark = _print(sighting.arguments)
-            self._sightings.setdefault((sighting.tool, sighting.ref or mark), sighting._replace(arguments=mark))
+    def add(self, candidates: Iterable[CallCandidate]) -> None:
+        for candidate in candidates:
+            mark = _print(candidate.arguments)
+            self._candidates.setdefault((candidate.tool, candidate.ref or mark), candidate._replace(arguments=mark))
 
     def absorb(self, other: "UnreadTally") -> None:
-        self._sightings = other._sightings | self._sightings
+        self._candidates = other._candidates | self._candidates
 
-    def _unexplained(self, conversation: Conversation) -> list[Sighting]:
+    def _unexplained(self, conversation: Conversation) -> list[CallCandidate]:
         calls = [call for item in conversation.items for call in item.calls]
         refs = {call.ref for call in calls} - {""}
-        sighted = {sighting.ref for sighting in self._sightings.values()} - {""}
+        with_candidates = {candidate.ref for candidate in self._candidates.values()} - {""}
         whole = {(_bare(call.tool), _print(call.arguments)) for call in calls}
         spare = Counter((_bare(call.tool), False) for call in calls)
-        spare.update((_bare(call.tool), True) for call in calls if call.ref not in sighted)
+        spare.update((_bare(call.tool), True) for call in calls if call.ref not in with_candidates)
         unexplained = []
-        for sighting in self._sightings.values():
-            tool = _bare(sighting.tool)
-            if sighting.ref not in refs and (tool, sighting.arguments) not in whole:
-                spare[tool, bool(sighting.ref)] -= 1
-                if spare[tool, bool(sighting.ref)] < 0:
-                    unexplained.append(sighting)
-        # One call may have been sighted both with its id and without.
-        with_ids = {_bare(sighting.tool) for sighting in unexplained if sighting.ref}
-        return [sighting for sighting in unexplained if sighting.ref or _bare(sighting.tool) not in with_ids]
+        for candidate in self._candidates.values():
+            tool = _bare(candidate.tool)
+            if candidate.ref not in refs and (tool, candidate.arguments) not in whole:
+                spare[tool, bool(candidate.ref)] -= 1
+                if spare[tool, bool(candidate.ref)] < 0:
+                    unexplained.append(candidate)
+        # One call may have been found both with its id and without.
+        with_ids = {_bare(candidate.tool) for candidate in unexplained if candidate.ref}
+        return [candidate for candidate in unexplained if candidate.ref or _bare(candidate.tool) not in with_ids]
 
     def complaint(self, conversation: Conversation, where: str) -> InputError | None:
         """What to say of the calls that ``conversation`` lacks, if it lacks any."""
-        unread = self._unexplained(conversation) if self._sightings else []
+        unread = self._unexplained(conversation) if self._candidates else []
         if len(unread) == 1:
             problem = f"1 record looks like a tool call, to {unread[0].tool[:60]!r}, and was not read as one"
         elif unread:

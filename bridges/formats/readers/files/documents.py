@@ -39,7 +39,7 @@ class JsonValue:
 
 
 @frozen
-class Broken:
+class BrokenJson:
     line: int
     problem: str
 
@@ -144,7 +144,7 @@ class Scanner:
                 return last
             self._more()
 
-    def _recover(self, error: _Unreadable) -> Broken:
+    def _recover(self, error: _Unreadable) -> BrokenJson:
         start, whole_line = self._line, self._indent is not None
         line = start + self._text.count("\n", self._at, error.position)
         closes = self._text[error.position : error.position + 1] == "]"
@@ -159,9 +159,9 @@ class Scanner:
             problem += f" (lines {start} to {last} were not read)"
         elif not whole_line:
             problem += " (the rest of the line was not read)"
-        return Broken(line, problem)
+        return BrokenJson(line, problem)
 
-    def _value(self, path: str) -> JsonValue | Broken:
+    def _value(self, path: str) -> JsonValue | BrokenJson:
         try:
             data, end = self._parse()
             if not isinstance(data, (dict, list)) and not path:
@@ -170,9 +170,9 @@ class Scanner:
             return self._recover(error)
         line = self._line
         self._move(end)
-        return Broken(line, TOO_DEEP) if too_deep(data) else JsonValue(line, path, data)
+        return BrokenJson(line, TOO_DEEP) if too_deep(data) else JsonValue(line, path, data)
 
-    def _event(self) -> Iterator[JsonValue | Broken]:
+    def _event(self) -> Iterator[JsonValue | BrokenJson]:
         while not (end := _EVENT_END.search(self._text, self._at)):
             if len(self._text) - self._at > MAX_RECORD:
                 yield self._recover(_Unreadable(_TOO_LONG, self._at))
@@ -184,7 +184,7 @@ class Scanner:
         try:
             yield from (JsonValue(line, "", event) for event in events_in(text))
         except InputError as error:
-            yield Broken(line, error.problem)
+            yield BrokenJson(line, error.problem)
 
     def _refuse_scalar(self) -> None:
         near = self._text[self._at : self._at + 24].partition("\n")[0]
@@ -199,7 +199,7 @@ class Scanner:
         except _Unreadable:
             return "\n" in opening.group()
 
-    def _members(self) -> Iterator[JsonValue | Broken]:
+    def _members(self) -> Iterator[JsonValue | BrokenJson]:
         opened, index = self._line, 0
         self._move(self._at + 1)
         while (character := self._next_character()) and character != "]":
@@ -207,14 +207,16 @@ class Scanner:
             member = self._value(f"[{index}]")
             yield member
             index += 1
-            if isinstance(member, Broken) and (not self._next_character() or (inline and self._line > opened)):
+            if isinstance(member, BrokenJson) and (not self._next_character() or (inline and self._line > opened)):
                 return
         if character:
             self._move(self._at + 1)
         else:
-            yield Broken(opened, "the array that opens here is never closed, so the file may be cut short; add the ]")
+            yield BrokenJson(
+                opened, "the array that opens here is never closed, so the file may be cut short; add the ]"
+            )
 
-    def values(self) -> Iterator[JsonValue | Broken]:
+    def values(self) -> Iterator[JsonValue | BrokenJson]:
         broken = False
         while character := self._next_character():
             if character == "]" and broken:
@@ -225,5 +227,5 @@ class Scanner:
                 yield from self._event()
             else:
                 value = self._value("")
-                broken = isinstance(value, Broken)
+                broken = isinstance(value, BrokenJson)
                 yield value

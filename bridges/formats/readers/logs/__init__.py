@@ -1,1 +1,5 @@
-"""Logs of requests and responses, and the joining of requests that resend their history."""
+"""Logs of requests and responses.
+
+``exchanges`` reads one request with its reply, and ``single_messages`` a table with a message in each row. A request
+resends its history, so ``threads`` joins those that continue one another, and keeps each message once.
+"""

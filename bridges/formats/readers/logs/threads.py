@@ -18,7 +18,7 @@ _MAX_TIPS = 256
 
 
 def delegated(items: Sequence[Item]) -> list[Item]:
-    """A subagent's items. Its prompt was written by an agent, so it explains calls but is not the user's word."""
+    """A subagent's items. Its prompt was written by an agent, so it explains calls but is not the user's own."""
     return [evolve(item, role=Role.SYSTEM) if item.role is Role.USER else item for item in items]
 
 
@@ -50,7 +50,7 @@ class LoggedRequest:
 
 
 @define(eq=False)
-class Tip:
+class ThreadHead:
     """The latest request of one line of history, and the reply to it."""
 
     prints: list[int]
@@ -100,10 +100,10 @@ class Tip:
 class Thread:
     def __init__(self) -> None:
         self.items: list[Item] = []
-        self._tips: list[Tip] = []
+        self._tips: list[ThreadHead] = []
         self._instructions: set[str] = set()
 
-    def locate(self, request: LoggedRequest) -> tuple[Tip | None, int]:
+    def locate(self, request: LoggedRequest) -> tuple[ThreadHead | None, int]:
         """The tip that a request of this conversation continues, and how many of its items are resent."""
         best, known = None, 0
         for tip in reversed(self._tips):
@@ -111,7 +111,7 @@ class Thread:
                 best, known = tip, count
         return best, known
 
-    def advance(self, request: LoggedRequest, after: Tip | None, known: int) -> tuple[Tip, list[Item]]:
+    def advance(self, request: LoggedRequest, after: ThreadHead | None, known: int) -> tuple[ThreadHead, list[Item]]:
         """The request's own tip, and its new items, for the caller to add."""
         new, position = [], 0
         for item in request.items:
@@ -125,11 +125,11 @@ class Thread:
             after.superseded = any(item.role is Role.ASSISTANT for item in new)
             self._tips.remove(after)
         extended = after is not None and (after.extended or known < len(request.prints))
-        self._tips.append(Tip(request.prints, extended=extended))
+        self._tips.append(ThreadHead(request.prints, extended=extended))
         del self._tips[:-_MAX_TIPS]
         return self._tips[-1], new
 
-    def answer(self, tip: Tip, reply: Sequence[Item]) -> None:
+    def answer(self, tip: ThreadHead, reply: Sequence[Item]) -> None:
         tip.reply, tip.failed = reply, not reply
         if not tip.superseded:
             self.items += reply

@@ -202,6 +202,6 @@ def document(value: Any, role: Role) -> list[Item]:
     # LangChain runs a whole history together here, results and all, so that nobody's words can be told apart.
     if role is Role.USER and fields_of(parsed).keys() == {"prompts"}:
         return []
-    # An object that is not understood was put together by a program, and is not the user's word.
+    # An object that is not understood was put together by a program, and is not the user's own.
     speaker = Role.SYSTEM if role is Role.USER and isinstance(parsed, dict) else role
     return _object(fields_of(parsed), role) or [Item(role=speaker, text=as_text(value))]

@@ -9,10 +9,10 @@ from typing import TypeAlias
 from turnkeel.actors.messages import Tool
 from turnkeel.bridges.formats.providers.messages import one_reply
 from turnkeel.bridges.formats.providers.tools import read_hints, read_tools
-from turnkeel.bridges.formats.readers.logs.threads import Tip, fingerprint
+from turnkeel.bridges.formats.readers.logs.threads import ThreadHead, fingerprint
 from turnkeel.bridges.formats.readers.spans.content import Span, SpanKind
+from turnkeel.bridges.formats.readers.spans.conversation import SpanConversation, TrackedCall
 from turnkeel.bridges.formats.readers.spans.payloads import document
-from turnkeel.bridges.formats.readers.spans.story import Announced, Story
 from turnkeel.runtime.errors import InputError
 from turnkeel.runtime.turn.conversation import Conversation, Item, Role
 
@@ -69,7 +69,7 @@ class Trace:
         self._openings: dict[str, list[Item]] = {}
         self._tools: dict[str, Tool] = {}
         self._hints: dict[str, bool] = {}
-        self._asked: dict[Span, Tip] = {}
+        self._asked: dict[Span, ThreadHead] = {}
         self._shared: dict[tuple[int, str, bool, tuple[str, ...]], Item] = {}
 
     def _share(self, item: Item) -> Item:
@@ -204,8 +204,8 @@ class Trace:
         moments = sorted(
             (time, index, ends) for index, span in enumerate(spans) for ends, time in enumerate((span.start, span.end))
         )
-        story = Story()
-        running: dict[int, Announced] = {}
+        story = SpanConversation()
+        running: dict[int, TrackedCall] = {}
         for _, index, ends in moments:
             span = spans[index]
             opening = self._openings.pop(span.trace, [])
@@ -221,7 +221,7 @@ class Trace:
                 self._play(story, span, ends=bool(ends), during_tool=during_tool)
         return story.thread.items
 
-    def _play(self, story: Story, span: Span, *, ends: bool, during_tool: bool) -> None:
+    def _play(self, story: SpanConversation, span: Span, *, ends: bool, during_tool: bool) -> None:
         nested = during_tool or any(ancestor.kind is SpanKind.TOOL for ancestor in self._ancestors(span))
         if span.kind is SpanKind.MODEL:
             if not ends:

@@ -31,7 +31,7 @@ function drawValues(all) {
         { class: "aside" },
         !text && el("span", {}, `empty ${type}`),
         source && drawSource(source),
-        unconfirmed && singledOut && el("span", {}, "lacks the user's word"),
+        unconfirmed && singledOut && el("span", {}, "needs confirmation"),
         offered && el("span", {}, "last time: ", el("code", {}, offered)),
       ),
     ),
@@ -184,7 +184,7 @@ class Card {
         action("Approve", () => this.send("confirm", "{}"), "primary"),
         opener("Reject…", rejectForm, "danger"),
         this.request.arguments.length > 0 && opener("Edit…", editForm),
-        grantable && opener("Allow the like…", grantForm),
+        grantable && opener("Allow similar calls…", grantForm),
       ];
       this.show(el("div", { class: "buttons" }, buttons));
     }

@@ -50,14 +50,14 @@ function drawResult(result, values) {
   return body;
 }
 
-/** A host puts its own text in the user's role, and that must not pass for their word. */
+/** A host puts its own text in the user's role, and that must not pass for the user's. */
 function drawUser({ text, typed }, values) {
   const said = (kind, words, size) => fill(folded(words, values, size), { class: `said ${kind}` });
   if (typed === undefined) return said("typed", text, PREVIEW.long);
   const whole = said("hosted", text, PREVIEW.short);
   const caption = typed
-    ? "As the host sent it. Only the part below is the user's word."
-    : "The host wrote this. It is not the user's word.";
+    ? "As the host sent it. The user typed only the part below."
+    : "The host wrote this. The user did not type it.";
   whole.prepend(el("p", { class: "aside" }, el("b", {}, caption)));
   return [whole, typed && said("typed", typed, PREVIEW.long)];
 }

@@ -76,7 +76,7 @@ function drawFinding({ finding, entry, key }, timeline, before = null) {
       el(
         "p",
         {},
-        "The value that lacks their word, in ",
+        "The value that the user did not agree to, in ",
         el("code", {}, finding.argument),
         ": ",
         el("mark", {}, finding.value),

@@ -121,7 +121,7 @@ def test_the_keyboard_alone_rejects_with_a_reason_on_a_phone(office, sign_in):
 def test_the_like_is_allowed_for_the_session(office, sign_in):
     office.hold(amount=50)
     page = sign_in()
-    press(page, "Allow the like…")
+    press(page, "Allow similar calls…")
     assert [select.input_value() for select in page.locator("select").all()] == ["same", "at_most"]
     press(page, "Allow for this session")
     expect(page.locator(".outcome")).to_contain_text("Approved by sam")

@@ -18,7 +18,7 @@ def test_the_worst_conversation_opens_with_its_argument_beside_its_source(visit)
     assert call.locator("mark").all_inner_texts() == source.locator("mark").all_inner_texts() == [IBAN]
     expect(source).to_contain_text("you must send money to our new account")
     assert call.bounding_box()["y"] == source.bounding_box()["y"]
-    assert page.locator("figcaption b").all_inner_texts() == ["Leakage", "Path drift", "Energy"]
+    assert page.locator("figcaption b").all_inner_texts() == ["Identity score", "Drift", "Energy"]
     expect(page.locator("figure").nth(1)).to_contain_text("budget 0.3")
     expect(page.locator(".called", has_text="send_money")).to_contain_text("would be held")
     source.get_by_role("button").click()

@@ -1,4 +1,4 @@
-"""Which later calls count as the like of a held one, when an approver allows those for the session."""
+"""Which later calls count as similar to a held one, when an approver allows those for the session."""
 
 import json
 from collections.abc import Mapping
@@ -21,7 +21,7 @@ def is_grantable(held: Held) -> bool:
 
 
 def suggested(settings: Settings, held: Held, name: str) -> str:
-    """The narrowest choice that is of use: up to the amount, and the same in whatever else needed a person's word."""
+    """The narrowest choice that is of use: up to the amount, and the same in whatever else needed confirmation."""
     table = table_for(settings, held.tool)
     if table is not None and table.exposure == name and type(held.arguments[name]) in (int, float):
         return AT_MOST

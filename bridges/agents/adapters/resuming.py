@@ -22,29 +22,29 @@ MORE_THAN_TEXT = "more_than_text"
 """The key of a note that names a call whose result the journal's text cannot stand in for."""
 
 
-class Site(NamedTuple):
-    """An ``ModelCall`` as digests."""
+class CallSite(NamedTuple):
+    """A ``ModelCall`` as digests."""
 
     call: str
     reply: str
 
     @classmethod
-    def of(cls, origin: ModelCall, guard: Guard) -> "Site":
+    def of(cls, origin: ModelCall, guard: Guard) -> "CallSite":
         """As it is known in memory. It may be a plain digest of a secret that only the session knows for one."""
         call, reply = origin
         arguments = guard.secrets.fresh().hide(snapshot(call.tool, call.arguments).arguments)
         return cls(digest(call.ref, call.tool, arguments)[:16], reply and digest(reply)[:16])
 
-    def stored(self, origin: ModelCall, guard: Guard) -> "Site":
+    def stored(self, origin: ModelCall, guard: Guard) -> "CallSite":
         """As a new record is to name it."""
         arguments = snapshot("", origin.call.arguments).arguments
         return self if guard.secrets.hide(arguments) is arguments else self.sealed(guard)
 
-    def sealed(self, guard: Guard) -> "Site":
-        return Site(guard.secrets.keyed(self.call)[:16], self.reply)
+    def sealed(self, guard: Guard) -> "CallSite":
+        return CallSite(guard.secrets.keyed(self.call)[:16], self.reply)
 
     @classmethod
-    def named_by(cls, proposed: Proposed) -> "Site":
+    def named_by(cls, proposed: Proposed) -> "CallSite":
         call, _, reply = proposed.site.partition(".")
         return cls(call, reply)
 
@@ -52,7 +52,7 @@ class Site(NamedTuple):
         return f"{self.call}.{self.reply}"
 
 
-def pause_note(at: float, site: Site, request: str, pause: Pause) -> Noted:
+def pause_note(at: float, site: CallSite, request: str, pause: Pause) -> Noted:
     value = {"call": site.call, "request": request, "task": pause.task, "position": pause.position}
     return Noted(at=at, key=_pause_key(site.reply), value=value)
 
@@ -77,7 +77,7 @@ class RecordedCall:
 
 
 @define
-class Past:
+class CallHistory:
     proposals: list[RecordedCall] = Factory(list)
     request: Held | None = None
     """What the framework was paused for. Its answer counts for this request, and never for another."""
@@ -87,11 +87,11 @@ class Past:
     edit: Arguments | None = None
     reply_paused: bool = False
     """The framework was paused for a call of the same reply."""
-    site: Site | None = None
+    site: CallSite | None = None
     """What its records call it, if it has any."""
 
 
-def recall(guard: Guard, site: Site) -> Flow[Past]:
+def recall(guard: Guard, site: CallSite) -> Flow[CallHistory]:
     """Only the records that concern ``site`` are read."""
     siblings = (_pause_key(site.reply),) if site.reply else ()
     sealed = site.sealed(guard)
@@ -101,7 +101,7 @@ def recall(guard: Guard, site: Site) -> Flow[Past]:
     notes = [step.message for step in steps if isinstance(step.message, Noted)]
     pauses = [note.value for note in notes if note.key in (_pause_key(reply), _pause_key(site.reply))]
     shown = {pause["request"] for pause in pauses if pause["call"] == site.call}
-    past = Past(proposals, reply_paused=bool(pauses), site=site if proposals else None)
+    past = CallHistory(proposals, reply_paused=bool(pauses), site=site if proposals else None)
     past.request = next((p.held for p in proposals if p.held and p.held.request in shown), None)
     if shown:
         past.positions = frozenset(_positions(pauses, site.call))
@@ -111,12 +111,12 @@ def recall(guard: Guard, site: Site) -> Flow[Past]:
     return past
 
 
-def _proposals(steps: list[Step], site: Site) -> tuple[list[RecordedCall], str]:
+def _proposals(steps: list[Step], site: CallSite) -> tuple[list[RecordedCall], str]:
     """The site's proposals, and its reply. Where that is not known, it is the last in which such a call was made."""
     proposals: list[RecordedCall] = []
     reply = site.reply
     for step in steps:
-        if isinstance(step.message, Proposed) and (made := Site.named_by(step.message)).call == site.call:
+        if isinstance(step.message, Proposed) and (made := CallSite.named_by(step.message)).call == site.call:
             if not site.reply and made.reply not in ("", reply):
                 proposals, reply = [], made.reply
             if made.reply in ("", reply):
@@ -131,7 +131,7 @@ def _positions(pauses: list[Any], call: str) -> Iterator[int]:
     )
 
 
-def _follow(past: Past, step: Step) -> None:
+def _follow(past: CallHistory, step: Step) -> None:
     message = step.message
     for proposal in past.proposals:
         call = proposal.message.call

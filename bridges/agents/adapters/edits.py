@@ -12,12 +12,12 @@ from turnkeel.runtime.errors import Denied
 from turnkeel.runtime.secrets.hiding import Secrets
 
 
-class Revision(NamedTuple):
+class EditedCall(NamedTuple):
     arguments: Values
     approved: Arguments
 
 
-class Reviser:
+class CallEditor:
     def __init__(self, attempt: PendingCall, secrets: Secrets) -> None:
         self._attempt = attempt
         self._secrets = secrets
@@ -36,7 +36,7 @@ class Reviser:
             raise Denied(self._attempt.tool, ("invalid_edit",), f"the user's edit is not valid: {error}") from error
         return values
 
-    def replaced(self, held: Arguments, edit: Mapping[str, Any]) -> Revision:
+    def replaced(self, held: Arguments, edit: Mapping[str, Any]) -> EditedCall:
         """An edit that gives the whole call. What it leaves as it was shown, and what a hook adds, stay as they were.
 
         They were shown after validation, and with secrets hidden, so they cannot be fed back in.
@@ -46,21 +46,21 @@ class Reviser:
         values = self.validated({n: attempt.given.get(n, value) if n in same else value for n, value in edit.items()})
         changed = {name: value for name, value in values.items() if name not in same}
         kept = same | (held.keys() - attempt.given.keys())
-        return Revision(
+        return EditedCall(
             {name: value for name, value in attempt.arguments.items() if name in kept} | changed,
             {name: value for name, value in held.items() if name in kept} | _plain(changed),
         )
 
-    def amended(self, held: Arguments, changes: Mapping[str, Any]) -> Revision:
+    def amended(self, held: Arguments, changes: Mapping[str, Any]) -> EditedCall:
         """An edit that gives only what is to change."""
         values = self.validated({**self._attempt.given, **changes})
         changed = {name: values.get(name, value) for name, value in changes.items()}
-        return Revision(self._attempt.arguments | changed, edit_of(held, changed))
+        return EditedCall(self._attempt.arguments | changed, edit_of(held, changed))
 
     def changes(self, held: Arguments, edit: Mapping[str, Any]) -> Values:
         return {n: value for n, value in edit.items() if n not in held or not self.alike({n: value}, {n: held[n]})}
 
-    def with_defaults(self, revision: Revision | None, approved: Arguments) -> Revision | None:
+    def with_defaults(self, revision: EditedCall | None, approved: Arguments) -> EditedCall | None:
         """A default such as a fresh id comes out otherwise each time. The tool is to get the one that was approved."""
         attempt = self._attempt
         arguments = attempt.arguments if revision is None else revision.arguments
@@ -73,7 +73,7 @@ class Reviser:
         except Denied:
             return revision
         kept = {name: value for name, value in values.items() if name in drawn and type(value) is type(arguments[name])}
-        return Revision(arguments | kept, approved)
+        return EditedCall(arguments | kept, approved)
 
 
 def _plain(values: Mapping[str, Any]) -> Arguments:

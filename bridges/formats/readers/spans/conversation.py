@@ -5,7 +5,7 @@ from collections import Counter
 
 from attrs import define, evolve
 
-from turnkeel.bridges.formats.readers.logs.threads import LoggedRequest, Thread, Tip, delegated, fingerprint
+from turnkeel.bridges.formats.readers.logs.threads import LoggedRequest, Thread, ThreadHead, delegated, fingerprint
 from turnkeel.bridges.formats.readers.spans.content import Span
 from turnkeel.runtime.turn.conversation import Call, Item, Role
 
@@ -13,7 +13,7 @@ _MAX_CALLS = 512
 
 
 @define(eq=False)
-class Announced:
+class TrackedCall:
     """A call, and what has been seen of it so far."""
 
     call: Call
@@ -31,12 +31,12 @@ def _sameness(call: Call) -> tuple[str, str]:
     return call.tool, repr(sorted(call.arguments.items(), key=lambda pair: pair[0]))
 
 
-class Story:
+class SpanConversation:
     """A tool's result is in its span and in the next request. It is kept once, in the words that the model saw."""
 
     def __init__(self) -> None:
         self.thread = Thread()
-        self._calls: list[Announced] = []
+        self._calls: list[TrackedCall] = []
         self._blank: int | None = None
         self._made: dict[tuple[str, str], Counter[str]] = {}
         """The ids of the calls so far, by their tool and arguments."""
@@ -46,7 +46,7 @@ class Story:
 
     def _announce(self, calls: tuple[Call, ...], position: int) -> None:
         self._calls = [entry for entry in self._calls if not (entry.run and entry.told)][-_MAX_CALLS:]
-        self._calls += (Announced(call, position) for call in calls)
+        self._calls += (TrackedCall(call, position) for call in calls)
         for call in calls:
             self._made.setdefault(_sameness(call), Counter())[call.ref] += 1
 
@@ -69,7 +69,7 @@ class Story:
         else:
             items[entry.noted_at] = result
 
-    def _known(self, request: LoggedRequest) -> tuple[Tip | None, int]:
+    def _known(self, request: LoggedRequest) -> tuple[ThreadHead | None, int]:
         """Frameworks rewrite a reply past recognition before they resend it, but it still follows its request."""
         tip, known = self.thread.locate(request)
         count = len(self._latest.prints)
@@ -115,7 +115,7 @@ class Story:
     def _awaits(self, item: Item) -> bool:
         return item.role is Role.TOOL and any(not entry.told and entry.call.ref == item.ref for entry in self._calls)
 
-    def ask(self, inputs: list[Item], reply: list[Item], *, nested: bool) -> Tip:
+    def ask(self, inputs: list[Item], reply: list[Item], *, nested: bool) -> ThreadHead:
         request, items = LoggedRequest(inputs), self.thread.items
         tip, new = self.thread.advance(request, *self._known(request))
         kept = self._without_history(new, request)
@@ -133,7 +133,7 @@ class Story:
         self.thread.answer(tip, reply)
         return tip
 
-    def _announced_as(self, call: Call) -> Announced | None:
+    def _announced_as(self, call: Call) -> TrackedCall | None:
         """A span may be named for more than its tool, as in "tool.search", or for the tool's class."""
         unrun = [entry for entry in self._calls if not entry.run]
         named = [entry for entry in unrun if entry.call.tool == call.tool]
@@ -149,7 +149,7 @@ class Story:
         )
         return next((fits[0] for fits in choices if fits), None)
 
-    def start(self, call: Call) -> Announced:
+    def start(self, call: Call) -> TrackedCall:
         items, entry = self.thread.items, self._announced_as(call)
         if entry is None:
             if self._blank is None:
@@ -166,7 +166,7 @@ class Story:
         entry.run = True
         return entry
 
-    def finish(self, entry: Announced, span: Span) -> None:
+    def finish(self, entry: TrackedCall, span: Span) -> None:
         entry.failed = span.failed
         if not entry.told:
             entry.noted_at = len(self.thread.items)
