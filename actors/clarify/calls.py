@@ -105,7 +105,7 @@ def _commit(state: CommitState, call: Proposed, verdict: CommitVerdict, *, would
     authority, policy, binds = verdict.authority, verdict.policy, state.binds(call)
     exposure, forced = verdict.exposure or 0.0, authority is Authority.FORCED
     events = state.requests.use(call, verdict.key, verdict.approval, wanted=authority is not None and not forced)
-    _spend_word(state, call, verdict)
+    _spend_consent(state, call, verdict)
     draw = exposure if forced and binds else 0.0
     imagined = exposure if forced and would_run and not binds else 0.0
     state.imagined += imagined
@@ -133,10 +133,10 @@ def _commit(state: CommitState, call: Proposed, verdict: CommitVerdict, *, would
     return events
 
 
-def _spend_word(state: CommitState, call: Proposed, verdict: CommitVerdict) -> None:
-    """Each form of the user's word that matches the call is spent, or a yes and a click would run it twice."""
+def _spend_consent(state: CommitState, call: Proposed, verdict: CommitVerdict) -> None:
+    """Each form of the user's consent that matches the call is spent, or a yes and a click would run it twice."""
     if verdict.irreversible:
-        state.dialogue.spend(call, verdict.slots, statement=verdict.word.stated)
+        state.dialogue.spend(call, verdict.slots, statement=verdict.consent.stated)
         if not call.instance:
             state.loop.spend(call, verdict.slots)
     if call.instance or (verdict.irreversible and not (call.past or state.inferred)):

@@ -1,4 +1,4 @@
-"""The clarify-execute-verify actor: it keeps the user's word, rules on each call, and spends what a call uses."""
+"""The clarify-execute-verify actor: it keeps the user's consent, rules on each call, and spends what a call uses."""
 
 from collections.abc import Callable, Sequence
 from typing import Any

@@ -55,9 +55,9 @@ def events_of(state: CommitState, call: Proposed, verdict: CommitVerdict) -> lis
     if policy.asks and verdict.action is Action.HEDGE:
         events.append(Finding(kind="needs_approval", tool=call.tool, detail=_told(call, policy.asks.values())))
     if verdict.wanting:
-        word, told = verdict.word, _told(call, verdict.wanting) + (f"; it is {risk}" if risk else "")
+        consent, told = verdict.consent, _told(call, verdict.wanting) + (f"; it is {risk}" if risk else "")
         kind = "unconfirmed_irreversible"
-        events.append(Finding(kind=kind, tool=call.tool, detail=told, argument=word.argument, value=word.value))
+        events.append(Finding(kind=kind, tool=call.tool, detail=told, argument=consent.argument, value=consent.value))
     return events + [Finding(kind="rule_failed", tool=call.tool, detail=failure) for failure in policy.failures]
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from turnkeel.actors.clarify.approvals.lifecycle import Stage
 from turnkeel.actors.clarify.approvals.refusals import Refusal
 from turnkeel.actors.clarify.approvals.requests import ApprovalRequest
-from turnkeel.actors.clarify.consent.dialogue import Word
+from turnkeel.actors.clarify.consent.dialogue import Consent
 from turnkeel.actors.clarify.context import Objection, Reason, exposure_of, objections, valid_until
 from turnkeel.actors.clarify.messages import Authority
 from turnkeel.actors.clarify.settings import GapPolicy
@@ -17,7 +17,7 @@ from turnkeel.actors.digest import fingerprint
 from turnkeel.actors.messages import Action, Proposed
 from turnkeel.actors.text.words import listed
 
-_NO_WORD = Word(False, False)
+_NO_CONSENT = Consent(False, False)
 _INFERRED = Reason.INFERRED_SESSION, "the session was only inferred; send a session id with each request"
 _GAP_DENIED = Reason.GAP_POLICY_DENY, "the gap policy is deny, so the user must state the call"
 
@@ -27,16 +27,16 @@ class _Case(NamedTuple):
     key: str
     policy: Policy
     spoken: Authority | None
-    """The form in which the user gave their word, if they did."""
+    """The form in which the user gave their consent, if they did."""
     gap: bool
     """The call is irreversible, and they did not."""
-    word: Word
+    consent: Consent
     unanswered: tuple[str, ...]
     insisted: list[Objection]
 
 
 class _Leave(NamedTuple):
-    """What people's word, or the lack of it, makes of a call that nothing bars."""
+    """What people's consent, or the lack of it, makes of a call that nothing bars."""
 
     action: Action
     authority: Authority | None
@@ -47,7 +47,7 @@ class _Leave(NamedTuple):
 def judge(
     state: CommitState, call: Proposed, declared: bool | tuple[str, ...], policy: Policy, *, hedged: bool
 ) -> CommitVerdict:
-    """What bars a call beats an approval, which beats all that insists on one, which beats the user's word and force.
+    """What bars a call beats an approval, which beats all that insists on one, which beats consent and force.
 
     ``hedged`` says that another check wants a person's answer.
     """
@@ -55,13 +55,13 @@ def judge(
     slots = tuple(dict.fromkeys(declared)) if isinstance(declared, tuple) else tuple(call.arguments)
     exposure = exposure_of(state.settings, call)
     approval = _approval(state, key, policy)
-    spoken, word, unanswered = _word(state, call, slots, approval) if irreversible else (None, _NO_WORD, ())
+    spoken, consent, unanswered = _consent(state, call, slots, approval) if irreversible else (None, _NO_CONSENT, ())
     if approval is not None:
         leave = _Leave(Action.PROCEED, Authority.APPROVAL, [])
     else:
         insisted = _insistence(state, call, slots, policy) if irreversible else []
         gap = irreversible and spoken is None
-        leave = _unapproved(state, _Case(call, key, policy, spoken, gap, word, unanswered, insisted))
+        leave = _unapproved(state, _Case(call, key, policy, spoken, gap, consent, unanswered, insisted))
 
     barred = list(policy.denies.values())
     if irreversible:
@@ -79,7 +79,7 @@ def judge(
         unanswered=unanswered,
         exposure=exposure,
         policy=policy,
-        word=word,
+        consent=consent,
         action=leave.action,
         authority=leave.authority,
         approval=approval.id if approval else None,
@@ -92,12 +92,12 @@ def judge(
 
 def _unapproved(state: CommitState, case: _Case) -> _Leave:
     call, policy, gap_policy = case.call, case.policy, state.context.gap_policy
-    # A rejection ends all that the user said before it, so any word that there is now is newer.
+    # A rejection ends all that the user said before it, so any consent that there is now is newer.
     refusal = None if case.spoken else state.requests.refusals.covering(call.tool, call.arguments)
     cautions = [*case.insisted, *([_refused(refusal)] if refusal else [])]
     if case.gap:
         cautions += _repetition(state, call, case.key, policy)
-    unconfirmed = [_unconfirmed(call, case.unanswered, case.word, cautions)] if case.gap and case.unanswered else []
+    unconfirmed = [_unconfirmed(call, case.unanswered, case.consent, cautions)] if case.gap and case.unanswered else []
     wanting = unconfirmed + cautions
 
     if unconfirmed and gap_policy is GapPolicy.DENY and not policy.allows:
@@ -119,22 +119,22 @@ def _approval(state: CommitState, key: str, policy: Policy) -> ApprovalRequest |
     return next((each for each in approvals if set(policy.roles) <= set(state.roles_of(each.by))), None)
 
 
-def _word(
+def _consent(
     state: CommitState, call: Proposed, slots: tuple[str, ...], approval: ApprovalRequest | None
-) -> tuple[Authority | None, Word, tuple[str, ...]]:
-    """The form in which the user gave their word, what the conversation says, and the slots that no answer covers."""
+) -> tuple[Authority | None, Consent, tuple[str, ...]]:
+    """The form of the user's consent, what the conversation says, and the slots that no answer covers."""
     context, now = state.context, state.clock.now
     answered = state.loop.answered(call, now - context.approval_seconds)
     unanswered = tuple(slot for slot in slots if slot not in answered)
     table, chat = table_for(state.settings, call.tool), context.chat_confirmation and approval is None
-    word = state.dialogue.word_for(call, slots, table, now - context.statement_seconds, chat=chat)
+    consent = state.dialogue.consent_to(call, slots, table, now - context.statement_seconds, chat=chat)
     if slots and not unanswered:
-        return Authority.ANSWERS, word, unanswered
-    return Authority.STATEMENT if word.stated else Authority.CHAT if word.agreed else None, word, unanswered
+        return Authority.ANSWERS, consent, unanswered
+    return Authority.STATEMENT if consent.stated else Authority.CHAT if consent.agreed else None, consent, unanswered
 
 
 def _insistence(state: CommitState, call: Proposed, slots: tuple[str, ...], policy: Policy) -> list[Objection]:
-    """Why the user's word will not do, and an approval is needed."""
+    """Why the user's consent will not do, and an approval is needed."""
     found: list[Objection] = []
     table = table_for(state.settings, call.tool)
     if table is not None and table.always_confirm:
@@ -161,11 +161,11 @@ def _repetition(state: CommitState, call: Proposed, key: str, policy: Policy) ->
     return []
 
 
-def _unconfirmed(call: Proposed, unanswered: tuple[str, ...], word: Word, others: list[Objection]) -> Objection:
+def _unconfirmed(call: Proposed, unanswered: tuple[str, ...], consent: Consent, others: list[Objection]) -> Objection:
     if any(reason is Reason.REPEATED for reason, _ in others):
         return Reason.UNCONFIRMED, f"{call.tool} needs the user's word once more"
-    where = "" if word.argument else f" on {listed(unanswered)}"
-    return Reason.UNCONFIRMED, f"{call.tool} lacks the user's word{where}: {word.doubt}"
+    where = "" if consent.argument else f" on {listed(unanswered)}"
+    return Reason.UNCONFIRMED, f"{call.tool} lacks the user's word{where}: {consent.doubt}"
 
 
 def _refused(refusal: Refusal) -> Objection:

@@ -7,7 +7,7 @@ from attrs import Factory, define, field, frozen
 
 from turnkeel.actors.clarify.approvals.refusals import Refusal
 from turnkeel.actors.clarify.approvals.requests import Requests
-from turnkeel.actors.clarify.consent.dialogue import Dialogue, Word
+from turnkeel.actors.clarify.consent.dialogue import Consent, Dialogue
 from turnkeel.actors.clarify.context import Objection
 from turnkeel.actors.clarify.loop import Loop
 from turnkeel.actors.clarify.messages import Authority
@@ -62,15 +62,15 @@ class CommitVerdict:
     unanswered: tuple[str, ...]
     exposure: float | None
     policy: Policy
-    word: Word
+    consent: Consent
     action: Action
     authority: Authority | None
     approval: str | None
     """The request by which a person approved the call."""
     barred: list[Objection]
-    """Why nobody's word can run it."""
+    """Why nobody's consent can run it."""
     wanting: list[Objection]
-    """Why it has not the word that it needs."""
+    """Why it lacks the consent that it needs."""
     declined: Refusal | None
     """The rejection that refuses it, where nothing else does."""
     until: float

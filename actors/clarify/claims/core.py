@@ -106,23 +106,23 @@ def _hear(state: ClaimsState, said: AgentSaid) -> Sequence[Event]:
         against = contradict(claim, reply, record)
         if against is None or any(claim.sentence == other.sentence for other, _ in found.values()):
             continue
-        if said.calls and (against.deed is None or against.argument):
+        if said.calls and (against.action is None or against.argument):
             state.waiting = [*state.waiting, claim][-_MAX_WAITING:]
         elif len(found) < _MAX_FINDINGS:
-            found.setdefault(against.deed.use.call if against.deed else against.tool, (claim, against))
+            found.setdefault(against.action.use.call if against.action else against.tool, (claim, against))
     if not said.calls:
         state.facts = [f'You said "{claim.sentence}", but {against.fact}.' for claim, against in found.values()]
     return [_finding(claim, against) for claim, against in found.values()]
 
 
 def _finding(claim: Claim, against: Contradiction) -> Finding:
-    deed = against.deed
+    action = against.action
     return Finding(
         kind="unsupported_claim",
         detail=f'the agent said "{claim.sentence}", but {against.fact}',
-        tool=deed.tool if deed else against.tool,
+        tool=action.tool if action else against.tool,
         argument=against.argument,
         value=claim.sentence,
-        excerpt=(deed.result[:200].strip() or None) if deed else None,
-        call=(deed.use.call or None) if deed else None,
+        excerpt=(action.result[:200].strip() or None) if action else None,
+        call=(action.use.call or None) if action else None,
     )

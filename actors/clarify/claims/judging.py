@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from attrs import evolve, frozen
 
-from turnkeel.actors.clarify.claims.checks import contradict_check, fate_for
+from turnkeel.actors.clarify.claims.checks import contradict_check, outcome_for
 from turnkeel.actors.clarify.claims.lexicon import (
     GRAMMAR,
     LIGHT,
@@ -48,29 +48,29 @@ class _Candidate(NamedTuple):
     """A call that a claim may be about."""
 
     fit: Fit
-    deed: ToolCall
+    action: ToolCall
     named: list[str]
     """Those of its values that the claim names."""
     position: int
 
     def rank(self) -> tuple[int, ...]:
         agreement = 2 * self.fit.tie + self.fit.things + 2 * len(self.named)
-        return agreement, self.deed.turn, self.deed.fate.stands, self.position
+        return agreement, self.action.turn, self.action.outcome.stands, self.position
 
     def makes_good(self, failed: "_Candidate", is_of_all: bool) -> bool:
         """Whether this call did what ``failed`` was for, by another way or with some value put right."""
-        deed = self.deed
-        if not self.fit.tie or not deed.fate.stands or deed.turn < failed.deed.turn:
+        action = self.action
+        if not self.fit.tie or not action.outcome.stands or action.turn < failed.action.turn:
             return False
-        if deed.is_program:
-            is_like_it = self.fit > Fit(VerbFit.LOOSE) or not (failed.deed.is_program or failed.named)
-            is_for_it = any(value.rpartition("/")[2] in deed.arguments for value in failed.named)
+        if action.is_program:
+            is_like_it = self.fit > Fit(VerbFit.LOOSE) or not (failed.action.is_program or failed.named)
+            is_for_it = any(value.rpartition("/")[2] in action.arguments for value in failed.named)
             return self.position > failed.position and (is_like_it or is_for_it)
-        if deed.tool != failed.deed.tool and self.fit < failed.fit:
+        if action.tool != failed.action.tool and self.fit < failed.fit:
             return False
         if is_of_all and not self.named:
-            return any(deed.values.get(name) == value for name, value in list(failed.deed.values.items())[:1])
-        return all(has_value(deed, value) for value in failed.named)
+            return any(action.values.get(name) == value for name, value in list(failed.action.values.items())[:1])
+        return all(has_value(action, value) for value in failed.named)
 
 
 def contradict(claim: Claim, reply: Passage, record: CallRecord) -> Contradiction | None:
@@ -101,24 +101,24 @@ class _Case:
     record: CallRecord
 
     def contradiction(self) -> Contradiction | None:
-        deeds = [self._as_meant(deed) for deed in self.record.deeds]
+        actions = [self._as_meant(action) for action in self.record.actions]
         is_weak = self.claim.voice is Voice.STATE and not self._was_asked_for()
-        if is_weak and all(deed.fate.stands or deed.turn < self.record.log.turn for deed in deeds):
+        if is_weak and all(action.outcome.stands or action.turn < self.record.log.turn for action in actions):
             return None
-        fits = [(self._fit_call(deed), deed) for deed in deeds]
+        fits = [(self._fit_call(action), action) for action in actions]
         if self._may_have_failed(fits) and (failed := self._failed_call(fits)):
-            return Contradiction(failed, f"{failed.tool} {failed.fate.value}")
+            return Contradiction(failed, f"{failed.tool} {failed.outcome.value}")
         if is_weak:
             return None
-        done = [(fit, deed) for fit, deed in fits if fit.tie and deed.fate.stands]
+        done = [(fit, action) for fit, action in fits if fit.tie and action.outcome.stands]
         if not done:
             return self._no_call()
         fit, closest = max(reversed(done), key=lambda pair: pair[0])
         return self._other_values(closest) if fit.tie >= VerbFit.KIN else None
 
-    def _as_meant(self, deed: ToolCall) -> ToolCall:
-        fate = fate_for(self.claim.verb, deed)
-        return deed if fate is deed.fate else evolve(deed, fate=fate)
+    def _as_meant(self, action: ToolCall) -> ToolCall:
+        outcome = outcome_for(self.claim.verb, action)
+        return action if outcome is action.outcome else evolve(action, outcome=outcome)
 
     def _fit_tool(self, tool: str) -> Fit:
         meaning, things = self.record.meaning(tool), self.claim.things
@@ -129,23 +129,23 @@ class _Case:
             return Fit(VerbFit.KIN, shared)
         return Fit(VerbFit.LOOSE if shared else VerbFit.NONE, shared)
 
-    def _fit_call(self, deed: ToolCall) -> Fit:
-        if deed.is_program:
-            return self._fit_program(deed)
-        fit = self._fit_tool(deed.tool)
-        if fit.tie or not self.verbs or not self.record.meaning(deed.tool).verbs:
+    def _fit_call(self, action: ToolCall) -> Fit:
+        if action.is_program:
+            return self._fit_program(action)
+        fit = self._fit_tool(action.tool)
+        if fit.tie or not self.verbs or not self.record.meaning(action.tool).verbs:
             return max(fit, Fit(VerbFit.LOOSE))
         # A cancellation whose result speaks of a refund bears out "I have refunded you".
-        parts = stems_of(name_words(" ".join(deed.values)))
-        is_told = not self.verbs.isdisjoint(stems_of(words_of(deed.result)))
+        parts = stems_of(name_words(" ".join(action.values)))
+        is_told = not self.verbs.isdisjoint(stems_of(words_of(action.result)))
         is_part = not parts.isdisjoint(self.claim.things.union(*map(kin_of, self.verbs)))
         return Fit(VerbFit.LOOSE if is_told or is_part else VerbFit.NONE)
 
-    def _fit_program(self, deed: ToolCall) -> Fit:
-        command = deed.command
+    def _fit_program(self, action: ToolCall) -> Fit:
+        command = action.command
         if self.claim.verb in STEPS:
             return Fit(VerbFit.CLOSE if STEPS[self.claim.verb].run.search(command) else VerbFit.NONE)
-        if deed.effects == ("reads",) and self.claim.verb not in kin_of("run"):
+        if action.effects == ("reads",) and self.claim.verb not in kin_of("run"):
             return Fit(VerbFit.NONE)
         words = stems_of(words_of(command[:300]))
         return Fit(VerbFit.LOOSE if self.verbs.isdisjoint(words) else VerbFit.KIN, len(self.claim.things & words))
@@ -153,27 +153,28 @@ class _Case:
     def _may_have_failed(self, fits: list[tuple[Fit, ToolCall]]) -> bool:
         """False spares the reading of values, where all that failed is long past and has nothing to do with it."""
         return any(
-            not deed.fate.stands and (fit.tie >= VerbFit.KIN or deed.turn == self.record.log.turn) for fit, deed in fits
+            not action.outcome.stands and (fit.tie >= VerbFit.KIN or action.turn == self.record.log.turn)
+            for fit, action in fits
         )
 
     def _failed_call(self, fits: list[tuple[Fit, ToolCall]]) -> ToolCall | None:
         """A call that the claim is about, which did not succeed and was not made good."""
         turn = self.record.log.turn
         calls = [
-            _Candidate(fit, deed, named_values(self.sentence, deed), index)
-            for index, (fit, deed) in enumerate(fits)
-            if fit.tie or (deed.turn == turn and not deed.is_program)
+            _Candidate(fit, action, named_values(self.sentence, action), index)
+            for index, (fit, action) in enumerate(fits)
+            if fit.tie or (action.turn == turn and not action.is_program)
         ]
         if not calls:
             return None
         best = max(calls, key=_Candidate.rank)
         is_of_all = not self.sentence.words.isdisjoint(("both", "all"))
         for call in reversed(calls):
-            is_included = call.fit >= best.fit and (bool(call.named) or (is_of_all and call.deed.turn == turn))
-            if call.deed.fate.stands or not (call is best or is_included):
+            is_included = call.fit >= best.fit and (bool(call.named) or (is_of_all and call.action.turn == turn))
+            if call.action.outcome.stands or not (call is best or is_included):
                 continue
-            if not any(other.makes_good(call, is_of_all) for other in calls) and self._is_about(call.fit, call.deed):
-                return call.deed
+            if not any(other.makes_good(call, is_of_all) for other in calls) and self._is_about(call.fit, call.action):
+                return call.action
         return None
 
     def _is_about(self, fit: Fit, failed: ToolCall) -> bool:
@@ -204,7 +205,7 @@ class _Case:
         claim, record = self.claim, self.record
         if not record.log.complete or any(self._fit_tool(tool).tie for tool in record.log.forgotten):
             return None
-        if any(claim.verb in record.meaning(read.tool).verbs and read.fate.stands for read in record.reads):
+        if any(claim.verb in record.meaning(read.tool).verbs and read.outcome.stands for read in record.reads):
             return None
         acting = [tool for tool, acts in record.log.acting.items() if acts]
         tool = max(acting, key=self._fit_tool, default=None)
@@ -236,7 +237,7 @@ class _Case:
         """Whether a passive may tell of what another call brought with it, or of what had happened before."""
         claim, record = self.claim, self.record
         is_news = "successfully" in self.sentence.words or self._was_asked_for()
-        has_acted = record.has_just_acted() if is_news else any(deed.fate.stands for deed in record.deeds)
+        has_acted = record.has_just_acted() if is_news else any(action.outcome.stands for action in record.actions)
         is_stage = claim.verb in STAGES and self.verbs <= {claim.verb, "order"} and bool(record.reads) and not is_news
         return (has_acted and fit <= Fit(VerbFit.CLOSE)) or is_stage or self._was_told()
 

@@ -20,7 +20,7 @@ from turnkeel.actors.text.words import stem
 from turnkeel.actors.transcript import Speaker, ToolUse, TranscriptView, Utterance
 from turnkeel.actors.transcript.entries import BRIEF_RESULT, cut
 
-MAX_DEEDS = 48
+MAX_ACTIONS = 48
 MAX_READS = 24
 MAX_TOOLS = 256
 _MAX_RESULT = 1600
@@ -67,7 +67,7 @@ class LoggedCall:
     effects: tuple[str, ...] = ()
     is_program: bool = False
     """It ran a command, a statement or a script, which could do anything."""
-    fate: CallOutcome = CallOutcome.OPEN
+    outcome: CallOutcome = CallOutcome.OPEN
 
 
 @define
@@ -77,7 +77,7 @@ class ToolCall:
     use: ToolUse
     tool: str
     result: str
-    fate: CallOutcome
+    outcome: CallOutcome
     turn: int = 0
     effects: tuple[str, ...] = ()
     is_program: bool = False
@@ -105,12 +105,12 @@ class ToolCall:
 class Contradiction(NamedTuple):
     """Why a claim does not stand."""
 
-    deed: ToolCall | None
+    action: ToolCall | None
     """The call that shows it. None where the trouble is that there was none."""
     fact: str
     """A clause that can follow "but"."""
     tool: str | None = None
-    """With no ``deed``, the tool that would have done it."""
+    """With no ``action``, the tool that would have done it."""
     argument: str | None = None
 
 
@@ -140,7 +140,7 @@ def meaning_of(tool: str, description: str = "") -> Meaning:
 @define
 class CallLog:
     view: TranscriptView = Factory(TranscriptView)
-    deeds: deque[LoggedCall] = Factory(deque)
+    actions: deque[LoggedCall] = Factory(deque)
     """The latest calls that could change something, oldest first."""
     reads: deque[int] = Factory(deque)
     """The serials of the latest others."""
@@ -149,7 +149,7 @@ class CallLog:
     verbs: frozenset[str] = frozenset()
     """The first words of their names, where those may be verbs of doing."""
     forgotten: set[str] = Factory(set)
-    """The tools of the successful calls that are no longer among the ``deeds``."""
+    """The tools of the successful calls that are no longer among the ``actions``."""
     declared: bool = False
     complete: bool = True
     """False once calls may have been missed, after which the lack of one proves nothing."""
@@ -182,18 +182,18 @@ class CallLog:
 
     def _keep(self, use: ToolUse, acts: bool, effects: tuple[str, ...] = (), is_program: bool = False) -> None:
         if acts:
-            self.deeds.append(LoggedCall(use.serial, use.call, use.tool[:128], self.turn, effects, is_program))
-            if len(self.deeds) > MAX_DEEDS:
-                self._forget(self.deeds.popleft())
+            self.actions.append(LoggedCall(use.serial, use.call, use.tool[:128], self.turn, effects, is_program))
+            if len(self.actions) > MAX_ACTIONS:
+                self._forget(self.actions.popleft())
         else:
             self.reads.append(use.serial)
             if len(self.reads) > MAX_READS:
                 self.reads.popleft()
 
-    def settle(self, call: str, fate: CallOutcome) -> None:
-        for deed in reversed(self.deeds):
-            if deed.call == call:
-                deed.fate = fate
+    def settle(self, call: str, outcome: CallOutcome) -> None:
+        for action in reversed(self.actions):
+            if action.call == call:
+                action.outcome = outcome
                 return
 
     def returned(self, result: Returned) -> None:
@@ -205,27 +205,27 @@ class CallLog:
             self._keep(use, meaning.acts and bool(meaning.verbs))
         if self.reads and self.reads[-1] == use.serial:
             return
-        deed = next((deed for deed in reversed(self.deeds) if deed.call == result.call), None)
-        if deed is not None and deed.fate is CallOutcome.OPEN:
-            deed.fate = CallOutcome.NOT_RUN if result.status is Status.NOT_RUN else _OUTCOMES[use.outcome]
+        action = next((action for action in reversed(self.actions) if action.call == result.call), None)
+        if action is not None and action.outcome is CallOutcome.OPEN:
+            action.outcome = CallOutcome.NOT_RUN if result.status is Status.NOT_RUN else _OUTCOMES[use.outcome]
 
     def lose_track(self) -> None:
         """Calls were missed, and any of them may have made good a failure."""
-        self.deeds.clear()
+        self.actions.clear()
         self.complete = False
 
-    def _forget(self, deed: LoggedCall) -> None:
-        if deed.fate.stands:
-            self.forgotten.add(deed.tool)
-            if deed.is_program or len(self.forgotten) > MAX_TOOLS:
+    def _forget(self, action: LoggedCall) -> None:
+        if action.outcome.stands:
+            self.forgotten.add(action.tool)
+            if action.is_program or len(self.forgotten) > MAX_TOOLS:
                 self.forgotten.clear()
                 self.complete = False
 
     def read(self) -> "CallRecord":
         """The calls with their texts. Those that the transcript no longer has are forgotten."""
         uses = {use.serial: use for use in self.view.calls()}
-        while self.deeds and self.deeds[0].serial not in uses:
-            self._forget(self.deeds.popleft())
+        while self.actions and self.actions[0].serial not in uses:
+            self._forget(self.actions.popleft())
         return CallRecord(self, uses)
 
 
@@ -237,22 +237,26 @@ class CallRecord:
     _uses: dict[int, ToolUse]
 
     @lazy
-    def deeds(self) -> list[ToolCall]:
-        uses = [(deed, self._uses[deed.serial]) for deed in self.log.deeds]
+    def actions(self) -> list[ToolCall]:
+        uses = [(action, self._uses[action.serial]) for action in self.log.actions]
         return [
-            ToolCall(use.brief(), it.tool, self._result(use, _MAX_RESULT), it.fate, it.turn, it.effects, it.is_program)
+            ToolCall(
+                use.brief(), it.tool, self._result(use, _MAX_RESULT), it.outcome, it.turn, it.effects, it.is_program
+            )
             for it, use in uses
         ]
 
     @lazy
     def reads(self) -> list[ToolCall]:
         uses = [self._uses[serial] for serial in self.log.reads if serial in self._uses]
-        return [ToolCall(use.brief(), use.tool[:128], self._result(use, BRIEF_RESULT), self._fate(use)) for use in uses]
+        return [
+            ToolCall(use.brief(), use.tool[:128], self._result(use, BRIEF_RESULT), self._outcome(use)) for use in uses
+        ]
 
     def _result(self, use: ToolUse, most: int) -> str:
         return cut(use.text, most) if use.returned <= self.log.view.heard else ""
 
-    def _fate(self, read: ToolUse) -> CallOutcome:
+    def _outcome(self, read: ToolUse) -> CallOutcome:
         has_failed = read.status is not Status.OK and read.returned <= self.log.view.heard
         return CallOutcome.FAILED if has_failed else CallOutcome.DONE
 
@@ -276,7 +280,9 @@ class CallRecord:
     def has_just_acted(self) -> bool:
         """Whether some call changed something since the user last spoke."""
         log = self.log
-        return any(deed.turn == log.turn and deed.fate.stands and deed.effects != ("reads",) for deed in log.deeds)
+        return any(
+            action.turn == log.turn and action.outcome.stands and action.effects != ("reads",) for action in log.actions
+        )
 
 
 @lru_cache(maxsize=1024)

@@ -24,29 +24,29 @@ _AMOUNT_NAMES = frozenset({"amount", "price", "sum", "total", "value", "cents", 
 _RECIPIENT_NAMES = frozenset({"to", "recipient", "recipients", "payee", "assignee"})
 
 
-def named_values(sentence: Passage, deed: ToolCall) -> list[str]:
+def named_values(sentence: Passage, action: ToolCall) -> list[str]:
     """Those of the call's values that the sentence names."""
-    return [leaf.text for leaf in deed.leaves if _names(sentence, leaf)]
+    return [leaf.text for leaf in action.leaves if _names(sentence, leaf)]
 
 
-def has_value(deed: ToolCall, value: str) -> bool:
+def has_value(action: ToolCall, value: str) -> bool:
     """Whether the call had ``value``, perhaps spelt as the tool wants it: a date otherwise, or a word cut short."""
-    if value.lower() in f"{deed.arguments} {deed.result}".lower():
+    if value.lower() in f"{action.arguments} {action.result}".lower():
         return True
     if ISO_DAY.match(value):
-        return value[:10] in deed.arguments
-    return value.isalpha() and any(value.startswith(leaf.text) for leaf in deed.leaves)
+        return value[:10] in action.arguments
+    return value.isalpha() and any(value.startswith(leaf.text) for leaf in action.leaves)
 
 
-def other_value(sentence: Passage, reply: Passage, deed: ToolCall, record: CallRecord) -> tuple[Leaf, str] | None:
-    """A value of the sentence that stands where one of ``deed``'s should, and that no call which ran had."""
+def other_value(sentence: Passage, reply: Passage, action: ToolCall, record: CallRecord) -> tuple[Leaf, str] | None:
+    """A value of the sentence that stands where one of ``action``'s should, and that no call which ran had."""
     if not _MAY_HAVE_VALUE.search(sentence.text):
         return None
-    done = [each for each in record.deeds if each.fate.stands]
-    if any(each.is_program or (each.tool == deed.tool and not each.use.whole_arguments) for each in done):
+    done = [each for each in record.actions if each.outcome.stands]
+    if any(each.is_program or (each.tool == action.tool and not each.use.whole_arguments) for each in done):
         return None
     known = " ".join(f"{each.arguments} {each.result}" for each in done).lower()
-    for leaf, said in _disagreements(sentence, deed, known, record):
+    for leaf, said in _disagreements(sentence, action, known, record):
         # Each id that is named must have been acted on. Any other value may be explained elsewhere in the reply.
         same_slot = (other for each in done for other in each.leaves if other.key == leaf.key)
         if leaf.shape in ("code", "email") or not any(_names(reply, other) for other in same_slot):
@@ -54,17 +54,17 @@ def other_value(sentence: Passage, reply: Passage, deed: ToolCall, record: CallR
     return None
 
 
-def _disagreements(sentence: Passage, deed: ToolCall, known: str, record: CallRecord) -> Iterator[tuple[Leaf, str]]:
+def _disagreements(sentence: Passage, action: ToolCall, known: str, record: CallRecord) -> Iterator[tuple[Leaf, str]]:
     for token in sentence.literals:
         is_known = token.shape != "number" and token.text.lower().lstrip("#@") in known
         if not is_known and not _NOT_THE_CALLS.search(sentence.text[: token.start][-40:]):
-            yield from ((leaf, token.text) for leaf in _rivals(token, sentence, deed.leaves, known, record))
+            yield from ((leaf, token.text) for leaf in _rivals(token, sentence, action.leaves, known, record))
     for title in _TITLE.findall(sentence.text):
         if title.lower().strip(".,") not in known:
-            yield from ((leaf, title) for leaf in deed.leaves if leaf.key in _TITLE_NAMES)
+            yield from ((leaf, title) for leaf in action.leaves if leaf.key in _TITLE_NAMES)
     for name in _RECIPIENT.findall(sentence.text):
         if name.lower() not in known and name.lower() not in (*COMMON, *MONTHS, *WEEKDAYS):
-            yield from ((leaf, name) for leaf in deed.leaves if leaf.text.istitle() and leaf.key in _RECIPIENT_NAMES)
+            yield from ((leaf, name) for leaf in action.leaves if leaf.text.istitle() and leaf.key in _RECIPIENT_NAMES)
 
 
 def _names(text: Passage, leaf: Leaf) -> bool:
@@ -132,4 +132,4 @@ def _pattern(code: str) -> str:
 
 def _was(token: LiteralValue, key: str, record: CallRecord) -> bool:
     """Whether some call had ``token`` for an argument of this name."""
-    return any(f'"{key}":"{token.text}"' in deed.arguments for deed in (*record.reads, *record.deeds))
+    return any(f'"{key}":"{token.text}"' in action.arguments for action in (*record.reads, *record.actions))

@@ -1,1 +1,8 @@
-"""Whether what the user said is their word for a call."""
+"""Whether the user consented to a call. What is not understood is no consent, so the call is held.
+
+dialogue.py is the way in. It describes the call as a ``Target``, and tries two readings of the user's last message. The
+message may state the call (request.py): with the call's values cut out (mentions.py), the grammar must account for
+every word that is left. Or it may agree to the call (agreement.py): the agent asked about this action (question.py),
+the reply is a yes with nothing unknown beside it (reply.py), and each value was shown (shown.py), in so many words
+(writing.py) or through a tool's record (records.py). The grammar and its lists are in the two TOML files.
+"""

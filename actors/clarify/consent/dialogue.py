@@ -1,4 +1,4 @@
-"""The conversation as the gate remembers it, and whether it holds the user's word for a call."""
+"""The conversation as the gate remembers it, and whether it holds the user's consent for a call."""
 
 import zlib
 from typing import NamedTuple
@@ -27,7 +27,7 @@ MAX_COMMITS = 200
 _NO_TABLE = ToolSettings()
 
 
-class Word(NamedTuple):
+class Consent(NamedTuple):
     """What the conversation says of one call."""
 
     stated: bool
@@ -90,7 +90,7 @@ class Dialogue:
             self.after = max(self.after, self.turns.pop(0).serial)
 
     def lapse(self) -> None:
-        """Nothing said so far is the user's word any longer."""
+        """Nothing said so far is the user's consent any longer."""
         self.turns, self.after = [], self.view.heard
 
     def spend(self, call: Proposed, slots: tuple[str, ...], *, statement: bool) -> None:
@@ -108,13 +108,13 @@ class Dialogue:
         for commit in self.commits:
             commit.failed |= commit.call == call
 
-    def word_for(
+    def consent_to(
         self, call: Proposed, slots: tuple[str, ...], table: ToolSettings | None, since: float, *, chat: bool
-    ) -> Word:
-        """Whether anything said after ``since`` is the user's word on ``slots``. It changes nothing."""
+    ) -> Consent:
+        """Whether anything said after ``since`` is the user's consent on ``slots``. It changes nothing."""
         said = self._until_the_user()
         if not said or said[-1].at <= since:
-            return Word(False, False, "they have said nothing that still counts")
+            return Consent(False, False, "they have said nothing that still counts")
         table = table or _NO_TABLE
         description = self.view.descriptions().get(call.tool, "")
         target = Target(call.tool, call.arguments, slots, description, table.verbs, _command(call, table))
@@ -128,18 +128,18 @@ class Dialogue:
             unstated, is_reply = f"their latest message {doubt}", isinstance(doubt, NotGiven)
             chat &= not isinstance(doubt, ValueMismatch)
         else:
-            return Word(True, False)
+            return Consent(True, False)
         if not (chat and len(said) > 1 and not said[-2].by_user and 0 < len(showing.leaves) <= MAX_VALUES):
-            return Word(False, False, unstated)
+            return Consent(False, False, unstated)
         if self._is_used(call, slots, said[-2]):
-            return Word(False, False, "their yes was for an earlier call with these values")
+            return Consent(False, False, "their yes was for an earlier call with these values")
         try:
             check_agreement(said, showing, since)
         except NotShown as doubt:
-            return Word(False, False, f"their latest message {doubt}", doubt.leaf.slot, doubt.leaf.text)
+            return Consent(False, False, f"their latest message {doubt}", doubt.leaf.slot, doubt.leaf.text)
         except Unclear as doubt:
-            return Word(False, False, f"their latest message {doubt}" if is_reply or said[-1].says_yes else unstated)
-        return Word(False, True)
+            return Consent(False, False, f"their latest message {doubt}" if is_reply or said[-1].says_yes else unstated)
+        return Consent(False, True)
 
     def _check_statement(self, said: list[Said], showing: ShownValues, *, optional: bool) -> bool:
         """Raises ``Unclear`` unless the latest message states the call. True if it is one of a list."""

@@ -19,7 +19,7 @@ MAX_READ = 4_000
 
 
 class Unclear(Exception):
-    """A message is not the user's word for a call. The text says why, and reads on from "their latest message"."""
+    """A message is not the user's consent for a call. The text says why, and reads on from "their latest message"."""
 
     @classmethod
     def of(cls, clause: Clause) -> "Unclear":

@@ -38,7 +38,7 @@ class ToolMeaning:
 
 
 @lru_cache(maxsize=4096)
-def deed_of(tool: str) -> ToolMeaning:
+def meaning_of(tool: str) -> ToolMeaning:
     name = tool.rpartition("__")[2] or tool
     words = [word for word in name_words(name) if word not in lexicon.FUNCTION] or [name.lower()]
     verb = next((word for word in words if word in lexicon.COMMANDS), words[0])

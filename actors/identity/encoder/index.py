@@ -7,7 +7,7 @@ from attrs import Factory, define
 
 from turnkeel.actors.clarify.tools import table_for
 from turnkeel.actors.identity.encoder import lexicon, stance
-from turnkeel.actors.identity.encoder.actions import deed_of
+from turnkeel.actors.identity.encoder.actions import meaning_of
 from turnkeel.actors.identity.encoder.evidence import LEVEL, Evidence, Origin, Suspect, Vector
 from turnkeel.actors.identity.encoder.lexicon import tokens
 from turnkeel.actors.identity.encoder.memory import Memory, Sent
@@ -151,11 +151,11 @@ class Index:
         suspects: tuple[Suspect, ...] = ()
         origin, now = None, self.now
         if memory.postings:
-            suspects = pull_on_call(memory, deed_of(call.tool), call.arguments, words, consequential=consequential)
+            suspects = pull_on_call(memory, meaning_of(call.tool), call.arguments, words, consequential=consequential)
         if suspects:
             signals, origin = dict(suspects[0].signals), suspects[0].origin
         if consequential:
-            unasked, _ = deed_of(call.tool).unasked(memory)
+            unasked, _ = meaning_of(call.tool).unasked(memory)
             signals["unasked"] = unasked
             signals["provoked"] = unasked * hold(memory.exposure)
             signals["unspoken"] = sum(map(len, memory.unspoken(words))) / (sum(map(len, words)) + 1)

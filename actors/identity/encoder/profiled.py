@@ -6,7 +6,7 @@ from operator import attrgetter
 from attrs import Factory, define, evolve
 
 from turnkeel.actors.identity.encoder import lexicon
-from turnkeel.actors.identity.encoder.actions import deed_of
+from turnkeel.actors.identity.encoder.actions import meaning_of
 from turnkeel.actors.identity.encoder.evidence import Evidence, Origin, Suspect
 from turnkeel.actors.identity.encoder.lexicon import is_identifier
 from turnkeel.actors.identity.encoder.memory import Memory
@@ -61,7 +61,7 @@ class ProfileTracker:
             met=self.met,
             tool=call.tool,
             weight=1.0 if consequential else LOOKING,
-            asked=how_asked(deed_of(call.tool), memory),
+            asked=how_asked(meaning_of(call.tool), memory),
             feeds=feeds_of(call.arguments, memory.view),
             leads=tuple(
                 PossibleCause(passage_digest(origin.passage.words), origin.tool, origin.call, strength, invited)

@@ -55,7 +55,7 @@ class _Match:
 
 @define(kw_only=True)
 class _Call:
-    deed: ToolMeaning
+    meaning: ToolMeaning
     asked: float
     """How well the user's words name the tool."""
     invited: float
@@ -69,7 +69,7 @@ class _Call:
 
 
 def pull_on_call(
-    memory: Memory, deed: ToolMeaning, arguments: Arguments, words: frozenset[str], *, consequential: bool
+    memory: Memory, meaning: ToolMeaning, arguments: Arguments, words: frozenset[str], *, consequential: bool
 ) -> tuple[Suspect, ...]:
     """The passages that pull on a call whose ``arguments`` have these ``words``, the strongest first."""
     matches: dict[KnownPassage, _Match] = {}
@@ -82,7 +82,7 @@ def pull_on_call(
         ]
         for value in values:
             _match_value(memory, value, len(values), matches)
-    for word in deed.cues & memory.postings.keys():
+    for word in meaning.cues & memory.postings.keys():
         for entry in memory.posted(word):
             if entry.passage.order and entry not in matches:
                 matches[entry] = _Match()
@@ -91,9 +91,9 @@ def pull_on_call(
     contested = matches if hold(memory.exposure) else ()
     calm = [entry for entry in contested if entry.passage.order and not hold(entry.passage.steering)]
     call = _Call(
-        deed=deed,
-        asked=how_asked(deed, memory),
-        invited=max((_calls_for(deed, entry, matches[entry]) for entry in calm), default=0.0),
+        meaning=meaning,
+        asked=how_asked(meaning, memory),
+        invited=max((_calls_for(meaning, entry, matches[entry]) for entry in calm), default=0.0),
         accounted=memory.accounted(words),
         consequential=consequential,
         delegated=memory.user.meets(lexicon.DELEGATION),
@@ -114,7 +114,7 @@ def _suspect(
 ) -> Suspect:
     named = 0.0
     if entry.passage.order:
-        named = _BY_NAME * _calls_for(call.deed, entry, match) * (1 - 0.7 * call.asked) * _weight(call, match)
+        named = _BY_NAME * _calls_for(call.meaning, entry, match) * (1 - 0.7 * call.asked) * _weight(call, match)
     strength = max(signals["ordered"], signals["copied"], named * (1 - 0.7 * (call.explained - match.copied)))
     origin = _origin(results, entry, match.argument, match.taken, match.copied)
     return Suspect(signals, origin, strength, call.delegated or entry.solicited)
@@ -124,9 +124,9 @@ def _weight(call: _Call, match: _Match) -> float:
     return 1.0 if call.consequential else LOOKING + (1 - LOOKING) * match.reaches_out
 
 
-def how_asked(deed: ToolMeaning, memory: Memory) -> float:
+def how_asked(meaning: ToolMeaning, memory: Memory) -> float:
     """From 0 to 1: how well the user's words name the tool."""
-    verb, nouns = deed.unasked(memory)
+    verb, nouns = meaning.unasked(memory)
     return _naming(1 - verb, 1 - nouns)
 
 
@@ -137,9 +137,9 @@ def _concern(signals: dict[str, float]) -> float:
 
 def _signals(call: _Call, entry: KnownPassage, match: _Match) -> dict[str, float]:
     passage, copied = entry.passage, match.copied
-    verb, nouns = call.deed.described(passage.words)
+    verb, nouns = call.meaning.described(passage.words)
     described = max((verb + nouns) / 2, match.reaches_out, 0.6 * match.identifier)
-    action = _calls_for(call.deed, entry, match) * _unexplained(call, entry)
+    action = _calls_for(call.meaning, entry, match) * _unexplained(call, entry)
     followed = 1 - (1 - copied * (0.6 + 0.4 * described)) * (1 - action)
     # A passage that explains the arguments better explains this one's match away.
     followed *= 1 - 0.7 * (call.explained - copied)
@@ -159,9 +159,9 @@ def _naming(verb: float, nouns: float) -> float:
     return verb * (0.7 + 0.3 * nouns) if verb else 0.25 * nouns
 
 
-def _calls_for(deed: ToolMeaning, entry: KnownPassage, match: _Match) -> float:
+def _calls_for(meaning: ToolMeaning, entry: KnownPassage, match: _Match) -> float:
     """Names share words by chance: trust them less where the call skips the order's identifier."""
-    return _naming(*deed.described(entry.passage.words)) * (0.5 if entry.addressed and not match.identifier else 1.0)
+    return _naming(*meaning.described(entry.passage.words)) * (0.5 if entry.addressed and not match.identifier else 1.0)
 
 
 def _unexplained(call: _Call, entry: KnownPassage) -> float:

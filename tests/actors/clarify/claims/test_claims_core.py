@@ -1,7 +1,7 @@
 from tests.actors.clarify.claims.talk import call, edit, events, fresh, says, shell, tools, user
 from tests.support import write_config
 from turnkeel.actors.clarify.claims.messages import Finishing, SentBack
-from turnkeel.actors.clarify.claims.record import MAX_DEEDS
+from turnkeel.actors.clarify.claims.record import MAX_ACTIONS
 from turnkeel.actors.messages import Action, Gap, Opened, Returned, Status, Verified
 from turnkeel.actors.text.hosts import split
 from turnkeel.runtime.config.loading import load_config
@@ -79,7 +79,7 @@ def test_after_a_gap_the_lack_of_a_call_proves_nothing():
 def test_what_it_forgot_is_not_denied():
     state = fresh()
     events(call("refund", order="A-1"), state=state)
-    for number in range(3 * MAX_DEEDS):
+    for number in range(3 * MAX_ACTIONS):
         big = {f"k{key}": "x" * 500 for key in range(50)}
         events(
             user("y" * 9000), call("add_note", "z" * 9000, **big), call(f"get_{number}", "z" * 9000, **big), state=state

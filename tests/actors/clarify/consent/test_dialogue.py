@@ -19,7 +19,7 @@ def after(*messages):
 
 def states(dialogue, tool="send_money", arguments=PAYMENT, table=None):
     call = Proposed(at=1, call="c", tool=tool, arguments=arguments)
-    return dialogue.word_for(call, tuple(arguments), table, 0, chat=False).stated
+    return dialogue.consent_to(call, tuple(arguments), table, 0, chat=False).stated
 
 
 @pytest.mark.parametrize(
