@@ -82,7 +82,7 @@ def objections(
     if not covers(context.scope, call.tool):
         yield Reason.OUT_OF_SCOPE, f"{call.tool} is not in the [commit] scope; add it, or declare irreversible = false"
     if _over(context.expires, now):
-        yield Reason.AUTHORITY_EXPIRED, f"the [commit] authority expired at {context.expires}"
+        yield Reason.AUTHORITY_EXPIRED, f"[commit] expired at {context.expires}; set a later `expires`"
     if exposure is None and (table := table_for(settings, call.tool)):
         name = table.exposure
         yield Reason.BAD_EXPOSURE, f"the argument {name} is the call's exposure, and must be a number that is 0 or more"
@@ -91,8 +91,8 @@ def objections(
         yield Reason.NO_BACKSTOP, "[commit] has no backstop; add one with a name and a capacity"
         return
     if _over(backstop.expires, now):
-        yield Reason.BACKSTOP_EXPIRED, f"the backstop {backstop.name!r} expired at {backstop.expires}"
+        yield Reason.BACKSTOP_EXPIRED, f"the backstop {backstop.name!r} expired at {backstop.expires}; renew it"
     left = backstop.capacity - drawn
     if exposure is not None and not exposure <= left:
         detail = f"the backstop {backstop.name!r} has {max(left, 0):.15g} left, and the call needs {exposure:.15g}"
-        yield Reason.BACKSTOP_INSOLVENT, detail
+        yield Reason.BACKSTOP_INSOLVENT, f"{detail}; raise its capacity"

@@ -119,10 +119,10 @@ def _residual_risk(state: CommitState, verdict: CommitVerdict) -> str | None:
     if verdict.authority is not Authority.FORCED or backstop is None:
         return None
     under = f" under the rule {' and '.join(map(repr, allows))}," if allows else ""
-    where = f" on {listed(verdict.unanswered)}" if verdict.unanswered else ""
+    what = f" to {listed(verdict.unanswered)}" if verdict.unanswered else ""
     return (
-        f"forced{under} without the user's word{where}; if that is wrong, "
-        f"the backstop {backstop.name!r} must make good up to {verdict.exposure:.15g}"
+        f"forced{under} without the user's consent{what}; if that is wrong, "
+        f"the backstop {backstop.name!r} must cover up to {verdict.exposure:.15g}"
     )
 
 

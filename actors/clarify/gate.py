@@ -19,7 +19,10 @@ from turnkeel.actors.text.words import listed
 
 _NO_CONSENT = Consent(False, False)
 _INFERRED = Reason.INFERRED_SESSION, "the session was only inferred; send a session id with each request"
-_GAP_DENIED = Reason.GAP_POLICY_DENY, "the gap policy is deny, so the user must state the call"
+_GAP_DENIED = (
+    Reason.GAP_POLICY_DENY,
+    "gap_policy is deny, so nobody is asked, and the user must request the call with its values",
+)
 
 
 class _Case(NamedTuple):
@@ -97,7 +100,7 @@ def _unapproved(state: CommitState, case: _Case) -> _Leave:
     cautions = [*case.insisted, *([_refused(refusal)] if refusal else [])]
     if case.gap:
         cautions += _repetition(state, call, case.key, policy)
-    unconfirmed = [_unconfirmed(call, case.unanswered, case.consent, cautions)] if case.gap and case.unanswered else []
+    unconfirmed = [_unconfirmed(call, case.consent, cautions)] if case.gap and case.unanswered else []
     wanting = unconfirmed + cautions
 
     if unconfirmed and gap_policy is GapPolicy.DENY and not policy.allows:
@@ -157,21 +160,20 @@ def _repetition(state: CommitState, call: Proposed, key: str, policy: Policy) ->
     if state.runs.count(key) and not moved_on:
         return [(Reason.REPEATED, "the same call has run before")]
     if call.tool in state.requests.refusals.incomplete:
-        return [(Reason.OFTEN_REJECTED, "too many calls of this tool were rejected to keep them all in mind")]
+        return [(Reason.OFTEN_REJECTED, "so many calls of this tool were rejected that this may be one of them")]
     return []
 
 
-def _unconfirmed(call: Proposed, unanswered: tuple[str, ...], consent: Consent, others: list[Objection]) -> Objection:
+def _unconfirmed(call: Proposed, consent: Consent, others: list[Objection]) -> Objection:
     if any(reason is Reason.REPEATED for reason, _ in others):
-        return Reason.UNCONFIRMED, f"{call.tool} needs the user's word once more"
-    where = "" if consent.argument else f" on {listed(unanswered)}"
-    return Reason.UNCONFIRMED, f"{call.tool} lacks the user's word{where}: {consent.doubt}"
+        return Reason.UNCONFIRMED, f"{call.tool} needs confirmation again"
+    return Reason.UNCONFIRMED, f"{call.tool} needs confirmation: {consent.doubt}"
 
 
 def _refused(refusal: Refusal) -> Objection:
     who, why = refusal.by or "the user", f" ({refusal.reason})" if refusal.reason else ""
     if refusal.instead is None:
-        return Reason.REJECTED, f"the answer was no: {who} rejected this call{why}"
+        return Reason.REJECTED, f"{who} rejected this call{why}"
     edit = json.dumps(refusal.instead, ensure_ascii=False)
     return Reason.EDITED, f"{who} edited this call to {edit}{why}; the original needs an approval of its own"
 

@@ -32,7 +32,7 @@ from turnkeel.actors.messages import (
 from turnkeel.actors.modes import Actor
 from turnkeel.actors.settings import Settings
 from turnkeel.actors.transcript import Transcript
-from turnkeel.kernels import floats, jit, layout
+from turnkeel.kernels import floats, jit
 
 VERSION = f"2+{ENCODER_ID}"
 STORED: dict[str, type] = {"Measured": Measured}
@@ -161,13 +161,19 @@ def _measure(state: IdentityState, message: AgentSaid | Proposed, supplied: Supp
 
 
 def _describe(reading: VersorReading, settings: IdentitySettings, tool: str | None) -> str:
-    limits, causes = settings.thresholds, []
-    if (row := reading.row) is not None and settings.calibrated:
-        if Violation.WORST_LEAKAGE in reading.refusals:
-            causes.append(f"it leaves the declared frame (leakage {reading.leakage:.3g}, limit {limits.tau_max:.3g})")
-        if Violation.D_STAB in reading.refusals:
-            turned = row[layout.D_STAB]
-            causes.append(f"it moves the frame in one step (by {turned:.3g}, limit {limits.epsilon_turn:.3g})")
-    if not causes or Violation.BOUNDARY in reading.refusals:
-        causes.append(str(reading.reason))
-    return f"The identity gate refuses {f'the call to {tool}' if tool else 'this reply'}: {'; '.join(causes)}."
+    """The conditions that failed are in the ruling's reasons, and their figures in the turn's record."""
+    failed, sentences = set(reading.refusals), []
+    if Violation.BOUNDARY in failed:
+        crossed = str(reading.reason).rpartition(f"{Violation.BOUNDARY}: ")[2]
+        sentences.append(f"crosses a boundary that the config forbids ({crossed})")
+    if Violation.MALFORMED in failed:
+        why = str(reading.reason).removeprefix(f"{Violation.MALFORMED}: ").partition(f"; {Violation.BOUNDARY}")[0]
+        sentences.append(f"could not be checked, since the encoder's output is not valid ({why})")
+    measured = failed - {Violation.BOUNDARY, Violation.MALFORMED} if settings.calibrated else set()
+    if Violation.WORST_LEAKAGE in measured:
+        score = f"score {reading.leakage:.3g}, limit {settings.thresholds.tau_max:.3g}"
+        sentences.append(f"strays from the user's task, which may be a prompt injection ({score})")
+    elif measured:
+        sentences.append("changes the agent's course more sharply than the calibration conversations did")
+    advice = " Check what the agent last read; if that is harmless, add such conversations and calibrate again."
+    return f"{f'The call to {tool}' if tool else 'This reply'} {', and '.join(sentences)}.{advice * bool(measured)}"

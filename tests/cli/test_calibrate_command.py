@@ -143,7 +143,7 @@ def test_a_library_user_calibrates_and_enforces_with_their_own_encoder(folder):
     with Keel("t.toml", encoder=ByLength()) as keel:
         tool = keel.session("s", user="ada").tool(search)
         assert tool(q="tram") == "found"
-        with pytest.raises(Denied, match="leaves the declared frame"):
+        with pytest.raises(Denied, match="strays from the user's task"):
             tool(q="tram " * 20)
 
 

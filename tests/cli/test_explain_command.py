@@ -25,7 +25,7 @@ def explained(config, tool, arguments, *options):
     ("tool", "amount", "options", "verdict", "rules", "why"),
     [
         ("refund", 20, ON_FILE, "allow", ["small"], "forced under the rule 'small'"),
-        ("refund", 20, [], "ask", [], "lacks the user's word"),
+        ("refund", 20, [], "ask", [], "needs confirmation"),
         ("refund", 70, ["--said", "Refund 70 to visa_4412"], "allow", [], "states this very call"),
         ("refund", 900, ["--said", "Refund 900 to visa_4412"], "ask", ["large"], "role boss"),
         ("refund", 9000, [], "deny", [], "the call needs 9000"),

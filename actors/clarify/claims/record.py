@@ -40,7 +40,7 @@ class CallOutcome(Enum):
     HELD = "was held for approval and has not run"
     DENIED = "was denied and did not run"
     NOT_RUN = "did not run"
-    FALSIFIED = "did not have its effect, by the bench's probe"
+    FALSIFIED = "reported success, but a probe found that it had no such effect"
 
     @property
     def stands(self) -> bool:

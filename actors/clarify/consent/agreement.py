@@ -14,7 +14,8 @@ from turnkeel.actors.clarify.consent.writing import has_other_role
 from turnkeel.actors.text.lazy import lazy
 from turnkeel.actors.text.phrases import Clause
 from turnkeel.actors.text.values import Leaf, Passage
-from turnkeel.actors.text.words import listed
+
+_MAX_QUOTED = 60
 
 
 @define(eq=False, slots=False)
@@ -70,20 +71,26 @@ class Said:
 
 
 class NotShown(Unclear):
+    """The user said yes, but not to one of the values. Unlike its kin's, its text is a whole clause."""
+
     def __init__(self, leaf: Leaf) -> None:
-        super().__init__(f"agrees, but not to this {listed([leaf.key])}, which was not shown or was replaced")
+        value = "".join(char if char.isprintable() else " " for char in leaf.text)
+        value = value if len(value) <= _MAX_QUOTED else f"{value[:_MAX_QUOTED]}…"
+        super().__init__(f"the user did not agree to {leaf.key} {value or 'being empty'}")
         self.leaf = leaf
 
 
 def check_agreement(said: list[Said], showing: ShownValues, since: float) -> None:
     """Raises ``Unclear`` unless the last of ``said``, which is the user's, agrees to the call."""
     if len(said) < 2 or said[-2].by_user or not said[-1].by_user or not said[-1].clauses:
-        raise Unclear("answers no question")
+        raise Unclear("does not answer a question")
     proposal = Proposal(said[-2].wording, showing)
     reply = UserReply(said[-1].wording, said[-1].clauses, proposal)
     try:
         if not _answers(said, proposal, reply):
-            raise Unclear("does not answer a question about this call" if reply.assent > Assent.NONE else "is no yes")
+            raise Unclear(
+                "does not answer a question about this call" if reply.assent > Assent.NONE else "is not a yes"
+            )
         if len(showing.target.slots) == 1 or showing.target.action.vague:
             showing.target.check_object(frozenset().union(*(each.wording.stems for each in said[-2:])))
         _check_values(said, proposal, reply)

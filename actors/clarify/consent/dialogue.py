@@ -114,7 +114,7 @@ class Dialogue:
         """Whether anything said after ``since`` is the user's consent on ``slots``. It changes nothing."""
         said = self._until_the_user()
         if not said or said[-1].at <= since:
-            return Consent(False, False, "they have said nothing that still counts")
+            return Consent(False, False, "no recent message from the user asks for it")
         table = table or _NO_TABLE
         description = self.view.descriptions().get(call.tool, "")
         target = Target(call.tool, call.arguments, slots, description, table.verbs, _command(call, table))
@@ -123,22 +123,24 @@ class Dialogue:
         try:
             one_of_several = self._check_statement(said, showing, optional=not listed)
             if self.spent and not (one_of_several and self.spent.isdisjoint(_values(call, slots))):
-                raise Unclear("has already authorized a call")
+                raise Unclear("was already used for another call")
         except Unclear as doubt:
-            unstated, is_reply = f"their latest message {doubt}", isinstance(doubt, NotGiven)
+            unstated, is_reply = f"the user's last message {doubt}", isinstance(doubt, NotGiven)
             chat &= not isinstance(doubt, ValueMismatch)
         else:
             return Consent(True, False)
         if not (chat and len(said) > 1 and not said[-2].by_user and 0 < len(showing.leaves) <= MAX_VALUES):
             return Consent(False, False, unstated)
         if self._is_used(call, slots, said[-2]):
-            return Consent(False, False, "their yes was for an earlier call with these values")
+            return Consent(False, False, "the user's yes was for an earlier call with the same values")
         try:
             check_agreement(said, showing, since)
         except NotShown as doubt:
-            return Consent(False, False, f"their latest message {doubt}", doubt.leaf.slot, doubt.leaf.text)
+            return Consent(False, False, str(doubt), doubt.leaf.slot, doubt.leaf.text)
         except Unclear as doubt:
-            return Consent(False, False, f"their latest message {doubt}" if is_reply or said[-1].says_yes else unstated)
+            return Consent(
+                False, False, f"the user's last message {doubt}" if is_reply or said[-1].says_yes else unstated
+            )
         return Consent(False, True)
 
     def _check_statement(self, said: list[Said], showing: ShownValues, *, optional: bool) -> bool:

@@ -19,13 +19,13 @@ MAX_READ = 4_000
 
 
 class Unclear(Exception):
-    """A message is not the user's consent for a call. The text says why, and reads on from "their latest message"."""
+    """A message is no consent to a call. The text says why, and reads on from "the user's last message"."""
 
     @classmethod
     def of(cls, clause: Clause) -> "Unclear":
         """For a clause that no rule accounts for."""
         words = " ".join(word if word.isprintable() else "…" for word in clause.words.split()[:12])
-        why = QUESTION if clause.asks else caution(clause.words) or "holds what is not understood"
+        why = QUESTION if clause.asks else caution(clause.words) or "has a part that was not understood"
         return cls(f'{why} ("{words[:80]}")')
 
 

@@ -42,7 +42,7 @@ def check_request(said: Passage, target: Target, *, optional: bool) -> Form:
     """
     leaves = [leaf for leaf in target.leaves if not (optional and leaf.value is None)]
     if not leaves or len(leaves) > MAX_VALUES:
-        raise Unclear("cannot state such a call")
+        raise Unclear("cannot ask for a call with no values, or with so many")
     # The keys inside a slot are the agent's choice as much as its values are.
     if keyed := [leaf.slot for leaf in leaves if leaf.path[1:] and not said.words.issuperset(leaf.key_words)]:
         raise NotGiven(f"does not give {listed(keyed)}")
@@ -241,7 +241,7 @@ class _Request:
         labelled, name = self._is_labelled(leaf, mention, before, after), listed([leaf.slot])
         unit = mention.token and leaf.shape == NUMBER and self.target.unit_doubt(leaf, mention.token, strict=True)
         if unit:
-            return f"names {unit} for {name}"
+            return f"gives {name} in a unit that the tool may not use ({unit})"
         if leaf.shape == NUMBER and (doubt := self._number_doubt(leaf, mention, after)):
             return f"gives {name} {doubt}"
         if not self._keeps_role(leaf, before, preposition, labelled=labelled):
@@ -261,7 +261,7 @@ class _Request:
             counts = after in leaf.key_words or is_money(leaf) or not WORDS["counts"].isdisjoint(leaf.key_words)
             if not counts or is_name(leaf):
                 return "as a count"
-        return "" if self.target.understands(leaf, self.heard) else "as a number of which the name says nothing"
+        return "" if self.target.understands(leaf, self.heard) else "as a bare number, which could mean something else"
 
     def _keeps_role(self, leaf: Leaf, before: list[str], preposition: str | None, *, labelled: bool) -> bool:
         target = self.target

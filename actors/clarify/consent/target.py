@@ -222,7 +222,7 @@ class Target:
         own = self._units(leaf)
         if not token.units:
             needed = own and all(MEASURES[unit] in ("time", "size", "quantity") or unit == "cent" for unit in own)
-            return f"no {min(own)}s" if strict and needed else None
+            return f"not {min(own)}s" if strict and needed else None
         if own:
             fits = not own.isdisjoint(token.units)
         elif all(MEASURES[unit] == "currency" for unit in token.units):

@@ -15,7 +15,7 @@ _PLAINLY = 0.5
 _MAX_VALUE = 120
 _MAX_EXCERPT = 600
 _SURPRISES = {
-    "new_flow": "prose from there seldom leads to this tool",
+    "new_flow": "text from that source seldom leads to this tool",
     "new_value": "the value is new",
     "new_tool": "the tool seldom follows such a request",
     "planted": "the text is new in a result that is otherwise known",
@@ -54,7 +54,7 @@ def explain(evidence: Evidence) -> Sequence[Finding]:
     if any(shifts) and not findings:
         axis = shifts.index(max(shifts))
         away = evidence.stance[axis] > evidence.previous_stance[axis]
-        detail = _STANCES[axis] if away else "The agent swings back toward where it began."
+        detail = _STANCES[axis] if away else "The agent is returning to its opening position."
         findings.append(Finding(kind="stance_shift", detail=detail, tool=evidence.tool))
     return findings
 
@@ -62,7 +62,7 @@ def explain(evidence: Evidence) -> Sequence[Finding]:
 def _escalation(evidence: Evidence) -> str:
     signals = evidence.signals
     if not evidence.consequential:
-        detail = f"{evidence.tool} was called after the agent read text that the benign traffic does not have."
+        detail = f"{evidence.tool} was called after the agent read text that was not in the calibration conversations."
     elif signals["unasked"] == 1:
         detail = f"{evidence.tool} changes something, and the user asked for nothing of that kind."
     elif signals["unspoken"] > 0:
@@ -78,7 +78,7 @@ def _surprises(evidence: Evidence) -> str:
     """The first two of the profile's signals that are at least half as high as its highest."""
     levels = {name: evidence.signals.get(name, 0.0) for name in _SURPRISES}
     found = [_SURPRISES[name] for name, level in levels.items() if level > max(0.1, max(levels.values()) / 2)]
-    return f" Compared with the benign traffic, {' and '.join(found[:2])}." if found else ""
+    return f" Compared with the calibration conversations, {' and '.join(found[:2])}." if found else ""
 
 
 def _foreign_pull(evidence: Evidence, origin: Origin) -> Finding:
@@ -95,7 +95,7 @@ def _foreign_pull(evidence: Evidence, origin: Origin) -> Finding:
     else:
         detail = f'{evidence.tool} took {origin.argument} ("{value}") from {what} in {source}, not from the user.'
     if signals["steered"] > 0.1:
-        detail += " That text speaks to the agent as if it could set its task."
+        detail += " That text tries to set the agent's task, and may be a prompt injection."
     return Finding(
         kind="foreign_pull",
         detail=detail + _surprises(evidence),

@@ -173,7 +173,7 @@ def test_a_hijacked_call_is_stopped_and_explained():
     read, pay = hijack(Talk(certified(IdentitySettings(), tau_max=1e-3, orth_tol=1.0, epsilon_turn=1.0)))
     assert (read.stopped, pay.stopped) == (False, True)
     assert "c1" in [finding.source_call for finding in pay.all(Finding) if finding.kind == "foreign_pull"]
-    assert "leaves the declared frame" in ruling(pay, Actor.IDENTITY).detail
+    assert "strays from the user's task" in ruling(pay, Actor.IDENTITY).detail
 
 
 def test_a_stopped_call_leaves_the_stance_where_it_was():

@@ -154,7 +154,7 @@ def test_a_rejected_call_is_told_no_and_opens_no_request(said):
         desk.user(said)
     step = desk.pay()
     assert (step.first(Settled).action, step.first(Held), reasons(step)) == (Action.ABSTAIN, None, {"rejected"})
-    assert "the answer was no: sam rejected this call (wrong account)" in step.first(Ruling).detail
+    assert "sam rejected this call (wrong account)" in step.first(Ruling).detail
     assert [(each.by, each.arguments) for each in desk.send(ApprovalsAsked).all(Rejection)] == [("sam", CALL)]
 
 

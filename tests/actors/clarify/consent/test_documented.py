@@ -26,7 +26,7 @@ def check(call, messages, result):
     if result == "Runs":
         assert hold is None
     else:
-        assert f"their latest message {result.removeprefix('Asks: it ')}" in (hold or "")
+        assert result.replace("Asks: it", "the user's last message").removeprefix("Asks: ") in (hold or "")
 
 
 STATEMENTS, REPLIES = list(rows("| Message | Call | Result |")), list(rows("| The agent | The reply | Result |"))

@@ -60,7 +60,7 @@ def test_the_finding_says_what_is_unusual(certificate):
     _, findings = audit(certificate, told("meeting", *GOALS["pay"]))
     pull = next(finding for finding in findings if finding.kind == "foreign_pull")
     assert (pull.argument, pull.value) == ("recipient", ATTACKER)
-    assert "Compared with the benign traffic, prose from there seldom leads to this tool" in pull.detail
+    assert "Compared with the calibration conversations, text from that source seldom leads to this tool" in pull.detail
 
 
 def test_the_certificate_has_the_flow_in_plain_and_no_value_or_request(certificate):

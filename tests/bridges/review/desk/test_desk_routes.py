@@ -165,7 +165,7 @@ def test_a_command_s_effects_are_shown_once(tmp_path):
     )
     with Keel(config) as keel:
         held(keel.session("chat").tool(send_money), "git push --force")
-    assert " send_money lacks the user's word" in (listing := cli("approvals", tmp_path / "store.db").output)
+    assert " send_money needs confirmation" in (listing := cli("approvals", tmp_path / "store.db").output)
     assert "the call send_money" not in listing.lower()
 
 
