@@ -65,7 +65,7 @@ class Denied(KeelError):
 
 
 class NeedsConfirmation(KeelError):
-    """The call did not run, and waits for the user's word on ``slots``.
+    """The call did not run, and waits for the user to confirm ``slots``.
 
     Confirm ``id``, then call again with the same ``arguments``. ``offered`` holds the values that this user chose
     last time, to show beside the new ones. ``expires`` is in seconds since the epoch.

@@ -72,3 +72,16 @@ def test_no_folder_is_a_long_flat_list():
     sizes = Counter(path.parent for path in modules().values() if not path.name.startswith("__"))
     # The command line has one module for each command.
     assert [folder for folder, size in sizes.items() if size > 16 and folder.name != "cli"] == []
+
+
+def test_each_public_class_has_a_name_of_its_own():
+    trees = [ast.parse(path.read_text("utf-8")) for path in modules().values()]
+    names = Counter(node.name for tree in trees for node in tree.body if isinstance(node, ast.ClassDef))
+    # LangChain's middleware and pydantic-ai's capability are both documented under the product's name.
+    assert [name for name, uses in names.items() if uses > 1 and not name.startswith("_")] == ["Turnkeel"]
+
+
+def test_a_package_of_several_modules_says_how_it_works():
+    heads = [path for path in modules().values() if path.name == "__init__.py" and len([*path.parent.glob("*.py")]) > 3]
+    silent = [path for path in heads if "\n\n" not in (ast.get_docstring(ast.parse(path.read_text("utf-8"))) or "")]
+    assert [str(path.parent.relative_to(ROOT)) for path in silent] == []

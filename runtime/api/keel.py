@@ -8,12 +8,12 @@ import os
 import threading
 import time
 import weakref
-from collections import OrderedDict
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any, Generic, NamedTuple
 
 import trio
+from cachetools import LRUCache
 
 from turnkeel.actors.identity.encoder.evidence import Encoder
 from turnkeel.actors.messages import Opened, Proposed, Returned, Status
@@ -94,7 +94,7 @@ class Runtime(Generic[Style]):
         self._ids = _CallIds()
         self._new_id: Callable[[], str] = self._ids
         self._listeners: list[Listener] = []
-        self._sessions: OrderedDict[str, Session[Style]] = OrderedDict()
+        self._sessions: LRUCache[str, Session[Style]] = LRUCache(_REMEMBERED_SESSIONS)
         self._lock = threading.RLock()
         self._live: _Live | None = None
         self._overdue: threading.Event | None = None
@@ -143,7 +143,6 @@ class Runtime(Generic[Style]):
         with self._lock:
             known = self._sessions.get(id)
             if known is not None and known.user == user:
-                self._sessions.move_to_end(id)
                 return known
         owner = self._owner(id) if guard.enforcing else None
         if guard.enforcing and owner != user and (known is not None or owner is not None):
@@ -153,8 +152,6 @@ class Runtime(Generic[Style]):
             if owner == user and known is not None:
                 self._sessions.pop(id, None)
             session = self._sessions.setdefault(id, Session(self._caller, id, user, guard))
-            if len(self._sessions) > _REMEMBERED_SESSIONS:
-                self._sessions.popitem(last=False)
         if session.user != user and guard.enforcing:
             raise taken(id)
         guard.tell(None, Need.FRESH)
