@@ -3,19 +3,26 @@
 Every contender runs a block of calls in turn, round after round, so that all meet the same noise. Back to back, a
 block's time includes closing the keel, and so every check and the whole journal; under observe it is the caller's time
 alone. With a pause between calls, it is the median time that a call keeps its caller, beside the process's CPU time.
+
+To compare an irreversible call with another installed release's, name its ``turnkeel`` executable in TURNKEEL_BASELINE.
 """
 
 import asyncio
 import json
 import logging
+import os
 import statistics
+import subprocess
+import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
 import trio
 
+from tests.benchmarks import payments
 from tests.support import write_config
 from turnkeel import Keel
 
@@ -119,14 +126,21 @@ def on_asyncio(folder, pause=0):
 
 
 def irreversible(folder, pause=0):
-    def send_money(recipient, amount):
-        return "sent"
+    return payments.pay(write_config(folder, gap_policy="force"))
 
-    with Keel(write_config(folder, gap_policy="force")) as keel:
-        tool, began, cpu = keel.session("chat").tool(send_money), time.perf_counter(), time.process_time()
-        for number in range(100):
-            tool(f"DE{number}", 1)
-    return (time.perf_counter() - began) / 100, (time.process_time() - cpu) / 100
+
+@contextmanager
+def irreversible_under(python):
+    """As ``irreversible``, in a process of that Python's own."""
+    with subprocess.Popen(
+        [python, payments.__file__], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as child:
+
+        def contender(folder, pause=0):
+            print(write_config(folder, gap_policy="force"), file=child.stdin, flush=True)
+            return tuple(map(float, child.stdout.readline().split()))
+
+        yield contender
 
 
 ENFORCING = {"peer": peer, "enforce, trio": on_trio, "enforce, sync": in_sync_code, "enforce, asyncio": on_asyncio}
@@ -140,18 +154,26 @@ def compare(contenders, rounds, pause=0):
         for name, contender in contenders.items():
             with tempfile.TemporaryDirectory() as folder:
                 results[name].append(contender(Path(folder), pause))
-    peers = [seconds for seconds, _ in next(iter(results.values()))[1:]]
+    _, *firsts = next(iter(results.values()))
     for name, (_, *measured) in results.items():
-        ratios = [ours / theirs for (ours, _), theirs in zip(measured, peers, strict=True)]
+        pairs = list(zip(measured, firsts, strict=True))
+        ratios, cpu_ratios = ([ours[clock] / theirs[clock] for ours, theirs in pairs] for clock in (0, 1))
         yield {
             "case": f"{name}, {pause * 1000:g} ms apart" if pause else name,
             "µs": round(statistics.median(seconds for seconds, _ in measured) * 1e6),
             "ratio": round(statistics.median(ratios), 2),
             "spread": f"{min(ratios):.2f} to {max(ratios):.2f}",
             "CPU µs": round(statistics.median(cpu for _, cpu in measured) * 1e6),
+            "CPU ratio": round(statistics.median(cpu_ratios), 2),
         }
+
+
+def beside(baseline):
+    with irreversible_under(Path(baseline).with_name("python")) as theirs, irreversible_under(sys.executable) as ours:
+        return list(compare({"the baseline, irreversible": theirs, "irreversible, beside it": ours}, ROUNDS))
 
 
 def run():
     logging.getLogger("turnkeel").setLevel(logging.ERROR)
-    return [*compare(ENFORCING | OTHERS, ROUNDS), *compare(ENFORCING, PAUSED_ROUNDS, PAUSE)]
+    rows = [*compare(ENFORCING | OTHERS, ROUNDS), *compare(ENFORCING, PAUSED_ROUNDS, PAUSE)]
+    return rows + (beside(baseline) if (baseline := os.environ.get("TURNKEEL_BASELINE")) else [])
