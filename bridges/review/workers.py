@@ -1,19 +1,20 @@
-"""A map over several processes that keeps the order of its input and reads only a little way ahead."""
+"""A map over several processes that keeps the order of its input and reads only a little way ahead.
+
+Each process has a thread that feeds it through a pipe, and ends when the pipe closes. ``ProcessPoolExecutor`` is not
+used, since it can hang for good if one worker dies while another starts.
+"""
 
 import gc
 import os
-import signal
-import threading
+import pickle
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, suppress
 from itertools import chain, islice
-from typing import TYPE_CHECKING, TypeVar
+from typing import Any, TypeVar
 
 from turnkeel.runtime.errors import InputError
-
-if TYPE_CHECKING:
-    from concurrent.futures import Executor, Future
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -23,7 +24,6 @@ CHUNKS_ALONE = 32
 _CHUNKS_PER_WORKER = 8
 """They take about twice as long as a worker takes to start."""
 _CHUNKS_AHEAD = 2
-_MOST_ON_WINDOWS = 61
 _CPU_QUOTA = "/sys/fs/cgroup/cpu.max"
 
 
@@ -33,7 +33,7 @@ def usable_cores() -> int:
     with suppress(OSError, ValueError), open(_CPU_QUOTA, encoding="ascii") as file:
         quota, period = map(int, file.read().split())
         cores = min(cores, -(-quota // period))
-    return min(cores, _MOST_ON_WINDOWS) if os.name == "nt" else cores
+    return cores
 
 
 def map_in_order(function: Callable[[T], R], chunks: Iterable[list[T]], jobs: int | None) -> Iterator[R]:
@@ -51,69 +51,66 @@ def map_in_order(function: Callable[[T], R], chunks: Iterable[list[T]], jobs: in
         most = most if len(first) > CHUNKS_ALONE else 1
         chunks = chain(iter(first), chunks)
         del first
-    if most == 1 or (pool := _pool(most)) is None:
+    if most == 1:
         yield from map(function, chain.from_iterable(chunks))
-        return
-    from concurrent.futures import BrokenExecutor
+    else:
+        yield from _spread(function, chunks, most, gradually=jobs is None)
+
+
+def _spread(function: Callable[[T], R], chunks: Iterator[list[T]], most: int, *, gradually: bool) -> Iterator[R]:
+    import subprocess
+    import threading
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    own, workers, pool = threading.local(), ExitStack(), ThreadPoolExecutor(most)
+
+    def apply(chunk: list[T]) -> Any:
+        try:
+            if not hasattr(own, "worker"):
+                # In a session of its own, Ctrl-C does not reach it.
+                own.worker = subprocess.Popen(
+                    [sys.executable, "-P", "-m", __name__, *map(str, gc.get_threshold())],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+                    start_new_session=True,
+                )
+                workers.callback(own.worker.communicate)
+                workers.callback(own.worker.kill)
+            own.worker.stdin.write(pickle.dumps((function, chunk)))
+            own.worker.stdin.flush()
+            return pickle.load(own.worker.stdout)
+        except (OSError, EOFError, pickle.UnpicklingError):
+            problem = "a worker process died, perhaps for lack of memory, so the audit is not complete"
+            raise InputError("--jobs", f"{problem}; run it again with a number below {most}") from None
 
     waiting: deque[Future[list[R]]] = deque()
-    try:
-        for count, chunk in enumerate(chunks):
-            with _interrupts_deferred():
-                waiting.append(pool.submit(_apply, function, chunk))
-            ahead = _CHUNKS_AHEAD * most
-            if jobs is None:
-                # The pool starts a worker only for a chunk that finds none idle.
-                ahead = min(ahead, max(count, CHUNKS_ALONE) // _CHUNKS_PER_WORKER)
-            while waiting and (len(waiting) >= ahead or waiting[0].done()):
+    with workers:
+        try:
+            for count, chunk in enumerate(chunks):
+                waiting.append(pool.submit(apply, chunk))
+                ahead = _CHUNKS_AHEAD * most
+                if gradually:
+                    # The pool starts a thread only for a chunk that finds none idle.
+                    ahead = min(ahead, max(count, CHUNKS_ALONE) // _CHUNKS_PER_WORKER)
+                while waiting and (len(waiting) >= ahead or waiting[0].done()):
+                    yield from waiting.popleft().result()
+            while waiting:
                 yield from waiting.popleft().result()
-        while waiting:
-            yield from waiting.popleft().result()
-    except BrokenExecutor:
-        problem = "a worker process died, perhaps for lack of memory, so the audit is not complete"
-        raise InputError("--jobs", f"{problem}; run it again with a number below {most}") from None
-    finally:
-        pool.shutdown(cancel_futures=True)
+        finally:
+            pool.shutdown(cancel_futures=True)
 
 
-def _pool(workers: int) -> "Executor | None":
-    """None on a system that has no semaphores, as in some sandboxes."""
-    import multiprocessing
-    from concurrent.futures import ProcessPoolExecutor
-
-    try:
-        # A forked child would inherit the store's connections, which SQLite forbids.
-        return ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _follow_parent, gc.get_threshold())
-    except (NotImplementedError, OSError):
-        return None
-
-
-@contextmanager
-def _interrupts_deferred() -> Iterator[None]:
-    """A worker that starts meanwhile inherits this, so Ctrl-C cannot reach it while it is still importing."""
-    if not hasattr(signal, "pthread_sigmask"):
-        yield
-        return
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+def _work() -> None:
+    """Collect garbage as the parent does, and do its chunks until it is gone."""
+    gc.set_threshold(*map(int, sys.argv[1:]))
+    with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError), open(os.dup(1), "wb") as results:
+        os.dup2(2, 1)
+        while True:
+            function, chunk = pickle.load(sys.stdin.buffer)
+            results.write(pickle.dumps([function(item) for item in chunk]))
+            results.flush()
 
 
-def _follow_parent(*thresholds: int) -> None:
-    """Collect garbage as the parent does, leave Ctrl-C to it, and end with it even if it is killed."""
-    import multiprocessing
-
-    def wait() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    gc.set_threshold(*thresholds)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=wait, daemon=True).start()
-
-
-def _apply(function: Callable[[T], R], chunk: list[T]) -> list[R]:
-    return [function(item) for item in chunk]
+if __name__ == "__main__":
+    _work()

@@ -44,14 +44,6 @@ def test_only_a_little_of_an_endless_input_is_read_ahead(monkeypatch):
     assert next(read) <= 205
 
 
-def test_a_system_without_semaphores_audits_in_one_process(monkeypatch):
-    def refuse(*_):
-        raise OSError
-
-    monkeypatch.setattr("concurrent.futures.ProcessPoolExecutor", refuse)
-    assert processes(3, 2) == {os.getpid()}
-
-
 @pytest.mark.parametrize(("quota", "cores"), [("max 100000", 6), ("150000 100000", 2), ("900000 100000", 6)])
 def test_the_cores_are_those_of_the_affinity_within_the_containers_quota(tmp_path, monkeypatch, quota, cores):
     (tmp_path / "cpu.max").write_text(f"{quota}\n")
@@ -74,17 +66,17 @@ def large(tmp_path_factory):
 def auditing(path, output=subprocess.DEVNULL):
     """An audit that was told nothing of jobs, and its workers, as soon as it has two."""
     command = [*TURNKEEL, "audit", path, "--json"]
-    with subprocess.Popen(command, stdout=output, stderr=subprocess.PIPE, text=True, start_new_session=True) as audit:
+    # A shell starts a background job with Ctrl-C ignored, and its children inherit that.
+    alone = {"start_new_session": True, "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+    with subprocess.Popen(command, stdout=output, stderr=subprocess.PIPE, text=True, **alone) as audit:
         try:
             found = []
             while len(found) < 2:
                 assert audit.poll() is None, "it ended with no workers"
                 time.sleep(0.01)
                 with suppress(OSError):
-                    children = Path(f"/proc/{audit.pid}/task/{audit.pid}/children").read_text().split()
-                    found = [
-                        int(each) for each in children if b"spawn_main" in Path(f"/proc/{each}/cmdline").read_bytes()
-                    ]
+                    lists = Path(f"/proc/{audit.pid}/task").glob("*/children")
+                    found = [int(child) for each in lists for child in each.read_text().split()]
             yield audit, found
             assert not any(Path(f"/proc/{worker}").exists() for worker in found)
         finally:
