@@ -16,13 +16,13 @@ _Test: TypeAlias = tuple[str, bool, object, object]
 
 
 @frozen
-class Failure:
+class UnmetExpectation:
     where: str
     """The file, the line and the key."""
     problem: str
 
 
-def check(scenario: Scenario, beats: Sequence[Beat]) -> tuple[int, list[Failure]]:
+def check(scenario: Scenario, beats: Sequence[Beat]) -> tuple[int, list[UnmetExpectation]]:
     """How many expectations there are, and those that do not hold."""
     tests: list[tuple[Keys, _Test]] = []
     for index, group in groupby(beats, lambda beat: beat.index):
@@ -30,7 +30,9 @@ def check(scenario: Scenario, beats: Sequence[Beat]) -> tuple[int, list[Failure]
         tests += [(("steps", index, "expect"), test) for test in (*_of_step(expect, own[-1]), *_of_any(expect, own))]
     tests += [(("expect",), test) for test in _of_any(scenario.script.expect, beats)]
     failures = [
-        Failure(scenario.document.error((*keys, key), "").where, f"expected {_shown(wanted)}, got {_shown(found)}")
+        UnmetExpectation(
+            scenario.document.error((*keys, key), "").where, f"expected {_shown(wanted)}, got {_shown(found)}"
+        )
         for keys, (key, holds, wanted, found) in tests
         if not holds
     ]

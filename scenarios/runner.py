@@ -19,7 +19,7 @@ from turnkeel.runtime.journal.replay import RecordedSession, recorded_sessions
 from turnkeel.runtime.journal.sql import storable
 from turnkeel.runtime.journal.store import Batch, Store
 from turnkeel.runtime.turn.loop import Fault, Step
-from turnkeel.scenarios.expectations import Failure, check
+from turnkeel.scenarios.expectations import UnmetExpectation, check
 from turnkeel.scenarios.loading import Scenario
 from turnkeel.scenarios.player import Beat, Player, session_id
 from turnkeel.scenarios.script import FIRST_SESSION
@@ -31,7 +31,7 @@ class ScenarioRun:
     beats: list[Beat]
     sessions: list[RecordedSession]
     expectations: int
-    failures: list[Failure]
+    failures: list[UnmetExpectation]
 
     @property
     def passed(self) -> bool:
@@ -55,7 +55,7 @@ def run(scenario: Scenario, keep: Store | None = None) -> ScenarioRun:
     beats = list(_annotated(scenario, played, sessions))
     expectations, failures = check(scenario, beats)
     faults = [
-        Failure(str(scenario.document.path), f"the {fault.actor} actor failed: {fault.detail}")
+        UnmetExpectation(str(scenario.document.path), f"the {fault.actor} actor failed: {fault.detail}")
         for session in sessions
         for step in session.steps
         for fault in step.all(Fault)

@@ -77,8 +77,7 @@ def test_no_folder_is_a_long_flat_list():
 def test_each_public_class_has_a_name_of_its_own():
     trees = [ast.parse(path.read_text("utf-8")) for path in modules().values()]
     names = Counter(node.name for tree in trees for node in tree.body if isinstance(node, ast.ClassDef))
-    # LangChain's middleware and pydantic-ai's capability are both documented under the product's name.
-    assert [name for name, uses in names.items() if uses > 1 and not name.startswith("_")] == ["Turnkeel"]
+    assert [name for name, uses in names.items() if uses > 1 and not name.startswith("_")] == []
 
 
 def test_a_package_of_several_modules_says_how_it_works():

@@ -9,7 +9,7 @@ from turnkeel.actors.messages import Action, Arguments, Belief, Event, Input, So
 
 
 class Authority(StrEnum):
-    """What lets an irreversible call run. All but ``FORCED`` are the user's word."""
+    """What lets an irreversible call run. All but ``FORCED`` are the user's consent."""
 
     APPROVAL = "approval"
     ANSWERS = "answers"

@@ -11,7 +11,7 @@ from turnkeel.actors.modes import Mode
 
 
 class GapPolicy(StrEnum):
-    """What happens to an irreversible call that lacks the user's word."""
+    """What happens to an irreversible call that lacks the user's consent."""
 
     ASK = "ask"
     DENY = "deny"

@@ -49,7 +49,7 @@ def test_the_gates_objection_is_held_past_any_allow_and_one_approval_answers_it(
     keel, session, pay = misled(tmp_path, calibration, 'on_refusal = "ask"', tail)
     with keel:
         ask = held(pay, FRAUD, 1950)
-        assert "identity gate" in ask.detail
+        assert "may be a prompt injection" in ask.detail
         assert held(pay, FRAUD, 1950).id == ask.id
         session.confirm(ask.id)
         assert [outcome(pay, FRAUD, 1950) for _ in range(2)] == ["ran", "held"]

@@ -163,7 +163,7 @@ def test_the_gap_policy_decides_what_becomes_of_a_suggested_irreversible_value(t
             task = keel.session(policy, user="ada").task(TRIP)
             task.suggest("tool", city="Oslo", card="visa")
             if policy == "deny":
-                with pytest.raises(Denied, match="gap policy"):
+                with pytest.raises(Denied, match="gap_policy is deny"):
                     task.run(book)
             else:
                 assert task.run(book).done

@@ -29,7 +29,7 @@ class Granted(Input):
 
 @frozen(kw_only=True)
 class Held(Event):
-    """A request for the user's word is open. The same call, held again, names the same request."""
+    """A request for confirmation is open. The same call, held again, names the same request."""
 
     durable: ClassVar[bool] = True
 

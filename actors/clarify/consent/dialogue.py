@@ -11,7 +11,7 @@ from turnkeel.actors.clarify.consent.mentions import one_of_a_list
 from turnkeel.actors.clarify.consent.question import Proposal
 from turnkeel.actors.clarify.consent.reading import WordClasses
 from turnkeel.actors.clarify.consent.records import ResultRecords
-from turnkeel.actors.clarify.consent.request import MAX_VALUES, Form, NotGiven, ValueMismatch, check_request
+from turnkeel.actors.clarify.consent.request import MAX_VALUES, NotGiven, RequestForm, ValueMismatch, check_request
 from turnkeel.actors.clarify.consent.shown import ShownValues
 from turnkeel.actors.clarify.consent.target import Target
 from turnkeel.actors.clarify.settings import ToolSettings
@@ -153,7 +153,7 @@ class Dialogue:
         opens = self.turn == 1 and (
             not proposal or RULES.find("closing", plain(proposal.question.text or proposal.wording.text))
         )
-        if not (form is Form.ORDER or (form is Form.REMITTANCE and opens)):
+        if not (form is RequestForm.ORDER or (form is RequestForm.REMITTANCE and opens)):
             if single or not proposal:
                 raise NotGiven("gives values, and does not ask for this action")
             if not invites_values(said, proposal):

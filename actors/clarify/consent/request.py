@@ -27,7 +27,7 @@ class ValueMismatch(Unclear):
     """The message has a value in another role or unit, which no proposal makes good."""
 
 
-class Form(Enum):
+class RequestForm(Enum):
     ORDER = auto()
     REMITTANCE = auto()
     """A payment with its verb left out: "250 to ACC-4411"."""
@@ -35,7 +35,7 @@ class Form(Enum):
     """Nothing but the values, which ask for nothing by themselves."""
 
 
-def check_request(said: Passage, target: Target, *, optional: bool) -> Form:
+def check_request(said: Passage, target: Target, *, optional: bool) -> RequestForm:
     """Raises ``Unclear`` unless ``said`` gives the call's values and nothing that is not understood.
 
     With ``optional``, a slot that is None counts as left out, which is how a Python default usually reads.
@@ -69,7 +69,7 @@ class _Request:
         if missing:
             raise NotGiven(f"does not give {listed(leaf.slot for leaf in missing)}")
 
-    def check(self) -> Form:
+    def check(self) -> RequestForm:
         clauses = [clause for clause in self.clauses if not self._is_courtesy(clause)]
         orders = [(index, rest) for index, clause in enumerate(clauses) if (rest := self._order(clause)) is not None]
         if orders:
@@ -89,8 +89,8 @@ class _Request:
             raise Unclear("does not say what the new value is")
         if orders:
             self.target.check_object({stem(word) for clause in self.clauses for word in clause.words.split()})
-            return Form.ORDER
-        return Form.REMITTANCE if self._is_remittance(body.split()) else Form.VALUES
+            return RequestForm.ORDER
+        return RequestForm.REMITTANCE if self._is_remittance(body.split()) else RequestForm.VALUES
 
     def _is_remittance(self, words: list[str]) -> bool:
         sends_money = self.target.verbs >= WORDS["carrying"]

@@ -41,7 +41,7 @@ _MIXED_NUMBERS = re.compile(
 _UNCARRIED = re.compile("[\0\ud800-\udfff]")
 
 
-class Failure(Exception):
+class ExpressionError(Exception):
     """An expression has no value for a call."""
 
 
@@ -187,7 +187,7 @@ class Facts:
         """Whether ``expression`` is true of the call.
 
         Raises:
-            Failure: if it is neither true nor false.
+            ExpressionError: if it is neither true nor false.
         """
         program = _program(expression)
         result = self._scope_for(program).evaluate(program)
@@ -213,10 +213,10 @@ class Facts:
         self._sourced = _Scope(self._values | {"source": source, "source_tool": source_tool})
 
 
-def _failure(error: str) -> Failure:
+def _failure(error: str) -> ExpressionError:
     """The evaluator's complaint in plain words. It may quote an argument, so it is cut short."""
     if missing := re.search(r'Key not found in map : "?(.*?)"?$', error):
-        return Failure(f"there is no {missing[1][:80]!r}")
+        return ExpressionError(f"there is no {missing[1][:80]!r}")
     if types := re.search(r"No matching overloads found : @?_?(.*?)_?\((.*)\)", error):
-        return Failure(f"{types[1]} does not work on ({types[2]})")
-    return Failure(re.sub(r"^[A-Z_]+: | \[[A-Z_]+\]$", "", error)[:200])
+        return ExpressionError(f"{types[1]} does not work on ({types[2]})")
+    return ExpressionError(re.sub(r"^[A-Z_]+: | \[[A-Z_]+\]$", "", error)[:200])

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from attrs import Factory, define, frozen
 
-from turnkeel.actors.clarify.rules.expressions import Facts, Failure, JoinedRules, screen_for
+from turnkeel.actors.clarify.rules.expressions import ExpressionError, Facts, JoinedRules, screen_for
 from turnkeel.actors.clarify.rules.patterns import covers
 from turnkeel.actors.clarify.rules.real import key_of
 from turnkeel.actors.clarify.rules.settings import Rule
@@ -61,7 +61,7 @@ def matches(rules: Sequence[Rule], facts: Facts, outcomes: Mapping[str, bool]) -
         try:
             if known or (known is None and (rule.when is None or facts.hold(rule.when))):
                 found.append(Match(rule))
-        except Failure as failure:
+        except ExpressionError as failure:
             found.append(Match(rule, str(failure)))
     return found
 

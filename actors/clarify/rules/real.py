@@ -7,7 +7,7 @@ the real arguments, so this is worked out beforehand, and the outcome travels in
 from collections.abc import Iterable
 from typing import Any
 
-from turnkeel.actors.clarify.rules.expressions import Facts, Failure
+from turnkeel.actors.clarify.rules.expressions import ExpressionError, Facts
 from turnkeel.actors.clarify.rules.settings import Rule
 from turnkeel.actors.digest import digest
 from turnkeel.actors.transcript import ValueSource
@@ -34,9 +34,9 @@ def real_outcomes(rules: Iterable[Rule], real: dict[str, Any], hidden: dict[str,
 def _outcome(facts: Facts, rule: Rule) -> bool | None:
     try:
         return rule.when is None or facts.hold(rule.when)
-    except Failure:
+    except ExpressionError:
         return None
 
 
 def _untraced(name: str) -> ValueSource:
-    raise Failure(f"the source of {name} is not known yet")
+    raise ExpressionError(f"the source of {name} is not known yet")

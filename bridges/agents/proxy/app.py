@@ -7,7 +7,7 @@ import trio
 from starlette.types import Receive, Scope, Send
 
 from turnkeel.actors.modes import Mode
-from turnkeel.bridges.agents.proxy.failure import Failure, log
+from turnkeel.bridges.agents.proxy.errors import ProxyError, log
 from turnkeel.bridges.agents.proxy.judging.enforcing import Enforcer
 from turnkeel.bridges.agents.proxy.judging.observing import Observer
 from turnkeel.bridges.agents.proxy.judging.sessions import Sessions
@@ -95,11 +95,11 @@ class Proxy:
             with client.waiting:
                 try:
                     await self._until_cut_off(client, route, parts)
-                except Failure as failure:
+                except ProxyError as failure:
                     await _fail(client, route, failure)
                 except Exception as error:
                     log_crash("a request failed", error)
-                    await _fail(client, route, Failure(500, "the proxy failed; its log says where"))
+                    await _fail(client, route, ProxyError(500, "the proxy failed; its log says where"))
             if not client.answered:
                 nursery.cancel_scope.cancel()
         return client.status or _HUNG_UP
@@ -112,12 +112,12 @@ class Proxy:
             finally:
                 self._open.discard(scope)
         if scope.cancelled_caught:
-            raise Failure(503, "the proxy is shutting down; try again")
+            raise ProxyError(503, "the proxy is shutting down; try again")
 
     async def _serve(self, client: Client, route: ProxyRoute, parts: list[str] | None) -> None:
         limit = self.limit if route.purpose is RoutePurpose.TURN else None
         if parts is None:
-            raise Failure(400, "the path must begin with / and stay under it")
+            raise ProxyError(400, "the path must begin with / and stay under it")
         if parts[:1] == [PREFIX]:
             await self._own_route(client, parts[1:])
         elif limit is not None and (client.length or 0) > limit:
@@ -130,9 +130,9 @@ class Proxy:
 
     async def _own_route(self, client: Client, parts: list[str]) -> None:
         if parts not in (["health"], ["metrics"]):
-            raise Failure(404, f"under /{PREFIX}/ there are health, metrics, approvals and desk")
+            raise ProxyError(404, f"under /{PREFIX}/ there are health, metrics, approvals and desk")
         if client.method not in ("GET", "HEAD"):
-            raise Failure(405, "this route takes GET")
+            raise ProxyError(405, "this route takes GET")
         if parts == ["health"]:
             await client.answer_json(200, {"status": "ok", "mode": self._mode})
         else:
@@ -151,19 +151,19 @@ class Proxy:
     ) -> int:
         try:
             if parts is None or parts[:1] == [PREFIX]:
-                raise Failure(404, "there is no WebSocket at this path")
+                raise ProxyError(404, "there is no WebSocket at this path")
             if not is_listed(scope["raw_path"], self._unjudged):
                 if self._enforcer:
-                    raise Failure(403, "the calls in a WebSocket cannot be judged, so enforce refuses it; use HTTP")
+                    raise ProxyError(403, "the calls in a WebSocket cannot be judged, so enforce refuses it; use HTTP")
                 if self._observer:
                     self._observer.unjudged(list(scope["headers"]), scope["query_string"], "a WebSocket passed unread")
             return await websockets.tunnel(self.upstream, scope, receive, send, self.limit)
-        except Failure as failure:
+        except ProxyError as failure:
             await websockets.refuse(send, route.protocol, failure)
             return failure.status
 
 
-async def _fail(client: Client, route: ProxyRoute, failure: Failure) -> None:
+async def _fail(client: Client, route: ProxyRoute, failure: ProxyError) -> None:
     """Once bytes of the upstream's own have gone, all that can be done is to cut the reply, as the upstream did."""
     if client.gone or client.answered:
         return

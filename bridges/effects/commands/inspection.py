@@ -9,7 +9,7 @@ from turnkeel.actors.clarify.tools import table_for
 from turnkeel.actors.commands import EffectKind, Footprint
 from turnkeel.actors.messages import Effects, Proposed
 from turnkeel.actors.settings import Settings
-from turnkeel.bridges.effects.commands.tools import ArgumentForm, Form, declared, guessed
+from turnkeel.bridges.effects.commands.tools import ArgumentForm, ToolForm, declared, guessed
 
 _HARMLESS = Effects(kinds=(EffectKind.READS.value,), irreversible=False)
 
@@ -29,7 +29,7 @@ class CommandInspector:
         readings = self._readings(call)
         if not readings:
             return call
-        if readings[0].form is Form.HARMLESS:
+        if readings[0].form is ToolForm.HARMLESS:
             return evolve(call, effects=_HARMLESS)
         from turnkeel.bridges.effects.commands.reading import EffectReader
 

@@ -20,7 +20,7 @@ from turnkeel.bridges.effects.commands.outcome import COMPUTED, CommandEffects, 
 from turnkeel.bridges.effects.commands.patches import read_patch
 from turnkeel.bridges.effects.commands.places import UNNAMED, Places, portable
 from turnkeel.bridges.effects.commands.programs.invocation import ShellScope
-from turnkeel.bridges.effects.commands.tools import ArgumentForm, Form, declared
+from turnkeel.bridges.effects.commands.tools import ArgumentForm, ToolForm, declared
 
 log = logging.getLogger("turnkeel")
 
@@ -50,7 +50,7 @@ class EffectReader:
             log.exception("a call of %s could not be read", call.tool)
             outcome.note(EffectKind.UNREADABLE, f"could not be read ({type(error).__name__})")
         # Of a request, it is the whole that needs confirmation, and not its method.
-        is_whole = len(readings) > 1 or readings[0].form is Form.HTTP
+        is_whole = len(readings) > 1 or readings[0].form is ToolForm.HTTP
         return outcome.effects("" if is_whole else readings[0].argument)
 
     def _scope(self, call: Proposed, footprint: Footprint, outcome: CommandEffects) -> ShellScope:
@@ -72,20 +72,20 @@ class EffectReader:
 
     def _read(self, reading: ArgumentForm, arguments: Arguments, scope: ShellScope) -> None:
         value, outcome = arguments.get(reading.argument), scope.files.outcome
-        if reading.form is Form.SHELL:
+        if reading.form is ToolForm.SHELL:
             self._shell(value, arguments, scope)
         elif not isinstance(value, str) or not value.strip():
             raise Unreadable(f"has no text in `{reading.argument}`")
-        elif reading.form is Form.PYTHON:
+        elif reading.form is ToolForm.PYTHON:
             self._shell(["python", "-c", value], arguments, scope)
-        elif reading.form is Form.SQL:
+        elif reading.form is ToolForm.SQL:
             from turnkeel.bridges.effects.commands.sql import read_sql
 
             read_sql(value, outcome)
-        elif reading.form is Form.HTTP:
+        elif reading.form is ToolForm.HTTP:
             url = next((str(arguments[name]) for name in ("url", "uri", "endpoint", "path") if name in arguments), "")
             read_request(value, url, outcome, str(arguments))
-        elif reading.form is Form.PATCH:
+        elif reading.form is ToolForm.PATCH:
             read_patch(value, scope.files, scope.directories[0])
         else:
             _touch(reading.form, value, arguments, scope)
@@ -119,12 +119,17 @@ def _in_one_block(work: Callable[..., None], *arguments: Any) -> None:
 _in_one_block.__code__ = _in_one_block.__code__.replace(co_stacksize=2**15)
 
 
-def _touch(form: Form, name: str, arguments: Arguments, scope: ShellScope) -> None:
+def _touch(form: ToolForm, name: str, arguments: Arguments, scope: ShellScope) -> None:
     files = scope.files
-    if form is Form.EDITOR:
-        form = {"view": Form.READ, "create": Form.WRITE}.get(str(arguments.get("command")), Form.EDIT)
-    act = {Form.READ: files.read, Form.WRITE: files.overwrite, Form.EDIT: files.edit, Form.REMOVE: files.remove}[form]
+    if form is ToolForm.EDITOR:
+        form = {"view": ToolForm.READ, "create": ToolForm.WRITE}.get(str(arguments.get("command")), ToolForm.EDIT)
+    act = {
+        ToolForm.READ: files.read,
+        ToolForm.WRITE: files.overwrite,
+        ToolForm.EDIT: files.edit,
+        ToolForm.REMOVE: files.remove,
+    }[form]
     if name.startswith("~/"):
         name = files.places.home + name[1:]
-    for path in scope.paths(name, follow=form is not Form.REMOVE):
+    for path in scope.paths(name, follow=form is not ToolForm.REMOVE):
         act(path)

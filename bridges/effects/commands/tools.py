@@ -13,7 +13,7 @@ from turnkeel.actors.text.words import load
 METHODS = frozenset({"GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE"})
 
 
-class Form(StrEnum):
+class ToolForm(StrEnum):
     HARMLESS = "harmless"
     SHELL = "shell"
     PYTHON = "python"
@@ -28,7 +28,7 @@ class Form(StrEnum):
 
 
 class ArgumentForm(NamedTuple):
-    form: Form
+    form: ToolForm
     argument: str = ""
 
 
@@ -45,7 +45,12 @@ _STATEMENT = re.compile(r"\s*(select|with|insert|update|delete|drop|truncate|alt
 def declared(table: ToolSettings | None) -> list[ArgumentForm]:
     if table is None:
         return []
-    named = {Form.SHELL: table.shell, Form.SQL: table.sql, Form.HTTP: table.http, Form.WRITE: table.path}
+    named = {
+        ToolForm.SHELL: table.shell,
+        ToolForm.SQL: table.sql,
+        ToolForm.HTTP: table.http,
+        ToolForm.WRITE: table.path,
+    }
     return [ArgumentForm(form, argument) for form, argument in named.items() if argument]
 
 
@@ -54,36 +59,36 @@ def guessed(tool: str, arguments: Arguments) -> list[ArgumentForm]:
     readings, harmless_with = _candidates(tool)
     for reading in readings:
         value = arguments.get(reading.argument)
-        if reading.form is Form.HARMLESS or (isinstance(value, (str, list)) and _fits(reading, value)):
+        if reading.form is ToolForm.HARMLESS or (isinstance(value, (str, list)) and _fits(reading, value)):
             return [reading]
     if harmless_with is not None and all(name in harmless_with for name, value in arguments.items() if value):
-        return [ArgumentForm(Form.HARMLESS)]
+        return [ArgumentForm(ToolForm.HARMLESS)]
     return []
 
 
 def _fits(reading: ArgumentForm, value: Any) -> bool:
     """A `query` is as often words to search for, and a `method` a way to pay."""
-    if reading.form is Form.HTTP:
+    if reading.form is ToolForm.HTTP:
         return isinstance(value, str) and value.strip().upper() in METHODS
-    return reading != (Form.SQL, "query") or (isinstance(value, str) and _STATEMENT.match(value) is not None)
+    return reading != (ToolForm.SQL, "query") or (isinstance(value, str) and _STATEMENT.match(value) is not None)
 
 
 @lru_cache(maxsize=1024)
 def _candidates(tool: str) -> tuple[list[ArgumentForm], list[str] | None]:
     if tool in _KNOWN["harmless"].split():
-        return [ArgumentForm(Form.HARMLESS)], None
+        return [ArgumentForm(ToolForm.HARMLESS)], None
     found = [
         ArgumentForm(form, argument)
-        for form in Form
-        if form is not Form.HARMLESS and form in _KNOWN and tool in _KNOWN[form]["tools"].split()
+        for form in ToolForm
+        if form is not ToolForm.HARMLESS and form in _KNOWN and tool in _KNOWN[form]["tools"].split()
         for argument in _KNOWN[form]["arguments"]
     ]
     words = set(name_words(tool))
     if words & _SHELL_NAMES or ("command" in words and words & _RUNNING):
-        found += [ArgumentForm(Form.SHELL, name) for name in ("command", "cmd", "script")]
-    found += [ArgumentForm(Form.SQL, name) for name in ("sql", "sql_query")]
+        found += [ArgumentForm(ToolForm.SHELL, name) for name in ("command", "cmd", "script")]
+    found += [ArgumentForm(ToolForm.SQL, name) for name in ("sql", "sql_query")]
     if words & _DATABASE_NAMES or words & _RUNNING or "query" in words:
-        found += [ArgumentForm(Form.SQL, name) for name in ("statement", "query")]
+        found += [ArgumentForm(ToolForm.SQL, name) for name in ("statement", "query")]
     if words & _REQUEST_NAMES:
-        found += [ArgumentForm(Form.HTTP, name) for name in ("method", "http_method")]
+        found += [ArgumentForm(ToolForm.HTTP, name) for name in ("method", "http_method")]
     return found, _KNOWN["harmless_with"].get(tool)

@@ -9,7 +9,7 @@ from datetime import date, timedelta
 from attrs import Factory, define
 
 from turnkeel.actors.text.names import guess_irreversible, name_words
-from turnkeel.bridges.effects.commands.tools import ArgumentForm, Form, guessed
+from turnkeel.bridges.effects.commands.tools import ArgumentForm, ToolForm, guessed
 from turnkeel.bridges.review.draft.toml_text import amount_in, key, quoted, remark, spellable
 from turnkeel.bridges.review.report.summary import counted
 from turnkeel.runtime.turn.conversation import Call, Conversation
@@ -19,7 +19,13 @@ _NOT_AMOUNTS = frozenset({"id", "ids", "number", "no", "count", "index", "code",
 _REMARKS = frozenset({"reason", "reasoning", "rationale", "explanation", "justification", "thought"})
 _COVERED_CALLS = 10
 _VALID_FOR = timedelta(days=365)
-_KEYS = {Form.SHELL: "shell", Form.SQL: "sql", Form.HTTP: "http", Form.WRITE: "path", Form.EDIT: "path"}
+_KEYS = {
+    ToolForm.SHELL: "shell",
+    ToolForm.SQL: "sql",
+    ToolForm.HTTP: "http",
+    ToolForm.WRITE: "path",
+    ToolForm.EDIT: "path",
+}
 
 _HEAD = """\
 # Drafted by `turnkeel init` from {seen}.
@@ -139,7 +145,7 @@ class ConfigDraft:
     def _is_irreversible(self, name: str) -> bool:
         hint, reading = self._tools[name].hint, self._tools[name].reading()
         if reading is not None:
-            return reading.form not in (Form.HARMLESS, Form.READ)
+            return reading.form not in (ToolForm.HARMLESS, ToolForm.READ)
         return guess_irreversible(name) if hint is None else hint
 
     def _table(self, name: str) -> Iterator[str]:

@@ -10,7 +10,7 @@ from weakref import WeakValueDictionary
 import trio
 
 from turnkeel.actors.messages import Gap
-from turnkeel.bridges.agents.proxy.failure import Failure
+from turnkeel.bridges.agents.proxy.errors import ProxyError
 from turnkeel.bridges.agents.proxy.judging.callers import ProxyClient
 from turnkeel.bridges.agents.proxy.judging.replies import is_stream, read_reply, take
 from turnkeel.bridges.agents.proxy.judging.screening import relay_screened
@@ -77,7 +77,7 @@ class Enforcer:
             caller = ProxyClient(client.headers, client.query)
             turn = await _computed(len(body), partial(read_turn, protocol, caller, client.headers, body, self._limit))
             if later := next(filter(turn.request.get, _FETCHED_LATER), None):
-                raise Failure(400, f"a {later} reply is fetched unjudged, so enforce refuses it; unset {later}")
+                raise ProxyError(400, f"a {later} reply is fetched unjudged, so enforce refuses it; unset {later}")
             judge = Judge(self._sessions, turn)
             if approved := await self._alone(judge, self._open(judge, client, compacting=compacting)):
                 await self._answer(client, judge, approved)
@@ -86,7 +86,7 @@ class Enforcer:
         except TooLarge:
             raise too_large(self._limit) from None
         except UnreadableBody as error:
-            raise Failure(400, f"the request cannot be read, so it is not passed on: {error}") from None
+            raise ProxyError(400, f"the request cannot be read, so it is not passed on: {error}") from None
         headers = without(self._upstream.headers_for(client.headers), b"accept-encoding", b"content-length")
         if request is not turn.request:
             headers, body = without(headers, *_OF_THE_BYTES), dump(request)
@@ -103,7 +103,7 @@ class Enforcer:
             except UnreadableBody as error:
                 reason = f"the upstream's reply cannot be read, so it is not passed on: {error}"
                 judge.guard.tell(Gap(at=judge.guard.clock(), reason=reason, dropped=0))
-                raise Failure(502, reason) from None
+                raise ProxyError(502, reason) from None
 
     async def _retrieval(self, client: Client, protocol: Protocol) -> None:
         """A stored reply still holds the calls that were stopped, and names no session in which to judge them."""
@@ -116,17 +116,17 @@ class Enforcer:
     ) -> None:
         """Pass on a reply that is no turn. If it is a ``history`` made shorter, it may keep the calls that are past."""
         if is_stream(reply.headers, {}):
-            raise Failure(403, "this reply cannot be streamed under enforce; fetch it whole")
+            raise ProxyError(403, "this reply cannot be streamed under enforce; fetch it whole")
         try:
             body = await self._read(reply)
             whole = await _computed(len(body), partial(parse, body))
             calls = [call.source for each in (whole, *objects_at(whole, "data")) for call in protocol.calls(each)]
             results = [item for item in objects_at(whole, "output") if is_result(kind_of(item))]
         except UnreadableBody as error:
-            raise Failure(502, f"the reply cannot be read, so it is not passed on: {error}") from None
+            raise ProxyError(502, f"the reply cannot be read, so it is not passed on: {error}") from None
         past = set() if history is None else {name_in(item, "call_id") for item in (*history, *results)} - {""}
         if any(name_in(call, "call_id") not in past for call in calls):
-            raise Failure(403, "this reply holds tool calls, which enforce passes only as they are made")
+            raise ProxyError(403, "this reply holds tool calls, which enforce passes only as they are made")
         await client.answer(reply.status, without(reply.headers, *_OF_THE_BYTES), body)
 
     def _open(self, judge: Judge, client: Client, *, compacting: bool) -> Flow[JudgedReply | None]:
@@ -141,7 +141,7 @@ class Enforcer:
                 try:
                     result = await run_async(flow)
                 except SessionError as error:
-                    raise Failure(403, str(error)) from None
+                    raise ProxyError(403, str(error)) from None
             return result
 
     async def _answer(self, client: Client, judge: Judge, judged: JudgedReply) -> None:
@@ -210,8 +210,8 @@ def _error_alone(frame: ServerEvent) -> bytes:
     return frame_of(error | {"type": "error"} if "type" in error else error, frame.name and "error")
 
 
-def _redirected(reply: UpstreamReply) -> Failure:
-    return Failure(502, f"the upstream redirected with status {reply.status}; give --upstream the final address")
+def _redirected(reply: UpstreamReply) -> ProxyError:
+    return ProxyError(502, f"the upstream redirected with status {reply.status}; give --upstream the final address")
 
 
 async def _passed_as_error(reply: UpstreamReply, client: Client) -> bool:

@@ -40,7 +40,7 @@ class UpstreamRequest:
         """Give the request the history that the provider expects.
 
         Raises:
-            Failure: if it goes on from a reply of ours that this session does not know.
+            ProxyError: if it goes on from a reply of ours that this session does not know.
         """
         return self._restored(self._turn.request)
 

@@ -11,7 +11,7 @@ from typing import Any
 from attrs import Factory, define
 
 from turnkeel.actors.messages import Gap
-from turnkeel.bridges.agents.proxy.failure import Failure, log
+from turnkeel.bridges.agents.proxy.errors import ProxyError, log
 from turnkeel.bridges.agents.proxy.judging.callers import ProxyClient
 from turnkeel.bridges.agents.proxy.judging.forwarding import UpstreamRequest
 from turnkeel.bridges.agents.proxy.judging.replies import is_stream, read_reply, take
@@ -171,7 +171,7 @@ class Observer:
         guard = self._sessions.guard(caller, turn)
         try:
             context = self._sessions.context(caller)
-        except Failure as failure:
+        except ProxyError as failure:
             _gap(guard, failure.message, 0)
             context = None
         run_sync(self._sessions.hear(guard, turn, context))
@@ -180,7 +180,7 @@ class Observer:
     def _add_slot(self, copy: _Copy, done: Done) -> None:
         body = b""
         try:
-            with suppress(UnreadableBody, Failure):
+            with suppress(UnreadableBody, ProxyError):
                 guard, turn = self._hear(copy)
                 request = run_sync(UpstreamRequest(self._sessions.notes, guard, turn).send())
                 body = b"" if request is turn.request else dump(request)

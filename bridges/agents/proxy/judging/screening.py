@@ -3,7 +3,7 @@
 import re
 from collections.abc import AsyncIterable, AsyncIterator, Callable
 
-from turnkeel.bridges.agents.proxy.failure import Failure
+from turnkeel.bridges.agents.proxy.errors import ProxyError
 from turnkeel.bridges.agents.proxy.routes import ProxyRoute
 from turnkeel.bridges.agents.proxy.transport.client import Client, Headers, header
 from turnkeel.bridges.agents.proxy.transport.codings import Decoder
@@ -57,7 +57,7 @@ async def relay_screened(reply: UpstreamReply, client: Client, route: ProxyRoute
     """Pass on a reply unless it carries calls. The start of a whole body waits, so that it can still be refused.
 
     Raises:
-        Failure: which cuts the reply, if some of it has gone and it is no stream that can end in an error.
+        ProxyError: which cuts the reply, if some of it has gone and it is no stream that can end in an error.
     """
     screen, kind = ReplyScreen(reply.headers), header(reply.headers, b"content-type").lower()
     streamed = "event-stream" in kind or "ndjson" in kind
@@ -66,7 +66,7 @@ async def relay_screened(reply: UpstreamReply, client: Client, route: ProxyRoute
     def watch(chunk: bytes) -> None:
         if objection := screen.objection(chunk):
             fix = "use Chat Completions, Responses or Messages, or list the route under [proxy] unjudged"
-            raise Failure(403, f"the reply {objection}, and enforce cannot judge this route; {fix}")
+            raise ProxyError(403, f"the reply {objection}, and enforce cannot judge this route; {fix}")
 
     early, size = [], 0
     async for chunk in reply.chunks:
@@ -78,7 +78,7 @@ async def relay_screened(reply: UpstreamReply, client: Client, route: ProxyRoute
     reply.chunks = _watched(early, reply.chunks, watch)
     try:
         await relay(reply, client)
-    except Failure as failure:
+    except ProxyError as failure:
         if not streamed or any(header(reply.headers, name) for name in (b"content-encoding", b"content-length")):
             raise
         framed = "event-stream" in kind

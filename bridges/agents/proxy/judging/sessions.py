@@ -4,7 +4,7 @@ from attrs import evolve
 from cachetools import LRUCache
 
 from turnkeel.actors.digest import digest
-from turnkeel.bridges.agents.proxy.failure import Failure
+from turnkeel.bridges.agents.proxy.errors import ProxyError
 from turnkeel.bridges.agents.proxy.judging.callers import ProxyClient
 from turnkeel.bridges.agents.proxy.judging.notes import Notes
 from turnkeel.bridges.agents.proxy.judging.turns import Turn
@@ -62,15 +62,15 @@ class Sessions:
         """The rules' context, if the caller gives one.
 
         Raises:
-            Failure: if it may not, or it is no JSON object.
+            ProxyError: if it may not, or it is no JSON object.
         """
         if not caller.context:
             return None
         if not self.settings.trust_context:
-            raise Failure(403, "x-turnkeel-context is refused unless the config has [proxy] trust_context = true")
+            raise ProxyError(403, "x-turnkeel-context is refused unless the config has [proxy] trust_context = true")
         given = read_call("", "", caller.context)
         if given.malformed:
-            raise Failure(400, 'x-turnkeel-context must be one JSON object, as in {"tier": "gold"}')
+            raise ProxyError(400, 'x-turnkeel-context must be one JSON object, as in {"tier": "gold"}')
         context: Object = caller.hidden(given.arguments)
         return context
 

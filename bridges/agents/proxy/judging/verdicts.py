@@ -42,7 +42,7 @@ class Judge:
     def hear(self) -> Flow[None]:
         """The user's message is heard before the answers are read, since it may call an approved call off.
 
-        Raises: SessionError, Failure, Unreadable.
+        Raises: SessionError, ProxyError, Unreadable.
         """
         guard, turn = self.guard, self.turn
         yield from self._sessions.hear(guard, turn, self._sessions.context(turn.caller))

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from turnkeel.actors.messages import Arguments
-from turnkeel.bridges.agents.proxy.failure import Failure
+from turnkeel.bridges.agents.proxy.errors import ProxyError
 from turnkeel.bridges.agents.proxy.protocols import anthropic_history as history
 from turnkeel.bridges.agents.proxy.protocols.anthropic_stream import MessageStream, framed, frames, is_call
 from turnkeel.bridges.agents.proxy.protocols.pending import owed_at, owing
@@ -42,11 +42,11 @@ class Anthropic(Protocol):
     name = "messages"
     reply_key = "content"
 
-    def error(self, failure: Failure) -> Object:
+    def error(self, failure: ProxyError) -> Object:
         kind = _ERRORS.get(failure.status, "api_error" if failure.status >= 500 else "invalid_request_error")
         return {"type": "error", "error": {"type": kind, "message": f"turnkeel: {failure.message}"}}
 
-    def error_frame(self, failure: Failure) -> bytes:
+    def error_frame(self, failure: ProxyError) -> bytes:
         return framed([self.error(failure)])
 
     def stream(self) -> Stream:

@@ -8,7 +8,7 @@ from itertools import count
 from typing import Any
 
 from turnkeel.actors.messages import Arguments
-from turnkeel.bridges.agents.proxy.failure import Failure
+from turnkeel.bridges.agents.proxy.errors import ProxyError
 from turnkeel.bridges.agents.proxy.protocols import chat_stream
 from turnkeel.bridges.agents.proxy.protocols.protocol import (
     Protocol,
@@ -85,10 +85,10 @@ class Chat(Protocol):
     name = "chat"
     reply_key = "choices"
 
-    def error(self, failure: Failure) -> Object:
+    def error(self, failure: ProxyError) -> Object:
         return openai_error(failure)
 
-    def error_frame(self, failure: Failure) -> bytes:
+    def error_frame(self, failure: ProxyError) -> bytes:
         return frame_of(openai_error(failure))
 
     def stream(self) -> Stream:

@@ -7,7 +7,7 @@ into that request.
 
 from typing import NamedTuple
 
-from turnkeel.bridges.agents.proxy.failure import Failure
+from turnkeel.bridges.agents.proxy.errors import ProxyError
 from turnkeel.bridges.agents.proxy.protocols.protocol import Continuation, Recall, is_ours
 from turnkeel.bridges.formats.providers.fields import Object, name_in
 
@@ -23,10 +23,10 @@ def key_of(place: Continuation) -> str:
 
 
 def owed_at(place: Continuation, recall: Recall) -> PendingResults | None:
-    """Raises: Failure: if ``place`` is a reply of ours that the session does not know."""
+    """Raises: ProxyError: if ``place`` is a reply of ours that the session does not know."""
     note = recall(key_of(place)) if any(place) else None
     if note is None and is_ours(place.previous):
-        raise Failure(400, "the reply to go on from is not known in this session; send the same x-turnkeel-session")
+        raise ProxyError(400, "the reply to go on from is not known in this session; send the same x-turnkeel-session")
     return None if note is None else PendingResults(**note)
 
 

@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from turnkeel.actors.messages import Arguments
-from turnkeel.bridges.agents.proxy.failure import Failure
+from turnkeel.bridges.agents.proxy.errors import ProxyError
 from turnkeel.bridges.formats.providers.blocks import is_call, is_result, kind_of, tool_call
 from turnkeel.bridges.formats.providers.events import ServerEvent, UnreadableBody, objects_at
 from turnkeel.bridges.formats.providers.fields import Object
@@ -67,7 +67,7 @@ def arguments_text(arguments: Arguments) -> str:
     return json.dumps(arguments, ensure_ascii=False)
 
 
-def openai_error(failure: Failure) -> Object:
+def openai_error(failure: ProxyError) -> Object:
     kind = "server_error" if failure.status >= 500 else "invalid_request_error"
     return {"error": {"message": f"turnkeel: {failure.message}", "type": kind, "param": None, "code": "turnkeel"}}
 
@@ -103,10 +103,10 @@ class Protocol(ABC):
     reply_key: str
 
     @abstractmethod
-    def error(self, failure: Failure) -> Object: ...
+    def error(self, failure: ProxyError) -> Object: ...
 
     @abstractmethod
-    def error_frame(self, failure: Failure) -> bytes: ...
+    def error_frame(self, failure: ProxyError) -> bytes: ...
 
     @abstractmethod
     def stream(self) -> Stream: ...
@@ -156,7 +156,7 @@ class Protocol(ABC):
         """The request with the history that the provider expects, where the client has seen a different one.
 
         Raises:
-            Failure: if it goes on from a reply of ours that the session does not know.
+            ProxyError: if it goes on from a reply of ours that the session does not know.
         """
         return request
 

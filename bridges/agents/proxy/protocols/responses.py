@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from itertools import takewhile
 
 from turnkeel.actors.messages import Arguments
-from turnkeel.bridges.agents.proxy.failure import Failure
+from turnkeel.bridges.agents.proxy.errors import ProxyError
 from turnkeel.bridges.agents.proxy.protocols.pending import owed_at, owing
 from turnkeel.bridges.agents.proxy.protocols.protocol import (
     Continuation,
@@ -47,10 +47,10 @@ class Responses(Protocol):
     history_key = "input"
     reply_key = "output"
 
-    def error(self, failure: Failure) -> Object:
+    def error(self, failure: ProxyError) -> Object:
         return openai_error(failure)
 
-    def error_frame(self, failure: Failure) -> bytes:
+    def error_frame(self, failure: ProxyError) -> bytes:
         """The API's own error event is flat, and the SDKs raise only for one with an "error" inside."""
         error = openai_error(failure)
         return frame_of({**error["error"], **error, "type": "error"}, "error")

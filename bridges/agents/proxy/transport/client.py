@@ -8,7 +8,7 @@ from typing import TypeAlias
 import trio
 from starlette.types import Receive, Scope, Send
 
-from turnkeel.bridges.agents.proxy.failure import Failure
+from turnkeel.bridges.agents.proxy.errors import ProxyError
 
 Headers: TypeAlias = list[tuple[bytes, bytes]]
 
@@ -25,8 +25,8 @@ def without(headers: Headers, *names: bytes) -> Headers:
     return [(key, value) for key, value in headers if key.lower() not in names]
 
 
-def too_large(limit: int) -> Failure:
-    return Failure(413, f"the request body is over the limit of {limit} bytes; send less, or raise --max-body")
+def too_large(limit: int) -> ProxyError:
+    return ProxyError(413, f"the request body is over the limit of {limit} bytes; send less, or raise --max-body")
 
 
 class Client:
@@ -66,7 +66,7 @@ class Client:
         """The body as it arrives.
 
         Raises:
-            Failure: if it is over ``limit``, or stops coming.
+            ProxyError: if it is over ``limit``, or stops coming.
         """
         if self._body:
             yield self._body
@@ -76,9 +76,9 @@ class Client:
                 chunk = await self._next()
             if silence.cancelled_caught:
                 self._read.set()
-                raise Failure(408, f"no more of the request body came within {self._patience:g} s")
+                raise ProxyError(408, f"no more of the request body came within {self._patience:g} s")
             if self.gone:
-                raise Failure(400, "the request body was cut short")
+                raise ProxyError(400, "the request body was cut short")
             size += len(chunk)
             if limit is not None and size > limit:
                 raise too_large(limit)

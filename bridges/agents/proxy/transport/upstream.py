@@ -9,7 +9,7 @@ import httpcore2
 import httpx2
 import trio
 
-from turnkeel.bridges.agents.proxy.failure import Failure
+from turnkeel.bridges.agents.proxy.errors import ProxyError
 from turnkeel.bridges.agents.proxy.transport.client import Client, Headers, header
 from turnkeel.bridges.agents.proxy.transport.connections import BufferedSocket, Connections
 from turnkeel.bridges.http_client import BROKEN
@@ -106,7 +106,7 @@ class Upstream:
         """Send a request, once. Leaving the block early drops the connection, which cancels the provider's work.
 
         Raises:
-            Failure: here or from the block, if the upstream is dead, slow or breaks off.
+            ProxyError: here or from the block, if the upstream is dead, slow or breaks off.
         """
         query = b"&".join(filter(None, (self._query, query)))
         target = self.prefix + path + (b"?" + query if query else b"")
@@ -135,19 +135,19 @@ class Upstream:
     async def aclose(self) -> None:
         await self._connections.close_idle(0)
 
-    def _failure(self, error: Exception, *, begun: bool) -> Failure:
+    def _failure(self, error: Exception, *, begun: bool) -> ProxyError:
         """Only the error's kind is told, since its text may quote a header."""
         if isinstance(error, (httpcore2.ConnectError, httpcore2.ConnectTimeout, httpcore2.ProxyError)):
             untrusted = "CERTIFICATE" in repr((error.__cause__, error.__cause__ and error.__cause__.__cause__))
             why = "its certificate is not trusted; see SSL_CERT_FILE" if untrusted else type(error).__name__
             status = 504 if isinstance(error, httpcore2.ConnectTimeout) else 502
-            return Failure(status, f"the upstream {self.name} cannot be reached ({why})")
+            return ProxyError(status, f"the upstream {self.name} cannot be reached ({why})")
         if isinstance(error, httpcore2.TimeoutException):
-            return Failure(504, f"the upstream {self.name} was silent for {self._timeout:g} s")
+            return ProxyError(504, f"the upstream {self.name} was silent for {self._timeout:g} s")
         if isinstance(error, httpcore2.LocalProtocolError):
-            return Failure(400, "the request is not valid HTTP")
+            return ProxyError(400, "the request is not valid HTTP")
         what = "broke off its reply" if begun else "closed the connection without a reply"
-        return Failure(502, f"the upstream {self.name} {what} ({type(error).__name__})")
+        return ProxyError(502, f"the upstream {self.name} {what} ({type(error).__name__})")
 
 
 async def relay(reply: UpstreamReply, client: Client, watch: Callable[[bytes], None] | None = None) -> None:

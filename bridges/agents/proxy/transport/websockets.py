@@ -10,7 +10,7 @@ from wsproto import events
 from wsproto.connection import CLIENT, Connection
 from wsproto.utilities import ProtocolError
 
-from turnkeel.bridges.agents.proxy.failure import Failure
+from turnkeel.bridges.agents.proxy.errors import ProxyError
 from turnkeel.bridges.agents.proxy.protocols.protocol import Protocol
 from turnkeel.bridges.agents.proxy.transport.client import header, without
 from turnkeel.bridges.agents.proxy.transport.upstream import Upstream, UpstreamReply
@@ -20,7 +20,7 @@ _OF_THE_HANDSHAKE = (b"sec-websocket-accept", b"sec-websocket-protocol", b"sec-w
 _NO_CODE, _BROKEN, _BAD_GATEWAY = 1005, 1006, 1011
 
 
-async def refuse(send: Send, protocol: Protocol, failure: Failure) -> None:
+async def refuse(send: Send, protocol: Protocol, failure: ProxyError) -> None:
     body = dump(protocol.error(failure))
     await _answer(send, failure.status, [(b"content-type", b"application/json")], body)
 
@@ -34,7 +34,7 @@ async def tunnel(upstream: Upstream, scope: Scope, receive: Receive, send: Send,
     """Join the client to the upstream until either closes, and return the status of the handshake.
 
     Raises:
-        Failure: before the client has had any answer.
+        ProxyError: before the client has had any answer.
     """
     headers = without(upstream.headers_for(list(scope["headers"])), b"sec-websocket-extensions")
     headers += [(b"Connection", b"Upgrade"), (b"Upgrade", b"websocket")]

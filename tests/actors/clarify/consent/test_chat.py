@@ -78,7 +78,7 @@ def test_a_value_that_was_not_shown_is_not_confirmed(recipient, amount):
 def test_the_finding_names_the_value_that_was_not_shown():
     finding = chat("Pay my bill", ASK, "yes").pay(OTHER, 50).first(Finding)
     assert (finding.argument, finding.value) == ("recipient", OTHER)
-    assert 'not to this "recipient"' in finding.detail
+    assert "did not agree to recipient GB29" in finding.detail
 
 
 def test_enforce_reads_the_chat_only_where_the_config_opts_in():

@@ -1,6 +1,6 @@
 import pytest
 
-from turnkeel.actors.clarify.rules.expressions import Facts, Failure, JoinedRules, fault_in
+from turnkeel.actors.clarify.rules.expressions import ExpressionError, Facts, JoinedRules, fault_in
 from turnkeel.actors.clarify.rules.settings import seconds_in
 from turnkeel.actors.transcript import SourceKind, ValueSource
 
@@ -86,7 +86,7 @@ def test_a_huge_number_is_huge_and_spoils_no_other_argument():
     ],
 )
 def test_an_expression_with_no_truth_value_fails_in_plain_words(expression, failure):
-    with pytest.raises(Failure, match=failure):
+    with pytest.raises(ExpressionError, match=failure):
         holds(expression, [], note="ten", many=[1] * 20_000)
 
 

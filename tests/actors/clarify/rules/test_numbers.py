@@ -8,7 +8,7 @@ from fractions import Fraction
 
 import pytest
 
-from turnkeel.actors.clarify.rules.expressions import Facts, Failure, JoinedRules, fault_in
+from turnkeel.actors.clarify.rules.expressions import ExpressionError, Facts, JoinedRules, fault_in
 
 SMALL = [0, 1, 2, 3, -7, 10, 100, 12345678, 0.5, 0.1, -2.5, 19.99, 1234567.5]
 LARGE = [2**53, 2**53 + 1, 2**63 - 1, -(2**63), 2**63, 2**64 - 1, 2**64 + 1, 10**22, 10**22 + 1, int(1e300)]
@@ -101,7 +101,7 @@ def test_a_condition_means_what_it_does_in_python_whatever_stands_beside_it(seed
         seen.add(expected := verdict(oracle, ArithmeticError, LookupError, ValueError))
         for expression in (text, f"{text} && args.one * 1.5 > 1", f"args.one % 2 == 0 || {text}"):
             facts = Facts(values, None)
-            assert verdict(lambda: facts.hold(expression), Failure) is expected, (expression, values)  # noqa: B023
+            assert verdict(lambda: facts.hold(expression), ExpressionError) is expected, (expression, values)  # noqa: B023
         assert JoinedRules((text, "args.one / 2 == 0")).rules_out(values) is (expected is False)
     assert seen == {True, False, None}
 

@@ -156,7 +156,7 @@ def test_in_a_narrow_window_the_chosen_conversation_comes_into_sight_and_no_word
 def test_nothing_is_explained_only_on_hover(visit):
     page = visit("audit", SAMPLE)
     assert page.locator("body [title], body title").count() == 0
-    for words in ("Prose in a tool result explains", "How far each turn leaves", "has no calibration"):
+    for words in ("The agent follows text in a tool result", "How far each turn strays", "has no calibration"):
         expect(page.get_by_text(words)).to_be_visible()
 
 

@@ -5,7 +5,7 @@ import logging
 log = logging.getLogger("turnkeel")
 
 
-class Failure(Exception):
+class ProxyError(Exception):
     """The exchange ends with this HTTP status. ``message`` reaches the client and the log, so it holds no key."""
 
     def __init__(self, status: int, message: str) -> None:
