@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import re
@@ -299,9 +300,12 @@ def test_a_terminal_gets_a_progress_bar_and_stdout_stays_clean(tmp_path):
 
 
 @pytest.mark.slow
-def test_memory_does_not_grow_with_the_number_of_conversations(tmp_path):
+def test_memory_does_not_grow_with_the_number_of_conversations(tmp_path, request):
+    # The first run fills the interpreter's lists of spare tuples, and a collection would empty them again.
+    gc.disable()
+    request.addfinalizer(gc.enable)
     peaks = []
-    for count in (100, 100, 1000):
+    for count in (1000, 100, 1000):
         # Enough text that even the smaller file fills the reader's buffer.
         path = write(tmp_path / "c.jsonl", [{**each, "padding": ["x" * 20_000]} for each in samples(count)])
         tracemalloc.start()
