@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from hashlib import sha256
 from typing import NamedTuple
 
-from attrs import Factory, define, field
+from attrs import Factory, define, field, setters
 
 from turnkeel.actors.digest import digest, encoded
 from turnkeel.actors.identity.admission import Scope, encoded_count
@@ -36,7 +36,7 @@ def _recent(turns: Iterable[_Turn]) -> deque[_Turn]:
     return deque(turns, MAX_WITHDRAWN)
 
 
-@define(eq=False)
+@define(eq=False, on_setattr=setters.NO_OP)
 class TurnChain:
     scope: Scope
     number: int = 0

@@ -144,6 +144,7 @@ converter.register_structure_hook_factory(
     attrs.has,
     lambda kind: _checked(kind, make_dict_structure_fn(kind, converter, _cattrs_forbid_extra_keys=True)),
 )
+converter.register_unstructure_hook(StrEnum, str.__str__)
 converter.register_unstructure_hook(datetime, datetime.isoformat)
 converter.register_unstructure_hook_func(lambda kind: kind == Arguments, _same)
 converter.register_unstructure_hook_factory(

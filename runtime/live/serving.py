@@ -33,7 +33,7 @@ from turnkeel.runtime.turn.plan import Plan
 
 log = logging.getLogger("turnkeel")
 
-BATCH = 128
+BATCH = 256
 """Steps that the trailing checks are given at once, unless something needs them sooner."""
 MAX_BACKLOG = 50_000
 """Records kept in memory while the store is away. Past this, messages are dropped and counted."""

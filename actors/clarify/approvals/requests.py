@@ -55,7 +55,9 @@ class Requests:
 
     def concern(self, tool: str) -> bool:
         """Whether a person was asked anything about ``tool`` that still counts."""
-        return tool in self.refusals.by_tool or any(request.tool == tool for request in self.live.values())
+        if tool in self.refusals.by_tool:
+            return True
+        return bool(self.live) and any(request.tool == tool for request in self.live.values())
 
     def approvals(self, now: float) -> list[Event]:
         return [
