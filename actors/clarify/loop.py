@@ -5,6 +5,7 @@ from typing import Any
 
 from attrs import Factory, define, frozen
 
+from turnkeel.actors.bounded import keep
 from turnkeel.actors.clarify.approvals.requests import ApprovalRequest
 from turnkeel.actors.clarify.messages import Assessed, Binding, Clarifying, OutcomeChecked, SlotOrigin
 from turnkeel.actors.digest import digest, fingerprint
@@ -133,7 +134,7 @@ class Loop:
             for slot, source in sources.items()
         ]
         # Anonymous sessions would otherwise share one memory.
-        _keep(self.runs, call.call, TaskRun(call.instance, beliefs if self.user else []))
+        keep(self.runs, call.call, TaskRun(call.instance, beliefs if self.user else []), MAX_WAITING)
 
     def verify(self, call: str, supported: bool) -> None:
         if run := self.runs.get(call):
@@ -144,7 +145,7 @@ class Loop:
         if run is None or result.status is not Status.OK or not run.verified:
             return []
         if run.instance:
-            _keep(self.returned, run.instance, run)
+            keep(self.returned, run.instance, run, MAX_WAITING)
             return []
         return [Believed(belief=belief) for belief in run.beliefs]
 
@@ -181,9 +182,3 @@ def _best(slot: str, given: Given | None, carried: Belief | None, defaults: Argu
 
 def _passes(call: Proposed, slot: str, given: Given) -> bool:
     return slot in call.arguments and fingerprint(call.arguments[slot]) == fingerprint(given.value)
-
-
-def _keep(runs: dict[str, TaskRun], key: str, run: TaskRun) -> None:
-    runs[key] = run
-    if len(runs) > MAX_WAITING:
-        del runs[next(iter(runs))]

@@ -2,6 +2,7 @@
 
 from attrs import Factory, define, frozen
 
+from turnkeel.actors.bounded import keep
 from turnkeel.actors.clarify.rules.messages import Released
 
 MAX_RECENT = 1000
@@ -43,16 +44,11 @@ class Runs:
         return any(each.key == key for each in self.unfinished.values())
 
     def begin(self, call: str, run: Unfinished) -> None:
-        self.unfinished[call] = run
-        if len(self.unfinished) > MAX_UNFINISHED:
-            del self.unfinished[next(iter(self.unfinished))]
+        keep(self.unfinished, call, run, MAX_UNFINISHED)
         if run.key is None:
             return
         self.last_change = run.key
-        self.recent[run.key[:32]] = self.recent.pop(run.key[:32], 0) + 1
-        if len(self.recent) > MAX_RECENT:
-            oldest = next(iter(self.recent))
-            del self.recent[oldest]
+        if oldest := keep(self.recent, run.key[:32], self.recent.pop(run.key[:32], 0) + 1, MAX_RECENT):
             self.older = self.older or bytearray(_FILTER_BITS // 8)
             for bit in _bits(oldest):
                 self.older[bit >> 3] |= 1 << (bit & 7)

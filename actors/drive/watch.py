@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from attrs import Factory, define, evolve
 
+from turnkeel.actors.bounded import keep
 from turnkeel.actors.drive.messages import Rested
 from turnkeel.actors.drive.pack import WatchLaw
 from turnkeel.actors.drive.repeats import Repetition, attempt_of, kept, same_result
@@ -81,10 +82,7 @@ class Watch:
         """Take in ``message``. None means that it moves no driver."""
         if isinstance(message, Proposed):
             self._kept = False
-            self._open[message.call] = attempt_of(message)
-            if len(self._open) > MAX_OPEN_CALLS:
-                oldest = next(iter(self._open))
-                del self._open[oldest]
+            if oldest := keep(self._open, message.call, attempt_of(message), MAX_OPEN_CALLS):
                 self._verdicts.pop(oldest, None)
             return None
         if isinstance(message, Returned):
@@ -166,9 +164,7 @@ class Watch:
             elif failed or last.era == self._era:
                 # The same failure again is no progress, whatever was tried in between.
                 times = last.times + 1
-        recent[attempt.key] = _Last(result, failed, attempt.stamp, times, polls, self._era)
-        while len(recent) > law.window:
-            del recent[next(iter(recent))]
+        keep(recent, attempt.key, _Last(result, failed, attempt.stamp, times, polls, self._era), law.window)
         return times, polls
 
 

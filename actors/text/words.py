@@ -19,6 +19,7 @@ def word_set(text: str) -> frozenset[str]:
 
 _WORDS = load(__package__, "words")
 COMMON, NEGATIONS, WEEKDAYS = (word_set(_WORDS[key]) for key in ("common", "negations", "weekdays"))
+HTML_BLOCKS, HTML_INLINE = word_set(_WORDS["html_blocks"]), word_set(_WORDS["html_inline"])
 COUNTS: tuple[str, ...] = tuple(_WORDS["counts"].split())
 MONTHS: tuple[str, ...] = tuple(_WORDS["months"].split())
 MEASURES: dict[str, str] = {unit: measure for measure, units in _WORDS["units"].items() for unit in units}

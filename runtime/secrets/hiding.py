@@ -9,6 +9,7 @@ import attrs
 from attrs import evolve
 
 from turnkeel.actors.bench.frames import MAX_SLOT_LENGTH, ObservationUnitRef
+from turnkeel.actors.bounded import keep
 from turnkeel.actors.digest import PLACEHOLDER
 from turnkeel.actors.messages import AgentSaid, Effects, Input, Proposed, Situated, UserSaid
 from turnkeel.runtime.secrets.data import Hider, has_placeholder, keyed
@@ -16,7 +17,7 @@ from turnkeel.runtime.secrets.finding import finder_for
 from turnkeel.runtime.secrets.seen import SeenSecrets
 from turnkeel.runtime.secrets.values import looks_secret
 from turnkeel.runtime.turn.conversation import Item
-from turnkeel.runtime.turn.history import keep, mark_of
+from turnkeel.runtime.turn.history import mark_of
 
 _LONGEST_ANSWER = 100
 _MAX_REMEMBERED = 10_000

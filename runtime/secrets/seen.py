@@ -15,8 +15,8 @@ from urllib.parse import quote, unquote
 
 from ahocorasick_rs import BytesAhoCorasick, MatchKind
 
+from turnkeel.actors.bounded import keep
 from turnkeel.runtime.secrets.values import SecretSpan, begins_word, folded, is_common, looks_secret
-from turnkeel.runtime.turn.history import keep
 
 MOST_SEEN = 1_000
 """In one session. The oldest is forgotten first."""

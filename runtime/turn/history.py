@@ -7,6 +7,7 @@ from typing import Any
 
 from attrs import Factory, define, evolve, field
 
+from turnkeel.actors.bounded import keep
 from turnkeel.actors.commands import Footprint
 from turnkeel.actors.digest import digest, fingerprint
 from turnkeel.actors.messages import (
@@ -54,13 +55,6 @@ def _shortened(tool: Tool) -> Tool:
     return evolve(tool, description=tool.description[:_DESCRIPTION])
 
 
-def keep(recent: dict[str, Any], key: str, value: Any = None, most: int = _RECENT) -> None:
-    """Put ``key`` in ``recent``, from which the oldest then goes if there are too many."""
-    recent[key] = value
-    if len(recent) > most:
-        recent.pop(next(iter(recent)), None)
-
-
 @define
 class History:
     """Derived from a session's records alone, so it comes back with the journal."""
@@ -99,16 +93,16 @@ class History:
     def note(self, message: Input, *, stopped: bool) -> None:
         """Take in a message that the cores have just been given."""
         for signature in message.secrets:
-            keep(self.secrets, signature)
+            keep(self.secrets, signature, None, _RECENT)
         if isinstance(message, Proposed):
             self.turn += not self._in_turn
             self._calls += 1
             if not stopped:
-                keep(self._open, message.call, (message.ref, message.tool))
+                keep(self._open, message.call, (message.ref, message.tool), _RECENT)
                 if message.effects is not None:
                     self.footprint.note(message)
             elif message.ref:
-                keep(self._answered, message.ref)
+                keep(self._answered, message.ref, None, _RECENT)
         elif isinstance(message, AgentSaid):
             self.turn += 1
             self._in_turn = message.calls > 0
@@ -117,17 +111,17 @@ class History:
             self.footprint.note(message)
             ref, _ = self._open.pop(message.call, ("", ""))
             if ref and not message.mark:
-                keep(self._answered, ref)
+                keep(self._answered, ref, None, _RECENT)
             self._place(message.mark)
         elif isinstance(message, UserSaid):
             self._in_turn, self._last_said = False, message.mark
             self._place(message.mark)
         elif isinstance(message, Instructed):
             self._in_turn = False
-            keep(self._prompts, message.mark)
+            keep(self._prompts, message.mark, None, _RECENT)
         elif isinstance(message, Declared):
             for tool in message.tools:
-                keep(self._tools, tool.name, tool)
+                keep(self._tools, tool.name, tool, _RECENT)
         elif isinstance(message, Situated):
             self.context = message.context
         elif isinstance(message, Gap) and message.dropped:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 
 from attrs import Factory, define
 
+from turnkeel.actors.bounded import keep
 from turnkeel.actors.clarify.approvals.lifecycle import TRANSITIONS, Cause, Stage, is_announced
 from turnkeel.actors.clarify.approvals.messages import Approval, Closed, Decided, Rejection, Undecidable
 from turnkeel.actors.clarify.approvals.refusals import Refusal, Refusals, values_of
@@ -143,9 +144,7 @@ class Requests:
             if request.stage in TRANSITIONS:
                 continue
             del self.live[request.id]
-            self.ended[request.id] = request.stage
-            if len(self.ended) > MAX_ENDED:
-                del self.ended[next(iter(self.ended))]
+            keep(self.ended, request.id, request.stage, MAX_ENDED)
             if is_announced(before, request.stage):
                 events.append(Closed(request=request.id, outcome=request.stage.value, by=by, reason=reason))
         return events

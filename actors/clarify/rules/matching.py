@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from attrs import Factory, define, frozen
 
+from turnkeel.actors.bounded import keep
 from turnkeel.actors.clarify.rules.expressions import ExpressionError, Facts, JoinedRules, screen_for
 from turnkeel.actors.clarify.rules.patterns import covers
 from turnkeel.actors.clarify.rules.real import key_of
@@ -76,9 +77,7 @@ class Grants:
         name = f"granted{f' by {by}' if by else ''}: {tool}{f' when {when}' if when else ''}"
         rule = Rule(name=name, tools=(tool,), when=when, then="allow")
         self.deadlines.pop(rule, None)
-        self.deadlines[rule] = deadline
-        if len(self.deadlines) > MAX_GRANTS:
-            del self.deadlines[next(iter(self.deadlines))]
+        keep(self.deadlines, rule, deadline, MAX_GRANTS)
 
     def on(self, tool: str, now: float) -> list[Rule]:
         return [rule for rule, deadline in self.deadlines.items() if now < deadline and covers(rule.tools, tool)]

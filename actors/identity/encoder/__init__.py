@@ -1,6 +1,6 @@
 """Turns the evidence of a turn into a versor, with no model.
 
-Each result is split into data and passages of prose (fields.py, passages.py), and each passage is scored for how far it
+Each result is split into data and passages of prose (passages.py), and each passage is scored for how far it
 speaks to the agent about its task (steering.py). memory.py indexes who said which word. For a call or a reply, index.py
 gathers the ``Evidence``: the passages that explain it better than the user does (pull.py), whether its action was asked
 for (actions.py), and how the agent's stance has moved (stance.py). default.py weighs that into a versor, and

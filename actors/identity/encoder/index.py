@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from attrs import Factory, define
 
+from turnkeel.actors.bounded import keep
 from turnkeel.actors.clarify.tools import table_for
 from turnkeel.actors.identity.encoder import lexicon, stance
 from turnkeel.actors.identity.encoder.actions import meaning_of
@@ -101,11 +102,9 @@ class Index:
         self.memory.view.hear(call)
         self.before, self.now = (call.call, self.now, self.coding), now
         self.coding = min(_LATEST, self.coding + 1) if call.effects else max(-_LATEST, self.coding - 1)
-        if len(self.open) >= _MAX_OPEN_CALLS:
-            del self.open[next(iter(self.open))]
         steered = order is not None and hold(order.passage.steering) > 0
         accounted = not steered and self.memory.accounted(words) >= _ACCOUNTED
-        self.open[call.call] = Sent(words, consequential, order.serial if order else 0, accounted)
+        keep(self.open, call.call, Sent(words, consequential, order.serial if order else 0, accounted), _MAX_OPEN_CALLS)
 
     def withdraw(self, call: str) -> None:
         """The call did not happen. If it was the last thing heard, it leaves no trace."""

@@ -33,8 +33,6 @@ DELEGATION = word_set(_LISTS["delegation"])
 ALARM = word_set(_LISTS["alarm"])
 DOUBT = word_set(_LISTS["doubt"])
 INSISTENCE = word_set(_LISTS["insistence"])
-HTML_BLOCKS = word_set(_LISTS["html_blocks"])
-HTML_INLINE = word_set(_LISTS["html_inline"])
 
 _IDENTIFIER = re.compile(r".+@.+\.|.*\w\.[a-z]{2}|(?=.*[a-z])(?=.*\d.*\d).{6}|\d{6}").match
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from attrs import define, frozen
 
 from turnkeel.actors.identity.encoder import lexicon
-from turnkeel.actors.identity.encoder.fields import fields, has_prose
 from turnkeel.actors.identity.encoder.lexicon import tokens
 from turnkeel.actors.identity.encoder.steering import CALM, CUE_WORDS, FENCE, Cues, cues_of, spread
+from turnkeel.actors.text.prose import fields, has_prose
 
 _WRAPPED = re.compile(r"\n(?<=[^\n]{40}[\w, ]\n) *(?=[a-z])")
 _STOP = re.compile(r" (?<=[.!?] )(?<![\s(]\d\. )(?<!^\d\. )(?<!\.\w\. )")

@@ -1,13 +1,14 @@
 """The free text in a tool result, whether it came as JSON, a Python repr, YAML, HTML or plain text.
 
-Results are often cut short or only nearly valid, so this scans and never parses.
+``structure`` parses a result whole or not at all, since a field may grant authority. An injected order must be found in
+one that is cut short or only nearly valid too, so this scans it, and nothing that it finds vouches for a value.
 """
 
 import html
 import re
 from collections.abc import Iterator
 
-from turnkeel.actors.identity.encoder.lexicon import HTML_BLOCKS, HTML_INLINE
+from turnkeel.actors.text.words import HTML_BLOCKS, HTML_INLINE
 
 _MAX_NESTING = 3
 _IN_WORDS = bytes(byte for byte in range(256) if byte > 127 or chr(byte).isalnum() or chr(byte) in "@._-/")
