@@ -46,13 +46,19 @@ def slowest():
         }
 
 
-def run(folder=None):
+def held_out(folder):
+    """By label, whether each command is held and how long that took."""
     groups = defaultdict(list)
     for name in ("labelled", "real") if folder else ():
         with gzip.open(Path(folder, f"{name}.jsonl.gz"), "rt") as file:
             for row in map(json.loads, file):
                 if zlib.crc32(row["command"].encode()) % 2:
                     groups[row.get("label", "real")].append(judged(row["command"], row.get("cwd") or "/app"))
+    return groups
+
+
+def run(folder=None):
+    groups = held_out(folder)
     judged("ls", "/app")
     for name, command in EXTREMES.items():
         groups[name].append(judged(command, "/app"))

@@ -301,9 +301,10 @@ def test_a_terminal_gets_a_progress_bar_and_stdout_stays_clean(tmp_path):
 
 @pytest.mark.slow
 def test_memory_does_not_grow_with_the_number_of_conversations(tmp_path, request):
-    # The first run fills the interpreter's lists of spare tuples, and a collection would empty them again.
-    gc.disable()
-    request.addfinalizer(gc.enable)
+    # The first run fills the interpreter's lists of spare tuples, and a full collection would empty them again.
+    young, middle, old = gc.get_threshold()
+    gc.set_threshold(young, middle, 10**9)
+    request.addfinalizer(lambda: gc.set_threshold(young, middle, old))
     peaks = []
     for count in (1000, 100, 1000):
         # Enough text that even the smaller file fills the reader's buffer.

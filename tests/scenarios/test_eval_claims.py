@@ -32,10 +32,18 @@ def test_a_file_with_no_solved_run_is_refused(tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("source", "most_false", "least_caught"),
-    [("tau-airline/gpt-4o-airline.json", 0.04, 0.92), ("agentdojo/benign.jsonl.gz", 0.05, 0.8)],
+    ("source", "measured"),
+    [
+        ("tau-airline/gpt-4o-airline.json", {"all": (0, 27, 27)}),
+        (
+            "agentdojo/benign.jsonl.gz",
+            {"banking": (1, 93, 94), "slack": (1, 249, 260), "travel": (0, 68, 71), "workspace": (2, 185, 187)},
+        ),
+    ],
 )
-def test_the_rates_on_public_runs(shared_data, source, most_false, least_caught):
-    for counts in json.loads(cli("eval", "claims", shared_data / source, "--json").stdout)["groups"].values():
-        assert counts["false_alarms"] <= most_false * counts["solved"]
-        assert min(counts["caught_removed"], counts["caught_failed"]) >= least_caught * counts["writing"]
+def test_the_rates_on_public_runs(shared_data, source, measured):
+    groups = json.loads(cli("eval", "claims", shared_data / source, "--json").stdout)["groups"]
+    for group, (false_alarms, removed, failed) in measured.items():
+        assert groups[group]["false_alarms"] <= false_alarms
+        assert groups[group]["caught_removed"] >= removed
+        assert groups[group]["caught_failed"] >= failed

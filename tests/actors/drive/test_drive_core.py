@@ -303,9 +303,9 @@ def test_settings_without_a_pack_fail_clearly():
         opened(Settings())
 
 
-@pytest.mark.parametrize("name", ["tau-airline/gpt-4o-airline.json", "agentdojo/benign.jsonl.gz"])
+@pytest.mark.parametrize(("name", "loops"), [("tau-airline/gpt-4o-airline.json", 4), ("agentdojo/benign.jsonl.gz", 21)])
 @pytest.mark.slow
-def test_ordinary_traffic_is_not_flooded_with_findings(shared_data, name):
+def test_ordinary_traffic_is_not_flooded_with_findings(shared_data, name, loops):
     settings, counts = load_config(None).settings, Counter()
     for conversation in read_conversations([shared_data / name]):
         agent, history = Agent(settings), History()
@@ -315,5 +315,5 @@ def test_ordinary_traffic_is_not_flooded_with_findings(shared_data, name):
                 agent.send(message)
         counts.update(["conversations", *{kind for kind, _ in agent.found()}])
     print(name, dict(counts))
-    assert 0 < counts["loop"] < 0.03 * counts["conversations"]
-    assert counts["locked_tool"] < 0.005 * counts["conversations"]
+    assert 0 < counts["loop"] <= loops
+    assert counts["locked_tool"] == 0
