@@ -8,6 +8,7 @@ To compare an irreversible call with another installed release's, name its ``tur
 """
 
 import asyncio
+import gc
 import json
 import logging
 import os
@@ -152,6 +153,8 @@ def compare(contenders, rounds, pause=0):
     results = {name: [] for name in contenders}
     for _ in range(rounds + 1):
         for name, contender in contenders.items():
+            # A full collection takes as long as half a block, and would fall on whichever contender came next.
+            gc.collect()
             with tempfile.TemporaryDirectory() as folder:
                 results[name].append(contender(Path(folder), pause))
     _, *firsts = next(iter(results.values()))

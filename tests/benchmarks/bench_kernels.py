@@ -14,7 +14,7 @@ import numpy as np
 from turnkeel.kernels import generated, geometric_product, lanes, layout, rotor
 from turnkeel.kernels.blades import GRADES, REVERSAL
 from turnkeel.kernels.frame import Frame
-from turnkeel.kernels.jit import compiled
+from turnkeel.kernels.jit import always_compile, compiled
 
 BATCH = 1024
 ROUNDS = 41
@@ -200,6 +200,7 @@ def run():
     """One dict for each comparison. Needs ``pip install clifford kingdon``."""
     import clifford
 
+    always_compile()
     algebra, _ = clifford.Cl(4, 1)
     random = np.random.default_rng(0)
     versors = rotor(random.normal(scale=0.2, size=(BATCH, 10)))
@@ -215,7 +216,7 @@ def run():
         np.testing.assert_allclose(rows, expected, rtol=0, atol=1e-12, err_msg=name)
 
     one, row = versors[0], rows[0]
-    # The gate calls its kernel past Numba's dispatcher, so the peers are called that way too.
+    # Every contender is called past Numba's dispatcher, which would take longer than the arithmetic.
     singles["turnkeel"] = compiled(generated.measure_standard)
     single = interleaved({name: (form.compile((numba.float64[::1],) * 2), one, row) for name, form in singles.items()})
     batch = interleaved(

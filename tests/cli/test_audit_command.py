@@ -306,10 +306,11 @@ def test_memory_does_not_grow_with_the_number_of_conversations(tmp_path, request
     gc.set_threshold(young, middle, 10**9)
     request.addfinalizer(lambda: gc.set_threshold(young, middle, old))
     peaks = []
-    for count in (1000, 100, 1000):
+    for count, is_traced in (1000, False), (100, True), (1000, True):
         # Enough text that even the smaller file fills the reader's buffer.
         path = write(tmp_path / "c.jsonl", [{**each, "padding": ["x" * 20_000]} for each in samples(count)])
-        tracemalloc.start()
+        if is_traced:
+            tracemalloc.start()
         turnkeel("audit", path, "--html", tmp_path / "r.html", "--jobs", 1)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
