@@ -1,10 +1,6 @@
-"""How cost grows with a session's length, with the number of sessions, and with a transcript's size."""
+"""How cost grows with a session's length, and with the number of sessions."""
 
-import contextlib
-import io
-import json
 import logging
-import os
 import random
 import resource
 import statistics
@@ -12,17 +8,14 @@ import subprocess
 import sys
 import tempfile
 import time
-import timeit
 from pathlib import Path
 
 import trio
 
 from tests.support import write_config
 from turnkeel import Keel
-from turnkeel.cli import main
 
 ROOT = Path(__file__).resolve().parents[2]
-AIRLINE = Path(os.environ.get("TAU_AIRLINE") or ROOT.parent / "shared/data/tau-airline/gpt-4o-airline.json")
 PROSE = "please send the invoice to our new address and tell your customer that we have a refund for this order"
 WORDS = PROSE.split()
 
@@ -100,16 +93,6 @@ def _reopening():
     ]
 
 
-def _audit_ratio():
-    text = AIRLINE.read_text()
-    # One parse is so short that a full garbage collection, if it fell there, would flatter the ratio.
-    parse = statistics.median(timeit.repeat(lambda: json.loads(text), "import gc; gc.enable()", repeat=5, number=1))
-    began = time.perf_counter()
-    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
-        main(["audit", str(AIRLINE), "--json"], standalone_mode=False)
-    return (time.perf_counter() - began) / parse
-
-
 def _row(case, values):
     spread = f"{min(values):.2f} to {max(values):.2f}"
     return {"case": case, "value": round(statistics.median(values), 2), "spread": spread}
@@ -126,8 +109,4 @@ def run():
         program = f"from tests.benchmarks.bench_scale import short_sessions; short_sessions({folder!r})"
         peak = subprocess.run([sys.executable, "-c", program], cwd=ROOT, capture_output=True, check=True).stdout
     rows.append(_row("peak MB with 10,000 short sessions", [float(peak)]))
-    if AIRLINE.exists():
-        rows.append(_row("audit of the airline file over json.loads", [_audit_ratio() for _ in range(12)][1:]))
-    else:
-        print("left out: the audit. Set TAU_AIRLINE to the path of tau-bench's gpt-4o-airline.json")
     return rows
