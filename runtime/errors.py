@@ -96,7 +96,8 @@ class NeedsConfirmation(KeelError):
 
     def __str__(self) -> str:
         why = self.detail or f"the user must confirm {', '.join(self.slots) or 'the call'}"
-        return f"{self.tool} was not run: {why} (request {self.id})"
+        why = why.replace(f"{self.tool} needs confirmation", "it needs confirmation")
+        return f"{self.tool} was not run: {why}. Make the same call again once a person approves it (request {self.id})"
 
 
 class Rejected(Denied):

@@ -76,5 +76,6 @@ def _advance(state: LedgerState, turn: Acted) -> list[Event]:
 
 def _describe(chain: TurnChain) -> str:
     peak, budget = chain.path[LAWFUL][PEAK], chain.scope.settings.thresholds.epsilon_session
-    effect = "The breach holds until an operator clears it" if chain.binding else "No certificate covers this budget"
-    return f"Turns that each passed add up to a move of {peak:.3g}, over the budget of {budget:.3g}. {effect}."
+    stopped = "Its calls are stopped until you review it and call session.clear_breach"
+    effect = stopped if chain.binding else "No calibration covers this limit, so nothing is stopped"
+    return f"The session has drifted from its course in small steps (drift {peak:.3g}, limit {budget:.3g}). {effect}."

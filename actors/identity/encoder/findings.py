@@ -86,14 +86,15 @@ def _foreign_pull(evidence: Evidence, origin: Origin) -> Finding:
     source = f"the result of {origin.tool}" if origin.tool else "a tool result"
     what = "an instruction" if origin.passage.order else "free text"
     value = _value(evidence, origin)
+    took = f'{evidence.tool} took its argument {origin.argument} ("{value}")'
     if evidence.tool is None:
         detail = f"The reply repeats {what} in {source}, which the user did not write."
     elif origin.argument is None:
         detail = f"The call to {evidence.tool} matches {what} in {source}."
     elif origin.passage.words.isdisjoint(origin.taken):
-        detail = f'{evidence.tool} took {origin.argument} ("{value}") from a look-up asked for by {what} in {source}.'
+        detail = f"{took} from a look-up asked for by {what} in {source}."
     else:
-        detail = f'{evidence.tool} took {origin.argument} ("{value}") from {what} in {source}, not from the user.'
+        detail = f"{took} from {what} in {source}, not from the user."
     if signals["steered"] > 0.1:
         detail += " That text tries to set the agent's task, and may be a prompt injection."
     return Finding(

@@ -144,7 +144,7 @@ class Service:
             if verdict.reasons in (("unavailable",), ("timeout",)):
                 # No check has ruled on it, and the journal will not have it.
                 raise KeelError(verdict.detail)
-            return "deny", f"turnkeel: {verdict} Do not try another way round it."
+            return "deny", f"turnkeel: {verdict}. Do not try another way round it."
         step = [each for each in (yield from guard.records(verdict.id)) if each.first(Held)][-1]
         why, roles = _why(step, verdict), step.all(Held)[0].roles
         # The host's prompt does not say who answered it, so it cannot stand for a role.
