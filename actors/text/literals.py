@@ -34,7 +34,11 @@ _TWO_WAYS = re.compile(r"[1-9]\d{0,2}\.\d{3}|0\d.*")
 """1.000 is one in London and a thousand in Berlin, and 010 is rather a name."""
 _NUMBERISH = re.compile(r"[-−–+#$€£¥₹]*\d[\d.,'’]*(?:[-–]\d+)?(?:%|[kKmM]|bn)?")
 _NEXT_WORD = re.compile(r" ((?:US |degrees )?)([^\s\d,.;:!?)*]+)")
-_SCALES = frozenset(["k", "bn", "hundred", "thousand", "million", "billion", "grand", "dozen"])
+_SCALE = re.compile(
+    r"(?:[^\S\n]+|\s+(?=[a-z]))"
+    r"(?:MM?|B|(?i:k|[bm]l?n|mi[ol]|mrd|grand|(?:hundred|thousand|dozen|lakh|crore)s?|(?:[bm]|tr)ill[io]\w+))\b"
+).match
+"""A word that multiplies the number before it. A line that opens with a capital, as "Grand total" does, is apart."""
 _PART_BEFORE = re.compile(
     r"(?<=\d[\u00a0\u202f])"
     r"|(?:(?<=\b\d )(?<!\w[-#/]\d )|(?<=\b\d\d )(?<!\w[-#/]\d\d )|(?<=\b\d{3} )(?<!\w[-#/]\d{3} ))\d{3}(?!\w)"
@@ -122,7 +126,7 @@ def _token(match: re.Match[str], source: str) -> LiteralValue | None:
         word = after[2].lower() if after else ""
         beside = source[start - 1 : start], source[end : end + 1], word[:1]
         if (
-            word in _SCALES
+            _SCALE(source, end)
             or not _WIDE_SCALES.isdisjoint(beside)
             or _PART_BEFORE(source, start)
             or _PART_AFTER(source, end)

@@ -28,6 +28,10 @@ def after(*steps):
     return SimpleNamespace(trace=partial(trace_value, view))
 
 
+def test_a_word_that_opens_the_next_line_does_not_scale_a_number():
+    assert after(said("Tip: 5\nGrand total: 60")).trace(5).source == "user"
+
+
 @pytest.mark.parametrize(
     ("value", "text"),
     [
@@ -55,6 +59,8 @@ def after(*steps):
         ("caf", "the café"),
         (5, "send 5 million"),
         ("5", "send 5 million"),
+        *((5, f"send 5 {scale} now") for scale in ("Millions", "trillion", "millones", "M", "mil", "lakh", " million")),
+        (5, "send 5\nthousand"),
         (5, "请转5万元"),
         (1, "it costs 1 250"),
         ("数据", "删除数据库"),
