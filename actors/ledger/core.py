@@ -76,6 +76,6 @@ def _advance(state: LedgerState, turn: Acted) -> list[Event]:
 
 def _describe(chain: TurnChain) -> str:
     peak, budget = chain.path[LAWFUL][PEAK], chain.scope.settings.thresholds.epsilon_session
-    stopped = "Its calls are stopped until you review it and call session.clear_breach"
+    stopped = "Under enforce, its calls are stopped until you review it and call session.clear_breach"
     effect = stopped if chain.binding else "No calibration covers this limit, so nothing is stopped"
     return f"The session has drifted from its course in small steps (drift {peak:.3g}, limit {budget:.3g}). {effect}."
