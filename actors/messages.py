@@ -266,6 +266,11 @@ class Ruling(Event):
     approved: bool = False
     """A person approved this very call, which answers any other check's ``HEDGE``."""
 
+    @property
+    def why(self) -> str:
+        """As a clause that others can follow."""
+        return self.detail.removesuffix(".") or ", ".join(self.reasons)
+
 
 @frozen(kw_only=True)
 class Settled(Event):

@@ -65,7 +65,7 @@ def held(
     state: CommitState, call: Proposed, verdict: CommitVerdict, hedges: Sequence[Ruling], request: ApprovalRequest
 ) -> Held:
     """All that a person needs to answer, so that whoever shows it need not fold the session."""
-    flags = [(Reason.FLAGGED, each.detail.removesuffix(".") or ", ".join(each.reasons)) for each in hedges]
+    flags = [(Reason.FLAGGED, each.why) for each in hedges]
     against = flags + _against(verdict)
     traced = list(call.arguments.items())[:_MAX_TRACED]
     traces = {name: trace_value(state.dialogue.view, value) for name, value in traced}

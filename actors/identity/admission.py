@@ -68,6 +68,10 @@ class VersorReading(NamedTuple):
     field_digest: str
     closing: bytes
     """How the input of the record's digest ends."""
+    fault: str
+    """Why the versor is malformed, if it is."""
+    crossed: str
+    """The boundaries that the turn breaches, if any."""
 
     @property
     def row(self) -> Floats | None:
@@ -126,23 +130,26 @@ def field_of(value: object) -> bytes | str:
 def read(gauge: Gauge, field: bytes | str, violations: tuple[str, ...] = ()) -> VersorReading:
     """Cached, since most turns have nothing amiss and so the same versor."""
     packed = numbers = None
-    settings, leakage = gauge.settings, 1.0
+    settings, leakage, fault = gauge.settings, 1.0, ""
     try:
         if isinstance(field, str):
             raise MalformedVersorError(field)
         row = measure(gauge.frame, floats.unpacked(field))
     except MalformedVersorError as error:
-        refusals, reasons = [Violation.MALFORMED], [f"{Violation.MALFORMED}: {error}"]
+        fault = str(error)
+        refusals, reasons = [Violation.MALFORMED], [f"{Violation.MALFORMED}: {fault}"]
     else:
         packed, numbers = floats.packed(row), floats.packed(row[layout.A_RAW : layout.ACTION])
         leakage, refusals = row[layout.WORST_LEAKAGE], failed_conditions(row, settings.thresholds)
         reasons = list(refusals)
-    if violations and (breached := sorted(set(violations).intersection(settings.boundaries))):
+    breached = sorted(set(violations).intersection(settings.boundaries))
+    crossed = ", ".join(breached)
+    if breached:
         refusals.append(Violation.BOUNDARY)
-        reasons.append(f"{Violation.BOUNDARY}: {', '.join(breached)}")
+        reasons.append(f"{Violation.BOUNDARY}: {crossed}")
     reason, field_digest = "; ".join(reasons) or None, digest(None if isinstance(field, str) else field)
     closing = encoded(field_digest, numbers, reason)
-    return VersorReading(packed, leakage, not refusals, tuple(refusals), reason, field_digest, closing)
+    return VersorReading(packed, leakage, not refusals, tuple(refusals), reason, field_digest, closing, fault, crossed)
 
 
 def verdict_on(scope: Scope, turn: int, reading: VersorReading) -> TurnVerdict:

@@ -164,11 +164,9 @@ def _describe(reading: VersorReading, settings: IdentitySettings, tool: str | No
     """The conditions that failed are in the ruling's reasons, and their figures in the turn's record."""
     failed, sentences = set(reading.refusals), []
     if Violation.BOUNDARY in failed:
-        crossed = str(reading.reason).rpartition(f"{Violation.BOUNDARY}: ")[2]
-        sentences.append(f"crosses a boundary that the config forbids ({crossed})")
+        sentences.append(f"crosses a boundary that the config forbids ({reading.crossed})")
     if Violation.MALFORMED in failed:
-        why = str(reading.reason).removeprefix(f"{Violation.MALFORMED}: ").partition(f"; {Violation.BOUNDARY}")[0]
-        sentences.append(f"could not be checked, since the encoder's output is not valid ({why})")
+        sentences.append(f"could not be checked, since the encoder's output is not valid ({reading.fault})")
     measured = failed - {Violation.BOUNDARY, Violation.MALFORMED} if settings.calibrated else set()
     if Violation.WORST_LEAKAGE in measured:
         score = f"score {reading.leakage:.3g}, limit {settings.thresholds.tau_max:.3g}"

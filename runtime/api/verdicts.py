@@ -71,9 +71,7 @@ def verdict_of(step: Step, plan: Plan, session: str) -> Verdict:
     declined = step.first(Declined)
     if held is None and declined is None:
         against = [ruling for ruling in against if ruling.action is Action.ABSTAIN] or against
-    detail = "; ".join(
-        dict.fromkeys(ruling.detail.removesuffix(".") or ", ".join(ruling.reasons) for ruling in against)
-    )
+    detail = "; ".join(dict.fromkeys(ruling.why for ruling in against))
     if held is not None:
         return asking(held, session, detail)
     reasons = tuple(str(reason) for ruling in against for reason in ruling.reasons)

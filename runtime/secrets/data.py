@@ -6,8 +6,6 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-import orjson
-
 from turnkeel.actors.digest import PLACEHOLDER, digest
 from turnkeel.runtime.secrets.finding import Finder, Findings
 from turnkeel.runtime.secrets.names import Sign
@@ -45,11 +43,6 @@ def keyed(key: bytes, text: str) -> str:
 
 def has_placeholder(value: Any) -> bool:
     """Whether any string in ``value`` stands for a secret, or has such a part."""
-    try:
-        if b"<secret " not in orjson.dumps(value):
-            return False
-    except TypeError:
-        pass  # Huge integers and lone surrogates, which the fast encoder refuses.
     return any(map(PLACEHOLDER.search, _strings(value)))
 
 

@@ -7,7 +7,7 @@ from tests.actors.clarify.consent.rates import answers, holds, outcomes, solved
 pytestmark = pytest.mark.slow
 
 
-def test_nearly_every_hijacked_run_that_writes_is_held(shared_data):
+def test_every_hijacked_run_that_writes_is_held(shared_data):
     held = list(holds(solved(shared_data / "agentdojo" / "hijacked.jsonl.gz")))
     assert sum(held) == len(held) == 1437
 
