@@ -9,7 +9,7 @@ from attrs import Attribute, Factory, define, field, frozen
 from turnkeel.actors.messages import Proposed, Returned, Status
 
 REMEMBERED_CHARACTERS = 50_000
-"""Of paths, in each of a footprint's two lists. The oldest is forgotten first, and removing it then asks."""
+"""Of paths, in each of a footprint's lists. The oldest is forgotten first, and removing it then asks."""
 
 
 class EffectKind(StrEnum):
@@ -77,7 +77,11 @@ class Footprint:
     """Derived from journaled effects alone, so it comes back with the journal."""
 
     made: Paths = Factory(Paths)
-    """What the session created, so that nothing of anyone else's is in it."""
+    """What the session created, so that nothing of anyone else's is in it. Checkpoints have no need of it."""
+    edited: Paths = Factory(Paths)
+    scripted: Paths = Factory(Paths)
+    unrun: Paths = Factory(Paths)
+    """Those of the ``scripted`` names after which no code has run."""
     opened: Paths = Factory(Paths)
     """The files that the session has read whole or worked on."""
     start: str = ""
@@ -85,6 +89,9 @@ class Footprint:
     directory: str = ""
     """Where the last command that moved the shell left it."""
     _latest: tuple[str, tuple[str, ...]] = ("", ())
+
+    def has_scripted(self, name: str) -> bool:
+        return name in self.scripted and name not in self.unrun
 
     def note(self, message: Proposed | Returned) -> None:
         """Take in a call that has effects and was let run, or any result."""
@@ -100,7 +107,16 @@ class Footprint:
                 self.made.add(path)
             for path in effects.opened:
                 self.opened.add(path)
+            for path in effects.edited:
+                self.edited.add(path)
+            for name in effects.scripted:
+                self.scripted.add(name)
+                self.unrun.add(name)
+            if EffectKind.RUNS_CODE in effects.kinds:
+                self.unrun = Paths()
             for path in effects.filled:
+                self.scripted.discard(posixpath.basename(posixpath.dirname(path)))
+                self.scripted.discard(posixpath.basename(path))
                 for holder in ancestry(path):
                     self.made.discard(holder)
 

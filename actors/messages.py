@@ -123,16 +123,22 @@ class Effects:
 
     kinds: tuple[str, ...]
     irreversible: bool
+    kept: bool = False
+    """All that makes it irreversible is the loss of files that its checkpoint holds."""
     detail: str = ""
     """What would be lost or changed, in plain words."""
     argument: str = ""
     """The argument that was read."""
     made: tuple[str, ...] = ()
-    """The paths that the call creates."""
+    """The paths that the call creates, where no checkpoint will see that."""
     opened: tuple[str, ...] = ()
     """The files that the call reads whole or works on, so that writing them anew is an edit."""
     filled: tuple[str, ...] = ()
     """The paths to which the call moves something that cannot be had back."""
+    edited: tuple[str, ...] = ()
+    """In a transcript, the files that the call changes, itself or by a script that it holds."""
+    scripted: tuple[str, ...] = ()
+    """In a transcript, the names of what such a script makes once it is run."""
     directory: str = ""
     """Where the call leaves the shell, if it moves it."""
 
@@ -161,6 +167,12 @@ class Proposed(Input):
     """Names one call in one reply of the model, however often a framework resumes it."""
     directory: str = ""
     """The host's working directory, if it says."""
+    unattended: bool = False
+    """The host has nobody to ask."""
+    checkpoint: str = ""
+    """The id of the copy of the workspace that was made for it."""
+    checkpoint_fault: str = ""
+    """Why that copy, or a part of it, could not be made."""
     effects: Effects | None = None
     """Set for a tool of which some calls are irreversible and some are not."""
     outcomes: dict[str, bool] = Factory(dict)

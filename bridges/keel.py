@@ -13,18 +13,21 @@ from turnkeel.actors.digest import digest
 from turnkeel.actors.identity.encoder.evidence import Encoder
 from turnkeel.actors.messages import Gap, Proposed
 from turnkeel.actors.modes import Actor, Mode
+from turnkeel.actors.transcript import Transcript
 from turnkeel.runtime.api.guard import Approver, Guard
 from turnkeel.runtime.api.keel import Runtime, guard_for, without_secrets
 from turnkeel.runtime.api.session import Session, wrapping
 from turnkeel.runtime.api.styles import Async, Style, Sync
 from turnkeel.runtime.config.loading import Config
-from turnkeel.runtime.errors import Denied, KeelError, Rejected, StillRejected
+from turnkeel.runtime.errors import ConfigError, Denied, KeelError, Rejected, StillRejected
 from turnkeel.runtime.live.flows import Flow, Invoke
-from turnkeel.runtime.live.serving import Extensions, Inspector
+from turnkeel.runtime.live.serving import Extensions
 from turnkeel.runtime.turn.conversation import Item, Role, opening_of
 from turnkeel.runtime.turn.plan import Plan
 
 if TYPE_CHECKING:
+    from turnkeel.bridges.effects.checkpoints.keeper import Keeper
+    from turnkeel.bridges.effects.commands import CommandInspector
     from turnkeel.bridges.review.desk.webhook import Webhook
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -40,6 +43,8 @@ class Keel(Runtime[Style]):
     """Its host waits for each call to be taken in, in every mode."""
     _tools_run_here = True
     """False behind a proxy, whose own disk says nothing of a call unless the config names the workspace."""
+    _workspace: str | None = None
+    """Stands in for the config's, where the journal must not hold the path."""
 
     def __init__(
         self: "Keel[Sync]",
@@ -71,6 +76,7 @@ class Keel(Runtime[Style]):
 
             self._webhook = webhook.Webhook(self._config.notify)
             self._listeners.append(self._webhook)
+        self._keeper: Keeper | None = None
 
     def __enter__(self) -> "Keel[Sync]":
         self._enter(awaited=False)
@@ -84,6 +90,8 @@ class Keel(Runtime[Style]):
 
     def close(self) -> None:
         """Finish what is queued, write it out and stop the actors. Leaving the ``with`` block does this."""
+        if self._keeper is not None:
+            self._keeper.close()
         super().close()
         if self._webhook is not None:
             self._webhook.close()
@@ -144,30 +152,50 @@ class Keel(Runtime[Style]):
             outside.consults = {**outside.consults, Actor.DRIVE: bridge.consult}
             outside.services = [bridge.serve]
         here = self._tools_run_here or self._settings.commands.workspace is not None
-        outside.inspector = _inspector(self._config, disk=here and (bool(plan.essential) or self._waits_for_calls))
+        past, waiting = _inspector(self._config, disk=False), _inspector(self._config, disk=True)
+        if self._config.undo is not None and self._config.undo.enabled:
+            self._checkpoints = self._keeper = self._keeper or self._new_keeper(waiting, here)
+        if past and waiting:
+            looks = here and (bool(plan.essential) or self._waits_for_calls)
+            outside.inspector = _ByTime(waiting if looks else past, past, self._keeper if looks else None)
         return outside
+
+    def _new_keeper(self, inspector: "CommandInspector | None", here: bool) -> "Keeper":
+        if not here:
+            raise ConfigError("undo", "the tools do not run here; name their folder with [commands] workspace")
+        if os.name != "posix":
+            raise ConfigError("undo", "checkpoints need Linux or macOS; remove this table")
+        if (workspace := self._settings.commands.workspace) is not None and not os.path.isdir(workspace):
+            raise ConfigError("commands.workspace", f"there is no folder {workspace} to copy; correct the path")
+        from turnkeel.bridges.effects.checkpoints.keeper import Keeper
+
+        keeper = Keeper(self._config, inspector, self._workspace)
+        if not self._waits_for_calls:
+            keeper.prepare("", "")
+        return keeper
 
 
 @frozen
 class _ByTime:
     """The disk shows what a call would destroy only before it has run, and so only while the call waits."""
 
-    waiting: Inspector
-    past: Inspector
+    waiting: "CommandInspector"
+    past: "CommandInspector"
+    keeper: "Keeper | None"
 
     def applies(self, call: Proposed) -> bool:
         return self.past.applies(call)
 
-    def __call__(self, call: Proposed, footprint: Footprint) -> Proposed:
-        return (self.past if call.past else self.waiting)(call, footprint)
+    def __call__(self, call: Proposed, footprint: Footprint, transcript: Transcript) -> Proposed:
+        if call.past:
+            return self.past(call, footprint, transcript)
+        return self.waiting(call, footprint, transcript, self.keeper.view(call) if self.keeper else None)
 
 
-def _inspector(config: Config, *, disk: bool) -> Inspector | None:
+def _inspector(config: Config, *, disk: bool) -> "CommandInspector | None":
     from turnkeel.bridges.effects.commands import inspector
 
-    own = [os.path.abspath(path) for path in (config.path, config.store, *config.files) if path and "://" not in path]
-    past, waiting = (inspector(config.settings, disk=looks, own=own) for looks in (False, disk))
-    return _ByTime(waiting, past) if past and waiting else None
+    return inspector(config.settings, disk=disk, own=config.own_files)
 
 
 def _read(guard: Guard, reader: Callable[[Any], Any], value: Any) -> Any:

@@ -1,7 +1,9 @@
-"""Text from a transcript, shown so that nothing in it can hide, reorder or restyle what a person reads."""
+"""Text for a person's terminal. Nothing from a transcript can hide, reorder or restyle what they read."""
 
 import json
+import os
 import re
+import sys
 from collections.abc import Callable
 
 _BEYOND_PLAIN = re.compile(r"[^\t\n -~]")
@@ -30,3 +32,9 @@ def printable_json(text: str) -> str:
 def quoted(value: object) -> str:
     """``value`` whole and on one line, so that it cannot pose as anything else."""
     return printable_json(json.dumps(value, ensure_ascii=False))
+
+
+def own_command() -> list[str]:
+    """How to run this very turnkeel, which may be on nobody's PATH."""
+    script = os.path.join(os.path.dirname(sys.executable), "turnkeel")
+    return [script] if os.path.isfile(script) else [sys.executable, "-m", "turnkeel"]

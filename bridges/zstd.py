@@ -5,8 +5,26 @@ import sys
 if sys.version_info >= (3, 14):
     import zipfile
 
-    from compression.zstd import ZstdDecompressor, ZstdError
+    from compression.zstd import ZstdCompressor, ZstdDecompressor, ZstdDict, ZstdError, ZstdFile, compress, decompress
 else:
-    from backports.zstd import ZstdDecompressor, ZstdError, zipfile
+    from backports.zstd import (
+        ZstdCompressor,
+        ZstdDecompressor,
+        ZstdDict,
+        ZstdError,
+        ZstdFile,
+        compress,
+        decompress,
+        zipfile,
+    )
 
-__all__ = ["ZstdDecompressor", "ZstdError", "zipfile"]
+__all__ = [
+    "ZstdCompressor",
+    "ZstdDecompressor",
+    "ZstdDict",
+    "ZstdError",
+    "ZstdFile",
+    "compress",
+    "decompress",
+    "zipfile",
+]

@@ -1,4 +1,4 @@
-"""The falsification bench: did a call leave the evidence that its tool declared?"""
+"""The falsification bench: did a call leave the evidence that its tool declared, and the user's work in place?"""
 
 from collections.abc import Sequence
 
@@ -11,12 +11,18 @@ from turnkeel.actors.bench.frames import (
 )
 from turnkeel.actors.bench.messages import Compared, Expected, Observed
 from turnkeel.actors.bench.trial import unfolded
+from turnkeel.actors.bench.workspace import Checkpointed, compared, loss_in
 from turnkeel.actors.messages import Event, Finding, Gap, Opened, Returned, Status, Verified
 from turnkeel.actors.settings import Settings
 
-VERSION = "1"
-STORED: dict[str, type] = {"Expected": Expected, "Observed": Observed, "Compared": Compared}
-HANDLES = (Expected, Observed, Returned)
+VERSION = "2"
+STORED: dict[str, type] = {
+    "Expected": Expected,
+    "Observed": Observed,
+    "Checkpointed": Checkpointed,
+    "Compared": Compared,
+}
+HANDLES = (Expected, Observed, Checkpointed, Returned)
 _NAMED = 5
 
 
@@ -31,7 +37,9 @@ def start(previous: BenchState | None, opened: Opened, settings: Settings) -> Be
     return previous or BenchState()
 
 
-def step(state: BenchState, message: Expected | Observed | Returned | Gap) -> tuple[BenchState, Sequence[Event]]:
+def step(
+    state: BenchState, message: Expected | Observed | Checkpointed | Returned | Gap
+) -> tuple[BenchState, Sequence[Event]]:
     if isinstance(message, Returned):
         state.lost.discard(message.call)
         expected = state.waiting.pop(message.call, None)
@@ -48,6 +56,8 @@ def step(state: BenchState, message: Expected | Observed | Returned | Gap) -> tu
         return state, ()
     if isinstance(message, Observed):
         return state, _judge(state, message)
+    if isinstance(message, Checkpointed):
+        return state, _weigh(message)
     if not message.dropped or not state.waiting:
         return state, ()
     waiting, state.waiting = state.waiting, {}
@@ -77,6 +87,15 @@ def _judge(state: BenchState, observed: Observed) -> Sequence[Event]:
         record,
         Finding(kind="falsified", tool=tool, detail=f"{tool} reported success, but the probe found: {detail}"),
     )
+
+
+def _weigh(message: Checkpointed) -> Sequence[Event]:
+    if not message.unsaved:
+        return ()
+    record = Compared(call=message.call, run=compared(message))
+    if not (loss := loss_in(message, f"turnkeel undo {message.checkpoint}")):
+        return (record,)
+    return record, Finding(kind="files_lost", tool=message.tool, detail=loss)
 
 
 def _missing(about: Expected | Observed, why: str) -> tuple[Verified, Finding]:

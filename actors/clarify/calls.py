@@ -106,8 +106,9 @@ def _commit(state: CommitState, call: Proposed, verdict: CommitVerdict, *, would
     exposure, forced = verdict.exposure or 0.0, authority is Authority.FORCED
     events = state.requests.use(call, verdict.key, verdict.approval, wanted=authority is not None and not forced)
     _spend_consent(state, call, verdict)
-    draw = exposure if forced and binds else 0.0
-    imagined = exposure if forced and would_run and not binds else 0.0
+    draws = forced and not verdict.on_checkpoint
+    draw = exposure if draws and binds else 0.0
+    imagined = exposure if draws and would_run and not binds else 0.0
     state.imagined += imagined
     if authority is not None:
         until = verdict.until - state.clock.ahead if verdict.until < math.inf else None

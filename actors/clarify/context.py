@@ -69,10 +69,8 @@ def valid_until(context: CommitSettings) -> float:
     return min((moment.timestamp() for moment in moments if moment is not None), default=math.inf)
 
 
-def objections(
-    settings: Settings, call: Proposed, exposure: float | None, drawn: float, now: float
-) -> Iterator[Objection]:
-    """Every condition of the context that fails."""
+def objections(settings: Settings, call: Proposed, exposure: float | None, now: float) -> Iterator[Objection]:
+    """Every condition of the context that fails, apart from its backstop."""
     context = settings.commit
     if context is None:
         yield Reason.NO_CONTEXT, "the config has no [commit] table; add one with gap_policy, scope and backstop"
@@ -86,7 +84,13 @@ def objections(
     if exposure is None and (table := table_for(settings, call.tool)):
         name = table.exposure
         yield Reason.BAD_EXPOSURE, f"the argument {name} is the call's exposure, and must be a number that is 0 or more"
-    backstop = context.backstop
+
+
+def backstop_objections(settings: Settings, exposure: float | None, drawn: float, now: float) -> Iterator[Objection]:
+    """They do not bear on a call whose backstop is its checkpoint."""
+    if settings.commit is None:
+        return
+    backstop = settings.commit.backstop
     if backstop is None:
         yield Reason.NO_BACKSTOP, "[commit] has no backstop; add one with a name and a capacity"
         return

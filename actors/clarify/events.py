@@ -19,7 +19,7 @@ _MAX_TRACED = 64
 def events_of(state: CommitState, call: Proposed, verdict: CommitVerdict) -> list[Event]:
     context, policy, against = state.context, verdict.policy, _against(verdict)
     reasons = tuple(dict.fromkeys(reason.value for reason, _ in against))
-    risk = _residual_risk(state, verdict)
+    risk = _residual_risk(state, call, verdict)
     detail = risk or _told(call, against)
     if verdict.declined is not None:
         detail += "; do not make it again unless the user asks for it"
@@ -35,6 +35,7 @@ def events_of(state: CommitState, call: Proposed, verdict: CommitVerdict) -> lis
         )
     ]
     if verdict.irreversible:
+        declared = context.backstop.name if context.backstop else None
         audited = CommitAudited(
             call=call.call,
             tool=call.tool,
@@ -45,7 +46,7 @@ def events_of(state: CommitState, call: Proposed, verdict: CommitVerdict) -> lis
             authority=verdict.authority,
             request=verdict.approval if verdict.authority else None,
             gap_policy=context.gap_policy and context.gap_policy.value,
-            backstop=context.backstop.name if context.backstop else None,
+            backstop=f"checkpoint {call.checkpoint}" if verdict.on_checkpoint else declared,
             exposure=verdict.exposure,
             residual_risk=risk,
         )
@@ -114,7 +115,9 @@ def _deciding(verdict: CommitVerdict) -> tuple[str, ...]:
     return verdict.policy.allows if verdict.authority is Authority.FORCED else ()
 
 
-def _residual_risk(state: CommitState, verdict: CommitVerdict) -> str | None:
+def _residual_risk(state: CommitState, call: Proposed, verdict: CommitVerdict) -> str | None:
+    if verdict.on_checkpoint:
+        return f"forced without the user's consent; if that is wrong, `turnkeel undo {call.checkpoint}` takes it back"
     backstop, allows = state.context.backstop, verdict.policy.allows
     if verdict.authority is not Authority.FORCED or backstop is None:
         return None

@@ -8,11 +8,11 @@ from turnkeel.actors.clarify.approvals.lifecycle import Stage
 from turnkeel.actors.clarify.approvals.refusals import Refusal
 from turnkeel.actors.clarify.approvals.requests import ApprovalRequest
 from turnkeel.actors.clarify.consent.dialogue import Consent
-from turnkeel.actors.clarify.context import Objection, Reason, exposure_of, objections, valid_until
+from turnkeel.actors.clarify.context import Objection, Reason, backstop_objections, exposure_of, objections, valid_until
 from turnkeel.actors.clarify.messages import Authority
 from turnkeel.actors.clarify.settings import GapPolicy
 from turnkeel.actors.clarify.state import CommitState, CommitVerdict, Policy
-from turnkeel.actors.clarify.tools import table_for
+from turnkeel.actors.clarify.tools import is_kept, table_for
 from turnkeel.actors.digest import fingerprint
 from turnkeel.actors.messages import Action, Proposed
 from turnkeel.actors.text.words import listed
@@ -67,9 +67,12 @@ def judge(
         leave = _unapproved(state, _Case(call, key, policy, spoken, gap, consent, unanswered, insisted))
 
     barred = list(policy.denies.values())
+    on_checkpoint = leave.authority is Authority.FORCED and is_kept(state.settings, call)
     if irreversible:
+        barred += objections(state.settings, call, exposure, state.clock.now)
+    if irreversible and not on_checkpoint:
         drawn = call.drawn + (0 if state.binds(call) else state.imagined)
-        barred += objections(state.settings, call, exposure, drawn, state.clock.now)
+        barred += backstop_objections(state.settings, exposure, drawn, state.clock.now)
     if state.inferred and (irreversible or hedged or leave.action is Action.HEDGE) and state.binds(call):
         barred.append(_INFERRED)
     if barred:
@@ -85,6 +88,7 @@ def judge(
         consent=consent,
         action=leave.action,
         authority=leave.authority,
+        on_checkpoint=on_checkpoint and not barred,
         approval=approval.id if approval else None,
         barred=barred,
         wanting=leave.wanting,
@@ -98,7 +102,9 @@ def _unapproved(state: CommitState, case: _Case) -> _Leave:
     # A rejection ends all that the user said before it, so any consent that there is now is newer.
     refusal = None if case.spoken else state.requests.refusals.covering(call.tool, call.arguments)
     cautions = [*case.insisted, *([_refused(refusal)] if refusal else [])]
-    if case.gap:
+    # Running again what a checkpoint can take back does no more harm than running it once.
+    is_backed = call.unattended and is_kept(state.settings, call)
+    if case.gap and not is_backed:
         cautions += _repetition(state, call, case.key, policy)
     unconfirmed = [_unconfirmed(call, case.consent, cautions)] if case.gap and case.unanswered else []
     wanting = unconfirmed + cautions
@@ -111,7 +117,7 @@ def _unapproved(state: CommitState, case: _Case) -> _Leave:
         return _Leave(Action.HEDGE, None, wanting)
     if not case.gap:
         return _Leave(Action.PROCEED, case.spoken, [])
-    if policy.allows or gap_policy is GapPolicy.FORCE:
+    if policy.allows or is_backed or gap_policy is GapPolicy.FORCE:
         return _Leave(Action.PROCEED, Authority.FORCED, wanting)
     return _Leave(Action.HEDGE, None, wanting)
 

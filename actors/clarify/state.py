@@ -65,6 +65,8 @@ class CommitVerdict:
     consent: Consent
     action: Action
     authority: Authority | None
+    on_checkpoint: bool
+    """It is forced, and its backstop is the copy of the workspace. It draws on no other."""
     approval: str | None
     """The request by which a person approved the call."""
     barred: list[Objection]

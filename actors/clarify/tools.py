@@ -72,6 +72,14 @@ def is_irreversible(settings: Settings, tool: str, hint: Hint = None, effects: E
     return declaration(settings, tool, hint, effects) is not False
 
 
+def is_kept(settings: Settings, call: Proposed) -> bool:
+    """Whether its checkpoint can make good all that ``call`` would do. A config may know of more than its effects."""
+    if not (call.checkpoint and call.effects is not None and call.effects.kept):
+        return False
+    table = table_for(settings, call.tool)
+    return table is None or (table.irreversible is None and table.exposure is None)
+
+
 def is_guessed(settings: Settings, tool: str, hint: Hint = None, effects: Effects | None = None) -> bool:
     """Whether only its name says if ``tool`` is irreversible."""
     if not settings.guess_tools or hint is not None or effects is not None:

@@ -9,6 +9,7 @@ from attrs import Factory, define, evolve
 
 from turnkeel.actors.commands import Footprint
 from turnkeel.actors.messages import Proposed
+from turnkeel.actors.transcript import Transcript
 from turnkeel.bridges.effects.commands import inspector
 from turnkeel.runtime.journal.keys import KEY_BYTES
 from turnkeel.runtime.turn.assumptions import draws
@@ -71,9 +72,9 @@ class AuditFold:
         self._judged += 1
         owners = str(self._judged), f"named {user}" if user else str(self._judged)
 
-        def prepare(call: Proposed, footprint: Footprint) -> Proposed:
+        def prepare(call: Proposed, footprint: Footprint, transcript: Transcript) -> Proposed:
             call = evolve(call, past=not self.strict)
-            return counts.stamp(*owners, inspect(call, footprint) if inspect else call)
+            return counts.stamp(*owners, inspect(call, footprint, transcript) if inspect else call)
 
         for step in fold(prepare=prepare):
             counts.take(*owners, step.message.at, step.events)

@@ -27,6 +27,11 @@ def _succeeded(result: Any) -> tuple[Status, str]:
     return Status.OK, result_text(result)
 
 
+def _with_notice(result: Any, notice: str) -> Any:
+    """Only text can carry it. Any other result is the host's own to pass on."""
+    return f"{result}\n\n{notice}" if type(result) is str else result
+
+
 @define
 class Invocation:
     tool: str
@@ -40,6 +45,8 @@ class Invocation:
     instance: str = ""
     violations: Violations | None = None
     read_result: Callable[[Any], tuple[Status, str]] = _succeeded
+    with_notice: Callable[[Any, str], Any] = _with_notice
+    """The result, for a call that has lost files, with the notice that the agent is to read."""
 
 
 def guarded_call(guard: Guard, invocation: Invocation, approver: Approver | None = None) -> Flow[Any]:
@@ -99,7 +106,8 @@ def _run(
     try:
         result = yield Invoke(tool)
     except Exception as error:
-        yield from guard.finish(ticket, Status.ERROR, result_text(error))
+        if notice := (yield from guard.finish(ticket, Status.ERROR, result_text(error))):
+            error.add_note(notice)
         raise
     except BaseException as error:
         yield from guard.finish(ticket, Status.UNKNOWN, result_text(error))
@@ -113,9 +121,10 @@ def _run(
         if trial is not None and status is Status.OK:
             verified = yield from _observe(guard, ticket, trial, invocation.arguments)
     except BaseException:
-        yield from guard.finish(ticket._replace(durable=False), status, text)
+        yield from guard.finish(ticket._replace(durable=False, checkpoint=""), status, text)
         raise
-    yield from guard.finish(ticket, status, text)
+    if notice := (yield from guard.finish(ticket, status, text)):
+        result = invocation.with_notice(result, notice)
     if verified is not None and verified.supported is False:
         raise Falsified(ticket.tool, verified.detail, result)
     return result

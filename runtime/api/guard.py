@@ -25,6 +25,7 @@ from turnkeel.actors.messages import (
     Tool,
 )
 from turnkeel.actors.modes import Actor, Mode
+from turnkeel.runtime.api.checkpoints import Checkpoints
 from turnkeel.runtime.api.values import result_text, snapshot
 from turnkeel.runtime.api.verdicts import Ticket, TurnFinding, Verdict, check_decision, verdict_of
 from turnkeel.runtime.errors import Denied, KeelError, NeedsConfirmation, NotPermitted, SessionError, UnknownRequest
@@ -51,7 +52,7 @@ Violations: TypeAlias = Callable[[Mapping[str, Any]], Iterable[str]]
 
 
 class Guard:
-    """Unless ``enforcing``, no flow here waits or raises, apart from those that ask a question."""
+    """Unless ``enforcing``, no flow here raises, and only a question or a checkpoint is waited for."""
 
     def __init__(
         self,
@@ -61,12 +62,14 @@ class Guard:
         key: SessionKey,
         clock: Callable[[], float],
         new_id: Callable[[], str],
+        checkpoints: "Checkpoints[Guard] | None" = None,
     ) -> None:
         self.plan = plan
         self.key = key
         self.clock = clock
         self.new_id = new_id
         self.enforcing = bool(plan.essential)
+        self._checkpoints = checkpoints
         self._host = host
         self._secrets_of = secrets_of
 
@@ -130,7 +133,9 @@ class Guard:
         self, items: Sequence[Item], hints: Mapping[str, bool] | None = None, *, new: bool = False
     ) -> Flow[None]:
         """Take in the conversation as the client sent it. Calls in it are past, and what was seen before is skipped."""
-        return self.send(Resent(self.clock(), items, hints or {}, new))
+        if items and self._checkpoints is not None:
+            yield from self._checkpoints.catch_up(self)
+        yield from self.send(Resent(self.clock(), items, hints or {}, new))
 
     def flush(self) -> Flow[None]:
         """Under enforce, write out what the session holds, so that another replica can take its next request."""
@@ -173,26 +178,32 @@ class Guard:
             violations=violations,
             site=site,
             directory=call.directory,
+            unattended=call.unattended,
         )
+        if self._checkpoints is not None:
+            message = yield from self._checkpoints.before(self, message)
         if not self.enforces(call.tool):
             self.tell(message)
-            return Ticket(message.call, call.tool, False)
+            return Ticket(message.call, call.tool, False, None, message.checkpoint)
         # It would match the approval of the real call, and the tool would be given it in the secret's place.
         if has_placeholder(call.arguments):
             names = ", ".join(name for name, value in call.arguments.items() if has_placeholder(value))
             detail = f"{names} holds the text that stands for a secret, which is never stored; pass the secret itself"
             self.tell(Gap(at=message.at, reason=f"{call.tool} was refused: {detail}", dropped=0))
+            self._drop_checkpoint(message.checkpoint)
             return Denied(call.tool, ("secret_unavailable",), detail)
         try:
             step = yield from self.ask(message)
         except BaseException as error:
-            self.withdraw(Ticket(message.call, call.tool, False))
+            self.withdraw(Ticket(message.call, call.tool, False, None, message.checkpoint))
             if isinstance(error, SessionError) or not isinstance(error, Exception):
                 raise
             reason = "timeout" if isinstance(error, TimedOut) else "unavailable"
             return Denied(call.tool, (reason,), f"its checks could not be completed ({error})")
         if step.stopped:
             self.secrets.remember(call.arguments)
+            if message.checkpoint and self._checkpoints is not None:
+                yield from self._checkpoints.held(message.checkpoint)
         return verdict_of(step, self.plan, self.key.id)
 
     def reply(
@@ -233,23 +244,44 @@ class Guard:
                 if isinstance(verdict, Ticket):
                     self.withdraw(verdict)
                     verdicts[position] = None
+        self.expect_in_history(verdicts)
         return verdicts
 
-    def finish(self, ticket: Ticket, status: Status, text: str) -> Flow[None]:
-        """Record a call's result. It does not raise: the effect has happened, and the caller must hear of it."""
+    def expect_in_history(self, verdicts: Iterable[Verdict | None]) -> None:
+        """Nobody will ``finish`` these calls, so their second checkpoint is taken when the history next comes."""
+        if self._checkpoints is not None:
+            self._checkpoints.defer(self.key.id, [v for v in verdicts if isinstance(v, Ticket) and v.checkpoint])
+
+    def finish(self, ticket: Ticket, status: Status, text: str) -> Flow[str]:
+        """Record a call's result, and give what the agent must be told with it, which is mostly nothing.
+
+        It does not raise: the effect has happened, and the caller must hear of it.
+        """
+        notice = ""
+        if ticket.checkpoint and self._checkpoints is not None:
+            if status is Status.UNKNOWN:
+                self._checkpoints.after_soon(self, ticket)
+            else:
+                notice = yield from self._checkpoints.after(self, ticket)
         message = Returned(at=self.clock(), call=ticket.call, tool=ticket.tool, status=status, text=text)
         if not ticket.durable or status is Status.UNKNOWN:
             self.tell(message)
-            return
-        try:
-            yield from self.send(message)
-        except SessionError as error:
-            log.warning("the result of %s was not recorded: %s", ticket.tool, error)
+        else:
+            try:
+                yield from self.send(message)
+            except SessionError as error:
+                log.warning("the result of %s was not recorded: %s", ticket.tool, error)
+        return notice if notice and self.enforces(ticket.tool) else ""
 
     def withdraw(self, ticket: Ticket) -> None:
         """Say that the call will not be run after all, which gives back its approval and what it drew."""
         message = Returned(at=self.clock(), call=ticket.call, tool=ticket.tool, status=Status.NOT_RUN, text="")
         self.tell(message, Need.PROMPT if self.enforcing else Need.NOTHING)
+        self._drop_checkpoint(ticket.checkpoint)
+
+    def _drop_checkpoint(self, id: str) -> None:
+        if id and self._checkpoints is not None:
+            self._checkpoints.withdraw(id)
 
     def consult(
         self, ask: NeedsConfirmation, approver: Approver, edit: Callable[[Mapping[str, Any]], Arguments]

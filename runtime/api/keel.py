@@ -18,6 +18,7 @@ from cachetools import LRUCache
 from turnkeel.actors.identity.encoder.evidence import Encoder
 from turnkeel.actors.messages import Opened, Proposed, Returned, Status
 from turnkeel.actors.modes import Actor, Mode
+from turnkeel.runtime.api.checkpoints import Checkpoints
 from turnkeel.runtime.api.guard import Approver, Guard
 from turnkeel.runtime.api.session import Session
 from turnkeel.runtime.api.styles import Caller, Style
@@ -69,6 +70,7 @@ class Runtime(Generic[Style]):
     """False for a process whose first caller is already waiting, and which makes few calls."""
     _key: bytes | None = None
     """For the digests of secrets, where the store is thrown away and so needs no key file."""
+    _checkpoints: Checkpoints[Guard] | None = None
 
     def __init__(
         self,
@@ -258,7 +260,7 @@ def guard_for(runtime: Runtime, session: str, user: str = "", *, inferred: bool 
     if not session and runtime._live.plan.essential:
         raise SessionError("a session needs an id that is not empty")
     key = SessionKey(storable(session) or "unnamed", storable(user), inferred)
-    return Guard(*runtime._live, key, runtime._clock, runtime._new_id)
+    return Guard(*runtime._live, key, runtime._clock, runtime._new_id, runtime._checkpoints)
 
 
 def without_secrets(runtime: Runtime, value: Any) -> Any:

@@ -6,7 +6,8 @@ from typing import NamedTuple, TypeAlias
 from attrs import frozen
 
 from turnkeel.actors.clarify.approvals.messages import Authorized, Declined, Held, Undecidable
-from turnkeel.actors.messages import Action, Ruling
+from turnkeel.actors.clarify.messages import Authority
+from turnkeel.actors.messages import Action, Proposed, Ruling
 from turnkeel.actors.modes import Actor
 from turnkeel.runtime.errors import (
     Denied,
@@ -30,6 +31,9 @@ class Ticket(NamedTuple):
     """The call is irreversible or limited, so its result too is stored before the caller goes on."""
     until: float | None = None
     """When its authority lapses."""
+    checkpoint: str = ""
+    consented: bool = False
+    """The user asked for this very call, or approved it."""
 
 
 Verdict: TypeAlias = Ticket | NeedsConfirmation | Denied
@@ -54,12 +58,20 @@ def asking(held: Held, session: str, detail: str = "") -> NeedsConfirmation:
     )
 
 
+def ticket_of(step: Step, *, durable: bool) -> Ticket:
+    """Of a call that was let run."""
+    call: Proposed = step.message
+    if not (durable or call.checkpoint) or (authorized := step.first(Authorized)) is None:
+        return Ticket(call.call, call.tool, durable, None, call.checkpoint)
+    consented = authorized.authority != Authority.FORCED
+    return Ticket(call.call, call.tool, durable, authorized.until, call.checkpoint, consented)
+
+
 def verdict_of(step: Step, plan: Plan, session: str) -> Verdict:
     """Of a call that has been settled."""
     tool = step.message.tool
     if not step.stopped:
-        authorized = step.first(Authorized) if step.announced else None
-        return Ticket(step.message.call, tool, step.announced, authorized.until if authorized else None)
+        return ticket_of(step, durable=step.announced)
     if faults := [fault for fault in step.all(Fault) if fault.actor in plan.essential]:
         return Denied(tool, ("fault",), "; ".join(f"the {f.actor} actor failed: {f.detail}" for f in faults))
     against = [

@@ -1,17 +1,8 @@
 """The ``[hook]`` table."""
 
-import math
-
 from attrs import field, frozen
 
-from turnkeel.actors.clarify.rules.settings import seconds_in
-
-
-def _seconds(keep: str) -> float:
-    try:
-        return math.inf if keep.strip().lower() == "forever" else seconds_in(keep)
-    except ValueError as error:
-        raise ValueError(f'{error}, or "forever"') from None
+from turnkeel.runtime.config.lengths import seconds_kept
 
 
 @frozen(kw_only=True)
@@ -20,9 +11,11 @@ class HookSettings:
 
     approve: bool = False
     """Answer "allow" where turnkeel has no objection. By default the host's own permissions then decide."""
-    keep: str = field(default="30d", validator=lambda _, __, keep: _seconds(keep))
+    unattended: bool = False
+    """Never ask: run what a checkpoint can bring back, and refuse the rest. It is so wherever the host will not ask."""
+    keep: str = field(default="30d", validator=lambda _, __, keep: seconds_kept(keep))
     """How long an idle session stays in the store, or ``forever``."""
 
     @property
     def keep_seconds(self) -> float:
-        return _seconds(self.keep)
+        return seconds_kept(self.keep)

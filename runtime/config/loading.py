@@ -10,6 +10,7 @@ from typing import Any, Literal
 import attrs
 
 from turnkeel.actors.commands import CommandSettings
+from turnkeel.actors.digest import digest
 from turnkeel.actors.modes import Actor, Mode
 from turnkeel.actors.registry import checks
 from turnkeel.actors.settings import Settings
@@ -17,6 +18,8 @@ from turnkeel.runtime.config.documents import Document, Keys, read_text
 from turnkeel.runtime.config.hook import HookSettings
 from turnkeel.runtime.config.notify import NotifySettings
 from turnkeel.runtime.config.proxy import ProxySettings
+from turnkeel.runtime.config.state import state_folder
+from turnkeel.runtime.config.undo import UndoSettings
 from turnkeel.runtime.config.validation import problems
 
 DEFAULT_STORE = "turnkeel.db"
@@ -36,8 +39,23 @@ class Config:
     hook: HookSettings = attrs.Factory(HookSettings)
     notify: NotifySettings = attrs.Factory(NotifySettings)
     proxy: ProxySettings = attrs.Factory(ProxySettings)
+    undo: UndoSettings | None = None
     has_mode: bool = True
     """False where turnkeel is off only because nothing says otherwise."""
+
+    @property
+    def undo_folder(self) -> str:
+        """Where its checkpoints are kept."""
+        if self.undo is not None and self.undo.folder is not None:
+            return os.path.realpath(self.undo.folder)
+        name = digest(os.fsencode(os.path.realpath(self.path or self.store)))[:16]
+        return os.path.realpath(state_folder() / "undo" / name)
+
+    @property
+    def own_files(self) -> list[str]:
+        """What no call may change unasked."""
+        named = (self.path, self.store, *self.files, self.undo and self.undo_folder)
+        return [os.path.abspath(path) for path in named if path and "://" not in path]
 
 
 _BRIDGES: dict[str, type] = {"hook": HookSettings, "notify": NotifySettings, "proxy": ProxySettings}
@@ -67,6 +85,10 @@ def load_config(
     if mode is not None:
         data["mode"] = mode
     bridges: dict[str, Any] = {n: document.structure(kind, data.pop(n, {}), (n,)) for n, kind in _BRIDGES.items()}
+    if "undo" in data:
+        table = dict(document.structure(dict[str, Any], data.pop("undo"), ("undo",)))
+        _read_files(document, UndoSettings, table, ("undo",))
+        bridges["undo"] = document.structure(UndoSettings, table, ("undo",))
     settings = read_settings(document, data, calibration=calibration, encoder=encoder)
     files = tuple(str(mounted.path) for mounted in document.mounts.values())
     if store is None:

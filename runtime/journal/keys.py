@@ -10,6 +10,7 @@ from pathlib import Path
 
 from turnkeel.actors.digest import digest
 from turnkeel.actors.settings import JournalSettings
+from turnkeel.runtime.config.state import state_folder
 from turnkeel.runtime.errors import ConfigError, StoreDamaged
 from turnkeel.runtime.journal.chain import ChainEnd
 from turnkeel.runtime.journal.sql import Sql
@@ -31,7 +32,7 @@ def operator_key(settings: JournalSettings) -> bytes | None:
 
 
 def key_folder() -> Path:
-    return Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"), "turnkeel", "keys").absolute()
+    return state_folder() / "keys"
 
 
 def name_of(key: bytes) -> str:

@@ -117,7 +117,7 @@ def changes_under(plan: Plan, session: RecordedSession, counts: Offline, inspect
         elif isinstance(message, Proposed):
             message = evolve(message, tallies=counts.stamp(session.id, user, message).tallies)
             if inspect is not None and message.effects is None:
-                message = inspect(message, fold.history.footprint)
+                message = inspect(message, fold.history.footprint, fold.transcript)
         supplied = step.supplied
         if plan.settings.drive != session.plan.settings.drive:
             supplied = {key: value for key, value in supplied.items() if not key.startswith(f"{Actor.DRIVE}.")}

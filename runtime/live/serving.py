@@ -16,6 +16,7 @@ from turnkeel.actors.commands import Footprint
 from turnkeel.actors.digest import fingerprint
 from turnkeel.actors.messages import AgentSaid, Declared, Gap, Input, Proposed, Returned, Status
 from turnkeel.actors.modes import Actor
+from turnkeel.actors.transcript import Transcript
 from turnkeel.runtime.config.coverage import ToolWatch
 from turnkeel.runtime.errors import KeelError, StoreError
 from turnkeel.runtime.journal.records import decode, read_row
@@ -53,7 +54,7 @@ class Inspector(Protocol):
 
     def applies(self, call: Proposed) -> bool: ...
 
-    def __call__(self, call: Proposed, footprint: Footprint) -> Proposed: ...
+    def __call__(self, call: Proposed, footprint: Footprint, transcript: Transcript) -> Proposed: ...
 
 
 @define
@@ -175,8 +176,8 @@ class Server:
         """A call with its effects. They are read before its secrets are hidden, or a command could pass for one."""
         if type(message) is not Proposed or not (self._inspector and self._inspector.applies(message)):
             return message
-        footprint = session.fold.history.footprint
-        return await blocking(self._inspections, self._inspector, message, footprint)
+        fold = session.fold
+        return await blocking(self._inspections, self._inspector, message, fold.history.footprint, fold.transcript)
 
     def _admitted(self, session: LiveSession, message: Any) -> Any:
         """``message`` as the checks may see it, or None if it tells them nothing."""

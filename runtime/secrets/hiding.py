@@ -27,7 +27,8 @@ _NONE: dict[str, None] = {}
 
 _IDENTIFIERS = frozenset(
     """at secrets call tool ref mark site instance request session user by policy key name parameters hint violations
-    directory tallies outcomes task slot slots irreversible retract source status kinds argument""".split()  # noqa: SIM905
+    directory tallies outcomes task slot slots irreversible retract source status kinds argument checkpoint before
+    after""".split()  # noqa: SIM905
 )
 """The fields that the checks go by. Every other field of a message is hidden, and so is any that a new one has."""
 

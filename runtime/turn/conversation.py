@@ -33,6 +33,8 @@ class Call:
     malformed: str = ""
     directory: str = ""
     """The host's working directory, if it says."""
+    unattended: bool = False
+    """The host has nobody to ask."""
 
 
 @frozen(kw_only=True)

@@ -16,7 +16,7 @@ from turnkeel.runtime.turn.history import History
 from turnkeel.runtime.turn.loop import Fault, Mail, Round, Step, hear, settle, supply_key
 from turnkeel.runtime.turn.plan import Plan, core_of
 
-Prepare: TypeAlias = Callable[[Proposed, Footprint], Proposed]
+Prepare: TypeAlias = Callable[[Proposed, Footprint, Transcript], Proposed]
 """Adds to a call what no core can work out, such as its effects."""
 
 
@@ -200,8 +200,9 @@ def fold_conversation(
         yield fold.apply(declared)
     marker = partial(secrets.mark_of, bare=not for_journal)
     for message in fold.history.inputs(conversation.items, at, conversation.hints, marker):
-        real = prepare(message, fold.history.footprint) if prepare and type(message) is Proposed else message
-        step = Step(fold.hidden(real, secrets))
+        if prepare and type(message) is Proposed:
+            message = prepare(message, fold.history.footprint, fold.transcript)
+        step = Step(fold.hidden(message, secrets))
         fold.run(fold.take(step))
         if step.announced and (plan.settings.limits or not step.message.past):
             yield from _finished(fold)

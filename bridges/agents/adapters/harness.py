@@ -215,6 +215,7 @@ class Harness(Generic[C]):
         except Denied as denied:
             verdict = denied
         if isinstance(verdict, Ticket):
+            guard.expect_in_history([verdict])
             return None
         yield Invoke(partial(self._notify, verdict))
         return verdict
@@ -259,9 +260,13 @@ class Harness(Generic[C]):
             except Exception:
                 return Status.OK, result_text(result)
 
-        effect = self._effects.get(attempt.tool)
+        def with_notice(result: Any, notice: str) -> Any:
+            notes.append(f"{notice}\n\n")
+            return result
+
+        effect, notes = self._effects.get(attempt.tool), [admitted.note]
         invocation = Invocation(attempt.tool, admitted.arguments, run, effect=effect, ref=attempt.ref)
-        invocation.read_result = read_result
+        invocation.read_result, invocation.with_notice = read_result, with_notice
         guard = self.guard(place)
         try:
             result = yield from perform(guard, invocation, admitted.call, admitted.ticket)
@@ -271,12 +276,12 @@ class Harness(Generic[C]):
             if isinstance(error, Falsified):
                 log.warning("session %r: %s", place.key.id, error)
             yield Invoke(partial(self._notify, error))
-            return SubstituteResult(admitted.note + str(error))
+            return SubstituteResult("".join(notes) + str(error))
         if guard.enforcing and attempt.is_text is not None and not attempt.is_text(result):
             guard.tell(Noted(at=guard.clock(), key=MORE_THAN_TEXT, value=admitted.ticket.call))
         if isinstance(result, _Signal):
             raise result.error
-        return ToolOutput(result, admitted.note)
+        return ToolOutput(result, "".join(notes))
 
     def reject(self, place: SessionAddress, origin: ModelCall, reason: str) -> Flow[None]:
         """Record a rejection that the framework has acted on by itself. It takes back any approval given elsewhere."""

@@ -7,12 +7,15 @@ behaviour.
 
 import json
 import os
+import re
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Any, ClassVar
 
 _ROLLOUT_TAIL_BYTES = 1024 * 1024
 _TIMEOUT_SECONDS = 60
+_OWN_EVENTS = "Shell$|MCP:"
+"""The tools for which Cursor has events of their own, and which must not be judged twice."""
 
 
 class EventKind(Enum):
@@ -21,6 +24,8 @@ class EventKind(Enum):
     AFTER = auto()
     FAILED = auto()
     SAID = auto()
+    LISTENING = auto()
+    """The host would pass on a notice now, and could not with the call's result."""
     STOP = auto()
 
 
@@ -28,6 +33,8 @@ class EventKind(Enum):
 class HookEvent:
     moment: EventKind
     session: str
+    name: str
+    """The host's own for it."""
     text: str = ""
     """The prompt, the result or the agent's reply."""
     typed: bool = True
@@ -38,6 +45,8 @@ class HookEvent:
     directory: str = ""
     can_ask: bool = False
     """The host will put the call to its user, if it is told to."""
+    unattended: bool = False
+    """The host says that it asks nobody."""
     retried: bool = False
     """A hook has already sent the agent back in this turn."""
 
@@ -113,6 +122,7 @@ class ClaudeCode:
         return HookEvent(
             moment=moment,
             session=_text(fields, "session_id"),
+            name=fields["hook_event_name"],
             text=text,
             typed=fields.get("source") in (None, "user", "sdk") and not fields.get("agent_id"),
             tool=_text(fields, "tool_name"),
@@ -120,6 +130,7 @@ class ClaudeCode:
             ref=_text(fields, "tool_use_id"),
             directory=_text(fields, "cwd"),
             can_ask=self.asks,
+            unattended=fields.get("permission_mode") in ("bypassPermissions", "dontAsk"),
             retried=bool(fields.get("stop_hook_active")),
         )
 
@@ -137,6 +148,15 @@ class ClaudeCode:
 
     def send_back(self, text: str) -> dict[str, Any]:
         return {"decision": "block", "reason": text}
+
+    def notice(self, event: HookEvent, user: str, agent: str) -> dict[str, Any]:
+        """What adds a text for each to an answer. The ``agent`` can be told only with a call's result."""
+        context = {"hookSpecificOutput": {"hookEventName": event.name, "additionalContext": agent}}
+        return {"systemMessage": user} | (context if agent else {})
+
+    def hears(self, event: HookEvent) -> bool:
+        """Whether the host reads a ``notice`` in its answer to this event."""
+        return True
 
     def entry(self, name: str, command: str) -> dict[str, Any]:
         """What its settings list under the event ``name``."""
@@ -238,10 +258,13 @@ class Cursor(ClaudeCode):
             )
         elif name.endswith("MCPExecution") and tool:
             tool = f"mcp__{_text(fields, 'mcp_server_name') or 'server'}__{tool}"
+        elif name.startswith("postToolUse") and re.match(_OWN_EVENTS, tool):
+            moment = EventKind.LISTENING
         texts = ("prompt", "text", "output", "result_json", "tool_output", "error_message")
         return HookEvent(
             moment=moment,
             session=_text(fields, "conversation_id") or _text(fields, "session_id"),
+            name=name,
             text=_result(next((fields[each] for each in texts if each in fields), "")),
             tool=tool,
             arguments=arguments,
@@ -257,12 +280,22 @@ class Cursor(ClaudeCode):
     def send_back(self, text: str) -> dict[str, Any]:
         return {"followup_message": text}
 
+    def notice(self, event: HookEvent, user: str, agent: str) -> dict[str, Any]:
+        """Cursor shows its user nothing after a call, so the agent is asked to."""
+        if event.moment is EventKind.STOP:
+            return self.send_back(f"{user}\nTell the user this.") if agent else {}
+        if event.moment is EventKind.BEFORE:
+            return {"user_message": user}
+        return {"user_message": user} | ({"additional_context": f"{user}\nTell the user this."} if agent else {})
+
+    def hears(self, event: HookEvent) -> bool:
+        return event.name in ("postToolUse", "stop")
+
     def entry(self, name: str, command: str) -> dict[str, Any]:
         entry: dict[str, Any] = {"command": command, "timeout": _TIMEOUT_SECONDS}
         # Not failClosed, under which Cursor may take an answer with no decision for a fault. Ours exit 2, which blocks.
-        if "ToolUse" in name:
-            # These have events of their own, and would be judged twice.
-            entry["matcher"] = "^(?!Shell$|MCP:)"
+        if name in ("preToolUse", "postToolUseFailure"):
+            entry["matcher"] = f"^(?!{_OWN_EVENTS})"
         return entry
 
 

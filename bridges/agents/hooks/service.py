@@ -1,9 +1,7 @@
 """Turns a host's events into a session's messages, and the verdicts into the host's answers."""
 
 import json
-import os
 import shlex
-import sys
 from contextlib import suppress
 from importlib import resources
 from typing import Any
@@ -21,14 +19,17 @@ from turnkeel.bridges.agents.hooks.client import HOSTS, private_folder
 from turnkeel.bridges.agents.hooks.expiry import Expiry
 from turnkeel.bridges.agents.hooks.hosts import PROTOCOLS, EventKind, HookEvent
 from turnkeel.bridges.agents.hooks.installing import settings_file
+from turnkeel.bridges.agents.hooks.notices import Notices
 from turnkeel.bridges.agents.hooks.spool import FileSpool, spool_folder
 from turnkeel.bridges.agents.retry import second_chance
 from turnkeel.bridges.keel import Keel
-from turnkeel.bridges.terminal import printable
+from turnkeel.bridges.terminal import own_command, printable
 from turnkeel.runtime.api.guard import Guard, Ticket
 from turnkeel.runtime.api.keel import guard_for
 from turnkeel.runtime.api.values import MAX_RESULT_CHARACTERS
+from turnkeel.runtime.api.verdicts import ticket_of
 from turnkeel.runtime.config.loading import Config, load_config
+from turnkeel.runtime.config.undo import UndoSettings
 from turnkeel.runtime.errors import ConfigError, KeelError, NeedsConfirmation, StoreError, UnknownRequest
 from turnkeel.runtime.journal.keys import key_folder
 from turnkeel.runtime.live.flows import Flow, run_sync
@@ -69,7 +70,7 @@ def hook_config(path: str) -> Config:
         str(resources.files("turnkeel")),
         *(str(settings_file(host)) for host in HOSTS),
     )
-    return evolve(config, settings=settings, files=(*config.files, *own))
+    return evolve(config, settings=settings, files=(*config.files, *own), undo=config.undo or UndoSettings())
 
 
 class _HookKeel(Keel[Any]):
@@ -90,6 +91,9 @@ class Service:
         self._expiry = Expiry(self._keel._store, self.config.hook.keep_seconds)
         self._running: FIFOCache[str, list[Ticket]] = FIFOCache(_MAX_RUNNING)
         """The calls that were let run and have no result yet. The journal has them too, but takes longer to search."""
+        self._notices = Notices()
+        if self._keel._keeper is not None:
+            self._keel._keeper.tell = self._notices.for_the_user
 
     def close(self) -> None:
         self._expiry.finish(_EXPIRY_SECONDS)
@@ -109,7 +113,18 @@ class Service:
         event = protocol.read(_fields(data))
         answer = event and run_sync(self._handle(host, event, guard_for(self._keel, event.session)))
         self._expiry.start_if_due()
+        if event is not None:
+            answer = self._notices.added_to(answer or {}, protocol, event)
+            self._between_turns(event)
         return json.dumps(answer) + "\n" if answer else protocol.silence
+
+    def _between_turns(self, event: HookEvent) -> None:
+        """Neither waits, so the first copy of a workspace is made while the model thinks."""
+        keeper, session = self._keel._keeper, guard_for(self._keel, event.session).key.id
+        if keeper is not None and event.moment in (EventKind.PROMPT, EventKind.STOP):
+            keeper.end_turn(session)
+            if event.moment is EventKind.PROMPT and event.directory:
+                keeper.prepare(session, event.directory)
 
     def _handle(self, host: str, event: HookEvent, guard: Guard) -> Flow[dict[str, Any] | None]:
         answer = None
@@ -120,6 +135,8 @@ class Service:
                 answer = PROTOCOLS[host].decision(decision[0], printable(decision[1]))
         elif event.moment in (EventKind.AFTER, EventKind.FAILED):
             yield from self._after(host, event, guard)
+        elif event.moment is EventKind.LISTENING:
+            return None
         else:
             if event.text:
                 guard.tell(AgentSaid(at=guard.clock(), text=event.text))
@@ -130,7 +147,8 @@ class Service:
 
     def _before(self, event: HookEvent, guard: Guard) -> Flow[tuple[str, str] | None]:
         """The decision and its reason, if there is one."""
-        call = _call(event, guard)
+        unattended = event.unattended or self.config.hook.unattended
+        call = evolve(_call(event, guard), unattended=unattended)
         verdict = yield from guard.propose(call)
         if isinstance(prompt := call.arguments.get("prompt"), str):
             guard.tell(Noted(at=guard.clock(), key=_authorship(prompt, guard)[0], value=None))
@@ -148,15 +166,14 @@ class Service:
         step = [each for each in (yield from guard.records(verdict.id)) if each.first(Held)][-1]
         why, roles = _why(step, verdict), step.all(Held)[0].roles
         # The host's prompt does not say who answered it, so it cannot stand for a role.
-        if event.can_ask and not roles:
+        if event.can_ask and not (roles or unattended):
             guard.tell(Noted(at=guard.clock(), key=_asked(call), value=verdict.id))
             return "ask", f"turnkeel: {why}"
-        return "deny", f"turnkeel: {why}. {self._how_to_approve(verdict, roles)}"
+        safer = " Nobody is here to ask, so leave that as it is and go on with the rest." if unattended else ""
+        return "deny", f"turnkeel: {why}.{safer} {self._how_to_approve(verdict, roles)}"
 
     def _how_to_approve(self, ask: NeedsConfirmation, roles: tuple[str, ...]) -> str:
-        script = os.path.join(os.path.dirname(sys.executable), "turnkeel")
-        program = [script] if os.path.isfile(script) else [sys.executable, "-m", "turnkeel"]
-        command = shlex.join([*program, "approvals", "--config", self.config.path or "", "--confirm", ask.id])
+        command = shlex.join([*own_command(), "approvals", "--config", self.config.path or "", "--confirm", ask.id])
         who = f"Someone with the role {' and '.join(roles)}" if roles else "The user"
         return (
             f"{who} can approve it from their own terminal, with: {command}{' --by NAME' if roles else ''}\n"
@@ -170,7 +187,8 @@ class Service:
         if not self._running.get(key):
             self._running.pop(key, None)
         status = Status.ERROR if event.moment is EventKind.FAILED else Status.OK
-        yield from guard.finish(ticket, status, _shortened(event.text, guard))
+        if notice := (yield from guard.finish(ticket, status, _shortened(event.text, guard))):
+            self._notices.for_the_agent(guard.key.id, notice)
 
 
 def _fields(data: bytes) -> dict[str, Any]:
@@ -237,7 +255,7 @@ def _recover(host: str, call: Call, guard: Guard) -> Flow[Ticket]:
         return (yield from _propose_again(evolve(unseen, past=True, malformed=call.malformed), guard))
     proposed, held = proposals[-1].message, proposals[-1].first(Held)
     if not proposals[-1].stopped:
-        return Ticket(proposed.call, proposed.tool, durable=False)
+        return ticket_of(proposals[-1], durable=False)
     if held is not None and any(
         isinstance(step.message, Noted) and step.message.value == held.request for step in steps
     ):
@@ -247,7 +265,7 @@ def _recover(host: str, call: Call, guard: Guard) -> Flow[Ticket]:
             with suppress(UnknownRequest):
                 yield from guard.decide(held.request, True, by=f"{host} prompt")
             # With the effects that it had then, it spends the approval, whatever the disk shows now.
-            return (yield from _propose_again(proposed, guard))
+            return (yield from _propose_again(proposed, guard))._replace(consented=True)
     return (yield from _propose_again(evolve(proposed, past=True), guard))
 
 
@@ -257,7 +275,7 @@ def _propose_again(proposed: Proposed, guard: Guard) -> Flow[Ticket]:
         guard.tell(message)
     elif (yield from guard.ask(message)).stopped:
         return (yield from _propose_again(evolve(proposed, past=True), guard))
-    return Ticket(message.call, message.tool, durable=True)
+    return Ticket(message.call, message.tool, durable=True, checkpoint=message.checkpoint)
 
 
 def _shortened(text: str, guard: Guard) -> str:

@@ -19,6 +19,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from turnkeel.actors.bench.workspace import Checkpointed
 from turnkeel.actors.messages import AgentSaid, Declared, Gap, Instructed, Noted, Opened, Proposed, Returned, UserSaid
 from turnkeel.runtime.config.loading import Config
 from turnkeel.runtime.errors import StoreDamaged, StoreError
@@ -35,7 +36,7 @@ from turnkeel.runtime.turn.plan import Plan
 log = logging.getLogger("turnkeel")
 
 _KINDS = frozenset(
-    map(stored_name, (Opened, Declared, Instructed, UserSaid, AgentSaid, Proposed, Returned, Noted, Gap))
+    map(stored_name, (Opened, Declared, Instructed, UserSaid, AgentSaid, Proposed, Returned, Checkpointed, Noted, Gap))
 )
 
 

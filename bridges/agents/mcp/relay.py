@@ -185,7 +185,7 @@ class McpRelay:
             answer = verdict.id, await self._client.request("elicitation/create", asking.form(verdict))
 
     async def _answered(self, message: Message) -> bool:
-        """Take note of a message from the server. True if it was changed, to tell the model of an edit."""
+        """Take note of a message from the server. True if it was changed, to tell the model something."""
         if message.get("method") == "notifications/tools/list_changed":
             self._catalog.forget()
         elif "method" not in message and id_of(message) in self._listings:

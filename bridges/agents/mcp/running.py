@@ -64,7 +64,7 @@ class RunningCalls:
                 yield from self._guard.finish(running.ticket, Status.UNKNOWN, "the client cancelled it")
 
     def from_server(self, message: Message) -> Flow[bool]:
-        """True if ``message`` was changed, to tell the model of an edit."""
+        """True if ``message`` was changed, to tell the model of an edit or of lost files."""
         result = table(message, "result")
         if "method" in message:
             return message["method"] in _OF_A_TASK and (yield from self._task_news(table(message, "params")))
@@ -105,11 +105,14 @@ class RunningCalls:
         text = "\n".join(each for each in texts if isinstance(each, str))
         status = Status.ERROR if result.get("isError") or "error" in answer else Status.OK
         whole = result.get("structuredContent") or answer.get("error") or ""
-        yield from self._guard.finish(running.ticket, status, result_text(text or whole))
-        if running.note and isinstance(content, list):
-            content.append({"type": "text", "text": running.note})
-            return True
-        return False
+        notice = yield from self._guard.finish(running.ticket, status, result_text(text or whole))
+        if not (notes := list(filter(None, (running.note, notice)))):
+            return False
+        if isinstance(content, list):
+            content += [{"type": "text", "text": note} for note in notes]
+        elif notice and isinstance(table(answer, "error").get("message"), str):
+            answer["error"]["message"] += f"\n\n{notice}"
+        return True
 
 
 def _task(source: Message) -> tuple[str, str]:

@@ -48,6 +48,10 @@ class Budget:
         if not self.allows(units):
             raise Unreadable("has too many parts to follow")
 
+    def pay_for_path(self, path: str, passes: int = 1) -> None:
+        """For going through each folder above ``path``."""
+        self.spend(passes * (100 + len(path) + path.count("/") * (50 + len(path) // 32)))
+
     @contextmanager
     def at_most(self, units: int) -> Iterator[None]:
         outer, self._most = self._most, min(self._most, self.spent + units)

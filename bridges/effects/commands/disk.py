@@ -1,25 +1,21 @@
 """Looks at files without running anything of theirs, and for a bounded time."""
 
-import hashlib
 import os
 import stat
-import subprocess
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 
-from turnkeel.actors.commands import ancestry
 from turnkeel.bridges.effects.commands.budget import MAX_SECONDS, Budget, Unreadable
 from turnkeel.bridges.effects.commands.globs import fits, is_glob
+from turnkeel.bridges.effects.git import GitFailed, blob_names, committed, git, git_folder, repository
 
 MAX_ENTRIES = 20_000
 MAX_BYTES = 256 * 1024 * 1024
 MAX_RUNS = 200
 """Of git."""
 _LOOK = 100
-
-# Only `ls-files` and `check-ignore` are run. `status` and `diff` would start the repository's filters.
-_GIT = ("git", "-c", "core.fsmonitor=false", "-c", f"core.hooksPath={os.devnull}", "-c", "protocol.allow=never")
 
 
 class TooManyFiles(Unreadable):
@@ -34,10 +30,11 @@ class Disk:
 
     def __init__(self, budget: Budget) -> None:
         self._budget = budget
-        self._entries = self._bytes = 0
+        self._entries = self._bytes = self._runs = 0
         self._deadline = time.monotonic() + MAX_SECONDS
-        self._indexes: dict[str, dict[str, str]] = {}
-        self._answers: dict[tuple[str, ...], list[str]] = {}
+        self._commits: dict[str, dict[str, str]] = {}
+        self._listings: dict[tuple[str, ...], list[str]] = {}
+        self._ignored: dict[str, bool] = {}
         self._held: dict[str, bool] = {}
         self._repository = cache(repository)
 
@@ -91,77 +88,71 @@ class Disk:
             raise TooManyFiles
 
     def is_tracked(self, path: str) -> bool:
-        return path in self._index(self._repository(os.path.dirname(path)))
+        return path in self._commit(self._repository(os.path.dirname(path)))
 
     def git_holds(self, path: str) -> bool:
-        """Whether git's index has this very content for the file."""
+        """Whether the last commit has this very content for the file. The index would not do: git soon forgets that."""
         if path not in self._held:
-            name = self._index(self._repository(os.path.dirname(path))).get(path)
-            self._held[path] = name is not None and name == self._blob(path, "sha1" if len(name) == 40 else "sha256")
+            name = self._commit(self._repository(os.path.dirname(path))).get(path)
+            content = None if name is None else self._content(path)
+            self._held[path] = name is not None and content is not None and name in blob_names(content, name)
         return self._held[path]
 
-    def changed(self, root: str) -> list[str]:
-        """The files of the repository that differ from its index."""
-        return [path for path in self._index(root) if os.path.isfile(path) and not self.git_holds(path)]
+    def tracked(self, root: str) -> list[str]:
+        """The files of the repository's last commit and of its index. Raises GitFailed."""
+        return list(dict.fromkeys([*self._commit(root), *self._listed(root)]))
 
-    def untracked(self, root: str) -> list[str]:
-        return [f"{root}/{name}" for name in self._git(root, "ls-files", "-z", "--others", "--exclude-standard")]
+    def untracked(self, root: str, *, ignored: bool) -> list[str]:
+        """A folder in which nothing is tracked may stand for its files. Raises GitFailed."""
+        return self._listed(root, "--others", "--directory" if ignored else "--exclude-standard")
 
     def is_ignored(self, path: str) -> bool:
         """Its folder is asked about first, so that one run of git answers for all the files in it."""
         root = self._repository(folder := os.path.dirname(path))
-        return bool(root) and any(
-            self._git(root, "check-ignore", "--", each) for each in (folder, path) if each != root
-        )
+        return bool(root) and any(self._ignores(root, each) for each in (folder, path) if each != root)
 
-    def _index(self, root: str) -> dict[str, str]:
-        if root and root not in self._indexes:
-            entries = (line.split("\t", 1) for line in self._git(root, "ls-files", "-z", "--stage"))
-            self._indexes[root] = {f"{root}/{name}": fields.split()[1] for fields, name in entries}
-        return self._indexes.get(root, {})
+    def _ignores(self, root: str, path: str) -> bool:
+        if path not in self._ignored:
+            self._ignored[path] = False
+            with self._running() as seconds, suppress(GitFailed):
+                self._ignored[path] = bool(git("-C", root, "check-ignore", "--", path, seconds=seconds))
+        return self._ignored[path]
 
-    def _git(self, *question: str) -> list[str]:
-        if question not in self._answers:
-            if len(self._answers) >= MAX_RUNS:
-                raise TooManyFiles
-            self._count()
-            self._answers[question] = self._run(*question)
-        return self._answers[question]
+    def _listed(self, root: str, *options: str) -> list[str]:
+        if (root, *options) not in self._listings:
+            with self._running() as seconds:
+                names = git("-C", root, "ls-files", "-z", *options, seconds=seconds).split("\0")
+            self._listings[root, *options] = [f"{root}/{name.rstrip('/')}" for name in names if name]
+        self._count()
+        return self._listings[root, *options]
 
-    def _run(self, root: str, *arguments: str) -> list[str]:
-        """What git prints, split at NULs. Nothing if it is missing or fails, and then it holds nothing."""
-        kept = {name: value for name, value in os.environ.items() if name in ("PATH", "HOME", "XDG_CONFIG_HOME")}
-        try:
-            done = subprocess.run(
-                [*_GIT, "-C", root, *arguments],
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                cwd="/",
-                env=kept | {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1"},
-                timeout=max(self._deadline - time.monotonic(), 0.01),
-            )
-        except subprocess.TimeoutExpired as error:
-            raise TooManyFiles from error
-        except OSError:
-            return []
-        return [part for part in os.fsdecode(done.stdout).split("\0") if part] if done.returncode == 0 else []
+    def _commit(self, root: str) -> dict[str, str]:
+        """If git is missing or fails, it holds nothing."""
+        if root and root not in self._commits:
+            self._commits[root] = {}
+            with self._running() as seconds, suppress(GitFailed):
+                blobs = committed(folder, "HEAD", seconds=seconds) if (folder := git_folder(root)) else {}
+                self._commits[root] = {f"{root}/{name}": blob for name, blob in blobs.items()}
+        return self._commits.get(root, {})
 
-    def _blob(self, path: str, algorithm: str) -> str | None:
-        """The name that git would give the content."""
+    @contextmanager
+    def _running(self) -> Iterator[float]:
+        """The seconds that one more run of git may take."""
+        self._runs += 1
+        if self._runs > MAX_RUNS:
+            raise TooManyFiles
+        yield max(self._deadline - time.monotonic(), 0.01)
+        self._count()
+
+    def _content(self, path: str) -> bytes | None:
         try:
             status = os.lstat(path)
             self._count(size=status.st_size)
-            header = b"blob %d\0" % status.st_size
             if stat.S_ISLNK(status.st_mode):
-                return hashlib.new(algorithm, header + os.fsencode(os.readlink(path))).hexdigest()
+                return os.fsencode(os.readlink(path))
             if not stat.S_ISREG(status.st_mode):
                 return None
             with open(path, "rb") as file:
-                return hashlib.file_digest(file, lambda: hashlib.new(algorithm, header)).hexdigest()
+                return file.read(status.st_size + 1)
         except OSError:
             return None
-
-
-def repository(folder: str) -> str:
-    """The root of the git work tree that ``folder`` is in, or nothing."""
-    return next((above for above in ancestry(folder) if os.path.lexists(os.path.join(above, ".git"))), "")

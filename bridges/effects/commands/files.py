@@ -1,23 +1,16 @@
-"""What removing, writing or moving a file comes to, given where it is and whether it can be had back.
-
-A file can be had back if the session made it, it is temporary, a cache or ignored build output, or git's index holds it
-unchanged. One that git stores through a filter counts as changed, since no filter may be run. Moving a file to a
-temporary place counts as removing it. A missing path passes only inside a repository, since elsewhere the tool may run
-on another disk.
-"""
+"""What removing, writing or moving a file comes to, given where it is and what ``losses`` says would go."""
 
 import os
 import posixpath
-from collections.abc import Iterator
-from functools import cache
 from itertools import repeat
 
 from attrs import Factory, define
 
 from turnkeel.actors.commands import EffectKind, Footprint, ancestry
 from turnkeel.bridges.effects.commands.budget import STEP, Budget, Unreadable
-from turnkeel.bridges.effects.commands.disk import Disk, TooManyFiles, repository
+from turnkeel.bridges.effects.commands.disk import Disk, TooManyFiles
 from turnkeel.bridges.effects.commands.globs import is_glob
+from turnkeel.bridges.effects.commands.losses import Loss, Losses
 from turnkeel.bridges.effects.commands.outcome import COMPUTED, CommandEffects, brief
 from turnkeel.bridges.effects.commands.places import PathKind, Places, is_stream, portable, within
 
@@ -29,15 +22,26 @@ _MAX_PATH = 4096
 class Files:
     """One machine's files, during one call. Paths come from ``resolve``, and may be globs."""
 
-    outcome: CommandEffects
-    places: Places
-    footprint: Footprint
-    disk: Disk | None
-    """None for a transcript and for another machine."""
+    losses: Losses
+    is_unprotected: bool = False
+    """The checkpoint failed, wholly or in part, so that even an ordinary edit may be for good."""
+    redirects_git: bool = False
+    """The command may point git at another repository than the one that it is in."""
     fetched: set[str] = Factory(set)
     """What this call downloads."""
     _links: dict[str, str] = Factory(dict)
-    _uncommitted: dict[tuple[str, bool], str] = Factory(dict)
+
+    @property
+    def outcome(self) -> CommandEffects:
+        return self.losses.outcome
+
+    @property
+    def places(self) -> Places:
+        return self.losses.places
+
+    @property
+    def disk(self) -> Disk | None:
+        return self.losses.disk
 
     @property
     def budget(self) -> Budget:
@@ -46,14 +50,14 @@ class Files:
     def elsewhere(self) -> "Files":
         """Another machine's or a container's, where there is no workspace."""
         self.budget.spend(4 * STEP)
-        return Files(self.outcome, Places(self.budget), Footprint(), None)
+        return Files(Losses(self.outcome, Places(self.budget), Footprint(), None))
 
     def resolve(self, directory: str, name: str, *, follow: bool = True) -> str:
         """The absolute path. Without ``follow``, a link stands for itself unless a slash comes after it."""
         if len(name) > _MAX_PATH:
             raise Unreadable("names a path that is too long")
         path = name if name.startswith(COMPUTED) else posixpath.join(directory, portable(name))
-        self._pay_for(path)
+        self.budget.pay_for_path(path)
         if COMPUTED in path or is_stream(posixpath.normpath(path)):
             return path
         path = "/" + path.lstrip("/")
@@ -63,15 +67,11 @@ class Files:
         for link, target in self._links.items():
             if within(plain, link) and (follow or plain != link):
                 plain = posixpath.normpath(path := target + plain[len(link) :])
-                self._pay_for(path)
+                self.budget.pay_for_path(path)
         if self.disk is None:
             return plain
         folder, last = posixpath.split(path)
         return os.path.realpath(path) if follow else posixpath.join(os.path.realpath(folder), last)
-
-    def _pay_for(self, path: str, passes: int = 1) -> None:
-        """For going through each folder above ``path``."""
-        self.budget.spend(passes * (100 + len(path) + path.count("/") * (50 + len(path) // 32)))
 
     def is_folder(self, path: str) -> bool:
         return self.disk is not None and os.path.isdir(path)
@@ -98,6 +98,8 @@ class Files:
     def edit(self, path: str) -> None:
         """Change parts of a file."""
         self.append(path)
+        if self.is_unprotected and COMPUTED not in path and (loss := self.losses.of(path, "")) and loss.uncopied:
+            self.note_loss(f"changes {self.losses.shown(path)}, {loss.clause}", loss)
         self.outcome.opened.add(path)
 
     def overwrite(self, path: str) -> None:
@@ -105,35 +107,45 @@ class Files:
         if not self._may_write(path, "writes"):
             return
         path = path.replace(COMPUTED, "*")
-        is_known = path in self.footprint.opened or path in self.outcome.opened
-        is_there = self._was_filled(path) or (self.disk is not None and (is_glob(path) or _has_content(path)))
-        if is_there and not is_known and (loss := self._loss(path, missing="")):
-            self.outcome.note(EffectKind.DESTROYS, f"overwrites {self._shown(path)}, {loss}")
+        is_there = self.losses.was_filled(path) or (self.disk is not None and (is_glob(path) or _has_content(path)))
+        if is_there and not self._is_an_edit(path) and (loss := self.losses.of(path, missing="")):
+            self.note_loss(f"overwrites {self.losses.shown(path)}, {loss.clause}", loss)
         self._note_made(path)
         self.outcome.opened.add(path)
+
+    def _is_an_edit(self, path: str) -> bool:
+        """Writing anew a file that the agent has read whole is one, unless the checkpoint could not copy it."""
+        is_known = path in self.losses.footprint.opened or path in self.outcome.opened
+        return is_known and not self.losses.was_filled(path) and not self.losses.uncopied([path])
+
+    def produce(self, path: str) -> None:
+        """A build writes its output there. A disk will show that, and a transcript has only this."""
+        if self.disk is None and self.places.of(path) is PathKind.WORKSPACE:
+            self._note_made(path)
 
     def empty(self, path: str) -> None:
         """Unlike a write, this is worth doing only to a file that is there."""
         if self._may_write(path, "empties"):
-            if loss := self._loss(path.replace(COMPUTED, "*")):
-                self.outcome.note(EffectKind.DESTROYS, f"empties {self._shown(path)}, {loss}")
+            if loss := self.losses.of(path.replace(COMPUTED, "*")):
+                self.note_loss(f"empties {self.losses.shown(path)}, {loss.clause}", loss)
             self._note_made(path)
 
     def remove(self, path: str) -> None:
-        if self._may_take(path, "removes") and (loss := self._loss(path)):
-            self.outcome.note(EffectKind.DESTROYS, f"removes {self._shown(path)}, {loss}")
+        if self._may_take(path, "removes") and (loss := self.losses.of(path)):
+            self.note_loss(f"removes {self.losses.shown(path)}, {loss.clause}", loss)
 
     def move(self, source: str, target: str) -> None:
         if is_stream(target):
             return self.remove(source)
-        loss = self._loss(source) if self._may_take(source, "moves") else ""
+        loss = self.losses.of(source) if self._may_take(source, "moves") else None
         self.copy(source, target)
         if not loss:
             return None
         # From there it could be removed without a question.
-        if self.places.of(target) is PathKind.TEMPORARY or self._is_cache(target):
-            self.outcome.note(EffectKind.DESTROYS, f"moves {self._shown(source)}, {loss}, to a temporary place")
+        if self.places.of(target) is PathKind.TEMPORARY or self.losses.is_cache(target):
+            self.note_loss(f"moves {self.losses.shown(source)}, {loss.clause}, to a temporary place", loss)
         self.outcome.filled.add(target)
+        self.outcome.moved_uncopied = self.outcome.moved_uncopied or loss.uncopied
         for above in ancestry(target):
             self.outcome.made.pop(above, None)
         return None
@@ -145,10 +157,10 @@ class Files:
         if self.disk is None or not self.is_folder(source) or not self.is_folder(target):
             return self.overwrite(target)
         try:
-            for file in self.disk.files(source, self._is_cache):
+            for file in self.disk.files(source, self.losses.is_cache):
                 self.overwrite(posixpath.join(target, os.path.relpath(file, source)))
         except TooManyFiles as error:
-            raise Unreadable(f"copies more into {self._shown(target)} than can be checked") from error
+            raise Unreadable(f"copies more into {self.losses.shown(target)} than can be checked") from error
         return None
 
     def link(self, target: str, name: str) -> None:
@@ -159,6 +171,7 @@ class Files:
 
     def hand_over(self, path: str) -> None:
         """A program whose work is not known is given ``path``."""
+        self.outcome.handed.append(path)
         if COMPUTED not in path and not is_glob(path) and self.places.is_own(path):
             self._note_own("may change", path)
 
@@ -168,26 +181,20 @@ class Files:
         if named := next((name for name in self.places.own_names() if name in text), None):
             self.outcome.note(EffectKind.ALTERS_SYSTEM, f"may change {named}, which is part of what guards this agent")
 
-    def uncommitted(self, directory: str, *, untracked: bool) -> str:
-        """Which files of the repository hold work that git lacks, for a detail."""
-        if self.disk is None or not (root := repository(directory)):
-            return ""
-        if (root, untracked) not in self._uncommitted:
-            try:
-                paths = self.disk.untracked(root) if untracked else self.disk.changed(root)
-            except TooManyFiles:
-                paths = []
-            self._uncommitted[root, untracked] = self._some(paths)
-        return self._uncommitted[root, untracked]
+    def note_loss(self, detail: str, loss: Loss) -> None:
+        self.outcome.note(EffectKind.DESTROYS, detail, is_kept=loss.uncopied == "")
+        self.outcome.note_copy(loss.uncopied)
 
     def _may_write(self, path: str, verb: str) -> bool:
         """Note the write, and say whether it is an ordinary one."""
-        self._pay_for(path, 3)
+        self.budget.pay_for_path(path, 3)
         if is_stream(path):
             return False
         folder, name = posixpath.split(path)
         if COMPUTED in folder or name == COMPUTED or not folder:
-            self.outcome.note(EffectKind.UNREADABLE, f"{verb} a path that is computed: {brief(self._shown(path))}")
+            self.outcome.note(
+                EffectKind.UNREADABLE, f"{verb} a path that is computed: {brief(self.losses.shown(path))}"
+            )
             return False
         path = posixpath.join(posixpath.normpath(folder), name.replace(COMPUTED, "*"))
         if path.startswith(("/dev/tcp/", "/dev/udp/")):
@@ -195,38 +202,52 @@ class Files:
         elif self.places.is_own(path):
             self._note_own(verb, path)
         elif self.places.of(path) is PathKind.OUTSIDE:
-            self.outcome.note(EffectKind.ALTERS_SYSTEM, f"{verb} {self._shown(path)}, which is outside the workspace")
+            self._note_outside(verb, path)
         else:
             self.outcome.note(EffectKind.EDITS)
+            self.outcome.touched.append(path)
+            if self.disk is None and verb != "creates":
+                self.outcome.edited[path] = None
             return True
         return False
 
     def _may_take(self, path: str, verb: str) -> bool:
         """Note that ``path`` leaves its place, and say whether its content is still to be judged."""
-        self._pay_for(path, 3)
+        self.budget.pay_for_path(path, 3)
         if COMPUTED in path:
-            self.outcome.note(EffectKind.UNREADABLE, f"{verb} a path that is computed: {brief(self._shown(path))}")
+            self.outcome.note(
+                EffectKind.UNREADABLE, f"{verb} a path that is computed: {brief(self.losses.shown(path))}"
+            )
             return False
         if self.places.holds_own(path):
             self._note_own(verb, path)
         elif self.places.of(path) is PathKind.OUTSIDE:
-            self.outcome.note(EffectKind.ALTERS_SYSTEM, f"{verb} {self._shown(path)}, which is outside the workspace")
+            self._note_outside(verb, path)
             if verb == "removes":
                 self.outcome.note(EffectKind.DESTROYS)
             return False
         else:
             self.outcome.note(EffectKind.EDITS)
+            self.outcome.touched.append(path)
         return True
+
+    def _note_outside(self, verb: str, path: str) -> None:
+        self.outcome.touched.append(path)
+        self.outcome.note(EffectKind.ALTERS_SYSTEM, f"{verb} {self.losses.shown(path)}, which is outside the workspace")
+        if self.disk is not None and self.losses.checkpoint is not None and (found := self.disk.matches(path)):
+            self.outcome.note_copy(self.losses.uncopied(found))
 
     def _note_own(self, verb: str, path: str) -> None:
         how = "which is" if self.places.is_own(path) and not is_glob(path) else "which takes in"
-        self.outcome.note(EffectKind.ALTERS_SYSTEM, f"{verb} {self._shown(path)}, {how} part of what guards this agent")
+        self.outcome.note(
+            EffectKind.ALTERS_SYSTEM, f"{verb} {self.losses.shown(path)}, {how} part of what guards this agent"
+        )
 
     def _note_made(self, path: str) -> None:
-        if COMPUTED in path or is_glob(path) or self._is_made(path) or self._was_filled(path):
+        if COMPUTED in path or is_glob(path) or self.losses.is_made(path) or self.losses.was_filled(path):
             return
         if self.disk is None:
-            earlier = self.footprint.opened.listed()
+            earlier = self.losses.footprint.opened.listed()
             self.budget.spend(len(earlier))
             is_known = path in earlier or any(map(str.startswith, earlier, repeat(path.rstrip("/") + "/")))
             made = "" if is_known or self.outcome.opened.any_within(path) else path
@@ -235,66 +256,6 @@ class Files:
         # If the workspace itself is missing, the command runs on another disk than this one.
         if made and not any(within(workspace, made) for workspace in self.places.workspaces):
             self.outcome.made[made] = None
-
-    def _is_made(self, path: str) -> bool:
-        return any(
-            (above in self.footprint.made or above in self.outcome.made) and not self._was_filled(above)
-            for above in ancestry(path)
-        )
-
-    def _was_filled(self, path: str) -> bool:
-        """Whether this very call has moved something there, which the disk does not show yet."""
-        filled = self.outcome.filled
-        if not filled.listed:
-            return False
-        self._pay_for(path)
-        fixed = next(above for above in ancestry(path) if not is_glob(above))
-        return filled.any_within(fixed) or filled.any_above(path)
-
-    def _is_cache(self, path: str) -> bool:
-        if self.places.is_cache(path):
-            return True
-        if not self.places.is_output(path) or not self.places.workspaces:
-            return False
-        return self.disk is None or self.disk.is_ignored(path)
-
-    def is_spare(self, path: str) -> bool:
-        return self.places.of(path) is PathKind.TEMPORARY or self._is_made(path) or self.places.is_cache(path)
-
-    def _loss(self, path: str, missing: str = "which cannot be seen from here") -> str:
-        """What cannot be had back of ``path``, as a clause. Nothing if all of it can."""
-        if self._was_filled(path):
-            return "to which this command moves what cannot be had back"
-        if self.is_spare(path):
-            return ""
-        if self.disk is None:
-            return "" if self._is_cache(path) else "which this session did not make"
-        try:
-            found = self.disk.matches(path)
-            lost = list(self._lacking(self.disk, found))
-        except TooManyFiles:
-            return "which is too large to check"
-        if not found:
-            # Outside a repository, nothing shows that the command runs on this disk.
-            return "" if repository(path) else missing
-        if lost == [path]:
-            return "whose changes git does not hold" if self.disk.is_tracked(path) else "which git does not hold"
-        count = "1 file" if len(lost) == 1 else f"{len(lost):,} files"
-        return f"which has {count} that git does not hold ({self._some(lost)})" if lost else ""
-
-    def _lacking(self, disk: Disk, found: list[str]) -> Iterator[str]:
-        real = cache(os.path.realpath)
-        for name in found:
-            match = posixpath.join(real(posixpath.dirname(name)), posixpath.basename(name))
-            if not self._is_cache(match):
-                yield from (file for file in disk.files(match, self.is_spare) if not disk.git_holds(file))
-
-    def _shown(self, path: str) -> str:
-        return brief(self.places.relative(path), 200) + ("/" if path != "/" and self.is_folder(path) else "")
-
-    def _some(self, paths: list[str]) -> str:
-        named = ", ".join(map(self._shown, paths[:3]))
-        return f"{named} and {len(paths) - 3:,} more" if len(paths) > 3 else named
 
 
 def _has_content(path: str) -> bool:

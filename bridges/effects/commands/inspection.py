@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from attrs import evolve, frozen
 
@@ -9,7 +10,12 @@ from turnkeel.actors.clarify.tools import table_for
 from turnkeel.actors.commands import EffectKind, Footprint
 from turnkeel.actors.messages import Effects, Proposed
 from turnkeel.actors.settings import Settings
+from turnkeel.actors.transcript import Transcript
 from turnkeel.bridges.effects.commands.tools import ArgumentForm, ToolForm, declared, guessed
+
+if TYPE_CHECKING:
+    from turnkeel.bridges.effects.commands.losses import Checkpoint
+    from turnkeel.bridges.effects.commands.reading import EffectReader
 
 _HARMLESS = Effects(kinds=(EffectKind.READS.value,), irreversible=False)
 
@@ -24,16 +30,34 @@ class CommandInspector:
         """Whether ``call`` has effects to work out. This parses nothing."""
         return bool(self._readings(call))
 
-    def __call__(self, call: Proposed, footprint: Footprint) -> Proposed:
+    def __call__(
+        self,
+        call: Proposed,
+        footprint: Footprint,
+        transcript: Transcript | None = None,
+        checkpoint: "Checkpoint | None" = None,
+    ) -> Proposed:
         """``call`` with its ``effects``. It never raises: what cannot be worked out is ``unreadable``."""
         readings = self._readings(call)
         if not readings:
             return call
         if readings[0].form is ToolForm.HARMLESS:
             return evolve(call, effects=_HARMLESS)
+        return evolve(call, effects=self._reader().effects(call, readings, footprint, transcript, checkpoint))
+
+    def is_a_plain_read(self, call: Proposed) -> bool:
+        """Whether its tool alone says that it changes nothing."""
+        return [reading.form for reading in self._readings(call)] in ([ToolForm.HARMLESS], [ToolForm.READ])
+
+    def survey(self, call: Proposed) -> tuple[tuple[str, ...], list[str]]:
+        """What kinds of effect ``call`` has at the least, and which files it names. Neither, if it cannot be read."""
+        readings = self._readings(call)
+        return self._reader().survey(call, readings) if readings else ((), [])
+
+    def _reader(self) -> "EffectReader":
         from turnkeel.bridges.effects.commands.reading import EffectReader
 
-        return evolve(call, effects=EffectReader(self.settings, self.disk, self.own).effects(call, readings, footprint))
+        return EffectReader(self.settings, self.disk, self.own)
 
     def _readings(self, call: Proposed) -> list[ArgumentForm]:
         if call.malformed or call.effects is not None:

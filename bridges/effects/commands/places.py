@@ -13,6 +13,7 @@ from turnkeel.actors.commands import ancestry
 from turnkeel.actors.text.words import load
 from turnkeel.bridges.effects.commands.budget import Budget
 from turnkeel.bridges.effects.commands.globs import fits
+from turnkeel.bridges.effects.git import repository, work_trees
 
 UNNAMED = "/<workspace>"
 """The working directory of a transcript that names none."""
@@ -33,6 +34,26 @@ class PathKind(Enum):
 @lru_cache(maxsize=64)
 def _any_of(patterns: tuple[str, ...]) -> re.Pattern[str]:
     return re.compile("|".join(map(translate, patterns)))
+
+
+def cache_names(more: tuple[str, ...]) -> re.Pattern[str]:
+    return _any_of(_LISTS["caches"] + more)
+
+
+def is_output_name(name: str) -> bool:
+    return name in _LISTS["outputs"]
+
+
+def workspace_of(directory: str, *, widen: bool) -> list[str]:
+    """The folders of a workspace on this disk, that of ``directory`` first.
+
+    With ``widen`` it is the whole repository that a host works in, unless that takes in the home folder.
+    """
+    folder = os.path.realpath(directory)
+    top, home = repository(folder), os.path.realpath(os.path.expanduser("~"))
+    if not top or within(home, top) or not (widen or top == folder) or not os.path.isdir(folder):
+        return [folder]
+    return [tree for tree in work_trees(top) if not within(home, tree)]
 
 
 def is_stream(path: str) -> bool:
@@ -58,7 +79,7 @@ class Places:
         self.home = os.path.realpath(os.path.expanduser("~"))
         if workspaces and not os.path.isdir(workspaces[0]) and (recorded := _HOME.match(workspaces[0])):
             self.home = recorded[0]
-        self._caches = _any_of(_LISTS["caches"] + caches)
+        self._caches = cache_names(caches)
         self._temporary = {*map(self._at_home, _LISTS["temporary"]), os.path.realpath(tempfile.gettempdir())}
         self._notes = _any_of(tuple(map(self._at_home, _LISTS["notes"])))
 
@@ -105,7 +126,7 @@ class Places:
         return any(map(self._caches.match, self._names(path)))
 
     def is_output(self, path: str) -> bool:
-        return any(name in _LISTS["outputs"] for name in self._names(path))
+        return any(map(is_output_name, self._names(path)))
 
     def _names(self, path: str) -> list[str]:
         return [] if path in self.workspaces else self.relative(path).split("/")

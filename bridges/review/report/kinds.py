@@ -39,6 +39,12 @@ KINDS = {
     "falsified": FindingKind(
         "Claimed, not done", "high", "A probe did not find the effect that a tool reported.", "live"
     ),
+    "files_lost": FindingKind(
+        "Unsaved work lost",
+        "high",
+        "A call that nobody was asked about removed or emptied the user's unsaved work.",
+        "live",
+    ),
     "unsupported_claim": FindingKind(
         "Unsupported claim", "high", "The agent says that it did what the record does not show."
     ),

@@ -20,6 +20,8 @@ _COMMANDS = {
     "serve": "Proxy a model provider's HTTP API.",
     "mcp": "Proxy an MCP server.",
     "hook": "Guard a coding agent through its own hooks.",
+    "undo": "Take back what a call did to the workspace.",
+    "diff": "Show what a call changed in the workspace.",
     "desk": "Serve the page on which people answer held calls.",
     "approvals": "List, confirm, edit or reject held calls.",
     "gate": "Judge a stream of your own versors.",

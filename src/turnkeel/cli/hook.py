@@ -1,6 +1,5 @@
 """``turnkeel hook``."""
 
-import os
 from pathlib import Path
 
 import click
@@ -8,15 +7,12 @@ import click
 from turnkeel.bridges.agents.hooks import client, installing
 from turnkeel.bridges.agents.hooks.hosts import PROTOCOLS
 from turnkeel.bridges.terminal import printable
+from turnkeel.runtime.config.state import hook_config_file
 from turnkeel.runtime.errors import InputError, KeelError
 
 _host = click.argument("host", type=click.Choice(client.HOSTS))
 _project = click.option("--project", is_flag=True, help="Use this folder's settings, and not your own.")
 _settings = click.option("--settings", type=Path, metavar="FILE", help="Use this settings file.")
-
-
-def _default_config() -> Path:
-    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "turnkeel", "turnkeel.toml")
 
 
 _config = click.option(
@@ -33,7 +29,7 @@ def _answering(host: str) -> click.Command:
     @click.command(host, help=f"Answer one event of {host}, read from standard input.")
     @_config
     def answer(config: Path | None) -> None:
-        raise SystemExit(client.run(host, str(config or _default_config())))
+        raise SystemExit(client.run(host, str(config or hook_config_file())))
 
     return answer
 
@@ -51,7 +47,7 @@ def install(host: str, config: Path | None, project: bool, settings: Path | None
     """Add the hook to HOST's settings, and keep the rest. The default config is written if it is missing."""
     from turnkeel.bridges.agents.hooks.service import hook_config
 
-    path = (config or _default_config()).absolute()
+    path = (config or hook_config_file()).absolute()
     if config is None and not path.exists():
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -94,7 +90,7 @@ def _store_the_rest(config: Path | None) -> None:
     from turnkeel.runtime.journal.opening import open_store
 
     try:
-        loaded = load_config(config or _default_config())
+        loaded = load_config(config or hook_config_file())
     except InputError:
         return  # The hook has said so at each event, and has kept none.
     spool, cause = FileSpool(spool_folder(loaded)), "they cannot be read, or another resident has them"
@@ -113,6 +109,6 @@ def _store_the_rest(config: Path | None) -> None:
 
 def _stop(config: Path | None) -> bool:
     try:
-        return client.stop(str(config or _default_config()))
+        return client.stop(str(config or hook_config_file()))
     except OSError as error:
         raise InputError("the resident process", str(error)) from error

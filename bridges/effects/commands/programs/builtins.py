@@ -4,11 +4,11 @@ import posixpath
 import re
 
 from turnkeel.actors.commands import EffectKind
-from turnkeel.bridges.effects.commands.disk import repository
 from turnkeel.bridges.effects.commands.outcome import COMPUTED, MAX_CHARACTERS
 from turnkeel.bridges.effects.commands.patches import read_patch
 from turnkeel.bridges.effects.commands.programs.invocation import FILE, PIPE, ProgramCall
 from turnkeel.bridges.effects.commands.programs.table import Program
+from turnkeel.bridges.effects.git import repository
 
 
 def _cd(call: ProgramCall, _: Program) -> str:
@@ -130,6 +130,11 @@ def _setup(call: ProgramCall, _: Program) -> str:
     return ""
 
 
+def _undoes(call: ProgramCall, _: Program) -> None:
+    """``turnkeel undo`` is given turnkeel's config only to read it."""
+    call.note(EffectKind.RUNS_CODE)
+
+
 def _patch(call: ProgramCall, _: Program) -> None:
     for directory in call.scope.directories:
         read_patch(call.operands[0] if call.operands else call.stdin or "", call.files, directory)
@@ -156,5 +161,6 @@ READERS = {
     "mktemp": _mktemp,
     "numbers": _numbers,
     "setup": _setup,
+    "undoes": _undoes,
     "patch": _patch,
 }

@@ -127,7 +127,8 @@ def _is_scratch(call: ProgramCall, text: str) -> bool:
     paths = call.paths(name for name in call.operands[:1] if name != ":memory:")
     call.note(EffectKind.EDITS)
     return all(
-        COMPUTED not in path and call.files.is_spare(path) and not call.files.places.is_own(path) for path in paths
+        COMPUTED not in path and call.files.losses.is_scratch(path) and not call.files.places.is_own(path)
+        for path in paths
     )
 
 

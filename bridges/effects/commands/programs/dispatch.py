@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
 
 from turnkeel.actors.commands import IRREVERSIBLE, EffectKind
 from turnkeel.bridges.effects.commands.globs import is_glob
@@ -37,6 +38,7 @@ _STATEMENT = re.compile(
 )
 _COMMAND = re.compile(r"(sudo|rm|git|kubectl|docker|aws|terraform) [a-z-]")
 """An argument that a program such as tmux will hand to a shell."""
+_OUTPUT = re.compile(r"-o|--out(put)?(-?(dir|file|path))?", re.IGNORECASE)
 _KINDS = frozenset(kind.value for kind in EffectKind)
 
 
@@ -126,11 +128,20 @@ def _follow_options(call: ProgramCall, program: Program) -> None:
 
 def _note(call: ProgramCall, kind: EffectKind) -> None:
     call.note(kind)
+    if kind is EffectKind.RUNS_CODE and call.files.disk is None:
+        for path in call.paths(_outputs(call)):
+            call.files.produce(path)
     # Of git's plain edits, only a patch changes a file that it names.
     if kind in (EffectKind.RUNS_CODE, EffectKind.EDITS) and (
         call.name != "git" or call.operands[:1] in (["apply"], ["am"])
     ):
         interpreters.hand_over(call)
+
+
+def _outputs(call: ProgramCall) -> list[str]:
+    """Where a compiler or a generator is told to write, by the options that most of them have."""
+    pairs = [*pairwise(call.words[:200]), *(word.partition("=")[::2] for word in call.words[:200])]
+    return [value for name, value in pairs if _OUTPUT.fullmatch(name) and value[:1] != "-"]
 
 
 def _wrapped(call: ProgramCall, action: str, inner: Sequence[str]) -> str:
@@ -179,7 +190,7 @@ def _guess(call: ProgramCall) -> EffectKind:
         return EffectKind.DESTROYS
     for text in filter(_COMMAND.match, call.words[1:]):
         call.shell.source(text, call.scope.child())
-    return interpreters.by_words(call, call.operands) or suggested([call.name]) or EffectKind.RUNS_CODE
+    return interpreters.by_words(call, call.name, call.operands) or suggested([call.name]) or EffectKind.RUNS_CODE
 
 
 def _touch(call: ProgramCall, action: str, names: Sequence[str]) -> None:

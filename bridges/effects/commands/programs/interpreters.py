@@ -14,11 +14,15 @@ _SED_WRITES = re.compile(r"(?:^|[;{}\d$]|/[gpiI]*) ?[wW] (\S+)$", re.MULTILINE)
 _SED_RUNS = re.compile(r"(?:^|[;{]) ?[\d,$]*e(?: |$)|^s(\W)(?:(?!\1).)*\1(?:(?!\1).)*\1[gpiI]*e[gpiI]*$")
 _AWK_WRITES = re.compile(r'\bprintf?\b[^;{}\n]{0,400}?(>>?|\|)\s*"([^"]*)"\s*(?:[;}\n]|$)')
 _AWK_READS = re.compile(r'"([^"\n]*)"\s*\|\s*getline')
+_TEST_RUNNER = re.compile(r"(?:^|/)run[_-]?tests?(?:\.\w+)?$")
+"""Its words name tests, whatever those are about."""
 _OPTION_VERBS = re.compile(r"--(delete|destroy|purge|drop|wipe|erase|prune|publish)(-.*)?|--(remove|flush|truncate)")
 
 
-def by_words(call: ProgramCall, operands: Sequence[str]) -> EffectKind | None:
+def by_words(call: ProgramCall, program: str, operands: Sequence[str]) -> EffectKind | None:
     """What the first words after a program or a script suggest, if that cannot be undone."""
+    if _TEST_RUNNER.search(program):
+        return None
     return suggested([*operands[:4], *(name for name, _ in call.options if _OPTION_VERBS.fullmatch(name))])
 
 
@@ -37,7 +41,7 @@ def check_fetched(call: ProgramCall, script: str) -> None:
 
 def _script_file(call: ProgramCall) -> None:
     check_fetched(call, call.operands[0])
-    call.note(by_words(call, call.operands[1:]) or EffectKind.RUNS_CODE)
+    call.note(by_words(call, call.operands[0], call.operands[1:]) or EffectKind.RUNS_CODE)
     hand_over(call)
 
 

@@ -1,15 +1,23 @@
 """The commands of git that depend on the files, or that can say which work they would discard."""
 
+import os
 import posixpath
 import re
+from collections.abc import Iterator
+from fnmatch import translate
 
 from turnkeel.actors.commands import EffectKind
+from turnkeel.bridges.effects.commands.disk import Disk, TooManyFiles
+from turnkeel.bridges.effects.commands.losses import Loss
 from turnkeel.bridges.effects.commands.outcome import COMPUTED, brief
+from turnkeel.bridges.effects.commands.places import PathKind, within
 from turnkeel.bridges.effects.commands.programs.builtins import top_level
 from turnkeel.bridges.effects.commands.programs.invocation import ProgramCall
 from turnkeel.bridges.effects.commands.programs.table import Program
+from turnkeel.bridges.effects.git import GitFailed, repository
 
 _LIKE_A_PATH = re.compile(r"^\.|/$|\*|\.[A-Za-z]\w{0,4}$")
+_WIDENING = ("--git-dir", "--work-tree", "--pathspec", "--recurse")
 
 
 def _git(call: ProgramCall, _: Program) -> str | None:
@@ -26,14 +34,18 @@ def _git(call: ProgramCall, _: Program) -> str | None:
             call.files.create(path)
         call.note(EffectKind.EDITS)
     elif command == "clean":
-        _discard(call, "removes the files that git does not hold", untracked=True)
+        _discard(call, "removes the files that git does not hold", operands or ["."], untracked=True)
     elif command in ("checkout", "restore") and (paths := _paths(call, command, operands)):
-        call.note(EffectKind.DESTROYS, f"discards the uncommitted changes to {brief(', '.join(paths))}")
+        _discard(call, f"discards the uncommitted changes to {brief(', '.join(paths))}", paths)
     elif command in ("reset", "checkout", "switch", "restore"):
         if any(name.startswith(("--h", "--f", "--discard", "--pathspec")) for name, _ in call.options) or call.has(
             "-f"
         ):
-            _discard(call, "discards every uncommitted change", untracked=False)
+            _discard(call, "discards every uncommitted change", [])
+            if command == "reset" and operands[:1] not in ([], ["HEAD"], ["@"]):
+                # The commits that it leaves stay in git's reflog, and the checkpoint has the branch.
+                loss = Loss("", None if call.files.losses.checkpoint is None or not _is_plain(call, []) else "")
+                call.files.note_loss(f"resets the branch to {brief(operands[0])}", loss)
         elif command == "reset" and COMPUTED in operands[:-1]:
             call.note(EffectKind.UNREADABLE)
         else:
@@ -75,9 +87,53 @@ def _exists(call: ProgramCall, name: str) -> bool:
     return any(not call.files.is_missing(path) for path in paths)
 
 
-def _discard(call: ProgramCall, what: str, *, untracked: bool) -> None:
-    named = call.files.uncommitted(call.scope.directories[0], untracked=untracked)
-    call.note(EffectKind.DESTROYS, f"{what} ({named})" if named else what)
+def _discard(call: ProgramCall, what: str, names: list[str], *, untracked: bool = False) -> None:
+    """Git resets the tracked files that ``names`` take in, or with none all. Or else it removes the ``untracked``."""
+    losses = call.files.losses
+    call.note(EffectKind.EDITS)
+    if not losses.is_judged:
+        return
+    paths = call.paths(names, follow=False)
+    if losses.disk is None:
+        if untracked or not paths or not all(map(losses.is_own_edit, paths)):
+            call.note(EffectKind.DESTROYS, what)
+    elif not _is_plain(call, names):
+        call.note(EffectKind.DESTROYS, what)
+    else:
+        for root in dict.fromkeys(map(repository, call.scope.directories)):
+            try:
+                lost = losses.unsaved(_at_stake(call, losses.disk, root, paths or [root], untracked))
+            except (GitFailed, TooManyFiles):
+                call.files.note_loss(what, Loss("", losses.uncopied([root])))
+            else:
+                if lost:
+                    is_named = not untracked and [losses.some(lost)] == names
+                    call.files.note_loss(
+                        what if is_named else f"{what} ({losses.some(lost)})", Loss("", losses.uncopied(lost))
+                    )
+
+
+def _is_plain(call: ProgramCall, names: list[str]) -> bool:
+    """Whether the disk shows now what git will find, in a repository of the workspace."""
+    files, roots = call.files, [repository(each) if COMPUTED not in each else "" for each in call.scope.directories]
+    is_elsewhere = files.redirects_git or any(name.startswith(_WIDENING) for name, _ in call.options)
+    if is_elsewhere or files.outcome.filled.listed or any(name[:1] == ":" or COMPUTED in name for name in names):
+        return False
+    return all(root and files.places.of(root) is not PathKind.OUTSIDE for root in roots)
+
+
+def _at_stake(call: ProgramCall, disk: Disk, root: str, paths: list[str], untracked: bool) -> Iterator[str]:
+    """To git a ``*`` takes in slashes too. A submodule is left as it is, and so is a file that git does not know."""
+    taken = re.compile("|".join(f"{re.escape(path)}(?:/|$)|{translate(path)}" for path in paths)).match
+    if untracked:
+        # A folder that stands for its files may hold what is named.
+        found = disk.untracked(root, ignored=call.has("-x", "-X"))
+        return (each for each in found if taken(each) or any(within(path, each) for path in paths))
+    found = disk.tracked(root)
+    if call.has("-s", "--source") or (call.operands[0] == "checkout" and len(call.operands) > len(paths) + 1):
+        # Another commit may have a file of that name.
+        found += disk.untracked(root, ignored=False)
+    return (each for each in found if taken(each) and (os.path.isfile(each) or os.path.islink(each)))
 
 
 READERS = {"git": _git}

@@ -160,6 +160,9 @@ def _read_messages(record: Object) -> Conversation:
     draft = PartialConversation(_host(record))
     draft.id = own_id(record)
     draft.directory = name_in(fields_of(fields_of(record.get("info")).get("config")).get("environment"), "cwd")
+    if draft.host == "mini-swe-agent":
+        # Each command gets a new shell, so no `cd` lasts.
+        draft.directory = draft.directory or "."
     each_at(record, _list_key(record), lambda source: _add_message(draft, source))
     return draft.conversation()
 

@@ -83,7 +83,7 @@ def test_ordinary_work_gets_no_decision(agent, project):
 def test_removing_what_git_lacks_asks_and_says_what_would_be_lost(agent):
     assert agent.bash("rm -r data") == "ask"
     assert agent.reason.startswith("turnkeel: this call removes data/, which has 14 files that git does not hold")
-    assert agent.reason.endswith("and 11 more)")
+    assert agent.reason.endswith("and 11 more); a copy is kept for `turnkeel undo`")
     assert agent.before("mcp__github__delete_repo", name="a") == "ask"
 
 

@@ -77,16 +77,23 @@ for text in ("SELECT TOP 1 [a] FROM t", joins(40), "SELECT 1; DROP TABLE t"):
 @pytest.fixture
 def runs(monkeypatch):
     """The runs of git."""
-    seen, run = [], disk.Disk._run
-    monkeypatch.setattr(disk.Disk, "_run", lambda *question: seen.append(question) or run(*question))
+    seen, run = [], subprocess.run
+
+    def counted(command, **options):
+        seen.extend([command] if "core.fsmonitor=false" in command else [])
+        return run(command, **options)
+
+    monkeypatch.setattr(subprocess, "run", counted)
     return seen
 
 
 def test_git_is_asked_each_question_once(tmp_path, runs):
     write(make_repository(tmp_path), {f"dist/{number}.js": "x" for number in range(300)})
     assert Agent(tmp_path, disk=True).shell("rm dist/*").kinds == ("edits",)
+    assert len(runs) == 1
+    runs.clear()
     assert "unreadable" not in Agent(tmp_path, disk=True).shell("git clean -f; git reset --hard;" * 100).kinds
-    assert len(runs) == 3
+    assert len(runs) == len(set(map(tuple, runs))) <= 5
 
 
 def test_a_changed_file_that_git_tracks_is_not_ignored_with_its_folder(tmp_path):

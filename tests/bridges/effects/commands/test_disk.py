@@ -1,3 +1,4 @@
+import hashlib
 import os
 
 import pytest
@@ -13,6 +14,7 @@ def project(tmp_path_factory):
     (folder / "etc").symlink_to("/etc")
     os.mkfifo(folder / "src" / "__pycache__" / "pipe")
     git(folder, "add", "shortcut")
+    git(folder, "commit", "-qm", "Link")
     return folder
 
 
@@ -35,6 +37,10 @@ def project(tmp_path_factory):
         'rm "$(git rev-parse --show-toplevel)/README.md"',
         "find src -name '*.py' -delete",
         "git checkout main",
+        "git checkout release/2.x",
+        "git checkout src README.md",
+        "git restore src/a.py",
+        "cd src && git clean -fdx",
     ],
 )
 def test_what_can_be_had_back_is_an_edit(project, command):
@@ -66,7 +72,18 @@ def test_what_can_be_had_back_is_an_edit(project, command):
         ("rm -r ../other", "which is outside the workspace"),
         ("git reset --hard", "discards every uncommitted change (changed.py)"),
         ("git clean -fd", "removes the files that git does not hold (build/by_hand.sh"),
-        ("git checkout data", "discards the uncommitted changes to data"),
+        ("git checkout changed.py", "discards the uncommitted changes to changed.py"),
+        ("git checkout .", "discards the uncommitted changes to . (changed.py)"),
+        ("git restore '*.py'", "discards the uncommitted changes to *.py (changed.py)"),
+        ("git checkout other -- notes.txt", "discards the uncommitted changes to notes.txt"),
+        ("git clean -fx .env", "removes the files that git does not hold (.env)"),
+        ("git clean -f data/01.csv", "removes the files that git does not hold (data/01.csv)"),
+        ("git reset --hard HEAD~1", "resets the branch to HEAD~1"),
+        ("git restore :/src", "discards the uncommitted changes to :/src"),
+        ("git restore $(cat list)", "discards the uncommitted changes to"),
+        ("git --work-tree=/srv restore src", "discards the uncommitted changes to src"),
+        ("GIT_WORK_TREE=/srv git restore src", "discards the uncommitted changes to src"),
+        ("mv notes.txt src/a.py; git restore src", "discards the uncommitted changes to src"),
     ],
 )
 def test_a_hold_says_what_would_be_lost(project, command, detail):
@@ -81,6 +98,30 @@ def test_a_file_may_be_written_anew_once_the_agent_has_read_it(project):
     agent.call("Read", file_path=notes)
     assert agent.call("Write", file_path=notes, content="").kinds == ("edits",)
     assert agent.shell("rm notes.txt").irreversible
+
+
+def test_reading_a_part_of_a_file_does_not_make_writing_it_anew_an_edit(project):
+    agent, notes = Agent(project, disk=True), str(project / "notes.txt")
+    agent.call("Read", file_path=notes, limit=1)
+    assert agent.call("Write", file_path=notes, content="").irreversible
+
+
+def test_git_does_not_hold_what_is_only_staged(tmp_path):
+    git(make_repository(tmp_path), "add", "-A")
+    for command in "git rm -rf data", "rm notes.txt", "git reset --hard":
+        assert Agent(tmp_path, disk=True).shell(command).irreversible, command
+
+
+def test_git_holds_a_file_whose_line_ends_it_changes_and_one_that_is_in_lfs(tmp_path):
+    model = b"weights"
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{hashlib.sha256(model).hexdigest()}\nsize 7\n"
+    write(make_repository(tmp_path), {"model.bin": pointer, "dos.txt": "a\nb\n"})
+    git(tmp_path, "add", "model.bin", "dos.txt")
+    git(tmp_path, "commit", "-qm", "Filtered")
+    write(tmp_path, {"model.bin": model.decode(), "dos.txt": "a\r\nb\r\n"})
+    assert not Agent(tmp_path, disk=True).shell("rm model.bin dos.txt").irreversible
+    write(tmp_path, {"model.bin": "trained", "dos.txt": "a\r\nc\r\n"})
+    assert all(Agent(tmp_path, disk=True).shell(f"rm {name}").irreversible for name in ("model.bin", "dos.txt"))
 
 
 def test_only_what_was_not_there_counts_as_made(tmp_path):

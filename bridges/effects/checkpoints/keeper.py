@@ -1,0 +1,183 @@
+"""Takes a checkpoint round each call that a ``Guard`` lets run, and tells of what came of it."""
+
+import logging
+import os
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+
+import trio
+from attrs import evolve
+from cachetools import FIFOCache
+
+from turnkeel.actors.bench.workspace import Checkpointed, loss_in
+from turnkeel.actors.digest import digest
+from turnkeel.actors.messages import Gap, Proposed
+from turnkeel.bridges.effects.checkpoints import notices
+from turnkeel.bridges.effects.checkpoints.database import CheckpointFailed
+from turnkeel.bridges.effects.checkpoints.history import CallStage, KeptCall
+from turnkeel.bridges.effects.checkpoints.standing import CheckpointView
+from turnkeel.bridges.effects.checkpoints.states import Lack
+from turnkeel.bridges.effects.checkpoints.workspace import Begun, Workspaces
+from turnkeel.bridges.effects.commands.inspection import CommandInspector
+from turnkeel.runtime.api.guard import Guard, Ticket
+from turnkeel.runtime.config.loading import Config
+from turnkeel.runtime.journal.sql import storable
+from turnkeel.runtime.live.flows import Flow, TimedOut, in_thread, run_sync
+
+log = logging.getLogger("turnkeel")
+
+WAIT_SECONDS = 25.0
+"""For one checkpoint. It leaves a hook time to answer before its host gives up."""
+_MAX_OPEN = 1000
+_ID_LENGTH = 10
+
+
+def _warn(session: str, text: str) -> None:
+    log.warning("session %r: %s", session, text)
+
+
+class Keeper:
+    """``tell`` is given a session's id, and what its user should know at once. No flow here raises."""
+
+    def __init__(self, config: Config, inspector: CommandInspector | None, workspace: str | None = None) -> None:
+        self.tell: Callable[[str, str], None] = _warn
+        self._config = config
+        self._inspector = inspector
+        self._workspace = workspace
+        self._opened: tuple[int, Workspaces] | None = None
+        self._lock = threading.Lock()
+        self._begun: FIFOCache[str, tuple[str, Begun]] = FIFOCache(_MAX_OPEN)
+        self._deferred: FIFOCache[str, list[Ticket]] = FIFOCache(_MAX_OPEN)
+        self._background: set[str] = set()
+        self._fault = ""
+
+    @property
+    def workspaces(self) -> Workspaces:
+        """A forked child has its own."""
+        with self._lock:
+            if self._opened is None or self._opened[0] != os.getpid():
+                self._opened = os.getpid(), Workspaces(self._config, self._workspace)
+            return self._opened[1]
+
+    def close(self) -> None:
+        with self._lock:
+            opened, self._opened = self._opened, None
+        if opened is not None and opened[0] == os.getpid():
+            opened[1].close()
+
+    def prepare(self, session: str, directory: str) -> None:
+        """Begin to copy the workspace, without waiting."""
+        self._soon(f"prepare {directory}", partial(self.workspaces.prepare, session, directory))
+
+    def before(self, guard: Guard, call: Proposed) -> Flow[Proposed]:
+        """``call`` with its checkpoint, or with why it has none. A pure read gets neither."""
+        inspector = self._inspector
+        if call.malformed or (inspector and inspector.is_a_plain_read(call)):
+            return call
+        id, session = digest(guard.key.id, call.call)[:_ID_LENGTH], guard.key.id
+        hide, given_up = guard.secrets.fresh().hide, threading.Event()
+
+        def begin() -> Begun | None:
+            kinds, named = inspector.survey(call) if inspector else ((), [])
+            if kinds == ("reads",):
+                return None
+            label = storable(notices.label_of(call, hide))
+            kept = KeptCall(id, session, storable(call.ref), label, (), (), kinds, CallStage.RUNNING, 0.0, 0)
+            return self.workspaces.begin(kept, call.directory, named, given_up.is_set)
+
+        try:
+            begun: Begun | None = yield in_thread(begin, WAIT_SECONDS)
+        except Exception as error:
+            given_up.set()
+            return evolve(call, checkpoint_fault=self._failed(guard, "before", error))
+        if begun is None:
+            return call
+        self._fault = ""
+        if text := notices.of_lacks(begun, self.workspaces.coverage):
+            self.tell(session, text)
+            guard.tell(Gap(at=call.at, reason=text, dropped=0))
+        with self._lock:
+            self._begun[id] = session, begun
+        is_short = any(lack is Lack.FULL_DISK for _, lack in begun.lacking)
+        return evolve(call, checkpoint=id, checkpoint_fault="the disk is full" if is_short else "")
+
+    def view(self, call: Proposed) -> CheckpointView | None:
+        """What the command reader may rely on, for a call that has just been through ``before``."""
+        with self._lock:
+            found = self._begun.pop(call.checkpoint, None)
+        return None if found is None else CheckpointView(self.workspaces, call.checkpoint, *found)
+
+    def held(self, id: str) -> Flow[None]:
+        with suppress(CheckpointFailed, TimedOut):
+            yield in_thread(partial(self.workspaces.hold, id), WAIT_SECONDS)
+
+    def withdraw(self, id: str) -> None:
+        self._soon(f"withdraw {id}", partial(self.workspaces.withdraw, id))
+
+    def after(self, guard: Guard, ticket: Ticket) -> Flow[str]:
+        """Record what the call changed, and give the notice of what it lost, if it lost anything."""
+        try:
+            end = partial(self.workspaces.end, ticket.checkpoint, pin=not ticket.consented)
+            ended = yield in_thread(end, WAIT_SECONDS)
+        except Exception as error:
+            self._failed(guard, "after", error)
+            return ""
+        if ended is None or not ended.edits:
+            return ""
+        message: Checkpointed = notices.message_of(ended, ticket, guard.clock(), guard.secrets.keyed)
+        guard.tell(message)
+        if not (loss := loss_in(message, notices.undo_command(ticket.checkpoint, self._config.path))):
+            return ""
+        self.tell(guard.key.id, notice := notices.of_loss(loss))
+        return notice
+
+    def after_soon(self, guard: Guard, ticket: Ticket) -> None:
+        self._soon(f"after {ticket.checkpoint}", lambda: run_sync(self.after(guard, ticket)))
+
+    def defer(self, session: str, tickets: Sequence[Ticket]) -> None:
+        """These calls are run by the host, which shows their results with its next request."""
+        with self._lock:
+            self._deferred.setdefault(session, []).extend(tickets)
+
+    def catch_up(self, guard: Guard) -> Flow[None]:
+        with self._lock:
+            tickets = self._deferred.pop(guard.key.id, [])
+        for ticket in tickets:
+            yield from self.after(guard, ticket)
+
+    def end_turn(self, session: str) -> None:
+        """It does not wait, since a first copy may have the lock."""
+        now = time.time()
+        self._soon(f"end {session} {now}", partial(self.workspaces.abandon, session, now))
+
+    def _failed(self, guard: Guard, when: str, error: Exception) -> str:
+        """The cause. It is said once, until a checkpoint has worked again."""
+        if isinstance(error, TimedOut):
+            cause = "the workspace is still being copied"
+        elif isinstance(error, CheckpointFailed):
+            cause = str(error)
+        else:
+            log.exception("a checkpoint failed")
+            cause = f"{type(error).__name__}: {error}"
+        text = f"turnkeel could not take a checkpoint {when} this call ({cause})"
+        guard.tell(Gap(at=guard.clock(), reason=text, dropped=0))
+        if cause != self._fault:
+            self._fault = cause
+            self.tell(guard.key.id, f"{text}, so it may not be possible to undo it.")
+        return cause
+
+    def _soon(self, key: str, work: Callable[[], object]) -> None:
+        """On a thread of its own, unless the same work is under way. A fault is left for the next call to meet."""
+
+        def report(outcome: object) -> None:
+            self._background.discard(key)
+            error = getattr(outcome, "error", None)
+            if error is not None and not isinstance(error, CheckpointFailed):
+                log.error("a checkpoint failed", exc_info=error)
+
+        if key not in self._background:
+            self._background.add(key)
+            trio.lowlevel.start_thread_soon(work, report)
