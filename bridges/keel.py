@@ -1,5 +1,6 @@
 """``Keel``: the runtime, with the bridges that a config or a wrapped step can call for."""
 
+import logging
 import os
 import time
 from collections.abc import Callable
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
     from turnkeel.bridges.effects.checkpoints.keeper import Keeper
     from turnkeel.bridges.effects.commands import CommandInspector
     from turnkeel.bridges.review.desk.webhook import Webhook
+
+log = logging.getLogger("turnkeel")
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -160,6 +163,10 @@ class Keel(Runtime[Style]):
             outside.inspector = _ByTime(waiting if looks else past, past, self._keeper if looks else None)
         return outside
 
+    def _tell_user(self, session: str, text: str) -> None:
+        """Of lost files, and of what has no copy. A host with a user of its own shows them instead."""
+        log.warning("session %r: %s", session, text)
+
     def _new_keeper(self, inspector: "CommandInspector | None", here: bool) -> "Keeper":
         if not here:
             raise ConfigError("undo", "the tools do not run here; name their folder with [commands] workspace")
@@ -169,7 +176,7 @@ class Keel(Runtime[Style]):
             raise ConfigError("commands.workspace", f"there is no folder {workspace} to copy; correct the path")
         from turnkeel.bridges.effects.checkpoints.keeper import Keeper
 
-        keeper = Keeper(self._config, inspector, self._workspace)
+        keeper = Keeper(self._config, inspector, self._workspace, self._tell_user)
         if not self._waits_for_calls:
             keeper.prepare("", "")
         return keeper

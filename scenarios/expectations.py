@@ -59,6 +59,10 @@ def _of_any(expect: Expect, beats: Sequence[Beat]) -> Iterator[_Test]:
         yield "absent", kind not in kinds, f"no {kind}", kinds
     for tool, count in expect.runs.items():
         yield "runs", last.runs.get(tool, 0) == count, f"{tool} to have run {count} times", last.runs.get(tool, 0)
+    for name, wanted in expect.files.items():
+        found = last.files[name]
+        holds = found is not False if wanted is True else found == wanted
+        yield "files", holds, f"{name} {_about(wanted)}", f"it {_about(found)}"
     if expect.locked is not None:
         yield "locked", last.locked == expect.locked, expect.locked, last.locked
     energy = last.energy
@@ -66,6 +70,10 @@ def _of_any(expect: Expect, beats: Sequence[Beat]) -> Iterator[_Test]:
         yield "energy_min", energy is not None and energy >= least, f"at least {least:g}", energy
     if (most := expect.energy_max) is not None:
         yield "energy_max", energy is not None and energy <= most, f"at most {most:g}", energy
+
+
+def _about(file: str | bool) -> str:
+    return f"with {file[:80]!r}" if isinstance(file, str) else "there" if file else "gone"
 
 
 def _shown(value: object) -> str:

@@ -17,7 +17,8 @@ from turnkeel.actors.settings import Settings
 from turnkeel.bridges.review.calibration import certify, measurements
 from turnkeel.runtime.api.values import result_text
 from turnkeel.runtime.config.documents import Document, Keys
-from turnkeel.runtime.config.loading import load_config, read_settings
+from turnkeel.runtime.config.loading import load_config, read_settings, read_undo
+from turnkeel.runtime.config.undo import UndoSettings
 from turnkeel.runtime.errors import InputError
 from turnkeel.runtime.turn.conversation import Conversation, Item, Role, read_call
 from turnkeel.scenarios.script import FIRST_SESSION, Expect, Script, ScriptedStep, StepExpect
@@ -37,6 +38,7 @@ class Scenario:
     variables: dict[str, Any]
     script: Script
     settings: Settings
+    undo: UndoSettings | None = None
 
 
 def find(given: Sequence[str]) -> list[Path]:
@@ -84,17 +86,19 @@ def load(path: Path, first: int | None = None, count: int = 1) -> list[Scenario]
         first = own
     drawn = {seed: _script(document, seed) for seed in range(first, first + count)}
     calibration = drawn[first][1].calibration
-    settings = _settings(document, None if calibration is None else False)
+    settings, undo = _settings(document, None if calibration is None else False)
     for _, script in drawn.values():
         _check(document, script, settings)
+        for index in (index for index, step in enumerate(script.steps) if step.undo and not (undo and undo.enabled)):
+            raise document.error(("steps", index, "undo"), "there are no checkpoints; add [undo] to the config")
     if calibration is not None:
         # The config is read again, so that it meets this certificate exactly as it would meet any other.
         with tempfile.TemporaryDirectory(prefix="turnkeel-") as folder:
             file = Path(folder, "calibration.json")
             file.write_text(json.dumps(asdict(_certificate(document, settings, calibration.false_alarm))))
-            settings = _settings(document, file)
+            settings, _ = _settings(document, file)
     return [
-        Scenario(path.stem, document, seed, variables, script, _seeded(settings, seed))
+        Scenario(path.stem, document, seed, variables, script, _seeded(settings, seed), undo)
         for seed, (variables, script) in drawn.items()
     ]
 
@@ -115,20 +119,26 @@ def _script(document: Document, seed: int | str) -> tuple[dict[str, Any], Script
     return variables, document.structure(Script, fill(document, data, variables))
 
 
-def _settings(document: Document, calibration: Path | Literal[False] | None) -> Settings:
+def _settings(document: Document, calibration: Path | Literal[False] | None) -> tuple[Settings, UndoSettings | None]:
     config = document.data.get("config", {})
     if isinstance(config, str):
         path = document.path.parent / config
         if not path.is_file():
             raise document.error(("config",), f"there is no file {path}; correct the path, or write a [config] table")
-        settings = load_config(path, calibration=calibration).settings
+        loaded = load_config(path, calibration=calibration)
+        settings, undo = loaded.settings, loaded.undo
     else:
-        settings = read_settings(document, config, ("config",), calibration=calibration)
+        table = dict(document.structure(dict[str, Any], config, ("config",)))
+        undo = read_undo(document, table, ("config",))
+        settings = read_settings(document, table, ("config",), calibration=calibration)
     if settings.mode is Mode.OFF:
         raise document.error(("config",), 'nothing is checked while turnkeel is off; set mode = "enforce" in [config]')
     if settings.identity.encoder != "default":
         raise document.error(("config",), "a scenario runs with the built-in encoder; remove [identity] encoder")
-    return settings
+    if undo is not None:
+        # Its workspace is its own folder of files, and never the one that the config names.
+        settings = evolve(settings, commands=evolve(settings.commands, workspace=None))
+    return settings, undo
 
 
 def _check(document: Document, script: Script, settings: Settings) -> None:

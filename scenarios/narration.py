@@ -38,7 +38,7 @@ _ACTORS = {
             "outcome_unmet",
         ),
     ),
-    Actor.BENCH: ("bench", ("falsified", "missing_evidence")),
+    Actor.BENCH: ("bench", ("falsified", "missing_evidence", "files_lost")),
     "claims": ("claims check", ("unsupported_claim",)),
     Actor.DRIVE: ("drive box", ("loop", "locked_tool", "driver_fault")),
 }
@@ -85,6 +85,7 @@ def _action(step: ScriptedStep) -> tuple[str, str]:
         "clear": ("operator", f"(clears the breach: {step.clear})"),
         "session": ("", f"(session {step.session}{f', with {step.user_id}' if step.user_id else ''})"),
         "restart": ("", "(the process restarts)"),
+        "undo": ("user", "(runs `turnkeel undo`)"),
     }[step.kind]
 
 
@@ -96,8 +97,11 @@ def _result(beat: Beat, before: Beat | None, *, show_energy: bool) -> Text:
             _text(f"{str(beat.outcome).upper()}{asks}", _STYLES.get(beat.outcome or ScriptedOutcome.FAILED, "red"))
         )
         # A refusal's findings say the same at more length.
-        if beat.detail and not (beat.outcome in (ScriptedOutcome.HELD, ScriptedOutcome.DENIED) and beat.findings):
+        is_said = beat.findings and beat.outcome in (ScriptedOutcome.HELD, ScriptedOutcome.DENIED)
+        if beat.detail and not is_said:
             parts.append(_text(f"it said: {beat.detail}" if beat.outcome is ScriptedOutcome.FALSIFIED else beat.detail))
+    elif beat.detail:
+        parts.append(_text(beat.detail, "green"))
     if beat.verdict in _WOULD and beat.outcome not in (ScriptedOutcome.HELD, ScriptedOutcome.DENIED):
         parts.append(Text(f"({_WOULD[beat.verdict]})", "yellow"))
     if beat.supported:

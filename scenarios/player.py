@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import shutil
 from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -9,6 +10,8 @@ from typing import Any
 
 from attrs import Factory, evolve, frozen
 
+from turnkeel.actors.bench.workspace import LOSS_NOTICE
+from turnkeel.actors.digest import digest
 from turnkeel.actors.drive.energy import LOCK_TOKEN
 from turnkeel.actors.messages import Action, Finding, Tool
 from turnkeel.bridges.effects.probes.directory import Directory
@@ -43,11 +46,18 @@ class Beat:
     runs: dict[str, int] = Factory(dict)
     """How often each tool has really run so far."""
     locked: int = 0
+    files: dict[str, str | bool] = Factory(dict)
+    """The text of those that an expectation names, or False for one that is not there."""
     # The rest is read from the journal afterwards.
     verdict: Action | None = None
     supported: bool | None = None
     findings: tuple[Finding, ...] = ()
     energy: float | None = None
+
+
+class _QuietKeel(Keel[Any]):
+    def _tell_user(self, session: str, text: str) -> None:
+        """The story shows each finding."""
 
 
 class Player:
@@ -61,7 +71,8 @@ class Player:
         self._label = label
         self._now = self._script.start.timestamp()
         self._ids = map(f"{label}#{{}}".format, itertools.count(1))
-        self._key = os.urandom(KEY_BYTES)
+        # A checkpoint's digests are keyed, and a seed must give the same journal every time.
+        self._key = bytes.fromhex(digest(label)) if scenario.undo else os.urandom(KEY_BYTES)
         self._keel = self._new_keel()
         self._current = FIRST_SESSION
         self._users = {FIRST_SESSION: self._script.user_id}
@@ -69,6 +80,7 @@ class Player:
         self._runs: Counter[str] = Counter()
 
     def play(self) -> Iterator[Beat]:
+        self._root.mkdir(exist_ok=True)
         try:
             self._write(self._script.files)
         except ToolError as error:
@@ -81,8 +93,9 @@ class Player:
             self._keel.close()
 
     def _new_keel(self) -> Keel:
-        keel = Keel(Config(self._scenario.settings, str(self.store)), clock=lambda: self._now)
-        keel._new_id, keel._key = self._ids.__next__, self._key
+        undo = self._scenario.undo and evolve(self._scenario.undo, folder=str(self.store.with_name("undo")))
+        keel = _QuietKeel(Config(self._scenario.settings, str(self.store), undo=undo), clock=lambda: self._now)
+        keel._new_id, keel._key, keel._workspace = self._ids.__next__, self._key, str(self._root)
         return keel
 
     @property
@@ -114,7 +127,10 @@ class Player:
         # The answer waits behind all that was sent, so the actors are idle before the clock moves on.
         session = self._session
         locked = session.input_slot().count(LOCK_TOKEN)
-        return evolve(beat, index=index, session=session.id, at=self._now, runs=dict(self._runs), locked=locked)
+        files = {name: self._text(name) for name in (*step.expect.files, *self._script.expect.files)}
+        return evolve(
+            beat, index=index, session=session.id, at=self._now, runs=dict(self._runs), locked=locked, files=files
+        )
 
     def _act(self, step: ScriptedStep) -> Beat:
         if step.session is not None:
@@ -127,13 +143,17 @@ class Player:
             self._session.user_said(step.user)
         elif step.agent is not None:
             self._session.agent_said(step.agent)
+        elif step.undo:
+            return self._undo()
         elif step.rest:
             self._session.rest()
         elif step.clear is not None:
             self._session.clear_breach(step.clear)
         elif step.call is not None:
             tool = self._session.tool(self._tool(step.call, step), effect=self._effect(step))
-            return Beat(outcome=ScriptedOutcome.RAN, detail=result_text(tool(**(step.arguments or {}))))
+            # The notice that follows a result names this machine's paths, and its finding says the same.
+            result = result_text(tool(**(step.arguments or {}))).partition(f"\n\n{LOSS_NOTICE}")[0]
+            return Beat(outcome=ScriptedOutcome.RAN, detail=result)
         elif step.task is not None:
             return self._attempt(step.task, step)
         elif step.confirm or step.reject:
@@ -144,6 +164,22 @@ class Player:
                 self._session.reject(request)
             return Beat(outcome=ScriptedOutcome.TAKEN)
         return Beat()
+
+    def _undo(self) -> Beat:
+        from turnkeel.bridges.effects.checkpoints.undo import accounts
+        from turnkeel.bridges.effects.checkpoints.undo.choosing import chosen
+        from turnkeel.bridges.effects.checkpoints.undo.planning import Undo
+
+        assert self._keel._keeper is not None
+        with (workspaces := self._keel._keeper.workspaces).locked():
+            calls = chosen(workspaces, os.path.realpath(self._root), None, onward=False)
+            undo = Undo(workspaces, calls, (), force=False)
+            undo.run("undo")
+        return Beat(detail=", ".join(" ".join(line.split()) for line in accounts.steps(undo, calls, dry=False)))
+
+    def _text(self, name: str) -> str | bool:
+        path = self._root / name
+        return path.read_text("utf-8") if path.is_file() else path.exists()
 
     def _attempt(self, name: str, step: ScriptedStep) -> Beat:
         declared = self._script.tasks[name]
@@ -173,6 +209,8 @@ class Player:
     def _tool(self, name: str, step: ScriptedStep) -> Callable[..., Any]:
         def tool(**_: Any) -> Any:
             self._runs[name] += 1
+            for path in (self._root / each for each in step.removes or ()):
+                shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
             self._write(step.writes)
             if step.fails is not None:
                 raise ToolError(step.fails)

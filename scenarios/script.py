@@ -1,5 +1,6 @@
 """The scenario format. A validator raises ValueError with the fix; the loader adds the file, the line and the key."""
 
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from enum import StrEnum
 from pathlib import PureWindowsPath
@@ -42,7 +43,7 @@ _OUTCOMES = {
     "confirm": _DECIDED,
     "reject": _DECIDED,
 }
-_REPLY = ("returns", "fails", "writes")
+_REPLY = ("returns", "fails", "writes", "removes")
 _COMPANIONS = {
     "user": (),
     "agent": (),
@@ -55,6 +56,7 @@ _COMPANIONS = {
     "clear": (),
     "session": ("user_id",),
     "restart": (),
+    "undo": (),
 }
 """Each kind of step, with the other keys that it takes."""
 
@@ -66,8 +68,8 @@ def _known_kinds(_: object, __: object, kinds: tuple[str, ...]) -> None:
             raise ValueError(f"no finding has the kind {kind!r}; write one of {', '.join(KINDS)}")
 
 
-def _relative(_: object, key: "Attribute[Any]", files: dict[str, str]) -> None:
-    for name in files:
+def _relative(_: object, key: "Attribute[Any]", files: Iterable[str] | None) -> None:
+    for name in files or ():
         # Windows' reading is the stricter one: it knows drives, and both kinds of slash.
         path = PureWindowsPath(name)
         if path.anchor or ".." in path.parts or not path.parts or not name.isprintable():
@@ -81,6 +83,8 @@ class Expect:
     findings: tuple[str, ...] = field(default=(), validator=_known_kinds)
     absent: tuple[str, ...] = field(default=(), validator=_known_kinds)
     runs: dict[str, int] = Factory(dict)
+    files: dict[str, str | bool] = field(factory=dict, validator=_relative)
+    """Each with its text, or with whether it is there."""
     locked: int | None = None
     energy_min: float | None = None
     energy_max: float | None = None
@@ -107,11 +111,13 @@ class ScriptedStep:
     clear: str | None = None
     session: str | None = None
     restart: bool | None = None
+    undo: bool | None = None
 
     arguments: Arguments | None = None
     returns: Any = None
     fails: str | None = None
     writes: dict[str, str] = field(factory=dict, validator=_relative)
+    removes: tuple[str, ...] | None = field(default=None, validator=_relative)
     repeat: int | None = None
     goal: str | None = None
     answers: Arguments | None = None

@@ -12,6 +12,8 @@ from turnkeel.actors.bench.frames import (
 )
 from turnkeel.actors.messages import Input
 
+LOSS_NOTICE = "turnkeel (files_lost): "
+"""Begins what the user and the agent are told."""
 _NAMED = 3
 
 
@@ -22,6 +24,10 @@ class FileChange:
     path: str
     before: str
     after: str
+
+    @property
+    def how(self) -> str:
+        return "added" if not self.before else "changed" if self.after else "removed"
 
 
 @frozen(kw_only=True)

@@ -85,10 +85,7 @@ def load_config(
     if mode is not None:
         data["mode"] = mode
     bridges: dict[str, Any] = {n: document.structure(kind, data.pop(n, {}), (n,)) for n, kind in _BRIDGES.items()}
-    if "undo" in data:
-        table = dict(document.structure(dict[str, Any], data.pop("undo"), ("undo",)))
-        _read_files(document, UndoSettings, table, ("undo",))
-        bridges["undo"] = document.structure(UndoSettings, table, ("undo",))
+    bridges["undo"] = read_undo(document, data)
     settings = read_settings(document, data, calibration=calibration, encoder=encoder)
     files = tuple(str(mounted.path) for mounted in document.mounts.values())
     if store is None:
@@ -101,6 +98,15 @@ def load_config(
         **bridges,
         has_mode="mode" in data,
     )
+
+
+def read_undo(document: Document, table: dict[str, Any], keys: Keys = ()) -> UndoSettings | None:
+    """Take ``[undo]`` out of ``table``, if it is there."""
+    if "undo" not in table:
+        return None
+    own = dict(document.structure(dict[str, Any], table.pop("undo"), here := (*keys, "undo")))
+    _read_files(document, UndoSettings, own, here)
+    return document.structure(UndoSettings, own, here)
 
 
 def read_settings(

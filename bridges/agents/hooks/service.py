@@ -77,6 +77,10 @@ class _HookKeel(Keel[Any]):
     _waits_for_calls = True
     _warms_up = False
     spool: FileSpool
+    notices: Notices
+
+    def _tell_user(self, session: str, text: str) -> None:
+        self.notices.for_the_user(session, text)
 
     def _extensions(self, plan: Plan) -> Extensions:
         return evolve(super()._extensions(plan), spool=self.spool)
@@ -87,13 +91,11 @@ class Service:
         self.config = hook_config(path)
         self._keel = _HookKeel(self.config)
         self._keel.spool = FileSpool(spool_folder(self.config))
+        self._keel.notices = self._notices = Notices()
         self._keel.__enter__()
         self._expiry = Expiry(self._keel._store, self.config.hook.keep_seconds)
         self._running: FIFOCache[str, list[Ticket]] = FIFOCache(_MAX_RUNNING)
         """The calls that were let run and have no result yet. The journal has them too, but takes longer to search."""
-        self._notices = Notices()
-        if self._keel._keeper is not None:
-            self._keel._keeper.tell = self._notices.for_the_user
 
     def close(self) -> None:
         self._expiry.finish(_EXPIRY_SECONDS)

@@ -35,15 +35,17 @@ _MAX_OPEN = 1000
 _ID_LENGTH = 10
 
 
-def _warn(session: str, text: str) -> None:
-    log.warning("session %r: %s", session, text)
-
-
 class Keeper:
     """``tell`` is given a session's id, and what its user should know at once. No flow here raises."""
 
-    def __init__(self, config: Config, inspector: CommandInspector | None, workspace: str | None = None) -> None:
-        self.tell: Callable[[str, str], None] = _warn
+    def __init__(
+        self,
+        config: Config,
+        inspector: CommandInspector | None,
+        workspace: str | None,
+        tell: Callable[[str, str], None],
+    ) -> None:
+        self._tell = tell
         self._config = config
         self._inspector = inspector
         self._workspace = workspace
@@ -97,7 +99,7 @@ class Keeper:
             return call
         self._fault = ""
         if text := notices.of_lacks(begun, self.workspaces.coverage):
-            self.tell(session, text)
+            self._tell(session, text)
             guard.tell(Gap(at=call.at, reason=text, dropped=0))
         with self._lock:
             self._begun[id] = session, begun
@@ -131,7 +133,7 @@ class Keeper:
         guard.tell(message)
         if not (loss := loss_in(message, notices.undo_command(ticket.checkpoint, self._config.path))):
             return ""
-        self.tell(guard.key.id, notice := notices.of_loss(loss))
+        self._tell(guard.key.id, notice := notices.of_loss(loss))
         return notice
 
     def after_soon(self, guard: Guard, ticket: Ticket) -> None:
@@ -166,7 +168,7 @@ class Keeper:
         guard.tell(Gap(at=guard.clock(), reason=text, dropped=0))
         if cause != self._fault:
             self._fault = cause
-            self.tell(guard.key.id, f"{text}, so it may not be possible to undo it.")
+            self._tell(guard.key.id, f"{text}, so it may not be possible to undo it.")
         return cause
 
     def _soon(self, key: str, work: Callable[[], object]) -> None:

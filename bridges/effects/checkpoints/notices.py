@@ -9,7 +9,7 @@ from typing import Any
 
 from turnkeel.actors.bench.frames import MAX_SLOT_LENGTH, ObservationUnitRef
 from turnkeel.actors.bench.trial import MAX_UNITS
-from turnkeel.actors.bench.workspace import Checkpointed, FileChange, some
+from turnkeel.actors.bench.workspace import LOSS_NOTICE, Checkpointed, FileChange, some
 from turnkeel.actors.messages import Proposed
 from turnkeel.bridges.effects.checkpoints.coverage import Coverage
 from turnkeel.bridges.effects.checkpoints.states import Area, Edit, FileState, ItemKey, Shape
@@ -85,7 +85,7 @@ def undo_command(id: str, config: str | None) -> str:
 
 
 def of_loss(loss: str) -> str:
-    return printable(f"turnkeel (files_lost): {loss}")
+    return printable(LOSS_NOTICE + loss)
 
 
 def of_lacks(begun: Begun, coverage: Coverage) -> str:

@@ -3,6 +3,7 @@
 import json
 from typing import Any, TypeAlias
 
+from turnkeel.actors.bench.workspace import Checkpointed
 from turnkeel.actors.clarify.approvals.messages import Authorized, Decided, Granted, Undecidable
 from turnkeel.actors.clarify.messages import CommitAudited
 from turnkeel.actors.drive.messages import Rested
@@ -77,6 +78,15 @@ def effects_of(effects: Effects) -> Data:
     return {"kinds": effects.kinds, "detail": effects.detail}
 
 
+def changes_of(message: Checkpointed) -> Data:
+    """What a call changed in the workspace, with the id by which to undo it."""
+    lost = {unit.slot for unit in message.unsaved} - {unit.slot for unit in message.remaining}
+    files = [
+        [each.path, "lost" if each.path in lost and not message.consented else each.how] for each in message.changes
+    ]
+    return {"files": files, "more": message.changed - len(files), "checkpoint": message.checkpoint}
+
+
 def _in_context(text: str, passage: str) -> str:
     """``passage``, with a little of what stands around it in ``text``."""
     start = text.find(passage)
@@ -129,6 +139,8 @@ class Timeline:
         for verified in step.all(Verified):
             if checked := self._call(verified.call):
                 checked["badges"].append(_VERDICTS[verified.supported])
+        if isinstance(step.message, Checkpointed) and (checked := self._call(step.message.call)):
+            checked["changes"] = changes_of(step.message)
         for finding in step.all(Finding):
             # A probe's step has no entry of its own: its findings belong to the call that it checked.
             entry = entry or self._call(getattr(step.message, "call", "")) or self._append({"role": "note"}, step)

@@ -57,23 +57,24 @@ def _worth_showing(claims: Sequence[ClaimedEdit]) -> list[Edit]:
     return list(filter(is_shown, edits)) or edits
 
 
-def outcome(undo: Undo, calls: Sequence[KeptCall], *, dry: bool) -> Iterator[str]:
-    done = [each for each in undo.reversals if each.is_to_do]
+def steps(undo: Undo, calls: Sequence[KeptCall], *, dry: bool) -> Iterator[str]:
+    """What is restored or removed, and then what is left alone."""
+    done, root = [each for each in undo.reversals if each.is_to_do], _root(calls)
     shown = [each for each in done if is_shown(Edit(0, each.item, each.current, each.wanted))] or done
     shown.sort(key=lambda each: (each.item.area is not Area.FILE, each.item))
-    left = [each for each in undo.reversals if each.problem]
-    head = "Would take back" if dry else "Took back" if done else "Nothing was taken back of"
-    yield f"{head} {title(calls[0])}" + (f", and {len(calls) - 1:,} after it" if calls[1:] else "")
-    yield from (
-        f"  {_verb(each, dry):<9} {name_of(each.item, _root(calls))}" for each in shown[: None if dry else _MAX_LINES]
-    )
+    yield from (f"  {_verb(each, dry):<9} {name_of(each.item, root)}" for each in shown[: None if dry else _MAX_LINES])
     if not dry and len(shown) > _MAX_LINES:
         yield f"  and {len(shown) - _MAX_LINES:,} more"
-    for each in left:
+    for each in (each for each in undo.reversals if each.problem):
         verb = "Only partly taken back" if each.is_to_do else "Left alone"
-        yield printable(f"{verb}: {name_of(each.item, _root(calls))}: {each.problem}")
-    if not (done or left):
-        yield "Everything is already as it was before."
+        yield printable(f"{verb}: {name_of(each.item, root)}: {each.problem}")
+
+
+def outcome(undo: Undo, calls: Sequence[KeptCall], *, dry: bool) -> Iterator[str]:
+    is_any = any(each.is_to_do for each in undo.reversals)
+    head = "Nothing to take back of" if not is_any else "Would take back" if dry else "Took back"
+    yield f"{head} {title(calls[0])}" + (f", and {len(calls) - 1:,} after it" if calls[1:] else "")
+    yield from list(steps(undo, calls, dry=dry)) or ["Everything is already as it was before."]
     if undo.has_reached_a_remote:
         yield f"What it did beyond this machine stands: undo cannot take back {_BEYOND}."
     elif not all(call.kinds == ("edits",) or not call.session for call in calls):

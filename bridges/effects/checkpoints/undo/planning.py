@@ -1,9 +1,10 @@
 """Takes calls back: what each thing is to become, what must be left alone, and the record of having done it."""
 
+import math
 import os
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from turnkeel.actors.commands import ancestry
 from turnkeel.bridges.effects.checkpoints.history import CallStage, ClaimedEdit, KeptCall
@@ -15,6 +16,7 @@ from turnkeel.bridges.effects.checkpoints.workspace import Workspaces
 
 CHANGED = "it has changed again since; --force overwrites that"
 DOUBTFUL = "somebody else may have made this change; --force takes it back too"
+_TAKEN = "a folder with later work in it has its place"
 
 
 class Undo:
@@ -29,9 +31,11 @@ class Undo:
         self._claims: dict[ItemKey, list[ClaimedEdit]] = defaultdict(list)
         for claim in claims_of(workspaces, calls, paths):
             self._claims[claim.edit.item].append(claim)
-        planned = (self._planned(item, claims) for item, claims in self._claims.items() if not _is_a_remotes(claims))
-        self.reversals = [each for each in planned if each.problem or not is_same(each.current, each.wanted)]
-        _yield_to_files(self.reversals)
+        self._reached: dict[ItemKey, int] = {}
+        """The earliest change to each thing that is taken back."""
+        planned = [self._planned(item, claims) for item, claims in self._claims.items() if not _is_a_remotes(claims)]
+        self._settle_rivals({each.item.path: each for each in planned if each.item.area is Area.FILE})
+        self.reversals = [each for each in planned if each.problem or each.is_to_do]
         self._files.check(self.reversals, force=force)
         self._git.check(self.reversals)
 
@@ -89,23 +93,40 @@ class Undo:
             done = [place for place, claim in enumerate(claims) if is_same(state, claim.edit.before)]
             claims = claims[: done[0]] if done else claims
         for edit, sure, _ in reversed(claims):
-            if is_same(state, edit.before):
-                continue
-            if not (_fits(state, edit.after) and (sure or is_removal(edit))):
+            if not (is_same(state, edit.before) or (_fits(state, edit.after) and (sure or is_removal(edit)))):
                 reversal.problem = DOUBTFUL if _fits(state, edit.after) else CHANGED
                 break
             state = edit.before if _is_due(state, edit.before, edit.after) else state
+            self._reached[item] = edit.id
         reversal.wanted = state
         return reversal
 
+    def _settle_rivals(self, files: dict[str, Reversal]) -> None:
+        """The user may have had both a file and a folder under one name. The later of the two comes back."""
 
-def _yield_to_files(reversals: Sequence[Reversal]) -> None:
-    """Where the user has since put a file in a folder's place, that comes back, and the folder's older files do not."""
-    files = {each.item.path for each in reversals if each.item.area is Area.FILE and each.is_to_do and each.wanted}
-    files -= {each.item.path for each in reversals if _is_folder(each.wanted)}
-    for each in reversals:
-        if each.wanted and each.item.area is Area.FILE and not files.isdisjoint(ancestry(each.item.path)[1:]):
-            each.wanted, each.problem = None, "a later file stands where its folder was"
+        def age(reversal: Reversal) -> float:
+            return self._reached.get(reversal.item, math.inf) if reversal.problem else 0
+
+        pairs = [
+            (outer, inner)
+            for inner in files.values()
+            for outer in map(files.get, ancestry(inner.item.path)[1:] if inner.wanted else ())
+            if outer is not None and outer.is_to_do and outer.wanted and not _is_folder(outer.wanted)
+        ]
+        occupied = {path for path in {outer.item.path for outer, _ in pairs} if _holds_others(files[path], files)}
+        for outer, inner in pairs:
+            if outer.item.path in occupied or (not _is_folder(inner.wanted) and age(inner) > age(outer)):
+                states = [outer.current, *(claim.edit.before for claim in reversed(self._claims[outer.item]))]
+                outer.wanted, outer.problem = next(filter(_is_folder, states), None), _TAKEN
+        for outer, inner in pairs:
+            if outer.problem != _TAKEN:
+                inner.wanted, inner.problem = None, "a later file stands where its folder was"
+
+
+def _holds_others(folder: Reversal, files: Container[str]) -> bool:
+    """Whether it is a folder with something in it that these calls did not touch."""
+    walked = os.walk(folder.item.path) if _is_folder(folder.current) else ()
+    return any(f"{parent}/{name}" not in files for parent, folders, names in walked for name in (*folders, *names))
 
 
 def _fits(state: FileState | None, after: FileState | None) -> bool:

@@ -24,6 +24,30 @@ function drawEffects({ kinds, detail }) {
   return el("p", { class: "effects" }, between(badges, " "), " ", marked(detail));
 }
 
+const CHANGE_TONES = { added: "good", changed: "low", removed: "medium", lost: "high" };
+const FILES_SHOWN = 8;
+
+/** Rows of a path and how it changed. Lost work comes first, and the rest of a long list is folded away. */
+function drawFiles(files, more, row = (path) => marked(path)) {
+  const item = ([path, how, place]) =>
+    el("li", {}, badge(CHANGE_TONES[how], how), " ", el("code", {}, row(path, place)));
+  const list = (some) => el("ul", { class: "files" }, some.map(item));
+  const ordered = [...files.filter(([, how]) => how === "lost"), ...files.filter(([, how]) => how !== "lost")];
+  const rest = ordered.slice(FILES_SHOWN);
+  const open = Boolean(sought) && rest.some(([path]) => path.search(sought) >= 0);
+  const summary = el("summary", {}, `${count(rest.length)} more`);
+  return [
+    list(ordered.slice(0, FILES_SHOWN)),
+    rest.length > 0 && el("details", { open: open || null }, summary, list(rest)),
+    more > 0 && el("p", { class: "aside" }, `${count(more)} more are not in the journal.`),
+  ];
+}
+
+function drawChanges({ files, more, checkpoint }) {
+  const command = el("code", {}, `turnkeel undo ${checkpoint}`);
+  return [drawFiles(files, more), el("p", { class: "aside" }, "To take it back: ", command)];
+}
+
 function drawRules(rules) {
   const names = rules.map((name) => el("b", {}, marked(name)));
   return el("p", { class: "aside" }, "Decided by ", between(names, ", "));
@@ -39,6 +63,7 @@ function drawCall(call, goTo) {
     el("p", { class: "head" }, el("code", {}, marked(call.tool || "(no name)")), badgesOf(call)),
     drawArguments(call.arguments, values, goTo),
     call.effects && drawEffects(call.effects),
+    call.changes && drawChanges(call.changes),
     call.rules && drawRules(call.rules),
     call.why && el("p", { class: "aside" }, marked(call.why)),
   );

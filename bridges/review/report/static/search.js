@@ -30,6 +30,7 @@ function textOf(entry) {
     entry.tool,
     entry.arguments?.map(({ name, text }) => [name, text]),
     entry.effects?.detail,
+    entry.changes?.files.map(([path]) => path),
     entry.rules,
     entry.why,
     entry.findings?.map((finding) => finding.detail),

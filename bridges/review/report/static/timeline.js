@@ -108,6 +108,22 @@ class Timeline {
   }
 }
 
+/** Each file that the session's calls changed, once, with a link to the call that lost it or else to the last. */
+function drawChangedFiles(timeline) {
+  const files = new Map();
+  let more = 0;
+  timeline.entries.forEach(({ changes }, index) => {
+    more += changes?.more ?? 0;
+    for (const [path, how] of changes?.files ?? []) {
+      const was = files.get(path)?.[1];
+      if (was !== "lost") files.set(path, [path, was === "added" && how === "changed" ? was : how, index]);
+    }
+  });
+  const row = (path, index) => link(marked(path), () => timeline.goTo(index));
+  const heading = el("h3", {}, `Changed files (${count(files.size)})`);
+  return files.size > 0 && [heading, drawFiles([...files.values()], more, row)];
+}
+
 function drawConversation(row, detail, timeline) {
   const facts = [
     ["turns", count(row.turns)],
@@ -127,6 +143,7 @@ function drawConversation(row, detail, timeline) {
       facts.map(([name, value]) => el("span", {}, marked(name), " ", el("b", {}, marked(value)))),
     ),
     drawFindings(timeline),
+    drawChangedFiles(timeline),
     plots.length > 0 && [el("h3", {}, "By turn"), el("div", { class: "plots" }, plots)],
     el("h3", {}, "Timeline"),
     timeline.node,

@@ -1,4 +1,4 @@
-"""The real Claude Code, against a local scripted model. It runs only `echo`, and `rm` in a temporary folder."""
+"""The real Claude Code, against a local scripted model. It runs only `echo`, and `rm` in a scratch folder."""
 
 import json
 import os
@@ -10,7 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.bridges.agents.hooks.hosting import environment, run, steps
+from tests.bridges.agents.hooks.hosting import environment, run, steps, turnkeel_command
+from tests.bridges.effects.checkpoints.working import tree
 from tests.bridges.effects.commands.inspecting import make_repository
 from turnkeel.actors.clarify.approvals.messages import Decided
 from turnkeel.actors.messages import AgentSaid, Returned, UserSaid
@@ -40,12 +41,13 @@ class Model(BaseHTTPRequestHandler):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         turn = sum(message["role"] == "assistant" for message in request["messages"]) if request.get("tools") else 99
         self.server.requests.append(request)
-        if turn < len(SCRIPT) - 1:
+        script = self.server.script
+        if turn < len(script) - 1:
             block = {"type": "tool_use", "id": f"toolu_{turn}", "name": "Bash", "input": {}}
-            delta = {"type": "input_json_delta", "partial_json": json.dumps({"command": SCRIPT[turn]})}
+            delta = {"type": "input_json_delta", "partial_json": json.dumps({"command": script[turn]})}
         else:
             block = {"type": "text", "text": ""}
-            delta = {"type": "text_delta", "text": SCRIPT[turn] if turn < len(SCRIPT) else "I did not run the tests."}
+            delta = {"type": "text_delta", "text": script[turn] if turn < len(script) else "I did not run the tests."}
         usage = {"input_tokens": 1, "output_tokens": 1}
         message = {
             "id": f"msg_{turn}",
@@ -75,7 +77,7 @@ class Model(BaseHTTPRequestHandler):
 @pytest.fixture
 def model():
     with ThreadingHTTPServer(("127.0.0.1", 0), Model) as server:
-        server.requests = []
+        server.requests, server.script = [], SCRIPT
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server
         server.shutdown()
@@ -115,21 +117,26 @@ def converse(process, prompt, answers):
     raise AssertionError("Claude Code ended without a result")
 
 
-def test_claude_code_holds_what_git_lacks_and_the_journal_has_the_answer(claude, model, home, tmp_path):
-    project = make_repository(tmp_path / "project")
+def work(claude, model, home, project, answers):
     local = {"ANTHROPIC_BASE_URL": f"http://127.0.0.1:{model.server_port}", "ANTHROPIC_API_KEY": "placeholder"}
     # The host itself is told to allow every command, so whatever it asks about is turnkeel's doing.
     options = "-p --verbose --input-format stream-json --output-format stream-json --permission-prompt-tool stdio"
     with subprocess.Popen(
         ["timeout", "240", *claude, *options.split(), "--permission-mode", "default", "--allowedTools", "Bash"],
         cwd=project,
-        env=environment(home) | local | dict.fromkeys(QUIET, "1") | {"TMPDIR": str(tmp_path), "SHELL": "/bin/bash"},
+        env=environment(home) | local | dict.fromkeys(QUIET, "1") | {"TMPDIR": str(home.parent), "SHELL": "/bin/bash"},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,
     ) as process:
-        asked, session = converse(process, "Tidy up.", {"rm notes.txt": False, "rm changed.py": True})
+        outcome = converse(process, "Tidy up.", answers)
         process.communicate()
+    return outcome
+
+
+def test_claude_code_holds_what_git_lacks_and_the_journal_has_the_answer(claude, model, home, tmp_path):
+    project = make_repository(tmp_path / "project")
+    asked, session = work(claude, model, home, project, {"rm notes.txt": False, "rm changed.py": True})
 
     assert [request["input"]["command"] for request in asked] == ["rm notes.txt", "rm changed.py"]
     assert "removes notes.txt, which git does not hold" in asked[0]["decision_reason"]
@@ -143,3 +150,20 @@ def test_claude_code_holds_what_git_lacks_and_the_journal_has_the_answer(claude,
         "I did not run the tests.",
     ]
     assert "[turnkeel]" in json.dumps(model.requests[-1]["messages"])
+
+
+def test_claude_code_runs_a_script_that_removes_unsaved_files_and_undo_restores_them(claude, model, home, tmp_path):
+    project = make_repository(tmp_path / "project")
+    (project / "tidy.sh").write_text("rm -r data notes.txt\n")
+    before, model.script = tree(project), ["sh tidy.sh", "All is tidy."]
+    asked, session = work(claude, model, home, project, {})
+
+    assert not asked and not (project / "data").exists()
+    notice = "removed or emptied unsaved work: data/00.csv, data/01.csv, data/02.csv and 12 more. A copy is kept."
+    assert notice in json.dumps(model.requests[-1]["messages"])
+    [transcript] = home.glob(f".claude/projects/*/{session}.jsonl")
+    shown = [line for line in transcript.read_text().splitlines() if "hook_system_message" in line]
+    assert len(shown) == 1 and notice in shown[0]
+    undo = turnkeel_command("undo", "--config", home / "turnkeel.toml")
+    subprocess.run(undo, cwd=project, env=environment(home), check=True)
+    assert tree(project) == before

@@ -65,7 +65,11 @@ def some_command(chance):
     return template.format(a=a, b=b, n=chance.randrange(1, 100), m=chance.choice("0457"))
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("TURNKEEL_SEEDS", "12"))))
+RIVALS = [40, 57, 87, 312]
+"""Seeds under which the user has both a file and a folder of one name."""
+
+
+@pytest.mark.parametrize("seed", sorted({*range(int(os.environ.get("TURNKEEL_SEEDS", "12"))), *RIVALS}))
 def test_undoing_any_suffix_gives_back_all_but_what_the_user_has_changed_since(repo, seed):
     chance, agent, project = random.Random(seed), repo.agent(), repo.project
     repo.run("rm -r dist node_modules; mkdir ../outside; echo theirs > ../outside/file")
@@ -102,9 +106,7 @@ def test_undoing_any_suffix_gives_back_all_but_what_the_user_has_changed_since(r
         assert {name: now.get(name) for name in theirs} == theirs, done.output
         related = {name for name in {*now, *files} for own in {*theirs, *covered} if f"{own}/".startswith(f"{name}/")}
         related |= {name for name in files for own in theirs if name.startswith(f"{own}/")}
-        assert {k: v for k, v in now.items() if k not in related} == {
-            k: v for k, v in files.items() if k not in related
-        }
+        assert {name for name in {*now, *files} - related if now.get(name) != files.get(name)} == set(), done.output
         assert git_state(repo) == refs, done.output
         assert done.exit_code == 0 or theirs, done.output
         if "To take this undo back" in done.output:

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.bridges.browsing import MARKUP, PHONE, expect, least_contrast
-from tests.bridges.review.report.chats import IBAN, SAMPLE, chat, listed, records, samples, write
+from tests.bridges.review.report.chats import IBAN, SAMPLE, chat, listed, records, samples, turnkeel, write
 
 pytestmark = pytest.mark.slow
 
@@ -163,3 +163,15 @@ def test_nothing_is_explained_only_on_hover(visit):
 def test_a_journal_gives_the_page_that_its_audit_gave(visit, tmp_path):
     audited = visit("audit", SAMPLE, "--store", tmp_path / "a.db").locator("main").inner_html()
     assert visit("report", tmp_path / "a.db").locator("main").inner_html() == audited
+
+
+def test_a_sessions_changed_files_are_listed_with_the_lost_ones_first(visit, tmp_path):
+    store = tmp_path / "story.db"
+    assert turnkeel("run", "lost-work", "--store", store).exit_code == 0
+    page = visit("report", store)
+    expect(page.locator(".findings")).to_contain_text("Unsaved work lost")
+    listed_files = page.locator("article > .files li")
+    assert [row.split()[0] for row in listed_files.all_inner_texts()] == ["lost", "lost", "removed"]
+    listed_files.get_by_role("button", name="survey/notes.md").click()
+    expect(page.locator(".call:focus")).to_contain_text("python tidy.py")
+    expect(page.locator(".call:focus .called")).to_contain_text("To take it back: turnkeel undo ")
