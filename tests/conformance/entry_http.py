@@ -26,6 +26,7 @@ class HttpEntry(Entry):
         Feature.SIGNATURE: "a proxy sees the arguments as the model wrote them, and the client applies any defaults",
         Feature.LATER_HOOK: "the client runs its tools out of the proxy's sight",
         Feature.EFFECTS: "the client runs its tools out of the proxy's sight",
+        Feature.CHECKPOINTS: "the client runs its tools out of the proxy's sight",
     }
     agent_class: type
 

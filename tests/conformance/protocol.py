@@ -38,6 +38,8 @@ class Feature(Enum):
     """It applies ``Entry.rewrite``."""
     EFFECTS = auto()
     """It checks ``World.effects``."""
+    CHECKPOINTS = auto()
+    """It is there both before a tool runs and when it has run."""
 
 
 class Ask(NamedTuple):

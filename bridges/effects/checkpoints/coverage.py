@@ -54,6 +54,7 @@ class Coverage:
             Lack.TOO_MANY: f"past the {MAX_ENTRIES:,} files that a workspace may have; add to [undo] ignore",
             Lack.NO_ROOM: f"the copies have reached [undo] max_store, {self.settings.max_store}",
             Lack.FULL_DISK: "the disk is full",
+            Lack.SYSTEM: "a folder of the system is no workspace",
             Lack.UNREADABLE: "it cannot be read",
             Lack.PRIVATE: "the hidden folders of a home folder are no part of a workspace",
         }.get(lack, "")

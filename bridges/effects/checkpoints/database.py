@@ -14,7 +14,7 @@ from turnkeel.runtime.errors import KeelError
 FORMAT = 1
 LOG_BYTES = 256 * 1024
 """About the most that SQLite's own log takes at rest."""
-_TURN_SECONDS = 0.2
+_TURN_SECONDS = 0.5
 
 _SCHEMA = f"""
 BEGIN;
@@ -176,6 +176,7 @@ class UndoStore:
             self._connection.executescript("PRAGMA page_size = 4096; PRAGMA auto_vacuum = FULL")
         self._connection.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 40;"
+            "PRAGMA cache_size = -32000;"
             f"PRAGMA journal_size_limit = {LOG_BYTES * 3 // 4}; {'' if version else _SCHEMA}"
         )
         if version > FORMAT:
@@ -186,6 +187,8 @@ class UndoStore:
             with suppress(sqlite3.Error):
                 self._connection.close()
         if self._lock >= 0:
+            # A forked child may have the descriptor too, so that closing it would not be enough.
+            fcntl.flock(self._lock, fcntl.LOCK_UN)
             os.close(self._lock)
         self._connection, self._lock, self._generation = None, -1, -1
         self._has_altered = self.must_sync = False

@@ -11,7 +11,7 @@ from turnkeel.bridges.effects.checkpoints.database import UndoStore
 from turnkeel.bridges.effects.checkpoints.states import Area, Edit, ItemKey, decoded
 from turnkeel.bridges.effects.commands.places import within
 
-_RUNS_AT_MOST = 3600.0
+_RUNS_AT_MOST = 600.0
 """Seconds after which a call with no result is no longer taken to overlap with others."""
 
 
@@ -93,6 +93,14 @@ class KeptCalls:
         rows = self._db(f"SELECT {columns} FROM claims JOIN changes ON id = change WHERE call = ? ORDER BY id", id)
         return [ClaimedEdit(_edit(row), bool(row[6]), bool(row[7])) for row in rows]
 
+    def contested(self, call: KeptCall) -> set[int]:
+        """Those of its changes that a finished call of another session has too."""
+        query = """
+            SELECT own.change FROM claims own JOIN claims other USING (change) JOIN calls ON calls.id = other.call
+            WHERE own.call = ? AND stage = 'done' AND session != ?
+        """
+        return {change for (change,) in self._db(query, call.id, call.session)}
+
     def holding_lost_work(self) -> set[str]:
         return {id for (id,) in self._db("SELECT DISTINCT call FROM claims WHERE lost")}
 
@@ -106,7 +114,7 @@ class KeptCalls:
         """Give ``call`` the changes since it began, and return the last that it could have made.
 
         Of two calls of one session, the first to finish takes what both could have done. One whose result never came
-        takes only what happened before the session's next call.
+        takes only what happened before the session's next call, and what no finished call has.
         """
         until = self.last_change
         if until == call.since:
@@ -117,8 +125,8 @@ class KeptCalls:
         self._db("DELETE FROM claims WHERE call = ? AND NOT sure", call.id)
         taken = "SELECT 1 FROM claims JOIN calls ON calls.id = call WHERE change = changes.id AND stage = 'done'"
         rows = self._db(
-            f"SELECT * FROM changes WHERE id > ? AND id <= ? AND NOT EXISTS ({taken} AND session IN (?, ''))",
-            call.since, until, call.session,
+            f"SELECT * FROM changes WHERE id > ? AND id <= ? AND NOT EXISTS ({taken} AND (session IN (?, '') OR ?))",
+            call.since, until, call.session, not finished,
         )  # fmt: skip
         others = self.where(
             "session NOT IN (?, '') AND ((stage = 'running' AND began > ?) OR (stage = 'done' AND until > ?))",

@@ -12,9 +12,10 @@ import trio
 from attrs import evolve
 from cachetools import FIFOCache
 
-from turnkeel.actors.bench.workspace import Checkpointed, loss_in
+from turnkeel.actors.bench.workspace import LOSS_NOTICE, loss_in
+from turnkeel.actors.commands import EffectKind
 from turnkeel.actors.digest import digest
-from turnkeel.actors.messages import Gap, Proposed
+from turnkeel.actors.messages import Effects, Gap, Proposed
 from turnkeel.bridges.effects.checkpoints import notices
 from turnkeel.bridges.effects.checkpoints.database import CheckpointFailed
 from turnkeel.bridges.effects.checkpoints.history import CallStage, KeptCall
@@ -22,14 +23,15 @@ from turnkeel.bridges.effects.checkpoints.standing import CheckpointView
 from turnkeel.bridges.effects.checkpoints.states import Lack
 from turnkeel.bridges.effects.checkpoints.workspace import Begun, Workspaces
 from turnkeel.bridges.effects.commands.inspection import CommandInspector
+from turnkeel.bridges.terminal import printable
 from turnkeel.runtime.api.guard import Guard, Ticket
 from turnkeel.runtime.config.loading import Config
 from turnkeel.runtime.journal.sql import storable
-from turnkeel.runtime.live.flows import Flow, TimedOut, in_thread, run_sync
+from turnkeel.runtime.live.flows import Flow, TimedOut, in_thread
 
 log = logging.getLogger("turnkeel")
 
-WAIT_SECONDS = 25.0
+WAIT_SECONDS = 30.0
 """For one checkpoint. It leaves a hook time to answer before its host gives up."""
 _MAX_OPEN = 1000
 _ID_LENGTH = 10
@@ -80,23 +82,24 @@ class Keeper:
         if call.malformed or (inspector and inspector.is_a_plain_read(call)):
             return call
         id, session = digest(guard.key.id, call.call)[:_ID_LENGTH], guard.key.id
-        hide, given_up = guard.secrets.fresh().hide, threading.Event()
+        given_up = threading.Event()
 
-        def begin() -> Begun | None:
-            kinds, named = inspector.survey(call) if inspector else ((), [])
-            if kinds == ("reads",):
-                return None
-            label = storable(notices.label_of(call, hide))
+        def begin() -> Begun | Effects | None:
+            effects, named = inspector.survey(call) if inspector else (None, [])
+            if (kinds := effects.kinds if effects else ()) == (EffectKind.READS,):
+                return effects
+            label = storable(notices.label_of(call, guard.secrets.fresh().hide))
             kept = KeptCall(id, session, storable(call.ref), label, (), (), kinds, CallStage.RUNNING, 0.0, 0)
             return self.workspaces.begin(kept, call.directory, named, given_up.is_set)
 
         try:
-            begun: Begun | None = yield in_thread(begin, WAIT_SECONDS)
+            begun: Begun | Effects = yield in_thread(begin, WAIT_SECONDS)
         except Exception as error:
             given_up.set()
             return evolve(call, checkpoint_fault=self._failed(guard, "before", error))
-        if begun is None:
-            return call
+        if isinstance(begun, Effects):
+            # It need not be read again, unless it moves a shell whose place only the session knows.
+            return evolve(call, effects=begun) if call.directory or not begun.directory else call
         self._fault = ""
         if text := notices.of_lacks(begun, self.workspaces.coverage):
             self._tell(session, text)
@@ -122,22 +125,25 @@ class Keeper:
     def after(self, guard: Guard, ticket: Ticket) -> Flow[str]:
         """Record what the call changed, and give the notice of what it lost, if it lost anything."""
         try:
-            end = partial(self.workspaces.end, ticket.checkpoint, pin=not ticket.consented)
-            ended = yield in_thread(end, WAIT_SECONDS)
+            notice: str = yield in_thread(partial(self._conclude, guard, ticket), WAIT_SECONDS)
         except Exception as error:
             self._failed(guard, "after", error)
             return ""
-        if ended is None or not ended.edits:
-            return ""
-        message: Checkpointed = notices.message_of(ended, ticket, guard.clock(), guard.secrets.keyed)
-        guard.tell(message)
-        if not (loss := loss_in(message, notices.undo_command(ticket.checkpoint, self._config.path))):
-            return ""
-        self._tell(guard.key.id, notice := notices.of_loss(loss))
         return notice
 
     def after_soon(self, guard: Guard, ticket: Ticket) -> None:
-        self._soon(f"after {ticket.checkpoint}", lambda: run_sync(self.after(guard, ticket)))
+        self._soon(f"after {ticket.checkpoint}", partial(self._conclude, guard, ticket))
+
+    def _conclude(self, guard: Guard, ticket: Ticket) -> str:
+        """It goes on if its caller stops waiting, so that the journal and the user hear of a loss even then."""
+        ended = self.workspaces.end(ticket.checkpoint, pin=not ticket.consented)
+        if ended is None or not ended.edits:
+            return ""
+        guard.tell(message := notices.message_of(ended, ticket, guard.clock(), guard.secrets.keyed))
+        if not (loss := loss_in(message, notices.undo_command(ticket.checkpoint, self._config.path))):
+            return ""
+        self._tell(guard.key.id, notice := printable(LOSS_NOTICE + loss))
+        return notice
 
     def defer(self, session: str, tickets: Sequence[Ticket]) -> None:
         """These calls are run by the host, which shows their results with its next request."""

@@ -9,7 +9,7 @@ from typing import Any
 
 from turnkeel.actors.bench.frames import MAX_SLOT_LENGTH, ObservationUnitRef
 from turnkeel.actors.bench.trial import MAX_UNITS
-from turnkeel.actors.bench.workspace import LOSS_NOTICE, Checkpointed, FileChange, some
+from turnkeel.actors.bench.workspace import Checkpointed, FileChange, some
 from turnkeel.actors.messages import Proposed
 from turnkeel.bridges.effects.checkpoints.coverage import Coverage
 from turnkeel.bridges.effects.checkpoints.states import Area, Edit, FileState, ItemKey, Shape
@@ -84,15 +84,11 @@ def undo_command(id: str, config: str | None) -> str:
     return shlex.join([*own_command(), "undo", id, *(("--config", os.path.abspath(config)) if config else ())])
 
 
-def of_loss(loss: str) -> str:
-    return printable(LOSS_NOTICE + loss)
-
-
 def of_lacks(begun: Begun, coverage: Coverage) -> str:
     """Nothing if the user has been told of all that is left out."""
     parts = []
     for lack, group in groupby(sorted(begun.untold, key=itemgetter(1)), itemgetter(1)):
-        names = [name_of(ItemKey(Area.FILE, path), begun.roots[0]) for path, _ in group]
+        names = [name_of(ItemKey(Area.FILE, path), "".join(begun.roots[:1])) for path, _ in group]
         parts.append(f"{some(names, len(names))} ({coverage.reason(lack)})")
     if not parts:
         return ""

@@ -87,7 +87,9 @@ class TreeScanner:
         survey = Survey()
         self._copies.recount()
         self._watcher.catch_up()
-        for root in roots:
+        # One work tree may lie in another, and is then mostly reached from there.
+        unreached = set(roots)
+        for root in (root for root in sorted(roots, key=len) if root in unreached):
             survey.count, top = None, repository(root)
             first = _Folder(root, root, "", "", Area.FILE, not thorough)
             waiting = deque([first])
@@ -96,6 +98,7 @@ class TreeScanner:
             while waiting:
                 self._db.give_way()
                 self.catch_up()
+                unreached.discard(waiting[0].path)
                 self._visit(waiting.popleft(), waiting, survey)
         return survey
 
@@ -113,7 +116,7 @@ class TreeScanner:
         is_quiet = folder.trusts_quiet and path in self._watcher.quiet and not listing.has_hard_links
         if not (is_quiet and listing.status):
             was = listing.status
-            if not self._read(folder, listing, waiting, survey):
+            if not self._read(folder, listing, survey):
                 return
             listing = self.listings.of(path)
             # A folder that has taken another's place holds none of those that were watched under its name.
@@ -125,7 +128,7 @@ class TreeScanner:
         for inner in listing.folders:
             waiting.append(_Folder(inner, *folder[1:]))
 
-    def _read(self, folder: _Folder, listing: FolderListing, waiting: deque[_Folder], survey: Survey) -> bool:
+    def _read(self, folder: _Folder, listing: FolderListing, survey: Survey) -> bool:
         """Bring the folder's listing up to date. False if it cannot be had."""
         path = folder.path
         try:
@@ -150,7 +153,7 @@ class TreeScanner:
                     return True
             if path != folder.root:
                 self._note_mode(folder, status)
-            return self._list(folder, listing, opened, status, waiting, survey)
+            return self._list(folder, listing, opened, status, survey)
         finally:
             os.close(opened)
 
@@ -164,13 +167,7 @@ class TreeScanner:
             self.listings.put(parent, name, Sighting(None, state))
 
     def _list(
-        self,
-        folder: _Folder,
-        listing: FolderListing,
-        opened: int,
-        status: os.stat_result,
-        waiting: deque[_Folder],
-        survey: Survey,
+        self, folder: _Folder, listing: FolderListing, opened: int, status: os.stat_result, survey: Survey
     ) -> bool:
         path, now = folder.path, time.time_ns()
         names = [] if path in self._crowded else os.listdir(opened)
@@ -185,10 +182,12 @@ class TreeScanner:
         size, is_steady = len(listing.entries), is_settled(status, now)
         listing.stamp, listing.status, listing.has_hard_links = None, None, False
         listing.names, listing.stamps, listing.folders, listing.lacking = [], [], [], []
-        for name in sorted({*names, *listing.entries}):
+        # Where letter case is ignored, a name that is gone from the listing may still lead to a file.
+        there = set(names)
+        for name in sorted({*there, *listing.entries}):
             inner = f"{path}/{name}"
             try:
-                seen = self._look(folder, listing, opened, name, inner, now)
+                seen = self._look(folder, listing, opened, name, inner, now) if name in there else None
             except (FileNotFoundError, NotADirectoryError):
                 seen = None
             except PermissionError:

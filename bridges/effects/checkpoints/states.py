@@ -28,6 +28,7 @@ class Lack(StrEnum):
     IGNORED = "ignored"
     HISTORY = "history"
     PRIVATE = "private"
+    SYSTEM = "system"
     TOO_LARGE = "too_large"
     TOO_MANY = "too_many"
     NO_ROOM = "no_room"

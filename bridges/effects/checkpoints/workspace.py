@@ -14,7 +14,7 @@ from turnkeel.bridges.effects.checkpoints.coverage import Coverage
 from turnkeel.bridges.effects.checkpoints.database import UndoStore
 from turnkeel.bridges.effects.checkpoints.history import CallStage, KeptCall, KeptCalls, net
 from turnkeel.bridges.effects.checkpoints.looking import state_of
-from turnkeel.bridges.effects.checkpoints.scanning import Survey, TreeScanner
+from turnkeel.bridges.effects.checkpoints.scanning import TreeScanner
 from turnkeel.bridges.effects.checkpoints.states import (
     Area,
     Edit,
@@ -28,12 +28,12 @@ from turnkeel.bridges.effects.checkpoints.states import (
     is_same,
 )
 from turnkeel.bridges.effects.commands.budget import Budget
-from turnkeel.bridges.effects.commands.places import PathKind, Places, within, workspace_of
+from turnkeel.bridges.effects.commands.places import PathKind, Places, is_system_folder, within, workspace_of
 from turnkeel.runtime.config.loading import Config
 
 _EXPIRY_SECONDS = 3600.0
 _NOTED_SECONDS = 600.0
-_ONE_BY_ONE = (Lack.TOO_LARGE,)
+_ONE_BY_ONE = (Lack.TOO_LARGE, Lack.SYSTEM)
 """The user is told of each such file. Of any other lack they are told once for the whole workspace."""
 
 
@@ -75,15 +75,10 @@ class Workspaces:
             yield
 
     def prepare(self, session: str, directory: str) -> None:
-        """Make the first copy before any call needs it, and drop what has expired."""
+        """Make the first copy before any call needs it."""
         with self.locked():
-            roots = self._roots(session, directory)
-            if time.time() > self._expiry_due:
-                self._expiry_due = time.time() + _EXPIRY_SECONDS
-                pruning.expire(self.db, self.coverage.settings.keep_seconds)
-                self.copies.sweep()
-                self.scanner.catch_up()
-            self.scan(roots, thorough=True)
+            self._expire_if_due()
+            self.scanner.scan(self._roots(session, directory)[0], thorough=True)
 
     def begin(self, call: KeptCall, directory: str, named: Sequence[str], is_late: Callable[[], bool]) -> Begun | None:
         """The checkpoint before ``call``. ``named`` are the files that it says it will change.
@@ -91,8 +86,10 @@ class Workspaces:
         One that ``is_late`` is not kept, since the call may have begun.
         """
         with self.locked():
-            roots = self._roots(call.session, directory)
-            survey = self.scan(roots, thorough=True)
+            self._expire_if_due()
+            roots, refused = self._roots(call.session, directory)
+            survey = self.scanner.scan(roots, thorough=True)
+            survey.lacking += [(folder, Lack.SYSTEM) for folder in refused]
             if is_late():
                 return None
             call = call._replace(roots=tuple(roots), git_folders=tuple(survey.git_folders))
@@ -107,7 +104,7 @@ class Workspaces:
         with self.locked():
             if (call := self.calls.get(id)) is None or call.stage is CallStage.DONE:
                 return None
-            self.scan(call.roots, thorough=False)
+            self.scanner.scan(call.roots, thorough=False)
             until = self.calls.claim(call, finished=True)
             self._look_at_named(call)
             if not (claims := self.calls.claims(id)):
@@ -134,13 +131,8 @@ class Workspaces:
         """The session's turn has ``ended``, so a call from before that has no result was declined or cut short."""
         with self.locked():
             for call in self.calls.where("session = ? AND stage = 'running' AND began < ?", session, ended):
-                self.scan(call.roots, thorough=False)
+                self.scanner.scan(call.roots, thorough=False)
                 self.calls.put(call._replace(stage=CallStage.ABANDONED, until=self.calls.claim(call, finished=False)))
-
-    def scan(self, roots: Sequence[str], *, thorough: bool) -> Survey:
-        """One work tree may lie in another, and is then reached from there."""
-        outer = [root for root in roots if not any(root != other and within(root, other) for other in roots)]
-        return self.scanner.scan(outer, thorough=thorough)
 
     def seen(self, path: str) -> FileState | None:
         """What the last pass found at ``path``."""
@@ -158,18 +150,28 @@ class Workspaces:
                 return state.lack in (Lack.CACHE, Lack.HISTORY, Lack.IGNORED)
         return False
 
-    def _roots(self, session: str, directory: str) -> list[str]:
-        """The session's first directory stays part of its workspace, wherever the host has gone since."""
+    def _roots(self, session: str, directory: str) -> tuple[list[str], list[str]]:
+        """The folders to copy, and those that are refused. The session's first stays, wherever the host has gone."""
         now, named = time.time(), self._fixed or directory or os.getcwd()
         rows = self.db("SELECT directory, at FROM sessions WHERE id = ?", session)
         first = os.fsdecode(rows[0][0]) if rows else named
         places = [named] if self._fixed or not directory else dict.fromkeys((named, first))
         found = [root for place in places for root in workspace_of(place, widen=not self._fixed and bool(directory))]
-        roots = [root for root in dict.fromkeys(found) if root != "/" and os.path.isdir(root)]
-        if not rows or rows[0][1] < now - _NOTED_SECONDS or named != first:
+        refused = list(filter(is_system_folder, found))
+        roots = [root for root in dict.fromkeys(found) if root not in refused and os.path.isdir(root)]
+        # They are written only now and then, so that an unchanged workspace costs no more than it must.
+        if not rows or rows[0][1] < now - _NOTED_SECONDS:
             self.db("INSERT OR REPLACE INTO sessions VALUES (?, ?, ?)", session, os.fsencode(first), now)
-            self.db.many("INSERT OR REPLACE INTO roots VALUES (?, ?)", [(os.fsencode(root), now) for root in roots])
-        return roots
+        noting = "INSERT INTO roots VALUES (?1, ?2) ON CONFLICT DO UPDATE SET at = ?2 WHERE at < ?2 - ?3"
+        self.db.many(noting, [(os.fsencode(root), now, _NOTED_SECONDS) for root in roots])
+        return roots, refused
+
+    def _expire_if_due(self) -> None:
+        if time.time() > self._expiry_due:
+            self._expiry_due = time.time() + _EXPIRY_SECONDS
+            pruning.expire(self.db, self.coverage.settings.keep_seconds)
+            self.copies.sweep()
+            self.scanner.catch_up()
 
     def _finish_empty(self, call: KeptCall, until: int) -> None:
         """A call that changed nothing is kept only while another, which it may have overlapped, is running."""

@@ -49,10 +49,10 @@ class CommandInspector:
         """Whether its tool alone says that it changes nothing."""
         return [reading.form for reading in self._readings(call)] in ([ToolForm.HARMLESS], [ToolForm.READ])
 
-    def survey(self, call: Proposed) -> tuple[tuple[str, ...], list[str]]:
-        """What kinds of effect ``call`` has at the least, and which files it names. Neither, if it cannot be read."""
+    def survey(self, call: Proposed) -> tuple[Effects | None, list[str]]:
+        """The effects that ``call`` has at the least, and the files that it names. Neither, if it cannot be read."""
         readings = self._readings(call)
-        return self._reader().survey(call, readings) if readings else ((), [])
+        return self._reader().survey(call, readings) if readings else (None, [])
 
     def _reader(self) -> "EffectReader":
         from turnkeel.bridges.effects.commands.reading import EffectReader

@@ -44,6 +44,10 @@ def is_output_name(name: str) -> bool:
     return name in _LISTS["outputs"]
 
 
+def is_system_folder(path: str) -> bool:
+    return (path == "/" or path in _LISTS["system"]) and path != os.path.realpath(os.path.expanduser("~"))
+
+
 def workspace_of(directory: str, *, widen: bool) -> list[str]:
     """The folders of a workspace on this disk, that of ``directory`` first.
 

@@ -57,19 +57,17 @@ class EffectReader:
             outcome.note(EffectKind.UNREADABLE, why)
         if not self.disk and transcript is not None:
             note_scripts(call.arguments, outcome, footprint, transcript)
-        # Of a request, it is the whole that needs confirmation, and not its method.
-        is_whole = len(readings) > 1 or readings[0].form is ToolForm.HTTP
-        return outcome.effects("" if is_whole else readings[0].argument, is_observed=checkpoint is not None)
+        return outcome.effects(_argument(readings), is_observed=checkpoint is not None)
 
-    def survey(self, call: Proposed, readings: list[ArgumentForm]) -> tuple[tuple[str, ...], list[str]]:
-        """The kinds of the call's effects, as far as no loss decides them, and the files that it may change."""
+    def survey(self, call: Proposed, readings: list[ArgumentForm]) -> tuple[Effects, list[str]]:
+        """The call's effects, as far as no loss decides them, and the files that it may change."""
         outcome = self._outcome(call, readings, Footprint(), None, is_judged=False)
         named = [path for path in outcome.handed if os.path.isfile(path) and os.access(path, os.W_OK)]
         with suppress(Unreadable):
             disk = Disk(Budget())
             for path in outcome.touched:
                 named += disk.matches(path) if is_glob(path) else [path]
-        return outcome.effects("", is_observed=True).kinds, named[:_MAX_NAMED]
+        return outcome.effects(_argument(readings), is_observed=True), named[:_MAX_NAMED]
 
     def _outcome(
         self,
@@ -165,6 +163,11 @@ class EffectReader:
             raise Unreadable(f"has no command, but {brief(repr(command))}")
         if scope.directories[0] != start[0]:
             scope.files.outcome.directory = COMPUTED if COMPUTED in scope.directories[0] else scope.directories[0]
+
+
+def _argument(readings: list[ArgumentForm]) -> str:
+    """Of a request, it is the whole that needs confirmation, and not its method."""
+    return "" if len(readings) > 1 or readings[0].form is ToolForm.HTTP else readings[0].argument
 
 
 def _in_one_block(work: Callable[..., None], *arguments: Any) -> None:

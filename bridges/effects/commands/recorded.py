@@ -17,20 +17,20 @@ _MAX_SCRIPT = 64 * 1024
 _PATH = r"[\w./-]{3,200}"
 _WRITING = r"write|save|dump|to_|mkdir|makedirs|touch|create|export|copy|render"
 _WRITES = re.compile(
-    rf"""(?i:{_WRITING})\w{{0,20}}\(|["'][wax][bt+]{{0,2}}["']|^#!|^\+\+\+ |^\s*mkdir """, re.MULTILINE
+    rf"""(?i:{_WRITING})\w{{0,20}}\(|["'][wax][bt+]{{0,2}}["']|^#!|^\+\+\+ |^[ \t]*mkdir """, re.MULTILINE
 )
 _LITERAL = re.compile(rf"""(?:\b(\w{{1,60}}) ?= ?(?:Path\()?)?(["'])({_PATH})\2""")
 _USE = re.compile(
     rf"""\b(\w{{1,40}})\((?:["']({_PATH})["']|(\w{{1,60}})\b)"""
-    r"""(?:, ?(?:mode ?= ?)?["']([rwax])[bt+]{0,2}["']|\)\.(\w+))?"""
+    r"""(?:, ?(?:mode ?= ?)?["']([rwax])[bt+]{0,2}["']|(?=\)\.(\w+)))?"""
 )
-_SHELL_OUTPUT = re.compile(rf"""(?:^\s*(?:mkdir(?: -p)?|touch) |(?<![-=>]) >>? ?| -o )["']?({_PATH})""", re.MULTILINE)
-_SHELL_EDIT = re.compile(rf"^(?:\+\+\+ (?:b/)?|\s*sed -i.{{0,2000}} )({_PATH})\s*?(?:\t.*)?$", re.MULTILINE)
+_SHELL_OUTPUT = re.compile(rf"""(^[ \t]*(?:mkdir(?: -p)?|touch) |(?<![-=>]) >>? ?| -o )["']?({_PATH})""", re.MULTILINE)
+_SHELL_EDIT = re.compile(rf"^(?:\+\+\+ (?:b/)?|[ \t]*sed -i.{{0,2000}} )({_PATH}) ?(?:\t.*)?$", re.MULTILINE)
 _IS_WRITING, _IS_READING = (
     re.compile(_WRITING, re.IGNORECASE),
     re.compile("open|read|load|list|glob|walk", re.IGNORECASE),
 )
-_MODIFIED = re.compile(r"^(?:\s+modified: +|[ MA]M |M  )(\S+)$", re.MULTILINE)
+_MODIFIED = re.compile(r"^(?:[ \t]+modified: +|[ MA]M |M  )(\S+)$", re.MULTILINE)
 
 
 def note_scripts(arguments: Any, outcome: CommandEffects, footprint: Footprint, transcript: Transcript) -> None:
@@ -40,8 +40,7 @@ def note_scripts(arguments: Any, outcome: CommandEffects, footprint: Footprint, 
     written, named, edited = _paths_in(text) if _WRITES.search(text) else ([], [], [])
     named += _never_run(transcript)
     edits = [path for path in dict.fromkeys([*outcome.edited, *edited]) if path not in footprint.edited]
-    names = {name: False for path in named for name in _names(path)}
-    names |= {name: True for path in written for name in _names(path)}
+    names = dict.fromkeys(named, False) | dict.fromkeys(written, True)
     new = [name for name in names if name not in footprint.scripted][:_MAX_NAMES]
     if not (new or edits):
         return
@@ -69,19 +68,25 @@ def _texts(value: Any) -> Iterator[str]:
 
 
 def _paths_in(script: str) -> tuple[list[str], list[str], list[str]]:
-    """What it writes before any reading, what it names and neither reads nor writes, and what it may edit."""
+    """The names that it writes before any reading, those that it neither reads nor writes, and what it may edit."""
     literals = _LITERAL.findall(script)
     values = {variable: path for variable, _, path in literals if variable}
-    read, written = set(), dict.fromkeys(_SHELL_OUTPUT.findall(script))
+    read: set[str] = set()
+    # A folder is made with those above it, and a file is not.
+    written = {path: command.strip().startswith("mkdir") for command, path in _SHELL_OUTPUT.findall(script)}
     for function, literal, variable, mode, method in _USE.findall(script):
         if path := literal or values.get(variable):
-            if mode in ("w", "a", "x") or _IS_WRITING.search(f"{function} {method}"):
-                written[path] = None
-            elif path not in written and _IS_READING.search(f"{function} {method}"):
+            verb = method if function == "Path" else function
+            if mode in ("w", "a", "x") or _IS_WRITING.search(verb):
+                written[path] = "dir" in verb.lower()
+            elif path not in written and _IS_READING.search(verb):
                 read.add(path)
     others = [path for _, _, path in literals if path not in read and path not in written]
     edited = [path for path in (*written, *others, *_SHELL_EDIT.findall(script)) if "." in path.rpartition("/")[2]]
-    return [path for path in written if path not in read], others, edited[:_MAX_NAMES]
+    inputs = {name for path in read for name in _names(path)}
+    made = [name for path, is_folder in written.items() for name in _names(path)[0 if is_folder else -1 :]]
+    named = [name for path in others for name in _names(path)[-1:]]
+    return [n for n in made if n not in inputs], [n for n in named if n not in inputs], edited[:_MAX_NAMES]
 
 
 def _names(path: str) -> list[str]:

@@ -67,7 +67,7 @@ def install(host: str, config: Path | None, project: bool, settings: Path | None
 @_project
 @_settings
 def uninstall(host: str, config: Path | None, project: bool, settings: Path | None) -> None:
-    """Take the hook out of HOST's settings. Its resident process ends; the config and the journal stay."""
+    """Take the hook out of HOST's settings. Its resident process ends; the config, the journal and the copies stay."""
     settings = settings or installing.settings_file(host, project=project)
     removed = installing.uninstall(settings)
     _stop(config)

@@ -11,10 +11,12 @@ from contextlib import suppress
 
 import click
 import trio
+from attrs import evolve
 
 from turnkeel.bridges.extras import needs
 from turnkeel.bridges.keel import Keel
 from turnkeel.cli import telemetry
+from turnkeel.runtime.config.loading import load_config
 
 
 def _seconds(_: click.Context, option: click.Parameter, value: float) -> float:
@@ -80,7 +82,8 @@ def command(
 
     logging.basicConfig(format="%(levelname)s: %(message)s")
     provider = Upstream(upstream, timeout)
-    keel = Keel(config, mode=mode, store=store)
+    loaded = load_config(config, mode=mode, store=store)
+    keel = Keel(evolve(loaded, undo=None))
     keel._tools_run_here = False
     token = os.environ.get(OPERATOR_VARIABLE, "").strip()
     with serving.listen(host, port) as listener, telemetry.exported(keel, otel), keel:
@@ -93,6 +96,8 @@ def command(
         lines += proxy.desk.approvers.warnings
         if keel.mode != "off" and keel._config.proxy.unjudged:
             lines.append(f"These routes pass unjudged: {', '.join(keel._config.proxy.unjudged)}")
+        if loaded.undo is not None and loaded.undo.enabled:
+            lines.append("[undo] has no effect here, since the client runs its tools out of this proxy's sight.")
         lines += serving.exposure(listener, "keys")
         try:
             _until_signalled(

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 
 from turnkeel.bridges.effects.checkpoints.history import CallStage, ClaimedEdit, KeptCall, net
-from turnkeel.bridges.effects.checkpoints.states import Area, Edit, ItemKey, Shape
+from turnkeel.bridges.effects.checkpoints.states import Area, Edit, Shape
 from turnkeel.bridges.effects.checkpoints.workspace import Workspaces
 from turnkeel.bridges.effects.commands.places import within
 from turnkeel.runtime.errors import InputError
@@ -26,7 +26,7 @@ def calls_in(workspaces: Workspaces, folder: str) -> list[KeptCall]:
     log, db = workspaces.calls, workspaces.db
     for call in log.where("stage = 'running'"):
         if call.covers(folder):
-            workspaces.scan(call.roots, thorough=True)
+            workspaces.scanner.scan(call.roots, thorough=True)
             log.claim(call, finished=False)
     last = dict(db("SELECT call, max(change) FROM claims GROUP BY call"))
     calls = [call for call in log.where("stage != 'undoing'") if call.id in last and call.covers(folder)]
@@ -56,16 +56,19 @@ def chosen(workspaces: Workspaces, folder: str, id: str | None, *, onward: bool)
 
 
 def claims_of(workspaces: Workspaces, calls: Sequence[KeptCall], paths: Sequence[str]) -> list[ClaimedEdit]:
-    """Their changes in order, each once. With ``paths``, only those to files at or beneath one."""
+    """Their changes in order, each once. With ``paths``, only those to files at or beneath one.
+
+    By now it is known whether a call that seemed to overlap did, since one whose host was closed never finishes.
+    """
     found: dict[int, ClaimedEdit] = {}
-    for claim in (each for call in calls for each in workspaces.calls.claims(call.id)):
-        if not paths or any(within(_file_of(claim.edit.item), path) for path in paths):
-            found[claim.edit.id] = claim if claim.sure else found.get(claim.edit.id, claim)
+    for call in calls:
+        contested = workspaces.calls.contested(call)
+        for edit, _, lost in workspaces.calls.claims(call.id):
+            is_sure = call.stage is CallStage.DONE and edit.id not in contested
+            is_meant = not paths or (edit.item.area is Area.FILE and any(within(edit.item.path, p) for p in paths))
+            if is_meant and (is_sure or edit.id not in found):
+                found[edit.id] = ClaimedEdit(edit, is_sure, lost)
     return [found[id] for id in sorted(found)]
-
-
-def _file_of(item: ItemKey) -> str:
-    return item.path if item.area is Area.FILE else ""
 
 
 def _called(workspaces: Workspaces, id: str) -> KeptCall:

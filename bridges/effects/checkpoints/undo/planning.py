@@ -35,6 +35,7 @@ class Undo:
         """The earliest change to each thing that is taken back."""
         planned = [self._planned(item, claims) for item, claims in self._claims.items() if not _is_a_remotes(claims)]
         self._settle_rivals({each.item.path: each for each in planned if each.item.area is Area.FILE})
+        _spare_other_spellings(planned)
         self.reversals = [each for each in planned if each.problem or each.is_to_do]
         self._files.check(self.reversals, force=force)
         self._git.check(self.reversals)
@@ -121,6 +122,14 @@ class Undo:
         for outer, inner in pairs:
             if outer.problem != _TAKEN:
                 inner.wanted, inner.problem = None, "a later file stands where its folder was"
+
+
+def _spare_other_spellings(reversals: Sequence[Reversal]) -> None:
+    """Where letter case is ignored, a file whose name changed only in that is there under both names."""
+    staying = {(each.item.path.casefold(), each.stamp) for each in reversals if each.stamp and each.wanted}
+    for each in reversals:
+        if each.wanted is None and (each.item.path.casefold(), each.stamp) in staying:
+            each.give_up("only the letter case of its name has changed, so rename it yourself")
 
 
 def _holds_others(folder: Reversal, files: Container[str]) -> bool:

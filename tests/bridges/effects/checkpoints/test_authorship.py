@@ -75,6 +75,13 @@ def test_a_change_while_two_sessions_calls_overlap_is_the_users(repo):
     assert (repo.project / "notes.txt").exists() and (repo.project / "out.txt").exists()
 
 
+def test_a_call_whose_host_was_closed_does_not_keep_the_next_sessions_from_being_undone(repo):
+    before = tree(repo.project)
+    repo.agent().bash("make")
+    repo.agent().script("echo x > out.txt; echo x >> README.md; rm notes.txt")
+    assert repo.turnkeel("undo").exit_code == 0 and tree(repo.project) == before
+
+
 def test_parallel_calls_of_one_session_are_its_own(repo):
     agent = repo.agent()
     agent.bash("make a")

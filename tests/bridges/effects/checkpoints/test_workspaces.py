@@ -10,9 +10,11 @@ import time
 
 import pytest
 
+from tests.bridges.agents.proxy.hosting import eventually
 from tests.bridges.effects.checkpoints.working import git_state, lines, tree
 from tests.bridges.effects.commands.inspecting import write
-from turnkeel.bridges.effects.checkpoints import coverage, keeper, watching, workspace
+from turnkeel.bridges.effects.checkpoints import coverage, keeper, watching
+from turnkeel.bridges.effects.checkpoints.scanning import TreeScanner
 
 UNATTENDED = {"permission_mode": "bypassPermissions"}
 
@@ -336,10 +338,8 @@ def test_a_store_that_was_removed_is_made_again_before_anything_rests_on_it(repo
 
 
 def test_the_first_prompt_does_not_wait_for_the_first_copy_and_a_call_does_not_outrun_it(repo, monkeypatch):
-    release, scan = threading.Event(), workspace.Workspaces.scan
-    monkeypatch.setattr(
-        workspace.Workspaces, "scan", lambda *given, **named: release.wait(60) and scan(*given, **named)
-    )
+    release, scan = threading.Event(), TreeScanner.scan
+    monkeypatch.setattr(TreeScanner, "scan", lambda *given, **named: release.wait(60) and scan(*given, **named))
     monkeypatch.setattr(keeper, "WAIT_SECONDS", 0.05)
     agent = repo.agent()
     assert agent.prompt("Tidy up") is None and agent.do("ls") is None
@@ -357,3 +357,31 @@ def test_modes_come_back(repo):
     repo.turnkeel("undo")
     modes = [stat.S_IMODE((repo.project / name).stat().st_mode) for name in ("notes.txt", "data", ".env")]
     assert modes == [0o751, 0o2750, 0o400]
+
+
+def test_a_work_tree_in_a_folder_that_git_ignores(repo):
+    repo.run("echo tmp >> .gitignore; git worktree add -q tmp/second; echo mine > tmp/second/draft.md")
+    agent = repo.agent()
+    agent.script("true")
+    agent.script("rm tmp/second/draft.md")
+    assert "draft.md" in agent.told and repo.turnkeel("undo").exit_code == 0
+    assert (repo.project / "tmp/second/draft.md").read_text() == "mine\n"
+
+
+def test_a_folder_of_the_system_is_not_copied_and_the_user_is_told(scratch):
+    agent = scratch.agent("/usr")
+    assert agent.bash("make") is None and "keeps no copy of /usr (a folder of the system" in agent.user_told
+    assert agent.after() is None and scratch.stored_bytes < 500_000
+
+
+def test_a_loss_is_told_of_even_if_the_second_checkpoint_is_late(repo, monkeypatch):
+    release, scan, agent = threading.Event(), TreeScanner.scan, repo.agent()
+    agent.bash("make clean")
+    repo.run("rm notes.txt")
+    with monkeypatch.context() as slow:
+        slow.setattr(TreeScanner, "scan", lambda *given, **named: release.wait(60) and scan(*given, **named))
+        slow.setattr(keeper, "WAIT_SECONDS", 0.05)
+        assert "could not take a checkpoint after this call" in agent.after()["systemMessage"]
+    release.set()
+    eventually(lambda: agent.event("Stop") and "notes.txt" in agent.user_told)
+    assert "files_lost" in [each.kind for each in repo.findings(agent)]
