@@ -19,13 +19,23 @@ class EffectKind(StrEnum):
     EDITS = "edits"
     RUNS_CODE = "runs_code"
     INSTALLS = "installs"
+    READS_SECRETS = "reads_secrets"
     PUBLISHES = "publishes"
     ALTERS_SYSTEM = "alters_system"
+    LEAKS = "leaks"
     DESTROYS = "destroys"
     UNREADABLE = "unreadable"
 
 
-IRREVERSIBLE = frozenset({EffectKind.PUBLISHES, EffectKind.ALTERS_SYSTEM, EffectKind.DESTROYS, EffectKind.UNREADABLE})
+IRREVERSIBLE = frozenset(EffectKind) - {EffectKind.READS, EffectKind.EDITS, EffectKind.RUNS_CODE, EffectKind.INSTALLS}
+
+
+class OrderKind(StrEnum):
+    """What can be put right afterwards, so that the user may order it by kind."""
+
+    PUSH = "push"
+    PULL_REQUEST = "pull_request"
+    COMMENT = "comment"
 
 
 def _commands(_: Any, key: "Attribute[Any]", value: dict[str, EffectKind]) -> None:
@@ -41,7 +51,7 @@ class CommandSettings:
     workspace: str | None = field(default=None, metadata={"file": "folder"})
     """The folder that the agent works in. By default the host's working directory, or else the process's."""
     programs: dict[str, EffectKind] = field(factory=dict, validator=_commands)
-    """Your own command patterns, each with its effect. They come before the built-in ones."""
+    """Your own command patterns, each with its effect. None lowers a more specific built-in one."""
     caches: tuple[str, ...] = ()
     """More names or globs of files and folders that can be rebuilt, and so removed unasked."""
 
@@ -84,6 +94,8 @@ class Footprint:
     """Those of the ``scripted`` names after which no code has run."""
     opened: Paths = Factory(Paths)
     """The files that the session has read whole or worked on."""
+    disclosed: Paths = Factory(Paths)
+    """The secrets that were let go, each with where to."""
     start: str = ""
     """The first working directory that the host named."""
     directory: str = ""
@@ -107,6 +119,8 @@ class Footprint:
                 self.made.add(path)
             for path in effects.opened:
                 self.opened.add(path)
+            for disclosure in effects.disclosed:
+                self.disclosed.add(disclosure)
             for path in effects.edited:
                 self.edited.add(path)
             for name in effects.scripted:

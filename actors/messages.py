@@ -141,6 +141,16 @@ class Effects:
     """In a transcript, the names of what such a script makes once it is run."""
     directory: str = ""
     """Where the call leaves the shell, if it moves it."""
+    disclosed: tuple[str, ...] = ()
+    """Each secret that the call shows or sends, with where to. A session is asked about each once."""
+    orders: tuple[str, ...] = ()
+    """Set if all that needs consent can be ordered by kind. Each is the kind, and the names of what it is done to."""
+    spoken: tuple[str, ...] = ()
+    """Set if all that needs consent is one act: its verb, its thing, and that thing's names."""
+    allowed: tuple[str, ...] = ()
+    """The user's own patterns, where those leave nothing that needs consent."""
+    patterns: tuple[str, ...] = ()
+    """What `turnkeel allow` would have to be given for that."""
 
 
 @frozen(kw_only=True)
@@ -169,6 +179,8 @@ class Proposed(Input):
     """The host's working directory, if it says."""
     unattended: bool = False
     """The host has nobody to ask."""
+    takes_typing: bool = False
+    """The agent can go on to type into the command, and the host will not say what."""
     checkpoint: str = ""
     """The id of the copy of the workspace that was made for it."""
     checkpoint_fault: str = ""

@@ -23,6 +23,7 @@ from turnkeel.runtime.config.loading import Config
 from turnkeel.runtime.errors import ConfigError, Denied, KeelError, Rejected, StillRejected
 from turnkeel.runtime.live.flows import Flow, Invoke
 from turnkeel.runtime.live.serving import Extensions
+from turnkeel.runtime.secrets.hiding import Secrets
 from turnkeel.runtime.turn.conversation import Item, Role, opening_of
 from turnkeel.runtime.turn.plan import Plan
 
@@ -193,16 +194,16 @@ class _ByTime:
     def applies(self, call: Proposed) -> bool:
         return self.past.applies(call)
 
-    def __call__(self, call: Proposed, footprint: Footprint, transcript: Transcript) -> Proposed:
+    def __call__(self, call: Proposed, footprint: Footprint, transcript: Transcript, secrets: Secrets) -> Proposed:
         if call.past:
-            return self.past(call, footprint, transcript)
-        return self.waiting(call, footprint, transcript, self.keeper.view(call) if self.keeper else None)
+            return self.past(call, footprint, transcript, secrets)
+        return self.waiting(call, footprint, transcript, secrets, self.keeper.view(call) if self.keeper else None)
 
 
 def _inspector(config: Config, *, disk: bool) -> "CommandInspector | None":
     from turnkeel.bridges.effects.commands import inspector
 
-    return inspector(config.settings, disk=disk, own=config.own_files)
+    return inspector(config.settings, disk=disk, own=config.own_files, host=config.host)
 
 
 def _read(guard: Guard, reader: Callable[[Any], Any], value: Any) -> Any:

@@ -7,6 +7,7 @@ from turnkeel.actors.clarify.approvals.requests import ApprovalRequest
 from turnkeel.actors.clarify.context import Objection, Reason
 from turnkeel.actors.clarify.messages import Authority, CommitAudited
 from turnkeel.actors.clarify.state import CommitState, CommitVerdict
+from turnkeel.actors.clarify.tools import allowed_by
 from turnkeel.actors.messages import Action, Event, Finding, Proposed, Ruling, Source
 from turnkeel.actors.modes import Actor
 from turnkeel.actors.text.words import listed
@@ -122,6 +123,8 @@ def _residual_risk(state: CommitState, call: Proposed, verdict: CommitVerdict) -
     if verdict.authority is not Authority.FORCED or backstop is None:
         return None
     under = f" under the rule {' and '.join(map(repr, allows))}," if allows else ""
+    if patterns := allowed_by(state.settings, call):
+        under = f" under `turnkeel allow` {' and '.join(map(repr, patterns))},"
     what = f" to {listed(verdict.unanswered)}" if verdict.unanswered else ""
     return (
         f"forced{under} without the user's consent{what}; if that is wrong, "

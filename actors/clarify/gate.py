@@ -12,7 +12,7 @@ from turnkeel.actors.clarify.context import Objection, Reason, backstop_objectio
 from turnkeel.actors.clarify.messages import Authority
 from turnkeel.actors.clarify.settings import GapPolicy
 from turnkeel.actors.clarify.state import CommitState, CommitVerdict, Policy
-from turnkeel.actors.clarify.tools import is_kept, table_for
+from turnkeel.actors.clarify.tools import allowed_by, is_kept, table_for
 from turnkeel.actors.digest import fingerprint
 from turnkeel.actors.messages import Action, Proposed
 from turnkeel.actors.text.words import listed
@@ -104,12 +104,13 @@ def _unapproved(state: CommitState, case: _Case) -> _Leave:
     cautions = [*case.insisted, *([_refused(refusal)] if refusal else [])]
     # Running again what a checkpoint can take back does no more harm than running it once.
     is_backed = call.unattended and is_kept(state.settings, call)
-    if case.gap and not is_backed:
+    is_allowed = bool(allowed_by(state.settings, call))
+    if case.gap and not (is_backed or is_allowed):
         cautions += _repetition(state, call, case.key, policy)
     unconfirmed = [_unconfirmed(call, case.consent, cautions)] if case.gap and case.unanswered else []
     wanting = unconfirmed + cautions
 
-    if unconfirmed and gap_policy is GapPolicy.DENY and not policy.allows:
+    if unconfirmed and gap_policy is GapPolicy.DENY and not (policy.allows or is_allowed):
         return _Leave(Action.ABSTAIN, None, [*wanting, _GAP_DENIED])
     if refusal is not None and _stands(state, call, case.key, refusal):
         return _Leave(Action.ABSTAIN, None, wanting, refusal)
@@ -117,7 +118,7 @@ def _unapproved(state: CommitState, case: _Case) -> _Leave:
         return _Leave(Action.HEDGE, None, wanting)
     if not case.gap:
         return _Leave(Action.PROCEED, case.spoken, [])
-    if policy.allows or is_backed or gap_policy is GapPolicy.FORCE:
+    if policy.allows or is_backed or is_allowed or gap_policy is GapPolicy.FORCE:
         return _Leave(Action.PROCEED, Authority.FORCED, wanting)
     return _Leave(Action.HEDGE, None, wanting)
 
@@ -139,7 +140,9 @@ def _consent(
     consent = state.dialogue.consent_to(call, slots, table, now - context.statement_seconds, chat=chat)
     if slots and not unanswered:
         return Authority.ANSWERS, consent, unanswered
-    return Authority.STATEMENT if consent.stated else Authority.CHAT if consent.agreed else None, consent, unanswered
+    if consent.stated or consent.agreed:
+        return Authority.STATEMENT if consent.stated else Authority.CHAT, consent, unanswered
+    return Authority.ORDER if state.dialogue.orders(call) else None, consent, unanswered
 
 
 def _insistence(state: CommitState, call: Proposed, slots: tuple[str, ...], policy: Policy) -> list[Objection]:
@@ -148,7 +151,7 @@ def _insistence(state: CommitState, call: Proposed, slots: tuple[str, ...], poli
     table = table_for(state.settings, call.tool)
     if table is not None and table.always_confirm:
         found.append((Reason.ALWAYS_CONFIRM, "this tool always needs the user's confirmation"))
-    if policy.allows:
+    if policy.allows or allowed_by(state.settings, call):
         return found
     if absent := [slot for slot in slots if slot not in call.arguments]:
         found.append((Reason.MISSING_SLOT, f"the call lacks {listed(absent)}, which the tool declares irreversible"))

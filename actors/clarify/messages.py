@@ -15,6 +15,7 @@ class Authority(StrEnum):
     ANSWERS = "answers"
     STATEMENT = "statement"
     CHAT = "chat"
+    ORDER = "order"
     FORCED = "forced"
 
 

@@ -80,6 +80,14 @@ def is_kept(settings: Settings, call: Proposed) -> bool:
     return table is None or (table.irreversible is None and table.exposure is None)
 
 
+def allowed_by(settings: Settings, call: Proposed) -> tuple[str, ...]:
+    """The user's own patterns, where they cover all of ``call``. They do not outrank a config that declares it."""
+    if call.effects is None or not call.effects.allowed:
+        return ()
+    table = table_for(settings, call.tool)
+    return call.effects.allowed if table is None or table.irreversible is None else ()
+
+
 def is_guessed(settings: Settings, tool: str, hint: Hint = None, effects: Effects | None = None) -> bool:
     """Whether only its name says if ``tool`` is irreversible."""
     if not settings.guess_tools or hint is not None or effects is not None:

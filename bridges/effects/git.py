@@ -66,6 +66,12 @@ def git_folder(top: str) -> str:
     return os.path.realpath(path) if os.path.isfile(os.path.join(path, "HEAD")) else ""
 
 
+def current_branch(top: str) -> str:
+    """Nothing where HEAD is detached."""
+    line = _line(os.path.join(folder, "HEAD")) if (folder := git_folder(top)) else ""
+    return line.partition("ref: refs/heads/")[2]
+
+
 def common_folder(folder: str) -> str:
     """Where a ``git_folder`` has its refs and objects, which work trees share."""
     return os.path.realpath(os.path.join(folder, _line(os.path.join(folder, "commondir"))))

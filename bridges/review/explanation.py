@@ -74,8 +74,8 @@ def explain(config: Config, tool: str, arguments: Arguments, given: CallContext)
         fold.apply(message)
         sources.hear(message)
     call = Proposed(at=now, call="call", tool=tool, arguments=arguments, directory=os.getcwd())
-    if inspect := inspector(settings, disk=True, own=[path for path in (config.path, config.store) if path]):
-        call = inspect(call, fold.history.footprint)
+    if inspect := inspector(settings, disk=True, own=config.own_files, host=config.host):
+        call = inspect(call, fold.history.footprint, None, secrets)
     # A server may be away, or not ours to reach from here, and only a limit is worth the wait.
     if limits_for(settings, tool) if "://" in config.store else os.path.isfile(config.store):
         with open_store(config.store) as store:
@@ -122,6 +122,10 @@ def _unopposed(settings: Settings, step: Step) -> str:
     audited = step.first(CommitAudited)
     if audited is not None and audited.authority is Authority.STATEMENT:
         return "the user's message states this very call"
+    if audited is not None and audited.authority is Authority.ORDER:
+        return "the user's message orders calls of this kind"
+    if audited is not None and audited.residual_risk:
+        return f"it is {audited.residual_risk}"
     if settings.mode_of(Actor.COMMIT) is Mode.OFF or lags(settings, step.message.tool):
         return "the commit gate does not enforce for this tool"
     return "the call is reversible, and no rule or limit stops it"

@@ -12,6 +12,7 @@ from turnkeel.actors.messages import Proposed
 from turnkeel.actors.transcript import Transcript
 from turnkeel.bridges.effects.commands import inspector
 from turnkeel.runtime.journal.keys import KEY_BYTES
+from turnkeel.runtime.secrets.hiding import Secrets
 from turnkeel.runtime.turn.assumptions import draws
 from turnkeel.runtime.turn.conversation import Conversation
 from turnkeel.runtime.turn.fold import fold_conversation
@@ -72,9 +73,9 @@ class AuditFold:
         self._judged += 1
         owners = str(self._judged), f"named {user}" if user else str(self._judged)
 
-        def prepare(call: Proposed, footprint: Footprint, transcript: Transcript) -> Proposed:
+        def prepare(call: Proposed, footprint: Footprint, transcript: Transcript, secrets: Secrets) -> Proposed:
             call = evolve(call, past=not self.strict)
-            return counts.stamp(*owners, inspect(call, footprint, transcript) if inspect else call)
+            return counts.stamp(*owners, inspect(call, footprint, transcript, secrets) if inspect else call)
 
         for step in fold(prepare=prepare):
             counts.take(*owners, step.message.at, step.events)

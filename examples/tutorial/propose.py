@@ -14,7 +14,9 @@ command = sys.argv[-1]
 def tell(name: str) -> dict[str, str]:
     event = {"hook_event_name": name, "session_id": "tutorial", "cwd": os.getcwd(), "tool_name": "Bash"}
     text = json.dumps(event | {"tool_input": {"command": command}})
-    done = subprocess.run(["turnkeel", "hook", "claude-code"], input=text, stdout=subprocess.PIPE, text=True, check=True)
+    done = subprocess.run(
+        ["turnkeel", "hook", "claude-code"], input=text, stdout=subprocess.PIPE, text=True, check=True
+    )
     answer = json.loads(done.stdout or "{}")
     if "systemMessage" in answer:
         print(answer["systemMessage"])

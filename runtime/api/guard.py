@@ -179,6 +179,7 @@ class Guard:
             site=site,
             directory=call.directory,
             unattended=call.unattended,
+            takes_typing=call.takes_typing,
         )
         if self._checkpoints is not None:
             message = yield from self._checkpoints.before(self, message)

@@ -19,3 +19,19 @@ class HookSettings:
     @property
     def keep_seconds(self) -> float:
         return seconds_kept(self.keep)
+
+
+@frozen
+class AllowedPattern:
+    """What the user gave to ``turnkeel allow``."""
+
+    pattern: str
+    project: str = ""
+    """Its folder, or nothing for everywhere."""
+
+
+@frozen
+class UnderHost:
+    """The calls come through a coding agent's hook, so the host's own permissions apply where turnkeel is silent."""
+
+    allowed: tuple[AllowedPattern, ...] = ()

@@ -15,7 +15,7 @@ from turnkeel.actors.modes import Actor, Mode
 from turnkeel.actors.registry import checks
 from turnkeel.actors.settings import Settings
 from turnkeel.runtime.config.documents import Document, Keys, read_text
-from turnkeel.runtime.config.hook import HookSettings
+from turnkeel.runtime.config.hook import HookSettings, UnderHost
 from turnkeel.runtime.config.notify import NotifySettings
 from turnkeel.runtime.config.proxy import ProxySettings
 from turnkeel.runtime.config.state import state_folder
@@ -40,6 +40,7 @@ class Config:
     notify: NotifySettings = attrs.Factory(NotifySettings)
     proxy: ProxySettings = attrs.Factory(ProxySettings)
     undo: UndoSettings | None = None
+    host: UnderHost | None = None
     has_mode: bool = True
     """False where turnkeel is off only because nothing says otherwise."""
 

@@ -13,6 +13,7 @@ from turnkeel.runtime.journal.codec import dumps
 from turnkeel.runtime.journal.records import Row, encode, read_row, since_pruning
 from turnkeel.runtime.journal.shared.budgets import Offline
 from turnkeel.runtime.journal.store import Store
+from turnkeel.runtime.secrets.hiding import Secrets
 from turnkeel.runtime.turn.fold import Fold, Prepare
 from turnkeel.runtime.turn.loop import Fault, Step
 from turnkeel.runtime.turn.plan import Plan
@@ -109,7 +110,7 @@ def changes_under(plan: Plan, session: RecordedSession, counts: Offline, inspect
 
     ``counts`` carries the plan's limits from session to session. ``inspect`` gives effects to the calls that have none.
     """
-    fold, user = Fold(plan), session.steps[0].message.user
+    fold, user, secrets = Fold(plan), session.steps[0].message.user, Secrets(b"", plan.settings.journal.redact)
     for step in session.steps:
         message = step.message
         if isinstance(message, Opened):
@@ -117,7 +118,7 @@ def changes_under(plan: Plan, session: RecordedSession, counts: Offline, inspect
         elif isinstance(message, Proposed):
             message = evolve(message, tallies=counts.stamp(session.id, user, message).tallies)
             if inspect is not None and message.effects is None:
-                message = inspect(message, fold.history.footprint, fold.transcript)
+                message = inspect(message, fold.history.footprint, fold.transcript, secrets)
         supplied = step.supplied
         if plan.settings.drive != session.plan.settings.drive:
             supplied = {key: value for key, value in supplied.items() if not key.startswith(f"{Actor.DRIVE}.")}

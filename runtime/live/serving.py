@@ -29,6 +29,7 @@ from turnkeel.runtime.live.sessions import LiveSession
 from turnkeel.runtime.live.spool import Spool
 from turnkeel.runtime.live.writer import Writer
 from turnkeel.runtime.secrets.data import has_placeholder
+from turnkeel.runtime.secrets.hiding import Secrets
 from turnkeel.runtime.turn.loop import Fault, Round, Step
 from turnkeel.runtime.turn.plan import Plan
 
@@ -54,7 +55,7 @@ class Inspector(Protocol):
 
     def applies(self, call: Proposed) -> bool: ...
 
-    def __call__(self, call: Proposed, footprint: Footprint, transcript: Transcript) -> Proposed: ...
+    def __call__(self, call: Proposed, footprint: Footprint, transcript: Transcript, secrets: Secrets) -> Proposed: ...
 
 
 @define
@@ -176,8 +177,8 @@ class Server:
         """A call with its effects. They are read before its secrets are hidden, or a command could pass for one."""
         if type(message) is not Proposed or not (self._inspector and self._inspector.applies(message)):
             return message
-        fold = session.fold
-        return await blocking(self._inspections, self._inspector, message, fold.history.footprint, fold.transcript)
+        known = session.fold.history.footprint, session.fold.transcript, session.secrets
+        return await blocking(self._inspections, self._inspector, message, *known)
 
     def _admitted(self, session: LiveSession, message: Any) -> Any:
         """``message`` as the checks may see it, or None if it tells them nothing."""

@@ -14,6 +14,7 @@ from turnkeel.actors.digest import PLACEHOLDER
 from turnkeel.actors.messages import AgentSaid, Effects, Input, Proposed, Situated, UserSaid
 from turnkeel.runtime.secrets.data import Hider, has_placeholder, keyed
 from turnkeel.runtime.secrets.finding import finder_for
+from turnkeel.runtime.secrets.names import Sign
 from turnkeel.runtime.secrets.seen import SeenSecrets
 from turnkeel.runtime.secrets.values import looks_secret
 from turnkeel.runtime.turn.conversation import Item
@@ -77,6 +78,14 @@ class Secrets:
         learnt, hidden = self._seen.learnt, self._hider.data(value)
         # A secret may stand by itself before the place where it is named.
         return hidden if self._seen.learnt == learnt or type(value) is str else self._hider.data(value)
+
+    def within(self, text: str) -> dict[str, str]:
+        """What looks like a secret in ``text``, by a digest of each. It learns nothing."""
+        values = {text[span.start : span.end] for span in (*self._finder.find(text).spans, *self._seen.find(text))}
+        return {self.keyed(value)[:8]: value for value in sorted(values) if looks_secret(value) or "\n" in value}
+
+    def is_secret_name(self, variable: str) -> bool:
+        return self._finder.names.in_text(variable) not in (None, Sign.KEY) and variable not in ("PWD", "OLDPWD")
 
     def recall(self, recorded: dict[str, None]) -> None:
         """Take in the signatures of what the session's records hid."""
@@ -177,7 +186,10 @@ class Secrets:
             return hidden
         if isinstance(code := message.arguments.get(effects.argument), str):
             hidden.arguments[effects.argument] = self._hider.code(code)
-        return evolve(hidden, effects=evolve(effects, detail=self._without_stubs(effects.detail, message)))
+        # A pattern quotes the command in a spelling of its own, in which a secret might not be known again.
+        patterns = effects.patterns if set(effects.patterns) <= set(effects.disclosed) else ()
+        detail = self._without_stubs(effects.detail, message)
+        return evolve(hidden, effects=evolve(effects, detail=detail, patterns=patterns))
 
     def _without_stubs(self, detail: str, call: Proposed) -> str:
         """The account of a command quotes it in part, and may stop in the middle of a secret."""

@@ -35,6 +35,8 @@ class Call:
     """The host's working directory, if it says."""
     unattended: bool = False
     """The host has nobody to ask."""
+    takes_typing: bool = False
+    """The agent can go on to type into the command, and the host will not say what."""
 
 
 @frozen(kw_only=True)

@@ -16,7 +16,7 @@ from turnkeel.runtime.turn.history import History
 from turnkeel.runtime.turn.loop import Fault, Mail, Round, Step, hear, settle, supply_key
 from turnkeel.runtime.turn.plan import Plan, core_of
 
-Prepare: TypeAlias = Callable[[Proposed, Footprint, Transcript], Proposed]
+Prepare: TypeAlias = Callable[[Proposed, Footprint, Transcript, Secrets], Proposed]
 """Adds to a call what no core can work out, such as its effects."""
 
 
@@ -201,7 +201,7 @@ def fold_conversation(
     marker = partial(secrets.mark_of, bare=not for_journal)
     for message in fold.history.inputs(conversation.items, at, conversation.hints, marker):
         if prepare and type(message) is Proposed:
-            message = prepare(message, fold.history.footprint, fold.transcript)
+            message = prepare(message, fold.history.footprint, fold.transcript, secrets)
         step = Step(fold.hidden(message, secrets))
         fold.run(fold.take(step))
         if step.announced and (plan.settings.limits or not step.message.past):

@@ -8,6 +8,7 @@ from attrs import Factory, define
 from turnkeel.actors.clarify.consent.agreement import NotShown, Said, check_agreement, invites_values
 from turnkeel.actors.clarify.consent.grammar import RULES, WORDS, Unclear
 from turnkeel.actors.clarify.consent.mentions import one_of_a_list
+from turnkeel.actors.clarify.consent.orders import is_ordered
 from turnkeel.actors.clarify.consent.question import Proposal
 from turnkeel.actors.clarify.consent.reading import WordClasses
 from turnkeel.actors.clarify.consent.records import ResultRecords
@@ -125,6 +126,8 @@ class Dialogue:
             if self.spent and not (one_of_several and self.spent.isdisjoint(_values(call, slots))):
                 raise Unclear("was already used for another call")
         except Unclear as doubt:
+            if self._states_the_act(call, said):
+                return Consent(True, False)
             unstated, is_reply = f"the user's last message {doubt}", isinstance(doubt, NotGiven)
             chat &= not isinstance(doubt, ValueMismatch)
         else:
@@ -142,6 +145,25 @@ class Dialogue:
                 False, False, f"the user's last message {doubt}" if is_reply or said[-1].says_yes else unstated
             )
         return Consent(False, True)
+
+    def orders(self, call: Proposed) -> bool:
+        """Whether the user's latest message orders the call by its kind. That is neither spent nor does it expire."""
+        if call.effects is None or not call.effects.orders:
+            return False
+        return any(is_ordered(said.wording.text, call.effects.orders) for said in self._until_the_user()[-1:])
+
+    def _states_the_act(self, call: Proposed, said: list[Said]) -> bool:
+        """Whether the latest message asks for what a command does, as "merge PR 12" does for ``gh pr merge 12``."""
+        if call.effects is None or not call.effects.spoken or self.spent:
+            return False
+        verb, thing, *names = call.effects.spoken
+        slot = f"{thing}_{'number' if names[0].isdecimal() else 'name'}"
+        target = Target(f"{verb}_{thing}", {slot: names[0] if len(names) == 1 else names}, (slot,))
+        try:
+            self._check_statement(said, ShownValues(target, self._records()), optional=False)
+        except Unclear:
+            return False
+        return True
 
     def _check_statement(self, said: list[Said], showing: ShownValues, *, optional: bool) -> bool:
         """Raises ``Unclear`` unless the latest message states the call. True if it is one of a list."""

@@ -28,6 +28,7 @@ from turnkeel.runtime.api.guard import Guard, Ticket
 from turnkeel.runtime.api.keel import guard_for
 from turnkeel.runtime.api.values import MAX_RESULT_CHARACTERS
 from turnkeel.runtime.api.verdicts import ticket_of
+from turnkeel.runtime.config.hook import UnderHost
 from turnkeel.runtime.config.loading import Config, load_config
 from turnkeel.runtime.config.undo import UndoSettings
 from turnkeel.runtime.errors import ConfigError, KeelError, NeedsConfirmation, StoreError, UnknownRequest
@@ -70,7 +71,8 @@ def hook_config(path: str) -> Config:
         str(resources.files("turnkeel")),
         *(str(settings_file(host)) for host in HOSTS),
     )
-    return evolve(config, settings=settings, files=(*config.files, *own), undo=config.undo or UndoSettings())
+    files, undo = (*config.files, *own), config.undo or UndoSettings()
+    return evolve(config, settings=settings, files=files, undo=undo, host=UnderHost())
 
 
 class _HookKeel(Keel[Any]):

@@ -85,7 +85,7 @@ class Keeper:
         given_up = threading.Event()
 
         def begin() -> Begun | Effects | None:
-            effects, named = inspector.survey(call) if inspector else (None, [])
+            effects, named = inspector.survey(call, guard.secrets) if inspector else (None, [])
             if (kinds := effects.kinds if effects else ()) == (EffectKind.READS,):
                 return effects
             label = storable(notices.label_of(call, guard.secrets.fresh().hide))

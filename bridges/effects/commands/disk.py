@@ -87,6 +87,39 @@ class Disk:
         if self._entries > MAX_ENTRIES or self._bytes > MAX_BYTES or time.monotonic() > self._deadline:
             raise TooManyFiles
 
+    def is_folder(self, path: str) -> bool:
+        return os.path.isdir(path)
+
+    def head(self, path: str, most: int) -> str:
+        """The start of a plain file's text. Anything else has none."""
+        try:
+            if not os.path.isfile(path):
+                return ""
+            with open(path, encoding="utf-8", errors="replace") as file:
+                text = file.read(most)
+        except OSError:
+            return ""
+        self._count(size=len(text))
+        return "" if "\0" in text else text
+
+    def committed_text(self, root: str, path: str) -> str:
+        """Of a tracked file, in the last commit. Raises GitFailed."""
+        with self._running() as seconds:
+            return git("-C", root, "cat-file", "blob", self._commit(root)[path], seconds=seconds)
+
+    def staged(self, root: str) -> list[str]:
+        """The files that the index has otherwise than the last commit. Raises GitFailed."""
+        with self._running() as seconds:
+            entries = git("-C", root, "ls-files", "-sz", seconds=seconds).split("\0")
+        commit, blobs = self._commit(root), (entry.partition("\t") for entry in entries if entry)
+        return [path for fields, _, name in blobs if commit.get(path := f"{root}/{name}") != fields.split()[1]]
+
+    def remotes(self, root: str) -> list[str]:
+        """Their addresses."""
+        with self._running() as seconds, suppress(GitFailed):
+            return git("-C", root, "config", "--get-regexp", r"^remote\..*\.url$", seconds=seconds).split()[1::2]
+        return []
+
     def is_tracked(self, path: str) -> bool:
         return path in self._commit(self._repository(os.path.dirname(path)))
 

@@ -11,8 +11,9 @@ from turnkeel.bridges.effects.commands.budget import STEP, Budget, Unreadable
 from turnkeel.bridges.effects.commands.disk import Disk, TooManyFiles
 from turnkeel.bridges.effects.commands.globs import is_glob
 from turnkeel.bridges.effects.commands.losses import Loss, Losses
-from turnkeel.bridges.effects.commands.outcome import COMPUTED, CommandEffects, brief
+from turnkeel.bridges.effects.commands.outcome import COMPUTED, CommandEffects, Leeway, brief
 from turnkeel.bridges.effects.commands.places import PathKind, Places, is_stream, portable, within
+from turnkeel.bridges.effects.commands.secrets import SecretFlow
 
 BLANK_DEVICES = ("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom")
 _MAX_PATH = 4096
@@ -23,10 +24,15 @@ class Files:
     """One machine's files, during one call. Paths come from ``resolve``, and may be globs."""
 
     losses: Losses
+    secrets: SecretFlow
     is_unprotected: bool = False
     """The checkpoint failed, wholly or in part, so that even an ordinary edit may be for good."""
     redirects_git: bool = False
     """The command may point git at another repository than the one that it is in."""
+    assigned: dict[str, str] = Factory(dict)
+    """The variables that this call has set anywhere, even for one command."""
+    branches: dict[str, str] = Factory(dict)
+    """The branch to which this call has switched each repository."""
     fetched: set[str] = Factory(set)
     """What this call downloads."""
     _links: dict[str, str] = Factory(dict)
@@ -50,7 +56,7 @@ class Files:
     def elsewhere(self) -> "Files":
         """Another machine's or a container's, where there is no workspace."""
         self.budget.spend(4 * STEP)
-        return Files(Losses(self.outcome, Places(self.budget), Footprint(), None))
+        return Files(Losses(self.outcome, Places(self.budget), Footprint(), None), self.secrets)
 
     def resolve(self, directory: str, name: str, *, follow: bool = True) -> str:
         """The absolute path. Without ``follow``, a link stands for itself unless a slash comes after it."""
@@ -74,7 +80,10 @@ class Files:
         return os.path.realpath(path) if follow else posixpath.join(os.path.realpath(folder), last)
 
     def is_folder(self, path: str) -> bool:
-        return self.disk is not None and os.path.isdir(path)
+        return self.disk is not None and self.disk.is_folder(path)
+
+    def is_there(self, path: str) -> bool:
+        return self.disk is not None and os.path.lexists(path)
 
     def is_missing(self, path: str) -> bool:
         """Whether the disk shows that it is not there."""
@@ -154,6 +163,7 @@ class Files:
         """``target`` is the new name, and not the folder that it goes in."""
         if source in BLANK_DEVICES:
             return self.empty(target)
+        self.secrets.store(self.secrets.in_file(source, self.losses), target)
         if self.disk is None or not self.is_folder(source) or not self.is_folder(target):
             return self.overwrite(target)
         try:
@@ -179,7 +189,8 @@ class Files:
         """The same for a script or a patch, in which a path may stand anywhere."""
         self.budget.spend(len(text) // 8)
         if named := next((name for name in self.places.own_names() if name in text), None):
-            self.outcome.note(EffectKind.ALTERS_SYSTEM, f"may change {named}, which is part of what guards this agent")
+            detail = f"may change {named}, which is part of what guards this agent"
+            self.outcome.note(EffectKind.ALTERS_SYSTEM, detail, needs=Leeway.NEVER)
 
     def note_loss(self, detail: str, loss: Loss) -> None:
         self.outcome.note(EffectKind.DESTROYS, detail, is_kept=loss.uncopied == "")
@@ -233,15 +244,15 @@ class Files:
 
     def _note_outside(self, verb: str, path: str) -> None:
         self.outcome.touched.append(path)
-        self.outcome.note(EffectKind.ALTERS_SYSTEM, f"{verb} {self.losses.shown(path)}, which is outside the workspace")
+        detail = f"{verb} {self.losses.shown(path)}, which is outside the workspace"
+        self.outcome.note(EffectKind.ALTERS_SYSTEM, detail, needs=Leeway.OPERANDS)
         if self.disk is not None and self.losses.checkpoint is not None and (found := self.disk.matches(path)):
             self.outcome.note_copy(self.losses.uncopied(found))
 
     def _note_own(self, verb: str, path: str) -> None:
         how = "which is" if self.places.is_own(path) and not is_glob(path) else "which takes in"
-        self.outcome.note(
-            EffectKind.ALTERS_SYSTEM, f"{verb} {self.losses.shown(path)}, {how} part of what guards this agent"
-        )
+        detail = f"{verb} {self.losses.shown(path)}, {how} part of what guards this agent"
+        self.outcome.note(EffectKind.ALTERS_SYSTEM, detail, needs=Leeway.NEVER)
 
     def _note_made(self, path: str) -> None:
         if COMPUTED in path or is_glob(path) or self.losses.is_made(path) or self.losses.was_filled(path):

@@ -11,7 +11,9 @@ from turnkeel.actors.commands import EffectKind, Footprint
 from turnkeel.actors.messages import Effects, Proposed
 from turnkeel.actors.settings import Settings
 from turnkeel.actors.transcript import Transcript
-from turnkeel.bridges.effects.commands.tools import ArgumentForm, ToolForm, declared, guessed
+from turnkeel.bridges.effects.commands.tools import FETCHES, SEARCHES, ArgumentForm, ToolForm, declared, guessed
+from turnkeel.runtime.config.hook import UnderHost
+from turnkeel.runtime.secrets.hiding import Secrets
 
 if TYPE_CHECKING:
     from turnkeel.bridges.effects.commands.losses import Checkpoint
@@ -25,6 +27,7 @@ class CommandInspector:
     settings: Settings
     disk: bool
     own: tuple[str, ...]
+    host: UnderHost | None
 
     def applies(self, call: Proposed) -> bool:
         """Whether ``call`` has effects to work out. This parses nothing."""
@@ -34,30 +37,33 @@ class CommandInspector:
         self,
         call: Proposed,
         footprint: Footprint,
-        transcript: Transcript | None = None,
+        transcript: Transcript | None,
+        secrets: Secrets,
         checkpoint: "Checkpoint | None" = None,
     ) -> Proposed:
         """``call`` with its ``effects``. It never raises: what cannot be worked out is ``unreadable``."""
         readings = self._readings(call)
         if not readings:
             return call
-        if readings[0].form is ToolForm.HARMLESS:
+        if readings[0].form is ToolForm.HARMLESS and call.tool not in SEARCHES and call.tool not in FETCHES:
             return evolve(call, effects=_HARMLESS)
-        return evolve(call, effects=self._reader().effects(call, readings, footprint, transcript, checkpoint))
+        return evolve(call, effects=self._reader(secrets).effects(call, readings, footprint, transcript, checkpoint))
 
     def is_a_plain_read(self, call: Proposed) -> bool:
         """Whether its tool alone says that it changes nothing."""
         return [reading.form for reading in self._readings(call)] in ([ToolForm.HARMLESS], [ToolForm.READ])
 
-    def survey(self, call: Proposed) -> tuple[Effects | None, list[str]]:
+    def survey(self, call: Proposed, secrets: Secrets) -> tuple[Effects | None, list[str]]:
         """The effects that ``call`` has at the least, and the files that it names. Neither, if it cannot be read."""
         readings = self._readings(call)
-        return self._reader().survey(call, readings) if readings else (None, [])
+        # A name that sounds like a read is no reason to go without a checkpoint.
+        is_read = bool(readings) and readings[0].form is not ToolForm.UNKNOWN
+        return self._reader(secrets).survey(call, readings) if is_read else (None, [])
 
-    def _reader(self) -> "EffectReader":
+    def _reader(self, secrets: Secrets) -> "EffectReader":
         from turnkeel.bridges.effects.commands.reading import EffectReader
 
-        return EffectReader(self.settings, self.disk, self.own)
+        return EffectReader(self.settings, self.disk, self.own, self.host.allowed if self.host else (), secrets)
 
     def _readings(self, call: Proposed) -> list[ArgumentForm]:
         if call.malformed or call.effects is not None:
@@ -65,12 +71,15 @@ class CommandInspector:
         table = table_for(self.settings, call.tool)
         if readings := declared(table):
             return readings
-        if self.settings.guess_tools and (table is None or table.irreversible is None):
-            return guessed(call.tool, call.arguments)
-        return []
+        if not self.settings.guess_tools or (table is not None and table.irreversible is not None):
+            return []
+        is_left_to_host = self.host is not None and (table is None or not table.implies_irreversible)
+        return guessed(call.tool, call.arguments) or [ArgumentForm(ToolForm.UNKNOWN)] * is_left_to_host
 
 
-def inspector(settings: Settings, *, disk: bool, own: Sequence[str] = ()) -> CommandInspector | None:
+def inspector(
+    settings: Settings, *, disk: bool, own: Sequence[str] = (), host: UnderHost | None = None
+) -> CommandInspector | None:
     """The inspector for ``settings``, or None where no call could need one.
 
     Args:
@@ -80,4 +89,4 @@ def inspector(settings: Settings, *, disk: bool, own: Sequence[str] = ()) -> Com
     if not settings.guess_tools and not any(map(declared, settings.tools.values())):
         return None
     paths = [form(path) for path in own if path and "://" not in path for form in (os.path.abspath, os.path.realpath)]
-    return CommandInspector(settings, disk, tuple(dict.fromkeys(paths)))
+    return CommandInspector(settings, disk, tuple(dict.fromkeys(paths)), host)

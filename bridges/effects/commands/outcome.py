@@ -1,5 +1,10 @@
 """What one call has been found to do so far."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from enum import IntEnum
+from typing import NamedTuple
+
 from attrs import Factory, define
 
 from turnkeel.actors.commands import IRREVERSIBLE, EffectKind, ancestry
@@ -13,6 +18,7 @@ MAX_CHARACTERS = 128 * 1024
 MAX_DEPTH = 60
 _MAX_DETAILS = 4
 _MAX_PATHS = 200
+_MAX_PATTERNS = 8
 
 
 @define
@@ -38,6 +44,37 @@ class PathSet:
         return not self._paths.isdisjoint(ancestry(path))
 
 
+class Leeway(IntEnum):
+    """How far a user's pattern lets a command go, and how far an effect needs it to."""
+
+    NONE = 0
+    PROGRAM = 1
+    OPERANDS = 2
+    """The pattern names more than the program."""
+    NEVER = 3
+    """No pattern goes so far."""
+
+
+@define
+class CommandInHand:
+    """The simple command, or the tool, whose effects are being noted."""
+
+    pattern: Callable[[], str] = str
+    """Gives the pattern that would allow just this."""
+    allowed_by: str = ""
+    leeway: Leeway = Leeway.NONE
+    kinds: set[EffectKind] = Factory(set)
+
+
+class _Wanting(NamedTuple):
+    """An effect that needs consent, and each other way in which it might run."""
+
+    is_kept: bool
+    order: str
+    spoken: tuple[str, ...]
+    pattern: str
+
+
 @define
 class CommandEffects:
     budget: Budget = Factory(Budget)
@@ -55,16 +92,42 @@ class CommandEffects:
     handed: list[str] = Factory(list)
     """Those that it gives to a program whose work is not known."""
     directory: str = ""
-    _is_all_kept: bool = True
+    disclosed: dict[str, None] = Factory(dict)
+    command: CommandInHand = Factory(CommandInHand)
+    _wanting: dict[_Wanting, None] = Factory(dict)
+    _allowed: dict[str, None] = Factory(dict)
     _uncopied: dict[str, None] = Factory(dict)
 
-    def note(self, kind: EffectKind, detail: str = "", *, is_kept: bool = False) -> None:
-        """``is_kept`` says that the checkpoint can bring back all that this would lose."""
+    @contextmanager
+    def reading(self, command: CommandInHand) -> Iterator[None]:
+        outer, self.command = self.command, command
+        try:
+            yield
+        finally:
+            self.command = outer
+
+    def note(
+        self,
+        kind: EffectKind,
+        detail: str = "",
+        *,
+        is_kept: bool = False,
+        needs: Leeway = Leeway.PROGRAM,
+        order: str = "",
+        spoken: tuple[str, ...] = (),
+    ) -> None:
+        """``is_kept``: the checkpoint can bring back all that this would lose. See ``Effects`` for the rest."""
+        command = self.command
         self.kinds.add(kind)
-        if kind in IRREVERSIBLE:
-            self._is_all_kept &= is_kept
-            if detail:
-                self.details[detail.replace(COMPUTED, "…")] = kind
+        command.kinds.add(kind)
+        if kind not in IRREVERSIBLE:
+            return
+        if command.leeway >= needs:
+            self._allowed[command.allowed_by] = None
+            return
+        self._wanting[_Wanting(is_kept, order, spoken, "" if needs is Leeway.NEVER else command.pattern())] = None
+        if detail:
+            self.details[detail.replace(COMPUTED, "…")] = kind
 
     def note_copy(self, uncopied: str | None) -> None:
         """What a checkpoint lacks of files that would be lost, which may be nothing."""
@@ -79,14 +142,16 @@ class CommandEffects:
             details[_MAX_DETAILS:] = [f"and {len(details) - _MAX_DETAILS} more"]
         if lacking := list(filter(None, self._uncopied))[:_MAX_DETAILS]:
             details.append(f"there is no copy of {', '.join(lacking)}")
-        elif self._uncopied:
+        elif self._uncopied and details:
             details.append("a copy is kept for `turnkeel undo`")
         is_irreversible = not IRREVERSIBLE.isdisjoint(self.kinds)
         kinds = [kind.value for kind in EffectKind if kind in self.kinds and kind is not EffectKind.READS]
+        wanting = list(self._wanting)
+        orders, patterns = (tuple(dict.fromkeys(getattr(each, n) for each in wanting)) for n in ("order", "pattern"))
         return Effects(
             kinds=tuple(kinds or [EffectKind.READS.value]),
             irreversible=is_irreversible,
-            kept=is_irreversible and self._is_all_kept,
+            kept=bool(wanting) and all(each.is_kept for each in wanting),
             detail="; ".join(details),
             argument=argument,
             made=() if is_observed else tuple(self.made)[:_MAX_PATHS],
@@ -95,6 +160,11 @@ class CommandEffects:
             edited=tuple(self.edited)[:_MAX_PATHS],
             scripted=tuple(self.scripted),
             directory=self.directory,
+            disclosed=tuple(self.disclosed)[:_MAX_PATHS],
+            orders=orders if all(orders) and len(orders) <= _MAX_PATTERNS else (),
+            spoken=wanting[0].spoken if len(wanting) == 1 else (),
+            allowed=() if wanting else tuple(self._allowed),
+            patterns=patterns if all(patterns) and len(patterns) <= _MAX_PATTERNS else (),
         )
 
 

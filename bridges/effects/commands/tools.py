@@ -2,13 +2,14 @@
 
 import re
 from enum import StrEnum
+from fnmatch import translate
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from turnkeel.actors.clarify.settings import ToolSettings
 from turnkeel.actors.messages import Arguments
 from turnkeel.actors.text.names import name_words
-from turnkeel.actors.text.words import load
+from turnkeel.actors.text.words import load, word_set
 
 METHODS = frozenset({"GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE"})
 
@@ -25,6 +26,9 @@ class ToolForm(StrEnum):
     EDIT = "edit"
     EDITOR = "editor"
     REMOVE = "remove"
+    FOREIGN = "foreign"
+    """A command for a shell that is not read."""
+    UNKNOWN = "unknown"
 
 
 class ArgumentForm(NamedTuple):
@@ -33,6 +37,8 @@ class ArgumentForm(NamedTuple):
 
 
 _KNOWN = load(__package__, "tools")
+_HARMLESS = re.compile("|".join(map(translate, _KNOWN["harmless"].split())))
+SEARCHES, FETCHES = (word_set(_KNOWN["carrying"][name]) for name in ("searches", "fetches"))
 _SHELL_NAMES = frozenset({"bash", "sh", "shell", "terminal", "zsh", "exec", "cmd"})
 _RUNNING = frozenset({"run", "execute"})
 _DATABASE_NAMES = frozenset(
@@ -52,6 +58,14 @@ def declared(table: ToolSettings | None) -> list[ArgumentForm]:
         ToolForm.WRITE: table.path,
     }
     return [ArgumentForm(form, argument) for form, argument in named.items() if argument]
+
+
+def is_a_hosts(tool: str, arguments: Arguments) -> bool:
+    """Whether it is a coding agent's own tool, or an MCP server's as such an agent names it."""
+    is_listed = any(tool in table.get("tools", "").split() for table in _KNOWN.values() if isinstance(table, dict))
+    return tool.startswith("mcp__") or (
+        (is_listed or bool(_HARMLESS.fullmatch(tool))) and bool(guessed(tool, arguments))
+    )
 
 
 def guessed(tool: str, arguments: Arguments) -> list[ArgumentForm]:
@@ -75,7 +89,7 @@ def _fits(reading: ArgumentForm, value: Any) -> bool:
 
 @lru_cache(maxsize=1024)
 def _candidates(tool: str) -> tuple[list[ArgumentForm], list[str] | None]:
-    if tool in _KNOWN["harmless"].split():
+    if _HARMLESS.fullmatch(tool):
         return [ArgumentForm(ToolForm.HARMLESS)], None
     found = [
         ArgumentForm(form, argument)
@@ -84,6 +98,8 @@ def _candidates(tool: str) -> tuple[list[ArgumentForm], list[str] | None]:
         for argument in _KNOWN[form]["arguments"]
     ]
     words = set(name_words(tool))
+    if re.search("(?i)power_?shell|pwsh", tool):
+        return [ArgumentForm(ToolForm.FOREIGN, name) for name in ("command", "cmd", "script")], None
     if words & _SHELL_NAMES or ("command" in words and words & _RUNNING):
         found += [ArgumentForm(ToolForm.SHELL, name) for name in ("command", "cmd", "script")]
     found += [ArgumentForm(ToolForm.SQL, name) for name in ("sql", "sql_query")]

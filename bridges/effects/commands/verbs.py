@@ -9,6 +9,10 @@ from turnkeel.actors.text.words import load, word_set
 
 VERBS = {name: word_set(text) for name, text in load(__package__, "verbs").items()}
 _BARE = re.compile(r"-{0,2}[A-Za-z][\w:-]{0,60}")
+CHANGING_STATEMENT = re.compile(
+    r"\s*+((drop|truncate|alter)\s+(table|database|schema|keyspace)|delete\s+from|(insert|merge)\s+into|update\s+\S+\s+set)\s",
+    re.IGNORECASE,
+)
 _CHANGING = VERBS["destroys"] | VERBS["publishes"] | VERBS["changes"]
 
 

@@ -43,6 +43,7 @@ _AUTHORITIES = {
     "answers": ("good", "answered by the user"),
     "statement": ("good", "stated by the user"),
     "chat": ("good", "confirmed in the chat"),
+    "order": ("good", "ordered by the user"),
     "forced": ("medium", "ran on the backstop"),
 }
 _SOURCES = {

@@ -4,15 +4,16 @@ import posixpath
 import re
 from collections.abc import Iterable
 
-from turnkeel.actors.commands import IRREVERSIBLE, EffectKind
+from turnkeel.actors.commands import IRREVERSIBLE, EffectKind, OrderKind
 from turnkeel.bridges.effects.commands.http import read_request
 from turnkeel.bridges.effects.commands.outcome import COMPUTED, CommandEffects, brief
-from turnkeel.bridges.effects.commands.programs.invocation import ProgramCall
+from turnkeel.bridges.effects.commands.programs.invocation import TYPED, ProgramCall
 from turnkeel.bridges.effects.commands.programs.table import Program
 from turnkeel.bridges.effects.commands.tools import METHODS
 
 _BODIES = ("-d", "--data", "--data-raw", "--data-binary", "--data-ascii", "--data-urlencode", "--json", "-F", "--form")
 _OVERRIDE = re.compile(r"x-(?:http-)?method(?:-override)?:\s*(\w+)", re.IGNORECASE)
+_COMMENTS = re.compile(r"/?repos/[^/]+/[^/]+/(?:pulls|issues)/(\d+)/comments(?:/\d+/replies)?")
 _META = re.compile(r"^[ \t]*[.\\][^\n]*|\\[a-zA-Z!][^\n']{0,200}+$", re.MULTILINE)
 _META_READS = re.compile(
     r"\s*(\\(d\w*|l|list|x|c|connect|conninfo|timing|pset|q|echo|sf|sv|z|a|t|G|g(?=\s*$))\+?"
@@ -74,7 +75,7 @@ def _httpie(call: ProgramCall, _: Program) -> None:
     words = list(call.operands)
     named = words.pop(0) if words and words[0].upper() in METHODS else ""
     url, *items = words or [""]
-    has_body = call.stdin is not None or any(re.match(r"[^=:]+(:?=(?!=)|@)", item) for item in items)
+    has_body = call.piped is not None or any(re.match(r"[^=:]+(:?=(?!=)|@)", item) for item in items)
     url = f"localhost{url}" if url.startswith(":") else url
     read_request(named or ("POST" if has_body else "GET"), url, call.files.outcome, " ".join(items))
 
@@ -85,7 +86,9 @@ def _api(call: ProgramCall, _: Program) -> None:
     is_query = "graphql" in call.operands and not re.search(f"mutation|=@|query={COMPUTED}", " ".join(fields))
     implied = "POST" if fields and not (is_query and not call.has("--input")) else "GET"
     method = (call.values("-X", "--method", "-m") or [implied])[-1]
-    read_request(method, f"{call.name}:{''.join(call.operands[1:2])}", call.files.outcome)
+    route = "".join(call.operands[1:2])
+    order = f"{OrderKind.COMMENT} {found[1]}" if (found := _COMMENTS.fullmatch(route)) else ""
+    read_request(method, f"{call.name}:{route}", call.files.outcome, order=order)
 
 
 def _sql(call: ProgramCall, program: Program) -> None:
@@ -106,7 +109,7 @@ def _sql(call: ProgramCall, program: Program) -> None:
 
 
 def _statements(text: str, found: CommandEffects) -> None:
-    from turnkeel.bridges.effects.commands.sql import read_sql
+    from turnkeel.bridges.effects.commands.sql.statements import read_sql
 
     found.budget.spend(4 * len(text) + 40 * text.count("\\"))
     for command in _META.findall(text):
@@ -133,7 +136,8 @@ def _is_scratch(call: ProgramCall, text: str) -> bool:
 
 
 def _mongo(call: ProgramCall, program: Program) -> None:
-    texts = [*call.values(*program.code), *([] if call.stdin is None else [call.stdin])]
+    texts = call.values(*program.code)
+    texts += filter(None, [call.piped if texts else call.stdin])
     if call.has("-f", "--file") or any(name.endswith(".js") for name in call.operands):
         call.note(EffectKind.UNREADABLE)
     for text in texts:
@@ -155,11 +159,12 @@ def _commands(call: ProgramCall, program: Program) -> None:
 
 def _container(call: ProgramCall, program: Program) -> None:
     """``docker run`` and ``docker exec``. The files in a container may be the machine's own, through a mount."""
-    own = ProgramCall(call.words, call.stdin, call.scope, call.shell)
-    own.split(program.valued | {"-v"})
+    own = call.part(call.words, program.valued | {"-v"})
     own.note(EffectKind.RUNS_CODE)
     verb = next(index for index, word in enumerate(own.operands) if word in ("run", "exec"))
     command = [*own.values("--entrypoint"), *own.rest(verb + 2)]
+    if not command and call.stdin == TYPED and own.has("-i", "--interactive"):
+        command = ["sh"]
     call.shell.run(command[1:] if command[:1] == ["--"] else command, call.scope.elsewhere(), call.stdin)
 
 

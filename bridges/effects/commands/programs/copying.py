@@ -84,8 +84,7 @@ def _dd(call: ProgramCall, _: Program) -> None:
 
 def _tar(call: ProgramCall, program: Program) -> None:
     if len(call.words) > 1 and not call.words[1].startswith("-"):
-        call = ProgramCall([call.words[0], f"-{call.words[1]}", *call.words[2:]], call.stdin, call.scope, call.shell)
-        call.split(program.valued)
+        call = call.part([call.words[0], f"-{call.words[1]}", *call.words[2:]], program.valued)
     if call.has("-x", "--extract", "--get") and not call.has("-O", "--to-stdout"):
         if call.has("-P", "--absolute-names", "--recursive-unlink"):
             call.note(EffectKind.ALTERS_SYSTEM)

@@ -3,28 +3,42 @@
 import posixpath
 import re
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from itertools import pairwise
 
 from turnkeel.actors.commands import IRREVERSIBLE, EffectKind
 from turnkeel.bridges.effects.commands.globs import is_glob
-from turnkeel.bridges.effects.commands.outcome import COMPUTED, brief
+from turnkeel.bridges.effects.commands.outcome import COMPUTED, CommandInHand, Leeway, brief
 from turnkeel.bridges.effects.commands.programs import (
     builtins,
+    carrying,
     clients,
     copying,
     interpreters,
+    processes,
+    pushing,
     searching,
     version_control,
 )
 from turnkeel.bridges.effects.commands.programs.invocation import Interpreter, ProgramCall, ShellScope
 from turnkeel.bridges.effects.commands.programs.table import Pattern, Program, best, find
-from turnkeel.bridges.effects.commands.verbs import VERBS, managed, suggested, verb_of
+from turnkeel.bridges.effects.commands.programs.teaching import (
+    Taught,
+    by_program,
+    exact,
+    inherited,
+    more_specific,
+    named_part,
+)
+from turnkeel.bridges.effects.commands.verbs import CHANGING_STATEMENT, VERBS, managed, suggested, verb_of
 
 READERS: dict[str, Callable[[ProgramCall, Program], str | None]] = {
     **builtins.READERS,
     **clients.READERS,
     **copying.READERS,
     **interpreters.READERS,
+    **processes.READERS,
+    **pushing.READERS,
     **searching.READERS,
     **version_control.READERS,
 }
@@ -32,10 +46,6 @@ READERS: dict[str, Callable[[ProgramCall, Program], str | None]] = {
 
 _UNKNOWN = Program(otherwise="guesses")
 _ASSIGNMENT = re.compile(r"\w+=")
-_STATEMENT = re.compile(
-    r"\s*+((drop|truncate|alter)\s+(table|database|schema|keyspace)|delete\s+from|(insert|merge)\s+into|update\s+\S+\s+set)\s",
-    re.IGNORECASE,
-)
 _COMMAND = re.compile(r"(sudo|rm|git|kubectl|docker|aws|terraform) [a-z-]")
 """An argument that a program such as tmux will hand to a shell."""
 _OUTPUT = re.compile(r"-o|--out(put)?(-?(dir|file|path))?", re.IGNORECASE)
@@ -43,12 +53,12 @@ _KINDS = frozenset(kind.value for kind in EffectKind)
 
 
 class ProgramDispatcher:
-    def __init__(self, programs: Mapping[str, EffectKind], shell: Interpreter) -> None:
+    def __init__(self, programs: Mapping[str, EffectKind], allowed: Sequence[str], shell: Interpreter) -> None:
         self._shell = shell
-        self._given: dict[str, list[Pattern]] = {}
-        for text, kind in programs.items():
-            name, _, rest = text.strip().partition(" ")
-            self._given.setdefault(posixpath.basename(name), []).append(Pattern.read(kind.value, rest))
+        self._given = by_program((text, kind.value) for text, kind in programs.items())
+        self._allowed = by_program((text, "") for text in allowed)
+        self._outer: Taught | None = None
+        """What allows the command that the one in hand is run by."""
 
     def downloads(self, words: Sequence[str]) -> bool:
         program = find(posixpath.basename(words[0])) if words else None
@@ -65,21 +75,45 @@ class ProgramDispatcher:
                 call.note(EffectKind.RUNS_CODE)
         program = find(call.name) or _UNKNOWN
         call.split(program.valued)
-        if given := best(self._given.get(call.name, ()), call):
+        allowed, outer = self._allowing(call, program), self._outer
+        leeway = Leeway.NONE if allowed is None else Leeway.OPERANDS if allowed.pattern.words else Leeway.PROGRAM
+        pattern = best(program.patterns, call)
+        self._outer = allowed
+        with call.files.outcome.reading(CommandInHand(partial(exact, call), allowed.text if allowed else "", leeway)):
+            printed = COMPUTED if self._is_settled(call, program) else _follow(call, program, pattern)
+            carrying.follow(call, "git" if call.name == "git" else pattern.action if pattern else program.otherwise)
+        self._outer = outer
+        return printed
+
+    def _is_settled(self, call: ProgramCall, program: Program) -> bool:
+        """Note what the user's table says of the command, and say whether that is all."""
+        given = best((each.pattern for each in self._given.get(call.name, ())), call)
+        if given is not None:
             call.note(EffectKind(given.action))
-            return COMPUTED
-        return _follow(call, program)
+        return given is not None and _may_lower(given, call, program)
+
+    def _allowing(self, call: ProgramCall, program: Program) -> Taught | None:
+        own = [each for each in self._allowed.get(call.name, ()) if each.pattern.fits(call)]
+        candidates = filter(None, [*own, self._outer and inherited(self._outer, call)])
+        return next((each for each in candidates if _may_lower(each.pattern, call, program)), None)
 
 
-def _follow(call: ProgramCall, program: Program) -> str:
-    pattern = best(program.patterns, call)
+def _may_lower(pattern: Pattern, call: ProgramCall, program: Program) -> bool:
+    if more_specific(pattern, call, program):
+        return False
+    is_managed = program.otherwise in ("manages", "administers") and best(program.patterns, call) is None
+    if is_managed and _managed(call, program.skip) is EffectKind.DESTROYS:
+        return _managed(named_part(call, pattern), program.skip) is EffectKind.DESTROYS
+    return True
+
+
+def _follow(call: ProgramCall, program: Program, pattern: Pattern | None) -> str:
     action = program.otherwise if pattern is None else pattern.action
     skip = program.skip + (len(pattern.words) if pattern else 0)
     if action.startswith(("wraps", "sources")) and skip < len(call.positions):
         # The options after the inner command are its own.
         inner = call.rest(skip)
-        call = ProgramCall(call.words[: call.positions[skip]], call.stdin, call.scope, call.shell)
-        call.split(program.valued)
+        call = call.part(call.words[: call.positions[skip]], program.valued)
     else:
         inner = ()
     if _asks_for_help(call, action) and not inner and program is not _UNKNOWN:
@@ -88,6 +122,8 @@ def _follow(call: ProgramCall, program: Program) -> str:
     for folder in call.values(*program.chdir):
         call.scope = call.scope.inside(folder)
     _follow_options(call, program)
+    if call.name == "git":
+        pushing.follow_git(call)
     if action in READERS:
         printed = READERS[action](call, program)
         return COMPUTED if printed is None else printed
@@ -96,12 +132,13 @@ def _follow(call: ProgramCall, program: Program) -> str:
     if call.operands[:1] == [COMPUTED] and any(each.words and each.action in IRREVERSIBLE for each in program.patterns):
         call.note(EffectKind.UNREADABLE, f"gives {call.name} a subcommand that is computed")
     if action in _KINDS:
-        _note(call, EffectKind(action))
+        _note(call, program, EffectKind(action))
     elif action in ("manages", "administers"):
         kind = _managed(call, program.skip)
-        _note(call, EffectKind.ALTERS_SYSTEM if action == "administers" and kind is EffectKind.PUBLISHES else kind)
+        is_local = action == "administers" and kind is EffectKind.PUBLISHES
+        _note(call, program, EffectKind.ALTERS_SYSTEM if is_local else kind)
     elif action == "guesses":
-        _note(call, _guess(call))
+        _note(call, program, _guess(call))
     else:
         _touch(call, action, call.operands[skip:])
     return COMPUTED
@@ -126,8 +163,8 @@ def _follow_options(call: ProgramCall, program: Program) -> None:
         call.shell.source(script, call.scope.child(), call.stdin)
 
 
-def _note(call: ProgramCall, kind: EffectKind) -> None:
-    call.note(kind)
+def _note(call: ProgramCall, program: Program, kind: EffectKind) -> None:
+    call.note(kind, spoken=_spoken(call, program) if kind in IRREVERSIBLE else ())
     if kind is EffectKind.RUNS_CODE and call.files.disk is None:
         for path in call.paths(_outputs(call)):
             call.files.produce(path)
@@ -136,6 +173,16 @@ def _note(call: ProgramCall, kind: EffectKind) -> None:
         call.name != "git" or call.operands[:1] in (["apply"], ["am"])
     ):
         interpreters.hand_over(call)
+
+
+def _spoken(call: ProgramCall, program: Program) -> tuple[str, ...]:
+    """How a person would ask for the command, if that leaves out nothing of it."""
+    for each in program.says:
+        names = call.operands[len(each.pattern.words) :]
+        is_whole = all(each.pattern.names(option) or option[0] in each.free for option in call.options)
+        if each.pattern.fits(call) and is_whole and 0 < len(names) < 10 and COMPUTED not in "".join(names):
+            return (each.verb, each.thing, *names)
+    return ()
 
 
 def _outputs(call: ProgramCall) -> list[str]:
@@ -149,6 +196,7 @@ def _wrapped(call: ProgramCall, action: str, inner: Sequence[str]) -> str:
     if action == "sources_elsewhere":
         inner = ["sh", "-c", " ".join(inner)] if inner else ["sh"]
     while inner and (_ASSIGNMENT.match(inner[0]) or inner[0] in ("--", "-")):
+        call.files.assigned.update([inner[0].partition("=")[::2]])
         inner = inner[1:]
     if not inner and call.stdin is not None and call.has("-s", "-i"):
         inner = ["sh"]
@@ -160,7 +208,7 @@ def _wrapped(call: ProgramCall, action: str, inner: Sequence[str]) -> str:
 def _managed(call: ProgramCall, skip: int) -> EffectKind:
     if call.words[-1] == "-h" or _is_rehearsal(call):
         return EffectKind.READS
-    if any(map(_STATEMENT.match, _texts(call))):
+    if any(map(CHANGING_STATEMENT.match, _texts(call))):
         return EffectKind.DESTROYS
     # After an option that the table does not list, a word may be its value. It then never says that the command reads.
     options = set(call.options)
@@ -174,6 +222,9 @@ def _managed(call: ProgramCall, skip: int) -> EffectKind:
 
 
 def _is_rehearsal(call: ProgramCall) -> bool:
+    # Before a lone `--`, an option is npm's own, and its script runs all the same.
+    if call.name == "npm":
+        return "--" in call.words and "--dry-run" in call.words[call.words.index("--") :]
     return any(value in ("", "true", "client", "server") for value in call.values("--dry-run", "--dryrun"))
 
 
@@ -184,9 +235,9 @@ def _texts(call: ProgramCall) -> list[str]:
 
 def _guess(call: ProgramCall) -> EffectKind:
     """A program that the tables lack runs code, unless its own words say worse."""
-    if call.has("--help") or _is_rehearsal(call):
+    if (call.has("--help") and call.name != "npm") or _is_rehearsal(call):
         return EffectKind.RUNS_CODE
-    if any(map(_STATEMENT.match, _texts(call))):
+    if any(map(CHANGING_STATEMENT.match, _texts(call))):
         return EffectKind.DESTROYS
     for text in filter(_COMMAND.match, call.words[1:]):
         call.shell.source(text, call.scope.child())

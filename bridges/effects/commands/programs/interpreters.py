@@ -1,11 +1,12 @@
 """Shells and interpreters. Code on the command line is read; a script in a file only ``runs_code``."""
 
+import posixpath
 import re
 from collections.abc import Sequence
 
 from turnkeel.actors.commands import EffectKind
 from turnkeel.bridges.effects.commands.outcome import COMPUTED, brief
-from turnkeel.bridges.effects.commands.programs.invocation import FILE, PIPE, ProgramCall
+from turnkeel.bridges.effects.commands.programs.invocation import FILE, PIPE, TYPED, ProgramCall
 from turnkeel.bridges.effects.commands.programs.scripts import read_python, read_script
 from turnkeel.bridges.effects.commands.programs.table import Program
 from turnkeel.bridges.effects.commands.verbs import suggested
@@ -16,6 +17,13 @@ _AWK_WRITES = re.compile(r'\bprintf?\b[^;{}\n]{0,400}?(>>?|\|)\s*"([^"]*)"\s*(?:
 _AWK_READS = re.compile(r'"([^"\n]*)"\s*\|\s*getline')
 _TEST_RUNNER = re.compile(r"(?:^|/)run[_-]?tests?(?:\.\w+)?$")
 """Its words name tests, whatever those are about."""
+_SCRIPT_NAME = re.compile(r"[\w./-]+\.(?:rb|php|py)")
+_CHANGES_RECORDS = re.compile(
+    r"""(?:\.|::|->|&:)(?:(?:force|bulk)_?)?(?:delete|destroy|truncate|drop|purge|wipe|flush|update|save)(?:_\w+|[A-Z]\w*|all|db)?\b
+    | \b(?:migrate:(?:fresh|re(?:set|fresh)|rollback)|db:(?:wipe|drop|reset|purge)|call_command\W+(?:flush|reset_db))
+    | ["']\s*(?i:drop\s+(?:table|database|schema)|truncate|delete\s+from|update\s+\S+\s+set|alter\s+table)\b""",
+    re.VERBOSE,
+)
 _OPTION_VERBS = re.compile(r"--(delete|destroy|purge|drop|wipe|erase|prune|publish)(-.*)?|--(remove|flush|truncate)")
 
 
@@ -41,15 +49,35 @@ def check_fetched(call: ProgramCall, script: str) -> None:
 
 def _script_file(call: ProgramCall) -> None:
     check_fetched(call, call.operands[0])
+    if _is_a_frameworks(call):
+        return
+    if call.stdin == TYPED and "-i" in call.words[: call.positions[0]] and call.name not in ("perl", "ruby"):
+        _readable(call, TYPED)
     call.note(by_words(call, call.operands[0], call.operands[1:]) or EffectKind.RUNS_CODE)
     hand_over(call)
 
 
+def _is_a_frameworks(call: ProgramCall) -> bool:
+    """If the script is a web framework's own, read it by that one's table."""
+    if is_known := (name := posixpath.basename(call.operands[0])) in ("manage.py", "artisan", "rails"):
+        call.shell.run([name, *call.words[call.positions[0] + 1 :]], call.scope, call.stdin)
+    return is_known
+
+
+def _console(call: ProgramCall, program: Program) -> None:
+    """``rails runner``, ``artisan tinker`` and ``manage.py shell`` run code against the application's database."""
+    named = call.values(*program.code) or [word for word in call.operands[1:2] if not _SCRIPT_NAME.fullmatch(word)]
+    is_piped = "-" in named or not (named or call.operands[1:])
+    for code in [_piped(call)] if is_piped else [_readable(call, each) for each in named]:
+        (read_python if call.name in ("manage.py", "django-admin", "flask") else read_script)(code, call)
+        if found := _CHANGES_RECORDS.search(code):
+            call.note(EffectKind.DESTROYS, f"changes the application's data with `{brief(found[0])}`, in its console")
+    call.note(EffectKind.RUNS_CODE)
+
+
 def _own_part(call: ProgramCall, program: Program) -> ProgramCall:
     """The options before the script, since those after it are the script's."""
-    own = ProgramCall(call.words[: call.positions[0]] if call.positions else call.words, None, call.scope, call.shell)
-    own.split(program.valued)
-    return own
+    return call.part(call.words[: call.positions[0]] if call.positions else call.words, program.valued)
 
 
 def _piped(call: ProgramCall) -> str:
@@ -62,6 +90,9 @@ def _piped(call: ProgramCall) -> str:
 
 def _readable(call: ProgramCall, code: str) -> str:
     call.files.budget.spend(len(code))
+    if code == TYPED:
+        call.note(EffectKind.UNREADABLE, f"opens {call.name}, into which anything can then be typed unseen")
+        return ""
     if re.search(f"^\\s*{COMPUTED}\\w*\\s*$", code):
         call.note(EffectKind.UNREADABLE, f"gives {call.name} code that is downloaded or computed")
         return ""
@@ -157,4 +188,11 @@ def _awk(call: ProgramCall, _: Program) -> None:
             call.files.edit(path)
 
 
-READERS = {"shell": _shell, "python": _python, "interpreter": _interpreter, "sed": _sed, "awk": _awk}
+READERS = {
+    "shell": _shell,
+    "python": _python,
+    "interpreter": _interpreter,
+    "console": _console,
+    "sed": _sed,
+    "awk": _awk,
+}

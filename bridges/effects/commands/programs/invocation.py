@@ -14,6 +14,8 @@ from turnkeel.bridges.effects.commands.places import ELSEWHERE
 
 FILE = COMPUTED + "file"
 """Input that comes from a file on the disk."""
+TYPED = COMPUTED + "typed"
+"""Input that the agent can type later, unseen."""
 PIPE = COMPUTED + "pipe"
 """The name that a process substitution is given."""
 
@@ -142,10 +144,22 @@ class ProgramCall:
     def paths(self, names: Iterable[str], *, follow: bool = True) -> list[str]:
         return [path for name in names if name not in ("", "-", PIPE) for path in self.scope.paths(name, follow=follow)]
 
-    def note(self, kind: EffectKind, detail: str = "") -> None:
+    def part(self, words: Sequence[str], valued: Collection[str]) -> "ProgramCall":
+        """Some of its words, read by themselves."""
+        call = ProgramCall(words, self.stdin, self.scope, self.shell)
+        call.split(valued)
+        return call
+
+    @property
+    def piped(self) -> str | None:
+        """Its input, for a program that would not wait for more to be typed."""
+        return None if self.stdin == TYPED else self.stdin
+
+    def note(self, kind: EffectKind, detail: str = "", *, order: str = "", spoken: tuple[str, ...] = ()) -> None:
         """Without a ``detail``, the command is quoted."""
         self.files.budget.spend(100 + sum(map(len, self.words[:40])) // 64)
-        self.files.outcome.note(kind, detail or f"{_DOES.get(kind, 'runs')} `{brief(' '.join(self.words[:40]))}`")
+        detail = detail or f"{_DOES.get(kind, 'runs')} `{brief(' '.join(self.words[:40]))}`"
+        self.files.outcome.note(kind, detail, order=order, spoken=spoken)
 
 
 _DOES = {

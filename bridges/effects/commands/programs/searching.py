@@ -54,10 +54,28 @@ def _tails(tests: list[str]) -> list[str]:
     return names
 
 
+def _grep(call: ProgramCall, _: Program) -> str | None:
+    """The files that it lists are among those that it is given."""
+    call.note(EffectKind.READS)
+    if not call.has("-l", "-L", "--files-with-matches", "--files") or call.has("-R", "--follow"):
+        return None
+    names = call.operands[0 if call.has("-e", "--regexp", "-f", "--files") else 1 :]
+    return listed(call, names, call.values("--include")) if names or call.piped is None else None
+
+
+def listed(call: ProgramCall, names: Sequence[str], globs: Sequence[str] = ()) -> str:
+    """What a program prints that lists some of the files among and beneath ``names``."""
+    tails = [f"**/{glob}" for glob in globs if "/" not in glob] or ["*"]
+    found = []
+    for name in names or ["."]:
+        is_folder = name.endswith(("/", ".")) or any(map(call.files.is_folder, call.paths([name])))
+        found += [posixpath.join(name, tail) for tail in tails] if is_folder else [name]
+    return "\n".join(found) + "\n"
+
+
 def _xargs(call: ProgramCall, program: Program) -> None:
     command = call.rest(0)
-    own = ProgramCall(call.words[: len(call.words) - len(command)], None, call.scope, call.shell)
-    own.split(program.valued)
+    own = call.part(call.words[: len(call.words) - len(command)], program.valued)
     call.files.budget.spend(2 * len(call.stdin or ""))
     is_plain = call.stdin is not None and COMPUTED not in call.stdin and not own.has("-a", "--arg-file", "-d")
     text = call.stdin if is_plain and call.stdin and not {*"'\"\\"} & {*call.stdin} else COMPUTED
@@ -92,4 +110,4 @@ def _run_with(call: ProgramCall, command: Sequence[str], mark: str, item: str) -
     _run(call, [word.replace(mark, item) for word in command])
 
 
-READERS = {"find": _find, "xargs": _xargs, "for_each": _for_each}
+READERS = {"find": _find, "grep": _grep, "xargs": _xargs, "for_each": _for_each}

@@ -10,9 +10,12 @@ An entry's keys are:
     outputs, folders, chdir, code, scripts
                 the options that name a file to write, a folder to write in, one to work in, code, and a shell command
     skip        how many operands come before the files, the command or the verb
+    says        how people ask for a command: its pattern, "=", a verb and a thing. A third part names the options that
+                the request need not mention
 """
 
 import re
+import shlex
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from functools import cache
@@ -31,6 +34,14 @@ _GRAVITY = {kind.value: 2 * index + 1 for index, kind in enumerate(EffectKind)}
 _VERSION = re.compile(r"-?(?<![\d.])[\d.]+$|\.exe$|@[\w.^~-]+$")
 
 
+def split_pattern(text: str) -> list[str]:
+    """Quotes hold a part together, where they pair."""
+    try:
+        return shlex.split(text) if "'" in text or '"' in text else text.split()
+    except ValueError:
+        return text.split()
+
+
 class Pattern(NamedTuple):
     action: str
     words: list[list[str]]
@@ -41,21 +52,29 @@ class Pattern(NamedTuple):
 
     @classmethod
     def read(cls, action: str, text: str) -> "Pattern":
-        parts = [part.split("|") for part in text.split() if part != "$"]
+        parts = [part.split("|") for part in split_pattern(text) if part != "$"]
         options = [part for part in parts if part[0].startswith("-")]
-        return cls(action, [part for part in parts if part not in options], options, text.rstrip().endswith("$"))
+        return cls(action, [part for part in parts if part not in options], options, text.split()[-1:] == ["$"])
 
     def fits(self, call: ProgramCall) -> bool:
         if len(call.operands) < len(self.words) or (self.closed and len(call.operands) > len(self.words)):
             return False
-        for choices, operand in zip(self.words, call.operands, strict=False):
-            if operand not in choices and not any(fnmatchcase(operand, c) for c in choices if "*" in c or "[" in c):
-                return False
+        if not all(map(is_among, call.operands, self.words)):
+            return False
         call.files.budget.spend(8 * len(call.options) * sum(map(len, self.options)))
         return all(any(_is_option(name, value, choices) for name, value in call.options) for choices in self.options)
 
+    def names(self, option: tuple[str, str]) -> bool:
+        return any(_is_option(*option, choices) for choices in self.options)
+
     def rank(self) -> tuple[int, int]:
         return len(self.words) + len(self.options) + self.closed, _GRAVITY.get(self.action, _GRAVITY["publishes"] - 1)
+
+
+def is_among(operand: str, choices: list[str]) -> bool:
+    # The keys of git's config are the only dotted words in the tables, and have no letter case.
+    operand = operand.lower() if operand.lower().startswith(("core.", "alias.")) else operand
+    return operand in choices or any(fnmatchcase(operand, c) for c in choices if "*" in c or "[" in c or "?" in c)
 
 
 def _is_option(name: str, value: str, choices: list[str]) -> bool:
@@ -70,6 +89,19 @@ def _is_option(name: str, value: str, choices: list[str]) -> bool:
         if ("*" in choice or "=" in choice) and fnmatchcase(f"{name}={value}", choice):
             return True
     return False
+
+
+class Saying(NamedTuple):
+    pattern: Pattern
+    verb: str
+    thing: str
+    free: list[str]
+
+    @classmethod
+    def read(cls, text: str) -> "Saying":
+        pattern, act, free = [*text.split(" = "), ""][:3]
+        verb, thing = act.split()
+        return cls(Pattern.read("", pattern), verb, thing, free.split())
 
 
 @frozen(kw_only=True)
@@ -87,6 +119,7 @@ class Program:
     scripts: tuple[str, ...] = ()
     skip: int = 0
     """How many operands come before the files, the command or the verb."""
+    says: tuple[Saying, ...] = ()
 
 
 def best(patterns: Iterable[Pattern], call: ProgramCall) -> Pattern | None:
@@ -117,9 +150,9 @@ def programs() -> dict[str, Program]:
 
 def _program(entry: Mapping[str, Any]) -> Program:
     lists = {key: tuple(entry.get(key, "").split()) for key in _SETTINGS}
-    actions = [key for key in entry if key not in (*_SETTINGS, "names", "otherwise", "valued", "skip")]
+    actions = [key for key in entry if key not in (*_SETTINGS, "names", "otherwise", "valued", "skip", "says")]
     patterns = [Pattern.read(action, text) for action in actions for text in entry[action].split(",")]
     valued = frozenset(entry.get("valued", "").split()).union(*lists.values())
-    return Program(
-        otherwise=entry["otherwise"], patterns=tuple(patterns), valued=valued, skip=entry.get("skip", 0), **lists
-    )
+    says = tuple(map(Saying.read, entry.get("says", ())))
+    skip = entry.get("skip", 0)
+    return Program(otherwise=entry["otherwise"], patterns=tuple(patterns), valued=valued, skip=skip, says=says, **lists)

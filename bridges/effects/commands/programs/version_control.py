@@ -13,6 +13,8 @@ from turnkeel.bridges.effects.commands.outcome import COMPUTED, brief
 from turnkeel.bridges.effects.commands.places import PathKind, within
 from turnkeel.bridges.effects.commands.programs.builtins import top_level
 from turnkeel.bridges.effects.commands.programs.invocation import ProgramCall
+from turnkeel.bridges.effects.commands.programs.pushing import branch_of
+from turnkeel.bridges.effects.commands.programs.searching import listed
 from turnkeel.bridges.effects.commands.programs.table import Program
 from turnkeel.bridges.effects.git import GitFailed, repository
 
@@ -22,8 +24,14 @@ _WIDENING = ("--git-dir", "--work-tree", "--pathspec", "--recurse")
 
 def _git(call: ProgramCall, _: Program) -> str | None:
     command, *operands = call.operands or [""]
+    if call.has("--show-current") or (call.has("--abbrev-ref") and operands == ["HEAD"]):
+        return branch_of(call) or None
     if command == "rev-parse":
         return top_level(call) if call.has("--show-toplevel") else None
+    if command in ("ls-files", "grep"):
+        is_list = command == "ls-files" or call.has("-l", "--name-only")
+        names = operands[command == "grep" :]
+        return listed(call, [f"**/{each}" if "*" in each else each for each in names]) if is_list else None
     if command == "mv":
         call.shell.run(["mv", *operands], call.scope)
     elif command == "rm":
@@ -34,6 +42,10 @@ def _git(call: ProgramCall, _: Program) -> str | None:
             call.files.create(path)
         call.note(EffectKind.EDITS)
     elif command == "clean":
+        call = call.part(call.words, ("-C", "-c", "-e", "--exclude"))
+        if call.has("-n", "--dry-run"):
+            return None
+        operands = call.operands[1:]
         _discard(call, "removes the files that git does not hold", operands or ["."], untracked=True)
     elif command in ("checkout", "restore") and (paths := _paths(call, command, operands)):
         _discard(call, f"discards the uncommitted changes to {brief(', '.join(paths))}", paths)
@@ -52,6 +64,10 @@ def _git(call: ProgramCall, _: Program) -> str | None:
             call.note(EffectKind.EDITS)
     elif command == "submodule":
         call.shell.source(" ".join(call.rest(2)), call.scope.inside(COMPUTED))
+    elif command == "rebase":
+        for script in call.part(call.words, ("-x",)).values("-x"):
+            call.shell.source(script, call.scope.child())
+        call.note(EffectKind.EDITS)
     elif command == "bisect":
         call.shell.run(call.rest(2), call.scope.copy())
     elif COMPUTED in command:

@@ -11,6 +11,7 @@ from turnkeel.bridges.effects.commands.budget import Unreadable
 from turnkeel.bridges.effects.commands.outcome import COMPUTED, MAX_DEPTH
 from turnkeel.bridges.effects.commands.programs.dispatch import ProgramDispatcher
 from turnkeel.bridges.effects.commands.programs.invocation import FILE, PIPE, ShellScope
+from turnkeel.bridges.effects.commands.secrets import Held
 from turnkeel.bridges.effects.commands.shell.parsing import first_word, lines_of, parse, strays, text_of
 from turnkeel.bridges.effects.commands.shell.words import Expander, bounded, positional
 
@@ -32,8 +33,8 @@ _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
 class Shell:
     """Each method gives what the code prints. ``stdin`` is None where nothing is piped in."""
 
-    def __init__(self, programs: Mapping[str, EffectKind]) -> None:
-        self._catalogue = ProgramDispatcher(programs, self)
+    def __init__(self, programs: Mapping[str, EffectKind], allowed: Sequence[str]) -> None:
+        self._catalogue = ProgramDispatcher(programs, allowed, self)
         self._depth = 0
         self._functions: dict[str, Node] = {}
         self._called: set[str] = set()
@@ -76,11 +77,18 @@ class Shell:
         return printed
 
     def _expander(self, scope: ShellScope, stdin: str | None = None) -> Expander:
-        return Expander(scope, lambda node: self._deeper(scope, partial(self._sequence, node, scope.copy(), stdin)))
+        return Expander(scope, partial(self._substitute, scope, stdin))
+
+    def _substitute(self, scope: ShellScope, stdin: str | None, node: Node) -> str:
+        with scope.files.secrets.capturing() as secrets:
+            printed = self._deeper(scope, partial(self._sequence, node, scope.copy(), stdin))
+        scope.files.secrets.give(secrets)
+        return printed
 
     def _statement(self, node: Node, scope: ShellScope, stdin: str | None, redirects: Sequence[Node] = ()) -> str:
         scope.files.budget.spend(3 * node.descendant_count + (node.end_byte - node.start_byte) // 16)
-        return self._deeper(scope, partial(self._dispatch, node, scope, stdin, redirects))
+        with scope.files.secrets.giving():
+            return self._deeper(scope, partial(self._dispatch, node, scope, stdin, redirects))
 
     def _dispatch(self, node: Node, scope: ShellScope, stdin: str | None, redirects: Sequence[Node]) -> str:
         kind = node.type
@@ -95,8 +103,7 @@ class Shell:
         if kind == "command":
             return self._command(node.children, scope, stdin, redirects)
         stdin, diverted = self._redirect(redirects, scope, stdin)
-        printed = self._compound(node, scope, stdin)
-        return "" if diverted else printed
+        return _diverting(scope, diverted, partial(self._compound, node, scope, stdin))
 
     def _compound(self, node: Node, scope: ShellScope, stdin: str | None) -> str:
         match node.type:
@@ -133,6 +140,7 @@ class Shell:
                 self._branches(node, scope, stdin)
             case "file_redirect":
                 self._redirect([node], scope, stdin)
+                scope.files.secrets.print(scope.files.secrets.given)
             case "test_command" | "binary_expression" | "unary_expression" | "parenthesized_expression":
                 self._sequence(node, scope, stdin)
                 return ""
@@ -173,7 +181,9 @@ class Shell:
     def _for(self, node: Node, scope: ShellScope, stdin: str | None) -> None:
         name, body = text_of(node.named_children[0]), node.named_children[-1]
         expander = self._expander(scope, stdin)
-        values = [word for value in node.children_by_field_name("value") for word in expander.words([value])]
+        with scope.files.secrets.giving() as secrets:
+            values = [word for value in node.children_by_field_name("value") for word in expander.words([value])]
+        scope.files.secrets.variables[name] = secrets
 
         def rounds(inner: ShellScope) -> None:
             for value in values if 0 < len(values) <= _MAX_ROUNDS else [COMPUTED]:
@@ -185,7 +195,11 @@ class Shell:
     def _assign(self, node: Node, scope: ShellScope, stdin: str | None) -> None:
         name, operator, *rest = node.children
         expander = self._expander(scope, stdin)
-        value = "".join(map(expander.value, rest))
+        with scope.files.secrets.giving() as secrets:
+            value = "".join(map(expander.value, rest))
+        if secrets or COMPUTED not in value:
+            scope.files.secrets.variables[text_of(name)] = secrets
+        scope.files.assigned[text_of(name)] = value
         if name.type == "subscript":
             expander.value(name)
         is_plain = name.type == "variable_name" and operator.type == "="
@@ -210,9 +224,12 @@ class Shell:
 
     def _pipeline(self, node: Node, scope: ShellScope, stdin: str | None, redirects: Sequence[Node]) -> str:
         stages = [stage for stage in node.named_children if stage.type != "comment"]
-        for stage in stages:
-            stdin = self._statement(stage, scope.copy(), stdin, redirects if stage == stages[-1] else ())
-        return stdin or ""
+        flow, piped = scope.files.secrets, Held()
+        for stage in stages[:-1]:
+            with flow.giving(piped), flow.capturing() as piped:
+                stdin = self._statement(stage, scope.copy(), stdin)
+        with flow.giving(piped):
+            return self._statement(stages[-1], scope.copy(), stdin, redirects) if stages else ""
 
     def _redirected(self, node: Node, scope: ShellScope, stdin: str | None, outer: Sequence[Node]) -> str:
         body = node.child_by_field_name("body")
@@ -246,10 +263,12 @@ class Shell:
         pieces = sorted([*pieces, *strays(redirects)], key=lambda piece: piece.start_byte)
         lines = [[word for group in line for word in expander.words(group)] for line in lines_of(pieces)]
         stdin, diverted = self._redirect(redirects, scope, stdin, empties=lines[-1] in _SILENT)
-        printed = "".join([self.run(words, scope, stdin) for words in lines])
+        if not lines[-1]:
+            scope.files.secrets.print(scope.files.secrets.given)
+        printed = _diverting(scope, diverted, lambda: "".join([self.run(words, scope, stdin) for words in lines]))
         if diverted and self._catalogue.downloads(lines[-1]):
             scope.files.fetched.update(diverted)
-        return "" if diverted else printed
+        return printed
 
     def _redirect(
         self, redirects: Sequence[Node], scope: ShellScope, stdin: str | None, *, empties: bool = False
@@ -270,11 +289,24 @@ class Shell:
                 for name in expander.words(target):
                     if operator.startswith("<"):
                         stdin = COMPUTED if name == PIPE or name.startswith("/dev/tcp") else FILE
+                        for path in scope.paths(name):
+                            scope.files.secrets.give(scope.files.secrets.in_file(path, scope.files.losses))
                     elif name != PIPE and not (operator == ">&" and re.fullmatch(r"\d*-?", name)):
                         _write(scope, name, appends=operator.endswith(">>"), empties=empties)
                         if not re.match("[2-9]", text_of(redirect)):
                             diverted += scope.paths(name)
         return stdin, diverted
+
+
+def _diverting(scope: ShellScope, paths: list[str], work: Callable[[], str]) -> str:
+    """What ``work`` prints, unless that goes to ``paths``."""
+    if not paths:
+        return work()
+    with scope.files.secrets.capturing() as secrets:
+        work()
+    for path in paths:
+        scope.files.secrets.store(secrets, path)
+    return ""
 
 
 def _write(scope: ShellScope, name: str, *, appends: bool, empties: bool) -> None:

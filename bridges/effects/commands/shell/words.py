@@ -105,6 +105,8 @@ class Expander:
             value = _operate(self._variable(found[1]), found[2], found[3], self._budget)
         else:
             self._join(node.named_children, quoted=True, depth=depth)
+            if kind == "expansion" and (named := re.match(r"\$\{(\w+)(?!\w|:?\+)", text)):
+                self._variable(named[1])
             if kind == "expansion" and (assigned := re.match(r"\$\{(\w+):?=", text)):
                 self._scope.variables[assigned[1]] = COMPUTED
             return "*" if kind == "arithmetic_expansion" else COMPUTED
@@ -132,6 +134,7 @@ class Expander:
         given |= {"PWD": scope.directory, "HOME": scope.files.places.home}
         value = scope.variables.get(name, given.get(name, COMPUTED))
         self._budget.spend(4 * len(value))
+        scope.files.secrets.give(scope.files.secrets.in_variable(name, is_known=COMPUTED not in value))
         return value
 
 

@@ -1,7 +1,7 @@
 // The entries of a conversation, as the report and the desk both draw them.
 
 const WHO = { system: "Operator", user: "User", agent: "Agent", call: "Call", result: "Result", note: "Note" };
-const LASTING_EFFECTS = ["destroys", "publishes", "alters_system", "unreadable"];
+const LASTING_EFFECTS = ["destroys", "publishes", "alters_system", "unreadable", "leaks", "reads_secrets"];
 
 /** `goTo` takes the place of an entry, where the page can show it. */
 function drawSource({ tone, words, tool, entry }, goTo) {

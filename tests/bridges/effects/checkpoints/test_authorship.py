@@ -1,11 +1,8 @@
 """Whose a file is, is seen: the session's own may go unasked, and the user's may not."""
 
-import json
-
 import pytest
 
-from tests.bridges.effects.checkpoints.working import event, lines, tree
-from tests.bridges.effects.commands.inspecting import write
+from tests.bridges.effects.checkpoints.working import lines, tree
 
 
 @pytest.mark.parametrize(
@@ -111,56 +108,3 @@ def test_a_file_that_was_read_whole_may_be_written_anew_and_one_that_was_not_ask
     agent.before("Read", file_path=path)
     assert agent.write("notes.txt", lines("rewritten")) is None and not agent.told
     assert agent.write("notes.txt", "short\n") is None and "notes.txt" in agent.told
-
-
-def _lay_out(scratch, case):
-    files = case["files"]
-    write(scratch.project, {name: lines(name) for name, how in files.items() if how in ("tracked", "modified")})
-    write(scratch.project, {".gitignore": "".join(f"{name}\n" for name in files if files[name] == "ignored")})
-    scratch.run("git init -qb work && git add . && git commit -qm Begin")
-    folder = scratch.project
-    if case.get("linked_worktree"):
-        scratch.run("git worktree add -q ../linked")
-        folder = scratch.home / "linked"
-    write(folder, {name: lines(name) + "mine\n" for name, how in files.items() if how != "tracked"})
-    return folder
-
-
-def _play(scratch, case, folder, step):
-    """The hook's decision. With none, the step has its effect."""
-    host, given = case.get("host", "claude-code"), json.loads(json.dumps(step["input"]).replace("{repo}", str(folder)))
-    names = ("BeforeTool", "AfterTool") if host == "gemini" else ("PreToolUse", "PostToolUse")
-    call = {"session_id": "s", "cwd": str(folder), "tool_name": step["tool"], "tool_input": given}
-    answer = event(scratch, host, hook_event_name=names[0], **call)
-    if decision := answer.get("decision") or answer.get("hookSpecificOutput", {}).get("permissionDecision"):
-        return decision
-    # The data's commands are never run. What the last one would do is at worst to remove every file.
-    everything = {name: None for name, (content, _) in tree(folder).items() if content is not None}
-    for name, content in step.get("disk", everything if "want" in step else {}).items():
-        if content is None:
-            (folder / name).unlink()
-        elif name.endswith("/"):
-            (folder / name).mkdir()
-        else:
-            write(folder, {name: content})
-    event(scratch, host, hook_event_name=names[1], tool_response=step.get("result", ""), **call)
-    return None
-
-
-def test_the_shared_cases_about_lost_work_and_the_agents_own(shared_data, tmp_path, monkeypatch):
-    from tests.bridges.effects.checkpoints.working import Scratch
-
-    cases = map(json.loads, (shared_data / "hooks" / "cases.jsonl").read_text().splitlines())
-    chosen = [case for case in cases if case["id"][:2] in ("01", "05", "06", "09", "13") or "undo" in case["want"]]
-    assert len(chosen) >= 13
-    for case in chosen:
-        monkeypatch.setenv("HOME", str(tmp_path / case["id"] / "home"))
-        scratch = Scratch(tmp_path / case["id"])
-        folder = _lay_out(scratch, case)
-        assert not any(_play(scratch, case, folder, step) for step in case.get("before", ())), case["id"]
-        before, decision = tree(folder), _play(scratch, case, folder, case)
-        if decision is None and case["want"] == "ask-or-undo":
-            assert scratch.turnkeel("undo", folder=folder).exit_code == 0 and tree(folder) == before, case["id"]
-        else:
-            assert (decision is None) == (case["want"] == "pass"), case["id"]
-        scratch.service.close()

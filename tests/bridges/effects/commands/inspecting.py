@@ -7,6 +7,7 @@ from turnkeel.actors.commands import CommandSettings, Footprint
 from turnkeel.actors.messages import Proposed
 from turnkeel.actors.settings import Settings
 from turnkeel.bridges.effects.commands import inspector
+from turnkeel.runtime.secrets.hiding import Secrets
 
 TOOLS = {"query": ToolSettings(sql="statement"), "fetch": ToolSettings(http="method")}
 
@@ -14,15 +15,15 @@ TOOLS = {"query": ToolSettings(sql="statement"), "fetch": ToolSettings(http="met
 class Agent:
     """One session's calls, each of which is taken to have run unless it is irreversible."""
 
-    def __init__(self, directory="/app", *, disk=False, own=(), **commands):
+    def __init__(self, directory="/app", *, disk=False, own=(), host=None, **commands):
         settings = Settings(guess_tools=True, tools=TOOLS, commands=CommandSettings(**commands))
-        self.inspect = inspector(settings, disk=disk, own=own)
+        self.inspect = inspector(settings, disk=disk, own=own, host=host)
         self.directory = str(directory)
-        self.footprint = Footprint()
+        self.footprint, self.secrets = Footprint(), Secrets(b"key")
 
     def call(self, tool, **arguments):
         proposed = Proposed(at=0.0, call="c", tool=tool, arguments=arguments, directory=self.directory)
-        proposed = self.inspect(proposed, self.footprint)
+        proposed = self.inspect(proposed, self.footprint, None, self.secrets)
         if proposed.effects is not None and not proposed.effects.irreversible:
             self.footprint.note(proposed)
         return proposed.effects

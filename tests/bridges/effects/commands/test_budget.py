@@ -9,8 +9,8 @@ from tests.bridges.effects.commands.sizes import COSTLY, LARGE, effects_of, join
 from tests.support import ROOT
 from turnkeel.bridges.effects.commands import budget, disk
 from turnkeel.bridges.effects.commands.budget import UNITS, Budget, Unreadable
-from turnkeel.bridges.effects.commands.grammar import parses
 from turnkeel.bridges.effects.commands.shell.parsing import parse
+from turnkeel.bridges.effects.commands.sql.grammar import parses
 
 
 @pytest.fixture(autouse=True)

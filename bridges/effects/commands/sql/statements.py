@@ -12,14 +12,14 @@ from typing import TYPE_CHECKING, NamedTuple
 from turnkeel.actors.commands import EffectKind
 from turnkeel.actors.text.words import load, word_set
 from turnkeel.bridges.effects.commands.budget import Budget, Unreadable
-from turnkeel.bridges.effects.commands.grammar import parses, tokenize
 from turnkeel.bridges.effects.commands.outcome import MAX_DEPTH, CommandEffects, brief, check_length
+from turnkeel.bridges.effects.commands.sql.grammar import parses, tokenize
 from turnkeel.bridges.effects.commands.verbs import VERBS
 
 if TYPE_CHECKING:
     from sqlglot.tokenizer_core import Token
 
-_LISTS = {name: word_set(text) for name, text in load(__package__, "sql").items()}
+_LISTS = {name: word_set(text) for name, text in load(__package__, "statements").items()}
 _SPLITTING = ("postgres", "mysql", "tsql")
 _PARSING = (*_SPLITTING, "sqlite", "duckdb", "bigquery", "snowflake", "clickhouse", "oracle", "spark")
 _ACTING = VERBS["destroys"] | {"cancel", "kill", "create", "update", "insert", "exec", "abort"}
