@@ -4,8 +4,12 @@ import json
 import os
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
+SHORT_ID = 10
+"""How much of an id is shown."""
+
+_TELLING = ("command", "cmd", "file_path", "path", "filePath", "notebook_path", "url", "sql", "query")
 _BEYOND_PLAIN = re.compile(r"[^\t\n -~]")
 _BLANK = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]")
 """The letters and marks that Python calls printable, and that draw nothing."""
@@ -32,6 +36,17 @@ def printable_json(text: str) -> str:
 def quoted(value: object) -> str:
     """``value`` whole and on one line, so that it cannot pose as anything else."""
     return printable_json(json.dumps(value, ensure_ascii=False))
+
+
+def one_line(text: str, most: int) -> str:
+    line = " ".join(text[: most * 4].split())
+    return printable(line if len(line) <= most else f"{line[: most - 1]}…")
+
+
+def label(tool: str, arguments: Mapping[str, object], hide: Callable[[str], str] = str) -> str:
+    """The tool, with its command or its path."""
+    text = next((str(arguments[name]) for name in _TELLING if arguments.get(name)), "")
+    return one_line(f"{tool} {hide(text)}", 100)
 
 
 def own_command() -> list[str]:

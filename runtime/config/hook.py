@@ -1,6 +1,6 @@
 """The ``[hook]`` table."""
 
-from attrs import field, frozen
+from attrs import field, frozen, validators
 
 from turnkeel.runtime.config.lengths import seconds_kept
 
@@ -25,8 +25,8 @@ class HookSettings:
 class AllowedPattern:
     """What the user gave to ``turnkeel allow``."""
 
-    pattern: str
-    project: str = ""
+    pattern: str = field(validator=validators.instance_of(str))
+    project: str = field(default="", validator=validators.instance_of(str))
     """Its folder, or nothing for everywhere."""
 
 

@@ -50,11 +50,9 @@ class _Order:
             self._kind is OrderKind.PUSH and _Order(self._said, OrderKind.PULL_REQUEST, ()).stands()
         )
 
-    def _classes(self, word: str) -> Iterator[str]:
-        if word in self._names:
-            yield "name"
-        if word not in CAUTIONS and word.replace("-", "").isalnum() and word not in ("main", "master", "to"):
-            yield "free"
+    def _classes(self, word: str) -> list[str]:
+        is_free = word not in CAUTIONS and word.replace("-", "").isalnum() and word not in ("main", "master", "to")
+        return ["name"] * (word in self._names) + ["free"] * is_free
 
     def _gives(self, index: int) -> bool:
         clause = self._said[index]

@@ -1,14 +1,14 @@
 """The process that a host starts for each event. It hands the event to the resident, which it starts at need.
 
-It runs before and after every call of the agent's, so it imports next to nothing.
+It runs before and after every call of the agent's, so it imports next to nothing. ``socket`` and ``hashlib`` alone
+would add half of Python's own start, so it takes the C modules beneath them.
 """
 
-import fcntl
-import hashlib
+import _socket
 import os
-import socket
 import stat
 import sys
+from _blake2 import blake2b
 
 HOSTS = ("claude-code", "codex", "gemini", "cursor")
 WARN, BLOCK = 1, 2
@@ -22,21 +22,32 @@ WAIT_SECONDS = 45
 """Less than the hosts are told to wait, since they run the call when a hook is late."""
 MAX_EVENT_BYTES = 64 * 1024 * 1024
 
+CHECK_EVENT, ALIVE = "TurnkeelCheck", "turnkeel is alive"
+"""The name of a test event, which is not recorded, and the answer to it."""
+
 _ATTEMPTS = 4
+_LONGEST_FOLDER = 68
+_PASSED = ("CLAUDE_CODE_SESSION_ATTENDED", "CLAUDE_PID")
+"""The variables by which a host says whether anybody is there."""
 
 
-def private_folder() -> str:
-    """Not under TMPDIR, which hosts change, and which can be too long for a socket's name."""
-    return f"/tmp/turnkeel-{os.getuid()}"
+def private_folders() -> list[str]:
+    """The first is the one to use. None is under TMPDIR, which hosts change, and which can be too long for a socket."""
+    user, folders = os.getuid(), []
+    # Some hosts keep the variable from their hooks.
+    runtime = os.environ.get("XDG_RUNTIME_DIR") or f"/run/user/{user}"
+    if os.path.isabs(runtime) and len(os.fsencode(runtime)) <= _LONGEST_FOLDER and os.access(runtime, os.W_OK):
+        folders += [os.path.join(runtime, "turnkeel")] * (os.stat(runtime).st_uid == user)
+    return [*folders, f"/tmp/turnkeel-{user}"]
 
 
-def address_of(config: str) -> str:
-    folder = private_folder()
+def address_of(config: str, folder: str = "") -> str:
+    folder = folder or private_folders()[0]
     os.makedirs(folder, 0o700, exist_ok=True)
     status = os.lstat(folder)
     if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.getuid() or status.st_mode & 0o077:
         raise PermissionError(f"{folder} is not private to you; remove it")
-    return os.path.join(folder, hashlib.sha256(os.fsencode(os.path.realpath(config))).hexdigest()[:32])
+    return os.path.join(folder, blake2b(os.fsencode(os.path.realpath(config)), digest_size=12).hexdigest())
 
 
 def installation() -> str:
@@ -63,10 +74,12 @@ def run(host: str, config: str) -> int:
 
 def stop(config: str) -> bool:
     """End the resident once it has written everything, and say whether there was one."""
-    connection = _connect(address_of(config))
-    if connection is not None:
-        _ask(connection, STOP, b"")
-    return connection is not None
+    found = False
+    for folder in filter(os.path.isdir, private_folders()):
+        if (connection := _connect(address_of(config, folder))) is not None:
+            found = True
+            _ask(connection, STOP, b"")
+    return found
 
 
 def _exchange(host: str, config: str, event: bytes) -> bytes:
@@ -87,8 +100,8 @@ def _exchange(host: str, config: str, event: bytes) -> bytes:
     raise ConnectionError(f"its resident process does not start; see {address}.log")
 
 
-def _connect(address: str) -> socket.socket | None:
-    connection = socket.socket(socket.AF_UNIX)
+def _connect(address: str) -> _socket.socket | None:
+    connection = _socket.socket(_socket.AF_UNIX)
     connection.settimeout(WAIT_SECONDS)
     try:
         connection.connect(address)
@@ -98,11 +111,13 @@ def _connect(address: str) -> socket.socket | None:
     return connection
 
 
-def _start(address: str, config: str) -> socket.socket:
+def _start(address: str, config: str) -> _socket.socket:
     """The socket listens before the resident runs, so hooks that come meanwhile queue up and start no other."""
+    import fcntl
+    import socket
     import subprocess
 
-    folder = os.open(private_folder(), os.O_RDONLY)
+    folder = os.open(os.path.dirname(address), os.O_RDONLY)
     try:
         fcntl.flock(folder, fcntl.LOCK_EX)
         if (connection := _connect(address)) is not None:
@@ -112,7 +127,7 @@ def _start(address: str, config: str) -> socket.socket:
         with socket.socket(socket.AF_UNIX) as listener, open(f"{address}.log", "wb") as log:
             listener.bind(address)
             listener.listen(socket.SOMAXCONN)
-            connection = socket.socket(socket.AF_UNIX)
+            connection = _socket.socket(socket.AF_UNIX)
             connection.settimeout(WAIT_SECONDS)
             connection.connect(address)
             # -P keeps the agent's working directory off the import path.
@@ -123,16 +138,18 @@ def _start(address: str, config: str) -> socket.socket:
         os.close(folder)
 
 
-def _ask(connection: socket.socket, host: str, event: bytes) -> bytes:
+def _ask(connection: _socket.socket, host: str, event: bytes) -> bytes:
     reply = b""
-    with connection:
-        try:
-            connection.sendall(os.fsencode(f"{host}\0{installation()}\0") + event)
-            connection.shutdown(socket.SHUT_WR)
-            while part := connection.recv(65536):
-                reply += part
-        except ConnectionError:
-            return reply[:1]
+    caller = " ".join([f"PPID={os.getppid()}", *(f"{name}={os.environ.get(name, '')}" for name in _PASSED)])
+    try:
+        connection.sendall(os.fsencode(f"{host}\0{installation()}\0{caller}\0") + event)
+        connection.shutdown(_socket.SHUT_WR)
+        while part := connection.recv(65536):
+            reply += part
+    except ConnectionError:
+        return reply[:1]
+    finally:
+        connection.close()
     return reply
 
 

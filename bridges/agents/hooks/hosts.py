@@ -1,8 +1,6 @@
-"""Each host's events, answers and settings.
+"""Each host's events and answers.
 
-Claude Code's are tried in the real host by the tests. Codex's follow the hook schemas and parser in openai/codex,
-Gemini's the reference and source of @google/gemini-cli-core 0.61, and Cursor's other projects' records of its
-behaviour.
+The tests run the real Claude Code, Codex and Gemini CLI. Cursor's follow other projects' records of its behaviour.
 """
 
 import json
@@ -12,7 +10,8 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Any, ClassVar
 
-_ROLLOUT_TAIL_BYTES = 1024 * 1024
+from turnkeel.bridges.agents.hooks import rollout
+
 _TIMEOUT_SECONDS = 60
 _OWN_EVENTS = "Shell$|MCP:"
 """The tools for which Cursor has events of their own, and which must not be judged twice."""
@@ -43,6 +42,8 @@ class HookEvent:
     arguments: Any = field(default_factory=dict)
     ref: str = ""
     directory: str = ""
+    started_in: str = ""
+    """The session's own folder, where the host's transcript has it."""
     can_ask: bool = False
     """The host will put the call to its user, if it is told to."""
     unattended: bool = False
@@ -81,6 +82,7 @@ class ClaudeCode:
     moments: ClassVar[dict[str, EventKind]] = {
         "UserPromptSubmit": EventKind.PROMPT,
         "PreToolUse": EventKind.BEFORE,
+        "PreSkillShellCommand": EventKind.BEFORE,
         "PostToolUse": EventKind.AFTER,
         "PostToolUseFailure": EventKind.FAILED,
         "Stop": EventKind.STOP,
@@ -88,10 +90,14 @@ class ClaudeCode:
     folder, folder_variable, file, project_file = ".claude", "CLAUDE_CONFIG_DIR", "settings.json", "settings.local.json"
     preamble: ClassVar[dict[str, Any]] = {}
     """What else its settings must hold."""
-    advice = "Start a new session for it to take effect."
     silence = ""
     """The answer that decides nothing."""
     asks = True
+    programs: tuple[str, ...] = ("claude",)
+    allows_comments = False
+    """In its settings."""
+    lets_agent_roam = False
+    """A call's ``directory`` is the agent's choice, and a command can be typed into with no event."""
 
     def read(self, fields: dict[str, Any]) -> HookEvent | None:
         """None for an event that says nothing of prompts, calls or replies."""
@@ -124,12 +130,14 @@ class ClaudeCode:
             session=_text(fields, "session_id"),
             name=fields["hook_event_name"],
             text=text,
-            typed=fields.get("source") in (None, "user", "sdk") and not fields.get("agent_id"),
+            typed=fields.get("source") in (None, "user", "sdk")
+            and not (fields.get("agent_id") or text.lstrip().startswith("<task-notification>")),
             tool=_text(fields, "tool_name"),
             arguments=fields.get("tool_input"),
             ref=_text(fields, "tool_use_id"),
             directory=_text(fields, "cwd"),
-            can_ask=self.asks,
+            # For a skill's shell line, Claude Code takes "ask" for a refusal.
+            can_ask=self.asks and fields["hook_event_name"] == "PreToolUse",
             unattended=fields.get("permission_mode") in ("bypassPermissions", "dontAsk"),
             retried=bool(fields.get("stop_hook_active")),
         )
@@ -141,9 +149,9 @@ class ClaudeCode:
         except (ValueError, LookupError, TypeError, RecursionError):
             return True
 
-    def decision(self, verdict: str, reason: str) -> dict[str, Any]:
+    def decision(self, event: HookEvent, verdict: str, reason: str) -> dict[str, Any]:
         """``verdict`` is allow, ask or deny."""
-        answer = {"hookEventName": "PreToolUse", "permissionDecision": verdict, "permissionDecisionReason": reason}
+        answer = {"hookEventName": event.name, "permissionDecision": verdict, "permissionDecisionReason": reason}
         return {"hookSpecificOutput": answer}
 
     def send_back(self, text: str) -> dict[str, Any]:
@@ -164,39 +172,29 @@ class ClaudeCode:
 
 
 class Codex(ClaudeCode):
-    moments: ClassVar = {name: moment for name, moment in ClaudeCode.moments.items() if moment is not EventKind.FAILED}
+    moments: ClassVar = {
+        name: ClaudeCode.moments[name] for name in ("UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop")
+    }
     folder, folder_variable, file, project_file = ".codex", "CODEX_HOME", "hooks.json", "hooks.json"
-    advice = "Codex runs a hook only once you have trusted it: start Codex and type /hooks."
     asks = False
+    programs = ("codex",)
+    lets_agent_roam = True
 
     def _event(self, moment: EventKind, fields: dict[str, Any]) -> HookEvent:
-        event = super()._event(moment, fields)
-        if moment is EventKind.BEFORE and event.tool == "Bash" and isinstance(event.arguments, dict):
-            folder = _workdir(_text(fields, "transcript_path"), event.ref)
-            if folder not in ("", event.directory):
-                return replace(event, arguments=event.arguments | {"workdir": folder})
+        transcript = _text(fields, "transcript_path")
+        event = replace(super()._event(moment, fields), started_in=rollout.workspace_in(transcript))
+        if moment is EventKind.BEFORE and event.tool == "Bash":
+            folder = rollout.workdir_in(transcript, event.ref)
+            # A newer version has put it in `cwd` already.
+            if folder and (os.path.isabs(folder) or event.started_in in ("", event.directory)):
+                return replace(event, directory=os.path.join(event.directory, folder))
+        elif moment is EventKind.AFTER and (code := rollout.exit_code_in(transcript, event.ref)):
+            return replace(event, moment=EventKind.FAILED, text=f"Exit code {code}\n{event.text}")
         return event
 
-    def decision(self, verdict: str, reason: str) -> dict[str, Any]:
+    def decision(self, event: HookEvent, verdict: str, reason: str) -> dict[str, Any]:
         # Codex takes an "allow" for a failed hook.
-        return {} if verdict == "allow" else super().decision(verdict, reason)
-
-
-def _workdir(rollout: str, ref: str) -> str:
-    """Codex leaves out of the event where the command is to run. Its transcript has it."""
-    if not ref or not os.path.isfile(rollout):
-        return ""
-    with open(rollout, "rb") as file:
-        file.seek(max(os.path.getsize(rollout) - _ROLLOUT_TAIL_BYTES, 0))
-        lines = [line for line in file if ref.encode() in line]
-    for line in reversed(lines):
-        try:
-            call = json.loads(line)["payload"]
-            if call["call_id"] == ref:
-                return _text(json.loads(call["arguments"]), "workdir")
-        except (ValueError, LookupError, TypeError, AttributeError):
-            continue
-    return ""
+        return {} if verdict == "allow" else super().decision(event, verdict, reason)
 
 
 class Gemini(ClaudeCode):
@@ -206,17 +204,18 @@ class Gemini(ClaudeCode):
         "AfterTool": EventKind.AFTER,
         "AfterAgent": EventKind.STOP,
     }
-    folder, folder_variable, file, project_file = ".gemini", "", "settings.json", "settings.json"
+    folder, folder_variable, file, project_file = ".gemini", "GEMINI_CLI_HOME", "settings.json", "settings.json"
+    programs = ("gemini",)
+    allows_comments = True
     # Recent versions ask, but the reference does not promise it, and a version that does not would run the call.
     asks = False
 
     def _event(self, moment: EventKind, fields: dict[str, Any]) -> HookEvent:
         response = fields.get("tool_response")
-        return super()._event(
-            EventKind.FAILED if isinstance(response, dict) and response.get("error") else moment, fields
-        )
+        is_failed = isinstance(response, dict) and response.get("error")
+        return super()._event(EventKind.FAILED if is_failed else moment, fields)
 
-    def decision(self, verdict: str, reason: str) -> dict[str, Any]:
+    def decision(self, event: HookEvent, verdict: str, reason: str) -> dict[str, Any]:
         return {"decision": verdict, "reason": reason} | ({} if verdict == "allow" else {"systemMessage": reason})
 
     def send_back(self, text: str) -> dict[str, Any]:
@@ -244,6 +243,7 @@ class Cursor(ClaudeCode):
     folder, folder_variable, file, project_file = ".cursor", "", "hooks.json", "hooks.json"
     preamble: ClassVar = {"version": 1}
     silence = "{}\n"
+    programs = ("cursor", "cursor-agent")
 
     def _event(self, moment: EventKind, fields: dict[str, Any]) -> HookEvent:
         name, roots = fields["hook_event_name"], fields.get("workspace_roots") or []
@@ -270,11 +270,12 @@ class Cursor(ClaudeCode):
             arguments=arguments,
             ref=_text(fields, "tool_use_id"),
             directory=root,
-            can_ask=name == "beforeShellExecution",
+            # It is reported to run a command of its own allow list in spite of an "ask".
+            can_ask=False,
             retried=bool(fields.get("loop_count")) or fields.get("status", "completed") != "completed",
         )
 
-    def decision(self, verdict: str, reason: str) -> dict[str, Any]:
+    def decision(self, event: HookEvent, verdict: str, reason: str) -> dict[str, Any]:
         return {"permission": verdict, "user_message": reason, "agent_message": reason}
 
     def send_back(self, text: str) -> dict[str, Any]:

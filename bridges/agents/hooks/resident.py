@@ -60,7 +60,7 @@ class HookServer:
     def _attend(self, connection: socket.socket) -> bool:
         """Answer one hook, and say whether to stay."""
         connection.settimeout(_READ_SECONDS)
-        parts = b"".join(iter(lambda: connection.recv(1 << 20), b"")).split(b"\0", 2)
+        parts = b"".join(iter(lambda: connection.recv(1 << 20), b"")).split(b"\0", 3)
         if len(parts) < 3:
             return True
         host = os.fsdecode(parts[0])
@@ -72,7 +72,8 @@ class HookServer:
             return False
         connection.sendall(TAKEN)
         try:
-            reply = b"=" + self._current().answer(host, parts[2]).encode()
+            caller = dict(each.partition("=")[::2] for each in os.fsdecode(parts[2]).split())
+            reply = b"=" + self._current().answer(host, parts[3], caller).encode()
         except Exception as error:
             if not isinstance(error, (KeelError, ValueError)):
                 log.exception("an event could not be answered")

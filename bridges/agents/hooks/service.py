@@ -1,78 +1,46 @@
 """Turns a host's events into a session's messages, and the verdicts into the host's answers."""
 
 import json
-import shlex
+import os
+from collections.abc import Mapping
 from contextlib import suppress
-from importlib import resources
+from dataclasses import replace
 from typing import Any
 
 from attrs import evolve
 from cachetools import FIFOCache
 
 from turnkeel.actors.clarify.approvals.messages import Held
-from turnkeel.actors.clarify.context import Reason
-from turnkeel.actors.clarify.settings import ASSUMED_CONTEXT
 from turnkeel.actors.digest import digest
-from turnkeel.actors.messages import AgentSaid, Instructed, Noted, Proposed, Ruling, Status, UserSaid
+from turnkeel.actors.messages import AgentSaid, Finding, Instructed, Noted, Proposed, Status, UserSaid
 from turnkeel.actors.modes import Mode
-from turnkeel.bridges.agents.hooks.client import HOSTS, private_folder
+from turnkeel.bridges.agents.hooks import wording
+from turnkeel.bridges.agents.hooks.attendance import Attendance
+from turnkeel.bridges.agents.hooks.client import ALIVE, CHECK_EVENT
+from turnkeel.bridges.agents.hooks.config import hook_config
 from turnkeel.bridges.agents.hooks.expiry import Expiry
 from turnkeel.bridges.agents.hooks.hosts import PROTOCOLS, EventKind, HookEvent
-from turnkeel.bridges.agents.hooks.installing import settings_file
 from turnkeel.bridges.agents.hooks.notices import Notices
+from turnkeel.bridges.agents.hooks.projects import Projects
 from turnkeel.bridges.agents.hooks.spool import FileSpool, spool_folder
 from turnkeel.bridges.agents.retry import second_chance
 from turnkeel.bridges.keel import Keel
-from turnkeel.bridges.terminal import own_command, printable
+from turnkeel.bridges.terminal import printable
 from turnkeel.runtime.api.guard import Guard, Ticket
 from turnkeel.runtime.api.keel import guard_for
 from turnkeel.runtime.api.values import MAX_RESULT_CHARACTERS
 from turnkeel.runtime.api.verdicts import ticket_of
-from turnkeel.runtime.config.hook import UnderHost
-from turnkeel.runtime.config.loading import Config, load_config
-from turnkeel.runtime.config.undo import UndoSettings
-from turnkeel.runtime.errors import ConfigError, KeelError, NeedsConfirmation, StoreError, UnknownRequest
-from turnkeel.runtime.journal.keys import key_folder
+from turnkeel.runtime.errors import KeelError, NeedsConfirmation, StoreError, UnknownRequest
 from turnkeel.runtime.live.flows import Flow, run_sync
 from turnkeel.runtime.live.jobs import Need, Resent
 from turnkeel.runtime.live.serving import Extensions
 from turnkeel.runtime.turn.conversation import Call, head_of, read_call, unique_keys
-from turnkeel.runtime.turn.loop import Step
 from turnkeel.runtime.turn.plan import Plan
 
 _MAX_RUNNING = 1000
 _MAX_RESULT_CHARACTERS = 100_000
 _EXPIRY_SECONDS = 20.0
 _SHELLS = ("Bash", "Shell", "run_shell_command")
-
-
-def hook_config(path: str) -> Config:
-    """The config, with what a hook assumes so that it can be as short as its mode.
-
-    Raises:
-        ConfigError: also if it sets no mode.
-    """
-    config = load_config(path)
-    if not config.has_mode:
-        fix = 'write mode = "enforce" or mode = "observe" at its top; only mode = "off" switches the hook off'
-        raise ConfigError(path, f"it sets no mode, and may have been cut short; {fix}")
-    given = config.settings.commit or evolve(ASSUMED_CONTEXT, chat_confirmation=True)
-    commit = evolve(
-        given,
-        gap_policy=given.gap_policy or ASSUMED_CONTEXT.gap_policy,
-        scope=given.scope or ASSUMED_CONTEXT.scope,
-        backstop=given.backstop or ASSUMED_CONTEXT.backstop,
-    )
-    # A call without consent may be forced only on a backstop that the config itself declares.
-    settings = evolve(config.settings, guess_tools=True, commit=given if given.gap_policy == "force" else commit)
-    own = (
-        private_folder(),
-        str(key_folder()),
-        str(resources.files("turnkeel")),
-        *(str(settings_file(host)) for host in HOSTS),
-    )
-    files, undo = (*config.files, *own), config.undo or UndoSettings()
-    return evolve(config, settings=settings, files=files, undo=undo, host=UnderHost())
 
 
 class _HookKeel(Keel[Any]):
@@ -96,6 +64,7 @@ class Service:
         self._keel.notices = self._notices = Notices()
         self._keel.__enter__()
         self._expiry = Expiry(self._keel._store, self.config.hook.keep_seconds)
+        self._projects, self._attendance = Projects(), Attendance()
         self._running: FIFOCache[str, list[Ticket]] = FIFOCache(_MAX_RUNNING)
         """The calls that were let run and have no result yet. The journal has them too, but takes longer to search."""
 
@@ -104,8 +73,8 @@ class Service:
         self._keel.close()
         self._keel.spool.close()
 
-    def answer(self, host: str, data: bytes) -> str:
-        """What the hook prints, once the event is in the store or in the spool.
+    def answer(self, host: str, data: bytes, caller: Mapping[str, str] | None = None) -> str:
+        """What the hook prints, once the event is in the store or in the spool. ``caller`` is of the hook's process.
 
         Raises:
             ValueError: if the event cannot be read.
@@ -114,7 +83,12 @@ class Service:
         protocol = PROTOCOLS[host]
         if self.config.settings.mode is Mode.OFF:
             return protocol.silence
-        event = protocol.read(_fields(data))
+        if (fields := _fields(data)).get("hook_event_name") == CHECK_EVENT:
+            self._keel._store.get()
+            return f"{ALIVE}\n"
+        event = protocol.read(fields)
+        if event is not None and (self.config.hook.unattended or self._attendance.lacks(host, event, caller or {})):
+            event = replace(event, unattended=True)
         answer = event and run_sync(self._handle(host, event, guard_for(self._keel, event.session)))
         self._expiry.start_if_due()
         if event is not None:
@@ -131,28 +105,38 @@ class Service:
                 keeper.prepare(session, event.directory)
 
     def _handle(self, host: str, event: HookEvent, guard: Guard) -> Flow[dict[str, Any] | None]:
-        answer = None
+        answer, project = None, (yield from self._projects.of(host, event, guard))
+        if PROTOCOLS[host].lets_agent_roam and project:
+            event = _from_project(event, project)
         if event.moment is EventKind.PROMPT:
             yield from _prompt(event, guard)
         elif event.moment is EventKind.BEFORE:
-            if decision := (yield from self._before(event, guard)):
-                answer = PROTOCOLS[host].decision(decision[0], printable(decision[1]))
+            if decision := (yield from self._before(host, event, guard)):
+                answer = PROTOCOLS[host].decision(event, decision[0], printable(decision[1]))
         elif event.moment in (EventKind.AFTER, EventKind.FAILED):
             yield from self._after(host, event, guard)
         elif event.moment is EventKind.LISTENING:
             return None
         else:
-            if event.text:
-                guard.tell(AgentSaid(at=guard.clock(), text=event.text))
-            if event.moment is EventKind.STOP and not event.retried and (fact := (yield from second_chance(guard))):
-                answer = PROTOCOLS[host].send_back(fact)
+            answer = yield from self._reply(host, event, guard)
         yield from guard.ask(Resent(guard.clock(), (), {}, False), Need.PROMPT)
         return answer
 
-    def _before(self, event: HookEvent, guard: Guard) -> Flow[tuple[str, str] | None]:
+    def _reply(self, host: str, event: HookEvent, guard: Guard) -> Flow[dict[str, Any] | None]:
+        """What the reply claims without support is shown to the user, whether or not the agent is sent back."""
+        if event.text:
+            # It is still queued if its checks are late.
+            with suppress(KeelError):
+                step = yield from guard.ask(AgentSaid(at=guard.clock(), text=event.text), Need.PROMPT)
+                for finding in step.all(Finding):
+                    self._notices.for_the_user(guard.key.id, printable(f"turnkeel ({finding.kind}): {finding.detail}"))
+        if event.moment is EventKind.STOP and not event.retried and (fact := (yield from second_chance(guard))):
+            return PROTOCOLS[host].send_back(fact)
+        return None
+
+    def _before(self, host: str, event: HookEvent, guard: Guard) -> Flow[tuple[str, str] | None]:
         """The decision and its reason, if there is one."""
-        unattended = event.unattended or self.config.hook.unattended
-        call = evolve(_call(event, guard), unattended=unattended)
+        call = evolve(_call(event, guard), unattended=event.unattended, takes_typing=PROTOCOLS[host].lets_agent_roam)
         verdict = yield from guard.propose(call)
         if isinstance(prompt := call.arguments.get("prompt"), str):
             guard.tell(Noted(at=guard.clock(), key=_authorship(prompt, guard)[0], value=None))
@@ -168,21 +152,12 @@ class Service:
                 raise KeelError(verdict.detail)
             return "deny", f"turnkeel: {verdict}. Do not try another way round it."
         step = [each for each in (yield from guard.records(verdict.id)) if each.first(Held)][-1]
-        why, roles = _why(step, verdict), step.all(Held)[0].roles
+        roles, config = step.all(Held)[0].roles, self.config.path or ""
         # The host's prompt does not say who answered it, so it cannot stand for a role.
-        if event.can_ask and not (roles or unattended):
+        if event.can_ask and not (roles or event.unattended):
             guard.tell(Noted(at=guard.clock(), key=_asked(call), value=verdict.id))
-            return "ask", f"turnkeel: {why}"
-        safer = " Nobody is here to ask, so leave that as it is and go on with the rest." if unattended else ""
-        return "deny", f"turnkeel: {why}.{safer} {self._how_to_approve(verdict, roles)}"
-
-    def _how_to_approve(self, ask: NeedsConfirmation, roles: tuple[str, ...]) -> str:
-        command = shlex.join([*own_command(), "approvals", "--config", self.config.path or "", "--confirm", ask.id])
-        who = f"Someone with the role {' and '.join(roles)}" if roles else "The user"
-        return (
-            f"{who} can approve it from their own terminal, with: {command}{' --by NAME' if roles else ''}\n"
-            "Show them the whole call and wait, and then make the very same call again. Do not approve it yourself."
-        )
+            return "ask", wording.question(step, verdict, config)
+        return "deny", wording.refusal(step, verdict, config, roles)
 
     def _after(self, host: str, event: HookEvent, guard: Guard) -> Flow[None]:
         call = _call(event, guard)
@@ -203,6 +178,13 @@ def _fields(data: bytes) -> dict[str, Any]:
     if not isinstance(fields, dict):
         raise ValueError("the event is not a JSON object")
     return fields
+
+
+def _from_project(event: HookEvent, project: str) -> HookEvent:
+    """The folder that the agent chose is one more argument of its call, and no workspace."""
+    is_chosen = event.directory and os.path.realpath(event.directory) != project and isinstance(event.arguments, dict)
+    chosen = {"workdir": event.directory} if is_chosen and event.tool in ("Bash", "apply_patch") else None
+    return replace(event, directory=project, arguments=event.arguments | chosen if chosen else event.arguments)
 
 
 def _call(event: HookEvent, guard: Guard) -> Call:
@@ -237,15 +219,6 @@ def _prompt(event: HookEvent, guard: Guard) -> Flow[None]:
             raise
         is_typed = True
     yield from guard.send((UserSaid if is_typed else Instructed)(at=guard.clock(), text=event.text))
-
-
-def _why(step: Step, ask: NeedsConfirmation) -> str:
-    """The person who is asked need not be told that it needs confirmation, where that is all."""
-    reasons = {reason for ruling in step.all(Ruling) if ruling.binding for reason in ruling.reasons}
-    effects = step.message.effects
-    if effects is not None and effects.detail and reasons == {Reason.UNCONFIRMED}:
-        return f"this call {effects.detail}"
-    return ask.detail.rstrip(".")
 
 
 def _recover(host: str, call: Call, guard: Guard) -> Flow[Ticket]:

@@ -6,7 +6,8 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 from turnkeel.runtime.errors import KeelError
@@ -192,3 +193,21 @@ class UndoStore:
             os.close(self._lock)
         self._connection, self._lock, self._generation = None, -1, -1
         self._has_altered = self.must_sync = False
+
+
+def holdings(folder: str) -> tuple[int, list[tuple[str, str]]]:
+    """The store's bytes, and the id and label of the latest calls that hold lost work. It waits for no lock.
+
+    Raises:
+        CheckpointFailed: if it cannot be read.
+    """
+    path = Path(folder, "undo.db")
+    lost = "SELECT id, label FROM calls WHERE id IN (SELECT call FROM claims WHERE lost) ORDER BY began DESC LIMIT 5"
+    try:
+        if not path.exists():
+            return 0, []
+        with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as tables:
+            [(loose,)] = tables.execute("SELECT total(stored) FROM loose")
+            return path.stat().st_size + int(loose), tables.execute(lost).fetchall()
+    except (OSError, sqlite3.Error) as error:
+        raise CheckpointFailed(f"{folder}: {error}") from error

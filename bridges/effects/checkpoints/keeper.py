@@ -23,18 +23,18 @@ from turnkeel.bridges.effects.checkpoints.standing import CheckpointView
 from turnkeel.bridges.effects.checkpoints.states import Lack
 from turnkeel.bridges.effects.checkpoints.workspace import Begun, Workspaces
 from turnkeel.bridges.effects.commands.inspection import CommandInspector
-from turnkeel.bridges.terminal import printable
+from turnkeel.bridges.terminal import SHORT_ID, label, printable
 from turnkeel.runtime.api.guard import Guard, Ticket
 from turnkeel.runtime.config.loading import Config
 from turnkeel.runtime.journal.sql import storable
 from turnkeel.runtime.live.flows import Flow, TimedOut, in_thread
+from turnkeel.runtime.turn.conversation import head_of
 
 log = logging.getLogger("turnkeel")
 
 WAIT_SECONDS = 30.0
 """For one checkpoint. It leaves a hook time to answer before its host gives up."""
 _MAX_OPEN = 1000
-_ID_LENGTH = 10
 
 
 class Keeper:
@@ -81,15 +81,16 @@ class Keeper:
         inspector = self._inspector
         if call.malformed or (inspector and inspector.is_a_plain_read(call)):
             return call
-        id, session = digest(guard.key.id, call.call)[:_ID_LENGTH], guard.key.id
+        id, session = digest(guard.key.id, call.call)[:SHORT_ID], guard.key.id
         given_up = threading.Event()
 
         def begin() -> Begun | Effects | None:
             effects, named = inspector.survey(call, guard.secrets) if inspector else (None, [])
             if (kinds := effects.kinds if effects else ()) == (EffectKind.READS,):
                 return effects
-            label = storable(notices.label_of(call, guard.secrets.fresh().hide))
-            kept = KeptCall(id, session, storable(call.ref), label, (), (), kinds, CallStage.RUNNING, 0.0, 0)
+            hide = guard.secrets.fresh().hide
+            title = storable(label(call.tool, call.arguments, lambda text: hide(head_of(text, 2000))))
+            kept = KeptCall(id, session, storable(call.ref), title, (), (), kinds, CallStage.RUNNING, 0.0, 0)
             return self.workspaces.begin(kept, call.directory, named, given_up.is_set)
 
         try:

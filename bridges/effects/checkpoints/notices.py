@@ -5,29 +5,18 @@ import shlex
 from collections.abc import Callable
 from itertools import groupby
 from operator import itemgetter
-from typing import Any
 
 from turnkeel.actors.bench.frames import MAX_SLOT_LENGTH, ObservationUnitRef
 from turnkeel.actors.bench.trial import MAX_UNITS
 from turnkeel.actors.bench.workspace import Checkpointed, FileChange, some
-from turnkeel.actors.messages import Proposed
 from turnkeel.bridges.effects.checkpoints.coverage import Coverage
 from turnkeel.bridges.effects.checkpoints.states import Area, Edit, FileState, ItemKey, Shape
 from turnkeel.bridges.effects.checkpoints.workspace import Begun, Ended
-from turnkeel.bridges.effects.commands.outcome import brief
 from turnkeel.bridges.terminal import own_command, printable
 from turnkeel.runtime.api.guard import Ticket
-from turnkeel.runtime.turn.conversation import head_of
 
 MAX_LISTED = 200
 """Of a call's changes, in the journal. The checkpoint has them all."""
-_TELLING = ("command", "cmd", "file_path", "path", "filePath", "notebook_path")
-
-
-def label_of(call: Proposed, hide: Callable[[Any], Any]) -> str:
-    """The tool, with its command or its path."""
-    text = next((str(call.arguments[name]) for name in _TELLING if call.arguments.get(name)), "")
-    return brief(f"{call.tool} {hide(head_of(text, 2000))}", 100)
 
 
 def name_of(item: ItemKey, root: str) -> str:

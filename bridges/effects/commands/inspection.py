@@ -11,7 +11,15 @@ from turnkeel.actors.commands import EffectKind, Footprint
 from turnkeel.actors.messages import Effects, Proposed
 from turnkeel.actors.settings import Settings
 from turnkeel.actors.transcript import Transcript
-from turnkeel.bridges.effects.commands.tools import FETCHES, SEARCHES, ArgumentForm, ToolForm, declared, guessed
+from turnkeel.bridges.effects.commands.tools import (
+    FETCHES,
+    SEARCHES,
+    ArgumentForm,
+    ToolForm,
+    declared,
+    guessed,
+    is_listed,
+)
 from turnkeel.runtime.config.hook import UnderHost
 from turnkeel.runtime.secrets.hiding import Secrets
 
@@ -73,7 +81,8 @@ class CommandInspector:
             return readings
         if not self.settings.guess_tools or (table is not None and table.irreversible is not None):
             return []
-        is_left_to_host = self.host is not None and (table is None or not table.implies_irreversible)
+        # A listed tool whose arguments do not fit is not unknown, but unread.
+        is_left_to_host = self.host is not None and not (is_listed(call.tool) or (table and table.implies_irreversible))
         return guessed(call.tool, call.arguments) or [ArgumentForm(ToolForm.UNKNOWN)] * is_left_to_host
 
 

@@ -176,7 +176,7 @@ class EffectReader:
             read_request(value, url, outcome, str(arguments))
             scope.files.secrets.send(scope.files.secrets.in_text(url), hosts_in(url))
         elif reading.form is ToolForm.PATCH:
-            read_patch(value, scope.files, scope.directories[0])
+            read_patch(value, scope.files, _where(arguments, scope).directories[0])
         else:
             _touch(reading.form, value, arguments, scope)
 
@@ -184,9 +184,7 @@ class EffectReader:
         from turnkeel.bridges.effects.commands.shell.walk import Shell
 
         shell, start = Shell(self.settings.commands.programs, allowed), scope.directories
-        arguments, stdin = call.arguments, TYPED if call.takes_typing else None
-        folder = next((arguments[name] for name in _DIRECTORY_ARGUMENTS if arguments.get(name)), None)
-        inner = scope.inside(folder) if isinstance(folder, str) else scope
+        inner, stdin = _where(call.arguments, scope), TYPED if call.takes_typing else None
         scope.files.redirects_git = any(name in str(command) for name in ("GIT_DIR", "GIT_WORK_TREE"))
         if isinstance(command, str):
             shell.source(command, inner, stdin)
@@ -197,6 +195,11 @@ class EffectReader:
             raise Unreadable(f"has no command, but {brief(repr(command))}")
         if scope.directories[0] != start[0]:
             scope.files.outcome.directory = COMPUTED if COMPUTED in scope.directories[0] else scope.directories[0]
+
+
+def _where(arguments: Arguments, scope: ShellScope) -> ShellScope:
+    folder = next((arguments[name] for name in _DIRECTORY_ARGUMENTS if arguments.get(name)), None)
+    return scope.inside(folder) if isinstance(folder, str) else scope
 
 
 def _argument(readings: list[ArgumentForm]) -> str:

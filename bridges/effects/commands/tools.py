@@ -38,6 +38,9 @@ class ArgumentForm(NamedTuple):
 
 _KNOWN = load(__package__, "tools")
 _HARMLESS = re.compile("|".join(map(translate, _KNOWN["harmless"].split())))
+_LISTED = {*_KNOWN["harmless_with"]}.union(
+    *(word_set(_KNOWN[form]["tools"]) for form in ToolForm if form in _KNOWN and form != "harmless")
+)
 SEARCHES, FETCHES = (word_set(_KNOWN["carrying"][name]) for name in ("searches", "fetches"))
 _SHELL_NAMES = frozenset({"bash", "sh", "shell", "terminal", "zsh", "exec", "cmd"})
 _RUNNING = frozenset({"run", "execute"})
@@ -62,10 +65,16 @@ def declared(table: ToolSettings | None) -> list[ArgumentForm]:
 
 def is_a_hosts(tool: str, arguments: Arguments) -> bool:
     """Whether it is a coding agent's own tool, or an MCP server's as such an agent names it."""
-    is_listed = any(tool in table.get("tools", "").split() for table in _KNOWN.values() if isinstance(table, dict))
-    return tool.startswith("mcp__") or (
-        (is_listed or bool(_HARMLESS.fullmatch(tool))) and bool(guessed(tool, arguments))
-    )
+    return tool.startswith("mcp__") or (is_listed(tool) and bool(guessed(tool, arguments)))
+
+
+def is_listed(tool: str) -> bool:
+    return tool in _LISTED or _HARMLESS.fullmatch(tool) is not None
+
+
+def is_a_shell(tool: str) -> bool:
+    """Whether it is a host's own tool for running commands."""
+    return tool in _KNOWN[ToolForm.SHELL]["tools"].split()
 
 
 def guessed(tool: str, arguments: Arguments) -> list[ArgumentForm]:

@@ -5,8 +5,8 @@ import json
 import click
 
 from turnkeel.bridges.review.report.output import Stdout
+from turnkeel.cli.configs import config_option, store_of
 from turnkeel.runtime.api.approvals import Approvals, request_record
-from turnkeel.runtime.config.loading import load_config
 from turnkeel.runtime.errors import InputError
 from turnkeel.runtime.journal.opening import open_store
 from turnkeel.runtime.journal.shared.requests import StoredRequest
@@ -19,7 +19,7 @@ _ENTRIES_LISTED = 4
 
 @click.command("approvals")
 @click.argument("store", required=False)
-@click.option("--config", metavar="FILE", help="Use the store that this config names.")
+@config_option
 @click.option("--confirm", metavar="ID", help="Approve one run of this call.")
 @click.option("--edit", metavar="JSON", help="With --confirm: the arguments to change, as in '{\"amount\": 10}'.")
 @click.option("--reject", metavar="ID", help="Refuse this call, or take back its unspent approval.")
@@ -42,7 +42,7 @@ def command(
 ) -> None:
     """List the calls in STORE that wait for a person, or answer one. The agent's process may keep running.
 
-    An ID may be shortened while it is unambiguous.
+    With no STORE it is the config's. An ID may be shortened while it is unambiguous.
     """
     answered = confirm if confirm is not None else reject
     if sum(id is not None for id in (confirm, reject, show)) + history > 1:
@@ -54,7 +54,7 @@ def command(
     changes = None if edit is None else read_call("", "", edit)
     if changes and changes.malformed:
         raise InputError("--edit", f'{changes.malformed}; write one JSON object, as in {{"amount": 10}}')
-    with open_store(load_config(config, store=store).store, write=answered is not None) as opened:
+    with open_store(store_of(store, config), write=answered is not None) as opened:
         approvals = Approvals(opened)
         if answered is not None:
             id = approvals.answer(

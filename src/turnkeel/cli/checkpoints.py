@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import click
 from attrs import evolve
 
+from turnkeel.cli.configs import config_files
 from turnkeel.runtime.config.loading import Config, load_config
-from turnkeel.runtime.config.state import hook_config_file
 from turnkeel.runtime.config.undo import UndoSettings
 from turnkeel.runtime.errors import InputError
 
@@ -17,19 +17,14 @@ if TYPE_CHECKING:
     from turnkeel.bridges.effects.checkpoints.history import KeptCall
     from turnkeel.bridges.effects.checkpoints.workspace import Workspaces
 
-_HERE = "turnkeel.toml"
-
 id_argument = click.argument("id", required=False)
 since_option = click.option("--since", metavar="ID", help="That call and every later one in its workspace.")
 path_option = click.option("--path", "paths", metavar="P", multiple=True, help="Only this file or folder. Repeatable.")
-config_option = click.option("--config", metavar="F", help=f"Default: {_HERE} here, or else the hook's config.")
 
 
 def _config(path: str | None) -> Config:
     """A project may have a config of its own, for its own agent, and still be worked on under the hook."""
-    paths = [path] if path is not None else [each for each in (_HERE, str(hook_config_file())) if os.path.isfile(each)]
-    if not paths:
-        raise InputError(_HERE, f"there is none here, and no {hook_config_file()}; name the config with --config")
+    paths = config_files(path)
     for each in paths:
         config = load_config(each)
         if os.path.isdir(config.undo_folder):

@@ -4,13 +4,14 @@ import click
 
 from turnkeel.bridges.review.report.output import Stdout
 from turnkeel.cli import checkpoints
+from turnkeel.cli.configs import config_option
 
 
 @click.command("diff")
 @checkpoints.id_argument
 @checkpoints.since_option
 @checkpoints.path_option
-@checkpoints.config_option
+@config_option
 def command(id: str | None, since: str | None, paths: tuple[str, ...], config: str | None) -> None:
     """Show what the call ID changed. By default that is the latest that changed this workspace."""
     with checkpoints.opened(config) as (workspaces, folder):

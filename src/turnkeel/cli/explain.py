@@ -9,6 +9,7 @@ import click
 from turnkeel.actors.messages import Arguments
 from turnkeel.actors.modes import Actor, Mode
 from turnkeel.bridges.terminal import printable
+from turnkeel.cli.configs import config_files, config_option, is_a_hooks
 from turnkeel.runtime.errors import InputError
 from turnkeel.runtime.turn.conversation import read_call
 
@@ -26,7 +27,7 @@ def _object(_: click.Context, parameter: click.Parameter, text: str) -> Argument
 @click.command("explain")
 @click.argument("tool")
 @click.argument("arguments", metavar="ARGUMENTS_JSON", default="{}", callback=_object)
-@click.option("--config", metavar="F", default="turnkeel.toml", show_default=True, help="The policy to judge it by.")
+@config_option
 @click.option("--said", metavar="TEXT", help="The user's latest message.")
 @click.option("--result", metavar="TOOL TEXT", nargs=2, multiple=True, help="What a tool returned before. Repeatable.")
 @click.option("--user", metavar="NAME", default="", help="Whose call it is.")
@@ -38,7 +39,7 @@ def _object(_: click.Context, parameter: click.Parameter, text: str) -> Argument
 def command(
     tool: str,
     arguments: Arguments,
-    config: str,
+    config: str | None,
     said: str | None,
     result: tuple[tuple[str, str], ...],
     user: str,
@@ -50,14 +51,20 @@ def command(
 ) -> None:
     """Print what enforce would do with one call, and why: allow, ask or deny.
 
-    Nothing is run or recorded. Limits and the backstop stand as they do in the config's store, if there is one.
+    Nothing is run or recorded. Limits and the backstop stand as they do in the config's store, if there is one. Under
+    a hook's config, or for a coding agent's own tool, it judges as the hook would.
     """
+    from turnkeel.actors.clarify.tools import table_for
+    from turnkeel.bridges.agents.hooks.config import hook_config
+    from turnkeel.bridges.effects.commands.tools import is_a_hosts
     from turnkeel.bridges.review.explanation import CallContext, explain
     from turnkeel.runtime.config.coverage import idle, misspelt
     from turnkeel.runtime.config.loading import load_config
     from turnkeel.runtime.turn.assumptions import strict_settings
 
-    loaded = load_config(config)
+    loaded = load_config(path := config_files(config)[0])
+    if loaded.has_mode and (is_a_hooks(path) or (is_a_hosts(tool, arguments) and not table_for(loaded.settings, tool))):
+        loaded = hook_config(path)
     settings = strict_settings(loaded.settings)
     for warning in [*idle(settings), *misspelt(settings, tool)]:
         click.echo(f"warning: {printable(warning)}", err=True)

@@ -1,16 +1,17 @@
 """``turnkeel hook``."""
 
+import os
+import sys
 from pathlib import Path
 
 import click
 
-from turnkeel.bridges.agents.hooks import client, installing
-from turnkeel.bridges.agents.hooks.hosts import PROTOCOLS
+from turnkeel.bridges.agents.hooks import checking, client, installing
 from turnkeel.bridges.terminal import printable
 from turnkeel.runtime.config.state import hook_config_file
 from turnkeel.runtime.errors import InputError, KeelError
 
-_host = click.argument("host", type=click.Choice(client.HOSTS))
+_host = click.argument("host", type=click.Choice(client.HOSTS), required=False)
 _project = click.option("--project", is_flag=True, help="Use this folder's settings, and not your own.")
 _settings = click.option("--settings", type=Path, metavar="FILE", help="Use this settings file.")
 
@@ -43,10 +44,18 @@ for _name in client.HOSTS:
 @_config
 @_project
 @_settings
-def install(host: str, config: Path | None, project: bool, settings: Path | None) -> None:
-    """Add the hook to HOST's settings, and keep the rest. The default config is written if it is missing."""
-    from turnkeel.bridges.agents.hooks.service import hook_config
+def install(host: str | None, config: Path | None, project: bool, settings: Path | None) -> None:
+    """Add the hook to HOST's settings, or to those of each host that is there, and send it a test event.
 
+    The rest of the settings is kept. The default config is written if it is missing.
+    """
+    if sys.platform == "win32":
+        raise InputError("Windows", "the hook is not supported there; install turnkeel and the host inside WSL")
+    from turnkeel.bridges.agents.hooks.config import hook_config
+
+    files = _files(host, project, settings)
+    if host is None and not (files := {each: file for each, file in files.items() if installing.is_present(each)}):
+        raise InputError("HOST", f"none was found on this machine; name one of {', '.join(client.HOSTS)}")
     path = (config or hook_config_file()).absolute()
     if config is None and not path.exists():
         try:
@@ -56,9 +65,37 @@ def install(host: str, config: Path | None, project: bool, settings: Path | None
             raise InputError(str(path), f"it cannot be written: {error.strerror}") from error
         click.echo(f"Wrote {path}.")
     mode = hook_config(str(path)).settings.mode.value
-    settings = settings or installing.settings_file(host, project=project)
-    installing.install(host, settings, path)
-    click.echo(f"Added the hook to {settings}. Its mode is {mode}, by {path}.\n{PROTOCOLS[host].advice}")
+    for each, file in files.items():
+        installing.read_settings(each, file)
+    # A resident of an earlier config or environment would answer in place of the one that is to be tried.
+    _stop(path)
+    worked = [_install(each, file, path, is_tried=mode != "off") for each, file in files.items()]
+    _stop(path)
+    click.echo(printable(f"Its mode is {mode}, by {path}. `turnkeel status` checks it again."))
+    if not all(worked):
+        raise SystemExit(1)
+
+
+def _files(host: str | None, project: bool, settings: Path | None) -> dict[str, Path]:
+    if settings is not None and host is None:
+        raise click.UsageError("--settings needs a HOST")
+    folder = Path.cwd() if project else None
+    return {
+        each: settings or installing.settings_file(each, project=folder) for each in ([host] if host else client.HOSTS)
+    }
+
+
+def _install(host: str, settings: Path, config: Path, *, is_tried: bool) -> bool:
+    installing.install(host, settings, config)
+    hook = installing.installed_in(host, settings)
+    assert hook is not None
+    fault = checking.TestEvent(hook).fault() if is_tried else ""
+    outcome = f" A test event does not get through: {fault}" if fault else " A test event gets through." * is_tried
+    todo = [f"{each}." for each in checking.obstacles(hook, os.getcwd())] or [
+        "Start a new session for it to take effect."
+    ]
+    click.echo(printable("\n  ".join([f"Added the hook to {settings}.{outcome}", *todo])))
+    return not fault
 
 
 @command.command()
@@ -66,12 +103,13 @@ def install(host: str, config: Path | None, project: bool, settings: Path | None
 @_config
 @_project
 @_settings
-def uninstall(host: str, config: Path | None, project: bool, settings: Path | None) -> None:
-    """Take the hook out of HOST's settings. Its resident process ends; the config, the journal and the copies stay."""
-    settings = settings or installing.settings_file(host, project=project)
-    removed = installing.uninstall(settings)
+def uninstall(host: str | None, config: Path | None, project: bool, settings: Path | None) -> None:
+    """Take the hook out of HOST's settings, or out of each host's. The config, the journal and the copies stay."""
+    files = _files(host, project, settings)
+    removed = [file for each, file in files.items() if installing.uninstall(each, file)]
     _stop(config)
-    click.echo(f"Took the hook out of {settings}." if removed else f"{settings} has no hook of turnkeel's.")
+    nothing = f"{files[host]} has no hook of turnkeel's." if host else "No host has a hook of turnkeel's."
+    click.echo(printable("\n".join(f"Took the hook out of {file}." for file in removed) or nothing))
     _store_the_rest(config)
 
 

@@ -3,16 +3,18 @@
 import click
 
 from turnkeel.bridges.terminal import printable
+from turnkeel.cli.configs import config_option, store_of
 
 
 @click.command("report")
-@click.argument("store")
+@click.argument("store", required=False)
 @click.option("--html", metavar="F", required=True, help="The page to write.")
-def command(store: str, html: str) -> None:
+@config_option
+def command(store: str | None, html: str, config: str | None) -> None:
     """Write the HTML report for a journal.
 
     The page is the one that `audit --html` writes, with the verdicts as they were recorded. STORE is a file or a
-    postgresql:// URL, and may be in use.
+    postgresql:// URL, and may be in use. By default it is the config's.
     """
     from turnkeel.bridges.review.recorded import recorded
     from turnkeel.bridges.review.report.output import refuse_overlap, store_files
@@ -20,6 +22,7 @@ def command(store: str, html: str) -> None:
     from turnkeel.bridges.review.report.summary import Summary, counted
     from turnkeel.runtime.journal.opening import open_store
 
+    store = store_of(store, config)
     refuse_overlap("--html", html, store_files(store))
     summary = Summary()
     with open_store(store) as journal, writing_page(html) as page:

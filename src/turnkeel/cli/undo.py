@@ -5,6 +5,7 @@ import shlex
 import click
 
 from turnkeel.cli import checkpoints
+from turnkeel.cli.configs import config_option
 
 _LISTED = 50
 
@@ -17,7 +18,7 @@ _LISTED = 50
 @click.option("--force", is_flag=True, help="Also overwrite what has changed again since.")
 @click.option("--list", "as_list", is_flag=True, help=f"List the last {_LISTED} calls, and any that hold lost work.")
 @click.option("--forget", metavar="ID", help="Let the last copy of what this call lost expire.")
-@checkpoints.config_option
+@config_option
 def command(
     id: str | None,
     since: str | None,

@@ -1,5 +1,6 @@
 """tree-sitter-bash, kept to a bounded time and put right where it differs from bash."""
 
+import re
 import time
 from collections.abc import Iterator, Sequence
 
@@ -10,6 +11,8 @@ from turnkeel.bridges.effects.commands.budget import STEP, Budget, Unreadable
 from turnkeel.bridges.effects.commands.outcome import brief, check_length
 
 _BASH = Language(tree_sitter_bash.language())
+_BEFORE_A_BACKSLASH = re.compile(rb"\n(?:((?:[ \t]*+\\\n)++)|(?=\\))")
+_LONE_DASH = re.compile(rb"(?<=[ \t])-(?=[ \t]++\d++[<>])")
 _MAX_PIPES = 2000
 """The grammar's time on a broken pipeline grows with the square of its length, and cannot be interrupted."""
 _MAX_HEREDOCS = 64
@@ -32,9 +35,39 @@ def parse(source: str, budget: Budget) -> Node:
         budget.spend(len(data) * (20 + len(data) // 16))
     if b"\0" not in data and (is_short or _is_quick(data, budget)):
         root = Parser(_BASH).parse(data).root_node
+        for mend in (_with_lines_parted, _with_lone_dashes):
+            if (mended := mend(root, data, budget)) != data:
+                return parse(mended.decode(), budget)
         if not root.has_error:
             return root
     raise Unreadable(f"does not parse as a shell command: `{brief(source)}`")
+
+
+def _with_lines_parted(root: Node, data: bytes, budget: Budget) -> bytes:
+    """The grammar reads on over a line end if the next line starts with a backslash.
+
+    A space before the backslash stops that, unless it only continues the line, and then it can go.
+    """
+    parts, done = [], 0
+    for found in _BEFORE_A_BACKSLASH.finditer(data):
+        budget.spend(STEP)
+        node = root.descendant_for_byte_range(found.start(), found.start() + 1) or root
+        is_between_words = node.child_count and node.type not in ("string", "heredoc_body", "heredoc_redirect")
+        if node.type == "word" or (found[1] and is_between_words):
+            parts += [data[done : found.start() + 1], b"" if found[1] else b" "]
+            done = found.end()
+    return b"".join([*parts, data[done:]])
+
+
+def _with_lone_dashes(root: Node, data: bytes, budget: Budget) -> bytes:
+    """The grammar drops the dash of ``cd - 2>&1``, unless it is quoted."""
+
+    def quoted(found: re.Match[bytes]) -> bytes:
+        budget.spend(STEP)
+        node = root.descendant_for_byte_range(*found.span()) or root
+        return b"'-'" if node.type in ("command", "redirected_statement", "file_redirect") else found[0]
+
+    return _LONE_DASH.sub(quoted, data)
 
 
 def _is_quick(data: bytes, budget: Budget) -> bool:

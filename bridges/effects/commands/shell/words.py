@@ -4,6 +4,7 @@ import codecs
 import posixpath
 import re
 from collections.abc import Callable, Sequence
+from itertools import zip_longest
 
 from tree_sitter import Node
 
@@ -70,8 +71,10 @@ class Expander:
 
     def _join(self, nodes: Sequence[Node], *, quoted: bool, depth: int) -> str:
         text = ""
-        for node in nodes:
-            text = bounded(text + self._piece(node, quoted=quoted, depth=depth + 1))
+        for node, following in zip_longest(nodes, nodes[1:]):
+            # The grammar may give the two halves of $"text" apart.
+            if node.type != "$" or following is None or not text_of(following).startswith('"'):
+                text = bounded(text + self._piece(node, quoted=quoted, depth=depth + 1))
         return text
 
     def _piece(self, node: Node, *, quoted: bool, depth: int) -> str:

@@ -183,7 +183,7 @@ def test_a_running_resident_s_spool_is_left_to_it(config, store, quick_locks):
         turn(Session(service.answer, config.parent), "one")
         spool = FileSpool(config.parent / "turnkeel.db.spool")
         spool.drain(None)
-        assert spool.waiting() == 4
+        assert spool.waiting() == 5
 
 
 def resident_of(config):

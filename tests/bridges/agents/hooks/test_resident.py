@@ -46,7 +46,7 @@ def test_one_resident_serves_twenty_hooks_at_once_and_follows_its_config(config)
     ]
     assert sorted(call.arguments["command"] for call in calls) == sorted(f"echo {number}" for number in range(20))
     assert len({call.call.partition("-")[0] for call in calls}) == 1
-    assert stat.S_IMODE(os.stat(client.private_folder()).st_mode) == 0o700
+    assert stat.S_IMODE(os.stat(client.private_folders()[0]).st_mode) == 0o700
     assert stat.S_IMODE((config.parent / "turnkeel.db").stat().st_mode) == 0o600
 
     assert json.loads(hook(config, push(config)).stdout)["hookSpecificOutput"]["permissionDecision"] == "ask"
@@ -103,7 +103,7 @@ def test_a_missing_config_blocks(config):
 
 def test_a_folder_that_others_can_enter_is_refused(tmp_path, monkeypatch):
     tmp_path.chmod(0o755)
-    monkeypatch.setattr(client, "private_folder", lambda: str(tmp_path))
+    monkeypatch.setattr(client, "private_folders", lambda: [str(tmp_path)])
     with pytest.raises(PermissionError, match="not private"):
         client.address_of("turnkeel.toml")
 

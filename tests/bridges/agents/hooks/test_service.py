@@ -83,7 +83,7 @@ def test_ordinary_work_gets_no_decision(agent, project):
 def test_removing_what_git_lacks_asks_and_says_what_would_be_lost(agent):
     assert agent.bash("rm -r data") == "ask"
     assert agent.reason.startswith("turnkeel: this call removes data/, which has 14 files that git does not hold")
-    assert agent.reason.endswith("and 11 more); a copy is kept for `turnkeel undo`")
+    assert "and 11 more); a copy is kept for `turnkeel undo`\nTo stop this question: turnkeel allow " in agent.reason
     assert agent.before("mcp__github__delete_repo", name="a") == "ask"
 
 
@@ -202,7 +202,8 @@ def test_the_stop_hook_sends_a_false_claim_back_once(agent):
     answer = agent.event("Stop", last_assistant_message="All the tests pass.", stop_hook_active=False)
     assert answer["decision"] == "block"
     assert "All the tests pass" in answer["reason"]
-    assert agent.event("Stop", last_assistant_message="All the tests pass.", stop_hook_active=True) is None
+    again = agent.event("Stop", last_assistant_message="All the tests pass.", stop_hook_active=True)
+    assert list(again) == ["systemMessage"] and again["systemMessage"].startswith("turnkeel (unsupported_claim): ")
 
 
 def test_gemini(service, project):
@@ -224,14 +225,14 @@ def test_cursor(service, project):
 
     assert event("beforeSubmitPrompt", prompt="Tidy up") == {}
     assert event("beforeShellExecution", command="ls", cwd="") == {}
-    assert event("beforeShellExecution", command="touch a", cwd="/etc")["permission"] == "ask"
-    assert event("beforeShellExecution", command="rm 00.csv", cwd=str(project / "data"))["permission"] == "ask"
+    assert event("beforeShellExecution", command="touch a", cwd="/etc")["permission"] == "deny"
+    assert event("beforeShellExecution", command="rm 00.csv", cwd=str(project / "data"))["permission"] == "deny"
     assert event("afterShellExecution", command="rm 00.csv", output="") == {}
-    assert any(isinstance(step.message, Decided) for step in steps(project / "turnkeel.db", "cursor-1"))
+    assert not any(isinstance(step.message, Decided) for step in steps(project / "turnkeel.db", "cursor-1"))
     assert event("preToolUse", tool_name="Delete", tool_input={"file_path": "notes.txt"})["permission"] == "deny"
     assert event("beforeMCPExecution", tool_name="query", tool_input='{"sql": "SELECT 1"}') == {}
     assert event("beforeMCPExecution", tool_name="query", tool_input='{"sql": "DROP TABLE t"}')["permission"] == "deny"
-    assert event("afterAgentResponse", text="I ran the tests and they all pass.") == {}
+    assert "unsupported_claim" in event("afterAgentResponse", text="I ran the tests and they all pass.")["user_message"]
     assert "pass" in event("stop", status="completed", loop_count=0)["followup_message"]
 
 

@@ -25,7 +25,9 @@ def test_each_host_tells_the_same_session(read, name):
     assert conversation.host == host
     assert [item.role for item in (asked, reply, result, report)] == ["user", "assistant", "tool", "assistant"]
     assert ASK in asked.text and reply.text.startswith(PLAN) and report.text == REPORT
-    assert (call.arguments, call.directory) == ({"command": COMMAND}, hosts.FOLDER if says_where else "")
+    # Each of mini-swe-agent's commands starts in the workspace, wherever that is.
+    elsewhere = "." if name == "mini-swe-agent" else ""
+    assert (call.arguments, call.directory) == ({"command": COMMAND}, hosts.FOLDER if says_where else elsewhere)
     assert OUTPUT in result.text and result.failed and result.ref == call.ref
 
 
