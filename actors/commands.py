@@ -96,11 +96,14 @@ class Footprint:
     """The files that the session has read whole or worked on."""
     disclosed: Paths = Factory(Paths)
     """The secrets that were let go, each with where to."""
+    launched: Paths = Factory(Paths)
+    """The containers and images that are the session's own."""
     start: str = ""
     """The first working directory that the host named."""
     directory: str = ""
     """Where the last command that moved the shell left it."""
     _latest: tuple[str, tuple[str, ...]] = ("", ())
+    _launching: tuple[str, tuple[str, ...]] = ("", ())
 
     def has_scripted(self, name: str) -> bool:
         return name in self.scripted and name not in self.unrun
@@ -111,10 +114,14 @@ class Footprint:
             if message.status is Status.NOT_RUN and message.call == self._latest[0]:
                 for path in self._latest[1]:
                     self.made.discard(path)
+            if message.status is Status.OK and message.call == self._launching[0]:
+                for name in self._launching[1]:
+                    self.launched.add(name)
         elif (effects := message.effects) is not None:
             self.start = self.start or message.directory
             self.directory = effects.directory or self.directory
             self._latest = message.call, effects.made
+            self._launching = (message.call, effects.launched) if effects.launched else self._launching
             for path in effects.made:
                 self.made.add(path)
             for path in effects.opened:

@@ -143,6 +143,8 @@ class Effects:
     """Where the call leaves the shell, if it moves it."""
     disclosed: tuple[str, ...] = ()
     """Each secret that the call shows or sends, with where to. A session is asked about each once."""
+    launched: tuple[str, ...] = ()
+    """The containers that it starts and the images that it builds, if it succeeds."""
     orders: tuple[str, ...] = ()
     """Set if all that needs consent can be ordered by kind. Each is the kind, and the names of what it is done to."""
     spoken: tuple[str, ...] = ()

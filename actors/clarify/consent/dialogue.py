@@ -26,6 +26,7 @@ from turnkeel.actors.transcript.store import MAX_MESSAGE
 MAX_TURNS = 20
 MAX_COMMITS = 200
 _NO_TABLE = ToolSettings()
+_SAID_AS = {"read": ("show", "show me", "print", "open", "cat", "look at", "check"), "merge": ("squash-merge",)}
 
 
 class Consent(NamedTuple):
@@ -158,7 +159,9 @@ class Dialogue:
             return False
         verb, thing, *names = call.effects.spoken
         slot = f"{thing}_{'number' if names[0].isdecimal() else 'name'}"
-        target = Target(f"{verb}_{thing}", {slot: names[0] if len(names) == 1 else names}, (slot,))
+        target = Target(
+            f"{verb}_{thing}", {slot: names[0] if len(names) == 1 else names}, (slot,), verbs=_SAID_AS.get(verb, ())
+        )
         try:
             self._check_statement(said, ShownValues(target, self._records()), optional=False)
         except Unclear:

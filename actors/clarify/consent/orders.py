@@ -5,7 +5,7 @@ must be, and nothing in its sentence may govern it, nor anything in the message 
 """
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 
 from turnkeel.actors.clarify.consent.grammar import CAUTIONS, RULES
 from turnkeel.actors.commands import OrderKind

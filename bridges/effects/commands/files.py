@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+from enum import Enum, auto
 from itertools import repeat
 
 from attrs import Factory, define
@@ -19,6 +20,13 @@ BLANK_DEVICES = ("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom")
 _MAX_PATH = 4096
 
 
+class Machine(Enum):
+    THIS = auto()
+    CONTAINER = auto()
+    """One that runs on this machine."""
+    OTHER = auto()
+
+
 @define
 class Files:
     """One machine's files, during one call. Paths come from ``resolve``, and may be globs."""
@@ -27,6 +35,7 @@ class Files:
     secrets: SecretFlow
     is_unprotected: bool = False
     """The checkpoint failed, wholly or in part, so that even an ordinary edit may be for good."""
+    machine: Machine = Machine.THIS
     redirects_git: bool = False
     """The command may point git at another repository than the one that it is in."""
     assigned: dict[str, str] = Factory(dict)
@@ -56,7 +65,7 @@ class Files:
     def elsewhere(self) -> "Files":
         """Another machine's or a container's, where there is no workspace."""
         self.budget.spend(4 * STEP)
-        return Files(Losses(self.outcome, Places(self.budget), Footprint(), None), self.secrets)
+        return Files(Losses(self.outcome, Places(self.budget), Footprint(), None), self.secrets, machine=Machine.OTHER)
 
     def resolve(self, directory: str, name: str, *, follow: bool = True) -> str:
         """The absolute path. Without ``follow``, a link stands for itself unless a slash comes after it."""

@@ -9,6 +9,7 @@ import os
 import posixpath
 from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import dropwhile
 from typing import NamedTuple, Protocol
 
 from attrs import define
@@ -164,7 +165,9 @@ class Losses:
         for name in paths:
             match = posixpath.join(real(posixpath.dirname(name)), posixpath.basename(name))
             if not self.is_cache(match):
-                yield from (file for file in disk.files(match, self.is_spare) if not disk.git_holds(file))
+                unheld = (file for file in disk.files(match, self.is_spare) if not disk.git_holds(file))
+                # A build's folder may be ignored file by file. The first that is not ends the asking.
+                yield from dropwhile(self.is_cache, unheld) if self.places.is_output(match) else unheld
 
 
 def _fixed_part(path: str) -> str:

@@ -93,6 +93,7 @@ class CommandEffects:
     """Those that it gives to a program whose work is not known."""
     directory: str = ""
     disclosed: dict[str, None] = Factory(dict)
+    launched: list[str] = Factory(list)
     command: CommandInHand = Factory(CommandInHand)
     _wanting: dict[_Wanting, None] = Factory(dict)
     _allowed: dict[str, None] = Factory(dict)
@@ -161,6 +162,7 @@ class CommandEffects:
             scripted=tuple(self.scripted),
             directory=self.directory,
             disclosed=tuple(self.disclosed)[:_MAX_PATHS],
+            launched=tuple(self.launched[:_MAX_PATHS]),
             orders=orders if all(orders) and len(orders) <= _MAX_PATTERNS else (),
             spoken=wanting[0].spoken if len(wanting) == 1 else (),
             allowed=() if wanting else tuple(self._allowed),

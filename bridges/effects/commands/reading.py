@@ -4,6 +4,7 @@ import glob
 import logging
 import os
 import posixpath
+import re
 import shlex
 from collections.abc import Callable
 from contextlib import suppress
@@ -193,6 +194,9 @@ class EffectReader:
             shell.run(command, inner, stdin)
         else:
             raise Unreadable(f"has no command, but {brief(repr(command))}")
+        # Only the call's success shows that the name was free, and these would hide a failure.
+        if re.search(r"[;|\n]", str(command).replace("\\\n", "").strip()):
+            scope.files.outcome.launched.clear()
         if scope.directories[0] != start[0]:
             scope.files.outcome.directory = COMPUTED if COMPUTED in scope.directories[0] else scope.directories[0]
 

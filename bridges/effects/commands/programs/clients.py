@@ -5,9 +5,11 @@ import re
 from collections.abc import Iterable
 
 from turnkeel.actors.commands import IRREVERSIBLE, EffectKind, OrderKind
-from turnkeel.bridges.effects.commands.http import read_request
+from turnkeel.bridges.effects.commands.files import Machine
+from turnkeel.bridges.effects.commands.http import host_of, is_this_machine, read_request
 from turnkeel.bridges.effects.commands.outcome import COMPUTED, CommandEffects, brief
-from turnkeel.bridges.effects.commands.programs.invocation import TYPED, ProgramCall
+from turnkeel.bridges.effects.commands.places import PathKind
+from turnkeel.bridges.effects.commands.programs.invocation import ProgramCall
 from turnkeel.bridges.effects.commands.programs.table import Program
 from turnkeel.bridges.effects.commands.tools import METHODS
 
@@ -19,6 +21,11 @@ _META_READS = re.compile(
     r"\s*(\\(d\w*|l|list|x|c|connect|conninfo|timing|pset|q|echo|sf|sv|z|a|t|G|g(?=\s*$))\+?"
     r"|\.(tables|schema|fullschema|indexes|indices|databases|dbinfo|headers?|mode|width|dump|show|quit|exit|timer|help))"
     r"(;?$|\s[^\\`|]*$)"
+)
+_BEYOND_ADDING = re.compile(
+    r"\b(?:copy|load|import|export|unload|put|bulk|notify|outfile|dumpfile|attach|writefile|load_extension|dblink\w*)\b|"
+    r"\bcreate\s+(?!(?:(?:unique|temp|temporary|materialized)\s+)?(?:table|index|view|type|schema|sequence|database)\b)",
+    re.IGNORECASE,
 )
 _MONGO_CALL = re.compile(r"\b(\w+)\s*\(|\[\s*['\"]|\$(?:out|merge)\b")
 _MONGO_READS = re.compile(
@@ -103,6 +110,8 @@ def _sql(call: ProgramCall, program: Program) -> None:
         _statements(text, found)
     if call.name in ("sqlite3", "duckdb") and found.kinds & IRREVERSIBLE and _is_scratch(call, " ".join(texts)):
         return
+    if found.kinds & IRREVERSIBLE == {EffectKind.PUBLISHES} and _only_adds_here(call, " ".join(texts)):
+        return call.note(EffectKind.RUNS_CODE)
     for kind in found.kinds:
         call.files.outcome.note(kind)
     call.files.outcome.details.update(found.details)
@@ -135,6 +144,33 @@ def _is_scratch(call: ProgramCall, text: str) -> bool:
     )
 
 
+def _only_adds_here(call: ProgramCall, text: str) -> bool:
+    """Rows, tables or columns for a database on this machine, which is how an agent tries what it is writing."""
+    if _BEYOND_ADDING.search(text):
+        return False
+    if call.name in ("sqlite3", "duckdb"):
+        places, paths = call.files.places, call.paths(call.operands[:1])
+        is_inside = all(places.of(path) is PathKind.WORKSPACE and not places.is_own(path) for path in paths)
+        return bool(paths) and is_inside and call.files.losses.uncopied(paths) == ""
+    return _is_served_here(call)
+
+
+def _is_served_here(call: ProgramCall) -> bool:
+    """A command that names no host goes where the environment says, which is known only inside a container."""
+    words = [*call.operands, *call.values("-d", "--dbname")]
+    if any("=" in word or "," in word or COMPUTED in word for word in words):
+        return False
+    hosts = [*call.values("-h", "--host"), *(host_of(word) for word in words if "://" in word)]
+    if call.files.machine is Machine.OTHER or (call.files.machine is Machine.THIS and not hosts):
+        return False
+    return all(map(is_this_machine, hosts)) and not any("HOST" in name for name in call.files.assigned)
+
+
+def _creates(call: ProgramCall, _: Program) -> None:
+    is_here = _is_served_here(call.part(call.words, {"-h", "--host", "-p", "-U", "-O", "-T"}))
+    call.note(EffectKind.RUNS_CODE if is_here else EffectKind.PUBLISHES)
+
+
 def _mongo(call: ProgramCall, program: Program) -> None:
     texts = call.values(*program.code)
     texts += filter(None, [call.piped if texts else call.stdin])
@@ -157,17 +193,6 @@ def _commands(call: ProgramCall, program: Program) -> None:
             call.note(EffectKind.DESTROYS, f"runs `{brief(' '.join(words))}` in {call.name}")
 
 
-def _container(call: ProgramCall, program: Program) -> None:
-    """``docker run`` and ``docker exec``. The files in a container may be the machine's own, through a mount."""
-    own = call.part(call.words, program.valued | {"-v"})
-    own.note(EffectKind.RUNS_CODE)
-    verb = next(index for index, word in enumerate(own.operands) if word in ("run", "exec"))
-    command = [*own.values("--entrypoint"), *own.rest(verb + 2)]
-    if not command and call.stdin == TYPED and own.has("-i", "--interactive"):
-        command = ["sh"]
-    call.shell.run(command[1:] if command[:1] == ["--"] else command, call.scope.elsewhere(), call.stdin)
-
-
 def _download(call: ProgramCall, _: Program) -> None:
     call.shell.run(["cp", f"/<remote>/{posixpath.basename(call.operands[2])}", call.operands[3]], call.scope)
 
@@ -182,9 +207,9 @@ READERS = {
     "httpie": _httpie,
     "api": _api,
     "sql": _sql,
+    "creates_database": _creates,
     "mongo": _mongo,
     "commands": _commands,
-    "contains": _container,
     "download": _download,
     "socket": _socket,
 }

@@ -13,6 +13,7 @@ from turnkeel.bridges.effects.commands.programs import (
     builtins,
     carrying,
     clients,
+    containers,
     copying,
     interpreters,
     processes,
@@ -35,6 +36,7 @@ from turnkeel.bridges.effects.commands.verbs import CHANGING_STATEMENT, VERBS, m
 READERS: dict[str, Callable[[ProgramCall, Program], str | None]] = {
     **builtins.READERS,
     **clients.READERS,
+    **containers.READERS,
     **copying.READERS,
     **interpreters.READERS,
     **processes.READERS,
@@ -124,6 +126,8 @@ def _follow(call: ProgramCall, program: Program, pattern: Pattern | None) -> str
     _follow_options(call, program)
     if call.name == "git":
         pushing.follow_git(call)
+    if call.name in ("docker", "podman", "nerdctl") and containers.ends_its_own(call):
+        action = EffectKind.EDITS.value
     if action in READERS:
         printed = READERS[action](call, program)
         return COMPUTED if printed is None else printed

@@ -12,7 +12,7 @@ from turnkeel.bridges.effects.commands.outcome import brief, check_length
 
 _BASH = Language(tree_sitter_bash.language())
 _BEFORE_A_BACKSLASH = re.compile(rb"\n(?:((?:[ \t]*+\\\n)++)|(?=\\))")
-_LONE_DASH = re.compile(rb"(?<=[ \t])-(?=[ \t]++\d++[<>])")
+_LONE_DASH = re.compile(rb'(?<=[ \t])-(?=[ \t]++(?:\d++[<>]|\$"))')
 _MAX_PIPES = 2000
 """The grammar's time on a broken pipeline grows with the square of its length, and cannot be interrupted."""
 _MAX_HEREDOCS = 64

@@ -100,6 +100,8 @@ def _kind(statement: _Statement, budget: Budget) -> EffectKind | None:
         return EffectKind.READS if _LISTS["transaction"].issuperset(words[1:]) else EffectKind.UNREADABLE
     if head in _LISTS["session"]:
         return EffectKind.ALTERS_SYSTEM if not _LISTS["beyond_session"].isdisjoint(words) else _inner_kind(words)
+    if words[:2] == ["alter", "table"] and "add" in words[3:8] and _LISTS["reshaping"].isdisjoint(words[1:]):
+        return EffectKind.PUBLISHES
     if head in _LISTS["publishes"] and not {"replace", "overwrite", "update"}.isdisjoint(words):
         return EffectKind.DESTROYS
     return next((kind for kind in EffectKind if head in _LISTS.get(kind.value, ())), None)

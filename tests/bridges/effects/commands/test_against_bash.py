@@ -12,97 +12,32 @@ from tests.bridges.effects.commands.inspecting import Agent
 from turnkeel.bridges.effects.commands.outcome import COMPUTED
 from turnkeel.bridges.effects.commands.programs.dispatch import ProgramDispatcher
 
-NAMES = [
-    "zap",
-    "\\zap",
-    "'zap'",
-    '"zap"',
-    "z\\ap",
-    "z''ap",
-    'za"p"',
-    "$'zap'",
-    "$'\\x7aap'",
-    "$P",
-    "${P}",
-    '"$P"',
-    "{zap,a}",
-]
-NAMES += ["za\\\np", "command zap", "A=1 zap", "! zap", "time zap", "${U:-zap}", "$U zap", "$(echo zap)", "`echo zap`"]
-WORDS = [
-    "a",
-    "-rf",
-    "--x=1",
-    "'b c'",
-    '"d e"',
-    "f\\ g",
-    "$V",
-    '"$V"',
-    "${V}x",
-    "h{1,2}",
-    "i{1..3}",
-    "$'j\\tk'",
-    "l#m",
-    "''",
-]
-WORDS += [
-    '"n\\"o"',
-    "'p'\\''q'",
-    "\\\n r",
-    "s\\\nt",
-    '"u\nv"',
-    "\\;",
-    "\\#",
-    "$U",
-    '"$U"',
-    "${U:-w}",
-    "x=y",
-    "é",
-    "{}",
-    "$((1+2))",
-]
-WORDS += [
-    "\\$V",
-    "'$V'",
-    '"\\$V"',
-    "${V#v}",
-    "@",
-    "%",
-    "a:b",
-    "-",
-    "--",
-    "{a}",
-    "\\(",
-    "!",
-    "+x",
-    '"a\'b"',
-    '$"z"',
-    "\\\\",
-]
-REDIRECTS = [">/dev/null", "2>&1", "</dev/null", "2>/dev/null", "&>/dev/null", "<<<text", ">>/dev/null", "3>&1"]
-JOINS = [
-    "; ",
-    "\n",
-    " && ",
-    " || ",
-    " | ",
-    " & wait; ",
-    "\n\n",
-    " # a; zap no\n",
-    " &&\n",
-    " |\n",
-    ";\n\t",
-    " \\\n&& ",
-    "\n\\\n",
-    " |& ",
-]
-FRAMES = """
-( § ) ¶ { §; } ¶ {\n§\n} ¶ if §; then §; fi ¶ if false; then §; else §; fi ¶ if §\nthen\n§\nfi ¶ for x in 1 2; do §; done
-¶ for x in a\ndo\n§\ndone ¶ while §; do §; break; done ¶ until false; do §; break; done ¶ case a in a) §;; esac
-¶ case a in\nb|a)\n§\n;;\nesac ¶ f() { §; }; f ¶ function g {\n§\n}\ng ¶ echo $( § ) ¶ echo "$( § )" ¶ X=$( § ) ¶ : <( § ); wait
-¶ [[ -n $( § ) ]] ¶ [ -z "$( § )" ] ¶ echo ${U:-$( § )} ¶ : $(( 1 + $( § )0 )) ¶ export Y="$( § )" ¶ A=( $( § ) ) ¶ eval ¤
-¶ bash -c ¤ ¶ echo ¤ | bash ¶ trap ¤ EXIT ¶ bash <<'END'\n§\nEND\n: ¶ : <<END\n$( § )\nEND\n: ¶ : <<'END'\nzap no\nEND\n§
-¶ : <<-END\n\ttext\n\tEND\n§ ¶ : <<<"$( § )" ¶ for ((i=0;i<1;i++)); do §; done ¶ { §; } >/dev/null ¶ case $( § ) in *) ;; esac
-"""
+
+def choices(text):
+    return [each.strip(" \n").replace("⏎", "\n").replace("⇥", "\t") for each in text.split("¶")]
+
+
+NAMES = choices(r"""
+zap ¶ \zap ¶ 'zap' ¶ "zap" ¶ z\ap ¶ z''ap ¶ za"p" ¶ $'zap' ¶ $'\x7aap' ¶ $P ¶ ${P} ¶ "$P" ¶ {zap,a} ¶ za\⏎p
+¶ command zap ¶ A=1 zap ¶ ! zap ¶ time zap ¶ ${U:-zap} ¶ $U zap ¶ $(echo zap) ¶ `echo zap`
+""")
+WORDS = choices(r"""
+a ¶ -rf ¶ --x=1 ¶ 'b c' ¶ "d e" ¶ f\ g ¶ $V ¶ "$V" ¶ ${V}x ¶ h{1,2} ¶ i{1..3} ¶ $'j\tk' ¶ l#m ¶ '' ¶ "n\"o" ¶ 'p'\''q'
+¶ \⏎ r ¶ s\⏎t ¶ "u⏎v" ¶ \; ¶ \# ¶ $U ¶ "$U" ¶ ${U:-w} ¶ x=y ¶ é ¶ {} ¶ $((1+2)) ¶ \$V ¶ '$V' ¶ "\$V" ¶ ${V#v} ¶ @ ¶ %
+¶ a:b ¶ - ¶ -- ¶ {a} ¶ \( ¶ ! ¶ +x ¶ "a'b" ¶ $"z" ¶ \\
+""")
+REDIRECTS = choices(">/dev/null ¶ 2>&1 ¶ </dev/null ¶ 2>/dev/null ¶ &>/dev/null ¶ <<<text ¶ >>/dev/null ¶ 3>&1")
+JOINS = ["; ", "\n", " && ", " || ", " | ", " & wait; ", "\n\n", " # a; zap no\n", " &&\n", " |\n", ";\n\t", " |& "]
+JOINS += [" \\\n&& ", "\n\\\n"]
+FRAMES = choices("""
+( § ) ¶ { §; } ¶ {⏎§⏎} ¶ if §; then §; fi ¶ if false; then §; else §; fi ¶ if §⏎then⏎§⏎fi ¶ for x in 1 2; do §; done
+¶ for x in a⏎do⏎§⏎done ¶ while §; do §; break; done ¶ until false; do §; break; done ¶ case a in a) §;; esac
+¶ case a in⏎b|a)⏎§⏎;;⏎esac ¶ f() { §; }; f ¶ function g {⏎§⏎}⏎g ¶ echo $( § ) ¶ echo "$( § )" ¶ X=$( § )
+¶ : <( § ); wait ¶ [[ -n $( § ) ]] ¶ [ -z "$( § )" ] ¶ echo ${U:-$( § )} ¶ : $(( 1 + $( § )0 )) ¶ export Y="$( § )"
+¶ A=( $( § ) ) ¶ eval ¤ ¶ bash -c ¤ ¶ echo ¤ | bash ¶ trap ¤ EXIT ¶ bash <<'END'⏎§⏎END⏎: ¶ : <<END⏎$( § )⏎END⏎:
+¶ : <<'END'⏎zap no⏎END⏎§ ¶ : <<-END⏎⇥text⏎⇥END⏎§ ¶ : <<<"$( § )" ¶ for ((i=0;i<1;i++)); do §; done
+¶ { §; } >/dev/null ¶ case $( § ) in *) ;; esac
+""")
 SEEDS = range(int(os.environ.get("TURNKEEL_SEEDS", 300)))
 
 
@@ -120,7 +55,7 @@ def script(rng, depth):
 
     def statement():
         is_framed = depth and rng.random() < 0.5
-        return re.sub("[§¤]", inner, rng.choice(FRAMES.split("¶")).strip()) if is_framed else command(rng)
+        return re.sub("[§¤]", inner, rng.choice(FRAMES)) if is_framed else command(rng)
 
     return statement() + "".join(rng.choice(JOINS) + statement() for _ in range(rng.randrange(3)))
 
