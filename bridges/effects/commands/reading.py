@@ -131,6 +131,8 @@ class EffectReader:
         value, outcome = arguments.get(reading.argument), scope.files.outcome
         if reading.form is ToolForm.SHELL:
             self._shell(value, arguments, scope)
+        elif reading.form is ToolForm.OPEN_FILE:
+            outcome.note(EffectKind.EDITS)
         elif not isinstance(value, str) or not value.strip():
             raise Unreadable(f"has no text in `{reading.argument}`")
         elif reading.form is ToolForm.PYTHON:

@@ -24,6 +24,8 @@ class ToolForm(StrEnum):
     WRITE = "write"
     EDIT = "edit"
     EDITOR = "editor"
+    OPEN_FILE = "open_file"
+    """It edits a file that the call does not name in an argument of its own."""
     REMOVE = "remove"
 
 
@@ -62,7 +64,9 @@ def guessed(tool: str, arguments: Arguments) -> list[ArgumentForm]:
         if reading.form is ToolForm.HARMLESS or (isinstance(value, (str, list)) and _fits(reading, value)):
             return [reading]
     if harmless_with is not None and all(name in harmless_with for name, value in arguments.items() if value):
-        return [ArgumentForm(ToolForm.HARMLESS)]
+        is_view = tool == "str_replace_editor" and str(arguments.get("arguments")).startswith("view ")
+        edits = tool in _KNOWN["open_file_editors"].split() and not is_view
+        return [ArgumentForm(ToolForm.OPEN_FILE if edits else ToolForm.HARMLESS)]
     return []
 
 
