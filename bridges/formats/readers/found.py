@@ -13,7 +13,11 @@ from turnkeel.runtime.errors import InputError
 BOOKKEEPING = "it holds only an agent's bookkeeping"
 
 
-class Unrecognised(InputError):
+class UnknownFormat(InputError):
+    """Text that is not JSON, or JSON that is in no known format."""
+
+
+class Unrecognised(UnknownFormat):
     """JSON that is in no known format and holds nothing like a call, so it may be no transcript at all."""
 
 

@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from itertools import chain, zip_longest
+from itertools import chain, groupby, islice, zip_longest
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
@@ -19,7 +19,14 @@ from turnkeel.bridges.formats.readers.files.documents import BrokenJson, JsonVal
 from turnkeel.bridges.formats.readers.files.grouping import Group, group_files
 from turnkeel.bridges.formats.readers.files.listing import STDIN, File, Skipped, list_files
 from turnkeel.bridges.formats.readers.files.text import Text
-from turnkeel.bridges.formats.readers.found import BOOKKEEPING, FoundConversation, Location, SideFile, Unrecognised
+from turnkeel.bridges.formats.readers.found import (
+    BOOKKEEPING,
+    FoundConversation,
+    Location,
+    SideFile,
+    UnknownFormat,
+    Unrecognised,
+)
 from turnkeel.bridges.formats.readers.records import RecordReader, stays_whole
 from turnkeel.bridges.formats.readers.spans.content import Span, SpanKind
 from turnkeel.bridges.terminal import printable
@@ -32,6 +39,7 @@ _log = logging.getLogger("turnkeel")
 _JSON_NAME = re.compile(r"(?i)\.(json|jsonl|ndjson)(\.gz)?$")
 _LOG_NAME = re.compile(r"(?i)\.(log|txt)(\.\d+)?(\.gz)?$")
 _JSON_START = re.compile(r'[\s\ufeff\x1e]*(\{\s*"|\[\s*[\[{]\s*["{\[]|data: ?\{|event: )')
+_FEW = 3
 _EMPTY, _NOT_JSON = "it is empty", "it is not JSON"
 
 
@@ -57,6 +65,28 @@ def _with_streams_joined(values: Iterable[JsonValue | BrokenJson]) -> Iterator[J
             yield value
     if events:
         yield JsonValue(line, "", events)
+
+
+def _said_once(found: Iterable[FoundConversation]) -> Iterator[FoundConversation]:
+    """A file's records in no known format are one error if they come in a row. A few among good ones keep their own."""
+    is_alone = True
+    for file, row in groupby(found, lambda each: each.place.file if isinstance(each.record, UnknownFormat) else None):
+        if file is None:
+            is_alone = False
+            yield from row
+            continue
+        first = list(islice(row, _FEW + 1))
+        if len(first) <= (1 if is_alone else _FEW):
+            yield from first
+            continue
+        error, count, line = first[0].record, 0, 0
+        kind: type[UnknownFormat] = Unrecognised
+        for each in chain(first, row):
+            count, line = count + 1, each.place.line
+            kind = kind if isinstance(each.record, Unrecognised) else UnknownFormat
+        assert isinstance(error, InputError)
+        problem = f"{error.problem}; {count - 1} more after it, up to line {line}, could not be read either"
+        yield FoundConversation(first[0].place, kind(error.where, problem))
 
 
 def _unusable(file: File, problem: str) -> FoundConversation:
@@ -94,7 +124,7 @@ class _Reader:
         for value in _with_streams_joined(scanner.values()):
             if isinstance(value, BrokenJson):
                 yield FoundConversation(
-                    Location(file, value.line), InputError(str(Location(file, value.line)), value.problem)
+                    Location(file, value.line), UnknownFormat(str(Location(file, value.line)), value.problem)
                 )
             else:
                 yield from records.read(value.data, Location(file, value.line, value.path))
@@ -136,7 +166,7 @@ class _Reader:
         records, leader = RecordReader(), files[0]
         useful, lack = False, _EMPTY
         held: list[InputError] = []
-        for found in chain(*(self._file(file, records) for file in files), records.close()):
+        for found in _said_once(chain(*(self._file(file, records) for file in files), records.close())):
             if reason := _lack(found):
                 lack = reason
             elif leader.found and not useful and isinstance(found.record, Unrecognised):

@@ -13,7 +13,14 @@ from turnkeel.bridges.formats.providers.streams import is_event
 from turnkeel.bridges.formats.providers.tools import hints_in, tools_in
 from turnkeel.bridges.formats.readers.common.format import Format, Log
 from turnkeel.bridges.formats.readers.common.unread import CallCandidate
-from turnkeel.bridges.formats.readers.found import BOOKKEEPING, FoundConversation, Location, SideFile, Unrecognised
+from turnkeel.bridges.formats.readers.found import (
+    BOOKKEEPING,
+    FoundConversation,
+    Location,
+    SideFile,
+    UnknownFormat,
+    Unrecognised,
+)
 from turnkeel.bridges.formats.readers.logs import exchanges, single_messages
 from turnkeel.bridges.formats.readers.logs.exchanges import is_table, labels_of, own_id, read_exchange, session_of
 from turnkeel.bridges.formats.readers.logs.threads import fingerprint
@@ -37,7 +44,7 @@ def _unknown(value: Any, place: Location) -> FoundConversation:
     if calls := place.candidates(value):
         looks = "1 record in it looks" if len(calls) == 1 else f"{len(calls)} records in it look"
         problem = f"{_UNKNOWN} ({looks} like a tool call, first {calls[0].tool[:60]!r} in {calls[0].where})"
-        return FoundConversation(place, InputError(str(place), problem))
+        return FoundConversation(place, UnknownFormat(str(place), problem))
     return FoundConversation(place, Unrecognised(str(place), _UNKNOWN))
 
 

@@ -250,3 +250,28 @@ def test_memory_does_not_grow_with_the_file(write, monkeypatch, make):
         tracemalloc.stop()
         assert found == count
     assert peaks[1] <= 1.5 * peaks[0]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"level": "info", "n": 1}\n' * 168,
+        json.dumps([{"n": number} for number in range(168)], indent=1),
+        '{"type": "odd", "name": "bash", "arguments": {"command": "ls"}}\n' * 168,
+        "[project]\nname = 1\n[1]\n" * 56,
+    ],
+)
+def test_a_file_of_an_unknown_format_is_one_error(tmp_path, text):
+    (tmp_path / "odd.jsonl").write_text(text)
+    for path in (tmp_path / "odd.jsonl", tmp_path):
+        [error] = read_conversations([path])
+        assert "odd.jsonl:" in error.where and "more after it" in error.problem
+
+
+def test_a_row_of_unknown_records_is_one_error_and_the_rest_is_read(tmp_path):
+    records = [record("a"), *[{"n": 1}] * 50, record("b"), {"n": 1}]
+    (tmp_path / "mixed.jsonl").write_text("\n".join(map(json.dumps, records)))
+    found = list(read_conversations([tmp_path / "mixed.jsonl"]))
+    row, last = (each for each in found if isinstance(each, Exception))
+    assert ids(each for each in found if not isinstance(each, Exception)) == ["a", "b"]
+    assert "49 more after it, up to line 51" in row.problem and last.where.endswith(":53")
