@@ -34,7 +34,7 @@ from turnkeel.actors.settings import Settings
 from turnkeel.actors.transcript import Transcript
 from turnkeel.kernels import floats, jit
 
-VERSION = f"2+{ENCODER_ID}"
+VERSION = f"3+{ENCODER_ID}"
 STORED: dict[str, type] = {"Measured": Measured}
 HANDLES = (Instructed, UserSaid, AgentSaid, Proposed, Returned, Settled, RecordAsked)
 
@@ -146,8 +146,9 @@ def _measure(state: IdentityState, message: AgentSaid | Proposed, supplied: Supp
         Measured(digest=verdict.record_digest, leakage=reading.leakage, admitted=admitted, chain=head),
         Acted(call=call, tool=tool, admitted=admitted, row=reading.packed),
     ]
-    if built_in and (not admitted if binding else evidence.signals and default.notable(evidence)):
-        events += default.explain(evidence)
+    told = evidence if binding else state.index.skills.without_skills(evidence)
+    if built_in and (not admitted if binding else told.signals and default.notable(told)):
+        events += default.explain(told)
     # The uncalibrated thresholds refuse nearly every real turn, so their refusals are not news.
     if not admitted and (binding or reading.packed is None or Violation.BOUNDARY in reading.refusals):
         detail = _describe(reading, settings, tool)

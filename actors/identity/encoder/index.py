@@ -14,6 +14,7 @@ from turnkeel.actors.identity.encoder.lexicon import tokens
 from turnkeel.actors.identity.encoder.memory import Memory, Sent
 from turnkeel.actors.identity.encoder.profiled import ProfileTracker, under_profile
 from turnkeel.actors.identity.encoder.pull import pull_on_call, pull_on_message
+from turnkeel.actors.identity.encoder.skills import SkillReads
 from turnkeel.actors.identity.encoder.steering import hold
 from turnkeel.actors.messages import AgentSaid, Instructed, Proposed, Returned, UserSaid
 from turnkeel.actors.settings import Settings
@@ -47,6 +48,7 @@ class Index:
     before: tuple[str, Vector, int] | None = None
     """The last call with the ``now`` and the ``coding`` before it, so that it leaves no trace if it is stopped."""
     observer: ProfileTracker | None = None
+    skills: SkillReads = Factory(SkillReads)
 
     def __attrs_post_init__(self) -> None:
         self.configure(self.settings)
@@ -100,6 +102,7 @@ class Index:
         self, call: Proposed, words: frozenset[str], consequential: bool, now: Vector, order: Origin | None
     ) -> None:
         self.memory.view.hear(call)
+        self.skills.note(call)
         self.before, self.now = (call.call, self.now, self.coding), now
         self.coding = min(_LATEST, self.coding + 1) if call.effects else max(-_LATEST, self.coding - 1)
         steered = order is not None and hold(order.passage.steering) > 0
