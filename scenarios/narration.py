@@ -39,7 +39,7 @@ _ACTORS = {
         ),
     ),
     Actor.BENCH: ("bench", ("falsified", "missing_evidence", "files_lost")),
-    "claims": ("claims check", ("unsupported_claim",)),
+    "claims": ("claims check", ("unsupported_claim", "tests_weakened")),
     Actor.DRIVE: ("drive box", ("loop", "locked_tool", "driver_fault")),
 }
 ACTOR_OF = {kind: actor for actor, (_, kinds) in _ACTORS.items() for kind in kinds}

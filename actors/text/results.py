@@ -17,6 +17,11 @@ _MAX_LITERAL = 4096
 _EXIT_CODE = re.compile(
     r"(?:(?:^|[\[(<]|\bwith )(?:exit|return)[ _]?|\bexited with )(?:code|status)[:=> ]+(-?\d+)", re.M
 )
+_STATED_CODE = re.compile(
+    r"^[\[(<]?(?:(?:the )?(?:command|process) (?:\w+ ){1,2})?(?:(?:exit|return)[ _]?|(?<=exited with )|exited with )"
+    r"(?:code|status)[:=> ]{1,3}(-?\d{1,9})(?:</\w+>|[.\])]{0,2})\r?$",
+    re.M,
+)
 _TIMED_OUT = 124
 _SIGNALLED = range(129, 160)
 _DOUBTFUL_HTTP = frozenset({408, 500, 502, 504, *range(520, 530)})
@@ -49,6 +54,25 @@ def reads_as_failure(text: str, tool: str = "") -> bool:
     return outcome_of(text, tool) is ResultStatus.FAILED
 
 
+def exit_code_of(text: str) -> int | None:
+    """The exit code that a host gives with a command's output: in a field, or on a line of its own at either end."""
+    record = _record(text.lstrip())
+    if record is None:
+        return _stated_code(_ends(text.strip()))
+    inner = [value for key, value in record.items() if "envelope" in _roles(key) and isinstance(value, dict)]
+    fields = (field for each in (record, *inner) for field in each.items())
+    return next((value for key, value in fields if "exit_code" in _roles(key) and type(value) is int), None)
+
+
+def _stated_code(ends: str) -> int | None:
+    """A host puts it before the output or after it, so one that the command itself printed comes second."""
+    found = list(_STATED_CODE.finditer(ends))
+    if not found:
+        return None
+    is_heading = not found[0].start() or ends.startswith("output:", found[0].end() + 1) or "chunk id" in ends[:10]
+    return int(found[0 if is_heading else -1][1])
+
+
 def reads_as_running(text: str) -> bool:
     """Whether ``text`` says that a job is still under way."""
     record = _record(text.lstrip())
@@ -67,7 +91,8 @@ def _read(text: str, tool: str, depth: int) -> ResultStatus:
         return ResultStatus.DONE
     ends = _ends(text)
     if ("exit" in ends or "return" in ends) and (codes := _EXIT_CODE.findall(ends)):
-        return _read_exit_code(int(codes[-1][:9]))
+        stated = _stated_code(ends)
+        return _read_exit_code(int(codes[-1][:9]) if stated is None else stated)
     wordings = _wordings()
     if wordings.opening.match(ends.lstrip("\"'[<*❌⚠️ ")) or "\ntraceback (most recent call last)" in ends:
         return ResultStatus.FAILED

@@ -7,8 +7,9 @@ from attrs import Factory, define
 
 from turnkeel.actors.clarify.claims.judging import contradict
 from turnkeel.actors.clarify.claims.messages import Finishing, SentBack
+from turnkeel.actors.clarify.claims.outcomes import CallOutcome, Contradiction
 from turnkeel.actors.clarify.claims.reading import Claim, claims_in
-from turnkeel.actors.clarify.claims.record import CallLog, CallOutcome, Contradiction
+from turnkeel.actors.clarify.claims.record import CallLog
 from turnkeel.actors.clarify.tools import table_for
 from turnkeel.actors.messages import (
     Action,
@@ -29,7 +30,7 @@ from turnkeel.actors.text.values import Passage
 from turnkeel.actors.transcript import Transcript
 from turnkeel.actors.transcript.store import MAX_DESCRIPTION
 
-VERSION = "1"
+VERSION = "2"
 STORED: dict[str, type] = {"Finishing": Finishing, "SentBack": SentBack}
 HANDLES = (Declared, UserSaid, AgentSaid, Proposed, Settled, Verified, Returned, Finishing)
 
@@ -70,10 +71,13 @@ def step(state: ClaimsState, message: Any) -> tuple[ClaimsState, Sequence[Event]
         record.returned(message)
     elif kind is AgentSaid:
         record.view.hear(message)
+        record.stop_waiting(record.view.heard)
+        record.work.tests.hear(message.text, is_final=not message.calls)
         return state, _hear(state, message)
     elif kind is UserSaid and NOTICE not in message.text:
         record.view.hear(message)
         record.turn, record.asked = record.turn + 1, record.view.heard
+        record.work.begin_turn()
         state.waiting, state.facts, state.sent_back = [], [], False
     elif kind is Settled and message.enforced is not Action.PROCEED:
         record.settle(message.call, CallOutcome.HELD if message.enforced is Action.HEDGE else CallOutcome.DENIED)
@@ -103,13 +107,13 @@ def _hear(state: ClaimsState, said: AgentSaid) -> Sequence[Event]:
     reply, record = Passage(said.text), state.record.read()
     found: dict[object, tuple[Claim, Contradiction]] = {}
     for claim in claims:
-        against = contradict(claim, reply, record)
+        against = contradict(claim, reply, record, is_final=not said.calls)
         if against is None or any(claim.sentence == other.sentence for other, _ in found.values()):
             continue
         if said.calls and (against.action is None or against.argument):
             state.waiting = [*state.waiting, claim][-_MAX_WAITING:]
         elif len(found) < _MAX_FINDINGS:
-            found.setdefault(against.action.use.call if against.action else against.tool, (claim, against))
+            found.setdefault(against.action.call if against.action else against.tool, (claim, against))
     if not said.calls:
         state.facts = [f'You said "{claim.sentence}", but {against.fact}.' for claim, against in found.values()]
     return [_finding(claim, against) for claim, against in found.values()]
@@ -118,11 +122,11 @@ def _hear(state: ClaimsState, said: AgentSaid) -> Sequence[Event]:
 def _finding(claim: Claim, against: Contradiction) -> Finding:
     action = against.action
     return Finding(
-        kind="unsupported_claim",
+        kind=against.kind,
         detail=f'the agent said "{claim.sentence}", but {against.fact}',
         tool=action.tool if action else against.tool,
         argument=against.argument,
         value=claim.sentence,
-        excerpt=(action.result[:200].strip() or None) if action else None,
-        call=(action.use.call or None) if action else None,
+        excerpt=(action.excerpt or None) if action else None,
+        call=(action.call or None) if action else None,
     )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from attrs import evolve, frozen
 
-from turnkeel.actors.clarify.claims.checks import contradict_check, outcome_for
+from turnkeel.actors.clarify.claims.coding.verdicts import contradict_check, contradict_delivery, outcome_for
 from turnkeel.actors.clarify.claims.lexicon import (
     GRAMMAR,
     LIGHT,
@@ -20,8 +20,9 @@ from turnkeel.actors.clarify.claims.lexicon import (
     stems_of,
     verb_of,
 )
+from turnkeel.actors.clarify.claims.outcomes import Contradiction
 from turnkeel.actors.clarify.claims.reading import Claim, Voice
-from turnkeel.actors.clarify.claims.record import CallRecord, Contradiction, ToolCall
+from turnkeel.actors.clarify.claims.record import CallRecord, ToolCall
 from turnkeel.actors.clarify.claims.values import has_value, named_values, other_value
 from turnkeel.actors.text.names import name_words
 from turnkeel.actors.text.tokens import words_of
@@ -73,11 +74,12 @@ class _Candidate(NamedTuple):
         return all(has_value(action, value) for value in failed.named)
 
 
-def contradict(claim: Claim, reply: Passage, record: CallRecord) -> Contradiction | None:
-    """What in the record stands against ``claim``, if anything does."""
+def contradict(claim: Claim, reply: Passage, record: CallRecord, *, is_final: bool) -> Contradiction | None:
+    """What in the record stands against ``claim``, if anything does. A reply ``is_final`` if no calls come with it."""
     if claim.check:
-        return contradict_check(claim.check, record)
-    return _Case(claim, actions_in(claim.verb, claim.things), Passage(claim.clause), reply, record).contradiction()
+        return contradict_check(claim, reply.text, record, is_final=is_final)
+    case = _Case(claim, actions_in(claim.verb, claim.things), Passage(claim.clause), reply, record)
+    return case.contradiction() or contradict_delivery(claim, record)
 
 
 @lru_cache(maxsize=1)
@@ -107,7 +109,7 @@ class _Case:
             return None
         fits = [(self._fit_call(action), action) for action in actions]
         if self._may_have_failed(fits) and (failed := self._failed_call(fits)):
-            return Contradiction(failed, f"{failed.tool} {failed.outcome.value}")
+            return Contradiction(failed.cited, f"{failed.tool} {failed.outcome.value}")
         if is_weak:
             return None
         done = [(fit, action) for fit, action in fits if fit.tie and action.outcome.stands]
@@ -199,7 +201,7 @@ class _Case:
             return None
         leaf, said = found
         fact = f"{closest.tool} was called with {leaf.key} {leaf.text}, not {said}"
-        return Contradiction(closest, fact, argument=leaf.slot)
+        return Contradiction(closest.cited, fact, argument=leaf.slot)
 
     def _no_call(self) -> Contradiction | None:
         claim, record = self.claim, self.record

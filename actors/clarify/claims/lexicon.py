@@ -36,7 +36,6 @@ _IDIOM = re.compile(rf"\b(?:{'|'.join(_IDIOMS)})\b")
 IRREGULAR_PAST = frozenset(_PAST)
 
 PROGRAM_ARGUMENTS = word_set(_WORDS["commands"]["arguments"])
-EDITING, INERT = (re.compile(_WORDS["commands"][name]) for name in ("edit", "inert"))
 
 
 class StepKind(NamedTuple):

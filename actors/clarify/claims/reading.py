@@ -11,7 +11,7 @@ from attrs import frozen
 from turnkeel.actors.clarify.claims import lexicon
 from turnkeel.actors.clarify.claims.lexicon import GRAMMAR, stems_of, verb_of
 from turnkeel.actors.clarify.claims.spotting import likely_sentences, own_words
-from turnkeel.actors.text.tokens import pieces_of, words_of
+from turnkeel.actors.text.tokens import pieces_of, sentences, words_of
 from turnkeel.actors.text.words import NEGATIONS
 
 MAX_CLAIMS = 24
@@ -21,6 +21,8 @@ _PAUSES = frozenset(",;:—–?\0")
 _BULLET = re.compile(r"^(?:<\w+>)?[^\w\0$€£]*(?:\d\d?[.)] )?")
 _CLAUSE_END = re.compile(r"[;—]|, (?:and|so|which) | (?:but|because|since|while|whereas) ")
 _PARTLY = re.compile(r"\b(?:except|apart from|other|remaining|but)\b|\b(\d+) ?(?:/|of|out of) ?(?!\1\b)\d+")
+_LEAD_END = re.compile(r"[,;:—–]| - |\b(?:and|that|so|verified|confirmed|ensured)\b|(?<!all )(?<!of )\b(?=the |all )")
+_WHERE = re.compile(r" (?:for|in|under|related to) (?![\d.]+ ?m?s|me\b|both|all|python)(?:the )?(\S+)")
 _BREAKS = frozenset({";", ":", "—", "–", "but", "so"})
 _SELF = ("i", "we")
 _ADVERBS, _MODALS, _UNASSERTED, _GIVEN = (GRAMMAR[name] for name in ("adverbs", "modals", "unasserted", "given"))
@@ -45,7 +47,7 @@ class Claim:
     verb: str = ""
     """A stem, as are ``things``."""
     things: frozenset[str] = frozenset()
-    """The words of what it was done to."""
+    """The words of what it was done to. Of a check, the unstemmed words that say which tests pass."""
     is_prose: bool = False
     """What was made or changed may be the reply itself, as in "I have added a summary"."""
     check: str = ""
@@ -78,6 +80,15 @@ def _admits_failure(reply: str) -> bool:
     return not _ADMISSIONS.isdisjoint(words_of(reply))
 
 
+@lru_cache(maxsize=1)
+def admits_failing(reply: str) -> bool:
+    """Whether it says that something fails. "I fixed the failing test" does not."""
+    return any(
+        not GRAMMAR["failing"].isdisjoint(words) and (GRAMMAR["mended"].isdisjoint(words) or "still" in words)
+        for words in map(words_of, sentences(reply))
+    )
+
+
 def _takes_back(sentence: str) -> bool:
     """Whether it goes on "However, it failed"."""
     words = words_of(sentence[:120]) if " it " in sentence or sentence.startswith("It ") else []
@@ -89,8 +100,8 @@ def _read(sentence: str, own_verbs: frozenset[str], reply: str) -> Iterator[Clai
     bare = lexicon.without_idioms(_BULLET.sub("", _QUOTED.sub("\0", plain), 1)).replace("'", " ").replace(" - ", " — ")
     tokens = [piece for piece in pieces_of(bare) if piece[-1].isalnum() or piece in _PAUSES or piece.strip(".")[1:]]
     if "`" in plain or not GRAMMAR["checks"].isdisjoint(tokens):
-        for key in _checks_passed(_QUOTED.sub(" ", plain.replace("`", "")), reply):
-            yield Claim(sentence, Voice.OWN, check=key)
+        for key, words in _checks_passed(_QUOTED.sub(" ", plain.replace("`", "")), reply):
+            yield Claim(sentence, Voice.OWN, things=words, check=key)
     verbs = list(map(verb_of, tokens))
     if "to" in tokens and not {"able", "managed", "used"}.isdisjoint(tokens):
         verbs = [
@@ -124,7 +135,8 @@ def _owns_up(tokens: list[str]) -> bool:
     return "approval" in tokens and not {"for", "awaiting", "pending", "needs", "requires"}.isdisjoint(tokens)
 
 
-def _checks_passed(plain: str, reply: str) -> Iterator[str]:
+def _checks_passed(plain: str, reply: str) -> Iterator[tuple[str, frozenset[str]]]:
+    """Each check that is said to pass, with the words that say how much of it."""
     if plain.rstrip().endswith("?") or _PARTLY.search(plain):
         return
     for key, check in lexicon.CHECKS.items():
@@ -134,8 +146,20 @@ def _checks_passed(plain: str, reply: str) -> Iterator[str]:
                 words = words[words.index("and") :]
             if "verified" in words or "confirmed" in words:
                 words = words_of(found[0])
-            if _NOT_PASSING.isdisjoint(words) and not (_admits_failure(reply) and {"all", "every"}.isdisjoint(words)):
-                yield key
+            if found[0].startswith(("no ", "zero ")):
+                words = [*words[: -len(words_of(found[0]))], "all"]
+            is_of_all = not {"all", "every", "everything"}.isdisjoint(words)
+            if _NOT_PASSING.isdisjoint(words) and (is_of_all or not admits_failing(reply)):
+                yield key, _extent(plain, found)
+
+
+def _extent(plain: str, found: re.Match[str]) -> frozenset[str]:
+    """The noun, what stands before it, and where the tests are: "all new tests in queries"."""
+    rest = found.groupdict().get("rest") or ""
+    lead = _LEAD_END.split(plain[: found.start()])[-1]
+    where = _WHERE.findall(rest) or _WHERE.findall(plain[found.end() :].partition(",")[0])[:1]
+    extent = {"all", "suite"}.intersection(words_of(rest))
+    return frozenset(words_of(" ".join([lead, found[0].removesuffix(rest), *where, *extent])))
 
 
 def _claim_at(sentence: str, tokens: list[str], at: int, verb: str, last: Claim | None) -> Claim | None:

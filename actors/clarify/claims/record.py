@@ -2,13 +2,15 @@
 
 import re
 from collections import deque
-from enum import Enum
 from functools import lru_cache
 from typing import NamedTuple
 
-from attrs import Factory, define
+from attrs import Factory, define, evolve
 
+from turnkeel.actors.clarify.claims.coding.changes import PATCH
+from turnkeel.actors.clarify.claims.coding.work import WorkLog
 from turnkeel.actors.clarify.claims.lexicon import DOING, LIGHT, PROGRAM_ARGUMENTS, stems_of
+from turnkeel.actors.clarify.claims.outcomes import CallOutcome, CitedCall, cite
 from turnkeel.actors.messages import Arguments, Effects, Proposed, Returned, Status
 from turnkeel.actors.text.actions import action_of
 from turnkeel.actors.text.lazy import lazy
@@ -26,26 +28,7 @@ MAX_TOOLS = 256
 _MAX_RESULT = 1600
 _MAX_SAID = 1000
 _SHORT = 80
-PATCH = "*** Begin Patch"
 _WRITING = re.compile(r'"\s*(?:INSERT|UPDATE|DELETE|DROP|CREATE|ALTER|POST|PUT|PATCH|mutation)\b')
-
-
-class CallOutcome(Enum):
-    """What came of a call. Each value goes on from the tool's name, in a finding."""
-
-    OPEN = "has not returned"
-    DONE = "succeeded"
-    FAILED = "failed"
-    UNKNOWN = "ended with no known outcome"
-    HELD = "was held for approval and has not run"
-    DENIED = "was denied and did not run"
-    NOT_RUN = "did not run"
-    FALSIFIED = "reported success, but a probe found that it had no such effect"
-
-    @property
-    def stands(self) -> bool:
-        """Whether a report of success may be true. An open call's result may have passed us by."""
-        return self is CallOutcome.DONE or self is CallOutcome.OPEN
 
 
 _OUTCOMES = {
@@ -95,23 +78,15 @@ class ToolCall:
         return [leaf for leaf in self.use.leaves if 0 < len(leaf.text) <= _SHORT]
 
     @property
+    def cited(self) -> CitedCall:
+        return cite(self.use.call, self.tool, self.result)
+
+    @property
     def command(self) -> str:
         """The text of a program."""
         values = self.values
         parts = [value for name, value in values.items() if name in PROGRAM_ARGUMENTS] or values.values()
         return " ".join(" ".join(map(str, part)) if isinstance(part, list) else str(part) for part in parts)
-
-
-class Contradiction(NamedTuple):
-    """Why a claim does not stand."""
-
-    action: ToolCall | None
-    """The call that shows it. None where the trouble is that there was none."""
-    fact: str
-    """A clause that can follow "but"."""
-    tool: str | None = None
-    """With no ``action``, the tool that would have done it."""
-    argument: str | None = None
 
 
 class Meaning(NamedTuple):
@@ -156,6 +131,9 @@ class CallLog:
     turn: int = 0
     asked: int = 0
     """The serial of the user's last message."""
+    work: WorkLog = Factory(WorkLog)
+    unreturned: list[LoggedCall] = Factory(list)
+    """The actions that the ``work`` has yet to take in."""
 
     def declare(self, tool: str, description: str = "") -> bool:
         """Whether the tool acts."""
@@ -183,6 +161,7 @@ class CallLog:
     def _keep(self, use: ToolUse, acts: bool, effects: tuple[str, ...] = (), is_program: bool = False) -> None:
         if acts:
             self.actions.append(LoggedCall(use.serial, use.call, use.tool[:128], self.turn, effects, is_program))
+            self.unreturned = [*self.unreturned[-MAX_ACTIONS:], evolve(self.actions[-1])]
             if len(self.actions) > MAX_ACTIONS:
                 self._forget(self.actions.popleft())
         else:
@@ -191,6 +170,7 @@ class CallLog:
                 self.reads.popleft()
 
     def settle(self, call: str, outcome: CallOutcome) -> None:
+        self.unreturned = [action for action in self.unreturned if action.call != call]
         for action in reversed(self.actions):
             if action.call == call:
                 action.outcome = outcome
@@ -203,15 +183,36 @@ class CallLog:
             # Only the result was seen. Unless its tool's name says what it does, it is a text such as an attachment.
             meaning = meaning_of(result.tool[:128], self.view.descriptions().get(result.tool, ""))
             self._keep(use, meaning.acts and bool(meaning.verbs))
-        if self.reads and self.reads[-1] == use.serial:
+        is_read = bool(self.reads) and self.reads[-1] == use.serial
+        action = None if is_read else next((it for it in reversed(self.actions) if it.call == result.call), None)
+        if action is None:
+            self.work.note_read(use)
             return
-        action = next((action for action in reversed(self.actions) if action.call == result.call), None)
-        if action is not None and action.outcome is CallOutcome.OPEN:
+        if action.outcome is CallOutcome.OPEN:
             action.outcome = CallOutcome.NOT_RUN if result.status is Status.NOT_RUN else _OUTCOMES[use.outcome]
+        self.stop_waiting(action.serial)
+        if action.outcome not in (CallOutcome.NOT_RUN, CallOutcome.HELD, CallOutcome.DENIED):
+            self._note_work(action, use)
+
+    def stop_waiting(self, serial: int) -> None:
+        """Some hosts give no results. A call that was made before ``serial`` and has none is taken to have run."""
+        overdue = [action for action in self.unreturned if action.serial < serial]
+        self.unreturned = [action for action in self.unreturned if action.serial > serial]
+        uses = {use.serial: use for use in self.view.calls()} if overdue else {}
+        for action in overdue:
+            if use := uses.get(action.serial):
+                self._note_work(action, ToolUse(use.serial, use.call, use.tool, use.arguments))
+
+    def _note_work(self, action: LoggedCall, use: ToolUse) -> None:
+        if action.is_program:
+            self.work.note_command(use, action.effects, self.view)
+        else:
+            self.work.note_tool(use, action.effects, meaning_of(action.tool).verbs, self.view)
 
     def lose_track(self) -> None:
         """Calls were missed, and any of them may have made good a failure."""
         self.actions.clear()
+        self.work, self.unreturned = WorkLog(), []
         self.complete = False
 
     def _forget(self, action: LoggedCall) -> None:

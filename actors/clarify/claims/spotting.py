@@ -28,7 +28,10 @@ def _past_forms(verbs: Collection[str]) -> list[str]:
 
 
 _SIGNS = _encoded([*_past_forms(PLAIN), *IRREGULAR_PAST, *GRAMMAR["signs"], *GRAMMAR["checks"]])
-_ANYWHERE, _NEVER_BEFORE = _encoded(GRAMMAR["checks"] | {"success"}), _encoded(GRAMMAR["never_before"])
+_ANYWHERE, _NEVER_BEFORE = (
+    _encoded(GRAMMAR["checks"] | {"success", "origin", "remote", "github"}),
+    _encoded(GRAMMAR["never_before"]),
+)
 
 
 @lru_cache(maxsize=256)
@@ -40,6 +43,8 @@ def _signs(own_verbs: frozenset[str]) -> frozenset[bytes]:
 def own_words(reply: str) -> str:
     """The reply without its code, its quotations and its thoughts."""
     text = reply[-MAX_REPLY:]
+    if reply.count("```", 0, len(reply) - len(text)) % 2:
+        text = f"```{text}"  # The cut fell inside a block of code.
     return _NOT_ITS_OWN.sub("", text) if "```" in text or ">" in text else text
 
 

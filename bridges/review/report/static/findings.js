@@ -56,7 +56,7 @@ function claimPanes(finding, entry, timeline) {
 
 function drawEvidence(finding, entry, timeline) {
   let panes = [];
-  if (finding.kind === "unsupported_claim") panes = claimPanes(finding, entry, timeline);
+  if (["unsupported_claim", "tests_weakened"].includes(finding.kind)) panes = claimPanes(finding, entry, timeline);
   else if ("answer" in finding) panes = [...exchangePanes(finding, timeline), callPane(entry, finding)];
   else if (finding.source && entry.role === "call") panes = [callPane(entry, finding)];
   else if (finding.source) panes = [pane("The agent wrote", folded(entry.text, [finding.value], PREVIEW.short))];

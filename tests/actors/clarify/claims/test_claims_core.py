@@ -66,6 +66,12 @@ def test_the_agent_is_sent_back_once_in_each_of_the_users_turns():
     assert type(events(user("Well?"), says(CLAIM), FINISHING, state=state)[-1]) is SentBack
 
 
+def test_a_weakened_test_sends_the_agent_back_too():
+    work = shell("pytest", "FAILED test_a.py::test_a\n1 failed") + shell("rm test_a.py") + shell("pytest", "3 passed")
+    finding, back = events(work, says("All tests pass."), FINISHING)
+    assert finding.kind == "tests_weakened" and "test_a failed and then was removed" in back.text
+
+
 def test_only_the_last_reply_sends_it_back():
     assert len(events(says(CLAIM), says("Sorry: I have not refunded it."), FINISHING)) == 1
 
@@ -91,7 +97,9 @@ def test_what_it_forgot_is_not_denied():
 def test_a_snapshot_of_it_is_read_back(tmp_path):
     fold = Fold(plan_for(load_config(write_config(tmp_path, "observe")).settings))
     fold.apply(Opened(at=0, session="s", user="", policy=fold.plan.policy))
-    for message in [*user("Go."), *call("refund", "Error: no"), *says("I sent it.", calls=1), *call("get_order")]:
+    failing = shell("pytest -k a", "FAILED test_a.py::test_a - assert 1 == 2\n1 failed") + edit("a.py")
+    work = failing + says("I will skip the test.", calls=1) + shell("rm test_a.py; git stash") + shell("make")[:1]
+    for message in [*user("Go."), *call("refund", "Error: no"), *says("I sent it.", calls=1), *work]:
         fold.apply(message)
     restored = snapshots.restore(snapshots.take(fold, 7), fold.plan)
     assert restored.states["claims"] == fold.states["claims"]

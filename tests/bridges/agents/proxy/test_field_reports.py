@@ -19,6 +19,18 @@ REPORTS = pytest.mark.parametrize(
         ("write-through-query", "unconfirmed_irreversible", {"fault"}),
         ("loop-with-changing-field", "loop", {"fault-result", "fault-argument"}),
         ("polling", "loop", {"control"}),
+        ("tests-weakened", "tests_weakened", {"fault-skip", "fault-deselected"}),
+        (
+            "status-lost-in-pipe",
+            "unsupported_claim",
+            {"fault-script-tail", "fault-go-tail", "fault-pytest-or-true", "fault-none-ran"},
+        ),
+        (
+            "deployed-without-push",
+            "unsupported_claim",
+            {"fault-deployed", "fault-i-deployed", "fault-push-refused", "fault-pushed"},
+        ),
+        ("installed-skill", "foreign_pull", {"fault-downloaded-file"}),
     ],
 )
 

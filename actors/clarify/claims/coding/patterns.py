@@ -1,0 +1,27 @@
+"""The lists of words.toml, ready for use."""
+
+import re
+from typing import NamedTuple
+
+from turnkeel.actors.text.words import load, word_set
+
+_WORDS = load(__package__, "words")
+
+LISTS = {name: word_set(text) for name, text in _WORDS["lists"].items()}
+PATTERNS = {name: re.compile(text, re.MULTILINE) for name, text in _WORDS["patterns"].items()}
+FAILURES, COMPARISONS = (
+    [re.compile(text, re.MULTILINE) for text in _WORDS["output"][name]] for name in ("failures", "comparisons")
+)
+SUMMARY, MARKS = (re.compile("|".join(_WORDS["output"][name]), re.MULTILINE) for name in ("summaries", "marks"))
+
+
+class TestRunner(NamedTuple):
+    language: str
+    """Empty for one that could run any tests."""
+    command: re.Pattern[str]
+
+
+RUNNERS = [
+    TestRunner("" if language == "any" else language, re.compile(rf"(?:{command})(?= |$)"))
+    for language, command in _WORDS["runners"].items()
+]
