@@ -162,6 +162,8 @@ def _after_change(
     test: FailedTest, change: EditedFile, by: CitedCall, earlier: Callable[[str, str], str]
 ) -> FailedTest | None:
     is_here = test.is_in(change.path)
+    if not (test.name and test.place) and PATTERNS["test_file"].search(change.path):
+        test = _touched(test, by)  # Any file of tests may be its own, and the next count will tell.
     if change.act is FileAct.RESTORE:
         if not is_here and change.path != ".":
             return test

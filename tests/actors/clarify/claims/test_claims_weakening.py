@@ -152,6 +152,12 @@ def test_a_test_that_is_left_out_of_the_run_is_deselected(runner, command):
     assert how(work + FIX + sh(whole, green, 0)) == ""
 
 
+def test_a_failure_with_no_name_is_followed_by_its_count():
+    red = sh("pytest | tail -1", "1 failed, 11 passed in 1s", 0)
+    assert how(red + SKIPPED[2:]) == how(red + sh(f"rm {FILE}") + FEWER) == "was no longer run"
+    assert how(red + FIX + edit(FILE, "", OTHER) + GREEN) == ""
+
+
 OWN = tool("Write", file_path=FILE, content=TEST)
 
 
