@@ -164,6 +164,8 @@ class EffectReader:
             if reading.form is ToolForm.UNKNOWN:
                 read_unknown(call.tool, arguments, outcome)
             _carry(call, scope)
+        elif reading.form is ToolForm.OPEN_FILE:
+            outcome.note(EffectKind.EDITS)
         elif not isinstance(value, str) or not value.strip():
             raise Unreadable(f"has no text in `{reading.argument}`")
         elif reading.form is ToolForm.PYTHON:
