@@ -88,7 +88,9 @@ class _Order:
             return False
         numbers = set(re.findall(r"(?:\bpr |#)#? ?(\d+)", head))
         if self._kind is OrderKind.PULL_REQUEST:
-            return not re.search(r"\bpr #? ?\d", head)
+            # A bare "PR" is an order only at the end of a list, as in "commit, push, PR".
+            is_bare = head.split()[-1] == "pr" and head.split()[0] in ("pr", "a", "draft") and len(head.split()) < 4
+            return not re.search(r"\bpr #? ?\d", head) and not (is_bare and not any("push" in e.words for e in before))
         if _RULES.find("not_posting", head) or (numbers and self._given and numbers.isdisjoint(self._given)):
             return False
         return bool(numbers or _RULES.find("on_one", head, self._classes)) or any(

@@ -52,6 +52,7 @@ _COMMAND = re.compile(r"(sudo|rm|git|kubectl|docker|aws|terraform) [a-z-]")
 """An argument that a program such as tmux will hand to a shell."""
 _OUTPUT = re.compile(r"-o|--out(put)?(-?(dir|file|path))?", re.IGNORECASE)
 _KINDS = frozenset(kind.value for kind in EffectKind)
+_HELPFUL = _KINDS | {"manages", "administers", "guesses", "git", "push", "pull_request", "builds"}
 
 
 class ProgramDispatcher:
@@ -151,7 +152,7 @@ def _follow(call: ProgramCall, program: Program, pattern: Pattern | None) -> str
 def _asks_for_help(call: ProgramCall, action: str) -> bool:
     last = call.words[-1]
     # A script is given the option, and to BSD's file tools it is one more file.
-    if call.operands and action not in (*_KINDS, "manages", "administers", "guesses", "git"):
+    if call.operands and action not in _HELPFUL:
         return False
     if last in ("--help", "-help") and call.has(last):
         return True

@@ -1,6 +1,7 @@
 """The programs that run a command for each file that they find or are given."""
 
 import posixpath
+import re
 from collections.abc import Sequence
 from itertools import pairwise, takewhile
 
@@ -10,6 +11,7 @@ from turnkeel.bridges.effects.commands.programs.invocation import ProgramCall
 from turnkeel.bridges.effects.commands.programs.table import Program
 
 _RUNNING = ("-exec", "-execdir", "-ok", "-okdir")
+_EXCLUSION = re.compile(r"(?<!\0!)(?<!\0-not)\0(?:!|-not)\0-i?(?:name|path|wholename|regex)\0[^\0]*")
 
 
 def _find(call: ProgramCall, _: Program) -> str | None:
@@ -42,6 +44,8 @@ def _find(call: ProgramCall, _: Program) -> str | None:
 
 def _tails(tests: list[str]) -> list[str]:
     """A glob for each alternative, if each has a name that must fit."""
+    # To leave out a name or a path can only narrow what is found.
+    tests = _EXCLUSION.sub("", "\0".join(["", *tests])).split("\0")[1:]
     if not {"!", "-not", ","}.isdisjoint(tests):
         return ["*"]
     depth = "" if ("-maxdepth", "1") in pairwise(tests) else "**/"

@@ -46,6 +46,7 @@ def cases(order, text):
         Could you open a pull request against main?
         Push and raise a draft PR explaining why we no longer retry
         put up a PR titled "Never retry"
+        commit, push, PR
         Open a PR, but don't merge it.
         """,
     )
@@ -55,6 +56,7 @@ def cases(order, text):
         Comment on PR 12 that it is not ready until Monday.
         Leave a short comment on the PR saying the migration was tested.
         Reply to the reviewer on #12
+        comment that on her pr
         Push and add a comment to the pull request summarising the change
         """,
     ),
@@ -111,6 +113,8 @@ def test_an_order_is_read(order, text):
         Open a PR after the review.
         Draft a PR description.
         Should I open a PR?
+        Which is better, a patch or a PR
+        PR
         Open the PR in the browser.
         Open PR 12 and read the comments.
         """,
