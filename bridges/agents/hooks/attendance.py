@@ -8,7 +8,10 @@ from cachetools import FIFOCache
 from turnkeel.bridges.agents.hooks.hosts import EventKind, HookEvent
 
 _MAX_SESSIONS = 1000
-_GEMINI_ALONE = frozenset({"-p", "--prompt", "-y", "--yolo", "yolo"})
+_ALONE = {
+    "gemini": {"-p", "--prompt", "-y", "--yolo", "yolo"},
+    "codex": {"exec", "e", "--yolo", "--dangerously-bypass-approvals-and-sandbox"},
+}
 
 
 class Attendance:
@@ -27,15 +30,16 @@ def _is_alone(host: str, caller: Mapping[str, str]) -> bool:
         # With that option, a program passes each question on to a person.
         lines = _command_lines(caller.get("CLAUDE_PID", ""))
         return not any(word.startswith("--permission-prompt-tool") for line in lines[:1] for word in line)
-    if host == "gemini":
-        lines = [line for line in _command_lines(caller.get("PPID", "")) if _is_gemini(line)]
-        return any(_GEMINI_ALONE.intersection(word.split("=")) for line in lines[:1] for word in line)
+    if host in _ALONE:
+        lines = [line for line in _command_lines(caller.get("PPID", "")) if _is_of(host, line)]
+        options = [word.split("=") if word[:1] == "-" else [word] for line in lines[:1] for word in line]
+        return any(map(_ALONE[host].intersection, options))
     return False
 
 
-def _is_gemini(line: list[str]) -> bool:
+def _is_of(host: str, line: list[str]) -> bool:
     programs = [word.rpartition("/")[2] for word in line if not word.startswith("-")][:2]
-    return any(name in ("gemini", "gemini.js") for name in programs)
+    return any(name in (host, f"{host}.js") for name in programs)
 
 
 def _command_lines(pid: str) -> list[list[str]]:

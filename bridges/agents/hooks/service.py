@@ -38,6 +38,7 @@ from turnkeel.runtime.turn.conversation import Call, head_of, read_call, unique_
 from turnkeel.runtime.turn.plan import Plan
 
 _MAX_RUNNING = 1000
+_MAX_SKILL_LINES = 50
 _MAX_RESULT_CHARACTERS = 100_000
 _EXPIRY_SECONDS = 20.0
 _SHELLS = ("Bash", "Shell", "run_shell_command")
@@ -162,11 +163,18 @@ class Service:
     def _after(self, host: str, event: HookEvent, guard: Guard) -> Flow[None]:
         call = _call(event, guard)
         key = digest(event.session, call.ref)
+        # A skill's shell lines have no results of their own, and are over when the skill has one.
+        for number in range(_MAX_SKILL_LINES if call.tool == "Skill" else 0):
+            for line in self._running.pop(digest(event.session, f"{call.ref}:preamble-{number}"), []):
+                yield from self._finish(line, Status.OK, "", guard)
         ticket = self._running[key].pop(0) if self._running.get(key) else (yield from _recover(host, call, guard))
         if not self._running.get(key):
             self._running.pop(key, None)
         status = Status.ERROR if event.moment is EventKind.FAILED else Status.OK
-        if notice := (yield from guard.finish(ticket, status, _shortened(event.text, guard))):
+        yield from self._finish(ticket, status, _shortened(event.text, guard), guard)
+
+    def _finish(self, ticket: Ticket, status: Status, text: str, guard: Guard) -> Flow[None]:
+        if notice := (yield from guard.finish(ticket, status, text)):
             self._notices.for_the_agent(guard.key.id, notice)
 
 
