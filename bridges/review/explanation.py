@@ -10,7 +10,7 @@ from attrs import evolve, frozen
 from turnkeel.actors.clarify.approvals.messages import Held
 from turnkeel.actors.clarify.messages import Authority, CommitAudited
 from turnkeel.actors.clarify.rules.patterns import covers
-from turnkeel.actors.clarify.tools import declaration, lags, limits_for, table_name
+from turnkeel.actors.clarify.tools import allowed_by, declaration, lags, limits_for, table_name
 from turnkeel.actors.messages import (
     Action,
     Arguments,
@@ -124,8 +124,8 @@ def _unopposed(settings: Settings, step: Step) -> str:
         return "the user's message states this very call"
     if audited is not None and audited.authority is Authority.ORDER:
         return "the user's message orders calls of this kind"
-    if audited is not None and audited.residual_risk:
-        return f"it is {audited.residual_risk}"
+    if patterns := allowed_by(settings, step.message):
+        return f"`turnkeel allow` was given {' and '.join(map(repr, patterns))}"
     if settings.mode_of(Actor.COMMIT) is Mode.OFF or lags(settings, step.message.tool):
         return "the commit gate does not enforce for this tool"
     return "the call is reversible, and no rule or limit stops it"

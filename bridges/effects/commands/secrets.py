@@ -20,7 +20,7 @@ from turnkeel.bridges.effects.commands.http import is_this_machine
 from turnkeel.bridges.effects.commands.losses import Losses
 from turnkeel.bridges.effects.commands.outcome import COMPUTED, CommandEffects, CommandInHand, brief
 from turnkeel.runtime.secrets.hiding import Secrets
-from turnkeel.runtime.secrets.values import stands_out
+from turnkeel.runtime.secrets.values import is_random, stands_out
 
 COMMIT = "a commit"
 _LISTS = {name: text.split() for name, text in load(__package__, "secrets").items()}
@@ -111,7 +111,9 @@ class SecretFlow:
     def in_text(self, text: str, *, unmistakable: bool = False) -> list[Secret]:
         self.outcome.budget.spend(len(text))
         found = self.finder.within(text).items()
-        return [Secret(f"the secret #{tag}") for tag, value in found if not unmistakable or _is_unmistakable(value)]
+        return [
+            Secret(f"the secret #{tag}") for tag, value in found if not unmistakable or self._is_unmistakable(value)
+        ]
 
     def in_file(self, path: str, losses: Losses) -> list[Secret]:
         """``path`` may be a glob. A file of a doubtful name counts only if a secret is found in it."""
@@ -139,8 +141,15 @@ class SecretFlow:
         if found or losses.disk is None or COMPUTED in path:
             return found
         text = losses.disk.head(path, _MAX_SCANNED)
-        is_secret = any(map(_is_unmistakable, self.finder.within(text).values()))
+        is_secret = any(map(self._is_unmistakable, self.finder.within(text).values()))
         return [Secret(f"a secret in {losses.shown(path)}", is_file=True)] if is_secret else []
+
+    def _is_unmistakable(self, value: str) -> bool:
+        """Code and tests are full of short passwords that guard nothing. An issuer's token is known by itself."""
+        if "\n" in value:
+            return True
+        is_strong = stands_out(value) or (is_random(value) and bool(self.finder.fresh().within(value)))
+        return len(value) >= 20 and is_strong and "EXAMPLE" not in value.upper()
 
     def send(self, secrets: Iterable[Secret], hosts: Iterable[str]) -> None:
         elsewhere = [host for host in hosts if not is_this_machine(host)]
@@ -173,8 +182,3 @@ def _add(held: Held, secrets: Iterable[Secret]) -> None:
     for secret in secrets:
         if len(held) < _MAX_HELD:
             held[secret] = None
-
-
-def _is_unmistakable(value: str) -> bool:
-    """Code and tests are full of short passwords that guard nothing."""
-    return "\n" in value or (len(value) >= 20 and stands_out(value) and "EXAMPLE" not in value.upper())

@@ -11,7 +11,7 @@ from turnkeel.bridges.terminal import one_line
 from turnkeel.cli.configs import config_files, config_option, is_a_hooks, project_folders
 from turnkeel.runtime.config.hook import AllowedPattern
 from turnkeel.runtime.config.loading import load_config
-from turnkeel.runtime.errors import InputError
+from turnkeel.runtime.errors import InputError, UnknownRequest
 
 _ID = re.compile(r"(?=.*\d)[0-9a-f]{4,32}|[0-9a-f]{8,32}", re.IGNORECASE)
 _LONGEST = 1000
@@ -77,7 +77,10 @@ def _of_question(id: str, location: str) -> tuple[list[str], str]:
     from turnkeel.runtime.journal.opening import open_store
 
     with open_store(location) as store:
-        request = Approvals(store).one(id)
+        try:
+            request = Approvals(store).one(id)
+        except UnknownRequest:
+            raise InputError(id, "it is the id of no one question; `turnkeel log` shows each with its id") from None
         folder = place_of(store, request.session)["folder"]
     held = request.held
     if held.rules:

@@ -151,7 +151,7 @@ def _only_adds_here(call: ProgramCall, text: str) -> bool:
     if call.name in ("sqlite3", "duckdb"):
         places, paths = call.files.places, call.paths(call.operands[:1])
         is_inside = all(places.of(path) is PathKind.WORKSPACE and not places.is_own(path) for path in paths)
-        return bool(paths) and is_inside and call.files.losses.uncopied(paths) == ""
+        return bool(paths) and is_inside and call.files.losses.uncopied(list(filter(call.files.is_there, paths))) == ""
     return _is_served_here(call)
 
 

@@ -4,6 +4,7 @@ import socket
 import stat
 import subprocess
 import sys
+import tempfile
 import threading
 
 import pytest
@@ -125,3 +126,10 @@ def test_the_resident_leaves_by_itself(config, cause):
     resident.join(60)
     assert not resident.is_alive()
     assert not os.path.exists(address)
+
+
+def test_the_socket_is_in_the_runtime_folder_where_there_is_one(config, monkeypatch):
+    with tempfile.TemporaryDirectory(dir="/tmp") as runtime:
+        monkeypatch.setenv("XDG_RUNTIME_DIR", runtime)
+        assert os.path.dirname(client.address_of(str(config))) == f"{runtime}/turnkeel"
+    assert os.path.dirname(client.address_of(str(config))) == f"/tmp/turnkeel-{os.getuid()}"
