@@ -27,7 +27,7 @@ from turnkeel.runtime.config.loading import DEFAULT_STORE, Config
 
 FOLDER = Path(__file__).with_name("reference")
 _SCALARS = {bool: "boolean", int: "integer", float: "number", str: "string", datetime: "date-time"}
-_NO_KEYS = ("guess_tools", "others", "settings", "path", "files", "has_mode")
+_NO_KEYS = ("guess_tools", "others", "settings", "path", "files", "host", "has_mode")
 """The fields of ``Settings`` and ``Config`` that turnkeel fills in itself, and that a config cannot set."""
 
 
