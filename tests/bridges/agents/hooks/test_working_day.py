@@ -78,6 +78,12 @@ def test_a_pattern_stops_its_question_here_and_none_that_is_more_specific(scratc
     assert asked(scratch.agent(), "git push") and allow(scratch, "--remove", "git push").exit_code == 2
 
 
+def test_a_glob_in_the_config_lowers_the_branches_that_it_names(scratch):
+    scratch.restart('mode = "enforce"\n[commands.programs]\n"git push origin wip/*" = "edits"')
+    held = ["git push origin main", "git push origin wip/a --force"]
+    assert asked(scratch.agent(), "git push origin wip/parser", *held) == held
+
+
 def test_a_pattern_in_the_config_lowers_nothing_more_specific_either(scratch):
     scratch.restart('mode = "enforce"\n[commands.programs]\n"git push" = "edits"')
     assert asked(scratch.agent(), "git push", "git push --force", "git push --mirror") == [

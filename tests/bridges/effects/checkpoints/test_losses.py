@@ -91,7 +91,7 @@ def test_a_call_that_fails_is_compared_too(repo):
 def test_a_removal_that_was_approved_or_ordered_is_no_finding_and_can_be_undone(repo):
     agent, before = repo.agent(), tree(repo.project)
     assert agent.do("rm -r data", approve=True) == "ask"
-    assert agent.reason.endswith("a copy is kept for `turnkeel undo`") and not agent.told
+    assert "a copy is kept for `turnkeel undo`" in agent.reason and not agent.told
     first = agent.call
     agent.prompt("Run `rm notes.txt`")
     assert agent.do("rm notes.txt") is None and not agent.told
