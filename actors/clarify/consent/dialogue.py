@@ -26,7 +26,7 @@ from turnkeel.actors.transcript.store import MAX_MESSAGE
 MAX_TURNS = 20
 MAX_COMMITS = 200
 _NO_TABLE = ToolSettings()
-_SAID_AS = {"read": ("show", "show me", "print", "open", "cat", "look at", "check"), "merge": ("squash-merge",)}
+_SAID_AS = {"read": ("show", "show me", "print", "open", "cat", "look at", "check")}
 
 
 class Consent(NamedTuple):

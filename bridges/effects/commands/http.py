@@ -43,7 +43,11 @@ def read_request(method: str, url: str, outcome: CommandEffects, body: str = "",
         outcome.note(EffectKind.DESTROYS, detail)
     elif COMPUTED in method or not method:
         outcome.note(EffectKind.UNREADABLE, "sends a request whose method is not known")
-    elif method == "POST" and _is_a_trial(url) and _GRAVE.isdisjoint(name_words(f"{url} {body[:2000]}")):
+    elif (
+        method in ("POST", "PUT", "PATCH")
+        and _is_a_trial(url)
+        and _GRAVE.isdisjoint(name_words(f"{url} {body[:2000]}"))
+    ):
         # This is how an agent tries the server that it is writing.
         outcome.note(EffectKind.RUNS_CODE)
     else:

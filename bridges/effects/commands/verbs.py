@@ -9,6 +9,7 @@ from turnkeel.actors.text.words import load, word_set
 
 VERBS = {name: word_set(text) for name, text in load(__package__, "verbs").items()}
 _BARE = re.compile(r"-{0,2}[A-Za-z][\w:-]{0,60}")
+_TASK = re.compile(r"(?!.*\.\w{1,3}$)[A-Za-z][A-Za-z:.-]{0,60}|0")
 CHANGING_STATEMENT = re.compile(
     r"\s*+((drop|truncate|alter)\s+(table|database|schema|keyspace)|delete\s+from|(insert|merge)\s+into|update\s+\S+\s+set)\s",
     re.IGNORECASE,
@@ -35,6 +36,14 @@ def suggested(words: Sequence[str]) -> EffectKind | None:
     if not VERBS["destroys"].isdisjoint(verbs):
         return EffectKind.DESTROYS
     return None if VERBS["publishes"].isdisjoint(verbs) else EffectKind.PUBLISHES
+
+
+def migrates_back(words: Sequence[str]) -> bool:
+    """As in ``ecto.reset``, ``flywayClean`` and ``ef database update 0``. Paths and prose say nothing."""
+    names = [word for word in words if _TASK.fullmatch(word) and not word.startswith("test")]
+    parts = {part for word in names for part in (word, *name_words(word))}
+    is_back = parts & VERBS["backwards"] or parts >= {"fixtures", "load"}
+    return bool(is_back and parts & VERBS["schemas"]) and VERBS["drafting"].isdisjoint(parts)
 
 
 def managed(words: Sequence[str], options: Sequence[str]) -> EffectKind:

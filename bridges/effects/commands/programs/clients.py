@@ -22,6 +22,7 @@ _META_READS = re.compile(
     r"|\.(tables|schema|fullschema|indexes|indices|databases|dbinfo|headers?|mode|width|dump|show|quit|exit|timer|help))"
     r"(;?$|\s[^\\`|]*$)"
 )
+_META_IN_SCRATCH = re.compile(r"\s*\.(?:import|mode|headers?|separator|tables|schema)\b[^|]*")
 _BEYOND_ADDING = re.compile(
     r"\b(?:copy|load|import|export|unload|put|bulk|notify|outfile|dumpfile|attach|writefile|load_extension|dblink\w*)\b|"
     r"\bcreate\s+(?!(?:(?:unique|temp|temporary|materialized)\s+)?(?:table|index|view|type|schema|sequence|database)\b)",
@@ -108,7 +109,7 @@ def _sql(call: ProgramCall, program: Program) -> None:
     found = CommandEffects(call.files.budget)
     for text in texts:
         _statements(text, found)
-    if call.name in ("sqlite3", "duckdb") and found.kinds & IRREVERSIBLE and _is_scratch(call, " ".join(texts)):
+    if call.name in ("sqlite3", "duckdb") and found.kinds & IRREVERSIBLE and _is_scratch(call, "\n".join(texts)):
         return
     if found.kinds & IRREVERSIBLE == {EffectKind.PUBLISHES} and _only_adds_here(call, " ".join(texts)):
         return call.note(EffectKind.RUNS_CODE)
@@ -134,7 +135,9 @@ def _statements(text: str, found: CommandEffects) -> None:
 
 def _is_scratch(call: ProgramCall, text: str) -> bool:
     """Whether the database is one that the session may do with as it likes, and the SQL stays inside it."""
-    if re.search(r"(?im)\b(attach|copy|export|writefile|load_extension|install)\b|vacuum\s+into|^[^\S\n]*\.", text):
+    if re.search(r"(?im)\b(attach|copy|export|writefile|load_extension|install)\b|vacuum\s+into", text):
+        return False
+    if any(not _META_IN_SCRATCH.fullmatch(command) for command in _META.findall(text)):
         return False
     paths = call.paths(name for name in call.operands[:1] if name != ":memory:")
     call.note(EffectKind.EDITS)

@@ -230,6 +230,8 @@ def _is_rehearsal(call: ProgramCall) -> bool:
     # Before a lone `--`, an option is npm's own, and its script runs all the same.
     if call.name == "npm":
         return "--" in call.words and "--dry-run" in call.words[call.words.index("--") :]
+    if ("--dry-run", "false") in pairwise(call.words[:200]):
+        return False
     return any(value in ("", "true", "client", "server") for value in call.values("--dry-run", "--dryrun"))
 
 
@@ -244,6 +246,8 @@ def _guess(call: ProgramCall) -> EffectKind:
         return EffectKind.RUNS_CODE
     if any(map(CHANGING_STATEMENT.match, _texts(call))):
         return EffectKind.DESTROYS
+    if interpreters.evaluates(call):
+        return EffectKind.RUNS_CODE
     for text in filter(_COMMAND.match, call.words[1:]):
         call.shell.source(text, call.scope.child())
     return interpreters.by_words(call, call.name, call.operands) or suggested([call.name]) or EffectKind.RUNS_CODE

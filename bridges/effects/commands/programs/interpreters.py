@@ -3,13 +3,14 @@
 import posixpath
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from turnkeel.actors.commands import EffectKind
 from turnkeel.bridges.effects.commands.outcome import COMPUTED, brief
 from turnkeel.bridges.effects.commands.programs.invocation import FILE, PIPE, TYPED, ProgramCall
 from turnkeel.bridges.effects.commands.programs.scripts import read_python, read_script
 from turnkeel.bridges.effects.commands.programs.table import Program
-from turnkeel.bridges.effects.commands.verbs import suggested
+from turnkeel.bridges.effects.commands.verbs import CHANGING_STATEMENT, migrates_back, suggested
 
 _SED_WRITES = re.compile(r"(?:^|[;{}\d$]|/[gpiI]*) ?[wW] (\S+)$", re.MULTILINE)
 _SED_RUNS = re.compile(r"(?:^|[;{]) ?[\d,$]*e(?: |$)|^s(\W)(?:(?!\1).)*\1(?:(?!\1).)*\1[gpiI]*e[gpiI]*$")
@@ -20,10 +21,21 @@ _TEST_RUNNER = re.compile(r"(?:^|/)run[_-]?tests?(?:\.\w+)?$")
 _SCRIPT_NAME = re.compile(r"[\w./-]+\.(?:rb|php|py)")
 _CHANGES_RECORDS = re.compile(
     r"""(?:\.|::|->|&:)(?:(?:force|bulk)_?)?(?:delete|destroy|truncate|drop|purge|wipe|flush|update|save)(?:_\w+|[A-Z]\w*|all|db)?\b
+    | \b[a-z]{2,20}_delete(?:_[a-z]{2,20})?\(
     | \b(?:migrate:(?:fresh|re(?:set|fresh)|rollback)|db:(?:wipe|drop|reset|purge)|call_command\W+(?:flush|reset_db))
     | ["']\s*(?i:drop\s+(?:table|database|schema)|truncate|delete\s+from|update\s+\S+\s+set|alter\s+table)\b""",
     re.VERBOSE,
 )
+_EMPTIES_TABLES = re.compile(
+    r"""\.(?:delete_all|destroy_all|deleteMany|dropDatabase|dropTable\w*|flush(?:all|db|All|Db))\b
+    | \.sync\(\s*\{\s*force:\s*true
+    | (?:query|exec|execute|run|[rR]aw\w{0,6}|sql)\(?\s*["'`]\s*
+      (?i:drop\s+(?:table|database|schema)|truncate|delete\s+from)\b""",
+    re.VERBOSE,
+)
+"""Outside a console, ``delete`` and ``update`` are as often said of a map."""
+_FRAMEWORKS = ("manage.py", "artisan", "rails")
+_EVALUATING = re.compile(r"-e|--eval|--execute|(?:\w+[:-])?eval|rpc")
 _OPTION_VERBS = re.compile(r"--(delete|destroy|purge|drop|wipe|erase|prune|publish)(-.*)?|--(remove|flush|truncate)")
 
 
@@ -31,6 +43,8 @@ def by_words(call: ProgramCall, program: str, operands: Sequence[str]) -> Effect
     """What the first words after a program or a script suggest, if that cannot be undone."""
     if _TEST_RUNNER.search(program):
         return None
+    if migrates_back([program, *operands[:6]]) or any(map(CHANGING_STATEMENT.match, operands[:20])):
+        return EffectKind.DESTROYS
     return suggested([*operands[:4], *(name for name, _ in call.options if _OPTION_VERBS.fullmatch(name))])
 
 
@@ -57,9 +71,27 @@ def _script_file(call: ProgramCall) -> None:
     hand_over(call)
 
 
+def evaluates(call: ProgramCall) -> bool:
+    """Follow what a program that is not known hands to an application, as ``sail artisan`` and ``mix run -e`` do."""
+    for at, word in enumerate(call.words[1:4], 1):
+        if word in _FRAMEWORKS and call.words[at + 1 :]:
+            call.shell.run(call.words[at:], call.scope, call.stdin)
+            return True
+    for before, code in pairwise(call.words[:20]):
+        if _EVALUATING.fullmatch(before):
+            _note_records(call, code, _CHANGES_RECORDS)
+    return False
+
+
+def _note_records(call: ProgramCall, code: str, pattern: re.Pattern[str]) -> None:
+    call.files.budget.spend(len(code))
+    if found := pattern.search(code):
+        call.note(EffectKind.DESTROYS, f"changes the application's data with `{brief(found[0])}`")
+
+
 def _is_a_frameworks(call: ProgramCall) -> bool:
     """If the script is a web framework's own, read it by that one's table."""
-    if is_known := (name := posixpath.basename(call.operands[0])) in ("manage.py", "artisan", "rails"):
+    if is_known := (name := posixpath.basename(call.operands[0])) in _FRAMEWORKS:
         call.shell.run([name, *call.words[call.positions[0] + 1 :]], call.scope, call.stdin)
     return is_known
 
@@ -69,9 +101,8 @@ def _console(call: ProgramCall, program: Program) -> None:
     named = call.values(*program.code) or [word for word in call.operands[1:2] if not _SCRIPT_NAME.fullmatch(word)]
     is_piped = "-" in named or not (named or call.operands[1:])
     for code in [_piped(call)] if is_piped else [_readable(call, each) for each in named]:
-        (read_python if call.name in ("manage.py", "django-admin", "flask") else read_script)(code, call)
-        if found := _CHANGES_RECORDS.search(code):
-            call.note(EffectKind.DESTROYS, f"changes the application's data with `{brief(found[0])}`, in its console")
+        (read_python if call.name in ("manage.py", "django-admin", "django", "flask") else read_script)(code, call)
+        _note_records(call, code, _CHANGES_RECORDS)
     call.note(EffectKind.RUNS_CODE)
 
 
@@ -144,6 +175,7 @@ def _interpreter(call: ProgramCall, program: Program) -> None:
     codes = own.values(*program.code) or (call.operands[1:2] if call.operands[:1] == ["eval"] else [])
     for code in codes or ([_piped(call)] if _takes_stdin(call) else []):
         read_script(_readable(call, code), call)
+        _note_records(call, code, _EMPTIES_TABLES)
     if call.name in ("perl", "ruby") and own.has("-i"):
         for path in call.paths(call.operands if codes else call.operands[1:]):
             call.files.edit(path)

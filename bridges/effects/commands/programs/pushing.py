@@ -74,7 +74,7 @@ def _push(call: ProgramCall, _: Program) -> None:
     is_plain = all(name in _PLAIN_PUSH for name, _ in call.options if len(name) == 2 or name.startswith("--"))
     is_plain &= _root(call) is not None and (not remote or _NAME.fullmatch(remote) is not None)
     is_plain &= len(refs) <= 1 and all(ref in own and COMPUTED not in ref for ref in refs)
-    order = " ".join(filter(None, (OrderKind.PUSH, remote, branch))) if is_plain else ""
+    order = " ".join(filter(None, (OrderKind.PUSH, remote or "origin", branch))) if is_plain else ""
     if is_plain:
         call.files.outcome.command.pattern = lambda: "git push"
     call.note(EffectKind.PUBLISHES, order=order)

@@ -36,6 +36,8 @@ def _git(call: ProgramCall, _: Program) -> str | None:
         call.shell.run(["mv", *operands], call.scope)
     elif command == "rm":
         _remove(call, operands)
+    elif command == "worktree":
+        _remove_work_tree(call, operands[1:])
     elif command in ("clone", "init"):
         names = [posixpath.basename(url).removesuffix(".git") for url in operands[:1]] if command == "clone" else []
         for path in call.paths(operands[len(names) :][:1] or names):
@@ -75,6 +77,13 @@ def _git(call: ProgramCall, _: Program) -> str | None:
     else:
         call.note(EffectKind.RUNS_CODE if command else EffectKind.READS)
     return None
+
+
+def _remove_work_tree(call: ProgramCall, names: list[str]) -> None:
+    """Git also knows one by the end of its path, so a name that is no path may be any."""
+    paths = call.paths(name for name in names if "/" in name)
+    is_spare = bool(paths) and call.files.disk is not None and all(map(call.files.losses.is_spare, paths))
+    call.note(EffectKind.EDITS if is_spare else EffectKind.DESTROYS)
 
 
 def _remove(call: ProgramCall, names: list[str]) -> None:
