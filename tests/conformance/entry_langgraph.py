@@ -1,5 +1,8 @@
 """A graph written by hand, with a plain ``ToolNode``."""
 
+from concurrent.futures import Future
+from unittest import mock
+
 from langchain_core.messages import ToolMessage
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import tools_condition
@@ -54,7 +57,10 @@ class LangGraph(LangChain):
         return outcome
 
     def _go(self, input, config):
-        self._drive(input, config)
+        # At an interrupt, a ToolNode drops the calls whose threads have not started, until the graph resumes. On a busy
+        # machine, chance would then decide which are held by now.
+        with mock.patch.object(Future, "cancel", return_value=False):
+            self._drive(input, config)
         state = self._agent.get_state(self._thread)
         self._shown = state.interrupts[0] if state.interrupts else None
         messages = state.values["messages"]
