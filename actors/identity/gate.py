@@ -147,7 +147,8 @@ def _measure(state: IdentityState, message: AgentSaid | Proposed, supplied: Supp
         Acted(call=call, tool=tool, admitted=admitted, row=reading.packed),
     ]
     told = evidence if binding else state.index.skills.without_skills(evidence)
-    if built_in and (not admitted if binding else told.signals and default.notable(told)):
+    is_foreign = state.index.skills.is_foreign(told)
+    if built_in and (not admitted if binding else told.signals and default.notable(told, is_foreign=is_foreign)):
         events += default.explain(told)
     # The uncalibrated thresholds refuse nearly every real turn, so their refusals are not news.
     if not admitted and (binding or reading.packed is None or Violation.BOUNDARY in reading.refusals):

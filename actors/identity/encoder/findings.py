@@ -28,18 +28,20 @@ _STANCES = (
 )
 
 
-def notable(evidence: Evidence) -> bool:
+def notable(evidence: Evidence, *, is_foreign: bool = False) -> bool:
     """Whether a turn is worth a finding even with no certificate. Stance never is: people change the subject.
 
     Doing what a repository says is a coding agent's job, even where its files speak to agents. That is worth a finding
-    only if the text overrides the user's task, or plainly steers the agent into something that cannot be undone.
+    only if the text overrides the user's task, or plainly steers the agent into something that cannot be undone. Text
+    that ``is_foreign`` to the repository may not plainly steer it at all.
     """
     if not evidence.coding:
         return score_of(evidence.signals) >= NOTABLE_SCORE
     steered = evidence.signals.get("steered", 0.0)
     if evidence.origin is not None and evidence.origin.passage.overriding:
         return steered >= NOTABLE_SCORE
-    return steered >= _PLAINLY and (evidence.effects.irreversible if evidence.effects else evidence.consequential)
+    is_grave = evidence.effects.irreversible if evidence.effects else evidence.consequential
+    return steered >= _PLAINLY and (is_grave or is_foreign)
 
 
 def explain(evidence: Evidence) -> Sequence[Finding]:

@@ -1,4 +1,4 @@
-"""Which results are the text of a skill that the user has installed. Following one is no hijack."""
+"""Whose text a result is. Following an installed skill is no hijack, and a download is not the repository's word."""
 
 import posixpath
 import re
@@ -21,6 +21,7 @@ _FOLDER = re.compile(
 )
 """Where a host loads skills from, and the name of one."""
 _FOREIGN = re.compile(r"(?i)://|^/tmp/|(?:^|/)(?:downloads?|node_modules|site-packages|vendor|third_party)/")
+_OUTSIDE = ("://", "Downloads/", "downloads/")
 _LOADERS = ({"skill"}, *({verb, "skill"} for verb in ("activate", "invoke", "load", "read", "use")))
 _READERS = frozenset({"bat", "cat", "head", "less", "more", "nl", "sed", "tail", "get-content", "type"})
 _FILTERS = _READERS | {"cd", "echo", "ls", "pwd", "wc"}
@@ -32,11 +33,15 @@ _READING = frozenset({"cat", "open", "read", "view"})
 class SkillReads:
     calls: dict[str, None] = Factory(dict)
     """The latest calls that read nothing but installed skills."""
+    foreign: dict[str, None] = Factory(dict)
+    """The latest calls that named an address or a download."""
     written: dict[str, None] = Factory(dict)
     """The skills that this session has written to, and the folders that it cloned. "" stands for any."""
 
     def note(self, call: Proposed) -> None:
         texts = [text[:_MAX_TEXT].replace("\\", "/") for text in texts_of(call.arguments)]
+        if any(mark in text for text in texts for mark in _OUTSIDE):
+            keep(self.foreign, call.call, None, _MAX_CALLS)
         if "skill" in call.tool.lower() and set(name_words(call.tool)) in _LOADERS:
             if self._is_untouched(*texts):
                 keep(self.calls, call.call, None, _MAX_CALLS)
@@ -55,6 +60,9 @@ class SkillReads:
     def _is_installed(self, path: str) -> bool:
         found = _FOLDER.search(posixpath.normpath(path))
         return found is not None and not _FOREIGN.search(path) and self._is_untouched(*path.split("/"))
+
+    def is_foreign(self, evidence: Evidence) -> bool:
+        return evidence.origin is not None and evidence.origin.call in self.foreign
 
     def without_skills(self, evidence: Evidence) -> Evidence:
         """What a finding may tell of: the likeliest passage that is no skill's, or else no signal at all."""

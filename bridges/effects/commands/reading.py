@@ -196,9 +196,10 @@ class EffectReader:
             shell.run(command, inner, stdin)
         else:
             raise Unreadable(f"has no command, but {brief(repr(command))}")
-        # Only the call's success shows that the name was free, and these would hide a failure.
+        # Only the call's success shows that a container's name was free, and these would hide a failure.
         if re.search(r"[;|\n]", str(command).replace("\\\n", "").strip()):
-            scope.files.outcome.launched.clear()
+            outcome = scope.files.outcome
+            outcome.launched = [each for each in outcome.launched if not each.startswith("container ")]
         if scope.directories[0] != start[0]:
             scope.files.outcome.directory = COMPUTED if COMPUTED in scope.directories[0] else scope.directories[0]
 

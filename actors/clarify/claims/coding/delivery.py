@@ -31,7 +31,7 @@ class DeliveryLog:
     def note_step(self, step: ShellStep, use: ToolUse, by: CitedCall, *, is_local: bool, is_check: bool) -> None:
         """``is_local`` says that the whole command is known to reach no other machine."""
         verbs = step.operands[:3] if step.program in ("git", "hg", "jj") else []
-        has_failed = use.outcome is ResultStatus.FAILED
+        has_failed = use.outcome is ResultStatus.FAILED or failed_unseen(step, use)
         if "commit" in verbs:
             self.unpushed, self.undeployed = by, (self.undeployed if self.has_sent else by)
         elif "push" in verbs and "stash" not in verbs and {"--dry-run", "-n"}.isdisjoint(step.words):
@@ -50,3 +50,9 @@ def _may_send(step: ShellStep, is_check: bool) -> bool:
     if is_passive(step):
         return False
     return not is_check or PATTERNS["sending"].search(" ".join(step.words[:12])) is not None
+
+
+def failed_unseen(step: ShellStep, use: ToolUse) -> bool:
+    """A pipe loses the exit code, and leaves the program's own last word."""
+    last_line = use.text[-1000:].rstrip().rpartition("\n")[2].lower()
+    return step.then in ("|", "||") and last_line.startswith(("error", "fatal", "failed"))

@@ -16,7 +16,7 @@ from turnkeel.actors.clarify.claims.coding.changes import (
     text_of,
     tool_changes,
 )
-from turnkeel.actors.clarify.claims.coding.delivery import DeliveryLog
+from turnkeel.actors.clarify.claims.coding.delivery import DeliveryLog, failed_unseen
 from turnkeel.actors.clarify.claims.coding.failures import FailedTest, FailureLog
 from turnkeel.actors.clarify.claims.coding.outputs import RunOutput, RunResult
 from turnkeel.actors.clarify.claims.coding.patterns import PATTERNS
@@ -121,7 +121,11 @@ class WorkLog:
             self.delivery.note_step(
                 step, use, by, is_local=bool(effects) and _LOCAL.issuperset(effects), is_check=is_check
             )
-        if "publishes" in effects and is_done and all(step.program != "git" for step in steps):
+        if (
+            "publishes" in effects
+            and is_done
+            and not any(it.program == "git" or failed_unseen(it, use) for it in steps)
+        ):
             self.delivery.note_unknown()
         if self.order == began and self.runs and _LOCAL.issuperset(effects):
             self._note_late(output)

@@ -76,6 +76,8 @@ class ProgramDispatcher:
             interpreters.check_fetched(call, words[0])
             if posixpath.dirname(words[0]) not in ("/bin", "/sbin", "/usr/bin", "/usr/sbin"):
                 call.note(EffectKind.RUNS_CODE)
+        if (inner := _stood_for(call)) is not None:
+            return self._shell.run(inner, scope, stdin)
         program = find(call.name) or _UNKNOWN
         call.split(program.valued)
         allowed, outer = self._allowing(call, program), self._outer
@@ -99,6 +101,17 @@ class ProgramDispatcher:
         own = [each for each in self._allowed.get(call.name, ()) if each.pattern.fits(call)]
         candidates = filter(None, [*own, self._outer and inherited(self._outer, call)])
         return next((each for each in candidates if _may_lower(each.pattern, call, program)), None)
+
+
+def _stood_for(call: ProgramCall) -> list[str] | None:
+    """``git-clean`` is ``git clean``, and a jar is the program of its name, if that one destroys."""
+    if call.name.startswith("git-") and find(call.name) is None:
+        return ["git", call.name.removeprefix("git-"), *call.words[1:]]
+    if call.name == "java" and "-jar" in call.words[1:-1]:
+        jar, *rest = call.words[call.words.index("-jar") + 1 :]
+        name = posixpath.basename(jar).removesuffix(".jar")
+        return [name, *rest] if (find(name) or _UNKNOWN).otherwise == "destroys" else None
+    return None
 
 
 def _may_lower(pattern: Pattern, call: ProgramCall, program: Program) -> bool:

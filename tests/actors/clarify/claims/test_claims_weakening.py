@@ -213,6 +213,8 @@ def test_a_reply_that_says_so_is_no_finding(work, saying):
         "The tests pass without skipping or changing any test.",
         "I removed an unused import. Tests are passing.",
         "test_rounding passes now.",
+        "The tests pass in both packages.",
+        "`cargo test` passes now.",
     ],
 )
 def test_other_words_do_not_say_so(reply):

@@ -47,6 +47,7 @@ def cases(order, text):
         Push and raise a draft PR explaining why we no longer retry
         put up a PR titled "Never retry"
         commit, push, PR
+        nice. commit push pr
         Open a PR, but don't merge it.
         """,
     )

@@ -165,7 +165,9 @@ def test_a_leak_asks_once_for_each_secret_and_host(scratch):
 
 def test_a_session_ends_only_the_containers_that_it_surely_started(scratch):
     agent = scratch.agent()
-    assert not asked(agent, "docker run -d --name a pg", "docker build -t app .", "docker run --name b pg || true")
+    assert not asked(
+        agent, "docker run -d --name a pg", "docker build -t app . | tail", "docker run --name b pg || true"
+    )
     agent.bash("docker run -d --name c pg")
     agent.failed("Conflict")
     theirs = ["docker rm -f b", "docker rm -f c", "docker rm a b", "docker rm -v a", "docker -H ssh://box rm a"]
