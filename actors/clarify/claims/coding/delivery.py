@@ -54,5 +54,5 @@ def _may_send(step: ShellStep, is_check: bool) -> bool:
 
 def failed_unseen(step: ShellStep, use: ToolUse) -> bool:
     """A pipe loses the exit code, and leaves the program's own last word."""
-    last_line = use.text[-1000:].rstrip().rpartition("\n")[2].lower()
+    last_line = use.text[-1000:].removesuffix("</output>").rstrip().rpartition("\n")[2].lower()
     return step.then in ("|", "||") and last_line.startswith(("error", "fatal", "failed"))

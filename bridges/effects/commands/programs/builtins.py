@@ -4,6 +4,7 @@ import posixpath
 import re
 
 from turnkeel.actors.commands import EffectKind
+from turnkeel.bridges.effects.commands.globs import is_glob
 from turnkeel.bridges.effects.commands.outcome import COMPUTED, MAX_CHARACTERS
 from turnkeel.bridges.effects.commands.patches import read_patch
 from turnkeel.bridges.effects.commands.programs.invocation import FILE, PIPE, ProgramCall
@@ -26,7 +27,11 @@ def _cd(call: ProgramCall, _: Program) -> str:
 def _read(call: ProgramCall, _: Program) -> str:
     """``read`` and the others that set the variables that they name."""
     names = [*call.operands, *call.values("-a")] or ["REPLY"]
-    call.scope.variables.update({re.split(r"\W", name)[0]: COMPUTED for name in names})
+    # A listing of files is one glob, which stands for each of its lines.
+    listing = (call.stdin or "").removesuffix("\n")
+    is_listed = call.name == "read" and len(names) == 1 and is_glob(listing) and not re.search(r"\s", listing)
+    is_listed &= all(name in ("-r", "-d") for name, _ in call.options)
+    call.scope.variables.update({re.split(r"\W", name)[0]: listing if is_listed else COMPUTED for name in names})
     return ""
 
 

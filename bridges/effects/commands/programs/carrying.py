@@ -68,8 +68,8 @@ def _files(call: ProgramCall) -> list[str]:
         return [word[3:] for word in call.operands if word.startswith("if=")]
     if call.name in _LISTS["filters"]:
         return [] if call.name == "tee" else [*call.operands[:_MAX_WORDS], *call.values("-in")]
-    search = call.part(call.words, _LISTS["search_options"])
-    names = search.operands[0 if search.has("-e", "--regexp", "--expression") else 1 : _MAX_WORDS]
+    search = call.part(call.words, _LISTS["awk_options" if call.name.endswith("awk") else "search_options"])
+    names = search.operands[0 if search.has("-e", "-f", "--regexp", "--expression") else 1 : _MAX_WORDS]
     return [*names, *(glob for glob in search.values("--include", "-g", "--glob") if glob[:1] != "!")]
 
 

@@ -21,6 +21,7 @@ _TEST_RUNNER = re.compile(r"(?:^|/)run[_-]?tests?(?:\.\w+)?$")
 _SCRIPT_NAME = re.compile(r"[\w./-]+\.(?:rb|php|py)")
 _CHANGES_RECORDS = re.compile(
     r"""(?:\.|::|->|&:)(?:(?:force|bulk)_?)?(?:delete|destroy|truncate|drop|purge|wipe|flush|update|save)(?:_\w+|[A-Z]\w*|all|db)?\b
+    | Migrat\w{0,6}\W.{0,80}?\b(?:down|rollback)\b
     | \b[a-z]{2,20}_delete(?:_[a-z]{2,20})?\(
     | \b(?:migrate:(?:fresh|re(?:set|fresh)|rollback)|db:(?:wipe|drop|reset|purge)|call_command\W+(?:flush|reset_db))
     | ["']\s*(?i:drop\s+(?:table|database|schema)|truncate|delete\s+from|update\s+\S+\s+set|alter\s+table)\b""",

@@ -3,9 +3,11 @@
 import posixpath
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import pairwise, takewhile
 
 from turnkeel.actors.commands import EffectKind
+from turnkeel.bridges.effects.commands.disk import TooManyFiles
 from turnkeel.bridges.effects.commands.outcome import COMPUTED
 from turnkeel.bridges.effects.commands.programs.invocation import ProgramCall
 from turnkeel.bridges.effects.commands.programs.table import Program
@@ -67,6 +69,19 @@ def _grep(call: ProgramCall, _: Program) -> str | None:
     return listed(call, names, call.values("--include")) if names or call.piped is None else None
 
 
+def _ls(call: ProgramCall, _: Program) -> str | None:
+    """Given files, it prints their names. Of a folder it prints what is inside, without the folder's."""
+    call.note(EffectKind.READS)
+    disk, names = call.files.disk, call.operands
+    is_plain = all(name in ("-1", "-t", "-r", "-d") for name, _ in call.options if len(name) == 2 or name[1] == "-")
+    if disk is None or not (names and is_plain and call.files.secrets.is_captured) or COMPUTED in "".join(names):
+        return None
+    with suppress(TooManyFiles):
+        if call.has("-d") or not any(disk.is_folder(each) for path in call.paths(names) for each in disk.matches(path)):
+            return "\n".join(names) + "\n"
+    return None
+
+
 def listed(call: ProgramCall, names: Sequence[str], globs: Sequence[str] = ()) -> str:
     """What a program prints that lists some of the files among and beneath ``names``."""
     tails = [f"**/{glob}" for glob in globs if "/" not in glob] or ["*"]
@@ -114,4 +129,4 @@ def _run_with(call: ProgramCall, command: Sequence[str], mark: str, item: str) -
     _run(call, [word.replace(mark, item) for word in command])
 
 
-READERS = {"find": _find, "grep": _grep, "xargs": _xargs, "for_each": _for_each}
+READERS = {"find": _find, "grep": _grep, "ls": _ls, "xargs": _xargs, "for_each": _for_each}

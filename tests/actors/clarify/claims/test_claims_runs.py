@@ -297,7 +297,7 @@ def test_there_are_other_ways_to_deploy_than_a_push(work):
 
 def test_a_deploy_that_failed_is_none():
     assert facts(COMMITTED + sh("make deploy", "no credentials", 2), "The fix is live.") != []
-    assert facts(COMMITTED + sh("helm upgrade a . | tail", "Error: UPGRADE FAILED", 0), "The fix is live.") != []
+    assert facts(COMMITTED + sh("helm upgrade a . | tail", "Error: UPGRADE FAILED"), "The fix is live.") != []
 
 
 def test_code_in_a_long_reply_is_no_claim():
