@@ -14,10 +14,10 @@ from turnkeel.runtime.journal.records import PRUNED_PREFIX
 from turnkeel.runtime.journal.store import Store
 
 PROJECT_NOTE = "hook.project"
-_PLACE = f"""SELECT body FROM journal WHERE session = ? AND (
-    kind = 'Proposed' OR (kind = 'Noted' AND body LIKE '%"key":"{PROJECT_NOTE}"%')) ORDER BY step LIMIT 1"""
+_PLACE = """SELECT body FROM journal WHERE session = ? AND (
+    kind = 'Proposed' OR (kind = 'Noted' AND body LIKE ?)) ORDER BY step LIMIT 1"""
 _TELLING = """SELECT kind, body FROM journal WHERE session = ? AND (
-    kind IN ('UserSaid', 'Proposed', 'Checkpointed', 'Decided') OR body LIKE '%{"event":"Finding"%') ORDER BY step"""
+    kind IN ('UserSaid', 'Proposed', 'Checkpointed', 'Decided') OR body LIKE ?) ORDER BY step"""
 _SAID_BY_THE_CALL = ("unconfirmed_irreversible", "needs_approval", "commit_denied")
 
 
@@ -39,7 +39,7 @@ def sessions_in(store: Store, folders: Sequence[str] | None, since: float, most:
 
 def place_of(store: Store, session: str) -> dict[str, str]:
     """The folder that a session was started in, and its host. Either may be unknown."""
-    for (body,) in store.read(_PLACE, (session,)):
+    for (body,) in store.read(_PLACE, (session, f'%"key":"{PROJECT_NOTE}"%')):
         if not body.startswith(PRUNED_PREFIX):
             given = json.loads(body)["input"]
             if given.get("key") == PROJECT_NOTE:
@@ -49,7 +49,7 @@ def place_of(store: Store, session: str) -> dict[str, str]:
 
 
 def _records(store: Store, session: str) -> Iterator[tuple[str, dict[str, Any]]]:
-    rows = store.read(_TELLING, (session,))
+    rows = store.read(_TELLING, (session, '%{"event":"Finding"%'))
     return ((kind, json.loads(body)) for kind, body in rows if not body.startswith(PRUNED_PREFIX))
 
 
