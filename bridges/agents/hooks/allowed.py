@@ -21,7 +21,7 @@ class AllowedFile:
     def read(self) -> tuple[AllowedPattern, ...]:
         """Raises InputError if it cannot be read."""
         try:
-            found = tuple(AllowedPattern(**each) for each in json.loads(self.path.read_bytes()))
+            found = tuple(AllowedPattern(**each) for each in json.loads(self.path.read_bytes().strip() or b"[]"))
         except FileNotFoundError:
             return ()
         except OSError as error:

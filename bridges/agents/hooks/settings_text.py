@@ -44,7 +44,7 @@ def _brought_to(text: str, at: int, wanted: Any) -> str:
     for index, member in reversed(list(enumerate(members))):
         if not kept[index]:
             text = _without(text, at, index)
-        elif not is_list and member.value != wanted[member.name]:
+        elif not is_list and isinstance(member.value, (dict, list)) and member.value != wanted[member.name]:
             text = _brought_to(text, member.value_start, wanted[member.name])
     for each in left:
         text = _with(text, at, each if is_list else wanted[each], "" if is_list else f"{json.dumps(each)}: ")
