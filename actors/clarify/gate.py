@@ -119,7 +119,8 @@ def _unapproved(state: CommitState, case: _Case) -> _Leave:
     if not case.gap:
         return _Leave(Action.PROCEED, case.spoken, [])
     if policy.allows or is_backed or is_allowed or gap_policy is GapPolicy.FORCE:
-        return _Leave(Action.PROCEED, Authority.FORCED, wanting)
+        # What the user has allowed is on record as forced, and is no news to them.
+        return _Leave(Action.PROCEED, Authority.FORCED, [] if is_allowed else wanting)
     return _Leave(Action.HEDGE, None, wanting)
 
 

@@ -1,6 +1,7 @@
 """``turnkeel status``."""
 
 import os
+import shutil
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,6 +19,7 @@ from turnkeel.runtime.errors import KeelError
 if TYPE_CHECKING:
     from turnkeel.runtime.config.loading import Config
 
+_LOW_BYTES = 100_000_000
 _MODES = {
     "enforce": "enforce",
     "observe": "observe: it records, and stops nothing",
@@ -91,6 +93,8 @@ def _stores(config: "Config", notes: list[str]) -> Iterator[tuple[str, str]]:
         notes.append("records wait that the journal could not take; `turnkeel hook stop` stores them")
     used, lost = holdings(config.undo_folder)
     yield "checkpoints", f"{config.undo_folder}, {_size(used)} of {config.undo and config.undo.max_store}"
+    if os.path.isdir(config.undo_folder) and (free := shutil.disk_usage(config.undo_folder).free) < _LOW_BYTES:
+        notes.append(f"only {_size(free)} are free for checkpoints; without them, scripts and edits ask")
     notes += [f"{id} removed unsaved work, which `turnkeel undo {id}` brings back: {label}" for id, label in lost]
     folders = ("", *project_folders())
     allowed = sum(each.project in folders for each in config.host.allowed) if config.host else 0

@@ -69,6 +69,7 @@ def test_a_pattern_stops_its_question_here_and_none_that_is_more_specific(scratc
     assert allow(scratch, "git push").exit_code == 0
     graver = ["git push --force", "git push --mirror", "git push origin :main", "git push origin +work"]
     assert asked(scratch.agent(), "git push", "git push", "git push origin work", *graver) == graver
+    assert not asked(agent := scratch.agent(), "git push") and not scratch.findings(agent)
     (other := scratch.home / "other").mkdir()
     assert asked(scratch.agent(other), "git push")
     allow(scratch, "git push", "--everywhere")
