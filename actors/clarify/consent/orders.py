@@ -21,6 +21,7 @@ _QUOTED = re.compile(
 )
 _HEADING = re.compile(r":[ \t]{0,9}$", re.MULTILINE)
 _MAX_READ = 20_000
+_MAX_CLAUSE = 1000
 _MAX_ORDERS = 10
 
 
@@ -112,8 +113,9 @@ class _Order:
 
 def _bare(words: str) -> str:
     """Without "ok", "please" and "can you"."""
-    while True:
+    while len(words) <= _MAX_CLAUSE:
         rest = _RULES.strip("filler", RULES.strip("lead", RULES.strip("opening", words)))
         if rest == words:
-            return words
+            break
         words = rest
+    return words
