@@ -1,6 +1,11 @@
-import json
+"""Recorded calls, of which none is ever run. The days are model-written and model-labelled."""
 
-from tests.bridges.agents.hooks.playing import outcome_of
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.bridges.agents.hooks.playing import outcome_of, questions_of
 from tests.bridges.effects.checkpoints.working import Scratch
 
 
@@ -13,3 +18,12 @@ def test_every_shared_case_has_its_outcome(shared_data, tmp_path, monkeypatch):
             wrong[case["id"]] = outcome
         scratch.service.close()
     assert len(cases) >= 48 and not wrong
+
+
+@pytest.mark.parametrize("path", sorted(Path(__file__).with_name("days").glob("*.json")), ids=lambda path: path.stem)
+def test_a_working_day_has_few_questions_and_all_that_are_wanted(path, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    scratch = Scratch(tmp_path)
+    reasons = [reason for _, _, reason in questions_of(scratch, json.loads(path.read_text()))]
+    scratch.service.close()
+    assert 3 <= len(reasons) <= 8 and all(reasons), reasons
