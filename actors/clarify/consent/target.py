@@ -59,7 +59,7 @@ class Target:
         if action.vague and "send" in self.verbs:
             self.verbs |= {"issue"}
         if self.command:
-            self.verbs |= {"run", "execute"}
+            self.verbs |= {"run", "execute", "do"}
         self._verb_stems = _stems(self.verbs)
         self.tool = tool
         self.ending = not action.kinds.isdisjoint(WORDS["ending_kinds"])

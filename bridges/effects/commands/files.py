@@ -42,6 +42,8 @@ class Files:
     """The variables that this call has set anywhere, even for one command."""
     branches: dict[str, str] = Factory(dict)
     """The branch to which this call has switched each repository."""
+    folders: set[str] = Factory(set)
+    """Those that this call has made."""
     fetched: set[str] = Factory(set)
     """What this call downloads."""
     _links: dict[str, str] = Factory(dict)
@@ -89,7 +91,7 @@ class Files:
         return os.path.realpath(path) if follow else posixpath.join(os.path.realpath(folder), last)
 
     def is_folder(self, path: str) -> bool:
-        return self.disk is not None and self.disk.is_folder(path)
+        return self.disk is not None and (path in self.folders or self.disk.is_folder(path))
 
     def is_there(self, path: str) -> bool:
         return self.disk is not None and os.path.lexists(path)

@@ -98,6 +98,10 @@ def _cat(call: ProgramCall, _: Program) -> str | None:
         call.paths(call.operands if call.files.fetched else ())
     ):
         return None
+    if call.files.disk is not None and len(call.operands) == 1 and call.operands[0].endswith(".pid"):
+        pids = {call.files.disk.head(path, 20).strip() for path in call.paths(call.operands)}
+        if len(pids) == 1 and (pid := pids.pop()).isdecimal():
+            return pid
     return call.stdin if call.operands in ([], ["-"]) else FILE
 
 

@@ -277,3 +277,5 @@ def _touch(call: ProgramCall, action: str, names: Sequence[str]) -> None:
     }[action]
     for path in call.paths(names, follow=action != "removes"):
         act(path)
+        if call.name == "mkdir" and not files.is_there(path):
+            files.folders.add(path)

@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 
 import pytest
 
@@ -207,6 +208,25 @@ def test_a_listing_of_files_is_followed_through_xargs_and_read(scratch):
     held = ["ls data/*.csv | xargs rm", "ls data | xargs rm", "ls -l src/*.py | xargs rm"]
     held += ["find data -name '*.csv' | while read f; do rm $f; done"]
     assert asked(scratch.agent(), *edits, *held, "ls src/*.py | xargs rm") == held
+
+
+def test_a_folder_that_the_call_makes_takes_what_is_moved_there(scratch):
+    moves = "mv data/1.csv {0}; mv data/2.csv {0}"
+    held = [
+        moves.format("kept"),
+        f"mkdir notes.txt; {moves.format('notes.txt')}",
+        f"mkdir a; {moves.format('a')}; rm -r a",
+    ]
+    assert asked(scratch.agent(), f"mkdir kept; {moves.format('kept')}", *held) == held
+
+
+def test_a_process_may_be_ended_if_it_works_in_the_workspace(scratch):
+    for name, folder in (("own", scratch.project), ("other", "/")):
+        with subprocess.Popen(["sleep", "60"], cwd=folder) as process:
+            write(scratch.project, {f"{name}.pid": f"{process.pid}\n"})
+            held = asked(scratch.agent(), f"kill {process.pid}", f"kill $(cat {name}.pid)")
+            process.kill()
+        assert len(held) == (0 if name == "own" else 2)
 
 
 def test_codex_s_workspace_is_the_session_s_even_after_a_restart(scratch, tmp_path):
