@@ -43,10 +43,10 @@ def one_line(text: str, most: int) -> str:
     return printable(line if len(line) <= most else f"{line[: most - 1]}…")
 
 
-def label(tool: str, arguments: Mapping[str, object], hide: Callable[[str], str] = str) -> str:
-    """The tool, with its command or its path."""
+def label(tool: str, arguments: Mapping[str, object], shown: Callable[[str], str]) -> str:
+    """The tool, with its command or its path as it is to be ``shown``."""
     text = next((str(arguments[name]) for name in _TELLING if arguments.get(name)), "")
-    return one_line(f"{tool} {hide(text)}", 100)
+    return one_line(f"{tool} {shown(text)}", 100)
 
 
 def own_command() -> list[str]:

@@ -16,6 +16,7 @@ from turnkeel.bridges.effects.checkpoints.database import CheckpointFailed, Undo
 from turnkeel.bridges.effects.checkpoints.history import ClaimedEdit, KeptCall, net
 from turnkeel.bridges.effects.checkpoints.scanning import TreeScanner
 from turnkeel.bridges.effects.checkpoints.states import Area, Edit, FileState, ItemKey, Lack, Shape, content_of
+from turnkeel.bridges.effects.commands.places import is_output_name
 from turnkeel.bridges.effects.git import GitFailed, blob_names, committed, common_folder, git, git_folder, repository
 
 _GUTTED = 10
@@ -65,7 +66,7 @@ class Authorship:
         self._db.many("UPDATE changes SET unsaved = 1 WHERE id = ?", [(edit.id,) for edit in unsaved])
         sources = {content_of(edit.before) for edit in self._files} - {None}
         gone = [edit for edit in unsaved if self._is_gone(edit, sources)]
-        lost = self._not_elsewhere(gone)
+        lost = _without_build_output(self._not_elsewhere(gone))
         is_unstashed = any(_lines(edit.before) - _lines(edit.after) for edit in self._stashes())
         if is_unstashed and not self._files:
             lost += self._stashes()
@@ -202,6 +203,20 @@ class Authorship:
         if state.shape is Shape.FILE:
             return bool(self._db("SELECT 1 FROM changes WHERE old = ? AND unsaved LIMIT 1", state.content))
         return state in self._unlike_files
+
+
+def _without_build_output(lost: list[Edit]) -> list[Edit]:
+    """Under a pattern such as ``dist/*`` git ignores the files and not their folder, so they were copied."""
+    built: dict[str, list[str]] = defaultdict(list)
+    for path in (edit.item.path for edit in lost):
+        if any(map(is_output_name, path.split("/")[:-1])) and (top := repository(os.path.dirname(path))):
+            built[top] += [path] * any(map(is_output_name, os.path.relpath(path, top).split("/")[:-1]))
+    ignored: set[str] = set()
+    for top, paths in built.items():
+        with suppress(GitFailed):
+            names = os.fsencode("\0".join(paths))
+            ignored.update(git("-C", top, "check-ignore", "-z", "--stdin", stdin=names).split("\0"))
+    return [edit for edit in lost if edit.item.path not in ignored]
 
 
 def _lines(state: FileState | None) -> set[str]:

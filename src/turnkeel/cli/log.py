@@ -76,18 +76,19 @@ def _lines(session: dict[str, Any]) -> Iterator[str]:
         moment = time.localtime(entry["at"])
         if day != (day := time.strftime("%Y-%m-%d", moment)):
             yield f"  {day}"
-        for index, (what, id, text) in enumerate(_rows(entry)):
+        for index, (what, id, text) in enumerate(_rows(entry, session["folder"])):
             clock = "" if index else time.strftime("%H:%M", moment)
             yield f"  {clock:<7}{what:<10}{id[:SHORT_ID]:<{SHORT_ID + 2}}{text}"
 
 
-def _rows(entry: dict[str, Any]) -> Iterator[tuple[str, str, str]]:
+def _rows(entry: dict[str, Any], folder: str) -> Iterator[tuple[str, str, str]]:
     if entry["kind"] == "prompt":
         yield "prompt", "", one_line(entry["text"], 200)
     elif entry["kind"] == "finding":
         yield "finding", "", one_line(f"{entry['finding']}: {entry['detail']}", 600)
     else:
-        call, verdict = label(entry["tool"], entry["arguments"]), entry["verdict"]
+        call = label(entry["tool"], entry["arguments"], lambda text: text.removeprefix(f"{folder}/" * bool(folder)))
+        verdict = entry["verdict"]
         if verdict == "ran":
             yield _RAN.get(entry["authority"], "ran"), entry["checkpoint"], call
         else:

@@ -197,7 +197,10 @@ def test_ignored_build_output_and_a_narrowed_search_for_caches_run_unasked(scrat
     write(scratch.project, {".gitignore": "build/a.o\nout/a.o\n", "build/a.o": "", "out/a.o": "", "out/mine.txt": "a"})
     caches = "find . -name __pycache__ -not -path './.venv/*' -prune -exec rm -rf {} +"
     held = ["rm -r out", "find . -not -name '*.pyc' -delete", "find . ! ! -name '*.txt' -delete"]
-    assert asked(scratch.agent(), "rm -r build", caches, *held) == held
+    agent = scratch.agent()
+    assert asked(agent, "rm -r build", caches, *held) == held
+    agent.script("rm -r build out")
+    assert "unsaved work: out/mine.txt. A copy" in agent.told
 
 
 def test_a_listing_of_files_is_followed_through_xargs_and_read(scratch):
