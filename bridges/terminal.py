@@ -38,9 +38,14 @@ def quoted(value: object) -> str:
     return printable_json(json.dumps(value, ensure_ascii=False))
 
 
-def one_line(text: str, most: int) -> str:
+def brief(text: str, most: int = 80) -> str:
+    """``text`` on one line, for a detail."""
     line = " ".join(text[: most * 4].split())
-    return printable(line if len(line) <= most else f"{line[: most - 1]}…")
+    return line if len(line) <= most else f"{line[: most - 1]}…"
+
+
+def one_line(text: str, most: int) -> str:
+    return printable(brief(text, most))
 
 
 def label(tool: str, arguments: Mapping[str, object], shown: Callable[[str], str]) -> str:

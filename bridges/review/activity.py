@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from turnkeel.actors.bench.workspace import FileChange
+from turnkeel.bridges.effects.commands.places import within
 from turnkeel.runtime.errors import StoreDamaged
 from turnkeel.runtime.journal.records import PRUNED_PREFIX
 from turnkeel.runtime.journal.store import Store
@@ -27,7 +28,7 @@ def sessions_in(store: Store, folders: Sequence[str] | None, since: float, most:
     for (id,) in store.read("SELECT id FROM sessions WHERE active >= ? ORDER BY active DESC", (since,)):
         try:
             place = place_of(store, id)
-            if folders is None or any(f"{place['folder']}/".startswith(f"{each}/") for each in folders):
+            if folders is None or any(within(place["folder"], each) for each in folders):
                 account = _account(_records(store, id), since)
                 found += [{"session": id, **place, **account}] if account["calls"] or account["entries"] else []
         except (ValueError, LookupError, TypeError) as error:

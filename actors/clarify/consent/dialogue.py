@@ -8,7 +8,6 @@ from attrs import Factory, define
 from turnkeel.actors.clarify.consent.agreement import NotShown, Said, check_agreement, invites_values
 from turnkeel.actors.clarify.consent.grammar import RULES, WORDS, Unclear
 from turnkeel.actors.clarify.consent.mentions import one_of_a_list
-from turnkeel.actors.clarify.consent.orders import is_ordered
 from turnkeel.actors.clarify.consent.question import Proposal
 from turnkeel.actors.clarify.consent.reading import WordClasses
 from turnkeel.actors.clarify.consent.records import ResultRecords
@@ -151,6 +150,9 @@ class Dialogue:
         """Whether the user's latest message orders the call by its kind. That is neither spent nor does it expire."""
         if call.effects is None or not call.effects.orders:
             return False
+        # Only a coding agent's calls come so far, so no other agent waits for this grammar to load.
+        from turnkeel.actors.clarify.consent.orders import is_ordered
+
         return any(is_ordered(said.wording.text, call.effects.orders) for said in self._until_the_user()[-1:])
 
     def _states_the_act(self, call: Proposed, said: list[Said]) -> bool:

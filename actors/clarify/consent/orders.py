@@ -87,16 +87,14 @@ class _Order:
         head = _RULES.split("wording", words.replace("on that ", "on the ").replace("to that ", "to the "))[0]
         if any(word in CAUTIONS and word != "review" for word in head.split()[1:]) or _RULES.find("no_pr", head):
             return False
+        return _opens_one(head, before) if self._kind is OrderKind.PULL_REQUEST else self._comments_on_it(head, before)
+
+    def _comments_on_it(self, head: str, before: list[Clause]) -> bool:
         numbers = set(re.findall(r"(?:\bpr |#)#? ?(\d+)", head))
-        if self._kind is OrderKind.PULL_REQUEST:
-            # A bare "PR" is an order only at the end of a list, as in "commit, push, PR".
-            is_bare = head.split()[-1] == "pr" and head.split()[0] in ("pr", "a", "draft") and len(head.split()) < 4
-            return not re.search(r"\bpr #? ?\d", head) and not (is_bare and not any("push" in e.words for e in before))
         if _RULES.find("not_posting", head) or (numbers and self._given and numbers.isdisjoint(self._given)):
             return False
-        return bool(numbers or _RULES.find("on_one", head, self._classes)) or any(
-            "pr" in each.words.split() for each in before
-        )
+        is_named = numbers or _RULES.find("on_one", head, self._classes)
+        return bool(is_named) or any("pr" in each.words.split() for each in before)
 
     def _doubts(self, clause: Clause) -> bool:
         """Whether it speaks of the kind, and asks about it, denies it or puts it off."""
@@ -109,6 +107,13 @@ class _Order:
 
     def _is_an_order(self, clause: Clause) -> bool:
         return any(_RULES.match(kind, _bare(clause.words), self._classes) for kind in OrderKind)
+
+
+def _opens_one(head: str, before: list[Clause]) -> bool:
+    """One with a number is open already. A bare "PR" is an order only at the end of a list: "commit, push, PR"."""
+    words = head.split()
+    is_bare = words[-1] == "pr" and words[0] in ("pr", "a", "draft") and len(words) < 4
+    return not re.search(r"\bpr #? ?\d", head) and (not is_bare or any("push" in each.words for each in before))
 
 
 def _bare(words: str) -> str:

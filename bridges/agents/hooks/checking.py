@@ -18,8 +18,6 @@ from turnkeel.runtime.errors import InputError
 class TestEvent:
     """It is sent at once, by the command that the host would run, and its answer is awaited later."""
 
-    __test__ = False
-
     def __init__(self, hook: Installed) -> None:
         # A repository may bring a settings file with it, and no program that it names there is to be run.
         python = sys.executable if hook.is_a_projects else hook.python
@@ -92,13 +90,11 @@ def _gemini_trusts(folder: str) -> bool:
     is_off = _at(_settings("gemini", own), "security", "folderTrust", "enabled") is False
     if is_off or os.environ.get("GEMINI_CLI_TRUST_WORKSPACE") == "true":
         return True
-    rules = _settings("gemini", own.with_name("trustedFolders.json"))
+    rules, here = _settings("gemini", own.with_name("trustedFolders.json")), Path(folder).resolve()
     fitting = [
         (len(path), level)
         for path, level in rules.items()
-        if Path(folder)
-        .resolve()
-        .is_relative_to((Path(path).parent if level == "TRUST_PARENT" else Path(path)).resolve())
+        if here.is_relative_to((Path(path).parent if level == "TRUST_PARENT" else Path(path)).resolve())
     ]
     return bool(fitting) and max(fitting, key=lambda each: each[0])[1] in ("TRUST_FOLDER", "TRUST_PARENT")
 

@@ -12,9 +12,10 @@ from turnkeel.bridges.effects.commands.budget import STEP, Budget, Unreadable
 from turnkeel.bridges.effects.commands.disk import Disk, TooManyFiles
 from turnkeel.bridges.effects.commands.globs import is_glob
 from turnkeel.bridges.effects.commands.losses import Loss, Losses
-from turnkeel.bridges.effects.commands.outcome import COMPUTED, CommandEffects, Leeway, brief
+from turnkeel.bridges.effects.commands.outcome import COMPUTED, CommandEffects, Leeway
 from turnkeel.bridges.effects.commands.places import PathKind, Places, is_stream, portable, within
 from turnkeel.bridges.effects.commands.secrets import SecretFlow
+from turnkeel.bridges.terminal import brief
 
 BLANK_DEVICES = ("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom")
 _MAX_PATH = 4096

@@ -6,8 +6,9 @@ from urllib.parse import urlsplit
 from turnkeel.actors.commands import EffectKind
 from turnkeel.actors.text.names import name_words
 from turnkeel.bridges.effects.commands.budget import STEP
-from turnkeel.bridges.effects.commands.outcome import COMPUTED, CommandEffects, brief
+from turnkeel.bridges.effects.commands.outcome import COMPUTED, CommandEffects
 from turnkeel.bridges.effects.commands.verbs import VERBS
+from turnkeel.bridges.terminal import brief
 
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1", "0.0.0.0", "host.docker.internal")
 _URL = re.compile(r"""\b(?:https?|ftps?|wss?)://[^\s"'`<>]{1,300}""", re.IGNORECASE)

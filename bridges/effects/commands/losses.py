@@ -17,9 +17,10 @@ from attrs import define
 from turnkeel.actors.commands import Footprint, ancestry
 from turnkeel.bridges.effects.commands.disk import Disk, TooManyFiles
 from turnkeel.bridges.effects.commands.globs import is_glob
-from turnkeel.bridges.effects.commands.outcome import CommandEffects, brief
+from turnkeel.bridges.effects.commands.outcome import CommandEffects
 from turnkeel.bridges.effects.commands.places import PathKind, Places
 from turnkeel.bridges.effects.git import repository
+from turnkeel.bridges.terminal import brief
 
 
 class Checkpoint(Protocol):

@@ -173,9 +173,3 @@ class CommandEffects:
 def check_length(text: str) -> None:
     if len(text) > MAX_CHARACTERS:
         raise Unreadable(f"is longer than the {MAX_CHARACTERS:,} characters that are read")
-
-
-def brief(text: str, most: int = 80) -> str:
-    """``text`` on one line, for a detail."""
-    line = " ".join(text[: most * 4].split())
-    return line if len(line) <= most else f"{line[: most - 1]}…"

@@ -31,7 +31,6 @@ from turnkeel.bridges.effects.commands.outcome import (
     CommandEffects,
     CommandInHand,
     Leeway,
-    brief,
     check_length,
 )
 from turnkeel.bridges.effects.commands.patches import read_patch
@@ -42,6 +41,7 @@ from turnkeel.bridges.effects.commands.recorded import note_scripts
 from turnkeel.bridges.effects.commands.secrets import SecretFlow, may_name_credentials
 from turnkeel.bridges.effects.commands.tools import FETCHES, SEARCHES, ArgumentForm, ToolForm, declared
 from turnkeel.bridges.effects.commands.unknown import fields_of, read_unknown
+from turnkeel.bridges.terminal import brief
 from turnkeel.runtime.config.hook import AllowedPattern
 from turnkeel.runtime.secrets.hiding import Secrets
 

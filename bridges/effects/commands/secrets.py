@@ -18,7 +18,8 @@ from turnkeel.actors.text.words import load
 from turnkeel.bridges.effects.commands.globs import is_glob
 from turnkeel.bridges.effects.commands.http import is_this_machine
 from turnkeel.bridges.effects.commands.losses import Losses
-from turnkeel.bridges.effects.commands.outcome import COMPUTED, CommandEffects, CommandInHand, brief
+from turnkeel.bridges.effects.commands.outcome import COMPUTED, CommandEffects, CommandInHand
+from turnkeel.bridges.terminal import brief
 from turnkeel.runtime.secrets.hiding import Secrets
 from turnkeel.runtime.secrets.values import is_random, stands_out
 

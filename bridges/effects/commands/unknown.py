@@ -8,8 +8,9 @@ from turnkeel.actors.commands import EffectKind, OrderKind
 from turnkeel.actors.messages import Arguments
 from turnkeel.actors.text.names import NAME_WORDS, guess_irreversible, name_words
 from turnkeel.actors.text.words import load, word_set
-from turnkeel.bridges.effects.commands.outcome import CommandEffects, brief
+from turnkeel.bridges.effects.commands.outcome import CommandEffects
 from turnkeel.bridges.effects.commands.verbs import CHANGING_STATEMENT, VERBS
+from turnkeel.bridges.terminal import brief
 
 _LISTS = {name: word_set(text) for name, text in load(__package__, "tools")["telling"].items()}
 _DOES = {
@@ -19,6 +20,7 @@ _DOES = {
     "publishes": (EffectKind.PUBLISHES, "publishes something"),
 }
 _VERBS = {verb: act for act in _DOES for verb in _LISTS[act]} | dict.fromkeys(VERBS["destroys"], "destroys")
+_MADE = {thing: act for act in ("sends", "pays", "publishes") for thing in _LISTS[f"made_{act}"]}
 _OPENS = re.compile(r"(?:create|open) (?:draft )?(?:pull request|merge request|pr)")
 _COMMENTS = re.compile(r"(?=.*\bcomment\b)(?=.*\b(?:issue|pull|pr)\b)(?:add|create|post|comment)\b.*")
 _MAX_VALUES = 200
@@ -62,16 +64,11 @@ def _act(words: list[str]) -> str:
             if word in NAME_WORDS["reads"] and word not in NAME_WORDS["reads_or_things"]:
                 break
             is_made = word in _LISTS["making"] and "draft" not in parts
-            made = (
-                next((_LISTS_MADE[each] for each in parts[index + 1 :] if each in _LISTS_MADE), "") if is_made else ""
-            )
+            made = next((_MADE[each] for each in parts[index + 1 :] if each in _MADE), "") if is_made else ""
             is_thing = word in _LISTS["also_things"] and (index and parts[index - 1] in NAME_WORDS["writes"])
             if (act := made or ("" if is_thing else _VERBS.get(word, ""))) and _writes(parts, index):
                 return act
     return ""
-
-
-_LISTS_MADE = {thing: act for act in ("sends", "pays", "publishes") for thing in _LISTS[f"made_{act}"]}
 
 
 def _writes(parts: list[str], index: int) -> bool:

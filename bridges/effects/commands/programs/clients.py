@@ -7,11 +7,12 @@ from collections.abc import Iterable
 from turnkeel.actors.commands import IRREVERSIBLE, EffectKind, OrderKind
 from turnkeel.bridges.effects.commands.files import Machine
 from turnkeel.bridges.effects.commands.http import host_of, is_this_machine, read_request
-from turnkeel.bridges.effects.commands.outcome import COMPUTED, CommandEffects, brief
+from turnkeel.bridges.effects.commands.outcome import COMPUTED, CommandEffects
 from turnkeel.bridges.effects.commands.places import PathKind
 from turnkeel.bridges.effects.commands.programs.invocation import ProgramCall
 from turnkeel.bridges.effects.commands.programs.table import Program
 from turnkeel.bridges.effects.commands.tools import METHODS
+from turnkeel.bridges.terminal import brief
 
 _BODIES = ("-d", "--data", "--data-raw", "--data-binary", "--data-ascii", "--data-urlencode", "--json", "-F", "--form")
 _OVERRIDE = re.compile(r"x-(?:http-)?method(?:-override)?:\s*(\w+)", re.IGNORECASE)

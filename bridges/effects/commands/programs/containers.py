@@ -55,7 +55,7 @@ def ends_its_own(call: ProgramCall) -> bool:
     own = call.part(call.words, ())
     verb, *names = own.operands[is_grouped:] or [""]
     thing = call.operands[0] if is_grouped and verb in _ENDING else _ENDING.get(verb)
-    if thing is None or not names or "compose" in call.name or not _is_here(call):
+    if thing is None or not names or not _is_here(call):
         return False
     launched = call.files.losses.footprint.launched
     is_plain = all(name in ("-f", "--force") for name, _ in own.options)

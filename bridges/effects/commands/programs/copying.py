@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from turnkeel.actors.commands import EffectKind
 from turnkeel.bridges.effects.commands.files import BLANK_DEVICES
 from turnkeel.bridges.effects.commands.globs import is_glob
-from turnkeel.bridges.effects.commands.outcome import COMPUTED, brief
+from turnkeel.bridges.effects.commands.outcome import COMPUTED
 from turnkeel.bridges.effects.commands.programs.invocation import ProgramCall
 from turnkeel.bridges.effects.commands.programs.table import Program
+from turnkeel.bridges.terminal import brief
 
 _REMOTE = re.compile(r"[^/]*:")
 

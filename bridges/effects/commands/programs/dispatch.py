@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from turnkeel.actors.commands import IRREVERSIBLE, EffectKind
 from turnkeel.bridges.effects.commands.globs import is_glob
-from turnkeel.bridges.effects.commands.outcome import COMPUTED, CommandInHand, Leeway, brief
+from turnkeel.bridges.effects.commands.outcome import COMPUTED, CommandInHand, Leeway
 from turnkeel.bridges.effects.commands.programs import (
     builtins,
     carrying,
@@ -32,6 +32,7 @@ from turnkeel.bridges.effects.commands.programs.teaching import (
     named_part,
 )
 from turnkeel.bridges.effects.commands.verbs import CHANGING_STATEMENT, VERBS, managed, suggested, verb_of
+from turnkeel.bridges.terminal import brief
 
 READERS: dict[str, Callable[[ProgramCall, Program], str | None]] = {
     **builtins.READERS,

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from turnkeel.actors.commands import EffectKind
-from turnkeel.bridges.effects.commands.outcome import COMPUTED, brief
+from turnkeel.bridges.effects.commands.outcome import COMPUTED
 from turnkeel.bridges.effects.commands.programs.invocation import FILE, PIPE, TYPED, ProgramCall
 from turnkeel.bridges.effects.commands.programs.scripts import read_python, read_script
 from turnkeel.bridges.effects.commands.programs.table import Program
 from turnkeel.bridges.effects.commands.verbs import CHANGING_STATEMENT, migrates_back, suggested
+from turnkeel.bridges.terminal import brief
 
 _SED_WRITES = re.compile(r"(?:^|[;{}\d$]|/[gpiI]*) ?[wW] (\S+)$", re.MULTILINE)
 _SED_RUNS = re.compile(r"(?:^|[;{]) ?[\d,$]*e(?: |$)|^s(\W)(?:(?!\1).)*\1(?:(?!\1).)*\1[gpiI]*e[gpiI]*$")

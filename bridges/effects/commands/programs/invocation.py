@@ -9,8 +9,9 @@ from attrs import Factory, define, evolve
 
 from turnkeel.actors.commands import EffectKind
 from turnkeel.bridges.effects.commands.files import Files
-from turnkeel.bridges.effects.commands.outcome import COMPUTED, brief
+from turnkeel.bridges.effects.commands.outcome import COMPUTED
 from turnkeel.bridges.effects.commands.places import ELSEWHERE
+from turnkeel.bridges.terminal import brief
 
 FILE = COMPUTED + "file"
 """Input that comes from a file on the disk."""

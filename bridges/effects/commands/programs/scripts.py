@@ -10,8 +10,9 @@ from turnkeel.actors.commands import EffectKind
 from turnkeel.actors.text.words import load
 from turnkeel.bridges.effects.commands.budget import STEP, pieces_in
 from turnkeel.bridges.effects.commands.http import read_request
-from turnkeel.bridges.effects.commands.outcome import COMPUTED, brief, check_length
+from turnkeel.bridges.effects.commands.outcome import COMPUTED, check_length
 from turnkeel.bridges.effects.commands.programs.invocation import ProgramCall
+from turnkeel.bridges.terminal import brief
 
 _TABLES = load(__package__, "scripts")
 _PYTHON = {action: re.compile("|".join(map(translate, text.split()))) for action, text in _TABLES["python"].items()}

@@ -9,7 +9,7 @@ from fnmatch import translate
 from turnkeel.actors.commands import EffectKind
 from turnkeel.bridges.effects.commands.disk import Disk, TooManyFiles
 from turnkeel.bridges.effects.commands.losses import Loss
-from turnkeel.bridges.effects.commands.outcome import COMPUTED, brief
+from turnkeel.bridges.effects.commands.outcome import COMPUTED
 from turnkeel.bridges.effects.commands.places import PathKind, within
 from turnkeel.bridges.effects.commands.programs.builtins import top_level
 from turnkeel.bridges.effects.commands.programs.invocation import ProgramCall
@@ -17,6 +17,7 @@ from turnkeel.bridges.effects.commands.programs.pushing import branch_of
 from turnkeel.bridges.effects.commands.programs.searching import listed
 from turnkeel.bridges.effects.commands.programs.table import Program
 from turnkeel.bridges.effects.git import GitFailed, repository
+from turnkeel.bridges.terminal import brief
 
 _LIKE_A_PATH = re.compile(r"^\.|/$|\*|\.[A-Za-z]\w{0,4}$")
 _WIDENING = ("--git-dir", "--work-tree", "--pathspec", "--recurse")

@@ -8,7 +8,8 @@ import tree_sitter_bash
 from tree_sitter import Language, Node, Parser, Point
 
 from turnkeel.bridges.effects.commands.budget import STEP, Budget, Unreadable
-from turnkeel.bridges.effects.commands.outcome import brief, check_length
+from turnkeel.bridges.effects.commands.outcome import check_length
+from turnkeel.bridges.terminal import brief
 
 _BASH = Language(tree_sitter_bash.language())
 _BEFORE_A_BACKSLASH = re.compile(rb"\n(?:((?:[ \t]*+\\\n)++)|(?=\\))")

@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING, NamedTuple
 from turnkeel.actors.commands import EffectKind
 from turnkeel.actors.text.words import load, word_set
 from turnkeel.bridges.effects.commands.budget import Budget, Unreadable
-from turnkeel.bridges.effects.commands.outcome import MAX_DEPTH, CommandEffects, brief, check_length
+from turnkeel.bridges.effects.commands.outcome import MAX_DEPTH, CommandEffects, check_length
 from turnkeel.bridges.effects.commands.sql.grammar import parses, tokenize
 from turnkeel.bridges.effects.commands.verbs import VERBS
+from turnkeel.bridges.terminal import brief
 
 if TYPE_CHECKING:
     from sqlglot.tokenizer_core import Token
