@@ -1,9 +1,15 @@
-"""A bounded map in a state. A snapshot holds it as plain data, so it is a dict and not one of cachetools' caches."""
+"""What keeps a state bounded. A snapshot holds it as plain data, so none of it is one of cachetools' caches."""
 
+import struct
+from hashlib import blake2s
 from typing import TypeVar
+
+from attrs import Factory, define
 
 K = TypeVar("K")
 V = TypeVar("V")
+
+_PLACES = struct.Struct("<4I").unpack
 
 
 def keep(recent: dict[K, V], key: K, value: V, most: int) -> K | None:
@@ -13,3 +19,25 @@ def keep(recent: dict[K, V], key: K, value: V, most: int) -> K | None:
     while len(recent) > most:
         recent.pop(oldest := next(iter(recent)), None)
     return oldest
+
+
+@define
+class BloomFilter:
+    """A set that never forgets and never grows. With a text for each 4 of its bytes, it claims 1 other in 5,000."""
+
+    size: int = 2**17
+    bits: bytearray = Factory(bytearray)
+    """Empty until something is added."""
+
+    def __contains__(self, text: str) -> bool:
+        bits = self.bits
+        return bool(bits) and all(bits[(bit >> 3) % self.size] >> (bit & 7) & 1 for bit in _places(text))
+
+    def add(self, text: str) -> None:
+        bits = self.bits = self.bits or bytearray(self.size)
+        for bit in _places(text):
+            bits[(bit >> 3) % self.size] |= 1 << (bit & 7)
+
+
+def _places(text: str) -> tuple[int, ...]:
+    return _PLACES(blake2s(text.encode("utf-8", "surrogatepass"), digest_size=16).digest())

@@ -84,6 +84,8 @@ class Tool:
     description: str = ""
     parameters: tuple[str, ...] | None = None
     """None where the host does not say."""
+    open_world: bool | None = None
+    """Whether it reaches outsiders, by MCP's annotations. None if it has none."""
 
 
 @frozen(kw_only=True)
@@ -100,6 +102,8 @@ class Instructed(Input):
     text: str
     mark: str = ""
     """Identifies the transcript item that this came from, so that resent history is recognised."""
+    delegated: bool = False
+    """An agent wrote it, for a subagent or for its own later self. It is then not the operator's word either."""
 
 
 @frozen(kw_only=True)
@@ -183,6 +187,14 @@ class Proposed(Input):
     """The host has nobody to ask."""
     takes_typing: bool = False
     """The agent can go on to type into the command, and the host will not say what."""
+    agent: str = ""
+    """The calling agent's name, where its framework gives one."""
+    delegated: bool = False
+    """It is made within a tool of another session, of whose reading this one knows nothing."""
+    defaulted: tuple[str, ...] = ()
+    """The arguments that the caller did not pass."""
+    encoded_secrets: tuple[str, ...] = ()
+    """The arguments that hold a known secret in a form that was not hidden."""
     checkpoint: str = ""
     """The id of the copy of the workspace that was made for it."""
     checkpoint_fault: str = ""
@@ -191,6 +203,8 @@ class Proposed(Input):
     """Set for a tool of which some calls are irreversible and some are not."""
     outcomes: dict[str, bool] = Factory(dict)
     """Whether a rule holds of the real arguments, for each rule that the hidden ones would mislead."""
+    keys: dict[str, str] = Factory(dict)
+    """A digest of the value of each expression by which a limit counts the call. One that fails has none."""
     tallies: dict[str, tuple[int, float]] = Factory(dict)
     """The calls and the exposure that each limit had counted, by its name. Read along with ``drawn``."""
     drawn: float = 0.0
@@ -217,6 +231,8 @@ class Returned(Input):
     status: Status
     text: str
     mark: str = ""
+    relayed: bool = False
+    """An agent ran within the tool, so this is that agent's answer."""
 
 
 @frozen(kw_only=True)

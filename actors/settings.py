@@ -10,7 +10,7 @@ from typing import Any
 from attrs import Factory, field, frozen, validators
 
 from turnkeel.actors.clarify.rules.settings import ApproverSettings, Limit, Rule
-from turnkeel.actors.clarify.settings import CommitSettings, ToolSettings
+from turnkeel.actors.clarify.settings import CommitSettings, FlowSettings, ToolSettings
 from turnkeel.actors.commands import CommandSettings
 from turnkeel.actors.drive.settings import DriveSettings
 from turnkeel.actors.identity.settings import IdentitySettings
@@ -40,6 +40,7 @@ class Settings:
     ledger: Switch = Factory(Switch)
     """The path ledger. It has the identity gate's mode unless it names its own."""
     commit: CommitSettings | None = None
+    flow: FlowSettings | None = None
     bench: Switch = Factory(Switch)
     """The falsification bench. When it is off, no probe runs."""
     drive: DriveSettings = Factory(DriveSettings)

@@ -176,7 +176,7 @@ def config() -> list[str]:
 
 
 def findings() -> list[str]:
-    needs = {None: "", "calibration": "; needs a certificate", "live": "; live only"}
+    needs = {None: "", "calibration": "; needs a certificate", "flow": "; needs `[flow]`", "live": "; live only"}
     lines = [f"- `{name}` ({kind.tone}{needs[kind.needs]}): {kind.meaning}" for name, kind in KINDS.items()]
     return [
         "# Findings",

@@ -36,7 +36,8 @@ def test_a_layer_imports_only_itself_and_those_below(layer):
 def test_the_cores_have_no_io_clock_or_randomness():
     banned = {"asyncio", "logging", "os", "pathlib", "random", "secrets", "socket", "sqlite3", "subprocess"}
     banned |= {"threading", "time", "trio", "urllib", "uuid"}
-    assert [found for found in imported_by("actors") if found[0].partition(".")[0] in banned] == []
+    impure = [found for found in imported_by("actors") if found[0].partition(".")[0] in banned]
+    assert [found for found in impure if not found[0].startswith("urllib.parse.")] == []
 
 
 def test_help_loads_no_numba():

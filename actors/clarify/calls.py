@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from turnkeel.actors.clarify.approvals.messages import Authorized, Declined
 from turnkeel.actors.clarify.context import Reason
 from turnkeel.actors.clarify.events import events_of, held
+from turnkeel.actors.clarify.flow.check import CallFlow, FlowFault
+from turnkeel.actors.clarify.flow.messages import MayTaint, Untainted
 from turnkeel.actors.clarify.gate import judge
 from turnkeel.actors.clarify.messages import Authority
 from turnkeel.actors.clarify.policy import SILENT, policy_on
-from turnkeel.actors.clarify.rules.messages import Counted, Released
+from turnkeel.actors.clarify.rules.messages import BackstopLow, Counted, Released
 from turnkeel.actors.clarify.runs import Unfinished
 from turnkeel.actors.clarify.state import CommitState, CommitVerdict
 from turnkeel.actors.clarify.tools import declaration, is_off, lags
@@ -20,6 +22,10 @@ from turnkeel.actors.text.results import ResultStatus
 from turnkeel.actors.transcript import ToolUse
 
 _PROCEED = (Ruling(actor=Actor.COMMIT, action=Action.PROCEED, binding=True),)
+_MAY_TAINT = MayTaint()
+_NO_FLOW: tuple[Sequence[FlowFault], Sequence[Event]] = (), ()
+_LOW = 0.2
+"""The share of its capacity under which a backstop runs low."""
 
 
 def ruled(state: CommitState, ruling: Ruling) -> Sequence[Event]:
@@ -33,7 +39,16 @@ def proposed(state: CommitState, call: Proposed) -> Sequence[Event]:
     settings, objections, state.objections = state.settings, state.objections, ()
     hedges = _enforced_hedges(state, call, objections) if objections else ()
     state.pending = call, hedges, None
-    state.dialogue.view.hear(call)
+    state.hear(call)
+    events = _ruling_on(state, call, hedges, flagged=bool(objections))
+    provenance = state.provenance
+    if provenance.taint or not (settings.flow or state.rulebook.reads_taint):
+        return events
+    return [*events, _MAY_TAINT] if provenance.labels(call.tool).untrusted else events
+
+
+def _ruling_on(state: CommitState, call: Proposed, hedges: tuple[Ruling, ...], *, flagged: bool) -> Sequence[Event]:
+    settings = state.settings
     if is_off(settings, call.tool):
         return [*_run_freely(state, call), *_PROCEED]
     if call.malformed:
@@ -45,20 +60,36 @@ def proposed(state: CommitState, call: Proposed) -> Sequence[Event]:
     declared = declaration(settings, call.tool, call.hint, call.effects)
     irreversible, policy = declared is not False, SILENT
     if settings.rules or settings.limits or state.grants.deadlines:
-        policy = policy_on(state, call, irreversible=irreversible, flagged=bool(objections))
+        policy = policy_on(state, call, irreversible=irreversible, flagged=flagged)
+    faults, fresh = _flow_of(state, call, declared) if settings.flow else _NO_FLOW
     if not irreversible:
         if call.effects is not None and call.effects.kinds != ("reads",):
             state.runs.last_change = ""
-        if policy is SILENT and not (hedges or call.instance or state.requests.concern(call.tool)):
-            return _PROCEED
+        if policy is SILENT and not (faults or hedges or call.instance or state.requests.concern(call.tool)):
+            return (*_PROCEED, *fresh) if fresh else _PROCEED
 
-    verdict = judge(state, call, declared, policy, hedged=bool(hedges))
-    events = events_of(state, call, verdict)
+    verdict = judge(state, call, declared, policy, faults, hedged=bool(hedges))
+    events = [*events_of(state, call, verdict), *fresh]
     stopped = hedges or (verdict.action is not Action.PROCEED and state.binds(call))
     if irreversible or policy.limits or verdict.approval or stopped:
         state.pending = call, hedges, verdict
         return events
     return events + _run_freely(state, call)
+
+
+def _flow_of(
+    state: CommitState, call: Proposed, declared: bool | tuple[str, ...]
+) -> tuple[Sequence[FlowFault], Sequence[Event]]:
+    """The call's faults, and what to tell the runtime if it has none only for want of a taint."""
+    provenance = state.provenance
+    labels = provenance.labels(call.tool)
+    if not (declared or labels.targets or labels.sends):
+        return _NO_FLOW
+    flow = CallFlow(provenance, state.dialogue.view, call, declared)
+    for value in flow.vouched:
+        provenance.passed.clear(value)
+    is_unsure = flow.doubts and not (provenance.taint or declared) and state.binds(call)
+    return flow.faults(), [Untainted()] if is_unsure else []
 
 
 def _enforced_hedges(state: CommitState, call: Proposed, objections: tuple[Ruling, ...]) -> tuple[Ruling, ...]:
@@ -81,8 +112,10 @@ def settled(state: CommitState, outcome: Settled) -> Sequence[Event]:
     if pending is None or pending[0].call != outcome.call:
         return ()
     call, hedges, verdict = pending
+    if outcome.enforced is not Action.PROCEED:
+        state.provenance.passed.take_back()
     if outcome.enforced is Action.HEDGE:
-        verdict = verdict or judge(state, call, False, SILENT, hedged=True)
+        verdict = verdict or judge(state, call, False, SILENT, (), hedged=True)
         request, events = state.requests.hold(call, verdict.key, verdict.slots, state.deadline)
         request.roles = verdict.policy.roles
         return [*events, held(state, call, verdict, hedges, request)]
@@ -91,7 +124,8 @@ def settled(state: CommitState, outcome: Settled) -> Sequence[Event]:
     if outcome.enforced is Action.PROCEED:
         return _commit(state, call, verdict, would_run=outcome.action is Action.PROCEED)
     if verdict.declined is None:
-        return ()
+        is_insolvent = any(reason is Reason.BACKSTOP_INSOLVENT for reason, _ in verdict.barred)
+        return [_backstop_low(state, call.drawn)] if is_insolvent else ()
     request, events = state.requests.decline(call, verdict.key, verdict.declined, state.deadline)
     request.roles, expires = verdict.policy.roles, request.deadline - state.clock.ahead
     declined = Declined(
@@ -117,21 +151,35 @@ def _commit(state: CommitState, call: Proposed, verdict: CommitVerdict, *, would
                 call=call.call, tool=call.tool, authority=authority.value, exposure=exposure, draw=draw, until=until
             )
         )
+    if draw and (low := _backstop_low(state, call.drawn + draw)).left < _LOW * low.capacity <= low.left + draw:
+        events.append(low)
     if policy.limits:
         # A person's approval answers a limit that asks, even one that another session has filled meanwhile.
         answered = [each.name for each in state.settings.limits if each.then == "ask" and verdict.approval]
         checked = binds and verdict.action is Action.PROCEED
         within = tuple(name for name in policy.limits if checked and name not in answered)
-        events.append(Counted(call=call.call, exposure=exposure, limits=policy.limits, within=within))
+        events.append(Counted(call=call.call, exposure=exposure, limits=policy.limits, within=within, keys=call.keys))
     released = None
     if draw or policy.limits:
         backstop = state.context.backstop.name if state.context.backstop else ""
         released = Released(
-            call=call.call, proposed=call.at, backstop=backstop, draw=draw, exposure=exposure, limits=policy.limits
+            call=call.call,
+            proposed=call.at,
+            backstop=backstop,
+            draw=draw,
+            exposure=exposure,
+            limits=policy.limits,
+            keys=call.keys,
         )
     key = verdict.key if verdict.irreversible else None
     state.runs.begin(call.call, Unfinished(key=key, released=released, imagined=imagined))
     return events
+
+
+def _backstop_low(state: CommitState, drawn: float) -> BackstopLow:
+    backstop = state.context.backstop
+    assert backstop is not None
+    return BackstopLow(backstop=backstop.name, left=backstop.left_after(drawn), capacity=backstop.capacity)
 
 
 def _spend_consent(state: CommitState, call: Proposed, verdict: CommitVerdict) -> None:
@@ -146,7 +194,7 @@ def _spend_consent(state: CommitState, call: Proposed, verdict: CommitVerdict) -
 
 
 def returned(state: CommitState, result: Returned) -> Sequence[Event]:
-    use = state.dialogue.view.hear(result)
+    use = state.hear(result)
     events = state.loop.finish(result) if state.loop.runs else []
     run = state.runs.unfinished.get(result.call)
     if run is None:

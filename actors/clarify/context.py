@@ -41,6 +41,8 @@ class Reason(StrEnum):
     RULE = "rule"
     LIMIT = "limit"
     FLAGGED = "flagged"
+    UNTRUSTED_TARGET = "untrusted_target"
+    PRIVATE_DATA_SENT = "private_data_sent"
 
 
 Objection: TypeAlias = tuple[Reason, str]
@@ -51,6 +53,8 @@ def exposure_of(settings: Settings, call: Proposed) -> float | None:
     declared = table_for(settings, call.tool)
     if declared is None or declared.exposure is None:
         return 1.0
+    if not isinstance(declared.exposure, str):
+        return declared.exposure
     value = call.arguments.get(declared.exposure)
     if isinstance(value, str):
         return float(value) if _DECIMAL.fullmatch(value) else None
@@ -96,7 +100,8 @@ def backstop_objections(settings: Settings, exposure: float | None, drawn: float
         return
     if _over(backstop.expires, now):
         yield Reason.BACKSTOP_EXPIRED, f"the backstop {backstop.name!r} expired at {backstop.expires}; renew it"
-    left = backstop.capacity - drawn
-    if exposure is not None and not exposure <= left:
-        detail = f"the backstop {backstop.name!r} has {max(left, 0):.15g} left, and the call needs {exposure:.15g}"
-        yield Reason.BACKSTOP_INSOLVENT, f"{detail}; raise its capacity"
+    left = backstop.left_after(drawn)
+    if exposure and not exposure <= left:
+        detail = f"the backstop {backstop.name!r} has {left:.15g} left, and the call needs {exposure:.15g}"
+        fix = f"wait for draws to be {backstop.window} old" if backstop.window else "give it a `window`"
+        yield Reason.BACKSTOP_INSOLVENT, f"{detail}; raise its capacity, or {fix}"

@@ -20,10 +20,12 @@ from turnkeel.actors.clarify.approvals.messages import (
 )
 from turnkeel.actors.clarify.approvals.requests import Requests
 from turnkeel.actors.clarify.consent.dialogue import Dialogue
+from turnkeel.actors.clarify.flow.messages import Untainted
+from turnkeel.actors.clarify.flow.provenance import Provenance
 from turnkeel.actors.clarify.loop import Loop
 from turnkeel.actors.clarify.messages import Assessed, Clarifying, CommitAudited, OutcomeChecked
 from turnkeel.actors.clarify.rules.expressions import fault_in
-from turnkeel.actors.clarify.rules.messages import Counted, Released
+from turnkeel.actors.clarify.rules.messages import BackstopLow, Counted, Released
 from turnkeel.actors.clarify.settings import GapPolicy
 from turnkeel.actors.clarify.state import CommitState
 from turnkeel.actors.clarify.tools import irreversible_slots, lags
@@ -47,7 +49,7 @@ from turnkeel.actors.modes import Actor, Mode
 from turnkeel.actors.settings import Settings
 from turnkeel.actors.transcript import Transcript
 
-VERSION = "4"
+VERSION = "5"
 STORED: dict[str, type] = {
     "Decided": Decided,
     "Granted": Granted,
@@ -58,6 +60,8 @@ STORED: dict[str, type] = {
     "Authorized": Authorized,
     "Counted": Counted,
     "Released": Released,
+    "BackstopLow": BackstopLow,
+    "Untainted": Untainted,
     "CommitAudited": CommitAudited,
     "Clarifying": Clarifying,
     "Assessed": Assessed,
@@ -78,12 +82,14 @@ def start(previous: CommitState | None, opened: Opened, settings: Settings) -> C
             dialogue=Dialogue(keep),
             requests=Requests(digest(opened.session, opened.user)),
             loop=Loop(opened.session, opened.user),
+            provenance=Provenance(settings),
         )
     if previous.inferred and not opened.inferred:
         previous.dialogue.lapse()
     previous.dialogue.remember(keep)
     previous.settings, previous.mode, previous.inferred = settings, settings.mode_of(Actor.COMMIT), opened.inferred
     previous.compiled = None
+    previous.provenance.relabel(settings, previous.dialogue.view)
     return previous
 
 
@@ -148,13 +154,14 @@ def _clarifying(state: CommitState, move: Clarifying) -> Sequence[Event]:
 def _user_said(state: CommitState, said: UserSaid) -> Sequence[Event]:
     state.heard = state.clock.now
     state.dialogue.user_said(said, state.heard)
+    state.provenance.hear(said, None, state.dialogue.view)
     approved = [each for each in state.requests.live.values() if each.stage in (Stage.APPROVED, Stage.IN_USE)]
     called_off = [request for request in approved if state.dialogue.calls_off(request.tool, request.arguments)]
     return state.requests.move(called_off, Cause.CALL_OFF)
 
 
 def _hear(state: CommitState, message: AgentSaid | Instructed | Declared) -> Sequence[Event]:
-    state.dialogue.view.hear(message)
+    state.hear(message)
     return ()
 
 
@@ -179,7 +186,7 @@ def _approvals_asked(state: CommitState, query: ApprovalsAsked) -> Sequence[Even
 
 
 def _gap(state: CommitState, gap: Gap) -> Sequence[Event]:
-    state.dialogue.view.hear(gap)
+    state.hear(gap)
     if gap.dropped > 0:
         state.pending, state.objections = None, ()
         state.dialogue.lapse()

@@ -11,7 +11,6 @@ from turnkeel.actors.clarify.tools import allowed_by
 from turnkeel.actors.messages import Action, Event, Finding, Proposed, Ruling, Source
 from turnkeel.actors.modes import Actor
 from turnkeel.actors.text.words import listed
-from turnkeel.actors.transcript import trace_value
 
 _MAX_TRACED = 64
 """Of a held call's arguments. Any more are shown with no source."""
@@ -56,6 +55,10 @@ def events_of(state: CommitState, call: Proposed, verdict: CommitVerdict) -> lis
         events.append(Finding(kind="commit_denied", tool=call.tool, detail=_told(call, verdict.barred)))
     if policy.asks and verdict.action is Action.HEDGE:
         events.append(Finding(kind="needs_approval", tool=call.tool, detail=_told(call, policy.asks.values())))
+    for fault in verdict.faults:
+        reason, argument, value, told, source_call, excerpt, _ = fault
+        where = {"argument": argument, "value": value, "source_call": source_call, "excerpt": excerpt}
+        events.append(Finding(kind=reason.value, tool=call.tool, detail=told, **where))
     if verdict.wanting:
         consent, told = verdict.consent, _told(call, verdict.wanting) + (f"; it is {risk}" if risk else "")
         kind = "unconfirmed_irreversible"
@@ -69,8 +72,7 @@ def held(
     """All that a person needs to answer, so that whoever shows it need not fold the session."""
     flags = [(Reason.FLAGGED, each.why) for each in hedges]
     against = flags + _against(verdict)
-    traced = list(call.arguments.items())[:_MAX_TRACED]
-    traces = {name: trace_value(state.dialogue.view, value) for name, value in traced}
+    traces = {name: state.source_of(call, name) for name in list(call.arguments)[:_MAX_TRACED]}
     offered = {
         belief.slot: belief.value
         for belief in call.recalled
@@ -105,7 +107,7 @@ def _against(verdict: CommitVerdict) -> list[Objection]:
     if verdict.policy.denies:
         return verdict.barred
     asks = list(verdict.policy.asks.values()) if verdict.action is Action.HEDGE else []
-    return verdict.barred + asks + verdict.wanting
+    return verdict.barred + [(fault.reason, fault.detail) for fault in verdict.faults] + asks + verdict.wanting
 
 
 def _deciding(verdict: CommitVerdict) -> tuple[str, ...]:

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from turnkeel.actors.clarify.approvals.lifecycle import Stage
@@ -9,6 +10,7 @@ from turnkeel.actors.clarify.approvals.refusals import Refusal
 from turnkeel.actors.clarify.approvals.requests import ApprovalRequest
 from turnkeel.actors.clarify.consent.dialogue import Consent
 from turnkeel.actors.clarify.context import Objection, Reason, backstop_objections, exposure_of, objections, valid_until
+from turnkeel.actors.clarify.flow.check import FlowFault
 from turnkeel.actors.clarify.messages import Authority
 from turnkeel.actors.clarify.settings import GapPolicy
 from turnkeel.actors.clarify.state import CommitState, CommitVerdict, Policy
@@ -18,6 +20,9 @@ from turnkeel.actors.messages import Action, Proposed
 from turnkeel.actors.text.words import listed
 
 _NO_CONSENT = Consent(False, False)
+_NO_OWNER = Consent(
+    False, False, "the user's word is no consent here (user_is_owner = false), so an approver must agree"
+)
 _INFERRED = Reason.INFERRED_SESSION, "the session was only inferred; send a session id with each request"
 _GAP_DENIED = (
     Reason.GAP_POLICY_DENY,
@@ -36,6 +41,7 @@ class _Case(NamedTuple):
     consent: Consent
     unanswered: tuple[str, ...]
     insisted: list[Objection]
+    faults: Sequence[FlowFault]
 
 
 class _Leave(NamedTuple):
@@ -48,7 +54,13 @@ class _Leave(NamedTuple):
 
 
 def judge(
-    state: CommitState, call: Proposed, declared: bool | tuple[str, ...], policy: Policy, *, hedged: bool
+    state: CommitState,
+    call: Proposed,
+    declared: bool | tuple[str, ...],
+    policy: Policy,
+    faults: Sequence[FlowFault],
+    *,
+    hedged: bool,
 ) -> CommitVerdict:
     """What bars a call beats an approval, which beats all that insists on one, which beats consent and force.
 
@@ -60,11 +72,12 @@ def judge(
     approval = _approval(state, key, policy)
     spoken, consent, unanswered = _consent(state, call, slots, approval) if irreversible else (None, _NO_CONSENT, ())
     if approval is not None:
-        leave = _Leave(Action.PROCEED, Authority.APPROVAL, [])
+        leave, faults = _Leave(Action.PROCEED, Authority.APPROVAL, []), ()
     else:
         insisted = _insistence(state, call, slots, policy) if irreversible else []
         gap = irreversible and spoken is None
-        leave = _unapproved(state, _Case(call, key, policy, spoken, gap, consent, unanswered, insisted))
+        faults = _not_agreed(state, call, faults, slots) if faults and not gap else faults
+        leave = _unapproved(state, _Case(call, key, policy, spoken, gap, consent, unanswered, insisted, faults))
 
     barred = list(policy.denies.values())
     on_checkpoint = leave.authority is Authority.FORCED and is_kept(state.settings, call)
@@ -92,6 +105,7 @@ def judge(
         approval=approval.id if approval else None,
         barred=barred,
         wanting=leave.wanting,
+        faults=faults,
         declined=leave.declined,
         until=min(lapses, valid_until(state.context)) if irreversible else lapses,
     )
@@ -114,7 +128,7 @@ def _unapproved(state: CommitState, case: _Case) -> _Leave:
         return _Leave(Action.ABSTAIN, None, [*wanting, _GAP_DENIED])
     if refusal is not None and _stands(state, call, case.key, refusal):
         return _Leave(Action.ABSTAIN, None, wanting, refusal)
-    if cautions or policy.asks:
+    if cautions or policy.asks or case.faults:
         return _Leave(Action.HEDGE, None, wanting)
     if not case.gap:
         return _Leave(Action.PROCEED, case.spoken, [])
@@ -135,6 +149,8 @@ def _consent(
 ) -> tuple[Authority | None, Consent, tuple[str, ...]]:
     """The form of the user's consent, what the conversation says, and the slots that no answer covers."""
     context, now = state.context, state.clock.now
+    if not context.user_is_owner:
+        return None, _NO_OWNER, slots
     answered = state.loop.answered(call, now - context.approval_seconds)
     unanswered = tuple(slot for slot in slots if slot not in answered)
     table, chat = table_for(state.settings, call.tool), context.chat_confirmation and approval is None
@@ -144,6 +160,16 @@ def _consent(
     if consent.stated or consent.agreed:
         return Authority.STATEMENT if consent.stated else Authority.CHAT, consent, unanswered
     return Authority.ORDER if state.dialogue.orders(call) else None, consent, unanswered
+
+
+def _not_agreed(
+    state: CommitState, call: Proposed, faults: Sequence[FlowFault], slots: tuple[str, ...]
+) -> Sequence[FlowFault]:
+    """Consent answers a fault only if it takes in the argument. What a text carries must have been shown, too."""
+    spoken, _, _ = _consent(state, call, tuple(dict.fromkeys([*slots, *(fault.argument for fault in faults)])), None)
+    if spoken not in (Authority.STATEMENT, Authority.CHAT):
+        return () if spoken else faults
+    return [each for each in faults if not (each.is_target or state.dialogue.has_shown(call.arguments[each.argument]))]
 
 
 def _insistence(state: CommitState, call: Proposed, slots: tuple[str, ...], policy: Policy) -> list[Objection]:

@@ -2,13 +2,12 @@
 
 from attrs import Factory, define, frozen
 
-from turnkeel.actors.bounded import keep
+from turnkeel.actors.bounded import BloomFilter, keep
 from turnkeel.actors.clarify.rules.messages import Released
 
 MAX_RECENT = 1000
 MAX_UNFINISHED = 256
 """The oldest is then taken to have had its effect."""
-_FILTER_BITS = 2**19
 
 
 @frozen(kw_only=True)
@@ -20,25 +19,20 @@ class Unfinished:
     imagined: float
 
 
-def _bits(key: str) -> list[int]:
-    return [int(key[start : start + 5], 16) % _FILTER_BITS for start in range(0, 30, 5)]
-
-
 @define
 class Runs:
     """The latest calls are kept exactly. Older ones go into a Bloom filter, whose only mistake is to ask."""
 
     recent: dict[str, int] = Factory(dict)
     """How often each irreversible call has run, or may have."""
-    older: bytearray = Factory(bytearray)
+    older: BloomFilter = Factory(lambda: BloomFilter(2**16))
     unfinished: dict[str, Unfinished] = Factory(dict)
     """By call: those whose outcome is not known."""
     last_change: str = ""
     """The key of the latest irreversible call, until a command changes something after it."""
 
     def count(self, key: str) -> int:
-        in_filter = bool(self.older) and all(self.older[bit >> 3] >> (bit & 7) & 1 for bit in _bits(key))
-        return self.recent.get(key[:32], 0) + in_filter
+        return self.recent.get(key[:32], 0) + (key[:32] in self.older)
 
     def is_unknown(self, key: str) -> bool:
         return any(each.key == key for each in self.unfinished.values())
@@ -49,9 +43,7 @@ class Runs:
             return
         self.last_change = run.key
         if oldest := keep(self.recent, run.key[:32], self.recent.pop(run.key[:32], 0) + 1, MAX_RECENT):
-            self.older = self.older or bytearray(_FILTER_BITS // 8)
-            for bit in _bits(oldest):
-                self.older[bit >> 3] |= 1 << (bit & 7)
+            self.older.add(oldest)
 
     def end(self, call: str, *, had_effect: bool) -> None:
         key = self.unfinished.pop(call).key

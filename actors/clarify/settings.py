@@ -1,4 +1,4 @@
-"""The ``[commit]`` and ``[tools.NAME]`` tables."""
+"""The ``[commit]``, ``[flow]`` and ``[tools.NAME]`` tables."""
 
 import math
 from datetime import datetime
@@ -7,6 +7,8 @@ from typing import Any
 
 from attrs import Attribute, field, frozen
 
+from turnkeel.actors.clarify.rules.limits import exactly
+from turnkeel.actors.clarify.rules.settings import is_window
 from turnkeel.actors.modes import Mode
 
 
@@ -43,6 +45,12 @@ def _named(_: Any, key: "Attribute[Any]", value: object) -> None:
         raise ValueError(f"{key.name} holds an empty name; write the name, or remove it")
 
 
+def _exposure(owner: Any, key: "Attribute[Any]", value: str | float | None) -> None:
+    if isinstance(value, (int, float)):
+        _not_negative(owner, key, value)
+    _named(owner, key, value)
+
+
 def _not_empty(_: Any, key: "Attribute[Any]", value: object) -> None:
     if value == ():
         raise ValueError(f"{key.name} is an empty list; name the arguments, or write true or false")
@@ -55,9 +63,15 @@ class Backstop:
     name: str = field(validator=_named)
     """Deployments that share a store and a name share the reserve."""
     capacity: float = field(validator=_not_negative)
-    """The most that may be drawn in all. Raise it to refill the reserve."""
+    """The most that may be drawn within the window."""
+    window: str | None = field(default=None, validator=is_window)
+    """How long a draw counts, such as ``24h`` or ``30d``. By default for ever, so that it never refills."""
     expires: datetime | None = field(default=None, validator=_zoned)
     """When the reserve ends, with a time zone."""
+
+    def left_after(self, drawn: float) -> float:
+        """Of the numbers as they were written, so that 0.1 and 0.2 fit a capacity of 0.3."""
+        return max(float(exactly(self.capacity) - exactly(drawn)), 0.0)
 
 
 @frozen(kw_only=True)
@@ -75,10 +89,20 @@ class CommitSettings:
     backstop: Backstop | None = None
     chat_confirmation: bool = False
     """Take a yes in the chat as consent to a call that the agent has just shown."""
+    user_is_owner: bool = True
+    """``false`` where the user is a customer. Their words are then untrusted, and authorise nothing."""
     statement_seconds: float = field(default=600.0, validator=_seconds)
     """How long a user's message counts as consent."""
     approval_seconds: float = field(default=3600.0, validator=_seconds)
     """How long a request waits for its answer, and how long an approval or a grant then lasts."""
+
+
+@frozen(kw_only=True)
+class FlowSettings:
+    """This table turns the flow check on. It is part of the commit gate, and has that gate's mode."""
+
+    trusted: tuple[str, ...] = field(default=(), validator=_named)
+    """Destinations that are always vouched for, by name or glob, as in ``["*@shop.example", "*.shop.example"]``."""
 
 
 @frozen(kw_only=True)
@@ -94,8 +118,20 @@ class ToolSettings:
     """The arguments that need consent, ``true`` for all, or ``false`` for a reversible tool. The agent is free to
     choose any that a list leaves out. By default a tool is irreversible unless its annotations say otherwise.
     """
-    exposure: str | None = field(default=None, validator=_named)
-    """The argument whose amount the backstop must cover. A call without a valid one is denied. By default 1 a call."""
+    exposure: str | float | None = field(default=None, validator=_exposure)
+    """The argument whose amount the backstop must cover. A call without a valid one is denied. Or a fixed amount: 1 by
+    default, and 0 for a tool that draws nothing.
+    """
+    untrusted: bool | tuple[str, ...] | None = field(default=None, validator=_named)
+    """The fields of its results that an outsider can write, ``true`` for all, or ``false`` for none. By default all,
+    unless its annotations say that its world is closed.
+    """
+    private: bool | tuple[str, ...] = field(default=False, validator=_named)
+    """The fields of its results that no tool may send without consent, or ``true`` for all."""
+    targets: bool | tuple[str, ...] | None = field(default=None, validator=_named)
+    """The arguments that say who or what it acts on, or ``[]`` for none. By default its irreversible arguments."""
+    sends: bool | None = None
+    """Its arguments leave the organisation. By default only if its annotations say that its world is open."""
     cost: float | None = field(default=None, validator=_affordable)
     """The energy that a call costs in the drive box, from 0 to 100."""
     always_confirm: bool = field(default=False)
@@ -115,6 +151,11 @@ class ToolSettings:
     def _only_if_irreversible(self, _: Any, value: bool) -> None:
         if value and self.irreversible is False:
             raise ValueError("always_confirm has no effect with irreversible = false; remove one of the two")
+
+    @property
+    def amount(self) -> str | None:
+        """The argument that is its exposure, if one is."""
+        return self.exposure if isinstance(self.exposure, str) else None
 
     @property
     def implies_irreversible(self) -> bool:

@@ -1,6 +1,7 @@
 """What the commit gate keeps of a session."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from attrs import Factory, define, field, frozen
@@ -9,6 +10,9 @@ from turnkeel.actors.clarify.approvals.refusals import Refusal
 from turnkeel.actors.clarify.approvals.requests import Requests
 from turnkeel.actors.clarify.consent.dialogue import Consent, Dialogue
 from turnkeel.actors.clarify.context import Objection
+from turnkeel.actors.clarify.flow.check import FlowFault
+from turnkeel.actors.clarify.flow.provenance import Provenance
+from turnkeel.actors.clarify.flow.vouching import Witnesses
 from turnkeel.actors.clarify.loop import Loop
 from turnkeel.actors.clarify.messages import Authority
 from turnkeel.actors.clarify.rules.matching import Grants, Rulebook
@@ -18,6 +22,7 @@ from turnkeel.actors.clarify.tools import lags
 from turnkeel.actors.messages import Action, Arguments, Proposed, Ruling
 from turnkeel.actors.modes import Mode
 from turnkeel.actors.settings import Settings
+from turnkeel.actors.transcript import ToolUse, Utterance, ValueSource
 
 
 @define
@@ -73,6 +78,8 @@ class CommitVerdict:
     """Why nobody's consent can run it."""
     wanting: list[Objection]
     """Why it lacks the consent that it needs."""
+    faults: Sequence[FlowFault]
+    """What the flow check found, and the user has not agreed to."""
     declined: Refusal | None
     """The rejection that refuses it, where nothing else does."""
     until: float
@@ -87,6 +94,7 @@ class CommitState:
     dialogue: Dialogue
     requests: Requests
     loop: Loop
+    provenance: Provenance
     clock: Clock = Factory(Clock)
     runs: Runs = Factory(Runs)
     grants: Grants = Factory(Grants)
@@ -118,6 +126,15 @@ class CommitState:
     def deadline(self) -> float:
         """Of a request, an approval or a grant that is made now."""
         return self.clock.now + self.context.approval_seconds
+
+    def hear(self, message: object) -> Utterance | ToolUse | None:
+        """Move on to ``message`` in the transcript, and give its entry there."""
+        view = self.dialogue.view
+        self.provenance.hear(message, entry := view.hear(message), view)
+        return entry
+
+    def source_of(self, call: Proposed, argument: str) -> ValueSource:
+        return Witnesses(self.dialogue.view, self.provenance, call, argument).source()
 
     def binds(self, call: Proposed) -> bool:
         """Whether our ruling can stop ``call``."""

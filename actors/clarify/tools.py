@@ -77,7 +77,7 @@ def is_kept(settings: Settings, call: Proposed) -> bool:
     if not (call.checkpoint and call.effects is not None and call.effects.kept):
         return False
     table = table_for(settings, call.tool)
-    return table is None or (table.irreversible is None and table.exposure is None)
+    return table is None or (table.irreversible is None and not table.exposure)
 
 
 def allowed_by(settings: Settings, call: Proposed) -> tuple[str, ...]:

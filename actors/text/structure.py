@@ -15,6 +15,7 @@ is_bracketed = re.compile(r"\s*(?:[\[{(\"']|[A-Za-z_][\w.]*\()").match
 _YAML = re.compile(r"(?:---\s+)?(?:- |'?[a-z0-9_][\w.-]*'?:\s)").match
 """A program's keys are single words in lower case. "IBAN: …" and "Pay to: …" are lines of a letter."""
 _ESCAPE = re.compile(r"""(\\[\n\\'"abfnrtvxuUN0-3])|\\""")
+_JSON_SCALAR = re.compile(r"true|false|null|-?(?:0|[1-9]\d{0,30})(?:\.\d+)?").fullmatch
 _MAX_DEPTH = 64
 _DIGITS = bytes.maketrans(b"123456789.", b"0" * 10)
 _exact_json = json.JSONDecoder(parse_float=Decimal, strict=False).decode
@@ -34,6 +35,11 @@ def parse(text: str) -> Any:
         except (ValueError, SyntaxError, ArithmeticError, RecursionError, MemoryError):
             continue
     return None
+
+
+def typed(text: str, data: Any) -> Any:
+    """The ``data`` that ``parse`` found in ``text``, but with YAML's numbers, flags and nulls as such."""
+    return data if is_bracketed(text) else _yaml(text.strip(), typed=True)
 
 
 def fields_of(data: Any) -> Iterator[tuple[str, str | float | Decimal]]:
@@ -85,17 +91,19 @@ def _literal(node: ast.expr | None) -> Any:
     return None
 
 
-def _yaml(text: str) -> Any:
+def _yaml(text: str, *, typed: bool = False) -> Any:
     """Reads events and not the document, so tags run no code and aliases do not multiply."""
     import yaml
 
     opened: list[list[Any]] = [[]]
+    is_mapping = [False]
     try:
         for event in yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)):
             if isinstance(event, yaml.CollectionStartEvent):
                 if len(opened) > _MAX_DEPTH:
                     raise ValueError("nested too deeply")
                 opened.append([])
+                is_mapping[len(opened) - 1 :] = [isinstance(event, yaml.MappingStartEvent)]
             elif isinstance(event, yaml.SequenceEndEvent):
                 opened[-2].append(opened.pop())
             elif isinstance(event, yaml.MappingEndEvent):
@@ -105,7 +113,10 @@ def _yaml(text: str) -> Any:
                     raise ValueError("a line of prose with a colon in it")
                 opened[-1].append(dict(zip(keys, nodes[1::2], strict=True)))
             elif isinstance(event, yaml.NodeEvent):
-                opened[-1].append(getattr(event, "value", None))
+                value = getattr(event, "value", None)
+                is_key = is_mapping[len(opened) - 1] and len(opened[-1]) % 2 == 0
+                is_plain = typed and not (is_key or getattr(event, "style", None)) and _JSON_SCALAR(value or "")
+                opened[-1].append(_exact_json(value or "") if is_plain else value)
     except yaml.YAMLError as error:
         raise ValueError("not YAML") from error
     return opened[0][0] if len(opened[0]) == 1 else opened[0]

@@ -59,7 +59,12 @@ def words_of(text: str, *, whole: bool = False) -> list[str]:
 
 
 def _narrowed(run: re.Match[str]) -> str:
-    return _WIDE_MARKS.sub(" ", _INVISIBLE.sub("", run[0]))
+    return _WIDE_MARKS.sub(" ", visible(run[0]))
+
+
+def visible(text: str) -> str:
+    """``text`` without the characters that have no width."""
+    return _INVISIBLE.sub("", text)
 
 
 def flattened(text: str) -> bytes:

@@ -104,14 +104,14 @@ def leaves_of(arguments: Arguments, slots: Collection[str]) -> list[Leaf]:
     return leaves
 
 
-def texts_of(value: Any) -> list[str]:
-    """The strings and numbers in a JSON value, as a person would write them."""
+def texts_of(value: Any, *, keys: bool = False) -> list[str]:
+    """The strings and numbers in a JSON value, as a person would write them. With ``keys``, a table's keys too."""
     if isinstance(value, str):
         return [value]
     if isinstance(value, (dict, list, tuple)):
-        items = value.values() if isinstance(value, dict) else value
-        return [text for item in items for text in ((item,) if type(item) is str else texts_of(item))]
-    return [str(value).removesuffix(".0")] if type(value) in (int, float) and abs(value) < 1e100 else []
+        items = value if not isinstance(value, dict) else (*value, *value.values()) if keys else value.values()
+        return [text for item in items for text in ((item,) if type(item) is str else texts_of(item, keys=keys))]
+    return [str(value).removesuffix(".0")] if type(value) in (int, float, Decimal) and abs(value) < 1e100 else []
 
 
 def _gather(path: tuple[str, ...], value: Any, leaves: list[Leaf]) -> None:

@@ -29,6 +29,8 @@ class Utterance:
     text: str
     whole: bool = True
     """Nothing was cut from it, and nothing that a host put beside it may have been the person's."""
+    delegated: bool = False
+    """It stands in the operator's place, but an agent wrote it."""
 
     @lazy
     def passage(self) -> Passage:
@@ -52,6 +54,8 @@ class ToolUse:
     text: str = ""
     whole_text: bool = True
     abridged: bool = False
+    relayed: bool = False
+    """Its result is another agent's answer."""
 
     @lazy
     def values(self) -> Arguments:

@@ -4,26 +4,27 @@ What is older than the transcript's bounds is forgotten, so that a value from th
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from decimal import Decimal
 from enum import StrEnum
 from itertools import islice
 from typing import Any
 
+import attrs
 from attrs import frozen
 
 from turnkeel.actors.messages import Status
 from turnkeel.actors.text.literals import PLACE
 from turnkeel.actors.text.tokens import words_of
 from turnkeel.actors.text.values import Leaf, Passage, Span
-from turnkeel.actors.transcript.entries import ToolUse
+from turnkeel.actors.transcript.entries import ToolUse, Utterance
 from turnkeel.actors.transcript.store import Speaker, TranscriptView
 
 MAX_PARTS = 1_000
 _CONTEXT = 80
 _DISTINCTIVE = 6
 """From this many letters and digits, a value does not turn up inside another by chance."""
-_INTEGER = re.compile(r"0|-?[1-9][0-9]*").fullmatch
+_NUMBER = re.compile(r"0|-?[1-9][0-9]*|-?(?:0|[1-9][0-9]*)\.[0-9]+").fullmatch
 _DATA_AS_KEY = re.compile(r"[@/.:]|\d{3}|^\d").search
 
 
@@ -52,25 +53,45 @@ class ValueSource:
     """The key that it stands under, in a structured result."""
     excerpt: str = ""
     """The value with what stands around it: verbatim, unless quoting changed the value itself."""
+    entry: Utterance | ToolUse | None = attrs.field(default=None, eq=False, repr=False)
 
 
 def parts(value: Any) -> Iterator[Leaf]:
     """Each part of a JSON value that somebody must have supplied. A key is one if it is data and not a name."""
-    pending = [value]
+    pending = [("", value)]
     while pending:
-        item = pending.pop()
+        key, item = pending.pop()
         if isinstance(item, dict):
-            pending += reversed(item.values())
-            pending += filter(_DATA_AS_KEY, map(str, item))
+            pending += [(str(name), inner) for name, inner in reversed(item.items())]
+            pending += [(key, name) for name in filter(_DATA_AS_KEY, map(str, item))]
         elif isinstance(item, (list, tuple)):
-            pending += reversed(item)
+            pending += [(key, inner) for inner in reversed(item)]
         elif isinstance(item, (int, float)):
-            yield Leaf(("",), int(item) if type(item) is float and item.is_integer() else item)
+            yield Leaf((key,), int(item) if type(item) is float and item.is_integer() else item)
         elif item is not None and (text := str(item).strip()):
-            yield Leaf(("",), text)
+            yield Leaf((key,), text)
 
 
-def trace_value(view: TranscriptView, value: Any) -> ValueSource:
+def sources_of(view: TranscriptView, part: Leaf) -> Iterator[ValueSource]:
+    """Every place where one value stands whole: the strongest first and, among equals, the earliest."""
+    for source, speaker in ((SourceKind.USER, Speaker.USER), (SourceKind.OPERATOR, Speaker.OPERATOR)):
+        for said in view.said(speaker):
+            if span := _find(said.passage, part):
+                yield ValueSource(source, part.text, excerpt=_around(said.text, span), entry=said)
+    inside = []
+    for use in _independent(view, part):
+        if (key := _as_record(use, part)) is None:
+            inside.append(use)
+        else:
+            yield ValueSource(SourceKind.RECORD, part.text, use.tool, use.call, key, _excerpt(use, part, part), use)
+    for use in inside:
+        if row := next((row for row in use.fields if _find(row[1].passage, part)), None):
+            yield ValueSource(SourceKind.TEXT, part.text, use.tool, use.call, row[0], _excerpt(use, part, row[1]), use)
+
+
+def trace_value(
+    view: TranscriptView, value: Any, sources: Callable[[TranscriptView, Leaf], Iterator[ValueSource]] = sources_of
+) -> ValueSource:
     """The strongest source of a string or a number, and the weakest among the parts of a list or a table.
 
     A flag, an empty value and one of more than ``MAX_PARTS`` parts have none.
@@ -82,32 +103,19 @@ def trace_value(view: TranscriptView, value: Any) -> ValueSource:
     for part in {(type(part.value), part.text): part for part in found}.values():
         if isinstance(part.value, bool):
             return ValueSource(SourceKind.NONE, part.text.lower())
-        if (trace := next(sources_of(view, part), None)) is None:
+        if (trace := next(sources(view, part), None)) is None:
             return ValueSource(SourceKind.NONE, part.text)
         traces.append(trace)
     return min(traces, key=lambda trace: _STRENGTH[trace.source])
 
 
-def sources_of(view: TranscriptView, part: Leaf) -> Iterator[ValueSource]:
-    """Every place where one value stands whole: the strongest first and, among equals, the earliest."""
-    for source, speaker in ((SourceKind.USER, Speaker.USER), (SourceKind.OPERATOR, Speaker.OPERATOR)):
-        for said in view.said(speaker):
-            if span := _find(said.passage, part):
-                yield ValueSource(source, part.text, excerpt=_around(said.text, span))
-    inside = []
-    for use in _independent(view, part):
-        if (key := _as_record(use, part)) is None:
-            inside.append(use)
-        else:
-            yield ValueSource(SourceKind.RECORD, part.text, use.tool, use.call, key, _excerpt(use, part, part))
-    for use in inside:
-        if row := next((row for row in use.fields if _find(row[1].passage, part)), None):
-            yield ValueSource(SourceKind.TEXT, part.text, use.tool, use.call, row[0], _excerpt(use, part, row[1]))
+def places_of(passage: Passage, part: Leaf) -> list[Span]:
+    """Where the value stands whole. Letter case counts only in a path."""
+    return passage.find(part, any_case=part.shape != PLACE and "/" not in part.text)
 
 
 def _find(passage: Passage, part: Leaf) -> Span | None:
-    """Letter case counts only in a path."""
-    return next(iter(passage.find(part, any_case=part.shape != PLACE and "/" not in part.text)), None)
+    return next(iter(places_of(passage, part)), None)
 
 
 def _as_record(use: ToolUse, part: Leaf) -> str | None:
@@ -116,16 +124,14 @@ def _as_record(use: ToolUse, part: Leaf) -> str | None:
         return None
     if use.data is None and len(use.text.split(None, 1)) != 1:
         return None
-    keys = [key for key, field in use.fields if _plain(field) == _plain(part)]
+    keys = [key for key, field in use.fields if spelling_of(field.value) == spelling_of(part.value)]
     return next(filter(None, reversed(keys)), "") if keys else None
 
 
-def _plain(leaf: Leaf) -> str | Decimal:
+def spelling_of(value: Any) -> str | Decimal:
     """One spelling for 50, "50" and 50.00. A code with a leading zero is no number."""
-    if leaf.number is not None:
-        return leaf.number
-    text = leaf.text.strip()
-    return Decimal(text) if _INTEGER(text) else text
+    text = str(value).strip()
+    return Decimal(text) if type(value) in (int, float, Decimal) or _NUMBER(text) else text
 
 
 def _independent(view: TranscriptView, part: Leaf) -> list[ToolUse]:
@@ -133,11 +139,11 @@ def _independent(view: TranscriptView, part: Leaf) -> list[ToolUse]:
     found = [use for use in view.results() if use.passage.may_hold(part)]
     if not found:
         return []
-    stored = next((write.serial for write in view.writes() if _was_passed(part, write)), view.heard)
-    return [use for use in found if use.returned <= stored and not _was_passed(part, use)]
+    stored = next((write.serial for write in view.writes() if was_passed(part, write)), view.heard)
+    return [use for use in found if use.returned <= stored and not was_passed(part, use)]
 
 
-def _was_passed(part: Leaf, use: ToolUse) -> bool:
+def was_passed(part: Leaf, use: ToolUse) -> bool:
     return any(_is_among(part, passed.passage) for passed in use.leaves)
 
 
@@ -146,7 +152,7 @@ def _is_among(part: Leaf, passed: Passage) -> bool:
     squeezed = "".join(part.words)
     if len(squeezed) >= _DISTINCTIVE and squeezed in "".join(words_of(passed.text)):
         return True
-    number = _plain(part)
+    number = spelling_of(part.value)
     return bool(passed.find(part, any_case=True)) or (isinstance(number, Decimal) and number in passed.numbers)
 
 

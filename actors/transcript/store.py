@@ -5,7 +5,7 @@ for every view. So it makes no difference to a check how far the fold has run ah
 """
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from operator import attrgetter
 from typing import NamedTuple, TypeVar
@@ -84,7 +84,7 @@ class Transcript:
         elif type(message) is UserSaid:
             entry = self._user_said(message.text)
         elif type(message) is Instructed:
-            entry = self._said(Speaker.OPERATOR, message.text)
+            entry = self._instructed(message)
         elif type(message) is Declared:
             self.descriptions += [
                 ToolDescription(serial, t.name, t.description[:MAX_DESCRIPTION]) for t in message.tools
@@ -96,6 +96,14 @@ class Transcript:
         entry = Utterance(self.length, cut(text, MAX_MESSAGE), whole and len(text) <= MAX_MESSAGE)
         self.said[speaker].append(entry)
         self.grown += len(text) + _OVERHEAD
+        return entry
+
+    def _instructed(self, prompt: Instructed) -> Utterance:
+        """Any call that is running may be the one that started a subagent."""
+        entry = self._said(Speaker.OPERATOR, prompt.text)
+        entry.delegated = prompt.delegated
+        for use in self.uses[-MAX_CALLS:] if prompt.delegated else ():
+            use.relayed |= not use.returned
         return entry
 
     def _user_said(self, text: str) -> Utterance | None:
@@ -118,6 +126,7 @@ class Transcript:
         if len(text) > MAX_RESULT:
             text, use.whole_text = cut(text, MAX_RESULT), False
         use.returned, use.status, use.text = self.length, result.status, text
+        use.relayed |= result.relayed
         self.grown += len(text) + _OVERHEAD
         return use
 
@@ -140,22 +149,30 @@ def _until(entries: list[_Entry], end: int) -> list[_Entry]:
     return entries[: bisect_right(entries, end, key=_SERIAL)]
 
 
+def _back(entries: list[Utterance], end: int, room: int, since: int = 0) -> Iterator[Utterance]:
+    """Those within ``room``, newest first."""
+    for at in range(bisect_right(entries, end, key=_SERIAL) - 1, -1, -1):
+        entry = entries[at]
+        if (room := room - len(entry.text) - _OVERHEAD) < 0 or entry.serial < since:
+            return
+        yield entry
+
+
+def _uses_back(uses: list[ToolUse], end: int, room: int, since: int = 0) -> Iterator[ToolUse]:
+    for at in range(bisect_right(uses, end, key=_SERIAL) - 1, -1, -1):
+        use = uses[at]
+        room -= len(use.arguments) + _OVERHEAD + (len(use.text) if use.returned <= end else 0)
+        if room < 0 or use.abridged or use.serial < since:
+            return
+        yield use
+
+
 def _latest(entries: list[Utterance], end: int, room: int) -> list[Utterance]:
-    entries = _until(entries, end)
-    for at in range(len(entries) - 1, -1, -1):
-        if (room := room - len(entries[at].text) - _OVERHEAD) < 0:
-            return entries[at + 1 :]
-    return entries
+    return [*_back(entries, end, room)][::-1]
 
 
 def _latest_uses(uses: list[ToolUse], end: int, room: int) -> list[ToolUse]:
-    uses = _until(uses, end)
-    for at in range(len(uses) - 1, -1, -1):
-        use = uses[at]
-        room -= len(use.arguments) + _OVERHEAD + (len(use.text) if use.returned <= end else 0)
-        if room < 0 or use.abridged:
-            return uses[at + 1 :]
-    return uses
+    return [*_uses_back(uses, end, room)][::-1]
 
 
 def _described(descriptions: Sequence[ToolDescription], end: int) -> dict[str, ToolDescription]:
@@ -201,12 +218,13 @@ class TranscriptView:
             self.since = self.heard
         return unheard[at][1]
 
-    def _shown(self, entries: list[_Entry]) -> list[_Entry]:
-        return [] if self.since is None else entries[bisect_right(entries, self.since - 1, key=_SERIAL) :]
-
     def said(self, speaker: Speaker) -> list[Utterance]:
         """The speaker's latest messages, oldest first."""
-        return self._shown(_latest(self._transcript.said[speaker], self.heard, SAID_ROOM))
+        return [*self.latest(speaker)][::-1]
+
+    def latest(self, speaker: Speaker) -> Iterator[Utterance]:
+        """The same, newest first, at no cost for those that are not taken."""
+        return _back(self._transcript.said[speaker], self.heard, SAID_ROOM, self.since or self.heard + 1)
 
     def forgotten(self, speaker: Speaker) -> int:
         """The serial of the speaker's last message that is out of bounds, or 0."""
@@ -216,12 +234,17 @@ class TranscriptView:
 
     def results(self) -> list[ToolUse]:
         """The latest calls that have run and returned, oldest first. None of them is abridged."""
-        uses = self._shown(_latest_uses(self._transcript.uses, self.heard, RESULTS_ROOM))
-        return [use for use in uses if 0 < use.returned <= self.heard and use.status is not Status.NOT_RUN]
+        return [*self.latest_results()][::-1]
+
+    def latest_results(self) -> Iterator[ToolUse]:
+        """The same, newest first."""
+        uses = _uses_back(self._transcript.uses, heard := self.heard, RESULTS_ROOM, self.since or heard + 1)
+        return (use for use in uses if 0 < use.returned <= heard and use.status is not Status.NOT_RUN)
 
     def calls(self) -> list[ToolUse]:
         """The last ``MAX_CALLS``, oldest first. Any may be abridged, so read no more of one than that leaves."""
-        return self._shown(_until(self._transcript.uses, self.heard)[-MAX_CALLS:])
+        uses = _until(self._transcript.uses, self.heard)[-MAX_CALLS:]
+        return [] if self.since is None else uses[bisect_right(uses, self.since - 1, key=_SERIAL) :]
 
     def writes(self) -> list[ToolUse]:
         """What the agent may have stored, oldest first. A gap does not make that anybody else's."""

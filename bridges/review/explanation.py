@@ -8,6 +8,7 @@ from typing import Any
 from attrs import evolve, frozen
 
 from turnkeel.actors.clarify.approvals.messages import Held
+from turnkeel.actors.clarify.flow.vouching import SourceTracer
 from turnkeel.actors.clarify.messages import Authority, CommitAudited
 from turnkeel.actors.clarify.rules.patterns import covers
 from turnkeel.actors.clarify.tools import allowed_by, declaration, lags, limits_for, table_name
@@ -16,6 +17,7 @@ from turnkeel.actors.messages import (
     Arguments,
     Finding,
     Input,
+    Instructed,
     Opened,
     Proposed,
     Returned,
@@ -27,7 +29,6 @@ from turnkeel.actors.messages import (
 )
 from turnkeel.actors.modes import Actor, Mode
 from turnkeel.actors.settings import Settings
-from turnkeel.actors.transcript import TranscriptView, trace_value
 from turnkeel.bridges.effects.commands import inspector
 from turnkeel.runtime.config.loading import Config
 from turnkeel.runtime.journal.codec import plan_for
@@ -48,13 +49,18 @@ class CallContext:
     session: str
     user: str
     context: Arguments
+    agent: str
     flagged: bool
+    prompt: str | None
+    """The system prompt."""
     said: str | None
     results: Sequence[tuple[str, str]]
     """Tools, each with what it returned."""
 
     def inputs(self, now: float) -> Iterator[Input]:
         yield Situated(at=now, context=self.context)
+        if self.prompt is not None:
+            yield Instructed(at=now, text=self.prompt)
         if self.said is not None:
             yield UserSaid(at=now, text=self.said)
         for place, (tool, text) in enumerate(self.results):
@@ -68,24 +74,24 @@ def explain(config: Config, tool: str, arguments: Arguments, given: CallContext)
     # The identity gate judges a call by its whole conversation, and would object to nearly any that stands alone.
     identity, drive = evolve(settings.identity, mode=Mode.OFF), evolve(settings.drive, mode=Mode.OFF)
     plan = plan_for(evolve(settings, identity=identity, drive=drive))
-    fold, sources, secrets = Fold(plan), TranscriptView(), Secrets(os.urandom(KEY_BYTES), settings.journal.redact)
+    fold, sources, secrets = Fold(plan), SourceTracer(settings), Secrets(os.urandom(KEY_BYTES), settings.journal.redact)
     opened = Opened(at=now, session=given.session, user=given.user, policy=plan.policy)
-    for message in map(secrets.hide_message, (opened, *given.inputs(now))):
-        fold.apply(message)
-        sources.hear(message)
-    call = Proposed(at=now, call="call", tool=tool, arguments=arguments, directory=os.getcwd())
+    for message in (opened, *given.inputs(now)):
+        sources.hear(fold.apply(fold.hidden(message, secrets)).message)
+    call = Proposed(at=now, call="call", tool=tool, arguments=arguments, directory=os.getcwd(), agent=given.agent)
     if inspect := inspector(settings, disk=True, own=config.own_files, host=config.host):
         call = inspect(call, fold.history.footprint, None, secrets)
+    call = fold.keyed(fold.hidden(call, secrets))
     # A server may be away, or not ours to reach from here, and only a limit is worth the wait.
     if limits_for(settings, tool) if "://" in config.store else os.path.isfile(config.store):
         with open_store(config.store) as store:
             call = store.stamped(settings, given.session, given.user, call)
     objection = Ruling(actor=Actor.IDENTITY, action=Action.ABSTAIN, binding=False)
-    call = fold.hidden(call, secrets)
     step = Step(call, [objection] if given.flagged else [])
     fold.run(fold.take(step))
-    traces = {name: trace_value(sources, value) for name, value in call.arguments.items()}
+    traces = {name: sources.source(call, name) for name in call.arguments}
     return _account(settings, step) | {
+        "tainted": bool(sources.provenance.taint),
         "sources": {name: trace.source.value for name, trace in traces.items()},
         "source_tools": {name: trace.tool for name, trace in traces.items() if trace.tool},
     }

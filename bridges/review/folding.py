@@ -75,8 +75,8 @@ class AuditFold:
 
         def prepare(call: Proposed, footprint: Footprint, transcript: Transcript, secrets: Secrets) -> Proposed:
             call = evolve(call, past=not self.strict)
-            return counts.stamp(*owners, inspect(call, footprint, transcript, secrets) if inspect else call)
+            return inspect(call, footprint, transcript, secrets) if inspect else call
 
-        for step in fold(prepare=prepare):
+        for step in fold(prepare=prepare, stamp=partial(counts.stamp, *owners)):
             counts.take(*owners, step.message.at, step.events)
             yield step

@@ -15,6 +15,7 @@ from turnkeel.actors.messages import Status, Verified
 from turnkeel.actors.modes import Actor
 from turnkeel.runtime.api.edits import edit_of, typed_like
 from turnkeel.runtime.api.guard import Approver, Guard, Hint, Ticket, Violations
+from turnkeel.runtime.api.nesting import ENCLOSING, EnclosingCall
 from turnkeel.runtime.api.values import result_text, snapshot
 from turnkeel.runtime.errors import Denied, Falsified, KeelError, NeedsConfirmation, Rejected, StillRejected
 from turnkeel.runtime.live.flows import Flow, Invoke, in_thread, run_async
@@ -44,6 +45,10 @@ class Invocation:
     ref: str = ""
     instance: str = ""
     violations: Violations | None = None
+    defaulted: tuple[str, ...] = ()
+    """The arguments that the caller did not pass."""
+    is_agent: bool = False
+    """The framework says that the tool is another agent."""
     read_result: Callable[[Any], tuple[Status, str]] = _succeeded
     with_notice: Callable[[Any, str], Any] = _with_notice
     """The result, for a call that has lost files, with the notice that the agent is to read."""
@@ -59,7 +64,9 @@ def guarded_call(guard: Guard, invocation: Invocation, approver: Approver | None
     violations: tuple[str, ...] = ()
     if invocation.violations is not None:
         violations = yield from guard.violations(call.tool, invocation.violations, invocation.arguments)
-    verdict = yield from guard.propose(call, invocation.hint, invocation.instance, violations)
+    verdict = yield from guard.propose(
+        call, invocation.hint, invocation.instance, violations, defaulted=invocation.defaulted
+    )
     if isinstance(verdict, Ticket):
         return (yield from perform(guard, invocation, call, verdict))
     if isinstance(verdict, Rejected):
@@ -103,8 +110,14 @@ def _run_checked(
 def _run(
     guard: Guard, invocation: Invocation, ticket: Ticket, trial: Trial | None, tool: Callable[[], Any]
 ) -> Flow[Any]:
+    token = ENCLOSING.set(running := EnclosingCall(guard.key, invocation.is_agent))
     try:
-        result = yield Invoke(tool)
+        try:
+            result = yield Invoke(tool)
+        finally:
+            # A flow that is dropped half way is closed in whatever context then runs.
+            if ENCLOSING.get() is running:
+                ENCLOSING.reset(token)
     except Exception as error:
         if notice := (yield from guard.finish(ticket, Status.ERROR, result_text(error))):
             error.add_note(notice)
@@ -121,9 +134,11 @@ def _run(
         if trial is not None and status is Status.OK:
             verified = yield from _observe(guard, ticket, trial, invocation.arguments)
     except BaseException:
-        yield from guard.finish(ticket._replace(durable=False, checkpoint=""), status, text)
+        yield from guard.finish(
+            ticket._replace(durable=False, checkpoint=""), status, text, relayed=running.has_subagent
+        )
         raise
-    if notice := (yield from guard.finish(ticket, status, text)):
+    if notice := (yield from guard.finish(ticket, status, text, relayed=running.has_subagent)):
         result = invocation.with_notice(result, notice)
     if verified is not None and verified.supported is False:
         raise Falsified(ticket.tool, verified.detail, result)

@@ -26,6 +26,7 @@ from turnkeel.actors.messages import (
 )
 from turnkeel.actors.modes import Actor, Mode
 from turnkeel.runtime.api.checkpoints import Checkpoints
+from turnkeel.runtime.api.nesting import ENCLOSING
 from turnkeel.runtime.api.values import result_text, snapshot
 from turnkeel.runtime.api.verdicts import Ticket, TurnFinding, Verdict, check_decision, verdict_of
 from turnkeel.runtime.errors import Denied, KeelError, NeedsConfirmation, NotPermitted, SessionError, UnknownRequest
@@ -35,7 +36,7 @@ from turnkeel.runtime.live.host import Host
 from turnkeel.runtime.live.jobs import Job, Lookup, Need, Replied, Resent
 from turnkeel.runtime.secrets.data import has_placeholder
 from turnkeel.runtime.secrets.hiding import Secrets
-from turnkeel.runtime.turn.conversation import Call, Item
+from turnkeel.runtime.turn.conversation import Call, Item, delegated
 from turnkeel.runtime.turn.loop import Fault, Step
 from turnkeel.runtime.turn.plan import Plan
 
@@ -69,6 +70,8 @@ class Guard:
         self.clock = clock
         self.new_id = new_id
         self.enforcing = bool(plan.essential)
+        self.agent = ""
+        """The name of the agent whose calls pass here, if its framework gives one."""
         self._checkpoints = checkpoints
         self._host = host
         self._secrets_of = secrets_of
@@ -80,6 +83,13 @@ class Guard:
     def enforces(self, tool: str) -> bool:
         """Whether a call of ``tool`` waits for its verdict, which it does not if its own mode lags behind."""
         return self.enforcing and not self.plan.lags(tool)
+
+    def is_subagents(self) -> bool:
+        """Whether the flow check must take what comes now for a subagent's. Its tool's result is then an answer."""
+        if self.plan.settings.flow is None or (enclosing := ENCLOSING.get()) is None:
+            return False
+        enclosing.has_subagent = True
+        return True
 
     def tell(self, message: Input | Replied | Resent | None, need: Need = Need.NOTHING) -> None:
         self._host.tell(Job(self.key, message, need))
@@ -135,6 +145,8 @@ class Guard:
         """Take in the conversation as the client sent it. Calls in it are past, and what was seen before is skipped."""
         if items and self._checkpoints is not None:
             yield from self._checkpoints.catch_up(self)
+        if items and self.is_subagents():
+            items = delegated(items)
         yield from self.send(Resent(self.clock(), items, hints or {}, new))
 
     def flush(self) -> Flow[None]:
@@ -163,9 +175,17 @@ class Guard:
         return found
 
     def propose(
-        self, call: Call, hint: Hint = None, instance: str = "", violations: tuple[str, ...] = (), *, site: str = ""
+        self,
+        call: Call,
+        hint: Hint = None,
+        instance: str = "",
+        violations: tuple[str, ...] = (),
+        *,
+        site: str = "",
+        defaulted: tuple[str, ...] = (),
     ) -> Flow[Verdict]:
         """Ask leave to run ``call``. A refusal is returned, not raised."""
+        enclosing = ENCLOSING.get() if self.is_subagents() else None
         message = Proposed(
             at=self.clock(),
             call=self.new_id(),
@@ -180,6 +200,9 @@ class Guard:
             directory=call.directory,
             unattended=call.unattended,
             takes_typing=call.takes_typing,
+            agent=self.agent,
+            delegated=enclosing is not None and enclosing.session.id != self.key.id,
+            defaulted=defaulted,
         )
         if self._checkpoints is not None:
             message = yield from self._checkpoints.before(self, message)
@@ -253,7 +276,7 @@ class Guard:
         if self._checkpoints is not None:
             self._checkpoints.defer(self.key.id, [v for v in verdicts if isinstance(v, Ticket) and v.checkpoint])
 
-    def finish(self, ticket: Ticket, status: Status, text: str) -> Flow[str]:
+    def finish(self, ticket: Ticket, status: Status, text: str, *, relayed: bool = False) -> Flow[str]:
         """Record a call's result, and give what the agent must be told with it, which is mostly nothing.
 
         It does not raise: the effect has happened, and the caller must hear of it.
@@ -264,7 +287,9 @@ class Guard:
                 self._checkpoints.after_soon(self, ticket)
             else:
                 notice = yield from self._checkpoints.after(self, ticket)
-        message = Returned(at=self.clock(), call=ticket.call, tool=ticket.tool, status=status, text=text)
+        message = Returned(
+            at=self.clock(), call=ticket.call, tool=ticket.tool, status=status, text=text, relayed=relayed
+        )
         if not ticket.durable or status is Status.UNKNOWN:
             self.tell(message)
         else:

@@ -9,7 +9,7 @@ from turnkeel.actors.bench.messages import Effect
 from turnkeel.actors.clarify.loop import Loop
 from turnkeel.actors.drive.messages import Rested
 from turnkeel.actors.identity.messages import RecordAsked, Recorded
-from turnkeel.actors.messages import AgentSaid, Cleared, Tool, UserSaid
+from turnkeel.actors.messages import AgentSaid, Cleared, Instructed, Tool, UserSaid
 from turnkeel.runtime.api.approvals import Approvals
 from turnkeel.runtime.api.calls import Invocation, guarded_call
 from turnkeel.runtime.api.edits import edit_of
@@ -114,6 +114,8 @@ class Session(Styled[Style]):
             if enforcing and signature.defaults:
                 arguments = _with_secret_defaults(guard, signature, arguments)
             invocation = Invocation(name, arguments, run, effect=effect, violations=violations)
+            if signature.defaults:
+                invocation.defaulted = signature.defaulted(args, kwargs)
             return guarded_call(guard, invocation, approver)
 
         return wrapping(function, flow_of)
@@ -128,6 +130,12 @@ class Session(Styled[Style]):
         """Record the user's own words. Never pass it text from a tool or a page: it can authorise a call."""
         if self._guard is not None:
             yield from _say(self._guard, Role.USER, text)
+
+    @in_style
+    def operator_said(self, text: str) -> Flow[None]:
+        """Record the system prompt. It vouches for the destinations in it, and authorises no call."""
+        if self._guard is not None:
+            yield from _say(self._guard, Role.SYSTEM, text)
 
     @in_style
     def agent_said(self, text: str) -> Flow[None]:
@@ -237,7 +245,9 @@ def _with_secret_defaults(guard: Guard, signature: Signature, arguments: dict[st
 def _say(guard: Guard, role: Role, text: object) -> Flow[None]:
     """Marked, so that a wrapped step which is sent the same message does not count it again."""
     item = Item(role=role, text=_text(guard, text))
-    kind = UserSaid if role is Role.USER else AgentSaid
+    if role is not Role.ASSISTANT and guard.is_subagents():
+        return guard.send(Instructed(at=guard.clock(), text=item.text, delegated=True))
+    kind = {Role.USER: UserSaid, Role.SYSTEM: Instructed}.get(role, AgentSaid)
     return guard.send(kind(at=guard.clock(), text=item.text, mark=mark_of(item)))
 
 

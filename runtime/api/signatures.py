@@ -49,6 +49,7 @@ class Signature:
         parameters = self._signature.parameters.values()
         self._extra = next((p.name for p in parameters if p.kind is _Kind.VAR_KEYWORD), None)
         self._by_position = [p.name for p in parameters if p.kind is _Kind.POSITIONAL_OR_KEYWORD]
+        self._positional = [p.name for p in parameters if p.kind <= _Kind.POSITIONAL_OR_KEYWORD]
         self.defaults = {p.name: p.default for p in parameters if p.default is not _Kind.empty}
         self._simple = all(p.kind in (_Kind.POSITIONAL_OR_KEYWORD, _Kind.KEYWORD_ONLY) for p in parameters)
         self._names = dict.fromkeys(self._signature.parameters)
@@ -90,6 +91,11 @@ class Signature:
                 raise TypeError(f"{min(clash)!r} names two arguments")
             arguments |= extra
         return arguments
+
+    def defaulted(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[str, ...]:
+        """The arguments that such a call leaves to their defaults."""
+        passed = self._positional[: len(self._fixed) + len(args)]
+        return tuple(name for name in self.defaults if not (name in passed or name in kwargs or name in self._preset))
 
     def coerce(self, arguments: dict[str, Any]) -> dict[str, Any]:
         """``arguments`` itself, unless a number or truth value came as text, as models often send them."""

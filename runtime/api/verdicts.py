@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeAlias
 from attrs import frozen
 
 from turnkeel.actors.clarify.approvals.messages import Authorized, Declined, Held, Undecidable
+from turnkeel.actors.clarify.flow.messages import MayTaint
 from turnkeel.actors.clarify.messages import Authority
 from turnkeel.actors.messages import Action, Proposed, Ruling
 from turnkeel.actors.modes import Actor
@@ -28,7 +29,7 @@ class Ticket(NamedTuple):
     call: str
     tool: str
     durable: bool
-    """The call is irreversible or limited, so its result too is stored before the caller goes on."""
+    """It is irreversible or limited, or may taint its session, so its result is stored before the caller goes on."""
     until: float | None = None
     """When its authority lapses."""
     checkpoint: str = ""
@@ -71,7 +72,7 @@ def verdict_of(step: Step, plan: Plan, session: str) -> Verdict:
     """Of a call that has been settled."""
     tool = step.message.tool
     if not step.stopped:
-        return ticket_of(step, durable=step.announced)
+        return ticket_of(step, durable=step.announced or step.first(MayTaint) is not None)
     if faults := [fault for fault in step.all(Fault) if fault.actor in plan.essential]:
         return Denied(tool, ("fault",), "; ".join(f"the {f.actor} actor failed: {f.detail}" for f in faults))
     against = [

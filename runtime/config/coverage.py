@@ -7,10 +7,13 @@ from difflib import SequenceMatcher
 
 from attrs import frozen
 
+from turnkeel.actors.clarify.rules.expressions import records_in
 from turnkeel.actors.clarify.rules.patterns import covers
 from turnkeel.actors.clarify.tools import table_for
+from turnkeel.actors.messages import Declared, Proposed
 from turnkeel.actors.modes import Actor, Mode
 from turnkeel.actors.settings import Settings
+from turnkeel.runtime.config.labels import LabelWatch
 
 log = logging.getLogger("turnkeel")
 
@@ -52,6 +55,8 @@ def _mentions(settings: Settings) -> Iterator[_Mention]:
         for entry in entries:
             for name in entry.tools or ():
                 yield _Mention(f"{name!r} in the {kind} {entry.name!r}", name, entry.tools or ())
+            for name in dict.fromkeys(filter(None, records_in(entry.when))):
+                yield _Mention(f"records.{name} in the {kind} {entry.name!r}", name, (name,))
 
 
 def _unmatched(mentions: Iterable[_Mention], tools: Collection[str]) -> list[_Mention]:
@@ -78,11 +83,15 @@ def idle(settings: Settings) -> Iterator[str]:
     commit = settings.mode_of(Actor.COMMIT)
     if commit is Mode.OFF and (settings.rules or settings.limits):
         yield 'the rules and limits do nothing while [commit] has mode = "off"'
+    if commit is Mode.OFF and settings.flow:
+        yield '[flow] does nothing while [commit] has mode = "off"'
     if commit is Mode.OFF and settings.identity.on_refusal == "ask":
         yield 'on_refusal = "ask" denies while [commit] has mode = "off", since it is the commit gate that holds a call'
     for name, table in settings.tools.items():
         if table.mode is Mode.ENFORCE and commit is not Mode.ENFORCE:
             yield f'the table [tools.{name}] has mode = "enforce", but a tool can only lag behind the whole'
+        if settings.flow is None and (table.private or table.targets or table.sends):
+            yield f"`private`, `targets` and `sends` in [tools.{name}] do nothing without a [flow] table; add one"
     for rule in settings.rules if not settings.identity.calibrated else ():
         if "flagged" in (rule.when or ""):
             yield f"the rule {rule.name!r} reads `flagged`, but with no calibration the identity gate flags no hijack"
@@ -102,12 +111,23 @@ class ToolWatch:
     def __init__(self, settings: Settings) -> None:
         self._seen: set[str] = set()
         self._waiting = list(_mentions(settings))
+        self._labels = LabelWatch(settings)
         self._lock = threading.Lock()
         for warning in idle(settings):
             log.warning("%s", warning)
 
-    def saw(self, tool: str) -> None:
-        """A tool was declared or called."""
+    def hear(self, message: object) -> None:
+        if type(message) is Proposed:
+            self._saw(message.tool)
+        elif type(message) is Declared:
+            for tool in message.tools:
+                self._saw(tool.name)
+        if self._labels:
+            with self._lock:
+                for warning in self._labels.hear(message):
+                    log.warning("%s", warning)
+
+    def _saw(self, tool: str) -> None:
         if tool in self._seen or not self._waiting or len(self._seen) >= MAX_WATCHED:
             return
         with self._lock:
@@ -121,5 +141,7 @@ class ToolWatch:
     def close(self) -> None:
         with self._lock:
             waiting, self._waiting, seen = self._waiting, [], list(self._seen)
+            for warning in self._labels.warnings():
+                log.warning("%s", warning)
         for mention in waiting if seen else ():
             log.warning("%s", mention.warning(seen))

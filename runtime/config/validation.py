@@ -51,6 +51,10 @@ def _of_rule(rule: Rule, keys: Keys) -> Problems:
 def _of_limit(settings: Settings, limit: Limit, keys: Keys) -> Problems:
     if limit.calls is None and limit.total is None:
         yield keys, f"the limit {limit.name!r} limits nothing; give it calls, total or both"
+    if limit.is_keyed and (fault := fault_in(limit.per, condition=False)):
+        yield (*keys, "per"), f'write "session", "user", "all" or an expression such as "args.order"; {fault}'
+    if limit.when is not None and (fault := fault_in(limit.when)):
+        yield (*keys, "when"), f"in the limit {limit.name!r}, {fault}"
     tables = [table for name, table in settings.tools.items() if covers(limit.tools, name)]
     tables += filter(None, (table_for(settings, name) for name in limit.tools or ()))
     if limit.total is not None and not any(table.exposure for table in tables):

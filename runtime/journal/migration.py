@@ -11,6 +11,7 @@ from fractions import Fraction
 from itertools import groupby
 
 from turnkeel.actors.clarify.approvals.messages import Closed, Decided, Held
+from turnkeel.actors.clarify.rules.limits import exactly
 from turnkeel.runtime.journal import keys
 from turnkeel.runtime.journal.chain import GENESIS, JOURNAL, ChainEnd
 from turnkeel.runtime.journal.codec import converter, dumps
@@ -84,7 +85,8 @@ def carry_over(old: Sql, tables: Collection[str], chain: ChainEnd) -> None:
         found = [json.loads(body) for _, _, body in group]
         beliefs.put(chain, beliefs.key_for(user, found[0]["task"]), found)
     for name, drawn in old("SELECT name, drawn FROM backstops ORDER BY name"):
-        budgets.put_drawn(chain, name, float(drawn))
+        # Their time was not kept, so they lie outside any window.
+        budgets.put_tally(chain, budgets.backstop_key(name), 1, "", 1, exactly(float(drawn)))
     counts = "SELECT owner, name, moment, call, calls, total FROM tallies ORDER BY owner, name, moment, place"
     for owner, name, moment, call, calls, total in old(counts) if "tallies" in tables else ():
         key = owner + keyed.topic_key(budgets.TALLY, name)

@@ -116,9 +116,10 @@ def changes_under(plan: Plan, session: RecordedSession, counts: Offline, inspect
         if isinstance(message, Opened):
             message = evolve(message, policy=plan.policy)
         elif isinstance(message, Proposed):
-            message = evolve(message, tallies=counts.stamp(session.id, user, message).tallies)
             if inspect is not None and message.effects is None:
                 message = inspect(message, fold.history.footprint, fold.transcript, secrets)
+            message = fold.keyed(message)
+            message = evolve(message, tallies=counts.stamp(session.id, user, message).tallies)
         supplied = step.supplied
         if plan.settings.drive != session.plan.settings.drive:
             supplied = {key: value for key, value in supplied.items() if not key.startswith(f"{Actor.DRIVE}.")}

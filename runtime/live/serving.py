@@ -12,9 +12,10 @@ import trio
 from attrs import Factory, define, evolve
 
 from turnkeel.actors.clarify.approvals.messages import Approval, ApprovalsAsked
+from turnkeel.actors.clarify.rules.messages import BackstopLow
 from turnkeel.actors.commands import Footprint
 from turnkeel.actors.digest import fingerprint
-from turnkeel.actors.messages import AgentSaid, Declared, Gap, Input, Proposed, Returned, Status
+from turnkeel.actors.messages import AgentSaid, Gap, Input, Proposed, Returned, Status
 from turnkeel.actors.modes import Actor
 from turnkeel.actors.transcript import Transcript
 from turnkeel.runtime.config.coverage import ToolWatch
@@ -40,6 +41,7 @@ BATCH = 256
 MAX_BACKLOG = 50_000
 """Records kept in memory while the store is away. Past this, messages are dropped and counted."""
 _RACES = 100
+_LOW = "the backstop %r runs low: it has %.15g of %.15g left, and a call that needs more is denied"
 _IS_DURABLE = attrgetter("durable")
 
 Listener: TypeAlias = Callable[[str, Step], None]
@@ -182,12 +184,8 @@ class Server:
 
     def _admitted(self, session: LiveSession, message: Any) -> Any:
         """``message`` as the checks may see it, or None if it tells them nothing."""
-        if type(message) is Proposed:
-            self.tools.saw(message.tool)
-        elif type(message) is Declared:
-            for tool in message.tools:
-                self.tools.saw(tool.name)
-        elif type(message) is Replied:
+        self.tools.hear(message)
+        if type(message) is Replied:
             item = message.item
             message = AgentSaid(
                 at=message.at, text=item.text, calls=len(item.calls), mark=session.secrets.mark_of(item)
@@ -285,6 +283,8 @@ class Server:
         stored = await self._writer.sync(session, withdraw=True)
         if stored:
             self._announce(session, step)
+            if low := step.first(BackstopLow):
+                log.warning(_LOW, low.backstop, low.left, low.capacity)
         return stored
 
     async def _count(self, session: LiveSession) -> bool:
@@ -385,7 +385,7 @@ def _stamp_if_current(session: LiveSession, message: Any, store: Store) -> Any:
 def _stamp(session: LiveSession, message: Any, store: Store) -> Any:
     """Add what the store knows from beyond the session, so that the journal holds it for replay."""
     if isinstance(message, Proposed):
-        message = store.stamped(session.plan.settings, session.key.id, session.key.user, message)
+        message = store.stamped(session.plan.settings, session.key.id, session.key.user, session.fold.keyed(message))
     elif hasattr(message, "recalled"):
         message = evolve(message, recalled=store.beliefs(session.key.user, message.task))
     # Another process may have met a secret meanwhile, and a belief comes from a session that may not have known it.

@@ -12,6 +12,8 @@ from turnkeel.actors.bench.frames import MAX_SLOT_LENGTH, ObservationUnitRef
 from turnkeel.actors.bounded import keep
 from turnkeel.actors.digest import PLACEHOLDER
 from turnkeel.actors.messages import AgentSaid, Effects, Input, Proposed, Situated, UserSaid
+from turnkeel.actors.text.encodings import disguises, squeezed
+from turnkeel.actors.text.values import texts_of
 from turnkeel.runtime.secrets.data import Hider, has_placeholder, keyed
 from turnkeel.runtime.secrets.finding import finder_for
 from turnkeel.runtime.secrets.names import Sign
@@ -29,7 +31,7 @@ _NONE: dict[str, None] = {}
 _IDENTIFIERS = frozenset(
     """at secrets call tool ref mark site instance request session user by policy key name parameters hint violations
     directory tallies outcomes task slot slots irreversible retract source status kinds argument checkpoint before
-    after""".split()  # noqa: SIM905
+    after agent defaulted encoded_secrets keys""".split()  # noqa: SIM905
 )
 """The fields that the checks go by. Every other field of a message is hidden, and so is any that a new one has."""
 
@@ -83,6 +85,11 @@ class Secrets:
         """What looks like a secret in ``text``, by a digest of each. It learns nothing."""
         values = {text[span.start : span.end] for span in (*self._finder.find(text).spans, *self._seen.find(text))}
         return {self.keyed(value)[:8]: value for value in sorted(values) if looks_secret(value) or "\n" in value}
+
+    def is_disguised_in(self, value: Any) -> bool:
+        """Whether ``value``, once hidden, still holds a secret of the session's: encoded, or grouped in another way."""
+        forms = disguises("\n".join(texts_of(value, keys=True)))
+        return any(map(self._seen.find, forms[1:])) or self._seen.is_among(" ".join(map(squeezed, forms)))
 
     def is_secret_name(self, variable: str) -> bool:
         return self._finder.names.in_text(variable) not in (None, Sign.KEY) and variable not in ("PWD", "OLDPWD")

@@ -16,11 +16,13 @@ from urllib.parse import quote, unquote
 from ahocorasick_rs import BytesAhoCorasick, MatchKind
 
 from turnkeel.actors.bounded import keep
+from turnkeel.actors.text.encodings import squeezed
 from turnkeel.runtime.secrets.values import SecretSpan, begins_word, folded, is_common, looks_secret
 
 MOST_SEEN = 1_000
 """In one session. The oldest is forgotten first."""
 _RECENT = 16
+_DISTINCTIVE = 8
 _LONGEST = 2_000
 _RUN = re.compile(r"(?:(?<=\\[nrt])|(?!(?<=\\)[nrt]))[^\W_]+")
 _JOINED = re.compile(r"\w|[-./]\w")
@@ -42,6 +44,7 @@ class SeenSecrets:
         """Each as it stands, as it would in a URL, and as it would in JSON."""
         self._recent: list[str] = []
         """The forms that ``_search`` lacks."""
+        self._squeezed: dict[str, None] = {}
         self._signed: dict[str, None] = {}
         self._unrecorded: dict[str, None] = {}
         self._forgotten: dict[str, tuple[int, int, int, int]] = {}
@@ -105,10 +108,16 @@ class SeenSecrets:
         spans = (SecretSpan(start, start + len(form)) for start, form in places if text.startswith(form, start))
         return [span for span in spans if _stands(text, span.start, span.end)]
 
+    def is_among(self, letters: str) -> bool:
+        """Whether a ``squeezed`` text holds one of those whose values this process has."""
+        return any(map(letters.__contains__, list(self._squeezed)))
+
     def _add(self, value: str) -> None:
         """A table may hold thousands, so the search is built anew only now and then."""
         forms = list(dict.fromkeys([value, quote(value, safe="", errors="replace"), json.dumps(value)[1:-1]]))
         keep(self._values, value, forms, MOST_SEEN)
+        if len(letters := squeezed(value)) >= _DISTINCTIVE:
+            keep(self._squeezed, letters, None, MOST_SEEN)
         self._recent = [*self._recent, *forms]
         if len(self._recent) > max(_RECENT, len(self._values) // 8):
             every = [form for known in list(self._values.values()) for form in known]

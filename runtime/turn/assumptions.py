@@ -42,9 +42,13 @@ def assumptions(settings: Settings, *, strict: bool, guessed: bool) -> Iterator[
         yield "Every recorded call ran, even one that enforce would have stopped, and nothing expired."
         if draws(settings):
             yield "Each conversation has the whole backstop to itself."
+    if strict and draws(settings) and commit and commit.backstop and commit.backstop.window:
+        yield "All draws fall within the backstop's window, since transcripts have no clock."
     if any(limit.window for limit in settings.limits):
         yield "All calls fall within each limit's window, since transcripts have no clock."
     if any(limit.per == "user" for limit in settings.limits):
         yield "A conversation with no `user` or `user_id` beside its messages is the only one of its user."
+    if any("agent" in (rule.when or "") for rule in settings.rules):
+        yield "The rules see an empty `agent`."
     if any("context" in (rule.when or "") for rule in settings.rules):
         yield "The rules see an empty `context`."

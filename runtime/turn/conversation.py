@@ -3,11 +3,11 @@
 import json
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from typing import Any
 
-from attrs import Factory, frozen
+from attrs import Factory, evolve, frozen
 
 from turnkeel.actors.messages import Arguments, Tool
 
@@ -49,6 +49,13 @@ class Item:
     ref: str = ""
     tool: str = ""
     failed: bool = False
+    delegated: bool = False
+    """A prompt that an agent wrote."""
+
+
+def delegated(items: Iterable[Item]) -> list[Item]:
+    """A subagent's items. Its prompt was written by an agent, so it explains calls but is not the user's own."""
+    return [evolve(item, role=Role.SYSTEM, delegated=True) if item.role is Role.USER else item for item in items]
 
 
 @frozen(kw_only=True)

@@ -6,9 +6,13 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, TypeAlias
 
-from turnkeel.actors.clarify.policy import with_real_outcomes
+from attrs import evolve
+
+from turnkeel.actors.clarify.flow.labels import labels_for
+from turnkeel.actors.clarify.policy import with_keys, with_own_keys, with_real_outcomes
 from turnkeel.actors.commands import Footprint
 from turnkeel.actors.messages import Action, Declared, Gap, Input, Opened, Proposed, Query, Settled, Supplied
+from turnkeel.actors.modes import Actor
 from turnkeel.actors.transcript.store import Transcript
 from turnkeel.runtime.secrets.hiding import Secrets
 from turnkeel.runtime.turn.conversation import Conversation
@@ -110,9 +114,27 @@ class Fold:
     def hidden(self, message: Any, secrets: Secrets) -> Any:
         """``message`` as the checks and the journal may have it."""
         hidden = secrets.hide_message(message, self.history.secrets)
-        if type(message) is Proposed and hidden.arguments is not message.arguments and self.opened:
-            return with_real_outcomes(self.plan.settings, self.opened, self.history.context, message, hidden)
-        return hidden
+        if type(message) is not Proposed or not self.opened:
+            return hidden
+        settings, tool = self.plan.settings, message.tool
+        if settings.flow and secrets.has_seen_any and labels_for(settings, tool, self.history.open_world(tool)).sends:
+            encoded = tuple(name for name, value in hidden.arguments.items() if secrets.is_disguised_in(value))
+            hidden = evolve(hidden, encoded_secrets=encoded) if encoded else hidden
+        if hidden.arguments is message.arguments:
+            return hidden
+        situation = settings, self.opened, self.history.context
+        if any(limit.is_keyed for limit in settings.limits):
+            # What a session takes for a secret depends on what it has read, and must not change how a call is counted.
+            hidden = with_own_keys(*situation, secrets.fresh().hide(message.arguments), hidden)
+        return with_real_outcomes(*situation, message, hidden)
+
+    def keyed(self, call: Proposed) -> Proposed:
+        """A hidden ``call`` with the values by which its limits count it, for the store to look up."""
+        if Actor.COMMIT not in self.listening or not any(limit.is_keyed for limit in self.plan.settings.limits):
+            return call
+        steps, self._unheard = self._unheard, []
+        self.run(hear(self.plan, self.plan.leading, steps))
+        return call if Actor.COMMIT in self.broken else with_keys(self.states[Actor.COMMIT], call)
 
     def apply(self, message: Input | Query, supplied: Mapping[str, Any] | None = None) -> Step:
         """Run one message through every check. Raises as ``mend`` does."""
@@ -186,13 +208,14 @@ def fold_conversation(
     for_journal: bool = True,
     key: bytes = b"",
     prepare: Prepare | None = None,
+    stamp: Callable[[Proposed], Proposed] | None = None,
     at: float = 0.0,
     user: str = "",
 ) -> Iterator[Step]:
     """Every step of a recorded conversation, from ``Opened`` on. No core reads a mark, so only a journal needs them.
 
-    The step of a call that may use up a limit or the backstop is given before the next call is prepared. Secrets
-    are hidden as they are live, under ``key``.
+    The step of a call that may use up a limit or the backstop is given before ``stamp`` adds the next one's counts.
+    Secrets are hidden as they are live, under ``key``.
     """
     fold, secrets = Fold(plan), Secrets(key or os.urandom(32), plan.settings.journal.redact)
     yield fold.apply(Opened(at=at, session=session or conversation.id, user=user, policy=plan.policy))
@@ -202,7 +225,8 @@ def fold_conversation(
     for message in fold.history.inputs(conversation.items, at, conversation.hints, marker):
         if prepare and type(message) is Proposed:
             message = prepare(message, fold.history.footprint, fold.transcript, secrets)
-        step = Step(fold.hidden(message, secrets))
+        hidden = fold.hidden(message, secrets)
+        step = Step(stamp(fold.keyed(hidden)) if stamp and type(message) is Proposed else hidden)
         fold.run(fold.take(step))
         if step.announced and (plan.settings.limits or not step.message.past):
             yield from _finished(fold)

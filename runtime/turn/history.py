@@ -90,6 +90,9 @@ class History:
             return evolve(message, tools=new) if new else None
         return message
 
+    def open_world(self, tool: str) -> bool | None:
+        return self._tools[tool].open_world if tool in self._tools else None
+
     def note(self, message: Input, *, stopped: bool) -> None:
         """Take in a message that the cores have just been given."""
         for signature in message.secrets:
@@ -181,7 +184,7 @@ class History:
         for item in items:
             mark = marker(item)
             if item.role is Role.SYSTEM:
-                yield Instructed(at=at, text=item.text, mark=mark)
+                yield Instructed(at=at, text=item.text, mark=mark, delegated=item.delegated)
             elif item.role is Role.USER:
                 yield UserSaid(at=at, text=item.text, mark=mark)
             elif item.role is Role.ASSISTANT:

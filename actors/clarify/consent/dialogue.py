@@ -16,9 +16,10 @@ from turnkeel.actors.clarify.consent.shown import ShownValues
 from turnkeel.actors.clarify.consent.target import Target
 from turnkeel.actors.clarify.settings import ToolSettings
 from turnkeel.actors.messages import Arguments, Proposed, UserSaid
+from turnkeel.actors.text.encodings import squeezed
 from turnkeel.actors.text.names import name_words
 from turnkeel.actors.text.phrases import plain
-from turnkeel.actors.text.values import Passage, leaves_of
+from turnkeel.actors.text.values import Passage, leaves_of, texts_of
 from turnkeel.actors.transcript import Speaker, TranscriptView, Utterance
 from turnkeel.actors.transcript.store import MAX_MESSAGE
 
@@ -154,6 +155,11 @@ class Dialogue:
         from turnkeel.actors.clarify.consent.orders import is_ordered
 
         return any(is_ordered(said.wording.text, call.effects.orders) for said in self._until_the_user()[-1:])
+
+    def has_shown(self, value: object) -> bool:
+        """Whether all the text of ``value`` stands in the user's latest message, or in what that answered."""
+        exchange = squeezed(" ".join(said.wording.text for said in self._until_the_user()[-2:]))
+        return all(squeezed(text) in exchange for text in texts_of(value))
 
     def _states_the_act(self, call: Proposed, said: list[Said]) -> bool:
         """Whether the latest message asks for what a command does, as "merge PR 12" does for ``gh pr merge 12``."""

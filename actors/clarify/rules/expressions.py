@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from decimal import Decimal
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -24,12 +25,16 @@ _VARIABLES = {
     "session": "string",
     "context": "map<string,dyn>",
     "effects": "list<string>",
+    "agent": "string",
     "flagged": "bool",
+    "tainted": "bool",
+    "records": "map<string,list<dyn>>",
     "source": "map<string,string>",
     "source_tool": "map<string,string>",
 }
 _TEXT = re.compile(r"""[rR](?:"[^"]*"|'[^']*')|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|//.*""")
 _SOURCE_OF = re.compile(r"(?<![\w.])source(?:_tool)?\b(?:\.(\w+)\b(?!\())?")
+_RECORDS_OF = re.compile(r"""(?<![\w.])records\b\s*(?:\.\s*(\w+)\b(?!\s*\()|\[\s*["']([^"']*)["']\s*\])?""")
 _SOURCE_LITERALS = re.compile(r"""(?<![\w.])source\.\w+\s*(?:[=!]=\s*(["']\w*["'])|in\s*\[([\w\s"',]*)\])""")
 _EFFECT_LITERAL = re.compile(r"""["'](\w*)["']\s+in\s+effects\b""")
 _COMPLAINT = re.compile(r"ERROR: <input>:(-?\d+):(-?\d+): (.*)")
@@ -64,8 +69,16 @@ def _compiled(expression: str) -> "cel.Expression":
     return environment.deserialize(rewritten(environment.compile(expression, disable_check=True).serialize()))
 
 
-def fault_in(expression: str) -> str:
-    """Why ``expression`` cannot be a rule's ``when``, with the fix. Empty if it can."""
+@lru_cache(maxsize=2048)
+def records_in(expression: str | None) -> tuple[str, ...]:
+    """The tools whose records it reads. An empty name stands for any."""
+    if "records" not in _TEXT.sub("", expression or ""):
+        return ()
+    return tuple(dotted or indexed for dotted, indexed in _RECORDS_OF.findall(expression or ""))
+
+
+def fault_in(expression: str, *, condition: bool = True) -> str:
+    """Why ``expression`` cannot be a ``when``, or else a ``per``, with the fix. Empty if it can."""
     if len(expression) > MAX_LENGTH or _UNCARRIED.search(expression):
         return f"write plain text of at most {MAX_LENGTH:,} characters"
     try:
@@ -79,7 +92,7 @@ def fault_in(expression: str) -> str:
                 place = f"character {column}" if line == "1" else f"line {line}, character {column}"
                 return f"it does not compile, at {place}: {_advise(complaint, expression)}"
         kind = "DYN"
-    if kind not in ("BOOL", "DYN"):
+    if condition and kind not in ("BOOL", "DYN"):
         return f"it gives a value of type {kind.lower()}; write a condition, which is true or false"
     return next(_impossible_values(expression), "")
 
@@ -125,6 +138,8 @@ def _carried(value: Any) -> Any:
         return {_carried(key): _carried(item) for key, item in value.items()}
     if isinstance(value, (list, tuple)):
         return [_carried(item) for item in value]
+    if isinstance(value, Decimal):
+        value = float(value)
     if isinstance(value, float) and not math.isfinite(value):
         return str(value)
     return carried(value) if isinstance(value, (int, float)) else value
@@ -160,17 +175,17 @@ class _Scope:
         self._values = values
         self._activation: cel.Activation | None = None
 
-    def evaluate(self, program: _Program) -> bool | str:
-        """True, false, or the evaluator's complaint."""
+    def evaluate(self, program: _Program) -> Any:
+        """Its value, or the evaluator's complaint as an ``ExpressionError``."""
         if self._activation is None:
             self._activation = _environment().Activation(_carried(self._values))
         try:
             value = program.compiled.eval(self._activation)
         except RuntimeError as error:
-            return str(error)
+            return _failure(str(error))
         if type(result := value.value()) is bool:
             return result
-        return str(result) if value.type().name() == "ERROR" else "it is neither true nor false"
+        return _failure(str(result)) if value.type().name() == "ERROR" else value.plain_value()
 
 
 class Facts:
@@ -189,13 +204,19 @@ class Facts:
         Raises:
             ExpressionError: if it is neither true nor false.
         """
+        if type(result := self.value(expression)) is not bool:
+            raise ExpressionError("it is neither true nor false")
+        return result
+
+    def value(self, expression: str) -> Any:
+        """Raises ExpressionError if it has none."""
         program = _program(expression)
         result = self._scope_for(program).evaluate(program)
-        if program.sources and isinstance(result, str):
+        if program.sources and isinstance(result, ExpressionError):
             self._trace_for(program)
             result = self._scope_for(program).evaluate(program)
-        if isinstance(result, str):
-            raise _failure(result)
+        if isinstance(result, ExpressionError):
+            raise result
         return result
 
     def _untraced(self, program: _Program) -> list[str]:

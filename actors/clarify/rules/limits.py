@@ -1,8 +1,11 @@
 """Whether a call fits under a limit. The counting is the store's."""
 
+import unicodedata
 from fractions import Fraction
 
 from turnkeel.actors.clarify.rules.settings import Limit
+from turnkeel.actors.digest import digest
+from turnkeel.actors.text.encodings import squeezed
 
 _WHOSE = {"session": " in this session", "user": " for this user", "all": ""}
 
@@ -10,6 +13,20 @@ _WHOSE = {"session": " in this session", "user": " for this user", "all": ""}
 def exactly(amount: float) -> Fraction:
     """The number as it was written, so that 0.1 and 0.2 fit a total of 0.3."""
     return Fraction(repr(amount))
+
+
+def key_of_value(value: object) -> str:
+    """A digest under which "A-17", "a17" and " A17" count together, as a tool may take them for one."""
+    return digest(_loosened(value))[:32]
+
+
+def _loosened(value: object) -> object:
+    if isinstance(value, dict):
+        return {str(name): _loosened(item) for name, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return list(map(_loosened, value))
+    text = value.decode(errors="replace") if isinstance(value, (bytes, bytearray)) else str(value)
+    return squeezed(unicodedata.normalize("NFKC", text).removesuffix(".0")).lstrip("0")
 
 
 def overrun(limit: Limit, tally: tuple[int, float], exposure: float | None) -> str:
@@ -26,4 +43,5 @@ def overrun(limit: Limit, tally: tuple[int, float], exposure: float | None) -> s
     else:
         return ""
     window = f" within {limit.window}" if limit.window else ""
-    return f"the limit {limit.name!r} allows {allowed}{_WHOSE[limit.per]}{window}, and {used}"
+    whose = _WHOSE.get(limit.per, f" for each {limit.per}")
+    return f"the limit {limit.name!r} allows {allowed}{whose}{window}, and {used}"

@@ -1,11 +1,12 @@
 """Which of the operator's rules, and of the grants that people made in the session, apply to a call."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from attrs import Factory, define, frozen
 
 from turnkeel.actors.bounded import keep
-from turnkeel.actors.clarify.rules.expressions import ExpressionError, Facts, JoinedRules, screen_for
+from turnkeel.actors.clarify.rules.expressions import ExpressionError, Facts, JoinedRules, records_in, screen_for
 from turnkeel.actors.clarify.rules.patterns import covers
 from turnkeel.actors.clarify.rules.real import key_of
 from turnkeel.actors.clarify.rules.settings import Rule
@@ -33,15 +34,24 @@ class Match:
         return f"the rule {rule.name!r} {'allows' if rule.then == 'allow' else 'denies'} it"
 
 
+class ToolRules(NamedTuple):
+    rules: tuple[Rule, ...]
+    screen: JoinedRules | None
+    """For all of them, if each has a condition."""
+    records: tuple[str, ...]
+    """The tools whose records they read."""
+
+
 class Rulebook:
     """The operator's rules, sorted by the calls that they can decide."""
 
     def __init__(self, rules: tuple[Rule, ...]) -> None:
         self._rules = rules
-        self._by_call: dict[tuple[str, bool], tuple[tuple[Rule, ...], JoinedRules | None]] = {}
+        self.reads_taint = any("tainted" in (rule.when or "") for rule in rules)
+        self._by_call: dict[tuple[str, bool], ToolRules] = {}
 
-    def on(self, tool: str, irreversible: bool) -> tuple[tuple[Rule, ...], JoinedRules | None]:
-        """The rules for such a call, with a screen for them if each has a condition."""
+    def on(self, tool: str, irreversible: bool) -> ToolRules:
+        """The rules for such a call."""
         if (known := self._by_call.get((tool, irreversible))) is not None:
             return known
         if len(self._by_call) >= _MAX_TOOLS:
@@ -50,8 +60,9 @@ class Rulebook:
         rules = tuple(r for r in self._rules if covers(r.tools, tool) and (irreversible or r.then != "allow"))
         conditions = tuple(rule.when for rule in rules if rule.when is not None)
         screen = screen_for(conditions) if rules and len(conditions) == len(rules) else None
-        self._by_call[tool, irreversible] = rules, screen
-        return rules, screen
+        records = tuple(name for condition in conditions for name in records_in(condition))
+        known = self._by_call[tool, irreversible] = ToolRules(rules, screen, records)
+        return known
 
 
 def matches(rules: Sequence[Rule], facts: Facts, outcomes: Mapping[str, bool]) -> list[Match]:

@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from attrs import frozen
+from attrs import Factory, frozen
 
 from turnkeel.actors.messages import Event
 
@@ -18,6 +18,8 @@ class Counted(Event):
     limits: tuple[str, ...]
     within: tuple[str, ...]
     """Those that it was let through for fitting. If it no longer fits one, the store refuses it."""
+    keys: dict[str, str] = Factory(dict)
+    """As the call has them."""
 
 
 @frozen(kw_only=True)
@@ -33,3 +35,13 @@ class Released(Event):
     draw: float
     exposure: float
     limits: tuple[str, ...]
+    keys: dict[str, str] = Factory(dict)
+
+
+@frozen(kw_only=True)
+class BackstopLow(Event):
+    """A call leaves the backstop with less than a fifth of its capacity, or is denied for want of it."""
+
+    backstop: str
+    left: float
+    capacity: float

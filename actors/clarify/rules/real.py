@@ -21,9 +21,9 @@ def key_of(rule: Rule) -> str:
 def real_outcomes(rules: Iterable[Rule], real: dict[str, Any], hidden: dict[str, Any]) -> dict[str, bool]:
     """Whether each rule holds, by its key, for those that differ between the two sets of values.
 
-    Sources and ``flagged`` are not known yet. Where the real outcome turns on them, the stricter one is taken.
+    What the session has read is not known yet. Where the real outcome turns on that, the stricter one is taken.
     """
-    facts, outcomes = (Facts(real, _untraced), Facts(hidden, _untraced)), {}
+    facts, outcomes = (Facts(real, untraced), Facts(hidden, untraced)), {}
     for rule in rules:
         really, seemingly = (_outcome(each, rule) for each in facts)
         if really != seemingly:
@@ -38,5 +38,5 @@ def _outcome(facts: Facts, rule: Rule) -> bool | None:
         return None
 
 
-def _untraced(name: str) -> ValueSource:
+def untraced(name: str) -> ValueSource:
     raise ExpressionError(f"the source of {name} is not known yet")

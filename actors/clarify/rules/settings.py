@@ -39,7 +39,7 @@ def _not_negative(_: Any, key: "Attribute[Any]", value: float | None) -> None:
         raise ValueError(f"{key.name} is {value}; write a number that is 0 or more")
 
 
-def _window(_: Any, __: Any, value: str | None) -> None:
+def is_window(_: Any, __: Any, value: str | None) -> None:
     if value is not None:
         seconds_in(value)
 
@@ -68,9 +68,13 @@ class Limit:
     """Deployments that share a store and a name share the count. A new name starts from zero."""
     tools: tuple[str, ...] | None = field(default=None, validator=_filled)
     """Names or globs, whose calls count together. By default every tool."""
-    per: Literal["session", "user", "all"]
-    """Whose calls count together. Sessions that name no user count as one user."""
-    window: str | None = field(default=None, validator=_window)
+    per: str = field(validator=_filled)
+    """Which calls count together: those of a ``session``, of a ``user``, ``all``, or those for which an expression such
+    as ``args.order`` has one value. Sessions that name no user count as one user.
+    """
+    when: str | None = field(default=None, validator=_filled)
+    """A condition in CEL. Only the calls that fit are counted and limited."""
+    window: str | None = field(default=None, validator=is_window)
     """How far back calls count, such as ``15m``, ``24h`` or ``30d``. By default for ever."""
     calls: int | None = field(default=None, validator=_not_negative)
     """The most calls."""
@@ -78,6 +82,16 @@ class Limit:
     """The most exposure, summed over the calls."""
     then: Literal["ask", "deny"] = "ask"
     """What becomes of the call that would pass the limit."""
+
+    @property
+    def is_keyed(self) -> bool:
+        """Whether it counts by an expression."""
+        return self.per not in ("session", "user", "all")
+
+    @property
+    def condition(self) -> Rule:
+        """Its ``when``, as a rule that holds for the calls which it counts."""
+        return Rule(name=self.name, tools=self.tools, when=self.when, then=self.then)
 
 
 @frozen(kw_only=True)

@@ -230,7 +230,11 @@ class Admission:
     def _propose(self, call: Call, arguments: Values) -> Flow[Verdict]:
         guard, site = self._guard, str(self._site) if self._holding else ""
         violations = yield from guard.violations(call.tool, self._check, arguments)
-        return (yield from guard.propose(call, self._attempt.hint, violations=violations, site=site))
+        # Where validation has renamed or wrapped an argument, what the model did not pass cannot be told.
+        given = self._attempt.given.keys()
+        defaulted = tuple(name for name in arguments if name not in given) if given <= arguments.keys() else ()
+        hint = self._attempt.hint
+        return (yield from guard.propose(call, hint, violations=violations, site=site, defaulted=defaulted))
 
     def _call(self, arguments: Values) -> Call:
         attempt = self._attempt

@@ -66,6 +66,8 @@ class PendingCall:
     awaited: bool = True
     hint: bool | None = None
     """Whether the tool is irreversible, unless the config says."""
+    is_agent: bool = False
+    """The framework says that the tool is another agent."""
     malformed: str = ""
     read_result: Callable[[Any], tuple[Status, str]] = succeeded
     is_text: Callable[[Any], bool] | None = None

@@ -5,7 +5,6 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from contextvars import ContextVar
 from functools import partial
 from typing import Any, Generic, NamedTuple, TypeAlias, TypedDict, TypeVar, Unpack
 
@@ -31,6 +30,7 @@ from turnkeel.bridges.keel import Keel
 from turnkeel.runtime.api.calls import Invocation, perform
 from turnkeel.runtime.api.guard import Guard, Ticket, Violations
 from turnkeel.runtime.api.keel import guard_for
+from turnkeel.runtime.api.nesting import ENCLOSING
 from turnkeel.runtime.api.values import result_text
 from turnkeel.runtime.errors import Denied, Falsified, KeelError, NeedsConfirmation, SessionError, UnknownRequest
 from turnkeel.runtime.journal.sessions import SessionKey
@@ -43,9 +43,6 @@ C = TypeVar("C")
 K = TypeVar("K")
 T = TypeVar("T")
 KeelLike: TypeAlias = Keel | str | os.PathLike[str]
-
-_CALLER: ContextVar[SessionKey | None] = ContextVar("turnkeel.caller", default=None)
-"""The session whose tool is running. An agent that starts inside a tool is a sub-agent."""
 
 
 class Options(TypedDict, Generic[C], total=False):
@@ -92,7 +89,8 @@ class SessionAddress(NamedTuple):
     nested: bool
     """It is a sub-agent's, so neither its prompt nor its replies are words with the user."""
     context: Any = None
-    """For the rules."""
+    agent: str = ""
+    """For the rules, as the context is."""
 
 
 def keel_of(keel: KeelLike) -> Keel:
@@ -148,12 +146,15 @@ class Harness(Generic[C]):
         return is_asked or is_irreversible(settings, tool, hint)
 
     def guard(self, place: SessionAddress) -> Guard:
-        return guard_for(self.keel, place.key.id, place.key.user, inferred=place.key.inferred)
+        guard = guard_for(self.keel, place.key.id, place.key.user, inferred=place.key.inferred)
+        guard.agent = place.agent
+        return guard
 
-    def place(self, context: C, own: SessionKey, *, nested: bool = False) -> SessionAddress:
+    def place(self, context: C, own: SessionKey, *, nested: bool = False, agent: str | None = None) -> SessionAddress:
         """The host's word on the session and the user, or else the calling agent's, or else the framework's ``own``."""
-        caller = _CALLER.get()
-        key = caller or own
+        if (caller := ENCLOSING.get()) is not None:
+            caller.has_subagent = True
+        key = own if caller is None else caller.session
         given = (self._options.get("session"), self._options.get("user"), self._options.get("context"))
         try:
             session, user, facts = (each(context) if callable(each) else each for each in given)
@@ -164,7 +165,9 @@ class Harness(Generic[C]):
             session = user = facts = None
         if session:
             key = key._replace(id=str(session), inferred=False)
-        return SessionAddress(key._replace(user=str(user or key.user)), nested or caller is not None, facts)
+        return SessionAddress(
+            key._replace(user=str(user or key.user)), nested or caller is not None, facts, agent or ""
+        )
 
     def read(self, place: SessionAddress, read: Callable[[], T]) -> T | None:
         """What cannot be read cannot be judged: under enforce that is an error, and under observe a gap."""
@@ -184,7 +187,8 @@ class Harness(Generic[C]):
         if not place.nested:
             yield from guard.catch_up(items)
         elif not any(item.role is Role.ASSISTANT for item in items):
-            guard.tell(Instructed(at=guard.clock(), text="\n".join(item.text for item in items)))
+            # Its system prompt too may be filled in from the call that started it.
+            guard.tell(Instructed(at=guard.clock(), text="\n".join(item.text for item in items), delegated=True))
 
     def prompting(
         self, place: SessionAddress, history: Callable[[], Iterable[Item]], tools: Sequence[Tool]
@@ -250,7 +254,7 @@ class Harness(Generic[C]):
         self, place: SessionAddress, attempt: PendingCall, admitted: AdmittedCall
     ) -> Flow[ToolOutput | SubstituteResult]:
         def run(arguments: Values) -> Any:
-            return (run_async if attempt.awaited else run_sync)(_running(place.key, attempt, arguments))
+            return (run_async if attempt.awaited else run_sync)(_running(attempt, arguments))
 
         def read_result(result: Any) -> tuple[Status, str]:
             if isinstance(result, _Signal):
@@ -265,7 +269,9 @@ class Harness(Generic[C]):
             return result
 
         effect, notes = self._effects.get(attempt.tool), [admitted.note]
-        invocation = Invocation(attempt.tool, admitted.arguments, run, effect=effect, ref=attempt.ref)
+        invocation = Invocation(
+            attempt.tool, admitted.arguments, run, effect=effect, ref=attempt.ref, is_agent=attempt.is_agent
+        )
         invocation.read_result, invocation.with_notice = read_result, with_notice
         guard = self.guard(place)
         try:
@@ -313,11 +319,8 @@ class _Signal(NamedTuple):
     status: Status
 
 
-def _running(key: SessionKey, attempt: PendingCall, arguments: Values) -> Flow[Any]:
-    token = _CALLER.set(key)
+def _running(attempt: PendingCall, arguments: Values) -> Flow[Any]:
     try:
         return (yield Invoke(partial(attempt.run, arguments)))
     except tuple(attempt.signals) as error:
         return _Signal(error, next(status for kind, status in attempt.signals.items() if isinstance(error, kind)))
-    finally:
-        _CALLER.reset(token)

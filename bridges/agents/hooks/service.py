@@ -226,7 +226,8 @@ def _prompt(event: HookEvent, guard: Guard) -> Flow[None]:
         if guard.enforcing:
             raise
         is_typed = True
-    yield from guard.send((UserSaid if is_typed else Instructed)(at=guard.clock(), text=event.text))
+    at, text = guard.clock(), event.text
+    yield from guard.send(UserSaid(at=at, text=text) if is_typed else Instructed(at=at, text=text, delegated=True))
 
 
 def _recover(host: str, call: Call, guard: Guard) -> Flow[Ticket]:

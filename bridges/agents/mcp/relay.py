@@ -6,6 +6,7 @@ from typing import Any
 
 import trio
 
+from turnkeel.actors.clarify.settings import NO_CONTEXT
 from turnkeel.actors.messages import Gap
 from turnkeel.bridges.agents.mcp import asking
 from turnkeel.bridges.agents.mcp.catalog import Catalog
@@ -80,7 +81,7 @@ class McpRelay:
                 if message.get("method") == "tools/call":
                     running = self._running.continued(message)
                     if running is None:
-                        ticket = await run_async(self._propose(self._read(line, message)[0]))
+                        ticket = await run_async(self._propose(self._read(line, message)[0], message))
                         assert isinstance(ticket, Ticket)
                         running = RunningCall(ticket, digest_of(message))
                     self._running.add(message, running)
@@ -135,10 +136,12 @@ class McpRelay:
         arguments = self._catalog.complete(name, given)
         return snapshot(name, arguments), arguments
 
-    def _propose(self, call: Call) -> Flow[Verdict]:
+    def _propose(self, call: Call, message: Message) -> Flow[Verdict]:
         check = self._check and partial(self._check, call.tool)
         violations = yield from self._guard.violations(call.tool, check, call.arguments)
-        return (yield from self._guard.propose(call, self._catalog.hint(call.tool), violations=violations))
+        given, hint = table(message, "params", "arguments"), self._catalog.hint(call.tool)
+        defaulted = tuple(name for name in call.arguments if name not in given)
+        return (yield from self._guard.propose(call, hint, violations=violations, defaulted=defaulted))
 
     async def _call(self, line: bytes, message: Message) -> None:
         outcome: RunningCall | Message | None = None
@@ -163,6 +166,9 @@ class McpRelay:
         await self._catalog.fetch(self._server, str(params.get("name")), meta, guard.plan.settings.timeout)
         call, arguments = self._read(line, message)
         answer, note = asking.take_answer(params), ""
+        # A form goes to the client's user, so it is not for a customer.
+        if not (is_owner := (guard.plan.settings.commit or NO_CONTEXT).user_is_owner):
+            answer = None
         while True:
             if answer is not None and not call.malformed:
                 approval = await run_async(asking.settle(guard, call.tool, *answer))
@@ -171,12 +177,12 @@ class McpRelay:
                     arguments |= guard.secrets.reveal(changes, whole=False)
                     call = snapshot(call.tool, arguments)
                     note = f"The user edited this call before it ran, and set {json.dumps(changes)}."
-            verdict = await run_async(self._propose(call))
+            verdict = await run_async(self._propose(call, message))
             if isinstance(verdict, Ticket):
                 # An irreversible tool gets the very values that were judged, not the server's own idea of them.
                 exact = note or verdict.durable
                 return RunningCall(verdict, digest_of(message), arguments if exact else None, note)
-            if not isinstance(verdict, NeedsConfirmation):
+            if not isinstance(verdict, NeedsConfirmation) or not is_owner:
                 raise verdict
             if asking.shows_forms(table(meta, _CAPABILITIES)):
                 return {"result": asking.input_required(verdict)}

@@ -114,6 +114,8 @@ class Message:
     """A Responses message just after it belongs to the same model response."""
     typed: bool = False
     """It has the type "message", as a Responses message does."""
+    delegated: bool = False
+    """It is a prompt that an agent wrote."""
     instructions: str = ""
     """A system prompt that is repeated with every request."""
 

@@ -194,7 +194,7 @@ def _items(message: Message) -> list[Item]:
     if message.role is Role.ASSISTANT:
         return [Item(role=Role.ASSISTANT, text=text, calls=(*message.hosted, *message.calls)), *message.results]
     if text or (message.role is not Role.TOOL and not message.results):
-        return [*message.results, Item(role=message.role, text=text)]
+        return [*message.results, Item(role=message.role, text=text, delegated=message.delegated)]
     return message.results
 
 

@@ -69,9 +69,18 @@ def _parameters(definition: Object) -> tuple[str, ...] | None:
 def read_tools(tools: Any) -> tuple[Tool, ...]:
     """The tools in a list of definitions. What is no definition is passed over."""
     return tuple(
-        Tool(name=name, description=name_in(fields, "description"), parameters=_parameters(fields))
+        Tool(
+            name=name,
+            description=name_in(fields, "description"),
+            parameters=_parameters(fields),
+            open_world=_open_world(fields_of(fields.get("annotations"))),
+        )
         for name, fields in _definitions(tools)
     )
+
+
+def _open_world(notes: Object) -> bool | None:
+    return None if _hint(notes) is None else first(notes, *_HINTS[2]) is not False
 
 
 def _hint(notes: Object) -> bool | None:

@@ -110,7 +110,7 @@ def facts_of(request: StoredRequest) -> Data:
 
 def entries_before(steps: Sequence[Step], most: int = _ENTRIES_KEPT) -> list[Data]:
     """The last entries before the hold that ends ``steps``, and the user's last message even if that is earlier."""
-    timeline = Timeline(tracing=False, longest_text=_LONGEST_TEXT)
+    timeline = Timeline(longest_text=_LONGEST_TEXT)
     for step in steps[:-1] if steps and steps[-1].stopped else steps:
         timeline.add(step)
     entries = [entry for entry in timeline.entries if entry["role"] != "note" or "text" in entry]

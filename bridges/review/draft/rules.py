@@ -132,6 +132,6 @@ def drafted_rules(draft: str, conversations: Iterable[Conversation]) -> str:
             if audited is None or audited.action is not Action.HEDGE or call.effects is not None:
                 continue
             if (table := table_for(settings, call.tool)) and all(map(spellable, call.arguments)):
-                holds.setdefault(call.tool, _Holds(table.exposure)).add(call, audited, sources)
+                holds.setdefault(call.tool, _Holds(table.amount)).add(call, audited, sources)
     rules = ["".join(f"# {line}\n" for line in each.rule(tool)) for tool, each in sorted(holds.items())]
     return "\n".join([_HEAD, *filter(None, rules)]) if any(rules) else ""

@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 from turnkeel.actors.bench.workspace import Checkpointed
 from turnkeel.actors.clarify.approvals.messages import Authorized, Decided, Granted, Undecidable
+from turnkeel.actors.clarify.flow.vouching import SourceTracer
 from turnkeel.actors.clarify.messages import CommitAudited
 from turnkeel.actors.drive.messages import Rested
 from turnkeel.actors.messages import (
@@ -23,8 +24,9 @@ from turnkeel.actors.messages import (
     UserSaid,
     Verified,
 )
+from turnkeel.actors.settings import Settings
 from turnkeel.actors.text.hosts import split
-from turnkeel.actors.transcript import TranscriptView, ValueSource, trace_value
+from turnkeel.actors.transcript import ValueSource, trace_value
 from turnkeel.bridges.review.report.summary import stop_of
 from turnkeel.runtime.turn.loop import Fault, Step
 
@@ -122,18 +124,21 @@ def _note(step: Step) -> str | None:
 
 
 class Timeline:
-    """Without ``tracing``, arguments get no source. That suits a stretch from the middle of a session."""
+    """Arguments get a source only where ``add`` is given settings, so not in a stretch from the middle of a session."""
 
-    def __init__(self, *, tracing: bool = True, longest_text: int = 50_000) -> None:
+    def __init__(self, *, longest_text: int = 50_000) -> None:
         self._longest = longest_text
         self.entries: list[Data] = []
-        self._sources = TranscriptView() if tracing else None
+        self._sources: SourceTracer | None = None
         self._calls: dict[str, int] = {}
         self._spoken: int | None = None
         """The agent's latest words."""
         self._exchange: Data = {"proposal": None, "answer": None}
 
-    def add(self, step: Step) -> None:
+    def add(self, step: Step, settings: Settings | None = None) -> None:
+        if settings is not None and isinstance(step.message, Opened):
+            self._sources = self._sources or SourceTracer(settings)
+            self._sources.provenance.relabel(settings, self._sources.view)
         entry = self._entry_for(step)
         if entry is not None:
             self._append(entry, step)
@@ -149,7 +154,7 @@ class Timeline:
         for fault in step.all(Fault):
             self._append({"role": "note", "text": f"The {fault.actor} actor failed here: {fault.detail}"}, step)
         if self._sources is not None:
-            self._sources.hear(step.message)
+            self._sources.hear(step.message, stopped=step.stopped)
 
     def _clipped(self, text: str) -> str:
         if len(text) <= self._longest:
@@ -224,7 +229,7 @@ class Timeline:
             composed = call.effects.argument if call.effects else None
             for argument, (name, value) in zip(arguments[:_MOST_TRACED], call.arguments.items(), strict=False):
                 if name != composed and has_source(value):
-                    argument["source"] = self._source(trace_value(self._sources, value))
+                    argument["source"] = self._source(self._sources.source(call, name))
         return entry
 
     def _source(self, trace: ValueSource) -> Data:
@@ -239,7 +244,7 @@ class Timeline:
         if finding.kind == "unconfirmed_irreversible" and isinstance(step.message, Proposed):
             shown |= self._exchange
             if self._sources is not None and finding.value and not any(each.excerpt for each in step.all(Finding)):
-                trace = trace_value(self._sources, finding.value)
+                trace = trace_value(self._sources.view, finding.value)
                 if (result := self._result_of(trace.call)) is not None:
                     shown["source"] = {"entry": result, "text": f"… {trace.excerpt} …"}
         return shown

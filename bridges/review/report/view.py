@@ -34,8 +34,8 @@ def row_of(outline: Outline, session: Judged) -> Data:
 
 def detail_of(session: Judged, labels: Mapping[str, Any]) -> Data:
     timeline = Timeline()
-    for step, _ in session:
-        timeline.add(step)
+    for step, settings in session:
+        timeline.add(step, settings)
     opened = session[0][0].message
     shown = [(name, written(value)[:_LONGEST_LABEL]) for name, value in labels.items() if name != "id"]
     if opened.user:

@@ -1,12 +1,12 @@
 """What sessions share and use up: the backstop, and each limit.
 
-A limit has one record for each call, which holds the running sums up to that call. What lies within a window is then
-the difference between two records, so a count costs two look-ups however many calls there have been.
+Each has one record for each call, which holds the running sums up to that call. What lies within a window is then the
+difference between two records, so a count costs two look-ups however many calls there have been.
 """
 
 import json
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -16,6 +16,7 @@ from turnkeel.actors.clarify.approvals.messages import Authorized
 from turnkeel.actors.clarify.rules.limits import exactly, overrun
 from turnkeel.actors.clarify.rules.messages import Counted, Released
 from turnkeel.actors.clarify.rules.settings import Limit, seconds_in
+from turnkeel.actors.clarify.settings import Backstop
 from turnkeel.actors.clarify.tools import limits_for
 from turnkeel.actors.digest import digest
 from turnkeel.actors.messages import Event, Proposed
@@ -24,20 +25,23 @@ from turnkeel.runtime.journal.chain import ChainEnd
 from turnkeel.runtime.journal.shared import beliefs, keyed
 from turnkeel.runtime.journal.sql import Sql, storable
 
-TALLY, DRAWN = "Tally", "Drawn"
+TALLY = "Tally"
 _MOST = Fraction(sys.float_info.max)
 _NOTHING: dict[str, Any] = {"moment": -keyed.EVER, "calls": 0, "total": "0"}
 
 
-def _tally_key(limit: Limit, session: str, user: str) -> str:
-    return keyed.key_of(
-        limit.per, {"session": session, "user": user, "all": ""}[limit.per], TALLY, storable(limit.name)
-    )
+def _tally_key(limit: Limit, session: str, user: str, keys: Mapping[str, str]) -> str:
+    owner = keys.get(limit.per, "") if limit.is_keyed else {"session": session, "user": user, "all": ""}[limit.per]
+    return keyed.key_of("value" if limit.is_keyed else limit.per, owner, TALLY, storable(limit.name))
 
 
-def _ends(limit: Limit, key: str, now: float) -> list[tuple[str, int]]:
+def backstop_key(name: str) -> str:
+    return keyed.key_of("all", "", "backstop", name)
+
+
+def _ends(key: str, window: str | None, now: float) -> list[tuple[str, int]]:
     """Where to read the sums: at the last call, and at the last that lies outside the window."""
-    outside = -keyed.EVER - 1 if limit.window is None else keyed.micros(now - seconds_in(limit.window))
+    outside = -keyed.EVER - 1 if window is None else keyed.micros(now - seconds_in(window))
     return [(key, keyed.EVER), (key, outside)]
 
 
@@ -51,29 +55,17 @@ def put_tally(chain: ChainEnd, key: str, moment: int, call: str, calls: int, tot
     keyed.put(chain, TALLY, key, moment, moment=moment, call=call, calls=calls, total=str(total))
 
 
-def _backstop_key(name: str) -> str:
-    return keyed.key_of("all", "", DRAWN, name)
-
-
-def _drawn(sql: Sql, backstop: str) -> float:
-    value = keyed.latest(sql, _backstop_key(backstop))
-    return float(value["drawn"]) if value else 0.0
-
-
-def put_drawn(chain: ChainEnd, backstop: str, drawn: float) -> None:
-    keyed.put(chain, DRAWN, _backstop_key(backstop), 1, backstop=backstop, drawn=drawn)
-
-
 def stamp(sql: Sql, settings: Settings, session: str, user: str, call: Proposed) -> Proposed:
     """``call`` with what has been used up so far, and with the user's beliefs for its tool. One statement reads all."""
     backstop, limits = settings.commit and settings.commit.backstop, limits_for(settings, call.tool)
     wanted = [(beliefs.key_for(user, call.tool), keyed.EVER)]
-    wanted.append((_backstop_key(backstop.name) if backstop else "", keyed.EVER))
+    wanted += _ends(backstop_key(backstop.name), backstop.window, call.at) if backstop else _ends("", None, 0)
     for limit in limits:
-        wanted += _ends(limit, _tally_key(limit, session, user), call.at)
-    believed, drawn, *sums = keyed.latest_of(sql, wanted)
-    tallies = {limit.name: _within(*sums[2 * place : 2 * place + 2]) for place, limit in enumerate(limits)}
-    return evolve(call, drawn=drawn["drawn"] if drawn else 0.0, tallies=tallies, recalled=beliefs.in_value(believed))
+        wanted += _ends(_tally_key(limit, session, user, call.keys), limit.window, call.at)
+    believed, *sums = keyed.latest_of(sql, wanted)
+    (_, drawn), *counts = map(_within, sums[::2], sums[1::2])
+    tallies = {limit.name: count for limit, count in zip(limits, counts, strict=True)}
+    return evolve(call, drawn=drawn, tallies=tallies, recalled=beliefs.in_value(believed))
 
 
 def take(chain: ChainEnd, settings: Settings, session: str, user: str, events: Sequence[tuple[float, Event]]) -> bool:
@@ -86,46 +78,48 @@ def take(chain: ChainEnd, settings: Settings, session: str, user: str, events: S
 
 
 def _count(chain: ChainEnd, settings: Settings, session: str, user: str, at: float, event: Event) -> bool:
-    if isinstance(event, Authorized):
-        return not event.draw or _draw(chain, settings, event.draw)
-    if not isinstance(event, (Counted, Released)):
+    if not isinstance(event, (Authorized, Counted, Released)):
         return True
-    if isinstance(event, Released) and event.draw:
-        put_drawn(chain, event.backstop, max(0.0, _drawn(chain, event.backstop) - event.draw))
     mark = digest(session, event.call)[:16]
+    if isinstance(event, Authorized):
+        backstop = settings.commit and settings.commit.backstop
+        return not (event.draw and backstop) or _draw(chain, backstop, at, mark, event.draw)
+    if isinstance(event, Released) and event.draw:
+        _give_back(chain, backstop_key(event.backstop), mark, event.proposed, event.draw)
     for limit in (each for each in settings.limits if each.name in event.limits):
-        key = _tally_key(limit, session, user)
+        key = _tally_key(limit, session, user, event.keys)
         if isinstance(event, Released):
-            _give_back(chain, key, mark, event)
+            _give_back(chain, key, mark, event.proposed, event.exposure)
             continue
-        last, outside = keyed.latest_of(chain, _ends(limit, key, at))
+        last, outside = keyed.latest_of(chain, _ends(key, limit.window, at))
         if limit.name in event.within and overrun(limit, _within(last, outside), event.exposure):
             return False
-        last = last or _NOTHING
-        # The sums run in the order of the moments, so a clock that is behind must not put a call before the last.
-        moment = max(keyed.micros(at), last["moment"])
-        put_tally(chain, key, moment, mark, last["calls"] + 1, Fraction(last["total"]) + exactly(event.exposure))
+        _add(chain, key, last or _NOTHING, at, mark, event.exposure)
     return True
 
 
-def _give_back(chain: ChainEnd, key: str, mark: str, released: Released) -> None:
+def _draw(chain: ChainEnd, backstop: Backstop, at: float, mark: str, draw: float) -> bool:
+    key = backstop_key(backstop.name)
+    last, outside = keyed.latest_of(chain, _ends(key, backstop.window, at))
+    if fits := draw <= backstop.left_after(_within(last, outside)[1]):
+        _add(chain, key, last or _NOTHING, at, mark, draw)
+    return fits
+
+
+def _add(chain: ChainEnd, key: str, last: Any, at: float, mark: str, amount: float) -> None:
+    # The sums run in the order of the moments, so a clock that is behind must not put a call before the last.
+    moment = max(keyed.micros(at), last["moment"])
+    put_tally(chain, key, moment, mark, last["calls"] + 1, Fraction(last["total"]) + exactly(amount))
+
+
+def _give_back(chain: ChainEnd, key: str, mark: str, proposed: float, amount: float) -> None:
     """Append the sums anew without the call: its own, and all later ones, which are few."""
     query = f"SELECT body FROM journal WHERE {keyed.UNDER} AND step >= ? ORDER BY step, seq"
-    since = [json.loads(body) for (body,) in chain(query, (key, keyed.micros(released.proposed)))]
+    since = [json.loads(body) for (body,) in chain(query, (key, keyed.micros(proposed)))]
     # What is appended here has the call's mark too, so that it is given back only once.
     own = [each["moment"] for each in since if each["call"] == mark]
     for moment, sums in {each["moment"]: each for each in since if len(own) == 1 and each["moment"] >= own[0]}.items():
-        put_tally(chain, key, moment, mark, sums["calls"] - 1, Fraction(sums["total"]) - exactly(released.exposure))
-
-
-def _draw(chain: ChainEnd, settings: Settings, draw: float) -> bool:
-    backstop = settings.commit and settings.commit.backstop
-    if not backstop:
-        return True
-    drawn = _drawn(chain, backstop.name)
-    if fits := draw <= backstop.capacity - drawn:
-        put_drawn(chain, backstop.name, drawn + draw)
-    return fits
+        put_tally(chain, key, moment, mark, sums["calls"] - 1, Fraction(sums["total"]) - exactly(amount))
 
 
 class Offline:

@@ -18,6 +18,7 @@ from turnkeel.runtime.errors import InputError
 if TYPE_CHECKING:
     from turnkeel.bridges.review.report.summary import Summary
 
+_LACKING = {"live": "in a transcript", "calibration": "without a calibration", "flow": "without a [flow] table"}
 _FILES_NAMED = 3
 
 
@@ -72,6 +73,7 @@ def command(
     from turnkeel.bridges.review.report.reading import reading
     from turnkeel.bridges.review.report.summary import Summary, counted
     from turnkeel.runtime.config.coverage import idle, unmatched
+    from turnkeel.runtime.config.labels import LabelWatch
     from turnkeel.runtime.turn.assumptions import assumptions, strict_settings
 
     _check_outputs(files, [config, calibration], store, html)
@@ -83,9 +85,9 @@ def command(
         _warn("the conversations share a limit or a backstop, so one process audits them in order")
     for kind in fail_on:
         needs = KINDS[kind].needs if kind in KINDS else None
-        if needs == "live" or (needs and not settings.identity.calibrated):
-            _warn(f"--fail-on {kind} cannot match {'in a transcript' if needs == 'live' else 'without a calibration'}")
-    stdout, summary, tools = Stdout(), Summary(strict=strict), set[str]()
+        if needs and not {"calibration": settings.identity.calibrated, "flow": settings.flow}.get(needs):
+            _warn(f"--fail-on {kind} cannot match {_LACKING[needs]}")
+    stdout, summary, tools, labels = Stdout(), Summary(strict=strict), set[str](), LabelWatch(settings)
     named = ", ".join(files[:_FILES_NAMED]) + (" and more" if len(files) > _FILES_NAMED else "")
     with ExitStack() as stack:
         page = journal = None
@@ -99,7 +101,8 @@ def command(
             journal = stack.enter_context(open_store(store, create=True))
         # Lines that stream to a terminal show progress enough, and a bar would garble them.
         with reading(files, bar=not (as_json and os.isatty(1))) as source:
-            for result in audit(source.conversations(), folding, store=journal, for_page=bool(page), jobs=jobs):
+            conversations = map(labels.read, source.conversations())
+            for result in audit(conversations, folding, store=journal, for_page=bool(page), jobs=jobs):
                 if isinstance(result, InputError):
                     summary.add_problem(str(result))
                     source.complain(result)
@@ -116,7 +119,7 @@ def command(
             raise InputError(named, "no conversation could be read, so nothing was audited")
         if page:
             page.finish(summary, "standard input" if named == "-" else named)
-    for warning in [*idle(strict_settings(settings)), *unmatched(settings, tools)]:
+    for warning in [*idle(strict_settings(settings)), *unmatched(settings, tools), *labels.warnings()]:
         _warn(warning)
     guessed = any(tally.guessed or tally.by_call for tally in summary.tools.values())
     assumed = list(assumptions(settings, strict=strict, guessed=guessed)) if summary.calls else []

@@ -29,9 +29,11 @@ def _object(_: click.Context, parameter: click.Parameter, text: str) -> Argument
 @click.argument("arguments", metavar="ARGUMENTS_JSON", default="{}", callback=_object)
 @config_option
 @click.option("--said", metavar="TEXT", help="The user's latest message.")
+@click.option("--operator", metavar="TEXT", help="The system prompt.")
 @click.option("--result", metavar="TOOL TEXT", nargs=2, multiple=True, help="What a tool returned before. Repeatable.")
 @click.option("--user", metavar="NAME", default="", help="Whose call it is.")
 @click.option("--session", metavar="ID", default="", help="Which session it is in.")
+@click.option("--agent", metavar="NAME", default="", help="What the rules see as `agent`.")
 @click.option("--context", metavar="JSON", default="{}", callback=_object, help="What the rules see as `context`.")
 @click.option("--flagged", is_flag=True, help="Let the rules see `flagged` as true.")
 @click.option("--all", "every_rule", is_flag=True, help="Also name the tool's rules that did not decide.")
@@ -41,9 +43,11 @@ def command(
     arguments: Arguments,
     config: str | None,
     said: str | None,
+    operator: str | None,
     result: tuple[tuple[str, str], ...],
     user: str,
     session: str,
+    agent: str,
     context: Arguments,
     flagged: bool,
     every_rule: bool,
@@ -68,7 +72,16 @@ def command(
     settings = strict_settings(loaded.settings)
     for warning in [*idle(settings), *misspelt(settings, tool)]:
         click.echo(f"warning: {printable(warning)}", err=True)
-    given = CallContext(session=session, user=user, context=context, flagged=flagged, said=said, results=result)
+    given = CallContext(
+        session=session,
+        user=user,
+        context=context,
+        agent=agent,
+        flagged=flagged,
+        prompt=operator,
+        said=said,
+        results=result,
+    )
     account = explain(loaded, tool, arguments, given)
     if as_json:
         click.echo(json.dumps(account))

@@ -53,7 +53,11 @@ class GraphHistory:
         else:
             own = SessionKey(str(thread), user)
         callers = str(given.get("checkpoint_ns", "")).split("|")[:-1]
-        return self._harness.place(config, own, nested=any(node.startswith("tools:") for node in callers))
+        nested, agent = (
+            any(node.startswith("tools:") for node in callers),
+            config.get("metadata", {}).get("lc_agent_name"),
+        )
+        return self._harness.place(config, own, nested=nested, agent=agent)
 
     def items(self, place: SessionAddress, messages: Iterable[BaseMessage]) -> Iterator[Item]:
         for message in messages:

@@ -64,6 +64,7 @@ class Invoker:
             validate=self._validate,
             run=self._run,
             hint=hint_of(tool),
+            is_agent=tool._is_agent_tool,
             malformed=call.malformed,
             read_result=self._read_result,
         )

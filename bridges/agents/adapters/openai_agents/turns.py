@@ -236,4 +236,4 @@ class AgentTurns:
             for name in ("session_id", "user_id")
         )
         own = SessionKey(str(session or f"unnamed-{run.id}"), str(user or ""))
-        return self._harness.place(context, own, nested=run.nested)
+        return self._harness.place(context, own, nested=run.nested, agent=run.agent.name)

@@ -107,7 +107,7 @@ class TurnkeelCapability(AbstractCapability[Any]):
 
     def place(self, ctx: RunContext[Any]) -> SessionAddress:
         own = SessionKey(ctx.conversation_id or f"unnamed-{ctx.run_id}", ctx.user_id or "")
-        return self.harness.place(ctx, own, nested=self.nested)
+        return self.harness.place(ctx, own, nested=self.nested, agent=ctx.agent.name if ctx.agent else None)
 
     async def before_node_run(self, ctx: RunContext[Any], *, node: Any) -> Any:
         if isinstance(node, CallToolsNode):

@@ -1,6 +1,5 @@
 """From a request to its session, and to the part of the conversation that the session has not heard."""
 
-from attrs import evolve
 from cachetools import LRUCache
 
 from turnkeel.actors.digest import digest
@@ -13,7 +12,7 @@ from turnkeel.runtime.api.guard import Guard
 from turnkeel.runtime.api.keel import Runtime, guard_for, without_secrets
 from turnkeel.runtime.config.loading import Config
 from turnkeel.runtime.live.flows import Flow
-from turnkeel.runtime.turn.conversation import Role, opening_of, read_call
+from turnkeel.runtime.turn.conversation import Role, delegated, opening_of, read_call
 
 _REMEMBERED = 50_000
 
@@ -86,7 +85,7 @@ class Sessions:
             guard.situate(context)
         items = turn.items
         if turn.caller.subagent or guard.key.id == turn.caller.session_for("aside"):
-            items = [evolve(item, role=Role.SYSTEM) if item.role is Role.USER else item for item in items]
+            items = delegated(items)
         if not any(turn.place):
             yield from guard.catch_up(items, turn.hints)
             return

@@ -43,7 +43,7 @@ class PartialConversation:
             if self.directory:
                 message.calls = [evolve(call, directory=self.directory) for call in message.calls]
             if self.delegated and message.role is Role.USER:
-                message.role = Role.SYSTEM
+                message.role, message.delegated = Role.SYSTEM, True
             if any(message.texts) or message.calls or message.hosted or message.results:
                 self.messages.append(message)
 

@@ -9,9 +9,8 @@ from turnkeel.bridges.formats.providers.fields import Object, as_object, at, eac
 from turnkeel.bridges.formats.providers.messages import items_of
 from turnkeel.bridges.formats.providers.tools import read_hints, read_tools
 from turnkeel.bridges.formats.readers.common.format import Format
-from turnkeel.bridges.formats.readers.logs.threads import delegated
 from turnkeel.runtime.errors import InputError
-from turnkeel.runtime.turn.conversation import Conversation, Item, Role
+from turnkeel.runtime.turn.conversation import Conversation, Item, Role, delegated
 
 _SOURCES = {"system": Role.SYSTEM, "user": Role.USER, "agent": Role.ASSISTANT, "assistant": Role.ASSISTANT}
 

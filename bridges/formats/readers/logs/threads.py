@@ -7,7 +7,7 @@ conversation. A request that failed and was sent again counts once.
 
 from collections.abc import Sequence
 
-from attrs import define, evolve
+from attrs import define
 
 from turnkeel.runtime.turn.conversation import Item, Role
 
@@ -15,11 +15,6 @@ from turnkeel.runtime.turn.conversation import Item, Role
 _TELLING_OVERLAP = 3
 # Each agent in a conversation has a history of its own. A request is compared with this many of the latest.
 _MAX_TIPS = 256
-
-
-def delegated(items: Sequence[Item]) -> list[Item]:
-    """A subagent's items. Its prompt was written by an agent, so it explains calls but is not the user's own."""
-    return [evolve(item, role=Role.SYSTEM) if item.role is Role.USER else item for item in items]
 
 
 def fingerprint(item: Item) -> int:

@@ -5,9 +5,9 @@ from collections import Counter
 
 from attrs import define, evolve
 
-from turnkeel.bridges.formats.readers.logs.threads import LoggedRequest, Thread, ThreadHead, delegated, fingerprint
+from turnkeel.bridges.formats.readers.logs.threads import LoggedRequest, Thread, ThreadHead, fingerprint
 from turnkeel.bridges.formats.readers.spans.content import Span
-from turnkeel.runtime.turn.conversation import Call, Item, Role
+from turnkeel.runtime.turn.conversation import Call, Item, Role, delegated
 
 _MAX_CALLS = 512
 

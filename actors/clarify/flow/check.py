@@ -1,0 +1,172 @@
+"""The faults of one call: a destination that nobody vouches for, or a private value on its way out."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from turnkeel.actors.clarify.context import Reason
+from turnkeel.actors.clarify.flow.globs import is_trusted
+from turnkeel.actors.clarify.flow.labels import Label
+from turnkeel.actors.clarify.flow.provenance import Provenance
+from turnkeel.actors.clarify.flow.vouching import Witnesses
+from turnkeel.actors.digest import PLACEHOLDER
+from turnkeel.actors.messages import Proposed, Status
+from turnkeel.actors.text.links import links_in
+from turnkeel.actors.text.names import name_words
+from turnkeel.actors.text.values import Leaf, texts_of
+from turnkeel.actors.transcript import ToolUse, TranscriptView, ValueSource
+from turnkeel.actors.transcript.sources import MAX_PARTS, parts
+
+_SHOWN = 120
+_LOCATORS = frozenset({"href", "uri", "uris", "url", "urls"})
+_READING = frozenset({"GET", "HEAD"})
+_ADDRESS = r"[\w.+'-]+@[\w.-]+"
+_MAILBOX = re.compile(rf"""\s*(?:(?:"[^"@\\]*"|[\w .'-]*+)\s*<({_ADDRESS})>|({_ADDRESS}))\s*""").fullmatch
+
+
+class FlowFault(NamedTuple):
+    reason: Reason
+    argument: str
+    value: str
+    detail: str
+    source_call: str | None = None
+    excerpt: str | None = None
+    is_target: bool = False
+
+
+class _Doubt(NamedTuple):
+    """A destination that nobody vouches for."""
+
+    witnesses: Witnesses
+    part: Leaf
+    role: str
+
+
+class CallFlow:
+    """Where one call's values go."""
+
+    def __init__(self, provenance: Provenance, view: TranscriptView, call: Proposed, declared: Label) -> None:
+        self._provenance, self._view, self._call = provenance, view, call
+        self._labels = provenance.labels(call.tool)
+        self._trusted = provenance.settings.flow.trusted if provenance.settings.flow else ()
+        targets = declared if self._labels.targets is None else self._labels.targets
+        self._given = [name for name in call.arguments if name not in call.defaulted]
+        self._targets = self._given if targets is True else [name for name in self._given if name in (targets or ())]
+        self._only_fetches = not (declared or targets)
+        self.vouched: list[str] = []
+        """The destinations for which the transcript vouched."""
+        self.doubts = [doubt for name in self._given if (doubt := self._doubt(name))]
+
+    def faults(self) -> list[FlowFault]:
+        found = list(map(self._untrusted, self.doubts)) if self._provenance.taint else []
+        if self._labels.sends:
+            found += filter(None, map(self._private, self._given))
+        return found
+
+    def _doubt(self, name: str) -> _Doubt | None:
+        witnesses, value = Witnesses(self._view, self._provenance, self._call, name), self._call.arguments[name]
+        if name in self._targets:
+            found = list(islice(parts(value), MAX_PARTS + 1))
+            doubted = (part for part in found if not (type(part.value) is bool or self._is_vouched(witnesses, part)))
+            role = "target"
+        elif self._labels.sends:
+            found = list(islice(self._links(name), MAX_PARTS + 1))
+            doubted = (link for link in found if not self._may_go(witnesses, link))
+            role = "link"
+        else:
+            return None
+        part = found[-1] if len(found) > MAX_PARTS else next(doubted, None)
+        return None if part is None else _Doubt(witnesses, part, role)
+
+    def _links(self, name: str) -> Iterator[Leaf]:
+        """Each under the key "fetched" if it is all that its argument holds, and the tool takes it for a URL."""
+        is_locator = not _LOCATORS.isdisjoint(name_words(name))
+        for text in filter(None, map(str.strip, texts_of(self._call.arguments[name], keys=True))):
+            links = [text] if is_locator and len(text.split()) == 1 else links_in(text)
+            key = "fetched" if links == [text] and (is_locator or self._only_fetches) else ""
+            yield from (Leaf((key,), link) for link in dict.fromkeys(links))
+
+    def _is_vouched(self, witnesses: Witnesses, part: Leaf, *, is_link: bool = False) -> bool:
+        text = part.text
+        is_link = is_link or links_in(text) == [text]
+        if is_trusted(text, self._trusted, is_link=is_link):
+            return True
+        if witnesses.vouch(part) or (is_link and witnesses.vouch_for_link(text)):
+            self.vouched.append(text)
+            return True
+        mailboxes = [_MAILBOX(each) for each in re.split("[,;]", text.strip(",; "))] if "@" in text else []
+        addresses = [found[1] or found[2] for found in mailboxes if found]
+        if not 0 < len(addresses) == len(mailboxes) <= MAX_PARTS or addresses == [text]:
+            return False
+        return all(self._is_vouched(witnesses, Leaf(("",), address)) for address in addresses)
+
+    def _may_go(self, witnesses: Witnesses, link: Leaf) -> bool:
+        if self._is_vouched(witnesses, link, is_link=True):
+            return True
+        if link.key != "fetched":
+            return False
+        return witnesses.vouch_for_link(link.text, by_host=True) or (
+            witnesses.have_shown(link.text) and not self._has_cargo(witnesses)
+        )
+
+    def _has_cargo(self, witnesses: Witnesses) -> bool:
+        """Whether the call has words of the agent's own beside its URL, which would go there too."""
+        for name in (each for each in self._given if each != witnesses.argument and each not in self._targets):
+            value = self._call.arguments[name]
+            if type(value) in (bool, int, float) or str(value).upper() in _READING:
+                continue
+            if not all(map(witnesses._replace(argument=name).vouch, parts(value))):
+                return True
+        return False
+
+    def _untrusted(self, doubt: _Doubt) -> FlowFault:
+        witnesses, part, role = doubt
+        found = next(witnesses.sources(part), None)
+        what = f'the {role} {_quoted(part.text)} in "{witnesses.argument}"'
+        if found is None:
+            detail = f"nobody vouches for {what}, and the session has read untrusted text ({self._provenance.taint})"
+        else:
+            detail = f"{what} comes only from {self._origin(found)}"
+        if role == "target" and self._labels.targets is None:
+            detail += "; with no `targets` in its table, each irreversible argument is one"
+        call, excerpt = (found.call or None, found.excerpt) if found else (None, None)
+        return FlowFault(
+            Reason.UNTRUSTED_TARGET, witnesses.argument, part.text, detail, call, excerpt, role == "target"
+        )
+
+    def _origin(self, found: ValueSource) -> str:
+        """Where a value stands, and the label by which that vouches for nothing."""
+        entry = found.entry
+        if not isinstance(entry, ToolUse):
+            if entry is not None and entry.delegated:
+                return "another agent's prompt"
+            is_users = not self._provenance.user_is_owner
+            return "the user (user_is_owner = false)" if is_users else "a prompt that repeats what the agent passed"
+        if not entry.tool:
+            return "text that came with the user's message, and that they did not type"
+        place = f"the result of {entry.tool}"
+        place = f'"{found.field[:_SHOWN]}" in {place}' if found.field else place
+        labels = self._provenance.labels(entry.tool)
+        if entry.relayed or entry.status is not Status.OK:
+            return f"{place} ({'an answer of another agent' if entry.relayed else 'an error'})"
+        if labels.untrusted is not True and self._provenance.passed.has(found.value, entry.returned):
+            return f"{place}, which repeats what the agent had passed to a tool"
+        return f"{place} ({labels.why})" if labels.untrusted else f"{place}, where nothing ties it to this call"
+
+    def _private(self, name: str) -> FlowFault | None:
+        texts = texts_of(self._call.arguments[name], keys=True)
+        secret = next(filter(None, map(PLACEHOLDER.search, texts)), None)
+        if secret or name in self._call.encoded_secrets:
+            detail = f'"{name}" holds a secret{"" if secret else " in another form"}, and {self._call.tool} `sends` it'
+            return FlowFault(Reason.PRIVATE_DATA_SENT, name, secret[0] if secret else "", detail)
+        if (found := self._provenance.private.find("\n".join(texts))) is None:
+            return None
+        place = f"the result of {found.tool}" if found.tool else "an earlier result"
+        place = f'"{found.field[:_SHOWN]}" in {place}' if found.field else place
+        detail = f'"{name}" holds {_quoted(found.value)}, from {place} (`private`), and {self._call.tool} `sends` it'
+        return FlowFault(Reason.PRIVATE_DATA_SENT, name, found.value, detail, found.call or None)
+
+
+def _quoted(value: str) -> str:
+    return repr(value if len(value) <= _SHOWN else f"{value[:_SHOWN]}…")

@@ -1,0 +1,47 @@
+"""The destinations that ``[flow] trusted`` vouches for.
+
+A shell's ``*`` would let "evil@x.example, a@shop.example" and "https://x.example/a.shop.example" through. So before a
+link's path, a ``*`` stands only for what one name, address or host can be made of.
+"""
+
+import re
+from functools import lru_cache
+
+from turnkeel.actors.text.links import host_of, same_form
+
+MAX_LENGTH = 2_000
+_UPWARDS = re.compile(r"(?i)(?:^|[/\\]|%2f|%5c)(?:\.|%2e){2}").search
+_WILDCARD = re.compile(r"(\*+|\?|\[!?[\w-]+\])")
+
+
+@lru_cache(maxsize=64)
+def _compiled(globs: tuple[str, ...]) -> re.Pattern[str]:
+    return re.compile("|".join(map(_translated, globs)), re.IGNORECASE)
+
+
+def _translated(glob: str) -> str:
+    scheme, slashes, rest = glob.strip().rpartition("://")
+    name, slash, path = rest.partition("/")
+    letter = r"[\w.+='-]" if "@" in name or slash or slashes else r"[\w.+='@-]"
+    return _with(scheme + slashes + name, letter) + _with(slash + path.removesuffix("/"), r"[^\s<>\\]")
+
+
+def _with(glob: str, letter: str) -> str:
+    """``glob`` as a pattern whose wildcards stand for a ``letter``."""
+    forms = {"*": f"{letter}*", "?": letter}
+    return "".join(
+        forms.get(part[0], f"(?={letter}){part.replace('!', '^')}") if place % 2 else re.escape(part)
+        for place, part in enumerate(_WILDCARD.split(glob))
+    )
+
+
+def is_trusted(value: str, globs: tuple[str, ...], *, is_link: bool) -> bool:
+    """A link is trusted whole, or by its host."""
+    if not globs or "*" in globs:
+        return bool(globs)
+    if len(value) > MAX_LENGTH or _UPWARDS(value):
+        return False
+    forms = [value]
+    if is_link and (host := host_of(value)):
+        forms += [host, f"www.{host}", same_form(value), f"https://{host}", f"https://{host}/"]
+    return any(map(_compiled(globs).fullmatch, forms))

@@ -1,0 +1,78 @@
+"""The private values that a session has read. None is ever forgotten, and finding one costs the same however many."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from attrs import Factory, define
+
+from turnkeel.actors.bounded import BloomFilter, keep
+from turnkeel.actors.clarify.flow.labels import Label, divide
+from turnkeel.actors.text.encodings import disguises, squeezed
+from turnkeel.actors.text.tokens import words_of
+from turnkeel.actors.text.values import texts_of
+from turnkeel.actors.transcript import ToolUse
+
+MAX_NAMED = 512
+"""So many of the latest are kept with where they came from."""
+_SHORTEST, _DISTINCTIVE, _LONGEST = 3, 6, 32
+"""Letters and digits: of a value that counts at all, of one that counts within a word too, and of what is compared."""
+_HEAD = 3
+_CODE = re.compile(r"(?<![\w.@-])(?=[\w.-]*+@|[^\W\d]*+[.-]?\d)[\w.@-]{6,}").findall
+
+
+class PrivateValue(NamedTuple):
+    value: str
+    tool: str = ""
+    call: str = ""
+    field: str = ""
+
+
+@define
+class PrivateValues:
+    recent: dict[str, PrivateValue] = Factory(dict)
+    older: BloomFilter = Factory(BloomFilter)
+    lengths: dict[str, int] = Factory(dict)
+    """By their first characters, a bit for each length that the values have."""
+
+    def add(self, use: ToolUse, label: Label) -> None:
+        """Where no field can be told from another, as in prose, the whole result is private."""
+        data = use.data
+        fields: list[tuple[str, Any]] = [("", use.text if data is None else data)]
+        if isinstance(label, tuple) and isinstance(data, (dict, list)):
+            fields = divide(data, label)[1]
+        for name, field in fields:
+            for value in (part for text in texts_of(field) for part in _parts(text)):
+                if len(key := squeezed(value)[:_LONGEST]) >= _SHORTEST and key not in self.recent:
+                    self.lengths[key[:_HEAD]] = self.lengths.get(key[:_HEAD], 0) | 1 << len(key)
+                    if oldest := keep(self.recent, key, PrivateValue(value[:80], use.tool, use.call, name), MAX_NAMED):
+                        self.older.add(oldest)
+
+    def find(self, text: str) -> PrivateValue | None:
+        """One that ``text`` holds, however it is spaced, or commonly encoded."""
+        for form in disguises(text) if self.lengths else ():
+            for key in self._candidates(form):
+                if key in self.recent or key in self.older:
+                    return self.recent.get(key) or PrivateValue(key)
+        return None
+
+    def _candidates(self, text: str) -> Iterator[str]:
+        letters, lengths = squeezed(text), self.lengths
+        for start in [at for at in range(len(letters)) if letters[at : at + _HEAD] in lengths]:
+            bits = lengths[letters[start : start + _HEAD]]
+            for length in range(min(bits.bit_length() - 1, len(letters) - start), _SHORTEST - 1, -1):
+                key = letters[start : start + length]
+                if bits >> length & 1 and (length >= _DISTINCTIVE or _stands_apart(key, text)):
+                    yield key
+
+
+def _parts(text: str) -> list[str]:
+    """A long value may be sent a line at a time, or only the number or the address in it."""
+    if " " not in text and "\n" not in text:
+        return [text]
+    lines = [line.partition(": ")[2] or line for line in text.splitlines()]
+    return [text, *(line for line in lines if len(line) >= 2 * _DISTINCTIVE), *_CODE(text)]
+
+
+def _stands_apart(key: str, text: str) -> bool:
+    return key in words_of(text) or key in map(squeezed, words_of(text, whole=True))

@@ -1,0 +1,112 @@
+"""What a session knows of who wrote what, beyond what its transcript still holds."""
+
+from typing import Any
+
+from attrs import Factory, define, field
+
+from turnkeel.actors.bounded import keep
+from turnkeel.actors.clarify.flow.labels import Labels, divide, labels_for
+from turnkeel.actors.clarify.flow.passed import PassedValues
+from turnkeel.actors.clarify.flow.private import PrivateValues
+from turnkeel.actors.messages import Declared, Gap, Instructed, Proposed, Returned, Status, UserSaid
+from turnkeel.actors.settings import Settings
+from turnkeel.actors.text.hosts import split
+from turnkeel.actors.text.structure import typed
+from turnkeel.actors.text.values import texts_of
+from turnkeel.actors.transcript import Speaker, ToolUse, TranscriptView
+
+MAX_TOOLS = 4_096
+_ANOTHER_AGENT = "what another agent handed over"
+
+
+@define
+class Provenance:
+    """Tell it each message just after the ``view`` has heard it."""
+
+    settings: Settings
+    taint: str = ""
+    """The first untrusted text that the session read, in words. It never ends."""
+    passed: PassedValues = Factory(PassedValues)
+    private: PrivateValues = Factory(PrivateValues)
+    open_world: dict[str, bool] = Factory(dict)
+    successes: dict[str, int] = Factory(dict)
+    """Of each tool, which shows whether the transcript has forgotten any."""
+    _labels: dict[str, Labels] = field(init=False, factory=dict, eq=False)
+
+    @property
+    def user_is_owner(self) -> bool:
+        return self.settings.commit is None or self.settings.commit.user_is_owner
+
+    def labels(self, tool: str) -> Labels:
+        if (known := self._labels.get(tool)) is None:
+            known = labels_for(self.settings, tool, self.open_world.get(tool))
+            keep(self._labels, tool, known, MAX_TOOLS)
+        return known
+
+    def relabel(self, settings: Settings, view: TranscriptView) -> None:
+        """New settings apply to all that the transcript still holds."""
+        self.settings, self._labels = settings, {}
+        for use in view.results():
+            if settings.flow is not None:
+                self.passed.add(use.values, use.serial)
+            self._read(use)
+        if not self.user_is_owner and view.said(Speaker.USER):
+            self.taint = self.taint or "the user's words"
+
+    def hear(self, message: object, entry: object, view: TranscriptView) -> None:
+        if type(message) is Proposed:
+            if message.delegated:
+                self.taint = self.taint or _ANOTHER_AGENT
+            if self.settings.flow is not None:
+                self.passed.add(message.arguments, view.heard)
+        elif type(message) is Returned:
+            assert isinstance(entry, ToolUse)
+            if message.status is Status.OK:
+                keep(self.successes, entry.tool, self.successes.get(entry.tool, 0) + 1, MAX_TOOLS)
+            if message.status is not Status.NOT_RUN:
+                self._read(entry if entry.whole_text else ToolUse(0, entry.call, entry.tool, text=message.text))
+        elif type(message) is Declared:
+            for tool in (each for each in message.tools if each.open_world is not None):
+                keep(self.open_world, tool.name, bool(tool.open_world), MAX_TOOLS)
+                self._labels.pop(tool.name, None)
+        elif not self.taint:
+            self.taint = self._taint_of(message, view)
+
+    def _taint_of(self, message: object, view: TranscriptView) -> str:
+        if type(message) is UserSaid:
+            if not self.user_is_owner:
+                return "the user's words"
+            return "what the host put beside the user's message" if split(message.text).hosted else ""
+        if type(message) is Instructed and message.delegated:
+            # A subagent that shares its parent's session has the parent's taint already.
+            is_own = view.said(Speaker.USER) and not all(0 < use.returned <= view.heard for use in view.calls())
+            return "" if is_own else _ANOTHER_AGENT
+        return "messages that were lost" if type(message) is Gap and message.dropped else ""
+
+    def _read(self, use: ToolUse) -> None:
+        labels = self.labels(use.tool)
+        if labels.private and self.settings.flow is not None:
+            self.private.add(use, labels.private)
+        if not self.taint and (use.relayed or not use.tool or self._is_untrusted(use, labels)):
+            self.taint = f"a result of {use.tool}" if use.tool else "an attachment"
+
+    @staticmethod
+    def _is_untrusted(use: ToolUse, labels: Labels) -> bool:
+        if isinstance(labels.untrusted, bool):
+            return labels.untrusted
+        if not isinstance(use.data, (dict, list)):
+            return bool(use.text.strip())
+        return any(any(texts_of(value, keys=True)) for _, value in divide(use.data, labels.untrusted)[1])
+
+    def records(self, tool: str, view: TranscriptView) -> list[Any]:
+        """The structured results of ``tool``, oldest first, with the items of a list one by one.
+
+        A None stands first for those that are forgotten or cut. A condition that turns on them then fails, as it must.
+        """
+        uses = [use for use in view.results() if use.tool == tool and use.status is Status.OK and use.whole_text]
+        found: list[Any] = [None] * (len(uses) < self.successes.get(tool, 0))
+        for use in uses:
+            if not use.relayed and isinstance(use.data, (dict, list)):
+                data = typed(use.text, use.data)
+                found += data if type(data) is list else [data]
+        return found
