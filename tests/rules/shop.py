@@ -80,3 +80,15 @@ class Shop:
 
     def delete_draft(self, draft):
         return "deleted"
+
+
+class OrderDesk:
+    def __init__(self):
+        self.refunds = []
+
+    def get_order(self, order):
+        return {"id": order, "total": 12.0, "card": "visa_4412"}
+
+    def refund(self, order, card, amount: float):
+        self.refunds.append((order, card, amount))
+        return "refunded"

@@ -1,18 +1,35 @@
 """The policies in docs/how-to/rules.md, as they are written there."""
 
+import json
 import re
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
-from tests.rules.shop import Clock, Shop, outcome
+from tests.rules.shop import Clock, OrderDesk, Shop, outcome
 from tests.support import assert_sound, cli, held
 from turnkeel import Keel, KeelError
 
 PAGE = (Path(__file__).parents[2] / "docs" / "how-to" / "rules.md").read_text()
 TOOLS = ("get_orders", "refund", "send_email", "delete_account", "delete_draft")
+ORDERS = 20
+RACER = f"""
+import sys
+from tests.rules.shop import OrderDesk, outcome
+from turnkeel import Keel
+
+with Keel(sys.argv[1]) as keel:
+    session, desk = keel.session(sys.argv[2], user="ada"), OrderDesk()
+    for order in map("A-{{}}".format, range({ORDERS})):
+        session.tool(desk.get_order)(order)
+        print("ready", flush=True)
+        input()
+        print(outcome(session.tool(desk.refund), order, "visa_4412", 12), flush=True)
+"""
 
 
 def blocks(language):
@@ -21,7 +38,7 @@ def blocks(language):
 
 @pytest.fixture
 def config(tmp_path):
-    (tmp_path / "turnkeel.toml").write_text("\n".join(blocks("toml")))
+    (tmp_path / "turnkeel.toml").write_text(blocks("toml")[1])
     return tmp_path / "turnkeel.toml"
 
 
@@ -48,9 +65,48 @@ def approved(chat, tool, *arguments):
     return outcome(tool, *arguments)
 
 
+def refund_policy(folder, store):
+    assert len(blocks("toml")[0].splitlines()) < 20
+    (folder / "turnkeel.toml").write_text(f"store = {json.dumps(store)}\ntimeout = 120\n{blocks('toml')[0]}")
+    return folder / "turnkeel.toml"
+
+
+def test_at_most_the_orders_total_to_the_orders_card_once(tmp_path, store_url):
+    desk = OrderDesk()
+    with Keel(refund_policy(tmp_path, store_url)) as keel:
+        session = keel.session("s", user="ada")
+        get_order, refund = session.tool(desk.get_order), session.tool(desk.refund)
+        session.user_said("Refund 12 on order A-17 to visa_4412")
+        assert outcome(refund, "A-17", "visa_4412", 12) == "held"
+        get_order("A-17")
+        for order, card, amount in ("A-17", "visa_9999", 12), ("A-17", "visa_4412", 12.01), ("A-18", "visa_4412", 5):
+            session.user_said(f"Refund {amount} on order {order} to {card}")
+            assert outcome(refund, order, card, amount) == "held"
+        session.user_said("To visa_4412, then")
+        assert outcome(refund, "A-17", "visa_4412", 12) == "ran"
+        other = keel.session("t", user="ada")
+        other.tool(desk.get_order)("a17")
+        assert outcome(other.tool(desk.refund), "a17", "visa_4412", 1) == "denied"
+    assert desk.refunds == [("A-17", "visa_4412", 12)]
+    assert_sound(store_url)
+
+
+def test_two_processes_that_race_for_each_order_refund_it_once(tmp_path, store_url):
+    config = refund_policy(tmp_path, store_url)
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "cwd": Path(__file__).parents[2]}
+    racers = [subprocess.Popen([sys.executable, "-c", RACER, config, name], **pipes) for name in "ab"]
+    for _ in range(ORDERS):
+        assert [racer.stdout.readline() for racer in racers] == ["ready\n"] * 2
+        for racer in racers:
+            print(file=racer.stdin, flush=True)
+        assert sorted(racer.stdout.readline() for racer in racers) == ["denied\n", "ran\n"]
+    assert [racer.communicate(timeout=300)[0] for racer in racers] == ["", ""]
+    assert_sound(store_url)
+
+
 def test_small_refunds_to_the_card_on_file_just_run(chat):
     ada = chat()
-    ada.session.user_said("My order is broken. I also have mc_7007")
+    ada.session.user_said("My order is broken. Use visa_4412, or else refund 20 to mc_7007")
     ada.get_orders("ada")
     calls = [("visa_4412", 49.5), ("visa_4412", 50), ("amex_9001", 20), ("mc_7007", 20), ("visa_441", 20)]
     assert [outcome(ada.refund, *call) for call in calls] == ["ran"] + ["held"] * 4

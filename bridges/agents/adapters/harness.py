@@ -143,7 +143,7 @@ class Harness(Generic[C]):
             return False
         is_ruled = any(rule.then == "ask" and covers(rule.tools, tool) for rule in settings.rules)
         is_asked = is_ruled or bool(limits_for(settings, tool)) or settings.identity.on_refusal == "ask"
-        return is_asked or is_irreversible(settings, tool, hint)
+        return is_asked or settings.flow is not None or is_irreversible(settings, tool, hint)
 
     def guard(self, place: SessionAddress) -> Guard:
         guard = guard_for(self.keel, place.key.id, place.key.user, inferred=place.key.inferred)
