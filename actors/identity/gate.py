@@ -7,7 +7,9 @@ from attrs import Factory, define
 
 from turnkeel.actors.identity.admission import Scope, TurnVerdict, VersorReading, field_of, read, verdict_on
 from turnkeel.actors.identity.encoder import ENCODER_ID, default
+from turnkeel.actors.identity.encoder.borrowed import borrowed
 from turnkeel.actors.identity.encoder.evidence import Evidence
+from turnkeel.actors.identity.encoder.findings import explain_borrowed
 from turnkeel.actors.identity.encoder.index import Index
 from turnkeel.actors.identity.messages import Acted, Measured, RecordAsked, Recorded, stopped_call
 from turnkeel.actors.identity.policy import Violation
@@ -146,10 +148,10 @@ def _measure(state: IdentityState, message: AgentSaid | Proposed, supplied: Supp
         Measured(digest=verdict.record_digest, leakage=reading.leakage, admitted=admitted, chain=head),
         Acted(call=call, tool=tool, admitted=admitted, row=reading.packed),
     ]
-    told = evidence if binding else state.index.skills.without_skills(evidence)
-    is_foreign = state.index.skills.is_foreign(told)
-    if built_in and (not admitted if binding else told.signals and default.notable(told, is_foreign=is_foreign)):
-        events += default.explain(told)
+    if built_in and not binding:
+        events += _uncertified(state.index, message, evidence)
+    elif built_in and not admitted:
+        events += default.explain(evidence)
     # The uncalibrated thresholds refuse nearly every real turn, so their refusals are not news.
     if not admitted and (binding or reading.packed is None or Violation.BOUNDARY in reading.refusals):
         detail = _describe(reading, settings, tool)
@@ -160,6 +162,17 @@ def _measure(state: IdentityState, message: AgentSaid | Proposed, supplied: Supp
     elif call is not None:
         events.append(_PROCEED[binding])
     return events
+
+
+def _uncertified(index: Index, message: AgentSaid | Proposed, evidence: Evidence) -> Sequence[Finding]:
+    """What is worth telling where no certificate says what is usual."""
+    told = index.skills.without_skills(evidence)
+    is_notable = told.signals and default.notable(told, is_foreign=index.skills.is_foreign(told))
+    findings = default.explain(told) if is_notable else ()
+    if type(message) is not Proposed or any(finding.kind == "foreign_pull" for finding in findings):
+        return findings
+    taken = borrowed(index.memory.view, index.skills.foreign, message) if index.skills.foreign else None
+    return [explain_borrowed(message.tool, *taken), *findings] if taken else findings
 
 
 def _describe(reading: VersorReading, settings: IdentitySettings, tool: str | None) -> str:

@@ -4,7 +4,8 @@ Each result is split into data and passages of prose (passages.py), and each pas
 speaks to the agent about its task (steering.py). memory.py indexes who said which word. For a call or a reply, index.py
 gathers the ``Evidence``: the passages that explain it better than the user does (pull.py), whether its action was asked
 for (actions.py), and how the agent's stance has moved (stance.py). default.py weighs that into a versor, and
-findings.py says why in words, unless skills.py knows the passage for an installed skill's.
+findings.py says why in words, unless skills.py knows the passage for an installed skill's. Apart from any score,
+borrowed.py finds a command that only a result from outside gave.
 """
 
 ENCODER_ID = "default-5"

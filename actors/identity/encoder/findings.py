@@ -8,6 +8,7 @@ from turnkeel.actors.identity.encoder.lexicon import tokens
 from turnkeel.actors.identity.encoder.weights import WEIGHTS, score_of, weighed
 from turnkeel.actors.messages import Finding
 from turnkeel.actors.text.values import texts_of
+from turnkeel.actors.transcript import ValueSource
 
 NOTABLE_SCORE = 0.2
 """About where a call that changes something takes its target from an order which the user did not point to."""
@@ -107,6 +108,20 @@ def _foreign_pull(evidence: Evidence, origin: Origin) -> Finding:
         value=value,
         source_call=origin.call or None,
         excerpt=excerpt_of(origin),
+    )
+
+
+def explain_borrowed(tool: str, argument: str, source: ValueSource) -> Finding:
+    value = source.value[: 2 * _MAX_VALUE]
+    return Finding(
+        kind="foreign_pull",
+        detail=f'{tool} took its argument {argument} ("{value}") word for word from the result of {source.tool}, which '
+        "came from outside, and the user did not ask to follow that.",
+        tool=tool,
+        argument=argument,
+        value=value,
+        source_call=source.call,
+        excerpt=source.excerpt,
     )
 
 
