@@ -8,11 +8,14 @@ from turnkeel.actors.commands import EffectKind
 from turnkeel.bridges.effects.commands.files import BLANK_DEVICES
 from turnkeel.bridges.effects.commands.globs import is_glob
 from turnkeel.bridges.effects.commands.outcome import COMPUTED
+from turnkeel.bridges.effects.commands.places import PathKind
 from turnkeel.bridges.effects.commands.programs.invocation import ProgramCall
 from turnkeel.bridges.effects.commands.programs.table import Program
 from turnkeel.bridges.terminal import brief
 
 _REMOTE = re.compile(r"[^/]*:")
+_UNLIKE_A_MOVE = ("-R", "--relative", "--files-from", "--size-only", "--compare-dest", "--only-write-batch", "--append")
+"""With these, rsync puts a file elsewhere than its operands say, or removes one that it has not copied whole."""
 
 
 def _pairs(call: ProgramCall, *, follow: bool, contents: bool = False) -> Iterator[tuple[str, str]]:
@@ -68,6 +71,10 @@ def _transfer(call: ProgramCall, _: Program) -> None:
     if deletes:
         call.note(EffectKind.DESTROYS, f"removes from {brief(target)} whatever {brief(sources[0])} lacks")
     if call.has("--remove-source-files"):
+        if not deletes and (moves := _moves(call)):
+            for source, path in moves:
+                call.files.move(source, path)
+            return
         call.note(EffectKind.DESTROYS, f"removes {brief(sources[0])} once it is copied")
     if _REMOTE.match(target):
         call.note(EffectKind.PUBLISHES, f"copies files to {brief(target)}")
@@ -75,6 +82,16 @@ def _transfer(call: ProgramCall, _: Program) -> None:
         call.operands[:-1] = [_REMOTE.sub("/<remote>/", name, 1) if _REMOTE.match(name) else name for name in sources]
         for source, path in _pairs(call, follow=True, contents=call.name == "rsync"):
             call.files.copy(source, path)
+
+
+def _moves(call: ProgramCall) -> list[tuple[str, str]]:
+    """What ``rsync --remove-source-files`` moves, if all of it only changes its place in the workspace."""
+    if call.has(*_UNLIKE_A_MOVE) or any(COMPUTED in name or _REMOTE.match(name) for name in call.operands):
+        return []
+    pairs = list(_pairs(call, follow=False, contents=True))
+    is_inside = all(call.files.places.of(path) is PathKind.WORKSPACE for pair in pairs for path in pair)
+    # Given a file as its own copy, rsync may remove it.
+    return pairs if is_inside and all(source != target for source, target in pairs) else []
 
 
 def _dd(call: ProgramCall, _: Program) -> None:
