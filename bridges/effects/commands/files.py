@@ -2,6 +2,8 @@
 
 import os
 import posixpath
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from enum import Enum, auto
 from itertools import repeat
 
@@ -48,6 +50,7 @@ class Files:
     fetched: set[str] = Factory(set)
     """What this call downloads."""
     _links: dict[str, str] = Factory(dict)
+    _absent: frozenset[str] = frozenset()
 
     @property
     def outcome(self) -> CommandEffects:
@@ -102,6 +105,22 @@ class Files:
         is_coming = any(above in self.outcome.made for above in ancestry(path))
         return self.disk is not None and not os.path.lexists(path) and not is_coming
 
+    @contextmanager
+    def lacking(self, paths: Iterable[str]) -> Iterator[None]:
+        """What is done inside happens only if ``paths`` hold nothing. One with a last slash is a whole folder."""
+        outer, self._absent = self._absent, self._absent.union(paths)
+        self.budget.spend(len(self._absent))
+        try:
+            yield
+        finally:
+            self._absent = outer
+
+    def _is_absent(self, path: str) -> bool:
+        if not self._absent or self.losses.was_filled(path):
+            return False
+        self.budget.pay_for_path(path)
+        return path in self._absent or any(f"{above}/" in self._absent for above in ancestry(path)[1:])
+
     def read(self, path: str) -> None:
         """A tool shows the file to the agent, which may then write it anew."""
         self.outcome.opened.add(path)
@@ -125,6 +144,9 @@ class Files:
 
     def overwrite(self, path: str) -> None:
         """Give a file new content, whether or not it is there."""
+        if self._is_absent(path):
+            self.append(path)
+            return
         if not self._may_write(path, "writes"):
             return
         path = path.replace(COMPUTED, "*")
@@ -146,7 +168,9 @@ class Files:
 
     def empty(self, path: str) -> None:
         """Unlike a write, this is worth doing only to a file that is there."""
-        if self._may_write(path, "empties"):
+        if self._is_absent(path):
+            self.append(path)
+        elif self._may_write(path, "empties"):
             if loss := self.losses.of(path.replace(COMPUTED, "*")):
                 self.note_loss(f"empties {self.losses.shown(path)}, {loss.clause}", loss)
             self._note_made(path)

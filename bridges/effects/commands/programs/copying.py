@@ -14,6 +14,7 @@ from turnkeel.bridges.effects.commands.programs.table import Program
 from turnkeel.bridges.terminal import brief
 
 _REMOTE = re.compile(r"[^/]*:")
+_CLOBBERING = ("-n", "--no-clobber", "-f", "--force", "-i", "--interactive", "--update")
 _UNLIKE_A_MOVE = ("-R", "--relative", "--files-from", "--size-only", "--compare-dest", "--only-write-batch", "--append")
 """With these, rsync puts a file elsewhere than its operands say, or removes one that it has not copied whole."""
 
@@ -40,9 +41,16 @@ def _each(call: ProgramCall, paths: list[str]) -> list[str]:
     return [each for path in paths for each in (disk and is_glob(path) and disk.matches(path)) or [path]]
 
 
+def _spares(call: ProgramCall) -> bool:
+    """Whether it leaves a file that is there. Of the options that say, the last counts."""
+    said = [option for option in call.options if option[0] in _CLOBBERING]
+    return bool(said) and (said[-1][0] in ("-n", "--no-clobber") or said[-1][1] in ("none", "none-fail"))
+
+
 def _copy(call: ProgramCall, _: Program) -> None:
     for source, target in _pairs(call, follow=True):
-        if call.has("-n", "--no-clobber", "-b", "--backup"):
+        if call.has("-b", "--backup") or _spares(call):
+            call.files.secrets.store(call.files.secrets.in_file(source, call.files.losses), target)
             call.files.append(target)
         else:
             call.files.copy(source, target)
@@ -50,7 +58,8 @@ def _copy(call: ProgramCall, _: Program) -> None:
 
 def _move(call: ProgramCall, _: Program) -> None:
     for source, target in _pairs(call, follow=False):
-        call.files.move(source, target)
+        with call.files.lacking([target, f"{target}/"] if _spares(call) else ()):
+            call.files.move(source, target)
 
 
 def _link(call: ProgramCall, _: Program) -> None:

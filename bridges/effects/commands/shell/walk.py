@@ -12,6 +12,7 @@ from turnkeel.bridges.effects.commands.outcome import COMPUTED, MAX_DEPTH
 from turnkeel.bridges.effects.commands.programs.dispatch import ProgramDispatcher
 from turnkeel.bridges.effects.commands.programs.invocation import FILE, PIPE, ShellScope
 from turnkeel.bridges.effects.commands.secrets import Held
+from turnkeel.bridges.effects.commands.shell.conditions import BUILT_INS, Absence, absence_after
 from turnkeel.bridges.effects.commands.shell.parsing import first_word, lines_of, parse, strays, text_of
 from turnkeel.bridges.effects.commands.shell.words import Expander, bounded, positional
 
@@ -95,7 +96,8 @@ class Shell:
         if kind == "redirected_statement":
             return self._redirected(node, scope, stdin, redirects)
         if kind == "list":
-            return self._list(node, scope, stdin, redirects)
+            self._list(node, scope, stdin, redirects)
+            return COMPUTED
         if kind == "pipeline":
             return self._pipeline(node, scope, stdin, redirects)
         if kind == "negated_command":
@@ -161,12 +163,20 @@ class Shell:
     def _branches(self, node: Node, scope: ShellScope, stdin: str | None) -> None:
         """Afterwards, only what every way through agrees on is known."""
         before, inner, ends = scope.copy(), scope.copy(), []
-        for child in node.named_children:
+        shown, joint, is_condition = Absence(), "&&", node.type in ("if_statement", "elif_clause")
+        for child in node.children:
+            is_condition &= child.type != "then"
             if child.type in ("elif_clause", "else_clause", "case_item"):
                 ends.append(inner)
-                inner = before.copy()
+                inner, joint = before.copy(), "||"
                 inner.merge(ends)
-            self._statement(child, inner, stdin)
+            if is_condition and child.is_named:
+                shown = self._list(child, inner, stdin)
+            elif is_condition and child.type == "&":
+                shown = Absence()
+            elif child.is_named:
+                with scope.files.lacking(shown.before(joint)):
+                    self._statement(child, inner, stdin)
         scope.merge([*ends, inner])
 
     def _repeat(self, scope: ShellScope, body: Callable[[ShellScope], object]) -> None:
@@ -205,22 +215,30 @@ class Shell:
         is_plain = name.type == "variable_name" and operator.type == "="
         scope.variables[text_of(name).partition("[")[0]] = value if is_plain else COMPUTED
 
-    def _list(self, node: Node, scope: ShellScope, stdin: str | None, redirects: Sequence[Node]) -> str:
+    def _list(self, node: Node, scope: ShellScope, stdin: str | None, redirects: Sequence[Node] = ()) -> Absence:
+        """Commands that are joined by ``&&`` and ``||``, or just one."""
         parts: list[Node] = []
         while node.type == "list":
             node, *rest = node.children
             parts[:0] = [part for part in rest if part.type != "comment"]
         ends: list[ShellScope] = []
+        shown, joint = Absence(failed=None), "&&"
         for part in (node, *parts):
             if part.type == "||":
                 scope.merge(ends)
                 ends.clear()
-            elif part.is_named:
-                # The grammar gives the last command's redirections to the whole list.
-                self._statement(part, scope, stdin, redirects if part == parts[-1] else ())
-                ends.append(scope.copy())
+            if not part.is_named:
+                joint = part.type
+                continue
+            # The grammar gives the last command's redirections to the whole list.
+            own = redirects if [part] == parts[-1:] else ()
+            with scope.files.lacking(shown.before(joint)):
+                self._statement(part, scope, stdin, own)
+            is_plain = not own and self._functions.keys().isdisjoint(BUILT_INS)
+            shown = shown.joined(joint, absence_after(part, scope) if is_plain else Absence())
+            ends.append(scope.copy())
         scope.merge(ends)
-        return COMPUTED
+        return shown
 
     def _pipeline(self, node: Node, scope: ShellScope, stdin: str | None, redirects: Sequence[Node]) -> str:
         stages = [stage for stage in node.named_children if stage.type != "comment"]

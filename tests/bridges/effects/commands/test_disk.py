@@ -102,6 +102,67 @@ def test_a_hold_says_what_would_be_lost(project, command, detail):
     assert detail in effects.detail
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "test -f .env || cp README.md .env",
+        "[ -f notes.txt ] || echo x > notes.txt",
+        '[[ ! -s "./notes.txt" ]] && : > notes.txt',
+        "test ! -e notes.txt && echo making && cp README.md notes.txt",
+        "[ -f .env ] && echo there || { echo making; cp README.md .env; }",
+        "cd data && [ -f 01.csv ] || cp ../README.md 01.csv",
+        "if [ ! -f .env ]; then cp README.md .env; fi",
+        "if ! test -f .env && [ -f README.md ]; then cp README.md .env; fi",
+        "if [ -f .env ]; then echo there; elif [ -f README.md ]; then cp README.md .env; else echo x > .env; fi",
+        'for f in .env notes.txt; do [ -f "$f" ] || cp README.md "$f"; done',
+        "[ -d data ] || echo x > data/01.csv",
+        "cp -n README.md .env",
+        "cp --update=none README.md .env",
+        "mv -n README.md .env",
+    ],
+)
+def test_a_write_that_happens_only_where_there_is_no_file_is_an_edit(project, command):
+    effects = Agent(project, disk=True).shell(command)
+    assert effects.kinds == ("edits",), effects
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "[ -f .env ] && cp README.md .env",
+        "[ ! -f .env ] || cp README.md .env",
+        "[ -f notes.txt ] || cp README.md .env",
+        "[ -d .env ] || cp README.md .env",
+        "[ -x .env ] || cp README.md .env",
+        "[ -f .env/ ] || cp README.md .env",
+        "[ -f .env -a -f other ] || cp README.md .env",
+        "[ ! -f .env -o -f other ] && cp README.md .env",
+        "[[ -f other && -f .env ]] || cp README.md .env",
+        "[ -f data ] || cp README.md data/01.csv",
+        "[ -f .env ] || true; cp README.md .env",
+        "[ -f .env ] || echo none && cp README.md .env",
+        "[ -f .env ] || cp README.md .env; echo x > .env",
+        "[ -f .env ] && grep -q KEY .env || cp README.md .env",
+        "make && [ -f .env ] || cp README.md .env",
+        "cd nowhere && [ -f .env ] || cp README.md .env",
+        "cd $THERE && [ -f .env ] || cp README.md .env",
+        "cd src && [ -f .env ] || cp README.md ../.env",
+        "[ -f 01.csv ] || { cd data; cp ../README.md 01.csv; }",
+        "[ -f new ] || { mv notes.txt new; cp README.md new; }",
+        "if [ ! -f .env ]; then :; else cp README.md .env; fi",
+        "if [ ! -f .env ] || true; then cp README.md .env; fi",
+        "if [ ! -f .env ]; true; then cp README.md .env; fi",
+        "test() { false; }; test -f .env || cp README.md .env",
+        "[ -f /etc/motd ] || cp README.md /etc/motd",
+        "mv -n -f README.md .env",
+        "cp -n .env /tmp/copy && cat /tmp/copy",
+    ],
+)
+def test_a_condition_that_does_not_show_that_is_no_excuse(project, command):
+    effects = Agent(project, disk=True).shell(command)
+    assert effects.irreversible and "could not be read" not in effects.detail, effects
+
+
 def test_a_file_may_be_written_anew_once_the_agent_has_read_it(project):
     agent, notes = Agent(project, disk=True), str(project / "notes.txt")
     assert agent.call("Write", file_path=notes, content="").kinds == ("edits", "destroys")
