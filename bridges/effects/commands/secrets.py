@@ -1,7 +1,8 @@
 """Where the secrets in one call go: into the conversation, to another machine, or into a commit.
 
-A secret is a credentials file, a variable with a telling name, or a value that the journal would hide. It is followed
-from command to command and not from word to word: a command that is given one may print or send it.
+A secret is a credentials file, a variable with a telling name or to which a loaded file gives one, or a value that the
+journal would hide. It is followed from command to command and not from word to word: a command that is given one may
+print or send it.
 """
 
 import posixpath
@@ -15,13 +16,15 @@ from attrs import Factory, define
 
 from turnkeel.actors.commands import EffectKind, ancestry
 from turnkeel.actors.text.words import load
+from turnkeel.bridges.effects.commands.budget import STEP
 from turnkeel.bridges.effects.commands.globs import is_glob
 from turnkeel.bridges.effects.commands.http import is_this_machine
 from turnkeel.bridges.effects.commands.losses import Losses
 from turnkeel.bridges.effects.commands.outcome import COMPUTED, CommandEffects, CommandInHand
+from turnkeel.bridges.effects.commands.places import within
 from turnkeel.bridges.terminal import brief
 from turnkeel.runtime.secrets.hiding import Secrets
-from turnkeel.runtime.secrets.values import is_random, stands_out
+from turnkeel.runtime.secrets.values import is_random, looks_secret, stands_out
 
 COMMIT = "a commit"
 _LISTS = {name: text.split() for name, text in load(__package__, "secrets").items()}
@@ -32,6 +35,14 @@ _CREDENTIALS, _DOUBTFUL, _OPEN = (
 _SIGN = re.compile("|".join(map(re.escape, _LISTS["signs"])), re.IGNORECASE)
 _MAX_SCANNED = 256 * 1024
 _MAX_HELD = 20
+_MAX_LOADED = 32 * 1024
+_ASSIGNMENT = re.compile(
+    r"""^[ \t]*+(?:export[ \t]++)?([A-Za-z_]\w*+)=(?:'([^']*+)'|"((?:[^"\\]|\\.)*+)"|(\S*+))""", re.MULTILINE
+)
+_REFERENCE = re.compile(r"\$\{?([A-Za-z_]\w*)")
+_REMARK = re.compile(r"#.*")
+_ADDRESS = re.compile(r"https?://[\w.:/-]{1,200}|localhost|[\d.]{1,15}")
+"""Or its host or port."""
 
 
 class Secret(NamedTuple):
@@ -63,6 +74,8 @@ class SecretFlow:
     """That output goes to another command, or to a file."""
     _copies: dict[str, Held] = Factory(dict)
     _allowed_to_show: set[Secret] = Factory(set)
+    _paths: dict[Secret, str] = Factory(dict)
+    """Of the credentials files that have come up."""
 
     @contextmanager
     def giving(self, more: Iterable[Secret] = ()) -> Iterator[Held]:
@@ -134,7 +147,42 @@ class SecretFlow:
                 is_secret = bool(_CREDENTIALS.match(each)) and not _OPEN.match(each)
             if is_secret and not (disk and name == ".env" and disk.is_folder(each)):
                 found.append(Secret(losses.shown(each), is_file=True))
+                self._paths[found[-1]] = each
         return found
+
+    def files_of(self, secrets: Iterable[Secret]) -> list[str]:
+        return [self._paths[secret] for secret in secrets if secret in self._paths]
+
+    def load(self, path: str, losses: Losses) -> dict[str, str]:
+        """The shell takes its variables from a file. Gives them, with no values but the addresses that are sure.
+
+        Those say where a secret would go. A file that holds any code, or that this call changes, gives none.
+        """
+        if losses.disk is None or COMPUTED in path:
+            return {}
+        text, variables = losses.disk.head(path, _MAX_LOADED), {}
+        self.outcome.budget.spend(STEP + 4 * len(text) + len(self.outcome.touched))
+        is_credentials = bool(_CREDENTIALS.match(path) and not _OPEN.match(path))
+        is_plain = len(text) < _MAX_LOADED and not _REMARK.sub("", _ASSIGNMENT.sub("", text)).strip()
+        is_plain &= not any(is_glob(each) or within(path, each) for each in self.outcome.touched)
+        for found in _ASSIGNMENT.finditer(text):
+            self.outcome.budget.spend()
+            name, value = found[1], found[2] or found[3] or found[4] or ""
+            named = [] if found[2] else _REFERENCE.findall(value)
+            held = [each for other in named for each in self.in_variable(other)]
+            if self._is_secret(name, value, is_credentials):
+                held.append(Secret(f"${name}"))
+            if held:
+                _add(self.variables.setdefault(name, {}), held)
+            is_whole = text[found.end() : found.end() + 1] in ("", " ", "\t", "\n")
+            variables[name] = value if is_plain and is_whole and not held and _ADDRESS.fullmatch(value) else COMPUTED
+        return variables
+
+    def _is_secret(self, name: str, value: str, is_credentials: bool) -> bool:
+        """Among credentials, a random word is one whatever it is called."""
+        if self.finder.is_secret_name(name) or self.in_text(f"{name}={value}"):
+            return True
+        return is_credentials and (stands_out(value) or (is_random(value) and looks_secret(value)))
 
     def in_content(self, path: str, losses: Losses) -> list[Secret]:
         """By its name, or else by what it holds."""

@@ -148,6 +148,8 @@ def _shell(call: ProgramCall, program: Program) -> str | None:
     if _takes_stdin(call) or own.has("-s"):
         return call.shell.source(_piped(call), call.scope.child())
     _script_file(call)
+    if call.name in ("source", "."):
+        call.scope.load(call.paths(call.operands[:1]))
     return None
 
 

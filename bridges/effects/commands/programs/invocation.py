@@ -55,6 +55,15 @@ class ShellScope:
     def paths(self, name: str, *, follow: bool = True) -> list[str]:
         return list(dict.fromkeys(self.files.resolve(directory, name, follow=follow) for directory in self.directories))
 
+    def load(self, paths: Sequence[str], *, is_sure: bool = True) -> None:
+        """Take the variables that these files set. Unless it ``is_sure`` that they all arrive, no value is known."""
+        for path in paths:
+            loaded = self.files.secrets.load(path, self.files.losses)
+            is_known = is_sure and len(paths) == 1
+            # One that is not known needs an entry only to replace what was.
+            self.variables.update({name: COMPUTED for name in loaded if name in self.variables})
+            self.variables.update({name: value for name, value in loaded.items() if is_known and value != COMPUTED})
+
     def merge(self, others: Iterable["ShellScope"]) -> None:
         """Keep only what holds whichever of these the shell is in."""
         for other in others:

@@ -29,6 +29,8 @@ _SILENT: tuple[list[str], ...] = (
     ["printf", ""],
 )
 _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
+_AS_IT_STANDS = re.compile(r""" *(?:cat|<|xargs|e?grep -v ['"]?\^?#['"]?)[\w ./-]*""")
+"""A stage of a pipeline that passes on every assignment in a file."""
 
 
 class Shell:
@@ -122,8 +124,8 @@ class Shell:
                 for child in node.named_children:
                     if child.type == "variable_assignment":
                         self._assign(child, scope, stdin)
-                    elif (word := self._expander(scope).value(child)) and (node.type == "unset_command" or "=" in word):
-                        scope.variables[word.partition("=")[0]] = COMPUTED
+                    else:
+                        self._declare(child, scope, unsets=node.type == "unset_command")
                 return ""
             case "function_definition":
                 self._functions[text_of(node.named_children[0])] = node.child_by_field_name("body") or node
@@ -214,6 +216,16 @@ class Shell:
             expander.value(name)
         is_plain = name.type == "variable_name" and operator.type == "="
         scope.variables[text_of(name).partition("[")[0]] = value if is_plain else COMPUTED
+
+    def _declare(self, node: Node, scope: ShellScope, *, unsets: bool) -> None:
+        """A word of ``export`` or the like that is no plain assignment, such as ``$(cat .env | xargs)``."""
+        with scope.files.secrets.giving() as secrets:
+            word = self._expander(scope).value(node)
+        if word and (unsets or "=" in word):
+            scope.variables[word.partition("=")[0]] = COMPUTED
+        elif COMPUTED in word:
+            is_sure = all(map(_AS_IT_STANDS.fullmatch, text_of(node).strip("$()`").split("|")))
+            scope.load(scope.files.secrets.files_of(secrets), is_sure=is_sure)
 
     def _list(self, node: Node, scope: ShellScope, stdin: str | None, redirects: Sequence[Node] = ()) -> Absence:
         """Commands that are joined by ``&&`` and ``||``, or just one."""
