@@ -29,6 +29,8 @@ _SILENT: tuple[list[str], ...] = (
     ["printf", ""],
 )
 _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
+_KEYWORDS = ("!", "{", "if", "then", "elif", "else", "while", "until", "do")
+"""After ``!`` or ``time``, the grammar takes these for programs."""
 _AS_IT_STANDS = re.compile(r""" *(?:cat|<|xargs|e?grep -v ['"]?\^?#['"]?)[\w ./-]*""")
 """A stage of a pipeline that passes on every assignment in a file."""
 
@@ -60,6 +62,8 @@ class Shell:
         if not words:
             return ""
         scope.files.budget.spend(30 * len(words) + 3 * sum(map(len, words)))
+        if words[0] in _KEYWORDS:
+            return self._deeper(scope, partial(self.run, words[1:], scope, stdin))
         if words[0] not in self._functions:
             return self._deeper(scope, partial(self._catalogue.run, words, scope, stdin))
         self._called.add(words[0])

@@ -77,6 +77,8 @@ def test_what_can_be_had_back_is_an_edit(project, command):
         ("rsync -a --remove-source-files data/ shortcut/", "removes data/ once it is copied"),
         ("rsync -a --remove-source-files --size-only data/ src", "removes data/ once it is copied"),
         ("rsync -a --remove-source-files --delete data/ src", "removes from src whatever data/ lacks"),
+        ("! { cp README.md notes.txt; }", "overwrites notes.txt"),
+        ("time for n in 1 2; do cp README.md notes.txt; done", "overwrites notes.txt"),
         ("cd nowhere; rm notes.txt", "removes notes.txt"),
         ("echo x > etc/hosts", "writes /etc/hosts, which is outside the workspace"),
         ("rm -r ../other", "which is outside the workspace"),
