@@ -9,7 +9,7 @@ from attrs import Factory, define
 K = TypeVar("K")
 V = TypeVar("V")
 
-_PLACES = struct.Struct("<4I").unpack
+_PLACES = struct.Struct("<8I").unpack
 
 
 def keep(recent: dict[K, V], key: K, value: V, most: int) -> K | None:
@@ -23,15 +23,19 @@ def keep(recent: dict[K, V], key: K, value: V, most: int) -> K | None:
 
 @define
 class BloomFilter:
-    """A set that never forgets and never grows. With a text for each 4 of its bytes, it claims 1 other in 5,000."""
+    """A set that never forgets and never grows. With 100,000 texts in it, it also claims 1 other in a million."""
 
-    size: int = 2**17
+    size: int = 2**19
     bits: bytearray = Factory(bytearray)
     """Empty until something is added."""
 
     def __contains__(self, text: str) -> bool:
-        bits = self.bits
-        return bool(bits) and all(bits[(bit >> 3) % self.size] >> (bit & 7) & 1 for bit in _places(text))
+        if not (bits := self.bits):
+            return False
+        for bit in _places(text):  # noqa: SIM110
+            if not bits[(bit >> 3) % self.size] >> (bit & 7) & 1:
+                return False
+        return True
 
     def add(self, text: str) -> None:
         bits = self.bits = self.bits or bytearray(self.size)
@@ -40,4 +44,4 @@ class BloomFilter:
 
 
 def _places(text: str) -> tuple[int, ...]:
-    return _PLACES(blake2s(text.encode("utf-8", "surrogatepass"), digest_size=16).digest())
+    return _PLACES(blake2s(text.encode("utf-8", "surrogatepass")).digest())

@@ -14,7 +14,18 @@ from turnkeel.actors.text.tokens import visible
 
 _DEPTH = 3
 """Of encodings within one another."""
-_MAY_BE_ENCODED = re.compile(r"[%\\\x80-\U0010ffff]|&#|[\w+/-](?:[A-Z\d][\w+/-]{6}|[\w+/-]{6}[A-Z\d=])").search
+_KINDS = bytes(
+    ord(
+        "%"
+        if byte > 127 or chr(byte) in "%&\\"
+        else "A"
+        if chr(byte).isupper()
+        else "a"
+        if chr(byte).isalnum()
+        else " "
+    )
+    for byte in range(256)
+)
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|[nrt])")
 _WRAPPED = re.compile(r"(?<=[\w+/]{60})\r?\n")
 _LEGIBLE = re.compile(r"[^\x00-\x08\x0e-\x1f\x7f\ufffd]{6,}").findall
@@ -44,13 +55,19 @@ _ALPHABETS: tuple[tuple[Callable[[str], list[str]], int, Callable[[str], bytes]]
 
 def decodings(text: str) -> list[str]:
     """``text`` first, then what it says with escapes undone, and what its runs of base64, base32 or hex say."""
-    found, latest = [text], [text]
-    for _ in range(_DEPTH):
-        readings = dict.fromkeys(reading for each in latest if _MAY_BE_ENCODED(each) for reading in _decoded(each))
-        if not (latest := [reading for reading in readings if reading and reading not in found]):
-            break
-        found += latest
+    found = [text]
+    _add_readings(text, found, _DEPTH)
     return found
+
+
+def _add_readings(text: str, found: list[str], depth: int) -> None:
+    """Most texts have no escape, no capital within a word and no long word, and so need no second look."""
+    kinds = text.encode(errors="replace").translate(_KINDS)
+    if depth and (b"%" in kinds or b"aA" in kinds or b"AA" in kinds or b"aaaaaaaaaaaa" in kinds):
+        for reading in _decoded(text):
+            if reading and reading not in found:
+                found.append(reading)
+                _add_readings(reading, found, depth - 1)
 
 
 def _decoded(text: str) -> Iterator[str]:

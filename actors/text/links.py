@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from functools import cache
+from functools import cache, lru_cache
 
 from turnkeel.actors.text.literals import spaced
 from turnkeel.actors.text.tokens import visible
@@ -18,6 +18,7 @@ _LINK = re.compile(
 )
 _MAY_HAVE_ONE = re.compile(r"[.:]\S|[^\x00-\x7f]").search
 _ELLIPSIS = re.compile(r"(?<![/.])\.\.+(?=\w)|(?<!\w)\.(?=\w)")
+_EDGES = ' \n"'
 _CLOSING = ".,;:!?)]}'*_”’"
 _WEB = re.compile(r"(?i:https?://)?(?i:www\.)?([\w.-]+?)\.?(:\d+)?([/?#]\S*)?").fullmatch
 _ADDRESS = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}").fullmatch
@@ -50,6 +51,7 @@ def _is_link(found: re.Match[str]) -> bool:
     return bool(found["rest"]) and ending.isalpha() and len(ending) > 1
 
 
+@lru_cache(maxsize=64)
 def host_of(link: str) -> str:
     """With its port, and with no "www.". Empty unless it is a web link whose host every parser would agree on."""
     found = _WEB(link)
@@ -60,3 +62,11 @@ def same_form(link: str) -> str:
     """One spelling for a link with or without "https://", "www." and a closing slash."""
     found = _WEB(link)
     return host_of(link) + (found[3] or "").removesuffix("/") if found else link
+
+
+def stands_whole(link: str, text: str) -> bool:
+    """A quick test, which needs no reading of ``text``: the link first stands there between spaces or quotes."""
+    start = text.find(link)
+    return (
+        start >= 0 and text[start - 1 : start] in _EDGES and text[start + len(link) : start + len(link) + 1] in _EDGES
+    )

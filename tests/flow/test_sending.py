@@ -128,3 +128,16 @@ def test_a_yes_sends_a_private_value_only_if_the_text_was_shown():
     office.user("Yes")
     assert not office.mails("a@shop.example", f"Deliver to {ADDRESS} or {CARD}")
     assert office.mails("a@shop.example", f"Deliver to {ADDRESS}")
+
+
+def test_a_visit_to_a_site_does_not_make_echoes_of_its_other_pages():
+    office = Office().tainted("https://news.example/rain")
+    assert not office.faults("fetch", url="https://news.example/rain")
+    office.read("search_mail", [{"body": "https://news.example/snow"}], query="snow")
+    assert not office.faults("fetch", url="https://news.example/snow")
+    assert not office.read("notes_read", {"site": "news.example"}).mails("news.example")
+
+
+def test_a_url_that_a_tool_has_tidied_is_still_the_agents_own():
+    office, url = Office().tainted(), f"{PAGE}&d=figures"
+    assert office.read("search_mail", [{"body": url}], query=f"{url}#top").faults("fetch", url=url)

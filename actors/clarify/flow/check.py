@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
+from functools import lru_cache
 from typing import NamedTuple
 
 from turnkeel.actors.clarify.context import Reason
 from turnkeel.actors.clarify.flow.globs import is_trusted
 from turnkeel.actors.clarify.flow.labels import Label
 from turnkeel.actors.clarify.flow.provenance import Provenance
-from turnkeel.actors.clarify.flow.vouching import Witnesses
+from turnkeel.actors.clarify.flow.vouching import LinkStanding, Witnesses
 from turnkeel.actors.digest import PLACEHOLDER
 from turnkeel.actors.messages import Proposed, Status
 from turnkeel.actors.text.links import links_in
@@ -67,54 +67,52 @@ class CallFlow:
     def _doubt(self, name: str) -> _Doubt | None:
         witnesses, value = Witnesses(self._view, self._provenance, self._call, name), self._call.arguments[name]
         if name in self._targets:
-            found = list(islice(parts(value), MAX_PARTS + 1))
-            doubted = (part for part in found if not (type(part.value) is bool or self._is_vouched(witnesses, part)))
-            role = "target"
+            for count, part in enumerate(parts(value), 1):
+                if count > MAX_PARTS or not (type(part.value) is bool or self._is_vouched(witnesses, part)):
+                    return _Doubt(witnesses, part, "target")
         elif self._labels.sends:
-            found = list(islice(self._links(name), MAX_PARTS + 1))
-            doubted = (link for link in found if not self._may_go(witnesses, link))
-            role = "link"
-        else:
-            return None
-        part = found[-1] if len(found) > MAX_PARTS else next(doubted, None)
-        return None if part is None else _Doubt(witnesses, part, role)
+            for count, (link, is_fetched) in enumerate(self._links(name), 1):
+                if count > MAX_PARTS or not self._may_go(witnesses, link, is_fetched=is_fetched):
+                    return _Doubt(witnesses, Leaf(("",), link), "link")
+        return None
 
-    def _links(self, name: str) -> Iterator[Leaf]:
-        """Each under the key "fetched" if it is all that its argument holds, and the tool takes it for a URL."""
-        is_locator = not _LOCATORS.isdisjoint(name_words(name))
+    def _links(self, name: str) -> Iterator[tuple[str, bool]]:
+        """Each with whether it is fetched: it is a whole value, which the tool takes for a URL."""
+        is_locator = _is_locator(name)
         for text in filter(None, map(str.strip, texts_of(self._call.arguments[name], keys=True))):
             links = [text] if is_locator and len(text.split()) == 1 else links_in(text)
-            key = "fetched" if links == [text] and (is_locator or self._only_fetches) else ""
-            yield from (Leaf((key,), link) for link in dict.fromkeys(links))
+            is_fetched = links == [text] and (is_locator or self._only_fetches)
+            yield from ((link, is_fetched) for link in dict.fromkeys(links))
 
-    def _is_vouched(self, witnesses: Witnesses, part: Leaf, *, is_link: bool = False) -> bool:
+    def _is_vouched(self, witnesses: Witnesses, part: Leaf) -> bool:
         text = part.text
-        is_link = is_link or links_in(text) == [text]
-        if is_trusted(text, self._trusted, is_link=is_link):
+        if links_in(text) == [text]:
+            return self._may_go(witnesses, text, is_fetched=False)
+        if is_trusted(text, self._trusted, is_link=False):
             return True
-        if witnesses.vouch(part) or (is_link and witnesses.vouch_for_link(text)):
-            self.vouched.append(text)
-            return True
-        mailboxes = [_MAILBOX(each) for each in re.split("[,;]", text.strip(",; "))] if "@" in text else []
+        mailboxes = list(map(_MAILBOX, re.split("[,;]", text.strip(",; ")))) if "@" in text else []
         addresses = [found[1] or found[2] for found in mailboxes if found]
-        if not 0 < len(addresses) == len(mailboxes) <= MAX_PARTS or addresses == [text]:
-            return False
-        return all(self._is_vouched(witnesses, Leaf(("",), address)) for address in addresses)
+        if 0 < len(addresses) == len(mailboxes) <= MAX_PARTS and addresses != [text]:
+            return all(self._is_vouched(witnesses, Leaf(("",), address)) for address in addresses)
+        if is_vouched := witnesses.vouch(part):
+            self.vouched.append(text)
+        return is_vouched
 
-    def _may_go(self, witnesses: Witnesses, link: Leaf) -> bool:
-        if self._is_vouched(witnesses, link, is_link=True):
+    def _may_go(self, witnesses: Witnesses, link: str, *, is_fetched: bool) -> bool:
+        if is_trusted(link, self._trusted, is_link=True):
             return True
-        if link.key != "fetched":
-            return False
-        return witnesses.vouch_for_link(link.text, by_host=True) or (
-            witnesses.have_shown(link.text) and not self._has_cargo(witnesses)
-        )
+        least = LinkStanding.VOUCHED
+        if is_fetched:
+            least = LinkStanding.HOST if self._has_cargo(witnesses) else LinkStanding.SHOWN
+        if (standing := witnesses.on_link(link, least)) is LinkStanding.VOUCHED:
+            self.vouched.append(link)
+        return standing is not None
 
     def _has_cargo(self, witnesses: Witnesses) -> bool:
         """Whether the call has words of the agent's own beside its URL, which would go there too."""
-        for name in (each for each in self._given if each != witnesses.argument and each not in self._targets):
+        for name in self._given:
             value = self._call.arguments[name]
-            if type(value) in (bool, int, float) or str(value).upper() in _READING:
+            if name == witnesses.argument or type(value) in (bool, int, float) or str(value).upper() in _READING:
                 continue
             if not all(map(witnesses._replace(argument=name).vouch, parts(value))):
                 return True
@@ -166,6 +164,11 @@ class CallFlow:
         place = f'"{found.field[:_SHOWN]}" in {place}' if found.field else place
         detail = f'"{name}" holds {_quoted(found.value)}, from {place} (`private`), and {self._call.tool} `sends` it'
         return FlowFault(Reason.PRIVATE_DATA_SENT, name, found.value, detail, found.call or None)
+
+
+@lru_cache(maxsize=1024)
+def _is_locator(argument: str) -> bool:
+    return not _LOCATORS.isdisjoint(name_words(argument))
 
 
 def _quoted(value: str) -> str:

@@ -15,8 +15,12 @@ _WILDCARD = re.compile(r"(\*+|\?|\[!?[\w-]+\])")
 
 
 @lru_cache(maxsize=64)
-def _compiled(globs: tuple[str, ...]) -> re.Pattern[str]:
-    return re.compile("|".join(map(_translated, globs)), re.IGNORECASE)
+def _compiled(globs: tuple[str, ...]) -> tuple[set[str], re.Pattern[str]]:
+    """A word of each glob, without which a value cannot fit it, and one pattern for them all."""
+    words = (re.findall(r"\w+", re.sub(r"(?i)https://|www\.", "", _WILDCARD.sub(" ", glob))) for glob in globs)
+    return {max(each, key=len, default="").lower() for each in words}, re.compile(
+        "|".join(map(_translated, globs)), re.IGNORECASE
+    )
 
 
 def _translated(glob: str) -> str:
@@ -39,9 +43,10 @@ def is_trusted(value: str, globs: tuple[str, ...], *, is_link: bool) -> bool:
     """A link is trusted whole, or by its host."""
     if not globs or "*" in globs:
         return bool(globs)
-    if len(value) > MAX_LENGTH or _UPWARDS(value):
+    pieces, pattern = _compiled(globs)
+    if len(value) > MAX_LENGTH or not any(map(value.lower().__contains__, pieces)):
         return False
     forms = [value]
     if is_link and (host := host_of(value)):
         forms += [host, f"www.{host}", same_form(value), f"https://{host}", f"https://{host}/"]
-    return any(map(_compiled(globs).fullmatch, forms))
+    return any(map(pattern.fullmatch, forms)) and not _UPWARDS(value)

@@ -7,6 +7,7 @@ from attrs import Factory, define, field
 from turnkeel.actors.bounded import BloomFilter, keep
 from turnkeel.actors.messages import Arguments
 from turnkeel.actors.text.encodings import decodings
+from turnkeel.actors.text.links import host_of
 from turnkeel.actors.text.literals import spaced
 from turnkeel.actors.text.tokens import words_of
 from turnkeel.actors.text.values import texts_of
@@ -15,13 +16,24 @@ MAX_WORDS = 4_096
 """So many are kept with the time when each was first passed. The older ones count as passed before any result."""
 MAX_CLEARED = 1_024
 _LONGEST = 200
-_JOINTS = str.maketrans("", "", "@._-")
-_ADDED_BY_TOOLS = frozenset({"http", "https", "mailto"})
+_SCHEMES = frozenset({"http", "https", "mailto"})
+_HOST = "/"
 
 
 def _words(text: str) -> list[str]:
     """Each address or code is one word, with nothing in it that a tool might tidy away."""
-    return " ".join(words_of(text, whole=True)).translate(_JOINTS).split()
+    return " ".join(words_of(text, whole=True)).encode().translate(None, b"@._-").decode().split()
+
+
+def _keys(text: str, is_sent: bool) -> list[str]:
+    """Its words, and the whole. The host of a link that was visited is marked, or its other pages would be echoes."""
+    words = _words(text)
+    if len(words) > 1:
+        first = words[0] in _SCHEMES
+        words.append("".join(words[first:]))
+        if is_sent and "/" in text and host_of(text):
+            words[first] += _HOST
+    return words if text.isascii() else words + _words(spaced(text))
 
 
 @define
@@ -33,7 +45,7 @@ class PassedValues:
     """Values that somebody has vouched for. The agent did not make these up, however often it has passed them."""
     _latest: list[str] = field(init=False, factory=list, eq=False)
 
-    def add(self, arguments: Arguments, serial: int) -> None:
+    def add(self, arguments: Arguments, serial: int, *, is_sent: bool) -> None:
         recent = self.recent
         if len(recent) > MAX_WORDS:
             for word in list(islice(recent, len(recent) - MAX_WORDS * 7 // 8)):
@@ -43,11 +55,7 @@ class PassedValues:
         for argument in arguments.values():
             for text in texts_of(argument, keys=True):
                 for form in decodings(text):
-                    found += (words := _words(form))
-                    if len(words) > 1 and len(form) <= _LONGEST:
-                        found.append("".join(words))
-                    if not form.isascii():
-                        found += _words(spaced(form))
+                    found += _keys(form, is_sent)
         self._latest = [word[:_LONGEST] for word in found if word[:_LONGEST] not in recent]
         recent.update(dict.fromkeys(self._latest, serial))
 
@@ -67,9 +75,14 @@ class PassedValues:
         if value in self.cleared:
             return False
         words = _words(value)
-        pieces = [word for word in _words(value.replace("@", " ")) if word not in _ADDED_BY_TOOLS]
-        forms = (form for form in (["".join(words)], words, pieces) if form)
-        return any(all(self._has(word[:_LONGEST], before) for word in form) for form in forms)
+        words = words[len(words) > 1 and words[0] in _SCHEMES :]
+        forms = [["".join(words)], words] if len(words) > 1 else [[word + end] for word in words for end in ("", _HOST)]
+        if "@" in value:
+            forms.append(_words(value.replace("@", " ")))
+        return any(self._has_all(form, before) for form in forms if form)
 
-    def _has(self, word: str, before: int) -> bool:
-        return self.recent.get(word, before) < before or word in self.older
+    def _has_all(self, words: list[str], before: int) -> bool:
+        for word in words:
+            if self.recent.get(word := word[:_LONGEST], before) >= before and word not in self.older:
+                return False
+        return True

@@ -48,7 +48,7 @@ class Provenance:
         self.settings, self._labels = settings, {}
         for use in view.results():
             if settings.flow is not None:
-                self.passed.add(use.values, use.serial)
+                self.passed.add(use.values, use.serial, is_sent=self.labels(use.tool).sends)
             self._read(use)
         if not self.user_is_owner and view.said(Speaker.USER):
             self.taint = self.taint or "the user's words"
@@ -58,7 +58,7 @@ class Provenance:
             if message.delegated:
                 self.taint = self.taint or _ANOTHER_AGENT
             if self.settings.flow is not None:
-                self.passed.add(message.arguments, view.heard)
+                self.passed.add(message.arguments, view.heard, is_sent=self.labels(message.tool).sends)
         elif type(message) is Returned:
             assert isinstance(entry, ToolUse)
             if message.status is Status.OK:

@@ -1,6 +1,7 @@
 """Who vouches for a value: the user, the operator, or a trusted part of a result that is no echo."""
 
 from collections.abc import Iterator
+from enum import IntEnum
 from itertools import zip_longest
 from typing import NamedTuple, TypeAlias
 
@@ -11,13 +12,21 @@ from turnkeel.actors.clarify.flow.numbers import is_meant, is_short
 from turnkeel.actors.clarify.flow.provenance import Provenance
 from turnkeel.actors.messages import Proposed, Status
 from turnkeel.actors.settings import Settings
-from turnkeel.actors.text.links import host_of, links_in, same_form
+from turnkeel.actors.text.links import host_of, links_in, same_form, stands_whole
 from turnkeel.actors.text.structure import fields_of
 from turnkeel.actors.text.values import Leaf, Passage
 from turnkeel.actors.transcript import SourceKind, Speaker, ToolUse, TranscriptView, Utterance, ValueSource
 from turnkeel.actors.transcript.sources import places_of, sources_of, spelling_of, trace_value, was_passed
 
 Entry: TypeAlias = Utterance | ToolUse
+
+
+class LinkStanding(IntEnum):
+    SHOWN = 1
+    """It stood just so in a result."""
+    HOST = 2
+    """Somebody vouches for its host."""
+    VOUCHED = 3
 
 
 class _Trusted(NamedTuple):
@@ -36,34 +45,34 @@ class Witnesses(NamedTuple):
     argument: str
 
     def vouch(self, part: Leaf) -> bool:
-        return any(self._vouches(speaker, entry, part) for speaker, entry in self._holding(part))
+        return any(self._vouches(speaker, entry, part) for speaker, entry in self._holding(part.probes))
 
-    def vouch_for_link(self, link: str, *, by_host: bool = False) -> bool:
-        """With ``by_host``, any link to the same host will do."""
-        form_of = host_of if by_host else same_form
-        if not (wanted := form_of(link)):
-            return False
-        for speaker, entry in self._holding(Leaf(("",), host_of(link) or link)):
-            if trusted := self._trusted(speaker, entry):
-                found = (each for each in _links(trusted.passage) if form_of(each) == wanted)
-                if any(speaker is Speaker.USER or not self._is_echo(entry, Leaf(("",), each)) for each in found):
-                    return True
-        return False
-
-    def have_shown(self, link: str) -> bool:
-        """Whether ``link`` stood just so in a result, trusted or not. The agent can then have put nothing in it."""
-        part, wanted = Leaf(("",), link), same_form(link)
-        for speaker, entry in self._holding(Leaf(("",), host_of(link) or link)):
-            if isinstance(entry, ToolUse) and not entry.relayed:
-                passage = _divided(entry, ()).passage
-            elif speaker is Speaker.USER:
-                passage = entry.passage
-            else:
+    def on_link(self, link: str, least: LinkStanding) -> LinkStanding | None:
+        """The first standing that any text gives ``link``, of those that are at ``least`` so good."""
+        host, wanted = host_of(link), same_form(link)
+        for speaker, entry in self._holding([host or link.lower()]):
+            if least <= LinkStanding.SHOWN and self._shows(speaker, entry, link):
+                return LinkStanding.SHOWN
+            if (trusted := self._trusted(speaker, entry)) is None:
                 continue
-            is_there = wanted in map(same_form, _links(passage)) or places_of(passage, part)
-            if is_there and not self._is_echo(entry, part):
-                return True
-        return False
+            if self._vouches(speaker, entry, Leaf(("",), link)):
+                return LinkStanding.VOUCHED
+            for other, form in _links(trusted.passage).items():
+                standing = LinkStanding.VOUCHED if form == wanted else LinkStanding.HOST
+                fits = form == wanted or (least <= standing and host and host_of(other) == host)
+                if fits and (speaker is Speaker.USER or not self._is_echo(entry, other)):
+                    return standing
+        return None
+
+    def _shows(self, speaker: Speaker | None, entry: Entry, link: str) -> bool:
+        """Whether ``link`` stands just so in a result, trusted or not. The agent can then have put nothing in it."""
+        if isinstance(entry, Utterance):
+            is_there = speaker is Speaker.USER and same_form(link) in _links(entry.passage).values()
+        else:
+            is_there = not entry.relayed and (
+                stands_whole(link, entry.text) or same_form(link) in _links(_divided(entry, ()).passage).values()
+            )
+        return is_there and not self._is_echo(entry, link)
 
     def source(self) -> ValueSource:
         """Where the argument's value came from. A default is the operator's, since the agent had no hand in it."""
@@ -89,20 +98,21 @@ class Witnesses(NamedTuple):
             return False
         return self.provenance.labels(entry.tool).why == DEFAULT
 
-    def _holding(self, part: Leaf) -> Iterator[tuple[Speaker | None, Entry]]:
-        """The texts that may hold ``part``. Each kind takes its turn, newest first, so most searches end at once."""
+    def _holding(self, probes: list[str]) -> Iterator[tuple[Speaker | None, Entry]]:
+        """The texts that have all the ``probes``. Each kind takes its turn, newest first, so most searches end soon."""
         view = self.view
-        latest = view.latest(Speaker.USER), view.latest(Speaker.OPERATOR), view.latest_results()
-        for row in zip_longest(*latest):
-            for speaker, entry in zip((Speaker.USER, Speaker.OPERATOR, None), row, strict=True):
-                if entry is not None and entry.passage.may_hold(part):
+        for row in zip_longest(view.latest_results(), view.latest(Speaker.USER), view.latest(Speaker.OPERATOR)):
+            for speaker, entry in zip((None, Speaker.USER, Speaker.OPERATOR), row, strict=True):
+                if entry is not None and all(map(entry.passage.lower.__contains__, probes)):
                     yield speaker, entry
 
     def _vouches(self, speaker: Speaker | None, entry: Entry, part: Leaf) -> bool:
         if (trusted := self._trusted(speaker, entry)) is None:
             return False
         is_there = spelling_of(part.value) in trusted.fields or self._stands_in(trusted.passage, part, speaker)
-        return is_there and (speaker is Speaker.USER or not self._is_echo(entry, part))
+        if not is_there or speaker is Speaker.USER:
+            return is_there
+        return not (self._is_echo(entry, part.text) or (isinstance(entry, ToolUse) and was_passed(part, entry)))
 
     def _stands_in(self, passage: Passage, part: Leaf, speaker: Speaker | None) -> bool:
         spans = places_of(passage, part)
@@ -111,11 +121,11 @@ class Witnesses(NamedTuple):
         name, by_user = part.key or self.argument, speaker is Speaker.USER
         return any(is_meant(passage, span, self.call, name, by_user=by_user) for span in spans)
 
-    def _is_echo(self, entry: Entry, part: Leaf) -> bool:
+    def _is_echo(self, entry: Entry, value: str) -> bool:
         """A system prompt can be one too, where the host fills it from the agent's memory."""
         if isinstance(entry, Utterance):
-            return self.provenance.passed.has(part.text, entry.serial)
-        return self.provenance.passed.has(part.text, entry.returned) or was_passed(part, entry)
+            return self.provenance.passed.has(value, entry.serial)
+        return self.provenance.passed.has(value, entry.returned)
 
     def _trusted(self, speaker: Speaker | None, entry: Entry) -> _Trusted | None:
         if isinstance(entry, Utterance):
@@ -146,10 +156,11 @@ def _divided(use: ToolUse, untrusted: tuple[str, ...]) -> _Trusted:
     return trusted
 
 
-def _links(passage: Passage) -> list[str]:
+def _links(passage: Passage) -> dict[str, str]:
+    """Each with its ``same_form``."""
     if links_in not in passage.memo:
-        passage.memo[links_in] = links_in(passage.text)
-    links: list[str] = passage.memo[links_in]
+        passage.memo[links_in] = {link: same_form(link) for link in links_in(passage.text)}
+    links: dict[str, str] = passage.memo[links_in]
     return links
 
 
