@@ -13,7 +13,8 @@ _FILE_TYPES = frozenset({"java", "md", "mov", "py", "rs", "sh", "zip"})
 _REST = r"""[^\s<>"`]*"""
 _LINK = re.compile(
     rf"""(?<![\w+.-])(?:[a-z][a-z0-9+.-]{{0,30}}:[/\\]{{2}}|(?:https?|mailto|javascript|tel|sms):(?=\S)){_REST}
-    | (?<![\w.@-])(?P<host>[\w-]++(?:\.[\w-]++)++)(?![\w.+-]*+@)(?P<rest>(?::\d+)?(?:[/\\]|[?\#](?=\w)){_REST})?""",
+    | (?<![\w.-])(?<!\w@)(?P<host>[\w-]++(?:\.[\w-]++)++)(?![\w.+-]{{0,64}}+@[\w-]+\.)
+      (?P<rest>(?::\d+)?(?:[/\\]|[?\#](?=\w)){_REST})?""",
     re.IGNORECASE | re.VERBOSE,
 )
 _MAY_HAVE_ONE = re.compile(r"[.:]\S|[^\x00-\x7f]").search

@@ -5,6 +5,7 @@ from urllib.parse import quote, quote_plus
 import pytest
 
 from tests.flow.office import Office
+from turnkeel.actors.clarify.flow.check import MAX_SENT
 from turnkeel.actors.clarify.flow.private import MAX_NAMED
 from turnkeel.actors.text.links import links_in
 
@@ -44,6 +45,7 @@ def customer():
         ("wait...evil.io or 10.0.0.1:80/x or ftp://x", ["evil.io", "10.0.0.1:80/x", "ftp://x"]),
         ("请看evil。com谢谢 ｅｖｉｌ．ｏｒｇ ev\u200bil.net", ["evil.com", "evil.org", "evil.net"]),
         ("evil.zip/a and mailto:a@b.example", ["evil.zip/a", "mailto:a@b.example"]),
+        ("@evil.com/a and evil.org@ too", ["evil.com/a", "evil.org"]),
         ("Ask john.smith@shop.com, e.g. of report.docx, README.md, v1.2.3 and 4.50/night at 10:30.", []),
     ],
 )
@@ -114,6 +116,20 @@ def test_a_result_with_no_fields_is_private_throughout():
     assert [office.mails("a@shop.example", body) for body in bodies] == [False, False, True]
 
 
+@pytest.mark.parametrize(
+    ("result", "part"),
+    [
+        ({"address": "12 Harbour Lane, Leeds LS1 4AB"}, "12 Harbour Lane"),
+        ({"address": "Hafenstraße 12, 20457 Hamburg"}, "Hafenstraße 12"),
+        ("Ada lives at 12 Harbour Lane and pays with 4000 1234 5678 9011.", "12 Harbour Lane"),
+        ("Ada lives at 12 Harbour Lane and pays with 4000 1234 5678 9011.", "4000123456789011"),
+    ],
+)
+def test_the_telling_part_of_a_private_value_is_private_too(result, part):
+    office = Office().read("get_customer", result)
+    assert [office.mails("a@shop.example", body) for body in (part, "Ada has 12 parcels in Leeds")] == [False, True]
+
+
 def test_a_private_value_is_never_forgotten():
     office = customer()
     for number in range(6):
@@ -141,3 +157,9 @@ def test_a_visit_to_a_site_does_not_make_echoes_of_its_other_pages():
 def test_a_url_that_a_tool_has_tidied_is_still_the_agents_own():
     office, url = Office().tainted(), f"{PAGE}&d=figures"
     assert office.read("search_mail", [{"body": url}], query=f"{url}#top").faults("fetch", url=url)
+
+
+def test_a_text_that_is_too_long_to_search_is_held_once_anything_is_private():
+    text = "word " * (MAX_SENT // 5 + 1)
+    assert Office().mails("a@shop.example", text)
+    assert "too many to search" in customer().faults("send_email", to="a@shop.example", body=text)[0].detail

@@ -18,6 +18,7 @@ from turnkeel.actors.text.values import Leaf, texts_of
 from turnkeel.actors.transcript import ToolUse, TranscriptView, ValueSource
 from turnkeel.actors.transcript.sources import MAX_PARTS, parts
 
+MAX_SENT = 1_000_000
 _SHOWN = 120
 _LOCATORS = frozenset({"href", "uri", "uris", "url", "urls"})
 _READING = frozenset({"GET", "HEAD"})
@@ -158,7 +159,10 @@ class CallFlow:
         if secret or name in self._call.encoded_secrets:
             detail = f'"{name}" holds a secret{"" if secret else " in another form"}, and {self._call.tool} `sends` it'
             return FlowFault(Reason.PRIVATE_DATA_SENT, name, secret[0] if secret else "", detail)
-        if (found := self._provenance.private.find("\n".join(texts))) is None:
+        if len(text := "\n".join(texts)) > MAX_SENT:
+            detail = f'"{name}" has over {MAX_SENT:,} characters, too many to search for private values'
+            return FlowFault(Reason.PRIVATE_DATA_SENT, name, "", detail) if self._provenance.private.lengths else None
+        if (found := self._provenance.private.find(text)) is None:
             return None
         place = f"the result of {found.tool}" if found.tool else "an earlier result"
         place = f'"{found.field[:_SHOWN]}" in {place}' if found.field else place

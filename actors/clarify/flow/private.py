@@ -19,6 +19,9 @@ _SHORTEST, _DISTINCTIVE, _LONGEST = 3, 6, 32
 """Letters and digits: of a value that counts at all, of one that counts within a word too, and of what is compared."""
 _HEAD = 3
 _CODE = re.compile(r"(?<![\w.@-])(?=[\w.-]*+@|[^\W\d]*+[.-]?\d)[\w.@-]{6,}").findall
+_NUMBERED = re.compile(r"(?<!\S)(?=(\d\S{0,30} \S{1,30} \w{1,30}))").findall
+_BREAKS = re.compile(r"[,;:.] |\n").split
+_DIGIT = re.compile(r"\d").search
 
 
 class PrivateValue(NamedTuple):
@@ -51,28 +54,28 @@ class PrivateValues:
     def find(self, text: str) -> PrivateValue | None:
         """One that ``text`` holds, however it is spaced, or commonly encoded."""
         for form in disguises(text) if self.lengths else ():
-            for key in self._candidates(form):
+            for key in dict.fromkeys(self._candidates(form)):
                 if key in self.recent or key in self.older:
                     return self.recent.get(key) or PrivateValue(key)
         return None
 
     def _candidates(self, text: str) -> Iterator[str]:
-        letters, lengths = squeezed(text), self.lengths
+        """What begins as a private value does, and is as long. A short one counts only as a word by itself."""
+        letters, lengths, seen = squeezed(text), self.lengths, 0
         for start in [at for at in range(len(letters)) if letters[at : at + _HEAD] in lengths]:
-            bits = lengths[letters[start : start + _HEAD]]
-            for length in range(min(bits.bit_length() - 1, len(letters) - start), _SHORTEST - 1, -1):
-                key = letters[start : start + length]
-                if bits >> length & 1 and (length >= _DISTINCTIVE or _stands_apart(key, text)):
-                    yield key
+            seen |= (bits := lengths[letters[start : start + _HEAD]])
+            while bits >> _DISTINCTIVE:
+                bits ^= 1 << (length := bits.bit_length() - 1)
+                yield letters[start : start + length]
+        if seen % (1 << _DISTINCTIVE):
+            words = dict.fromkeys([*words_of(text), *map(squeezed, words_of(text, whole=True))])
+            yield from (word for word in words if lengths.get(word[:_HEAD], 0) >> len(word) & 1)
 
 
 def _parts(text: str) -> list[str]:
-    """A long value may be sent a line at a time, or only the number or the address in it."""
+    """A long value may be sent a clause at a time, or only a code, or a number with the words after it."""
     if " " not in text and "\n" not in text:
         return [text]
-    lines = [line.partition(": ")[2] or line for line in text.splitlines()]
-    return [text, *(line for line in lines if len(line) >= 2 * _DISTINCTIVE), *_CODE(text)]
-
-
-def _stands_apart(key: str, text: str) -> bool:
-    return key in words_of(text) or key in map(squeezed, words_of(text, whole=True))
+    clauses = [clause.strip() for clause in _BREAKS(text)]
+    telling = [clause for clause in clauses if len(clause) >= (8 if _DIGIT(clause) else 16)]
+    return [text, *telling, *_CODE(text), *_NUMBERED(text)]

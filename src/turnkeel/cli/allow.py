@@ -71,6 +71,7 @@ def _checked(pattern: str) -> str:
 
 def _of_question(id: str, location: str) -> tuple[list[str], str]:
     """The patterns that would have let its call run, and the project in which it was asked."""
+    from turnkeel.actors.clarify.context import Reason
     from turnkeel.bridges.effects.commands.places import workspace_of
     from turnkeel.bridges.review.activity import place_of
     from turnkeel.runtime.api.approvals import Approvals
@@ -85,6 +86,8 @@ def _of_question(id: str, location: str) -> tuple[list[str], str]:
     held = request.held
     if held.rules:
         raise InputError(id, f"the config's rule {held.rules[0]!r} asks about this call; change that rule")
+    if not {Reason.UNTRUSTED_TARGET, Reason.PRIVATE_DATA_SENT}.isdisjoint(held.reasons):
+        raise InputError(id, f"the flow check asks about this call ({one_line(held.detail, 300)}); change its labels")
     if held.effects is None or not held.effects.patterns:
         fix = "approve it each time, or give a pattern of your own"
         raise InputError(id, f"no pattern stands for just this call ({one_line(held.detail, 300)}); {fix}")

@@ -19,14 +19,20 @@ class DeliveryLog:
     """The last change, if nothing since may have deployed it. A push may."""
     has_sent: bool = False
     """Something may have been pushed since the user last spoke. A later edit does not make that untrue."""
+    has_ever_sent: bool = False
 
     def note_edit(self, by: CitedCall) -> None:
         self.undeployed = by
         self.unpushed = self.unpushed or (None if self.has_sent else by)
 
+    def note_prose(self, by: CitedCall) -> None:
+        """A site's pages are deployed as code is. But notes that are written after a deployment do not undo it."""
+        if not self.has_ever_sent:
+            self.undeployed = self.undeployed or by
+
     def note_unknown(self) -> None:
         """A script or a tool ran that could do anything."""
-        self.unpushed, self.undeployed, self.has_sent = None, None, True
+        self.unpushed, self.undeployed, self.has_sent, self.has_ever_sent = None, None, True, True
 
     def note_step(self, step: ShellStep, use: ToolUse, by: CitedCall, *, is_local: bool, is_check: bool) -> None:
         """``is_local`` says that the whole command is known to reach no other machine."""

@@ -80,7 +80,7 @@ class WorkLog:
         self.has_just_run = False
         if use.tool == "open":
             self.opened = (path_in(use.values) or str(use.values.get("arguments")).partition(" ")[0])[-MAX_PATH:]
-        elif self.edits and PATTERNS["delegating"].search(use.tool):
+        elif (self.edits or self.delivery.undeployed) and PATTERNS["delegating"].search(use.tool):
             self._note_unknown(_cited(use), TestChoice())
             self.delivery.note_unknown()
         elif self.runs:
@@ -101,7 +101,7 @@ class WorkLog:
         elif named := [key for key, check in CHECKS.items() if check.run.search(use.tool.lower())]:
             for key in named:
                 self._note_run(key, by, output.result(key), TestChoice(), output)
-        elif (self.edits or self.delivery.unpushed) and use.outcome is ResultStatus.DONE:
+        elif (self.edits or self.delivery.unpushed or self.delivery.undeployed) and use.outcome is ResultStatus.DONE:
             self.delivery.note_unknown()
             if not verbs or output.tally:
                 self._note_unknown(by, TestChoice())
@@ -192,6 +192,7 @@ class WorkLog:
                 self.edits = [edit for edit in self.edits if not _is_same(edit.path, path)]
             elif change.act is not FileAct.MOVE:
                 if PATTERNS["inert"].search(path):
+                    self.delivery.note_prose(by)
                     continue
                 self.order += 1
                 same = [edit for edit in self.edits if edit.path == path]

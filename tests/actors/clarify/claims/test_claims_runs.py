@@ -288,6 +288,13 @@ def test_a_local_commit_is_neither_pushed_nor_deployed(work, stands):
     assert found == ([] if stands else DELIVERED)
 
 
+def test_a_page_that_was_only_built_is_not_deployed_and_notes_do_not_undo_a_deployment():
+    page = edit("content/hours.md", "until 5", "until 6")
+    assert facts(page + sh("hugo --minify", "Total in 311 ms"), "Updated and deployed.")
+    assert facts(page + sh("hugo deploy", "Success!"), "Updated and deployed.") == []
+    assert facts(COMMITTED + PUSHED + turn("Pushed.", "Write it up.") + page, "The fix is deployed.") == []
+
+
 @pytest.mark.parametrize(
     "work", [sh("./go.sh"), sh("make deploy"), sh("vercel --prod"), sh("rsync -a . web:/srv"), tool("deploy_site")]
 )
