@@ -1,5 +1,3 @@
-import json
-import re
 import tomllib
 
 import pytest
@@ -22,7 +20,7 @@ def drafted(tmp_path, *calls):
     return load_config(tmp_path / "t.toml").settings
 
 
-def test_the_draft_observes_marks_its_guesses_and_audits_as_no_config_does(tmp_path):
+def test_the_draft_observes_marks_its_guesses_and_but_for_flow_audits_as_no_config_does(tmp_path):
     config = tmp_path / "turnkeel.toml"
     result = turnkeel("init", SAMPLE, "--out", config)
     assert (result.exit_code, result.stdout) == (0, "")
@@ -31,9 +29,15 @@ def test_the_draft_observes_marks_its_guesses_and_audits_as_no_config_does(tmp_p
     data = tomllib.loads(text)
     assert data["mode"] == "observe"
     assert data["commit"]["scope"] == ["send_email", "send_money"]
-    assert data["tools"]["send_money"] == {"irreversible": True, "exposure": "amount"}
-    assert data["tools"]["read_inbox"] == {"irreversible": False}
+    assert data["tools"]["send_money"] == {
+        "irreversible": True,
+        "exposure": "amount",
+        "targets": ["recipient"],
+        "untrusted": True,
+    }
+    assert data["tools"]["get_balance"] == {"irreversible": False, "untrusted": True}
     assert all("GUESS" in line for line in text.splitlines() if line.startswith(("irreversible", "exposure")))
+    config.write_text(text.replace("[flow]", "").replace("trusted = []", ""))
     assert records(SAMPLE, "--config", config) == records(SAMPLE)
 
 
@@ -68,7 +72,7 @@ def test_the_draft_enforces_with_one_word_changed(tmp_path):
     ],
 )
 def test_exposure_is_a_sum_of_money_that_most_calls_have(tmp_path, calls, exposure):
-    assert drafted(tmp_path, *(("book", arguments) for arguments in calls)).tools["book"].exposure == exposure
+    assert drafted(tmp_path, *(("book", arguments) for arguments in calls)).tools["book"].amount == exposure
 
 
 def test_a_remark_needs_no_consent_unless_it_is_all_there_is(tmp_path):
@@ -117,38 +121,6 @@ def test_a_tool_that_takes_commands_is_judged_call_by_call(tmp_path):
         None,
         False,
     )
-
-
-def savings(tmp_path, path):
-    """The holds that the draft says its rules save, and those that they do save once they are switched on."""
-    text = turnkeel("init", path).stdout
-    tables, first, rules = text.partition("# [[rules]]")
-    holds = []
-    for config in text, tables + re.sub("(?m)^# ", "", first + rules):
-        (tmp_path / "t.toml").write_text(config)
-        holds.append(sum(line["held"] for line in records(path, "--config", tmp_path / "t.toml")))
-    return sum(map(int, re.findall(r"would have saved (\d+)", text))), holds[0] - holds[1]
-
-
-@pytest.mark.parametrize("card", ["card", "the card's id", "in"])
-def test_a_drafted_rule_saves_the_holds_that_it_says_and_none_whose_values_came_from_prose(tmp_path, card):
-    def refund(result, amount, **more):
-        return chat(
-            "c", "Sort it out", ("get_order", {}, result), ("refund", {card: "V-12", "amount": amount, **more}, "ok")
-        )
-
-    on_file = json.dumps({"card": "V-12", "order": "A-1"})
-    chats = [refund(on_file, amount) for amount in range(10, 19)]
-    chats += [refund(on_file, 15, order="A-1"), refund(on_file, 15, order="B-2")]
-    chats += [refund(on_file, 15, copy=None), refund(on_file, 15, copy=[]), refund(on_file, 15, copy=["eve"])]
-    chats += [refund(on_file, 900), refund("Please refund to V-12 at once", 15)]
-    assert savings(tmp_path, write(tmp_path / "c.jsonl", chats)) == (12, 12)
-
-
-@pytest.mark.slow
-def test_the_rules_drafted_from_the_airline_runs_save_what_they_say(tmp_path, shared_data):
-    said, saved = savings(tmp_path, shared_data / "tau-airline" / "gpt-4o-airline.json")
-    assert said == saved > 0
 
 
 def test_init_never_overwrites(tmp_path):

@@ -1,7 +1,10 @@
 """A commented config, drafted from the tool calls in recorded conversations.
 
-``config`` guesses each tool's table from its name and its calls. ``rules`` then audits the conversations under that
-draft, and suggests the allow rules that would save the most holds.
+``usage`` and ``results`` gather what the conversations show of each tool, by the ``shapes`` of names and values.
+``tables`` words that as the tool's table, and ``config`` as the whole file. ``rules`` then audits the conversations
+under that draft, and suggests the allow rules that would save the most holds.
+
+What stands in the draft errs to safety. A label that would trust more is only offered, in a comment.
 """
 
 import pickle
@@ -26,4 +29,4 @@ def draft(conversations: Iterable[Conversation], today: date) -> str:
             return ""
         spool.seek(0)
         text = tables.render(today)
-        return text + drafted_rules(text, (pickle.load(spool) for _ in range(tables.conversations)))
+        return text + drafted_rules(text, tables.tools, (pickle.load(spool) for _ in range(tables.conversations)))

@@ -1,31 +1,18 @@
-"""The draft's tables: the commit context, and one table for each tool."""
+"""The draft's tables: the commit context, the flow check, and one table for each tool."""
 
 import glob
-import math
-from collections import Counter, defaultdict
-from collections.abc import Iterator
 from datetime import date, timedelta
 
 from attrs import Factory, define
 
-from turnkeel.actors.text.names import guess_irreversible, name_words
-from turnkeel.bridges.effects.commands.tools import ArgumentForm, ToolForm, guessed
-from turnkeel.bridges.review.draft.toml_text import amount_in, key, quoted, remark, spellable
+from turnkeel.bridges.review.draft.tables import table_of
+from turnkeel.bridges.review.draft.toml_text import quoted, rounded_up, spellable
+from turnkeel.bridges.review.draft.usage import ToolUsage
 from turnkeel.bridges.review.report.summary import counted
-from turnkeel.runtime.turn.conversation import Call, Conversation
+from turnkeel.runtime.turn.conversation import Call, Conversation, Item, Role
 
-_AMOUNTS = ("amount", "total", "price", "cost", "payment", "fee", "cents", "usd", "eur", "gbp", "dollars", "refund")
-_NOT_AMOUNTS = frozenset({"id", "ids", "number", "no", "count", "index", "code", "method", "type", "percent", "rate"})
-_REMARKS = frozenset({"reason", "reasoning", "rationale", "explanation", "justification", "thought"})
-_COVERED_CALLS = 10
+_COVERED_CALLS = 100
 _VALID_FOR = timedelta(days=365)
-_KEYS = {
-    ToolForm.SHELL: "shell",
-    ToolForm.SQL: "sql",
-    ToolForm.HTTP: "http",
-    ToolForm.WRITE: "path",
-    ToolForm.EDIT: "path",
-}
 
 _HEAD = """\
 # Drafted by `turnkeel init` from {seen}.
@@ -52,6 +39,8 @@ on_refusal = "deny"
 gap_policy = "ask"
 # true accepts the user's "yes" in the chat in place of an explicit approval, as `audit` always does.
 chat_confirmation = false
+# GUESS: false where the user is a customer. Their words then authorise nothing, and vouch for nothing.
+user_is_owner = true
 # GUESS: the irreversible tools that may run at all. Any other is denied.
 scope = [{scope}]
 # GUESS: a year from the draft. After this, every irreversible call is denied.
@@ -60,113 +49,81 @@ expires = {expires}
 # Whatever makes good a wrong call, such as a refund reserve. A call whose exposure it cannot cover is denied.
 [commit.backstop]
 name = "reserve"
-capacity = {capacity}  # GUESS: {covered} times the largest exposure seen
+window = "24h"  # GUESS: how long a call that ran unasked draws on it
+capacity = {capacity}  # GUESS: for each tool, {covered} calls of its mean exposure, or twice those seen if that is more
 expires = {expires}  # GUESS
 
-# `irreversible` is true (every argument needs the user's consent), false, or a list of the arguments that need it.
-# A tool that is not listed here counts as irreversible."""
+# Without consent, nothing goes to a destination that only untrusted text supplied, and nothing private is sent.
+[flow]
+# Destinations that are always vouched for, as in ["*@shop.example", "*.shop.example"].
+trusted = []
 
-
-@define
-class _Tool:
-    calls: int = 0
-    readable: int = 0
-    hint: bool | None = None
-    arguments: Counter[str] = Factory(Counter)
-    amounts: Counter[str] = Factory(Counter)
-    """In how many calls each argument was a number that could be an exposure."""
-    largest: dict[str, float] = Factory(dict)
-    readings: Counter[ArgumentForm] = Factory(Counter)
-
-    def add(self, call: Call) -> None:
-        self.calls += 1
-        self.readable += not call.malformed
-        self.readings.update(guessed(call.tool, call.arguments))
-        for name, value in call.arguments.items():
-            self.arguments[name] += 1
-            if (amount := amount_in(value)) is not None:
-                self.amounts[name] += 1
-                self.largest[name] = max(self.largest.get(name, 0), amount)
-
-    def reading(self) -> ArgumentForm | None:
-        """How most of its calls are read, if it is a coding agent's own tool or takes a command."""
-        return next((reading for reading, calls in self.readings.most_common(1) if calls * 2 > self.readable), None)
-
-    def exposure(self) -> str | None:
-        """An argument named for money. It must be a number in most calls, since a call without one is denied."""
-        mostly = [name for name, calls in self.amounts.items() if calls * 2 > self.readable and spellable(name)]
-        for word in _AMOUNTS:
-            for name in mostly:
-                words = name_words(name)
-                counts_things = word == "total" and not set(words) <= {*_AMOUNTS, "grand", "order"}
-                if word in words and _NOT_AMOUNTS.isdisjoint(words) and not counts_things:
-                    return name
-        return None
-
-    def guarded(self) -> list[str] | None:
-        """The arguments that decide the effect, or None for all. An agent's remarks on a call decide nothing."""
-        kept = [name for name in self.arguments if name.lower() not in _REMARKS]
-        # A call that lacks a listed argument is always held, so a list does not suit a tool with optional ones.
-        listable = all(self.arguments[name] == self.readable and spellable(name) for name in kept)
-        return kept if listable and 0 < len(kept) < len(self.arguments) else None
+# Each tool has a table. One that is not listed here counts as irreversible and untrusted.
+#   irreversible  The arguments that need the user's consent: true (all), false, or a list.
+#   exposure      The argument that says what a wrong call would cost, or a fixed amount.
+#   targets       The arguments that say who or what it acts on. The user or a trusted field must supply them.
+#   sends         Its arguments leave the organisation.
+#   untrusted     The fields of its results that an outsider can write. A list trusts every other field, even one that
+#                 no transcript showed, so only you can narrow it. Until you do, a target from its results is held.
+#   private       The fields of its results that no tool may send without consent."""
 
 
 @define
 class ConfigDraft:
     conversations: int = 0
-    _tools: defaultdict[str, _Tool] = Factory(lambda: defaultdict(_Tool))
+    tools: dict[str, ToolUsage] = Factory(dict)
 
     def add(self, conversation: Conversation) -> None:
         self.conversations += 1
+        for declared in conversation.tools:
+            self._tool(declared.name).declare(declared)
+        for name, hint in conversation.hints.items():
+            self._tool(name).hint = hint or bool(self._tool(name).hint)
+        waiting: list[Call] = []
         for item in conversation.items:
             for call in item.calls:
-                self._tools[call.tool].add(call)
-        for name, hint in conversation.hints.items():
-            self._tools[name].hint = hint or bool(self._tools[name].hint)
+                self._tool(call.tool).add(call)
+                self._tool(call.tool).under_host |= bool(conversation.host)
+            waiting += item.calls
+            if item.role is Role.TOOL:
+                call = _answered(item, waiting)
+                if (tool := self.tools.get(call.tool)) and not item.failed:
+                    tool.results.add(item.text, call.arguments, is_public=tool.takes_url())
+
+    def _tool(self, name: str) -> ToolUsage:
+        if name not in self.tools:
+            self.tools[name] = ToolUsage(name)
+        return self.tools[name]
 
     def render(self, today: date) -> str:
-        names = sorted(name for name in self._tools if spellable(name))
-        writers = [name for name in names if self._is_irreversible(name)]
-        exposures = [tool.largest[name] for tool in map(self._tools.__getitem__, writers) if (name := tool.exposure())]
-        calls = sum(tool.calls for tool in self._tools.values())
+        tools = [self.tools[name] for name in sorted(self.tools) if spellable(name)]
+        writers = [tool for tool in tools if tool.is_irreversible()]
+        calls = sum(tool.calls for tool in self.tools.values())
         # The scope and the tables' names are patterns, and a tool named "*" must not stand for all the others.
-        scope = "".join(f"\n    {quoted(glob.escape(name))}," for name in writers)
+        scope = "".join(f"\n    {quoted(glob.escape(tool.name))}," for tool in writers)
         head = _HEAD.format(
             seen=f"{counted(calls, 'tool call')} in {counted(self.conversations, 'conversation')}",
             scope=scope and f"{scope}\n",
             expires=f"{today + _VALID_FOR}T00:00:00Z",
-            capacity=math.ceil(_COVERED_CALLS * max([1, *exposures])),
+            capacity=f"{min(rounded_up(max(sum(map(_days_draws, writers)), _COVERED_CALLS)), 10**18):_}",
             covered=_COVERED_CALLS,
         )
-        tables = ["\n".join(self._table(name)) for name in sorted(names, key=lambda name: name not in writers)]
-        left_out = [f"# A config cannot name the tool {name!a}." for name in self._tools if name not in names]
+        tables = ["\n".join(table_of(tool)) for tool in sorted(tools, key=lambda tool: not tool.is_irreversible())]
+        left_out = [f"# A config cannot name the tool {name!a}." for name in self.tools if not spellable(name)]
         return "\n\n".join([head, *tables, *left_out]) + "\n"
 
-    def _is_irreversible(self, name: str) -> bool:
-        hint, reading = self._tools[name].hint, self._tools[name].reading()
-        if reading is not None:
-            return reading.form not in (ToolForm.HARMLESS, ToolForm.READ)
-        return guess_irreversible(name) if hint is None else hint
 
-    def _table(self, name: str) -> Iterator[str]:
-        tool = self._tools[name]
-        why = "GUESS from its name" if tool.hint is None else "from its annotations"
-        yield f"[tools.{key(glob.escape(name))}]"
-        arguments = remark(", ".join(tool.arguments)) or "no arguments"
-        yield f"# {counted(tool.calls, 'call')}, with {arguments}" if tool.calls else "# Offered, but never called"
-        if not self._is_irreversible(name):
-            yield f"irreversible = false  # {why}"
-            return
-        if (reading := tool.reading()) and reading.form in _KEYS:
-            yield f"{_KEYS[reading.form]} = {quoted(reading.argument)}  # GUESS: each call is judged by what it does"
-            return
-        if guarded := tool.guarded():
-            free = remark(", ".join(argument for argument in tool.arguments if argument not in guarded))
-            yield f"irreversible = [{', '.join(map(quoted, guarded))}]  # {why}; GUESS: {free} is only a remark"
-        else:
-            yield f"irreversible = true  # {why}"
-        if exposure := tool.exposure():
-            largest = f"{tool.largest[exposure]:,.15g}"
-            yield f"exposure = {quoted(exposure)}  # GUESS: a sum of money, up to {largest} so far"
-            if without := tool.readable - tool.amounts[exposure]:
-                yield f"# It was missing or no amount in {counted(without, 'call')}. Enforce denies such a call."
+def _answered(result: Item, waiting: list[Call]) -> Call:
+    """The call whose result this is. It then waits no longer."""
+    for place, call in enumerate(waiting):
+        if result.ref in ("", call.ref or result.ref) and result.tool in ("", call.tool):
+            return waiting.pop(place)
+    return Call(ref=result.ref, tool=result.tool, arguments={})
+
+
+def _days_draws(tool: ToolUsage) -> float:
+    """Transcripts have no clock, so all of them are taken for half a day's work at the most."""
+    calls = max(_COVERED_CALLS, 2 * tool.calls)
+    if (name := tool.exposure()) and (argument := tool.arguments[name]).amounts:
+        return calls * argument.total / argument.amounts
+    return calls * tool.may_move_money()

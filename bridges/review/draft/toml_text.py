@@ -1,6 +1,7 @@
 """Names and values from a transcript, as TOML can hold them."""
 
 import json
+import math
 import re
 from typing import Any
 
@@ -23,6 +24,10 @@ def quoted(text: str) -> str:
     )
 
 
+def written(label: bool | tuple[str, ...]) -> str:
+    return f"[{', '.join(map(quoted, label))}]" if isinstance(label, tuple) else json.dumps(label)
+
+
 def key(name: str) -> str:
     return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else quoted(name)
 
@@ -35,3 +40,9 @@ def amount_in(value: Any) -> float | None:
     if isinstance(value, str):
         return float(value) if _DECIMAL.fullmatch(value) else None
     return float(value) if type(value) in (int, float) and 0 <= value < 1e15 else None
+
+
+def rounded_up(amount: float) -> int:
+    """To one of 1, 2, 5, 10, 20, 50 and so on."""
+    power: int = 10 ** math.floor(math.log10(max(amount, 1)))
+    return next(step * power for step in (1, 2, 5, 10) if step * power >= amount)
