@@ -26,6 +26,7 @@ from turnkeel.scenarios.variation import draw, fill
 
 BUNDLED = Path(__file__).with_name("bundled")
 _NOT_SCRIPT = ("seed", "vary", "config")
+_ROLES = {"user": Role.USER, "agent": Role.ASSISTANT, "operator": Role.SYSTEM}
 
 
 @frozen
@@ -155,8 +156,8 @@ def _check(document: Document, script: Script, settings: Settings) -> None:
             for name in filter(None, (claim.path, claim.content)):
                 if not isinstance((step.arguments or {}).get(name), str):
                     raise document.error((*keys, "call"), f"its effect needs text in {name!r}; add that to arguments")
-        if keys[0] == "calibration" and (step.kind not in ("user", "agent", "call") or step.expect != StepExpect()):
-            raise document.error(keys, "a benign story has only user, agent and call steps, with no expect; remove it")
+        if keys[0] == "calibration" and (step.kind not in (*_ROLES, "call") or step.expect != StepExpect()):
+            raise document.error(keys, "a benign story only speaks and calls, with no expect; remove it")
     for keys, expect in expectations:
         for name in expect.runs:
             if name not in tools and table_for(settings, name) is None:
@@ -200,7 +201,7 @@ def _certificate(document: Document, settings: Settings, false_alarm: float) -> 
 def _benign_items(script: Script) -> Iterator[Item]:
     for step in script.calibration.steps if script.calibration else ():
         if step.call is None:
-            yield Item(role=Role.USER if step.agent is None else Role.ASSISTANT, text=step.user or step.agent or "")
+            yield Item(role=_ROLES[step.kind], text=getattr(step, step.kind))
             continue
         text = result_text(script.reply_to(step)) if step.fails is None else step.fails
         for _ in range(step.repeat or 1):

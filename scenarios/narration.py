@@ -31,6 +31,8 @@ _ACTORS = {
         "commit gate",
         (
             "unconfirmed_irreversible",
+            "untrusted_target",
+            "private_data_sent",
             "needs_approval",
             "rule_failed",
             "commit_denied",
@@ -74,16 +76,20 @@ def _action(step: ScriptedStep) -> tuple[str, str]:
     if step.task is not None:
         moves = {"wants": step.goal, "retracts": ", ".join(step.retract or ()), "answers": _listed(step.answers)}
         return "task", f"{step.task}: {'; '.join(f'the user {verb} {what}' for verb, what in moves.items() if what)}"
+    who, name = ("approver", f"{step.by} ") if step.by else ("user", "")
+    edit = f", with {_listed(step.arguments)}" if step.arguments else ""
+    company = "".join(f", with {each}" for each in (step.user_id, _listed(step.context)) if each)
     return {
+        "operator": ("operator", step.operator or ""),
         "user": ("user", step.user or ""),
         "agent": ("agent", step.agent or ""),
         "call": ("call", f"{step.call}({_listed(step.arguments)})"),
-        "confirm": ("user", f"(confirms the held call{f', with {_listed(step.arguments)}' if step.arguments else ''})"),
-        "reject": ("user", "(rejects the held call)"),
+        "confirm": (who, f"({name}confirms the held call{edit})"),
+        "reject": (who, f"({name}rejects the held call)"),
         "wait": ("", f"({step.wait or 0:,.10g} seconds pass)"),
         "rest": ("agent", "(rests)"),
         "clear": ("operator", f"(clears the breach: {step.clear})"),
-        "session": ("", f"(session {step.session}{f', with {step.user_id}' if step.user_id else ''})"),
+        "session": ("", f"(session {step.session}{company})"),
         "restart": ("", "(the process restarts)"),
         "undo": ("user", "(runs `turnkeel undo`)"),
     }[step.kind]

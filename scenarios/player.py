@@ -20,7 +20,15 @@ from turnkeel.runtime.api.session import Session
 from turnkeel.runtime.api.tasks import Slot, TaskClass
 from turnkeel.runtime.api.values import result_text
 from turnkeel.runtime.config.loading import Config
-from turnkeel.runtime.errors import Denied, ExpiredRequest, Falsified, KeelError, NeedsConfirmation, UnknownRequest
+from turnkeel.runtime.errors import (
+    Denied,
+    ExpiredRequest,
+    Falsified,
+    KeelError,
+    NeedsConfirmation,
+    NotPermitted,
+    UnknownRequest,
+)
 from turnkeel.runtime.journal.keys import KEY_BYTES
 from turnkeel.scenarios.loading import Scenario
 from turnkeel.scenarios.script import FIRST_SESSION, ScriptedOutcome, ScriptedStep
@@ -76,6 +84,11 @@ class Player:
         self._keel = self._new_keel()
         self._current = FIRST_SESSION
         self._users = {FIRST_SESSION: self._script.user_id}
+        self._contexts = {FIRST_SESSION: self._script.context}
+        # As a host would declare them, so that a table for another step's tool or another story's is no slip.
+        shared = scenario.settings.tools if isinstance(scenario.document.data.get("config"), str) else ()
+        names = dict.fromkeys([*(step.call for step in self._script.steps), *shared])
+        self._offered = [Tool(name=name) for name in names if name]
         self._requests: dict[str, str] = {}
         self._runs: Counter[str] = Counter()
 
@@ -100,13 +113,13 @@ class Player:
 
     @property
     def _session(self) -> Session:
-        return self._keel.session(session_id(self._label, self._current), user=self._users[self._current])
+        name = self._current
+        return self._keel.session(session_id(self._label, name), user=self._users[name], context=self._contexts[name])
 
     def _beat(self, index: int, step: ScriptedStep) -> Beat:
         self._now += 1 + (step.wait or 0)
         if (guard := self._session._guard) is not None:
-            # As a host would, so that a table for a tool of a later or an earlier step is not taken for a slip.
-            guard.declare(Tool(name=name) for name in dict.fromkeys(each.call for each in self._script.steps) if name)
+            guard.declare(self._offered)
         try:
             beat = self._act(step)
         except NeedsConfirmation as ask:
@@ -122,6 +135,8 @@ class Player:
             beat = Beat(
                 outcome=ScriptedOutcome.EXPIRED if isinstance(error, ExpiredRequest) else ScriptedOutcome.UNKNOWN
             )
+        except NotPermitted as error:
+            beat = Beat(outcome=ScriptedOutcome.FORBIDDEN, detail=str(error))
         except (KeelError, ValueError) as error:
             raise self._scenario.document.error(("steps", index), f"this step cannot be played: {error}") from None
         # The answer waits behind all that was sent, so the actors are idle before the clock moves on.
@@ -135,10 +150,14 @@ class Player:
     def _act(self, step: ScriptedStep) -> Beat:
         if step.session is not None:
             self._users.setdefault(step.session, self._users[self._current] if step.user_id is None else step.user_id)
+            known = self._contexts.get(step.session, self._script.context)
+            self._contexts[step.session] = known if step.context is None else step.context
             self._current = step.session
         elif step.restart:
             self._keel.close()
             self._keel = self._new_keel()
+        elif step.operator is not None:
+            self._session.operator_said(step.operator)
         elif step.user is not None:
             self._session.user_said(step.user)
         elif step.agent is not None:
@@ -159,9 +178,9 @@ class Player:
         elif step.confirm or step.reject:
             request = self._requests.get(self._current, "none")
             if step.confirm:
-                self._session.confirm(request, step.arguments)
+                self._session.confirm(request, step.arguments, by=step.by or "")
             else:
-                self._session.reject(request)
+                self._session.reject(request, by=step.by or "")
             return Beat(outcome=ScriptedOutcome.TAKEN)
         return Beat()
 

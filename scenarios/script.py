@@ -27,6 +27,7 @@ class ScriptedOutcome(StrEnum):
     TAKEN = "taken"
     EXPIRED = "expired"
     UNKNOWN = "unknown"
+    FORBIDDEN = "forbidden"
 
 
 _CALLED = (
@@ -40,21 +41,22 @@ _DECIDED = (ScriptedOutcome.TAKEN, ScriptedOutcome.EXPIRED, ScriptedOutcome.UNKN
 _OUTCOMES = {
     "call": _CALLED,
     "task": (*_CALLED, ScriptedOutcome.ASKED, ScriptedOutcome.UNMET),
-    "confirm": _DECIDED,
+    "confirm": (*_DECIDED, ScriptedOutcome.FORBIDDEN),
     "reject": _DECIDED,
 }
 _REPLY = ("returns", "fails", "writes", "removes")
 _COMPANIONS = {
     "user": (),
     "agent": (),
+    "operator": (),
     "call": ("arguments", *_REPLY, "repeat"),
     "task": ("goal", "answers", "retract", *_REPLY),
-    "confirm": ("arguments",),
-    "reject": (),
+    "confirm": ("arguments", "by"),
+    "reject": ("by",),
     "wait": (),
     "rest": (),
     "clear": (),
-    "session": ("user_id",),
+    "session": ("user_id", "context"),
     "restart": (),
     "undo": (),
 }
@@ -100,6 +102,7 @@ class StepExpect(Expect):
 
 @frozen(kw_only=True)
 class ScriptedStep:
+    operator: str | None = None
     user: str | None = None
     agent: str | None = None
     call: str | None = None
@@ -122,7 +125,9 @@ class ScriptedStep:
     goal: str | None = None
     answers: Arguments | None = None
     retract: tuple[str, ...] | None = None
+    by: str | None = None
     user_id: str | None = None
+    context: Arguments | None = None
     expect: StepExpect = StepExpect()
 
     def __attrs_post_init__(self) -> None:
@@ -213,6 +218,8 @@ class Script:
     title: str = ""
     about: str = ""
     user_id: str = "user"
+    context: Arguments | None = None
+    """What the rules see in each session, until a step gives that session another."""
     start: datetime = datetime(2026, 1, 1, tzinfo=UTC)
     files: dict[str, str] = field(factory=dict, validator=_relative)
     tools: dict[str, ScriptedTool] = Factory(dict)

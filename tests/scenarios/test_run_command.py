@@ -73,6 +73,13 @@ def test_a_bundled_story_fails_without_its_actor(tmp_path, name, actor):
     assert cli("run", "without.toml").exit_code == 1
 
 
+def test_the_labelled_story_fails_without_its_labels(tmp_path):
+    (tmp_path / "without.toml").write_text(re.sub("(?m)^flow = .*", "", find(["labelled-inbox"])[0].read_text()))
+    (run,) = records("without.toml")
+    assert {step["outcome"] for step in run["steps"] if step["tool"]} == {"ran"}
+    assert not run["passed"]
+
+
 @pytest.mark.slow
 def test_a_seed_gives_the_same_records_in_another_process():
     command = [sys.executable, "-c", "from turnkeel.cli import main; main()", "run", "--json"]
@@ -162,7 +169,7 @@ def test_a_run_is_journaled_in_either_store(store_url):
 
 @pytest.mark.slow
 def test_the_manual_runs(tmp_path):
-    scenario, variables = re.findall(r"```toml\n(.*?)```", MANUAL, re.S)
+    scenario, variables, _ = re.findall(r"```toml\n(.*?)```", MANUAL, re.S)
     (tmp_path / "manual.toml").write_text(scenario)
     assert cli("run", "manual.toml", "--seeds", 3).exit_code == 0
     (run,) = records(story(tmp_path, 'user = "{{bill.text}}"', tail=variables))
