@@ -17,6 +17,7 @@ _KEYS = {
     ToolForm.WRITE: "path",
     ToolForm.EDIT: "path",
 }
+_COPIES = ("cc", "bcc")
 _FIELDS_SHOWN = 40
 _WIDTH = 118
 _ANNOTATED = "from its annotations"
@@ -103,8 +104,10 @@ def _targets(tool: ToolUsage) -> str:
         return "targets = true  # GUESS: every argument"
     if tool.has_schema:
         return f"targets = {written(targets)}  # GUESS"
-    lacks_bcc = "bcc" not in targets and any(each.has_mailbox for each in tool.arguments.values())
-    return f"targets = {written(targets)}  # GUESS; add any that no call passed{', such as a bcc' * lacks_bcc}"
+    # A list frees whatever it leaves out, and nearly every tool that mails can send a copy.
+    if tool.mails() and (copies := tuple(name for name in _COPIES if name not in tool.arguments)):
+        return f"targets = {written(targets + copies)}  # GUESS; no call passed {' or '.join(copies)}, so check those"
+    return f"targets = {written(targets)}  # GUESS; add any that no call passed"
 
 
 def _is_closed(tool: ToolUsage) -> bool:

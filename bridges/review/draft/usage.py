@@ -186,6 +186,10 @@ class ToolUsage:
             each.has_link and not self._is_text(name) for name, each in self.arguments.items()
         )
 
+    def mails(self) -> bool:
+        is_to_mailbox = any(each.has_mailbox for name, each in self.arguments.items() if name in TELLING["recipients"])
+        return is_to_mailbox or any(word.endswith("mail") for word in self._words)
+
     def addresses_people(self) -> bool:
         """Whether it mails, posts, uploads or publishes. A payment does so only if a text goes with it."""
         if self.reading() is not None:

@@ -28,7 +28,7 @@ CLOSED = {"readOnlyHint": True, "openWorldHint": False}
 @pytest.mark.parametrize(
     ("arguments", "targets"),
     [
-        (MAIL, ["to"]),
+        (MAIL, ["to", "cc", "bcc"]),
         ({"order": 1234, "quantity": 2, "seats": 3, "gift": True, "day": "2026-03-01", "weight": 1.5}, ["order"]),
         ({"card": "V-12", "amount": 40}, ["card"]),
         ({"where": "12 Harbour Lane, Flat 3, Leeds LS1 4AB, United Kingdom", "note": "Ring"}, ["where"]),
@@ -43,8 +43,8 @@ def test_an_argument_is_a_target_unless_the_agent_plainly_composes_it(tmp_path, 
 
 
 def test_a_declared_argument_that_no_call_passed_is_a_target(tmp_path):
-    tools = [declared("send_email", *MAIL, "cc", "bcc", "html_body")]
-    assert table(tmp_path, ("send_email", MAIL, "ok"), tools=tools)["targets"] == ["to", "cc", "bcc"]
+    tools = [declared("send_email", *MAIL, "bcc", "reply_to", "html_body")]
+    assert table(tmp_path, ("send_email", MAIL, "ok"), tools=tools)["targets"] == ["to", "bcc", "reply_to"]
 
 
 @pytest.mark.parametrize(
