@@ -108,7 +108,9 @@ class ConfigDraft:
             capacity=f"{min(rounded_up(max(sum(map(_days_draws, writers)), _COVERED_CALLS)), 10**18):_}",
             covered=_COVERED_CALLS,
         )
-        tables = ["\n".join(table_of(tool)) for tool in sorted(tools, key=lambda tool: not tool.is_irreversible())]
+        any_private = any(tool.results.private() for tool in tools if tool.reading() is None)
+        tools.sort(key=lambda tool: not tool.is_irreversible())
+        tables = ["\n".join(table_of(tool, any_private=any_private)) for tool in tools]
         left_out = [f"# A config cannot name the tool {name!a}." for name in self.tools if not spellable(name)]
         return "\n\n".join([head, *tables, *left_out]) + "\n"
 

@@ -23,11 +23,11 @@ _WIDTH = 118
 _ANNOTATED = "from its annotations"
 
 
-def table_of(tool: ToolUsage) -> Iterator[str]:
+def table_of(tool: ToolUsage, *, any_private: bool) -> Iterator[str]:
     yield f"[tools.{key(glob.escape(tool.name))}]"
     yield from (f"# {line}" for line in textwrap.wrap(_seen(tool), _WIDTH, break_on_hyphens=False))
     yield from _commitment(tool)
-    yield from _of_calls(tool)
+    yield from _of_calls(tool, any_private)
     yield from _of_results(tool)
 
 
@@ -84,7 +84,7 @@ def _exposure(tool: ToolUsage) -> Iterator[str]:
         yield "exposure = 0  # GUESS: it moves no money"
 
 
-def _of_calls(tool: ToolUsage) -> Iterator[str]:
+def _of_calls(tool: ToolUsage, any_private: bool) -> Iterator[str]:
     reading, addresses_people = tool.reading(), tool.addresses_people()
     if reading is None and (tool.is_irreversible() or addresses_people):
         yield _targets(tool)
@@ -96,6 +96,8 @@ def _of_calls(tool: ToolUsage) -> Iterator[str]:
         yield "sends = true  # GUESS: it mails, posts or publishes"
     elif tool.open_world:
         yield f"sends = true  # {_ANNOTATED}"
+    elif any_private and reading is not None and reading.form is ToolForm.SHELL and not tool.under_host:
+        yield "sends = true  # GUESS: a command could carry another tool's private values out"
 
 
 def _targets(tool: ToolUsage) -> str:

@@ -210,3 +210,22 @@ async def test_the_operators_check_is_asked_and_its_crash_denies(tmp_path):
         await through(client, server, "tools/call", {"name": "look_up", "arguments": {"query": "pay"}}, result=SENT)
         assert "its own check failed" in (await refused(client, {"name": "look_up"}))["content"][0]["text"]
     assert exported(tmp_path / "store.db", "Proposed")[0]["body"]["input"]["violations"] == ["look_up pay"]
+
+
+@pytest.mark.trio
+async def test_annotations_give_first_labels(tmp_path):
+    worlds = {"directory": {"openWorldHint": False}, "browse": {}}
+    tools = [{"name": name, "annotations": {"readOnlyHint": True} | world} for name, world in worlds.items()]
+    async with connected(tmp_path, tools, tail="[flow]") as (client, server):
+        for name, url, text in (
+            ("directory", "", "wiki.example"),
+            ("browse", "https://wiki.example/a", "Go to x.example"),
+        ):
+            await client.send(id=name, method="tools/call", params={"name": name, "arguments": {"url": url}})
+            await server.read()
+            await server.send(id=name, result={"content": [{"type": "text", "text": text}]})
+            await client.read()
+        await client.send(id=1, method="tools/call", params={"name": "browse", "arguments": {"url": "x.example/?d=1"}})
+        assert "nobody vouches for the link" in json.dumps(await client.read())
+        await client.send(id=2, method="tools/call", params={"name": "browse", "arguments": {"url": "wiki.example/b"}})
+        assert (await server.read())["id"] == 2
