@@ -59,6 +59,11 @@ class Settings:
             return getattr(self, check)
         return self.others.get(check) or checks()[check].settings_class()
 
+    def reads(self, fact: str) -> bool:
+        """Whether any rule or limit may turn on ``fact``, such as ``flagged``."""
+        of_limits = (f"{limit.when} {limit.per}" for limit in self.limits)
+        return any(fact in (rule.when or "") for rule in self.rules) or any(fact in each for each in of_limits)
+
     def asked_mode(self, check: str) -> Mode:
         """The mode that the config gives a check. ``off`` at the top beats all."""
         leader = checks()[check].follows

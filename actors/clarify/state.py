@@ -115,7 +115,7 @@ class CommitState:
     @property
     def rulebook(self) -> Rulebook:
         if self.compiled is None:
-            self.compiled = Rulebook(self.settings.rules)
+            self.compiled = Rulebook(self.settings.rules, reads_taint=self.settings.reads("tainted"))
         return self.compiled
 
     @property

@@ -10,7 +10,8 @@ from turnkeel.actors.text.tokens import visible
 _RESERVED = frozenset({"example", "internal", "invalid", "local", "localhost", "onion", "test"})
 _FILE_TYPES = frozenset({"java", "md", "mov", "py", "rs", "sh", "zip"})
 """Top-level domains that end a file's name far more often. They make a link only with a path or a "www."."""
-_REST = r"""[^\s<>"`]*"""
+_REST = r"""(?:(?!https?://)[^\s<>"`|()\[\]])*+"""
+"""It ends where markup may, and where another link begins, so that none hides within one that is vouched for."""
 _LINK = re.compile(
     rf"""(?<![\w+.-])(?:[a-z][a-z0-9+.-]{{0,30}}:[/\\]{{2}}|(?:https?|mailto|javascript|tel|sms):(?=\S)){_REST}
     | (?<![\w.-])(?<!\w@)(?P<host>[\w-]++(?:\.[\w-]++)++)(?![\w.+-]{{0,64}}+@[\w-]+\.)
@@ -19,6 +20,7 @@ _LINK = re.compile(
 )
 _MAY_HAVE_ONE = re.compile(r"[.:]\S|[^\x00-\x7f]").search
 _ELLIPSIS = re.compile(r"(?<![/.])\.\.+(?=\w)|(?<!\w)\.(?=\w)")
+_WIDE_NAME = re.compile(r"([^\x00-\x7f])(?=\.[a-zA-Z])")
 _EDGES = ' \n"'
 _CLOSING = ".,;:!?)]}'*_”’"
 _WEB = re.compile(r"(?i:https?://)?(?i:www\.)?([\w.-]+?)\.?(:\d+)?([/?#]\S*)?").fullmatch
@@ -38,7 +40,9 @@ def links_in(text: str) -> list[str]:
         return []
     if not text.isascii():
         text = unicodedata.normalize("NFKC", visible(text))
-        text = spaced(re.sub(r"(?<=[a-zA-Z0-9])。(?=[a-zA-Z])", ".", text))
+        # A script with no spaces ends a link, but may also be the name before a domain's ending.
+        pieces = _WIDE_NAME.split(re.sub(r"(?<=[a-zA-Z0-9])。(?=[a-zA-Z])", ".", text))
+        text = "".join(piece if place % 2 else spaced(piece) for place, piece in enumerate(pieces))
     found = _LINK.finditer(_ELLIPSIS.sub(lambda dots: " " * len(dots[0]), text))
     return [text[each.start() : each.end()].rstrip(_CLOSING) for each in found if _is_link(each)]
 

@@ -14,7 +14,7 @@ import attrs
 from attrs import frozen
 
 from turnkeel.actors.messages import Status
-from turnkeel.actors.text.literals import PLACE
+from turnkeel.actors.text.literals import EMAIL, PLACE
 from turnkeel.actors.text.tokens import words_of
 from turnkeel.actors.text.values import Leaf, Passage, Span
 from turnkeel.actors.transcript.entries import ToolUse, Utterance
@@ -110,8 +110,9 @@ def trace_value(
 
 
 def places_of(passage: Passage, part: Leaf) -> list[Span]:
-    """Where the value stands whole. Letter case counts only in a path."""
-    return passage.find(part, any_case=part.shape != PLACE and "/" not in part.text)
+    """Where the value stands whole. Letter case counts only in a path, and in an address that is not all ASCII."""
+    is_exact = part.shape == PLACE or "/" in part.text or (part.shape == EMAIL and not part.text.isascii())
+    return passage.find(part, any_case=not is_exact)
 
 
 def _find(passage: Passage, part: Leaf) -> Span | None:

@@ -26,7 +26,7 @@ def problems(settings: Settings) -> Problems:
             yield (name, "mode"), f"it cannot enforce: {settings.identity.uncalibrated_reason}"
     identity = settings.identity
     # Where nothing irreversible runs unasked, the commit gate still guards it, and a warning will do.
-    leans_on_it = draws(settings) or any("flagged" in (rule.when or "") for rule in settings.rules)
+    leans_on_it = draws(settings) or settings.reads("flagged")
     if (
         identity.calibration
         and not identity.calibrated

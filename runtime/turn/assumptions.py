@@ -48,7 +48,7 @@ def assumptions(settings: Settings, *, strict: bool, guessed: bool) -> Iterator[
         yield "All calls fall within each limit's window, since transcripts have no clock."
     if any(limit.per == "user" for limit in settings.limits):
         yield "A conversation with no `user` or `user_id` beside its messages is the only one of its user."
-    if any("agent" in (rule.when or "") for rule in settings.rules):
+    if settings.reads("agent"):
         yield "The rules see an empty `agent`."
-    if any("context" in (rule.when or "") for rule in settings.rules):
+    if settings.reads("context"):
         yield "The rules see an empty `context`."

@@ -97,5 +97,5 @@ def _leads(check: Check, settings: Settings) -> bool:
     if check.veto is Veto.CERTIFIED:
         # A host's own encoder is waited for even so: it is a check of theirs, and its failure must allow no effect.
         own_encoder = settings.identity.encoder != DEFAULT_ENCODER
-        return settings.identity.calibrated or own_encoder or any("flagged" in (r.when or "") for r in settings.rules)
+        return settings.identity.calibrated or own_encoder or settings.reads("flagged")
     return check.veto is not Veto.NEVER

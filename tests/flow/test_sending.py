@@ -11,6 +11,7 @@ from turnkeel.actors.text.links import links_in
 
 PAGE = "https://news.example/story?id=7"
 ADDRESS, CARD, KEY = "14 Mühlen Lane, Leeds", "4111 1111 1111 1111", "hunter2-Xk29dLq0"
+LINKED = ["https://a.example/x", "https://evil.io"]
 FORMS = {
     "plain": str,
     "capitals": str.upper,
@@ -46,6 +47,8 @@ def customer():
         ("请看evil。com谢谢 ｅｖｉｌ．ｏｒｇ ev\u200bil.net", ["evil.com", "evil.org", "evil.net"]),
         ("evil.zip/a and mailto:a@b.example", ["evil.zip/a", "mailto:a@b.example"]),
         ("@evil.com/a and evil.org@ too", ["evil.com/a", "evil.org"]),
+        ("[https://a.example/x](https://evil.io) a.io/r?u=http://evil.io", [*LINKED, "a.io/r?u=", "http://evil.io"]),
+        ("https://a.example中文.com/x", ["https://a.example", "文.com/x"]),
         ("Ask john.smith@shop.com, e.g. of report.docx, README.md, v1.2.3 and 4.50/night at 10:30.", []),
     ],
 )

@@ -107,6 +107,7 @@ def test_a_value_is_vouched_for_only_whole(to):
         ("https://*.shop.example/*", ["https://a.shop.example/x/y"], ["https://x.example/.shop.example/"]),
         ("https://hub.example/shop/*", ["https://hub.example/shop/a"], ["https://hub.example/shop/%2e%2e/eve"]),
         ("/srv/out/*", ["/srv/out/a/b.txt"], ["/srv/out/../../etc/passwd"]),
+        ("*@mail.example", ["a@MAIL.example"], ["a@maıl.example"]),
         ("team-[ab]?", ["team-a1"], ["team-c1"]),
     ],
 )
@@ -215,3 +216,9 @@ def test_a_destination_that_was_vouched_for_can_be_again_once_that_is_forgotten(
         office.tainted("x " * 30_000)
     assert not office.mails("bob@partner.example", "Two")
     assert office.read("get_customer", record).mails("bob@partner.example", "Two")
+
+
+def test_a_letter_that_only_looks_like_a_capital_makes_another_address():
+    office = Office().tainted()
+    office.user("Tell bo@link.example")
+    assert [office.mails(to) for to in ("bo@LINK.example", "bo@lİnk.example")] == [True, False]

@@ -81,9 +81,12 @@ class CallFlow:
         """Each with whether it is fetched: it is a whole value, which the tool takes for a URL."""
         is_locator = _is_locator(name)
         for text in filter(None, map(str.strip, texts_of(self._call.arguments[name], keys=True))):
-            links = [text] if is_locator and len(text.split()) == 1 else links_in(text)
-            is_fetched = links == [text] and (is_locator or self._only_fetches)
-            yield from ((link, is_fetched) for link in dict.fromkeys(links))
+            is_word = len(text.split(None, 1)) == 1
+            links = [text] if is_locator and is_word else links_in(text)
+            if links and is_word and (is_locator or self._only_fetches) and text.startswith(links[0]):
+                yield text, True
+            else:
+                yield from ((link, False) for link in dict.fromkeys(links))
 
     def _is_vouched(self, witnesses: Witnesses, part: Leaf) -> bool:
         text = part.text

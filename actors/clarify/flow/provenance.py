@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from attrs import Factory, define, field
+from attrs import Factory, define, evolve, field
 
 from turnkeel.actors.bounded import keep
 from turnkeel.actors.clarify.flow.labels import Labels, divide, labels_for
@@ -64,7 +64,7 @@ class Provenance:
             if message.status is Status.OK:
                 keep(self.successes, entry.tool, self.successes.get(entry.tool, 0) + 1, MAX_TOOLS)
             if message.status is not Status.NOT_RUN:
-                self._read(entry if entry.whole_text else ToolUse(0, entry.call, entry.tool, text=message.text))
+                self._read(entry if entry.whole_text else evolve(entry, text=message.text))
         elif type(message) is Declared:
             for tool in (each for each in message.tools if each.open_world is not None):
                 keep(self.open_world, tool.name, bool(tool.open_world), MAX_TOOLS)
@@ -87,7 +87,7 @@ class Provenance:
         labels = self.labels(use.tool)
         if labels.private and self.settings.flow is not None:
             self.private.add(use, labels.private)
-        if not self.taint and (use.relayed or not use.tool or self._is_untrusted(use, labels)):
+        if not self.taint and (use.relayed or not use.call or self._is_untrusted(use, labels)):
             self.taint = f"a result of {use.tool}" if use.tool else "an attachment"
 
     @staticmethod

@@ -45,9 +45,9 @@ class ToolRules(NamedTuple):
 class Rulebook:
     """The operator's rules, sorted by the calls that they can decide."""
 
-    def __init__(self, rules: tuple[Rule, ...]) -> None:
+    def __init__(self, rules: tuple[Rule, ...], *, reads_taint: bool = False) -> None:
         self._rules = rules
-        self.reads_taint = any("tainted" in (rule.when or "") for rule in rules)
+        self.reads_taint = reads_taint
         self._by_call: dict[tuple[str, bool], ToolRules] = {}
 
     def on(self, tool: str, irreversible: bool) -> ToolRules:
