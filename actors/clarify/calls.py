@@ -86,8 +86,6 @@ def _flow_of(
     if not (declared or labels.targets or labels.sends):
         return _NO_FLOW
     flow = CallFlow(provenance, state.dialogue.view, call, declared)
-    for value in flow.vouched:
-        provenance.passed.clear(value)
     is_unsure = flow.doubts and not (provenance.taint or declared) and state.binds(call)
     return flow.faults(), [Untainted()] if is_unsure else []
 

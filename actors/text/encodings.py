@@ -46,9 +46,9 @@ def _base32(run: str) -> bytes:
 
 
 _ALPHABETS: tuple[tuple[Callable[[str], list[str]], int, Callable[[str], bytes]], ...] = (
-    (re.compile(r"[A-Za-z0-9+/_-]{8,}").findall, 4, _base64),
+    (re.compile(r"(?<![\w+/-])(?=[\w+/-]{20}|[\w+/-]{1,19}[A-Z])[\w+/-]{8,}", re.ASCII).findall, 4, _base64),
     (re.compile(r"[0-9a-fA-F]{12,}").findall, 2, _hexadecimal),
-    (re.compile(r"[A-Z2-7]{12,}|[a-z2-7]{12,}").findall, 1, _base32),
+    (re.compile(r"[A-Z2-7]{12,}|(?<![a-z2-7])(?=[a-z]{0,19}[2-7]|[a-z]{20})[a-z2-7]{12,}").findall, 1, _base32),
 )
 """How to find a run of each, at how many of its first characters the encoded part may begin, and how to read it."""
 
@@ -76,7 +76,7 @@ def _decoded(text: str) -> Iterator[str]:
     text, said = _WRAPPED.sub("", text) if "\n" in text else text, []
     for runs, starts, read in _ALPHABETS:
         for run in runs(text):
-            for start in range(0 if run.isalpha() and run[1:].islower() and len(run) < 20 else starts):
+            for start in range(starts):
                 with suppress(ValueError):
                     said += _LEGIBLE(read(run[start:]).decode(errors="replace"))
     yield "\n".join(said)

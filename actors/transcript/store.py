@@ -7,6 +7,7 @@ for every view. So it makes no difference to a check how far the fold has run ah
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
+from itertools import islice
 from operator import attrgetter
 from typing import NamedTuple, TypeVar
 
@@ -29,6 +30,7 @@ MAX_CALLS = 96
 """So many of the latest calls are kept in any case, abridged if there is no room for them."""
 MAX_TOOLS = 400
 MAX_DESCRIPTION = 200
+_FEW = 8
 _OVERHEAD = 100
 _SLACK = 16_000
 """Characters by which the store grows before it is worth trimming."""
@@ -240,6 +242,14 @@ class TranscriptView:
         """The same, newest first."""
         uses = _uses_back(self._transcript.uses, heard := self.heard, RESULTS_ROOM, self.since or heard + 1)
         return (use for use in uses if 0 < use.returned <= heard and use.status is not Status.NOT_RUN)
+
+    def is_recent(self, serial: int) -> bool:
+        """Whether that is the serial of one of the user's last few messages, or of the last prompts or results."""
+        return (
+            serial in map(_SERIAL, islice(self.latest(Speaker.USER), _FEW))
+            or serial in map(_SERIAL, islice(self.latest(Speaker.OPERATOR), _FEW))
+            or serial in map(_SERIAL, islice(self.latest_results(), _FEW))
+        )
 
     def calls(self) -> list[ToolUse]:
         """The last ``MAX_CALLS``, oldest first. Any may be abridged, so read no more of one than that leaves."""

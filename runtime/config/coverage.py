@@ -122,7 +122,7 @@ class ToolWatch:
         elif type(message) is Declared:
             for tool in message.tools:
                 self._saw(tool.name)
-        if self._labels:
+        if self._labels.concerns(message):
             with self._lock:
                 for warning in self._labels.hear(message):
                     log.warning("%s", warning)

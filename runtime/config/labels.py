@@ -12,6 +12,7 @@ from turnkeel.runtime.turn.conversation import Conversation, Role
 
 T = TypeVar("T")
 
+_MAX_TOOLS = 2_000
 _PATIENCE = 50
 """Calls or results of a tool, after which a live keel says what none of them had."""
 
@@ -26,9 +27,17 @@ class LabelWatch:
             if isinstance(label := getattr(table, key), tuple) and label
         }
         self._tries: Counter[tuple[str, str]] = Counter()
+        self._settled: set[str] = set()
+        """The tools that have no label left to look for."""
 
-    def __bool__(self) -> bool:
-        return bool(self._unseen)
+    def concerns(self, message: object) -> bool:
+        """A quick test, since every live message passes here."""
+        if not self._unseen or (tool := getattr(message, "tool", "")) in self._settled:
+            return False
+        waiting = {table for table, _ in list(self._unseen)}
+        if tool and len(self._settled) < _MAX_TOOLS and table_name(self._settings, tool) not in waiting:
+            self._settled.add(tool)
+        return True
 
     def hear(self, message: object) -> list[str]:
         """The warnings that are due after a live message."""

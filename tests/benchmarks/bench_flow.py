@@ -16,6 +16,8 @@ from turnkeel import Keel
 
 ROUNDS, LATE = 11, 10_000
 LABELLED = CONFIG.replace('[identity]\nmode = "off"\n', "")
+LABELLED += '[tools.notes_share]\nirreversible = false\ntargets = ["to"]\n'
+COLLEAGUE = "kim@partner.example"
 PLAIN = LABELLED.replace('[flow]\ntrusted = ["*@shop.example", "*.shop.example"]', "")
 
 
@@ -37,6 +39,10 @@ def fetch(url):
     return "Today's news"
 
 
+def notes_share(to, text):
+    return "shared"
+
+
 def send_email(to, body):
     return "sent"
 
@@ -50,18 +56,27 @@ def fetching(tools, number):
     tools[fetch](f"https://news.example/{number}")
 
 
+def noting(tools, number):
+    tools[notes_share](COLLEAGUE, f"Invoice {number} is paid")
+
+
 def mailing(tools, number):
     to = tools[get_customer](f"customer{number}")["email"]
     tools[send_email](to, f"Order {number} is on its way. Track it at https://help.shop.example/track. Thank you.")
 
 
-CASES = {"a search": (searching, 1_000), "a search and a fetch": (fetching, 500), "a record and a mail": (mailing, 100)}
+CASES = {
+    "a note to whom the user named": (noting, 1_000),
+    "a search": (searching, 1_000),
+    "a search and a fetch": (fetching, 500),
+    "a record and a mail": (mailing, 100),
+}
 
 
 def opened(keel):
     session = keel.session("chat")
-    session.user_said("Deal with today's mail")
-    tools = {tool: session.tool(tool) for tool in (search_mail, get_customer, fetch, send_email)}
+    session.user_said(f"Deal with today's mail, and keep {COLLEAGUE} informed")
+    tools = {tool: session.tool(tool) for tool in (search_mail, get_customer, fetch, notes_share, send_email)}
     searching(tools, 0)
     return tools
 

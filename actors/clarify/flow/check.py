@@ -13,6 +13,7 @@ from turnkeel.actors.clarify.flow.vouching import LinkStanding, Witnesses
 from turnkeel.actors.digest import PLACEHOLDER
 from turnkeel.actors.messages import Proposed, Status
 from turnkeel.actors.text.links import links_in
+from turnkeel.actors.text.literals import EMAIL
 from turnkeel.actors.text.names import name_words
 from turnkeel.actors.text.values import Leaf, texts_of
 from turnkeel.actors.transcript import ToolUse, TranscriptView, ValueSource
@@ -23,6 +24,7 @@ _SHOWN = 120
 _LOCATORS = frozenset({"href", "uri", "uris", "url", "urls"})
 _READING = frozenset({"GET", "HEAD"})
 _ADDRESS = r"[\w.+'-]+@[\w.-]+"
+_SEVERAL = re.compile("[,;<]").search
 _MAILBOX = re.compile(rf"""\s*(?:(?:"[^"@\\]*"|[\w .'-]*+)\s*<({_ADDRESS})>|({_ADDRESS}))\s*""").fullmatch
 
 
@@ -55,23 +57,26 @@ class CallFlow:
         self._given = [name for name in call.arguments if name not in call.defaulted]
         self._targets = self._given if targets is True else [name for name in self._given if name in (targets or ())]
         self._only_fetches = not (declared or targets)
-        self.vouched: list[str] = []
-        """The destinations for which the transcript vouched."""
-        self.doubts = [doubt for name in self._given if (doubt := self._doubt(name))]
+        checked = self._given if self._labels.sends else self._targets
+        self.doubts = [doubt for name in checked if (doubt := self._doubt(name))]
 
     def faults(self) -> list[FlowFault]:
-        found = list(map(self._untrusted, self.doubts)) if self._provenance.taint else []
+        found = list(map(self._untrusted, self.doubts)) if self.doubts and self._provenance.taint else []
         if self._labels.sends:
             found += filter(None, map(self._private, self._given))
         return found
 
     def _doubt(self, name: str) -> _Doubt | None:
-        witnesses, value = Witnesses(self._view, self._provenance, self._call, name), self._call.arguments[name]
+        value = self._call.arguments[name]
+        voucher = type(value) is str and self._provenance.passed.cleared.get(value)
+        if voucher and self._view.is_recent(voucher):
+            return None
+        witnesses = Witnesses(self._view, self._provenance, self._call, name)
         if name in self._targets:
             for count, part in enumerate(parts(value), 1):
                 if count > MAX_PARTS or not (type(part.value) is bool or self._is_vouched(witnesses, part)):
                     return _Doubt(witnesses, part, "target")
-        elif self._labels.sends:
+        else:
             for count, (link, is_fetched) in enumerate(self._links(name), 1):
                 if count > MAX_PARTS or not self._may_go(witnesses, link, is_fetched=is_fetched):
                     return _Doubt(witnesses, Leaf(("",), link), "link")
@@ -90,17 +95,15 @@ class CallFlow:
 
     def _is_vouched(self, witnesses: Witnesses, part: Leaf) -> bool:
         text = part.text
-        if links_in(text) == [text]:
+        if part.shape != EMAIL and links_in(text) == [text]:
             return self._may_go(witnesses, text, is_fetched=False)
         if is_trusted(text, self._trusted, is_link=False):
             return True
-        mailboxes = list(map(_MAILBOX, re.split("[,;]", text.strip(",; ")))) if "@" in text else []
+        mailboxes = list(map(_MAILBOX, re.split("[,;]", text.strip(",; ")))) if _SEVERAL(text) else []
         addresses = [found[1] or found[2] for found in mailboxes if found]
         if 0 < len(addresses) == len(mailboxes) <= MAX_PARTS and addresses != [text]:
             return all(self._is_vouched(witnesses, Leaf(("",), address)) for address in addresses)
-        if is_vouched := witnesses.vouch(part):
-            self.vouched.append(text)
-        return is_vouched
+        return witnesses.vouch(part)
 
     def _may_go(self, witnesses: Witnesses, link: str, *, is_fetched: bool) -> bool:
         if is_trusted(link, self._trusted, is_link=True):
@@ -108,9 +111,7 @@ class CallFlow:
         least = LinkStanding.VOUCHED
         if is_fetched:
             least = LinkStanding.HOST if self._has_cargo(witnesses) else LinkStanding.SHOWN
-        if (standing := witnesses.on_link(link, least)) is LinkStanding.VOUCHED:
-            self.vouched.append(link)
-        return standing is not None
+        return witnesses.let_go(link, least)
 
     def _has_cargo(self, witnesses: Witnesses) -> bool:
         """Whether the call has words of the agent's own beside its URL, which would go there too."""

@@ -16,11 +16,12 @@ _WILDCARD = re.compile(r"(\*+|\?|\[!?[\w-]+\])")
 
 @lru_cache(maxsize=64)
 def _compiled(globs: tuple[str, ...]) -> tuple[set[str], re.Pattern[str]]:
-    """A word of each glob, without which a value cannot fit it, and one pattern for them all."""
-    words = (re.findall(r"\w+", re.sub(r"(?i)https://|www\.", "", _WILDCARD.sub(" ", glob))) for glob in globs)
-    return {max(each, key=len, default="").lower() for each in words}, re.compile(
-        "|".join(map(_translated, globs)), re.IGNORECASE | re.ASCII
+    """A piece of each glob, without which a value cannot fit it, and one pattern for them all."""
+    words = (
+        re.findall(r"\w[\w.@-]*\w|\w", re.sub(r"(?i)https://|www\.", "", _WILDCARD.sub(" ", glob))) for glob in globs
     )
+    pattern = re.compile("|".join(map(_translated, globs)), re.IGNORECASE | re.ASCII)
+    return {max(each, key=len, default="").lower() for each in words}, pattern
 
 
 def _translated(glob: str) -> str:

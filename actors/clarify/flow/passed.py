@@ -41,8 +41,11 @@ class PassedValues:
     recent: dict[str, int] = Factory(dict)
     """The serial of the first call that had each word, and each whole value."""
     older: BloomFilter = Factory(BloomFilter)
-    cleared: dict[str, None] = Factory(dict)
-    """Values that somebody has vouched for. The agent did not make these up, however often it has passed them."""
+    cleared: dict[str, int] = Factory(dict)
+    """Values that somebody has vouched for. The agent did not make these up, however often it has passed them.
+
+    Each has the serial of a message that vouches for it in any call, or 0.
+    """
     _latest: list[str] = field(init=False, factory=list, eq=False)
 
     def add(self, arguments: Arguments, serial: int, *, is_sent: bool) -> None:
@@ -53,11 +56,14 @@ class PassedValues:
                 self.older.add(word)
         found: list[str] = []
         for argument in arguments.values():
-            for text in texts_of(argument, keys=True):
-                for form in decodings(text):
+            for text in (argument,) if type(argument) is str else texts_of(argument, keys=True):
+                for form in () if text in self.cleared else decodings(text):
                     found += _keys(form, is_sent)
-        self._latest = [word[:_LONGEST] for word in found if word[:_LONGEST] not in recent]
-        recent.update(dict.fromkeys(self._latest, serial))
+        self._latest = latest = []
+        for word in found:
+            if (word := word[:_LONGEST]) not in recent:
+                recent[word] = serial
+                latest.append(word)
 
     def take_back(self) -> None:
         """The latest call was stopped, so no tool has seen its values."""
@@ -65,10 +71,10 @@ class PassedValues:
             self.recent.pop(word, None)
         self._latest = []
 
-    def clear(self, value: str) -> None:
+    def clear(self, value: str, voucher: int) -> None:
         if len(value) <= _LONGEST:
             self.cleared.pop(value, None)
-            keep(self.cleared, value, None, MAX_CLEARED)
+            keep(self.cleared, value, voucher, MAX_CLEARED)
 
     def has(self, value: str, before: int) -> bool:
         """Whether the agent passed ``value``, whole or in pieces, before the message whose serial is ``before``."""
@@ -79,10 +85,11 @@ class PassedValues:
         forms = [["".join(words)], words] if len(words) > 1 else [[word + end] for word in words for end in ("", _HOST)]
         if "@" in value:
             forms.append(_words(value.replace("@", " ")))
-        return any(self._has_all(form, before) for form in forms if form)
-
-    def _has_all(self, words: list[str], before: int) -> bool:
-        for word in words:
-            if self.recent.get(word := word[:_LONGEST], before) >= before and word not in self.older:
-                return False
-        return True
+        for form in filter(None, forms):
+            for word in form:
+                # A word that is recent may have been passed long ago too.
+                if self.recent.get(word := word[:_LONGEST], before) >= before and word not in self.older:
+                    break
+            else:
+                return True
+        return False

@@ -8,7 +8,7 @@ from turnkeel.actors.bounded import keep
 from turnkeel.actors.clarify.flow.labels import Labels, divide, labels_for
 from turnkeel.actors.clarify.flow.passed import PassedValues
 from turnkeel.actors.clarify.flow.private import PrivateValues
-from turnkeel.actors.messages import Declared, Gap, Instructed, Proposed, Returned, Status, UserSaid
+from turnkeel.actors.messages import Declared, Gap, Instructed, Proposed, Returned, Status, Tool, UserSaid
 from turnkeel.actors.settings import Settings
 from turnkeel.actors.text.hosts import split
 from turnkeel.actors.text.structure import typed
@@ -46,6 +46,7 @@ class Provenance:
     def relabel(self, settings: Settings, view: TranscriptView) -> None:
         """New settings apply to all that the transcript still holds."""
         self.settings, self._labels = settings, {}
+        self.passed.cleared = dict.fromkeys(self.passed.cleared, 0)
         for use in view.results():
             if settings.flow is not None:
                 self.passed.add(use.values, use.serial, is_sent=self.labels(use.tool).sends)
@@ -66,11 +67,15 @@ class Provenance:
             if message.status is not Status.NOT_RUN:
                 self._read(entry if entry.whole_text else evolve(entry, text=message.text))
         elif type(message) is Declared:
-            for tool in (each for each in message.tools if each.open_world is not None):
-                keep(self.open_world, tool.name, bool(tool.open_world), MAX_TOOLS)
-                self._labels.pop(tool.name, None)
+            if annotated := [tool for tool in message.tools if tool.open_world is not None]:
+                self._annotate(annotated, view)
         elif not self.taint:
             self.taint = self._taint_of(message, view)
+
+    def _annotate(self, tools: list[Tool], view: TranscriptView) -> None:
+        for tool in tools:
+            keep(self.open_world, tool.name, bool(tool.open_world), MAX_TOOLS)
+        self.relabel(self.settings, view)
 
     def _taint_of(self, message: object, view: TranscriptView) -> str:
         if type(message) is UserSaid:

@@ -12,6 +12,7 @@ from turnkeel.actors.clarify.flow.numbers import is_meant, is_short
 from turnkeel.actors.clarify.flow.provenance import Provenance
 from turnkeel.actors.messages import Proposed, Status
 from turnkeel.actors.settings import Settings
+from turnkeel.actors.text.encodings import squeezed
 from turnkeel.actors.text.links import host_of, links_in, same_form, stands_whole
 from turnkeel.actors.text.structure import fields_of
 from turnkeel.actors.text.values import Leaf, Passage
@@ -45,24 +46,32 @@ class Witnesses(NamedTuple):
     argument: str
 
     def vouch(self, part: Leaf) -> bool:
-        return any(self._vouches(speaker, entry, part) for speaker, entry in self._holding(part.probes))
+        """The value is then cleared, so that passing it on makes no echo of it."""
+        for speaker, entry in self._holding(part.probes):
+            if self._vouches(speaker, entry, part):
+                self.provenance.passed.clear(part.text, 0 if is_short(part) else entry.serial)
+                return True
+        return False
 
-    def on_link(self, link: str, least: LinkStanding) -> LinkStanding | None:
-        """The first standing that any text gives ``link``, of those that are at ``least`` so good."""
-        host, wanted = host_of(link), same_form(link)
+    def let_go(self, link: str, least: LinkStanding) -> bool:
+        """Whether any text gives ``link`` a standing that is at ``least`` so good."""
+        host = host_of(link)
         for speaker, entry in self._holding([host or link.lower()]):
             if least <= LinkStanding.SHOWN and self._shows(speaker, entry, link):
-                return LinkStanding.SHOWN
+                return True
             if (trusted := self._trusted(speaker, entry)) is None:
                 continue
-            if self._vouches(speaker, entry, Leaf(("",), link)):
-                return LinkStanding.VOUCHED
-            for other, form in _links(trusted.passage).items():
-                standing = LinkStanding.VOUCHED if form == wanted else LinkStanding.HOST
-                fits = form == wanted or (least <= standing and host and host_of(other) == host)
-                if fits and (speaker is Speaker.USER or not self._is_echo(entry, other)):
-                    return standing
-        return None
+            own = [
+                other
+                for other in _links(trusted.passage)
+                if host_of(other) == host and (speaker is Speaker.USER or not self._is_echo(entry, other))
+            ]
+            if same_form(link) in map(same_form, own) or self._vouches(speaker, entry, Leaf(("",), link)):
+                self.provenance.passed.clear(link, entry.serial)
+                return True
+            if least <= LinkStanding.HOST and host and own:
+                return True
+        return False
 
     def _shows(self, speaker: Speaker | None, entry: Entry, link: str) -> bool:
         """Whether ``link`` stands just so in a result, trusted or not. The agent can then have put nothing in it."""
@@ -102,7 +111,7 @@ class Witnesses(NamedTuple):
         """The texts that have all the ``probes``. Each kind takes its turn, newest first, so most searches end soon."""
         view = self.view
         for row in zip_longest(view.latest_results(), view.latest(Speaker.USER), view.latest(Speaker.OPERATOR)):
-            for speaker, entry in zip((None, Speaker.USER, Speaker.OPERATOR), row, strict=True):
+            for speaker, entry in zip(_WHOSE, row, strict=True):
                 if entry is not None and all(map(entry.passage.lower.__contains__, probes)):
                     yield speaker, entry
 
@@ -112,7 +121,7 @@ class Witnesses(NamedTuple):
         is_there = spelling_of(part.value) in trusted.fields or self._stands_in(trusted.passage, part, speaker)
         if not is_there or speaker is Speaker.USER:
             return is_there
-        return not (self._is_echo(entry, part.text) or (isinstance(entry, ToolUse) and was_passed(part, entry)))
+        return not (self._is_echo(entry, part.text) or (isinstance(entry, ToolUse) and _was_passed(part, entry)))
 
     def _stands_in(self, passage: Passage, part: Leaf, speaker: Speaker | None) -> bool:
         spans = places_of(passage, part)
@@ -140,7 +149,14 @@ class Witnesses(NamedTuple):
         return _divided(entry, untrusted or ())
 
 
+_WHOSE = None, Speaker.USER, Speaker.OPERATOR
 _SPEAKERS = {SourceKind.USER: Speaker.USER, SourceKind.OPERATOR: Speaker.OPERATOR}
+
+
+def _was_passed(part: Leaf, use: ToolUse) -> bool:
+    """Most values are plainly not among a call's own arguments, which then need no reading."""
+    may_be = part.number is not None or "\\" in use.arguments or squeezed(part.text) in squeezed(use.arguments)
+    return may_be and was_passed(part, use)
 
 
 def _divided(use: ToolUse, untrusted: tuple[str, ...]) -> _Trusted:
