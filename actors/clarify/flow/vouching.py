@@ -109,8 +109,10 @@ class Witnesses(NamedTuple):
 
     def _holding(self, probes: list[str]) -> Iterator[tuple[Speaker | None, Entry]]:
         """The texts that have all the ``probes``. Each kind takes its turn, newest first, so most searches end soon."""
-        view = self.view
-        for row in zip_longest(view.latest_results(), view.latest(Speaker.USER), view.latest(Speaker.OPERATOR)):
+        view, results = self.view, self.view.latest_results()
+        if (last := next(results, None)) is not None and all(map(last.passage.lower.__contains__, probes)):
+            yield None, last
+        for row in zip_longest(results, view.latest(Speaker.USER), view.latest(Speaker.OPERATOR)):
             for speaker, entry in zip(_WHOSE, row, strict=True):
                 if entry is not None and all(map(entry.passage.lower.__contains__, probes)):
                     yield speaker, entry
