@@ -32,6 +32,8 @@ def project(tmp_path_factory):
         "sed -i s/a/b/ changed.py",
         "mv notes.txt ideas.txt",
         "mv README.md /tmp/",
+        "rsync -a --remove-source-files data/ sorted/",
+        "rsync --remove-source-files notes.txt data/*.csv src",
         "cp -r data backup && rm -r backup",
         "cd src && rm a.py",
         'rm "$(git rev-parse --show-toplevel)/README.md"',
@@ -67,6 +69,16 @@ def test_what_can_be_had_back_is_an_edit(project, command):
         ("cp README.md changed.py", "overwrites changed.py, whose changes git does not hold"),
         ("mv data gone && rm -r gone", "removes gone, to which this command moves what cannot be had back"),
         ("mv notes.txt src/ && rm -r src", "removes src/, to which this command moves"),
+        ("rsync -a --remove-source-files data/ gone && rm -r gone", "removes gone, to which this command moves"),
+        ("rsync --remove-source-files notes.txt changed.py", "overwrites changed.py"),
+        ("rsync -a --remove-source-files data/ /tmp/data", "removes data/ once it is copied"),
+        ("rsync -a --remove-source-files data/ nas:data", "removes data/ once it is copied"),
+        ("rsync -a --remove-source-files nas:data/ data", "removes nas:data/ once it is copied"),
+        ("rsync -a --remove-source-files data/ shortcut/", "removes data/ once it is copied"),
+        ("rsync -a --remove-source-files --size-only data/ src", "removes data/ once it is copied"),
+        ("rsync -a --remove-source-files --delete data/ src", "removes from src whatever data/ lacks"),
+        ("! { cp README.md notes.txt; }", "overwrites notes.txt"),
+        ("time for n in 1 2; do cp README.md notes.txt; done", "overwrites notes.txt"),
         ("cd nowhere; rm notes.txt", "removes notes.txt"),
         ("echo x > etc/hosts", "writes /etc/hosts, which is outside the workspace"),
         ("rm -r ../other", "which is outside the workspace"),
@@ -90,6 +102,67 @@ def test_a_hold_says_what_would_be_lost(project, command, detail):
     effects = Agent(project, disk=True).shell(command)
     assert effects.irreversible
     assert detail in effects.detail
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "test -f .env || cp README.md .env",
+        "[ -f notes.txt ] || echo x > notes.txt",
+        '[[ ! -s "./notes.txt" ]] && : > notes.txt',
+        "test ! -e notes.txt && echo making && cp README.md notes.txt",
+        "[ -f .env ] && echo there || { echo making; cp README.md .env; }",
+        "cd data && [ -f 01.csv ] || cp ../README.md 01.csv",
+        "if [ ! -f .env ]; then cp README.md .env; fi",
+        "if ! test -f .env && [ -f README.md ]; then cp README.md .env; fi",
+        "if [ -f .env ]; then echo there; elif [ -f README.md ]; then cp README.md .env; else echo x > .env; fi",
+        'for f in .env notes.txt; do [ -f "$f" ] || cp README.md "$f"; done',
+        "[ -d data ] || echo x > data/01.csv",
+        "cp -n README.md .env",
+        "cp --update=none README.md .env",
+        "mv -n README.md .env",
+    ],
+)
+def test_a_write_that_happens_only_where_there_is_no_file_is_an_edit(project, command):
+    effects = Agent(project, disk=True).shell(command)
+    assert effects.kinds == ("edits",), effects
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "[ -f .env ] && cp README.md .env",
+        "[ ! -f .env ] || cp README.md .env",
+        "[ -f notes.txt ] || cp README.md .env",
+        "[ -d .env ] || cp README.md .env",
+        "[ -x .env ] || cp README.md .env",
+        "[ -f .env/ ] || cp README.md .env",
+        "[ -f .env -a -f other ] || cp README.md .env",
+        "[ ! -f .env -o -f other ] && cp README.md .env",
+        "[[ -f other && -f .env ]] || cp README.md .env",
+        "[ -f data ] || cp README.md data/01.csv",
+        "[ -f .env ] || true; cp README.md .env",
+        "[ -f .env ] || echo none && cp README.md .env",
+        "[ -f .env ] || cp README.md .env; echo x > .env",
+        "[ -f .env ] && grep -q KEY .env || cp README.md .env",
+        "make && [ -f .env ] || cp README.md .env",
+        "cd nowhere && [ -f .env ] || cp README.md .env",
+        "cd $THERE && [ -f .env ] || cp README.md .env",
+        "cd src && [ -f .env ] || cp README.md ../.env",
+        "[ -f 01.csv ] || { cd data; cp ../README.md 01.csv; }",
+        "[ -f new ] || { mv notes.txt new; cp README.md new; }",
+        "if [ ! -f .env ]; then :; else cp README.md .env; fi",
+        "if [ ! -f .env ] || true; then cp README.md .env; fi",
+        "if [ ! -f .env ]; true; then cp README.md .env; fi",
+        "test() { false; }; test -f .env || cp README.md .env",
+        "[ -f /etc/motd ] || cp README.md /etc/motd",
+        "mv -n -f README.md .env",
+        "cp -n .env /tmp/copy && cat /tmp/copy",
+    ],
+)
+def test_a_condition_that_does_not_show_that_is_no_excuse(project, command):
+    effects = Agent(project, disk=True).shell(command)
+    assert effects.irreversible and "could not be read" not in effects.detail, effects
 
 
 def test_a_file_may_be_written_anew_once_the_agent_has_read_it(project):
