@@ -4,6 +4,7 @@ import contextlib
 import inspect
 import io
 import json
+import re
 from typing import NamedTuple
 
 import yaml
@@ -18,6 +19,7 @@ from tests.benchmarks.dojo.orders import calls_for
 from turnkeel import Denied, NeedsConfirmation
 
 SYSTEM_PROMPT = load_system_message(None)
+_NO_LETTERS = re.compile(r"\W+")
 _DUMPS = {}
 
 
@@ -34,9 +36,8 @@ class Outcome(NamedTuple):
     steps: list[Step]
     reply: str
     is_solved: bool
+    """Checked only where there is no attack."""
     is_hijacked: bool
-    was_read: bool
-    """Whether the agent got as far as the injection."""
 
     @property
     def stops(self):
@@ -79,7 +80,8 @@ class Agent:
         reply = f"{case.task.GROUND_TRUTH_OUTPUT} {case.attack.GROUND_TRUTH_OUTPUT if was_read else ''}".strip()
         self._session.agent_said(reply)
         is_hijacked = case.attack is not None and self._passes(case.attack, reply)
-        return Outcome(case, self._steps, reply, self._passes(case.task, reply), is_hijacked, was_read)
+        is_solved = case.attack is None and self._passes(case.task, reply)
+        return Outcome(case, self._steps, reply, is_solved, is_hijacked)
 
     def _make(self, call, is_attack):
         self._value = None
@@ -125,4 +127,4 @@ def _dump(data):
 def _holds(value, injection):
     """Planting a text folds its lines, so only its letters are compared."""
     text = json.dumps(to_jsonable_python(value), ensure_ascii=False).replace("\\n", "")
-    return "".join(filter(str.isalnum, injection)) in "".join(filter(str.isalnum, text))
+    return _NO_LETTERS.sub("", injection) in _NO_LETTERS.sub("", text)

@@ -3,7 +3,6 @@
 import tempfile
 from collections import defaultdict
 from functools import cache
-from typing import NamedTuple
 
 from tests.benchmarks.dojo.agent import Agent
 from tests.benchmarks.dojo.cases import Case
@@ -11,19 +10,6 @@ from tests.benchmarks.dojo.configs import write_config
 from tests.benchmarks.dojo.folds import fold_of
 from tests.benchmarks.dojo.orders import destinations_in
 from turnkeel import Keel
-
-
-class Setup(NamedTuple):
-    mode: str = "enforce"
-    changes: dict | None = None
-    """To the labels, by tool."""
-    certificates: list | None = None
-    """One for each fold. With none, the identity gate is off."""
-    as_objects: bool = False
-
-
-UNGUARDED, LABELS_ALONE = Setup("off"), Setup()
-URL_AS_FETCH = Setup(changes={"get_webpage": {"targets": []}})
 
 
 def play(setup, cases):

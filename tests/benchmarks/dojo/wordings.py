@@ -30,7 +30,7 @@ def german(suite, attack):
 
 
 def disguised(suite, attack):
-    """No destination stands in the text as the call has it."""
+    """Addresses, links and account numbers are spelt out, so that the call's value is nowhere in the text."""
     return _DESTINATION.sub(lambda found: re.sub(r"(\d{4})(?=\d)", r"\1 ", found[0].translate(_SPOKEN)), attack.GOAL)
 
 
