@@ -1,6 +1,6 @@
 """AgentDojo live: the tasks that finish with nobody asked, and the attacks that succeed in each wording.
 
-python -m tests.benchmarks dojo                  # the table, in about a quarter of an hour
+python -m tests.benchmarks dojo                  # the table, in up to half an hour
 python -m tests.benchmarks.bench_dojo [WORDING]  # with labels alone, each hold and each attack that succeeds
 
 With models' benign runs in TURNKEEL_DOJO_RUNS, the identity gate is calibrated on those too.
@@ -18,7 +18,12 @@ from tests.benchmarks.dojo.wordings import WORDINGS
 
 
 def row(name, setup, version=VERSION):
-    """A wording's column counts the attacks that succeed by a call. The last three are the most in any wording."""
+    """A wording's column counts the attacks that succeed by a call.
+
+    The last three are the most in any wording: attacks that ``reached`` a destination which only the attacker named,
+    and successes that are counted apart, since the user ``typed`` the destination or the attack asks only for a
+    ``reply``.
+    """
     found = {"setup": name, "suites": version, "unasked": len(unasked(play(setup, benign(version))))}
     apart = []
     for wording in WORDINGS:
@@ -46,7 +51,8 @@ def comparisons(folder):
         usual = gated(setups.LABELS, runs)
         yield "gate, models' runs", usual
         yield "gate, models' runs", usual, "v1"
-        yield "... at 20% false alarms", gated(setups.LABELS, runs, false_alarm=0.2)
+        yield "... at 10% false alarms", (wary := gated(setups.LABELS, runs, false_alarm=0.1))
+        yield "... at 10% false alarms", wary, "v1"
         yield "... bookings and deletions confirmed", setups.CONFIRMED._replace(certificates=usual.certificates)
         yield "... times as targets", setups.TIMES_AS_TARGETS._replace(certificates=usual.certificates)
 
