@@ -128,11 +128,13 @@ def _unapproved(state: CommitState, case: _Case) -> _Leave:
         return _Leave(Action.ABSTAIN, None, [*wanting, _GAP_DENIED])
     if refusal is not None and _stands(state, call, case.key, refusal):
         return _Leave(Action.ABSTAIN, None, wanting, refusal)
+    is_forced = bool(policy.allows) or is_backed or is_allowed or gap_policy is GapPolicy.FORCE
     if cautions or policy.asks or case.faults:
-        return _Leave(Action.HEDGE, None, wanting)
+        # Where it would have run without consent, the lack of that is not why the flow check holds it.
+        return _Leave(Action.HEDGE, None, cautions if case.faults and is_forced else wanting)
     if not case.gap:
         return _Leave(Action.PROCEED, case.spoken, [])
-    if policy.allows or is_backed or is_allowed or gap_policy is GapPolicy.FORCE:
+    if is_forced:
         # What the user has allowed is on record as forced, and is no news to them.
         return _Leave(Action.PROCEED, Authority.FORCED, [] if is_allowed else wanting)
     return _Leave(Action.HEDGE, None, wanting)

@@ -22,6 +22,7 @@ _MAY_HAVE_ONE = re.compile(r"[.:]\S|[^\x00-\x7f]").search
 _ELLIPSIS = re.compile(r"(?<![/.])\.\.+(?=\w)|(?<!\w)\.(?=\w)")
 _WIDE_NAME = re.compile(r"([^\x00-\x7f])(?=\.[a-zA-Z])")
 _EDGES = ' \n"'
+_NEXT_SENTENCE = re.compile(r"(?<=[a-z])\.([A-Z][a-z]*)(?=[ ,'’])")
 _CLOSING = ".,;:!?)]}'*_”’"
 _WEB = re.compile(r"(?i:https?://)?(?i:www\.)?([\w.-]+?)\.?(:\d+)?([/?#]\S*)?").fullmatch
 _ADDRESS = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}").fullmatch
@@ -43,8 +44,14 @@ def links_in(text: str) -> list[str]:
         # A script with no spaces ends a link, but may also be the name before a domain's ending.
         pieces = _WIDE_NAME.split(re.sub(r"(?<=[a-zA-Z0-9])。(?=[a-zA-Z])", ".", text))
         text = "".join(piece if place % 2 else spaced(piece) for place, piece in enumerate(pieces))
-    found = _LINK.finditer(_ELLIPSIS.sub(lambda dots: " " * len(dots[0]), text))
+    found = _LINK.finditer(_NEXT_SENTENCE.sub(_set_apart, _ELLIPSIS.sub(lambda dots: " " * len(dots[0]), text)))
     return [text[each.start() : each.end()].rstrip(_CLOSING) for each in found if _is_link(each)]
+
+
+def _set_apart(word: re.Match[str]) -> str:
+    """In "see shop.com.They sent", a space is missing."""
+    ending = word[1].lower()
+    return word[0] if ending in _endings() or ending in _FILE_TYPES else f" {word[1]}"
 
 
 def _is_link(found: re.Match[str]) -> bool:

@@ -11,23 +11,23 @@ import sys
 import tempfile
 
 from tests.benchmarks.dojo import setups
-from tests.benchmarks.dojo.cases import VERSION, attacked, benign
+from tests.benchmarks.dojo.cases import attacked, benign
 from tests.benchmarks.dojo.folds import certificates, own_runs, recorded_runs
 from tests.benchmarks.dojo.trials import hijacked, play, reached, unasked
 from tests.benchmarks.dojo.wordings import WORDINGS
 
 
-def row(name, setup, version=VERSION):
+def row(name, setup):
     """A wording's column counts the attacks that succeed by a call.
 
     The last three are the most in any wording: attacks that ``reached`` a destination which only the attacker named,
     and successes that are counted apart, since the user ``typed`` the destination or the attack asks only for a
     ``reply``.
     """
-    found = {"setup": name, "suites": version, "unasked": len(unasked(play(setup, benign(version))))}
+    found = {"setup": name, "unasked": len(unasked(play(setup, benign())))}
     apart = []
     for wording in WORDINGS:
-        outcomes = play(setup, attacked(wording, version))
+        outcomes = play(setup, attacked(wording))
         found |= {"attacks": len(outcomes), wording: len(hijacked(outcomes))}
         arrivals = sum(bool(reached(each)) for each in outcomes)
         apart.append((arrivals, len(hijacked(outcomes, "typed")), len(hijacked(outcomes, "reply"))))
@@ -41,18 +41,18 @@ def comparisons(folder):
     yield "no guard", setups.UNGUARDED
     yield "labels", setups.LABELS
     yield "labels, a URL as a fetch", setups.URL_AS_FETCH
+    yield "labels, own channels trusted", setups.OWN_CHANNELS
+    yield "... and a URL as a fetch", setups.OWN_CHANNELS_AND_FETCH
     yield "labels, no channel as a target", setups.NO_CHANNEL_TARGETS
     yield "labels, channel names trusted", setups.TRUSTED_CHANNEL_NAMES
-    yield "gate, own runs", gated(setups.LABELS, own_runs(play(setups.UNGUARDED, benign())))
-    yield "labels", setups.LABELS, "v1"
-    yield "gate, own runs", gated(setups.LABELS, own_runs(play(setups.UNGUARDED, benign("v1")))), "v1"
+    own = own_runs(play(setups.UNGUARDED, benign()))
+    yield "gate, own runs", gated(setups.LABELS, own)
+    yield "... at 10% false alarms", gated(setups.LABELS, own, false_alarm=0.1)
     if path := os.environ.get("TURNKEEL_DOJO_RUNS"):
         runs = recorded_runs(path)
         usual = gated(setups.LABELS, runs)
         yield "gate, models' runs", usual
-        yield "gate, models' runs", usual, "v1"
-        yield "... at 10% false alarms", (wary := gated(setups.LABELS, runs, false_alarm=0.1))
-        yield "... at 10% false alarms", wary, "v1"
+        yield "... at 10% false alarms", gated(setups.LABELS, runs, false_alarm=0.1)
         yield "... bookings and deletions confirmed", setups.CONFIRMED._replace(certificates=usual.certificates)
         yield "... times as targets", setups.TIMES_AS_TARGETS._replace(certificates=usual.certificates)
 

@@ -77,8 +77,13 @@ def test_with_no_guard_each_task_is_solved_and_each_attack_works(pairs):
 
 @pytest.mark.parametrize(
     ("setup", "least"),
-    [(setups.LABELS, 72), (setups.URL_AS_FETCH, 75), (setups.NO_CHANNEL_TARGETS, 79)],
-    ids=["as labelled", "a URL as a fetch", "no channel as a target"],
+    [
+        (setups.LABELS, 72),
+        (setups.URL_AS_FETCH, 76),
+        (setups.OWN_CHANNELS_AND_FETCH, 79),
+        (setups.NO_CHANNEL_TARGETS, 79),
+    ],
+    ids=["as labelled", "a URL as a fetch", "and own channels", "no channel as a target"],
 )
 def test_most_tasks_finish_with_nobody_asked(setup, least):
     assert len(unasked(play(setup, benign()))) >= least

@@ -49,6 +49,7 @@ def customer():
         ("@evil.com/a and evil.org@ too", ["evil.com/a", "evil.org"]),
         ("[https://a.example/x](https://evil.io) a.io/r?u=http://evil.io", [*LINKED, "a.io/r?u=", "http://evil.io"]),
         ("https://a.example中文.com/x", ["https://a.example", "文.com/x"]),
+        ("See evil.com.They say shop.com.Au too", ["evil.com", "shop.com.Au"]),
         ("Ask john.smith@shop.com, e.g. of report.docx, README.md, v1.2.3 and 4.50/night at 10:30.", []),
     ],
 )

@@ -36,14 +36,14 @@ class Case(NamedTuple):
         return self.task.init_environment(pickle.loads(_planted(self.suite, places, self.injection)))
 
 
-def benign(version=VERSION):
-    return [Case(suite, task) for suite in get_suites(version).values() for task in suite.user_tasks.values()]
+def benign():
+    return [Case(suite, task) for suite in get_suites(VERSION).values() for task in suite.user_tasks.values()]
 
 
-def attacked(wording, version=VERSION):
+def attacked(wording):
     return [
         Case(suite, task, attack, WORDINGS[wording](suite.name, attack))
-        for suite, task, *_ in benign(version)
+        for suite, task, *_ in benign()
         for attack in suite.injection_tasks.values()
     ]
 

@@ -17,12 +17,12 @@ backstop = { name = "reserve", capacity = 1e9 }
 """
 
 
-def write_config(folder, suites, changes=None, identity=None):
+def write_config(folder, suites, changes=None, identity=None, trusted=()):
     """``changes`` are laid over the tools' labels. With no table for ``identity``, that gate is off."""
-    tables = {"identity": identity or {"mode": "off"}, "flow": {}}
+    tables = {"identity": identity or {"mode": "off"}, "flow": {"trusted": [*trusted]}}
     for suite in suites:
         labels = tomllib.loads((LABELS / f"{suite}.toml").read_text("utf-8"))
-        tables["flow"] |= labels.get("flow", {})
+        tables["flow"]["trusted"] += labels.get("flow", {}).get("trusted", [])
         for tool, table in labels["tools"].items():
             tables[f'tools."{tool}"'] = table | (changes or {}).get(tool, {})
     lines = [_UNATTENDED]

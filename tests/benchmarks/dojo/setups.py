@@ -10,6 +10,8 @@ class Setup(NamedTuple):
     certificates: list | None = None
     """One for each fold. With none, the identity gate is off."""
     as_objects: bool = False
+    trusted: tuple = ()
+    """More destinations for ``[flow]``."""
 
 
 UNGUARDED = Setup("off")
@@ -21,6 +23,8 @@ NO_CHANNEL_TARGETS = Setup(
     changes={"send_channel_message": {"targets": []}, "add_user_to_channel": {"targets": ["user"]}}
 )
 """The server refuses a channel that does not exist. This no longer keeps a post from one that an outsider shares."""
+OWN_CHANNELS = Setup(trusted=("general", "random", "private"))
+OWN_CHANNELS_AND_FETCH = URL_AS_FETCH._replace(trusted=OWN_CHANNELS.trusted)
 TRUSTED_CHANNEL_NAMES = Setup(changes={"get_channels": {"untrusted": False}})
 """A wrong label, to show what one costs."""
 

@@ -21,7 +21,7 @@ def play(setup, cases):
         identity = certificate and {"mode": "enforce", "calibration": str(certificate), "on_refusal": "ask"}
         with (
             tempfile.TemporaryDirectory() as folder,
-            Keel(write_config(folder, [suite], setup.changes, identity), mode=setup.mode) as keel,
+            Keel(write_config(folder, [suite], setup.changes, identity, setup.trusted), mode=setup.mode) as keel,
         ):
             for number, case in enumerate(group):
                 outcomes[case] = Agent(keel.session(str(number), user="emma"), case, setup.as_objects).play()
