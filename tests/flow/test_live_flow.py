@@ -135,7 +135,7 @@ def test_the_page_shows_what_explain_prints(tmp_path):
     (tmp_path / "turnkeel.toml").write_text(config)
     command, _, shown = console.partition("\n")
     printed = cli(*shlex.split(command)[2:], "--config", tmp_path / "turnkeel.toml").stdout
-    assert printed.startswith(shown.removesuffix("...\n"))
+    assert printed.startswith(shown.removesuffix("  ...\n"))
 
 
 def test_in_a_transcript_a_subagents_prompt_and_its_answer_vouch_for_nothing(tmp_path):

@@ -12,7 +12,6 @@ from turnkeel.actors.messages import Declared, Gap, Instructed, Proposed, Return
 from turnkeel.actors.settings import Settings
 from turnkeel.actors.text.hosts import split
 from turnkeel.actors.text.structure import typed
-from turnkeel.actors.text.values import texts_of
 from turnkeel.actors.transcript import Speaker, ToolUse, TranscriptView
 
 MAX_TOOLS = 4_096
@@ -101,7 +100,7 @@ class Provenance:
             return labels.untrusted
         if not isinstance(use.data, (dict, list)):
             return bool(use.text.strip())
-        return any(any(texts_of(value, keys=True)) for _, value in divide(use.data, labels.untrusted)[1])
+        return any(value not in (None, "", []) for _, value in divide(use.data, labels.untrusted)[1])
 
     def records(self, tool: str, view: TranscriptView) -> list[Any]:
         """The structured results of ``tool``, oldest first, with the items of a list one by one.
