@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from turnkeel.actors.clarify.approvals.messages import Held
 from turnkeel.actors.clarify.approvals.requests import ApprovalRequest
 from turnkeel.actors.clarify.context import Objection, Reason
+from turnkeel.actors.clarify.flow.check import FlowFault
 from turnkeel.actors.clarify.messages import Authority, CommitAudited
 from turnkeel.actors.clarify.state import CommitState, CommitVerdict
 from turnkeel.actors.clarify.tools import allowed_by
@@ -12,6 +13,7 @@ from turnkeel.actors.messages import Action, Event, Finding, Proposed, Ruling, S
 from turnkeel.actors.modes import Actor
 from turnkeel.actors.text.words import listed
 
+_MAX_FAULTS = 2
 _MAX_TRACED = 64
 """Of a held call's arguments. Any more are shown with no source."""
 
@@ -107,7 +109,20 @@ def _against(verdict: CommitVerdict) -> list[Objection]:
     if verdict.policy.denies:
         return verdict.barred
     asks = list(verdict.policy.asks.values()) if verdict.action is Action.HEDGE else []
-    return verdict.barred + [(fault.reason, fault.detail) for fault in verdict.faults] + asks + verdict.wanting
+    return verdict.barred + _briefly(verdict.faults) + asks + verdict.wanting
+
+
+def _briefly(faults: Sequence[FlowFault]) -> list[Objection]:
+    """Each has a finding of its own, so a hold names only the arguments of any beyond the first few."""
+    told, rest = faults[:_MAX_FAULTS], faults[_MAX_FAULTS:]
+    objections = [(fault.reason, fault.detail) for fault in told]
+    for reason, problem in (
+        (Reason.UNTRUSTED_TARGET, "nobody vouches for"),
+        (Reason.PRIVATE_DATA_SENT, "private data is in"),
+    ):
+        if names := [fault.argument for fault in rest if fault.reason is reason]:
+            objections.append((reason, f"{problem} {listed(names)}"))
+    return objections
 
 
 def _deciding(verdict: CommitVerdict) -> tuple[str, ...]:

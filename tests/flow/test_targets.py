@@ -222,3 +222,9 @@ def test_a_letter_that_only_looks_like_a_capital_makes_another_address():
     office = Office().tainted()
     office.user("Tell bo@link.example")
     assert [office.mails(to) for to in ("bo@LINK.example", "bo@lİnk.example")] == [True, False]
+
+
+def test_a_hold_with_many_faults_stays_short():
+    held = Office().tainted().propose("book", {name: f"{name}-1234" for name in "abcde"}).first(Held)
+    assert held.detail.count("-1234") == 2
+    assert held.detail.endswith('nobody vouches for "c", "d" and "e"')
