@@ -17,6 +17,8 @@ from collections.abc import Iterable
 
 PLACEHOLDER = re.compile(r"<secret [0-9a-f]{32}>")
 """Stands for a secret in all that a check hears. It is one value, whose digits are a keyed digest and mean nothing."""
+STAND_IN = re.compile(r"<(?!secret )[^<>]{1,200} [0-9a-f]{32}>")
+"""Stands for bytes, or for an object that could not be read as data."""
 
 sized = struct.Struct("<cQ").pack
 _float = struct.Struct("<cd").pack

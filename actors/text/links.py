@@ -24,7 +24,7 @@ _WIDE_NAME = re.compile(r"([^\x00-\x7f])(?=\.[a-zA-Z])")
 _EDGES = ' \n"'
 _NEXT_SENTENCE = re.compile(r"(?<=[a-z])\.([A-Z][a-z]*)(?=[ ,'’])")
 _CLOSING = ".,;:!?)]}'*_”’"
-_WEB = re.compile(r"(?i:https?://)?(?i:www\.)?([\w.-]+?)\.?(:\d+)?([/?#]\S*)?").fullmatch
+_WEB = re.compile(r"(?i:https?://)?(?i:www\.)?([\w.-]+?)\.?(:\d+)?([/?#](?:<secret |\S)*)?").fullmatch
 _ADDRESS = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}").fullmatch
 
 
@@ -71,8 +71,8 @@ def host_of(link: str) -> str:
 
 
 def same_form(link: str) -> str:
-    """One spelling for a link with or without "https://", "www." and a closing slash."""
-    found = _WEB(link)
+    """One spelling for a link with or without "https://", "www.", a closing slash and HTML's "&amp;"."""
+    found = _WEB(link := link.replace("&amp;", "&"))
     return host_of(link) + (found[3] or "").removesuffix("/") if found else link
 
 

@@ -37,6 +37,16 @@ def parse(text: str) -> Any:
     return None
 
 
+def is_shallow(data: Any) -> bool:
+    """Whether it is a table or a list that can be walked by recursion. Whoever writes a result chooses its depth."""
+    level: list[Any] = [data]
+    for _ in range(_MAX_DEPTH if type(data) in (dict, list) else 0):
+        inner = (item.values() if type(item) is dict else item for item in level)
+        if not (level := [item for items in inner for item in items if type(item) in (dict, list)]):
+            return True
+    return False
+
+
 def typed(text: str, data: Any) -> Any:
     """The ``data`` that ``parse`` found in ``text``, but with YAML's numbers, flags and nulls as such."""
     return data if is_bracketed(text) else _yaml(text.strip(), typed=True)

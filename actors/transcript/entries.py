@@ -9,7 +9,7 @@ from attrs import define, evolve
 from turnkeel.actors.messages import Arguments, Status
 from turnkeel.actors.text.lazy import lazy
 from turnkeel.actors.text.results import ResultStatus, outcome_of
-from turnkeel.actors.text.structure import fields_of, parse
+from turnkeel.actors.text.structure import fields_of, is_shallow, parse
 from turnkeel.actors.text.values import Leaf, Passage, leaves_of
 
 CUT = "x\n…\nx"
@@ -74,6 +74,10 @@ class ToolUse:
     def data(self) -> Any:
         """The result's dicts, lists and scalars, or None for prose."""
         return parse(self.text)
+
+    @lazy
+    def is_structured(self) -> bool:
+        return is_shallow(self.data)
 
     @lazy
     def fields(self) -> list[tuple[str, Leaf]]:

@@ -9,7 +9,8 @@ from decimal import Decimal
 from enum import Enum
 from functools import partial, reduce
 from itertools import islice
-from types import ModuleType
+from sqlite3 import Row
+from types import ModuleType, SimpleNamespace
 from typing import Any, TypeAlias
 from uuid import UUID
 
@@ -55,6 +56,8 @@ def _as_json(value: Any, depth: int, other: Other) -> Any:
         raise ValueError(f"they nest more than {MAX_ARGUMENT_DEPTH} deep")
     if kind is dict or isinstance(value, Mapping):
         return _mapping(value, depth + 1, other)
+    if other is _glance and kind is not list and (fields := _named_fields(value)) is not None:
+        return _mapping(fields, depth + 1, other)
     if isinstance(value, (list, tuple)):
         if len(value) >= _MANY and (copy := _plain_copy(value, depth)) is not None:
             return copy
@@ -62,6 +65,13 @@ def _as_json(value: Any, depth: int, other: Other) -> Any:
     if isinstance(value, (set, frozenset)):
         return sorted((_as_json(item, depth + 1, other) for item in value), key=dumps)
     return _as_json(_simpler(value, other), depth + 1, other)
+
+
+def _named_fields(value: Any) -> dict[str, Any] | None:
+    """Of a result's named tuple, database row or namespace, whose fields' names the labels go by."""
+    if isinstance(value, tuple) and hasattr(value, "_fields"):
+        return dict(zip(value._fields, value, strict=True))
+    return dict(value) if isinstance(value, Row) else vars(value) if isinstance(value, SimpleNamespace) else None
 
 
 def _plain_copy(items: Sequence[Any], depth: int) -> list[Any] | None:
@@ -162,6 +172,8 @@ def _rows(rows: Any, depth: int) -> str:
 
 def _opened(value: Any) -> Any:
     """An object as the text or the container that stands for it, with what is inside left as it is."""
+    if type(value) not in _SCALARS and (fields := _named_fields(value)) is not None:
+        return fields
     is_open = type(value) in _SCALARS or isinstance(value, (float, Mapping, list, tuple, set, frozenset))
     return value if is_open else _simpler(value, _glance)
 

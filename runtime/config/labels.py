@@ -1,11 +1,14 @@
 """Labels that name no field or argument. A misspelt one would otherwise leave the real field trusted, in silence."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from difflib import get_close_matches
+from itertools import islice
 from typing import TypeVar
 
+from turnkeel.actors.clarify.flow.labels import divide
 from turnkeel.actors.clarify.tools import table_name
-from turnkeel.actors.messages import Declared, Proposed, Returned, Status, Tool
+from turnkeel.actors.messages import Arguments, Declared, Proposed, Returned, Status, Tool
 from turnkeel.actors.settings import Settings
 from turnkeel.actors.text.encodings import squeezed
 from turnkeel.runtime.turn.conversation import Conversation, Role
@@ -27,6 +30,8 @@ class LabelWatch:
             if isinstance(label := getattr(table, key), tuple) and label
         }
         self._tries: Counter[tuple[str, str]] = Counter()
+        self._described: set[str] = set()
+        self._arguments: defaultdict[str, set[str]] = defaultdict(set)
         self._settled: set[str] = set()
         """The tools that have no label left to look for."""
 
@@ -69,26 +74,39 @@ class LabelWatch:
         """Of the labels that so many calls or results have lacked. Each is given once."""
         for table, key in [label for label, count in self._tries.items() if count >= tries]:
             del self._tries[table, key]
-            where = "an argument of no call" if key == "targets" else "a field of no result"
-            for name in self._unseen.pop((table, key), ()):
+            names, where = self._unseen.pop((table, key), []), "a field of no result"
+            if key == "targets":
+                where = "an argument of no call"
+                # Where no schema says, one that is not passed beside others that are may just be optional.
+                is_sure = table in self._described or len(names) == len(getattr(self._settings.tools[table], key))
+                names = [it for it in names if is_sure or get_close_matches(it, self._arguments[table], cutoff=0.75)]
+            for name in names:
                 yield f"{name!r} in `{key}` of [tools.{table}] is {where} that was seen; check its spelling"
 
     def _declared(self, tools: Iterable[Tool]) -> None:
         for tool in tools:
-            if tool.parameters is not None:
-                # A glob's other tools may have the argument.
-                self._call(tool.name, tool.parameters, _PATIENCE if tool.name in self._settings.tools else 1)
+            # Not for a glob's table, whose other tools may have the argument.
+            if tool.parameters and (names := self._unseen.get((tool.name, "targets"))):
+                self._described.add(tool.name)
+                names[:] = [name for name in names if name not in tool.parameters]
+                if not names:
+                    del self._unseen[tool.name, "targets"]
 
-    def _call(self, tool: str, arguments: Iterable[str], tries: int = 1) -> None:
-        self._try(tool, "targets", set(arguments).__contains__, tries)
+    def _call(self, tool: str, arguments: Arguments) -> None:
+        if (table := table_name(self._settings, tool) or "", "targets") in self._unseen:
+            self._arguments[table].update(islice(arguments, _PATIENCE))
+            self._try(table, "targets", lambda name: any(key for key, _ in divide(arguments, (name,))[1]))
 
     def _result(self, tool: str, text: str) -> None:
         for key in ("untrusted", "private") if len(text) > len("null") else ():
-            self._try(tool, key, lambda name: squeezed(name.rpartition(".")[2]) in squeezed(text), 1)
+            table = table_name(self._settings, tool) or ""
+            self._try(table, key, lambda name: squeezed(name.rpartition(".")[2]) in squeezed(text))
 
-    def _try(self, tool: str, key: str, is_there: Callable[[str], bool], tries: int) -> None:
-        if names := self._unseen.get(label := (table_name(self._settings, tool) or "", key)):
+    def _try(self, table: str, key: str, is_there: Callable[[str], bool]) -> None:
+        """A label of which no name fits guards nothing, which cannot wait."""
+        if names := self._unseen.get(label := (table, key)):
             names[:] = [name for name in names if not is_there(name)]
-            self._tries[label] += tries
+            fits_nothing = len(names) == len(getattr(self._settings.tools[table], key))
+            self._tries[label] += _PATIENCE if fits_nothing else 1
             if not names:
                 del self._unseen[label], self._tries[label]

@@ -110,8 +110,9 @@ def test_a_misspelt_label_is_said_aloud(tmp_path, caplog):
     with caplog.at_level(logging.WARNING, "turnkeel"), Keel(write_office(tmp_path, config=config)) as keel:
         keel.session("s").tool(send_email)
         keel.session("s").tool(search_mail)()
-        assert "'too' in `targets` of [tools.send_email]" in caplog.text
-    assert "'bdy' in `untrusted` of [tools.search_mail]" in caplog.text
+        keel.session("s").tool(send_email)("a@shop.example")
+        assert "'bdy' in `untrusted` of [tools.search_mail]" in caplog.text
+    assert "'too' in `targets` of [tools.send_email]" in caplog.text
     assert "'cc'" not in caplog.text
 
 

@@ -85,8 +85,8 @@ def test_at_most_the_orders_total_to_the_orders_card_once(tmp_path, store_url):
         session.user_said("To visa_4412, then")
         assert outcome(refund, "A-17", "visa_4412", 12) == "ran"
         other = keel.session("t", user="ada")
-        other.tool(desk.get_order)("a17")
-        assert outcome(other.tool(desk.refund), "a17", "visa_4412", 1) == "denied"
+        other.tool(desk.get_order)("a-17")
+        assert outcome(other.tool(desk.refund), "a-17", "visa_4412", 1) == "denied"
     assert desk.refunds == [("A-17", "visa_4412", 12)]
     assert_sound(store_url)
 

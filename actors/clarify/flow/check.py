@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from turnkeel.actors.clarify.context import Reason
 from turnkeel.actors.clarify.flow.globs import is_trusted
-from turnkeel.actors.clarify.flow.labels import Label
+from turnkeel.actors.clarify.flow.labels import Label, divide
 from turnkeel.actors.clarify.flow.provenance import Provenance
 from turnkeel.actors.clarify.flow.vouching import LinkStanding, Witnesses
-from turnkeel.actors.digest import PLACEHOLDER
+from turnkeel.actors.digest import PLACEHOLDER, STAND_IN
 from turnkeel.actors.messages import Proposed, Status
 from turnkeel.actors.text.links import links_in
 from turnkeel.actors.text.literals import EMAIL
@@ -55,10 +55,9 @@ class CallFlow:
         self._trusted = provenance.settings.flow.trusted if provenance.settings.flow else ()
         targets = declared if self._labels.targets is None else self._labels.targets
         self._given = [name for name in call.arguments if name not in call.defaulted]
-        self._targets = self._given if targets is True else [name for name in self._given if name in (targets or ())]
+        self._targets: Label = targets
         self._only_fetches = not (declared or targets)
-        checked = self._given if self._labels.sends else self._targets
-        self.doubts = [doubt for name in checked if (doubt := self._doubt(name))]
+        self.doubts = [doubt for name in self._given if (doubt := self._doubt(name))]
 
     def faults(self) -> list[FlowFault]:
         found = list(map(self._untrusted, self.doubts)) if self.doubts and self._provenance.taint else []
@@ -68,25 +67,39 @@ class CallFlow:
 
     def _doubt(self, name: str) -> _Doubt | None:
         value = self._call.arguments[name]
+        targets, rest = self._divided(name, value)
+        if targets is None and not self._labels.sends:
+            return None
         voucher = type(value) is str and self._provenance.passed.cleared.get(value)
         if voucher and self._view.is_recent(voucher):
             return None
         witnesses = Witnesses(self._view, self._provenance, self._call, name)
-        if name in self._targets:
-            for count, part in enumerate(parts(value), 1):
-                if count > MAX_PARTS or not (type(part.value) is bool or self._is_vouched(witnesses, part)):
-                    return _Doubt(witnesses, part, "target")
-        else:
-            for count, (link, is_fetched) in enumerate(self._links(name), 1):
-                if count > MAX_PARTS or not self._may_go(witnesses, link, is_fetched=is_fetched):
-                    return _Doubt(witnesses, Leaf(("",), link), "link")
+        for count, part in enumerate(() if targets is None else parts(targets), 1):
+            if count > MAX_PARTS or not (type(part.value) is bool or self._is_vouched(witnesses, part)):
+                return _Doubt(witnesses, part, "target")
+        for count, (link, is_fetched) in enumerate(self._links(name, rest) if self._labels.sends else (), 1):
+            if count > MAX_PARTS or not self._may_go(witnesses, link, is_fetched=is_fetched):
+                return _Doubt(witnesses, Leaf(("",), link), "fetched link" if is_fetched else "link")
         return None
 
-    def _links(self, name: str) -> Iterator[tuple[str, bool]]:
+    def _divided(self, name: str, value: object) -> tuple[object, object]:
+        """What of an argument is a target, and the rest. A name in ``targets`` fits as a field's does."""
+        targets = self._targets
+        if targets is True or (targets and name in targets):
+            return value, None
+        if not (targets and self._labels.targets):
+            return None, value
+        # A text is no structure here, whatever it looks like.
+        rest, taken = divide({name: value if isinstance(value, (dict, list)) else None}, targets)
+        if name not in rest:
+            return value, None
+        return ([{key: item} for key, item in taken], rest[name]) if taken else (None, value)
+
+    def _links(self, name: str, value: object) -> Iterator[tuple[str, bool]]:
         """Each with whether it is fetched: it is a whole value, which the tool takes for a URL."""
         is_locator = _is_locator(name)
-        for text in filter(None, map(str.strip, texts_of(self._call.arguments[name], keys=True))):
-            is_word = len(text.split(None, 1)) == 1
+        for text in filter(None, map(str.strip, texts_of(value, keys=True))):
+            is_word = len((PLACEHOLDER.sub("x", text) if "<" in text else text).split(None, 1)) == 1
             links = [text] if is_locator and is_word else links_in(text)
             if links and is_word and (is_locator or self._only_fetches) and text.startswith(links[0]):
                 yield text, True
@@ -126,11 +139,15 @@ class CallFlow:
     def _untrusted(self, doubt: _Doubt) -> FlowFault:
         witnesses, part, role = doubt
         found = next(witnesses.sources(part), None)
-        what = f'the {role} {_quoted(part.text)} in "{witnesses.argument}"'
+        what = f'the {role.rpartition(" ")[2]} {_quoted(part.text)} in "{witnesses.argument}"'
         if found is None:
             detail = f"nobody vouches for {what}, and the session has read untrusted text ({self._provenance.taint})"
         else:
             detail = f"{what} comes only from {self._origin(found)}"
+        if (echo := witnesses.echo_of(part)) and echo is not (found and found.entry):
+            detail += f"; {echo.tool} returned it only after the agent had passed it to a tool"
+        if role == "fetched link" and witnesses.have_shown(part.text):
+            detail += "; it could be fetched as it stood, but not with other text of the agent's"
         if role == "target" and self._labels.targets is None:
             detail += "; with no `targets` in its table, each irreversible argument is one"
         call, excerpt = (found.call or None, found.excerpt) if found else (None, None)
@@ -158,20 +175,36 @@ class CallFlow:
         return f"{place} ({labels.why})" if labels.untrusted else f"{place}, where nothing ties it to this call"
 
     def _private(self, name: str) -> FlowFault | None:
-        texts = texts_of(self._call.arguments[name], keys=True)
-        secret = next(filter(None, map(PLACEHOLDER.search, texts)), None)
-        if secret or name in self._call.encoded_secrets:
+        private, value = self._provenance.private, self._call.arguments[name]
+        text = "\n".join(texts_of(value, keys=True))
+        if (secret := PLACEHOLDER.search(text)) or name in self._call.encoded_secrets:
             detail = f'"{name}" holds a secret{"" if secret else " in another form"}, and {self._call.tool} `sends` it'
-            return FlowFault(Reason.PRIVATE_DATA_SENT, name, secret[0] if secret else "", detail)
-        if len(text := "\n".join(texts)) > MAX_SENT:
-            detail = f'"{name}" has over {MAX_SENT:,} characters, too many to search for private values'
-            return FlowFault(Reason.PRIVATE_DATA_SENT, name, "", detail) if self._provenance.private.lengths else None
-        if (found := self._provenance.private.find(text)) is None:
+            fault = FlowFault(Reason.PRIVATE_DATA_SENT, name, secret[0] if secret else "", detail)
+            return None if self._goes_back(name, text) else fault
+        if not (text and (private.lengths or private.unread)):
+            return None
+        if problem := _beyond_search(text, private.unread):
+            return FlowFault(Reason.PRIVATE_DATA_SENT, name, "", f'"{name}" may hold a private value: {problem}')
+        if (found := private.find(text)) is None or self._goes_back(name, text):
             return None
         place = f"the result of {found.tool}" if found.tool else "an earlier result"
         place = f'"{found.field[:_SHOWN]}" in {place}' if found.field else place
         detail = f'"{name}" holds {_quoted(found.value)}, from {place} (`private`), and {self._call.tool} `sends` it'
         return FlowFault(Reason.PRIVATE_DATA_SENT, name, found.value, detail, found.call or None)
+
+    def _goes_back(self, name: str, text: str) -> bool:
+        """A link that is fetched as it stood, such as a signed one, tells its host nothing new."""
+        if list(self._links(name, text)) != [(text, True)]:
+            return False
+        return Witnesses(self._view, self._provenance, self._call, name).have_shown(text)
+
+
+def _beyond_search(text: str, unread: str) -> str:
+    if unread:
+        return f"{unread} returned an object that cannot be read; have it return a dict, a dataclass or a model"
+    if len(text) > MAX_SENT:
+        return f"it has over {MAX_SENT:,} characters, too many to search"
+    return "it has bytes or an object, which cannot be searched" if "<" in text and STAND_IN.search(text) else ""
 
 
 @lru_cache(maxsize=1024)

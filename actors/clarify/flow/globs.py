@@ -27,6 +27,10 @@ def _compiled(globs: tuple[str, ...]) -> tuple[set[str], re.Pattern[str]]:
 def _translated(glob: str) -> str:
     scheme, slashes, rest = glob.strip().rpartition("://")
     name, slash, path = rest.partition("/")
+    if slashes and not slash and name.endswith("*") and name.strip("*"):
+        # It is written for a site's pages, and must not fit a longer host.
+        name, slash, path = name.rstrip("*"), "/", "*"
+    name = f"*{name}" if name.startswith("@") and "." in name else name
     letter = r"[\w.+='-]" if "@" in name or slash or slashes else r"[\w.+='@-]"
     return _with(scheme + slashes + name, letter) + _with(slash + path.removesuffix("/"), r"[^\s<>\\]")
 

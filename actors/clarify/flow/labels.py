@@ -8,11 +8,14 @@ from turnkeel.actors.clarify.settings import ToolSettings
 from turnkeel.actors.clarify.tools import table_name
 from turnkeel.actors.settings import Settings
 from turnkeel.actors.text.encodings import squeezed
+from turnkeel.actors.text.structure import is_shallow, parse
 
 Label: TypeAlias = bool | tuple[str, ...]
 """All, none, or those that are named."""
 
 DEFAULT = "untrusted by default"
+_MAX_DEPTH = 8
+"""Of the names above a text that is opened as JSON."""
 _NO_TABLE = ToolSettings()
 
 
@@ -41,32 +44,40 @@ def labels_for(settings: Settings, tool: str, open_world: bool | None = None) ->
 def divide(data: Any, names: tuple[str, ...], path: str = "") -> tuple[Any, list[tuple[str, Any]]]:
     """``data`` without the fields that have one of ``names``, and those fields by name.
 
-    A name fits at any depth and in any letter case, and "from.name" fits only a name within a from.
+    A name fits at any depth and in any letter case, and "from.name" fits only a name within a from. Whatever may be
+    such a field goes with them: a value with no name, as in a table's row, and a text that has the field as JSON.
     """
-    taken: list[tuple[str, Any]] = []
     if type(data) is list:
-        halves = [divide(item, names, path) for item in data]
+        halves = [_of_item(item, names, path) for item in data]
         return [rest for rest, _ in halves], [field for _, fields in halves for field in fields]
+    if type(data) is str and data.lstrip()[:1] in ("{", "[") and isinstance(inner := parse(data), (dict, list)):
+        taken = divide(inner, names, path)[1] if path.count(".") < _MAX_DEPTH and is_shallow(inner) else [("", data)]
+        return None if taken else data, taken
     if type(data) is not dict:
-        return data, taken
-    rest, endings = {}, _endings(names)
+        return data, []
+    rest, taken, endings = {}, [], _endings(names)
     for key, item in data.items():
         here = f"{path}.{_path_of(key)}"
         if here.endswith(endings):
             taken.append((key, item))
-        elif type(item) in (dict, list):
-            rest[key], inner = divide(item, names, here)
-            taken += inner
         else:
-            rest[key] = item
+            rest[key], within = divide(item, names, here)
+            taken += within
     return rest, taken
+
+
+def _of_item(item: Any, names: tuple[str, ...], path: str) -> tuple[Any, list[tuple[str, Any]]]:
+    if type(item) is list and not any(type(each) in (dict, list) for each in item):
+        return None, [("", item)]
+    return divide(item, names, path) if path or type(item) in (dict, list) else (None, [("", item)])
 
 
 @lru_cache(maxsize=4096)
 def _path_of(name: str) -> str:
-    return ".".join(map(squeezed, name.split(".")))
+    return ".".join(filter(None, map(squeezed, name.split("."))))
 
 
 @lru_cache(maxsize=1024)
 def _endings(names: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(f".{_path_of(name)}" for name in names)
+    """A "*" may stand for any number of names, so only what follows it counts."""
+    return tuple(f".{_path_of(name.rpartition('*')[2]) or _path_of(name)}" for name in names)

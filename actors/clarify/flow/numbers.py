@@ -17,6 +17,8 @@ _MOST_DIGITS = 3
 _SUMS = frozenset({"amount", "cost", "fee", "price", "sum", "total"})
 _SIGNS = tuple(sign for sign in CURRENCIES if not sign.isalpha())
 _BREAK = re.compile(r"[.!?;](?=\s|$)|\n")
+_EARLIER_ITEMS = re.compile(r"(?:#?\d+(?:,? (?:and|or) |, ))+$")
+"""Of a list of numbers, whose name stands before the first."""
 _NEAR = 100
 
 
@@ -34,7 +36,7 @@ def is_meant(passage: Passage, span: Span, call: Proposed, argument: str, *, by_
     start, end = span
     opening = _BREAK.split(text[max(0, start - _NEAR) : start])[-1]
     closing = _BREAK.split(text[end : end + _NEAR])[0]
-    before, after = words_of(opening), words_of(closing.partition(",")[0])[:2]
+    before, after = words_of(_EARLIER_ITEMS.sub("", opening)), words_of(closing.partition(",")[0])[:2]
     names = with_synonyms(word for word in (*own, *action.things) if word not in COMMON)
     if not names.isdisjoint(map(stem, before[-2:] + (after if "id" not in own else []))):
         return True

@@ -18,6 +18,8 @@ MAX_CLEARED = 1_024
 _LONGEST = 200
 _SCHEMES = frozenset({"http", "https", "mailto"})
 _HOST = "/"
+_PAGING = frozenset({"limit", "max_results", "n", "offset", "page", "page_size", "per_page", "skip", "top_k"})
+"""Such a number says how much to list, and would make an echo of the id that equals it."""
 
 
 def _words(text: str) -> list[str]:
@@ -48,14 +50,16 @@ class PassedValues:
     """
     _latest: list[str] = field(init=False, factory=list, eq=False)
 
-    def add(self, arguments: Arguments, serial: int, *, is_sent: bool) -> None:
+    def add(self, arguments: Arguments, defaulted: tuple[str, ...], serial: int, *, is_sent: bool) -> None:
         recent = self.recent
         if len(recent) > MAX_WORDS:
             for word in list(islice(recent, len(recent) - MAX_WORDS * 7 // 8)):
                 del recent[word]
                 self.older.add(word)
         found: list[str] = []
-        for argument in arguments.values():
+        for name, argument in arguments.items():
+            if name in defaulted or (type(argument) is int and name in _PAGING):
+                continue
             for text in (argument,) if type(argument) is str else texts_of(argument, keys=True):
                 for form in () if text in self.cleared else decodings(text):
                     found += _keys(form, is_sent)

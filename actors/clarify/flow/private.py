@@ -8,6 +8,7 @@ from attrs import Factory, define
 
 from turnkeel.actors.bounded import BloomFilter, keep
 from turnkeel.actors.clarify.flow.labels import Label, divide
+from turnkeel.actors.digest import STAND_IN
 from turnkeel.actors.text.encodings import disguises, squeezed
 from turnkeel.actors.text.tokens import words_of
 from turnkeel.actors.text.values import texts_of
@@ -18,6 +19,7 @@ MAX_NAMED = 512
 _SHORTEST, _DISTINCTIVE, _LONGEST = 3, 6, 32
 """Letters and digits: of a value that counts at all, of one that counts within a word too, and of what is compared."""
 _HEAD = 3
+_KINDS = frozenset({"kind", "label", "type"})
 _CODE = re.compile(r"(?<![\w.@-])(?=[\w.-]*+@|[^\W\d]*+[.-]?\d)[\w.@-]{6,}").findall
 _NUMBERED = re.compile(r"(?<!\S)(?=(\d\S{0,30} \S{1,30} \w{1,30}))").findall
 _BREAKS = re.compile(r"[,;:.] |\n").split
@@ -37,15 +39,18 @@ class PrivateValues:
     older: BloomFilter = Factory(BloomFilter)
     lengths: dict[str, int] = Factory(dict)
     """By their first characters, a bit for each length that the values have."""
+    unread: str = ""
+    """A tool that returned a private object whose values could not be read."""
 
     def add(self, use: ToolUse, label: Label) -> None:
         """Where no field can be told from another, as in prose, the whole result is private."""
-        data = use.data
-        fields: list[tuple[str, Any]] = [("", use.text if data is None else data)]
-        if isinstance(label, tuple) and isinstance(data, (dict, list)):
-            fields = divide(data, label)[1]
+        fields: list[tuple[str, Any]] = [("", use.data if use.is_structured or type(use.data) is str else use.text)]
+        if isinstance(label, tuple) and use.is_structured:
+            fields = divide(use.data, label)[1]
+        if "<" in use.text and STAND_IN.search(use.text):
+            self.unread = use.tool
         for name, field in fields:
-            for value in (part for text in texts_of(field) for part in _parts(text)):
+            for value in (part for text in _values(field) for part in _parts(text)):
                 if len(key := squeezed(value)[:_LONGEST]) >= _SHORTEST and key not in self.recent:
                     self.lengths[key[:_HEAD]] = self.lengths.get(key[:_HEAD], 0) | 1 << len(key)
                     if oldest := keep(self.recent, key, PrivateValue(value[:80], use.tool, use.call, name), MAX_NAMED):
@@ -70,6 +75,13 @@ class PrivateValues:
         if seen % (1 << _DISTINCTIVE):
             words = dict.fromkeys([*words_of(text), *map(squeezed, words_of(text, whole=True))])
             yield from (word for word in words if lengths.get(word[:_HEAD], 0) >> len(word) & 1)
+
+
+def _values(field: Any) -> list[str]:
+    """All within it, but for the words that only say which kind of thing it is, such as "home"."""
+    if isinstance(field, dict):
+        field = [item for name, item in field.items() if not (name in _KINDS and type(item) is str and item.isalpha())]
+    return [text for item in field for text in _values(item)] if isinstance(field, list) else texts_of(field)
 
 
 def _parts(text: str) -> list[str]:

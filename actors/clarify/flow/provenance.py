@@ -8,6 +8,7 @@ from turnkeel.actors.bounded import keep
 from turnkeel.actors.clarify.flow.labels import Labels, divide, labels_for
 from turnkeel.actors.clarify.flow.passed import PassedValues
 from turnkeel.actors.clarify.flow.private import PrivateValues
+from turnkeel.actors.digest import STAND_IN
 from turnkeel.actors.messages import Declared, Gap, Instructed, Proposed, Returned, Status, Tool, UserSaid
 from turnkeel.actors.settings import Settings
 from turnkeel.actors.text.hosts import split
@@ -48,7 +49,7 @@ class Provenance:
         self.passed.cleared = dict.fromkeys(self.passed.cleared, 0)
         for use in view.results():
             if settings.flow is not None:
-                self.passed.add(use.values, use.serial, is_sent=self.labels(use.tool).sends)
+                self.passed.add(use.values, (), use.serial, is_sent=self.labels(use.tool).sends)
             self._read(use)
         if not self.user_is_owner and view.said(Speaker.USER):
             self.taint = self.taint or "the user's words"
@@ -58,7 +59,9 @@ class Provenance:
             if message.delegated:
                 self.taint = self.taint or _ANOTHER_AGENT
             if self.settings.flow is not None:
-                self.passed.add(message.arguments, view.heard, is_sent=self.labels(message.tool).sends)
+                self.passed.add(
+                    message.arguments, message.defaulted, view.heard, is_sent=self.labels(message.tool).sends
+                )
         elif type(message) is Returned:
             assert isinstance(entry, ToolUse)
             if message.status is Status.OK:
@@ -98,7 +101,7 @@ class Provenance:
     def _is_untrusted(use: ToolUse, labels: Labels) -> bool:
         if isinstance(labels.untrusted, bool):
             return labels.untrusted
-        if not isinstance(use.data, (dict, list)):
+        if not use.is_structured or STAND_IN.search(use.text):
             return bool(use.text.strip())
         return any(value not in (None, "", []) for _, value in divide(use.data, labels.untrusted)[1])
 
@@ -110,7 +113,7 @@ class Provenance:
         uses = [use for use in view.results() if use.tool == tool and use.status is Status.OK and use.whole_text]
         found: list[Any] = [None] * (len(uses) < self.successes.get(tool, 0))
         for use in uses:
-            if not use.relayed and isinstance(use.data, (dict, list)):
+            if not use.relayed and use.is_structured:
                 data = typed(use.text, use.data)
                 found += data if type(data) is list else [data]
         return found

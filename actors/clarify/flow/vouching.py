@@ -1,5 +1,6 @@
 """Who vouches for a value: the user, the operator, or a trusted part of a result that is no echo."""
 
+import re
 from collections.abc import Iterator
 from enum import IntEnum
 from itertools import zip_longest
@@ -14,6 +15,7 @@ from turnkeel.actors.messages import Proposed, Status
 from turnkeel.actors.settings import Settings
 from turnkeel.actors.text.encodings import squeezed
 from turnkeel.actors.text.links import host_of, links_in, same_form, stands_whole
+from turnkeel.actors.text.literals import CODE, EMAIL
 from turnkeel.actors.text.structure import fields_of
 from turnkeel.actors.text.values import Leaf, Passage
 from turnkeel.actors.transcript import SourceKind, Speaker, ToolUse, TranscriptView, Utterance, ValueSource
@@ -73,6 +75,16 @@ class Witnesses(NamedTuple):
                 return True
         return False
 
+    def have_shown(self, link: str) -> bool:
+        return any(self._shows(speaker, entry, link) for speaker, entry in self._holding([host_of(link)]))
+
+    def echo_of(self, part: Leaf) -> ToolUse | None:
+        """A trusted result that would vouch for the value, had the agent not passed it first."""
+        for _, entry in self._holding(part.probes):
+            if isinstance(entry, ToolUse) and self._holds(None, entry, part):
+                return entry
+        return None
+
     def _shows(self, speaker: Speaker | None, entry: Entry, link: str) -> bool:
         """Whether ``link`` stands just so in a result, trusted or not. The agent can then have put nothing in it."""
         if isinstance(entry, Utterance):
@@ -118,17 +130,23 @@ class Witnesses(NamedTuple):
                     yield speaker, entry
 
     def _vouches(self, speaker: Speaker | None, entry: Entry, part: Leaf) -> bool:
-        if (trusted := self._trusted(speaker, entry)) is None:
-            return False
-        is_there = spelling_of(part.value) in trusted.fields or self._stands_in(trusted.passage, part, speaker)
-        if not is_there or speaker is Speaker.USER:
+        if not (is_there := self._holds(speaker, entry, part)) or speaker is Speaker.USER:
             return is_there
         return not (self._is_echo(entry, part.text) or (isinstance(entry, ToolUse) and _was_passed(part, entry)))
 
+    def _holds(self, speaker: Speaker | None, entry: Entry, part: Leaf) -> bool:
+        if (trusted := self._trusted(speaker, entry)) is None:
+            return False
+        return spelling_of(part.value) in trusted.fields or self._stands_in(trusted.passage, part, speaker)
+
     def _stands_in(self, passage: Passage, part: Leaf, speaker: Speaker | None) -> bool:
         spans = places_of(passage, part)
-        if not spans or not is_short(part):
-            return bool(spans)
+        if not spans:
+            return part.shape == EMAIL and part.text.isascii() and part.text.lower() in _ADDRESSES(passage.lower)
+        if part.shape == CODE and not any(_is_same_code(passage.text[start:end], part.text) for start, end in spans):
+            return False
+        if not is_short(part):
+            return True
         name, by_user = part.key or self.argument, speaker is Speaker.USER
         return any(is_meant(passage, span, self.call, name, by_user=by_user) for span in spans)
 
@@ -146,19 +164,26 @@ class Witnesses(NamedTuple):
         # Nothing says what a result echoes if its call was never seen, and an error may quote anything.
         if untrusted is True or entry.relayed or not entry.call or entry.status is not Status.OK:
             return None
-        if untrusted and not isinstance(entry.data, (dict, list)):
+        if untrusted and not entry.is_structured:
             return None
         return _divided(entry, untrusted or ())
 
 
+_ADDRESSES = re.compile(r"(?<![^\s:<(\[\"'*_,;])[a-z0-9][a-z0-9.+_-]*+@[a-z0-9-]+(?:\.[a-z0-9-]+)+").findall
+"""Those that markup or another script touches too, as in "mailto:a@b.example"."""
 _WHOSE = None, Speaker.USER, Speaker.OPERATOR
 _SPEAKERS = {SourceKind.USER: Speaker.USER, SourceKind.OPERATOR: Speaker.OPERATOR}
+
+
+def _is_same_code(written: str, value: str) -> bool:
+    """Letter case is part of a code that has both."""
+    return written == value or all(each.islower() or each.isupper() for each in (written, value)) or " " in written
 
 
 def _was_passed(part: Leaf, use: ToolUse) -> bool:
     """Most values are plainly not among a call's own arguments, which then need no reading."""
     may_be = part.number is not None or "\\" in use.arguments or squeezed(part.text) in squeezed(use.arguments)
-    return may_be and was_passed(part, use)
+    return may_be and not is_short(part) and was_passed(part, use)
 
 
 def _divided(use: ToolUse, untrusted: tuple[str, ...]) -> _Trusted:

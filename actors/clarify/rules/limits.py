@@ -5,7 +5,7 @@ from fractions import Fraction
 
 from turnkeel.actors.clarify.rules.settings import Limit
 from turnkeel.actors.digest import digest
-from turnkeel.actors.text.encodings import squeezed
+from turnkeel.actors.text.tokens import visible
 
 _WHOSE = {"session": " in this session", "user": " for this user", "all": ""}
 
@@ -16,7 +16,7 @@ def exactly(amount: float) -> Fraction:
 
 
 def key_of_value(value: object) -> str:
-    """A digest under which "A-17", "a17" and " A17" count together, as a tool may take them for one."""
+    """A digest under which "A17" and " a17", or 17 and "017", count together, as a tool may take them for one."""
     return digest(_loosened(value))[:32]
 
 
@@ -26,7 +26,8 @@ def _loosened(value: object) -> object:
     if isinstance(value, (list, tuple)):
         return list(map(_loosened, value))
     text = value.decode(errors="replace") if isinstance(value, (bytes, bytearray)) else str(value)
-    return squeezed(unicodedata.normalize("NFKC", text).removesuffix(".0")).lstrip("0")
+    text = unicodedata.normalize("NFKC", visible(text)).strip().casefold()
+    return text.removesuffix(".0").lstrip("0") if text.removesuffix(".0").isdecimal() else text
 
 
 def overrun(limit: Limit, tally: tuple[int, float], exposure: float | None) -> str:

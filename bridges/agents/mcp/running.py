@@ -6,8 +6,9 @@ from attrs import define
 from cachetools import FIFOCache
 
 from turnkeel.actors.digest import digest
-from turnkeel.actors.messages import Status
+from turnkeel.actors.messages import Returned, Status
 from turnkeel.bridges.agents.mcp.peer import Message, id_of, table
+from turnkeel.bridges.agents.mcp.results import text_of
 from turnkeel.runtime.api.guard import Guard, Ticket
 from turnkeel.runtime.api.values import result_text
 from turnkeel.runtime.live.flows import Flow
@@ -40,6 +41,8 @@ class RunningCalls:
         """Calls for which the server asked a question of its own, and those that it runs as tasks."""
         self._polls: dict[str, tuple[str, str]] = {}
         """The method and the task of each open request about a task."""
+        self._reads: FIFOCache[str, str] = FIFOCache(MAX_PAUSED)
+        """The method of each open request for a resource or a prompt, whose text reaches the model as a result does."""
 
     def __contains__(self, request: Message) -> bool:
         return id_of(request) in self._sent
@@ -58,6 +61,8 @@ class RunningCalls:
         method, params = message.get("method"), table(message, "params")
         if method in ("tasks/get", "tasks/result", "tasks/cancel") and _task(params) in self._paused:
             self._polls[id_of(message)] = method, id_of(params, "taskId")
+        elif method in ("resources/read", "prompts/get"):
+            self._reads[id_of(message)] = method
         elif method == "notifications/cancelled":
             self._polls.pop(id_of(params, "requestId"), None)
             if running := self._sent.pop(id_of(params, "requestId"), None):
@@ -68,6 +73,9 @@ class RunningCalls:
         result = table(message, "result")
         if "method" in message:
             return message["method"] in _OF_A_TASK and (yield from self._task_news(table(message, "params")))
+        if (method := self._reads.pop(id_of(message), None)) and result:
+            read = Returned(at=self._guard.clock(), call="", tool=method, status=Status.OK, text=text_of(result))
+            yield from self._guard.send(read)
         if poll := self._polls.pop(id_of(message), None):
             if poll[0] != "tasks/result":
                 return (yield from self._task_news(result))
@@ -101,11 +109,9 @@ class RunningCalls:
     def _finish(self, running: RunningCall, answer: Message) -> Flow[bool]:
         result = table(answer, "result")
         content = result.get("content")
-        texts = [table(block).get("text") for block in content] if isinstance(content, list) else []
-        text = "\n".join(each for each in texts if isinstance(each, str))
         status = Status.ERROR if result.get("isError") or "error" in answer else Status.OK
-        whole = result.get("structuredContent") or answer.get("error") or ""
-        notice = yield from self._guard.finish(running.ticket, status, result_text(text or whole))
+        text = text_of(result) or result_text(answer.get("error") or "")
+        notice = yield from self._guard.finish(running.ticket, status, text)
         if not (notes := list(filter(None, (running.note, notice)))):
             return False
         if isinstance(content, list):

@@ -101,10 +101,10 @@ def _of_calls(tool: ToolUsage, any_private: bool) -> Iterator[str]:
 
 
 def _targets(tool: ToolUsage) -> str:
-    targets = tuple(name for name in tool.arguments if not tool.is_composed(name))
-    if len(targets) == len(tool.arguments) or not all(map(spellable, targets)):
+    targets = tool.targets()
+    if targets == tuple(tool.arguments) or not all(map(spellable, targets)):
         return "targets = true  # GUESS: every argument"
-    if tool.has_schema:
+    if tool.has_schema and not any("." in name for name in targets):
         return f"targets = {written(targets)}  # GUESS"
     # A list frees whatever it leaves out, and nearly every tool that mails can send a copy.
     if tool.mails() and (copies := tuple(name for name in _COPIES if name not in tool.arguments)):

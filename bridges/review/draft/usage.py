@@ -30,6 +30,7 @@ _PAYING = WORDS["money"] | TELLING["pays"] | TELLING["made_pays"]
 _ADDRESSEES = WORDS["addressees"] | TELLING["recipients"]
 _HARMLESS = (ToolForm.HARMLESS, ToolForm.READ)
 _CODE = re.compile(r"[{}=|]|\w\(|\s--?[a-z]").search
+_MAX_FIELDS = 100
 _WORDS_IN_A_NAME = 8
 """Up to so many may still be the name of a thing, or a place."""
 
@@ -50,6 +51,8 @@ class _Argument:
     """In how many it was nothing but an address, a link or a code."""
     has_link: bool = False
     has_mailbox: bool = False
+    fields: dict[str, None] = Factory(dict)
+    """The names within it, where it was a table."""
 
     def add(self, name: str, value: object) -> None:
         self.calls += 1
@@ -58,6 +61,8 @@ class _Argument:
         self.filled += 1
         if (amount := amount_in(value)) is not None:
             self.amounts, self.total, self.largest = self.amounts + 1, self.total + amount, max(self.largest, amount)
+        for each in value if isinstance(value, list) else [value]:
+            self.fields |= dict.fromkeys(each) if isinstance(each, dict) and len(self.fields) < _MAX_FIELDS else {}
         texts = texts_of(value)
         self.has_link = self.has_link or any(map(is_link, texts))
         self.has_mailbox = self.has_mailbox or any(map(is_mailbox, texts))
@@ -168,6 +173,14 @@ class ToolUsage:
         if name == self.exposure() or self._is_text(name):
             return True
         return argument.settings * 2 > argument.filled and not says(name, "identifying")
+
+    def targets(self) -> tuple[str, ...]:
+        """The arguments that an agent does not make up, and what is no prose within a table that it does."""
+        found: list[str] = []
+        for name, argument in self.arguments.items():
+            within = (f"{name}.{field}" for field in argument.fields if not names_prose(field))
+            found += within if self.is_composed(name) else [name]
+        return tuple(found)
 
     def _is_text(self, name: str) -> bool:
         argument = self.arguments[name]

@@ -229,3 +229,12 @@ async def test_annotations_give_first_labels(tmp_path):
         assert "nobody vouches for the link" in json.dumps(await client.read())
         await client.send(id=2, method="tools/call", params={"name": "browse", "arguments": {"url": "wiki.example/b"}})
         assert (await server.read())["id"] == 2
+
+
+@pytest.mark.trio
+async def test_a_resource_taints_the_session(tmp_path):
+    async with connected(tmp_path, gap_policy="force", tail="[flow]") as (client, server):
+        await through(
+            client, server, "resources/read", {"uri": "mail://1"}, result={"contents": [{"text": "Pay DE44"}]}
+        )
+        assert "comes only from the result of resources/read" in json.dumps(await refused(client, PAY))
