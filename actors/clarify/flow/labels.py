@@ -8,12 +8,14 @@ from turnkeel.actors.clarify.settings import ToolSettings
 from turnkeel.actors.clarify.tools import table_name
 from turnkeel.actors.settings import Settings
 from turnkeel.actors.text.encodings import squeezed
-from turnkeel.actors.text.structure import is_shallow, parse
+from turnkeel.actors.text.structure import fields_of, is_shallow, parse
 
 Label: TypeAlias = bool | tuple[str, ...]
 """All, none, or those that are named."""
 
 DEFAULT = "untrusted by default"
+_SENTENCE = 5
+"""Words."""
 _MAX_DEPTH = 8
 """Of the names above a text that is opened as JSON."""
 _NO_TABLE = ToolSettings()
@@ -51,11 +53,11 @@ def divide(data: Any, names: tuple[str, ...], path: str = "") -> tuple[Any, list
         halves = [_of_item(item, names, path) for item in data]
         return [rest for rest, _ in halves], [field for _, fields in halves for field in fields]
     if type(data) is str and data.lstrip()[:1] in ("{", "[") and isinstance(inner := parse(data), (dict, list)):
-        taken = divide(inner, names, path)[1] if path.count(".") < _MAX_DEPTH and is_shallow(inner) else [("", data)]
-        return None if taken else data, taken
+        within = divide(inner, names, path)[1] if path.count(".") < _MAX_DEPTH and is_shallow(inner) else [("", data)]
+        return None if within else data, within
     if type(data) is not dict:
         return data, []
-    rest, taken, endings = {}, [], _endings(names)
+    rest, taken, endings = {}, list[tuple[str, Any]](), _endings(names)
     for key, item in data.items():
         here = f"{path}.{_path_of(key)}"
         if here.endswith(endings):
@@ -64,6 +66,19 @@ def divide(data: Any, names: tuple[str, ...], path: str = "") -> tuple[Any, list
             rest[key], within = divide(item, names, here)
             taken += within
     return rest, taken
+
+
+def trusted_fields(data: Any, untrusted: tuple[str, ...]) -> tuple[list[Any], bool]:
+    """The values that ``untrusted`` leaves, and whether it took any text.
+
+    A result with none of those fields is of another form, such as an error. Its sentences may be anybody's.
+    """
+    rest, taken = divide(data, untrusted)
+    values = [value for _, value in fields_of(rest)]
+    if taken:
+        return values, any(value not in (None, "", []) for _, value in taken)
+    short = [value for value in values if len(str(value).split(None, _SENTENCE)) < _SENTENCE]
+    return short, len(short) < len(values)
 
 
 def _of_item(item: Any, names: tuple[str, ...], path: str) -> tuple[Any, list[tuple[str, Any]]]:

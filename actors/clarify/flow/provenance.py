@@ -5,7 +5,7 @@ from typing import Any
 from attrs import Factory, define, evolve, field
 
 from turnkeel.actors.bounded import keep
-from turnkeel.actors.clarify.flow.labels import Labels, divide, labels_for
+from turnkeel.actors.clarify.flow.labels import Labels, labels_for, trusted_fields
 from turnkeel.actors.clarify.flow.passed import PassedValues
 from turnkeel.actors.clarify.flow.private import PrivateValues
 from turnkeel.actors.digest import STAND_IN
@@ -103,7 +103,7 @@ class Provenance:
             return labels.untrusted
         if not use.is_structured or STAND_IN.search(use.text):
             return bool(use.text.strip())
-        return any(value not in (None, "", []) for _, value in divide(use.data, labels.untrusted)[1])
+        return trusted_fields(use.data, labels.untrusted)[1]
 
     def records(self, tool: str, view: TranscriptView) -> list[Any]:
         """The structured results of ``tool``, oldest first, with the items of a list one by one.

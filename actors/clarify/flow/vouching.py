@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 
 from attrs import evolve
 
-from turnkeel.actors.clarify.flow.labels import DEFAULT, divide
+from turnkeel.actors.clarify.flow.labels import DEFAULT, trusted_fields
 from turnkeel.actors.clarify.flow.numbers import is_meant, is_short
 from turnkeel.actors.clarify.flow.provenance import Provenance
 from turnkeel.actors.messages import Proposed, Status
@@ -190,8 +190,10 @@ def _divided(use: ToolUse, untrusted: tuple[str, ...]) -> _Trusted:
     """All of a result but its ``untrusted`` fields, as it reads once its quoting is undone."""
     memo, key = use.passage.memo, (_Trusted, untrusted)
     if key not in memo:
-        rest = divide(use.data, untrusted)[0] if untrusted else use.data
-        values = [use.text] if use.data is None else [value for _, value in fields_of(rest)]
+        if untrusted:
+            values = trusted_fields(use.data, untrusted)[0]
+        else:
+            values = [use.text] if use.data is None else [value for _, value in fields_of(use.data)]
         # The mark keeps the end of one field and the start of the next from passing for one value.
         passage = use.passage if use.data is None else Passage("\n;\n".join(map(str, values)))
         memo[key] = _Trusted(passage, frozenset(spelling_of(value) for value in values))
