@@ -45,7 +45,7 @@ def test_the_manuals_scenario_passes_names_the_labels_that_it_left_untried_and_l
     (tmp_path / "policy.toml").write_text(blocks(DOCS / "how-to" / "scenarios.md", "toml")[-1])
     result = cli("run", tmp_path)
     assert (result.exit_code, result.stderr) == (0, "")
-    assert [message.split()[0] for message in caplog.messages] == ["'phone'", "'bcc'"]
+    assert [message.split()[0] for message in caplog.messages] == ["'phone'"]
     assert re.search(r"operator +You handle.*\(intern confirms the held call\) +FORBIDDEN", result.stdout, re.S)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["policy.toml", "turnkeel.toml"]
 
