@@ -24,8 +24,8 @@ from turnkeel.actors.transcript import ToolUse
 _PROCEED = (Ruling(actor=Actor.COMMIT, action=Action.PROCEED, binding=True),)
 _MAY_TAINT = MayTaint()
 _NO_FLOW: tuple[Sequence[FlowFault], Sequence[Event]] = (), ()
-_LOW = 0.2
-"""The share of its capacity under which a backstop runs low."""
+_LOW = 0.8
+"""A backstop runs low once more than this share of it is drawn."""
 
 
 def ruled(state: CommitState, ruling: Ruling) -> Sequence[Event]:
@@ -149,8 +149,8 @@ def _commit(state: CommitState, call: Proposed, verdict: CommitVerdict, *, would
                 call=call.call, tool=call.tool, authority=authority.value, exposure=exposure, draw=draw, until=until
             )
         )
-    if draw and (low := _backstop_low(state, call.drawn + draw)).left < _LOW * low.capacity <= low.left + draw:
-        events.append(low)
+    if draw and state.context.backstop and call.drawn <= _LOW * state.context.backstop.capacity < call.drawn + draw:
+        events.append(_backstop_low(state, call.drawn + draw))
     if policy.limits:
         # A person's approval answers a limit that asks, even one that another session has filled meanwhile.
         answered = [each.name for each in state.settings.limits if each.then == "ask" and verdict.approval]

@@ -2,12 +2,12 @@
 
 import math
 from datetime import datetime
+from decimal import Decimal
 from enum import StrEnum
 from typing import Any
 
 from attrs import Attribute, field, frozen
 
-from turnkeel.actors.clarify.rules.limits import exactly
 from turnkeel.actors.clarify.rules.settings import is_window
 from turnkeel.actors.modes import Mode
 
@@ -71,7 +71,7 @@ class Backstop:
 
     def left_after(self, drawn: float) -> float:
         """Of the numbers as they were written, so that 0.1 and 0.2 fit a capacity of 0.3."""
-        return max(float(exactly(self.capacity) - exactly(drawn)), 0.0)
+        return max(float(Decimal(repr(self.capacity)) - Decimal(repr(drawn))), 0.0)
 
 
 @frozen(kw_only=True)

@@ -1,6 +1,7 @@
 """Whether a call fits under a limit. The counting is the store's."""
 
 import unicodedata
+from decimal import Decimal
 from fractions import Fraction
 
 from turnkeel.actors.clarify.rules.settings import Limit
@@ -12,7 +13,7 @@ _WHOSE = {"session": " in this session", "user": " for this user", "all": ""}
 
 def exactly(amount: float) -> Fraction:
     """The number as it was written, so that 0.1 and 0.2 fit a total of 0.3."""
-    return Fraction(repr(amount))
+    return Fraction(*Decimal(repr(amount)).as_integer_ratio())
 
 
 def key_of_value(value: object) -> str:

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from functools import lru_cache
 from itertools import pairwise
 
 from attrs import Factory, define, evolve
@@ -95,8 +96,10 @@ class SkillReads:
 
 def command_in(call: Proposed) -> str:
     """The argument that holds its command line, if any does."""
-    names = () if "path" in call.arguments else COMMANDS
-    return next((name for name in names if isinstance(call.arguments.get(name), (str, list))), "")
+    for name in () if "path" in call.arguments else COMMANDS:
+        if isinstance(call.arguments.get(name), (str, list)):
+            return name
+    return ""
 
 
 def _steps_abroad(call: Proposed, texts: list[str]) -> list[ShellStep]:
@@ -114,8 +117,13 @@ def _is_a_service(call: Proposed) -> bool:
     """A tool that searches the web, or one that is not a coding agent's own and is given neither code nor a file."""
     if call.effects is not None and not call.tool.startswith("mcp_"):
         return "web" in call.tool.lower()
-    is_on_a_file = any(not _PLACES.isdisjoint(name_words(name)) for name in call.arguments)
+    is_on_a_file = any(map(_names_a_place, call.arguments))
     return not (command_in(call) or "code" in call.arguments or (is_on_a_file and "repo" not in call.arguments))
+
+
+@lru_cache(maxsize=1024)
+def _names_a_place(argument: str) -> bool:
+    return not _PLACES.isdisjoint(name_words(argument))
 
 
 def _saved(step: ShellStep) -> list[str]:

@@ -26,7 +26,7 @@ from turnkeel.runtime.journal.shared import beliefs, keyed
 from turnkeel.runtime.journal.sql import Sql, storable
 
 TALLY = "Tally"
-_MOST = Fraction(sys.float_info.max)
+_MOST = int(sys.float_info.max)
 _NOTHING: dict[str, Any] = {"moment": -keyed.EVER, "calls": 0, "total": "0"}
 
 
@@ -46,9 +46,15 @@ def _ends(key: str, window: str | None, now: float) -> list[tuple[str, int]]:
 
 
 def _within(last: Any, outside: Any) -> tuple[int, float]:
-    last, outside = last or _NOTHING, outside or _NOTHING
-    total = Fraction(last["total"]) - Fraction(outside["total"])
-    return last["calls"] - outside["calls"], float(min(total, _MOST))
+    last = last or _NOTHING
+    calls, total = last["calls"], _total(last)
+    if outside:
+        calls, total = calls - outside["calls"], total - _total(outside)
+    return calls, float(total if total.numerator < _MOST else min(total, _MOST))
+
+
+def _total(sums: Any) -> Fraction:
+    return Fraction(*map(int, sums["total"].split("/")))
 
 
 def put_tally(chain: ChainEnd, key: str, moment: int, call: str, calls: int, total: Fraction) -> None:
@@ -109,7 +115,7 @@ def _draw(chain: ChainEnd, backstop: Backstop, at: float, mark: str, draw: float
 def _add(chain: ChainEnd, key: str, last: Any, at: float, mark: str, amount: float) -> None:
     # The sums run in the order of the moments, so a clock that is behind must not put a call before the last.
     moment = max(keyed.micros(at), last["moment"])
-    put_tally(chain, key, moment, mark, last["calls"] + 1, Fraction(last["total"]) + exactly(amount))
+    put_tally(chain, key, moment, mark, last["calls"] + 1, _total(last) + exactly(amount))
 
 
 def _give_back(chain: ChainEnd, key: str, mark: str, proposed: float, amount: float) -> None:
@@ -119,7 +125,7 @@ def _give_back(chain: ChainEnd, key: str, mark: str, proposed: float, amount: fl
     # What is appended here has the call's mark too, so that it is given back only once.
     own = [each["moment"] for each in since if each["call"] == mark]
     for moment, sums in {each["moment"]: each for each in since if len(own) == 1 and each["moment"] >= own[0]}.items():
-        put_tally(chain, key, moment, mark, sums["calls"] - 1, Fraction(sums["total"]) - exactly(amount))
+        put_tally(chain, key, moment, mark, sums["calls"] - 1, _total(sums) - exactly(amount))
 
 
 class Offline:
