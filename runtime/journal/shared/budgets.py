@@ -50,7 +50,7 @@ def _within(last: Any, outside: Any) -> tuple[int, float]:
     calls, total = last["calls"], _total(last)
     if outside:
         calls, total = calls - outside["calls"], total - _total(outside)
-    return calls, float(total if total.numerator < _MOST else min(total, _MOST))
+    return calls, float(total if total.numerator < _MOST or total < _MOST else _MOST)
 
 
 def _total(sums: Any) -> Fraction:
