@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 import tomllib
 
 import pytest
@@ -135,3 +138,10 @@ def test_a_broken_line_is_named_and_the_rest_is_drafted(tmp_path):
     result = turnkeel("init", tmp_path / "c.jsonl")
     assert (result.exit_code, result.stdout) == (2, turnkeel("init", SAMPLE).stdout)
     assert "c.jsonl:9" in result.stderr
+
+
+def test_the_draft_is_utf_8_in_any_locale(tmp_path):
+    chats = write(tmp_path / "chats.jsonl", [chat("c", "Hi", ("löschen", {}, "ok"))])
+    command, ascii_only = [sys.executable, "-m", "turnkeel", "init", chats], os.environ | {"PYTHONIOENCODING": "ascii"}
+    printed = subprocess.run(command, env=ascii_only, capture_output=True, check=True).stdout
+    assert list(tomllib.loads(printed.decode())["tools"]) == ["löschen"]

@@ -1,6 +1,8 @@
 """``turnkeel init``."""
 
+import io
 import os
+import sys
 from collections.abc import Iterator
 from datetime import date
 
@@ -31,6 +33,9 @@ def command(files: tuple[str, ...], out: str) -> None:
     if not text:
         raise InputError(", ".join(files), "no conversation could be read, so there is nothing to draft from")
     if out == "-":
+        # A config is UTF-8 whatever the locale.
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")
         Stdout().write(text)
     else:
         try:
