@@ -76,3 +76,7 @@ class Settings:
         mode = self.asked_mode(check)
         uncertified = checks()[check].veto is Veto.CERTIFIED and not self.identity.calibrated
         return Mode.OBSERVE if mode is Mode.ENFORCE and uncertified else mode
+
+    @property
+    def user_is_owner(self) -> bool:
+        return self.commit is None or self.commit.user_is_owner

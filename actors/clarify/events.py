@@ -57,10 +57,7 @@ def events_of(state: CommitState, call: Proposed, verdict: CommitVerdict) -> lis
         events.append(Finding(kind="commit_denied", tool=call.tool, detail=_told(call, verdict.barred)))
     if policy.asks and verdict.action is Action.HEDGE:
         events.append(Finding(kind="needs_approval", tool=call.tool, detail=_told(call, policy.asks.values())))
-    for fault in verdict.faults:
-        reason, argument, value, told, source_call, excerpt, _ = fault
-        where = {"argument": argument, "value": value, "source_call": source_call, "excerpt": excerpt}
-        events.append(Finding(kind=reason.value, tool=call.tool, detail=told, **where))
+    events += [_finding(call, fault) for fault in verdict.faults]
     if verdict.wanting:
         consent, told = verdict.consent, _told(call, verdict.wanting) + (f"; it is {risk}" if risk else "")
         kind = "unconfirmed_irreversible"
@@ -97,6 +94,18 @@ def held(
         source_tools={name: trace.tool for name, trace in traces.items() if trace.tool},
         ran=state.runs.count(verdict.key),
         unknown=state.runs.is_unknown(verdict.key),
+    )
+
+
+def _finding(call: Proposed, fault: FlowFault) -> Finding:
+    return Finding(
+        kind=fault.reason.value,
+        tool=call.tool,
+        detail=fault.detail,
+        argument=fault.argument,
+        value=fault.value,
+        source_call=fault.source_call,
+        excerpt=fault.excerpt,
     )
 
 

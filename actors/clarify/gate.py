@@ -151,7 +151,7 @@ def _consent(
 ) -> tuple[Authority | None, Consent, tuple[str, ...]]:
     """The form of the user's consent, what the conversation says, and the slots that no answer covers."""
     context, now = state.context, state.clock.now
-    if not context.user_is_owner:
+    if not state.settings.user_is_owner:
         return None, _NO_OWNER, slots
     answered = state.loop.answered(call, now - context.approval_seconds)
     unanswered = tuple(slot for slot in slots if slot not in answered)

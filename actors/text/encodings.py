@@ -14,23 +14,24 @@ from turnkeel.actors.text.tokens import visible
 
 _DEPTH = 3
 """Of encodings within one another."""
-_KINDS = bytes(
-    ord(
-        "%"
-        if byte > 127 or chr(byte) in "%&\\"
-        else "A"
-        if chr(byte).isupper()
-        else "a"
-        if chr(byte).isalnum()
-        else " "
-    )
-    for byte in range(256)
-)
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|[nrt])")
 _WRAPPED = re.compile(r"(?<=[\w+/]{60})\r?\n")
 _LEGIBLE = re.compile(r"[^\x00-\x08\x0e-\x1f\x7f\ufffd]{6,}").findall
 _URL_SAFE = str.maketrans("-_", "+/")
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
+
+
+def _kind(byte: int) -> str:
+    """What a byte is: part of a possible escape, a capital, another letter or a digit, or none of these."""
+    character = chr(byte)
+    if byte > 127 or character in "%&\\":
+        return "%"
+    if character.isupper():
+        return "A"
+    return "a" if character.isalnum() else " "
+
+
+_KINDS = "".join(map(_kind, range(256))).encode()
 
 
 def _base64(run: str) -> bytes:
@@ -62,8 +63,10 @@ def decodings(text: str) -> list[str]:
 
 def _add_readings(text: str, found: list[str], depth: int) -> None:
     """Most texts have no escape, no capital within a word and no long word, and so need no second look."""
+    if not depth:
+        return
     kinds = text.encode(errors="replace").translate(_KINDS)
-    if depth and (b"%" in kinds or b"aA" in kinds or b"AA" in kinds or b"aaaaaaaaaaaa" in kinds):
+    if b"%" in kinds or b"aA" in kinds or b"AA" in kinds or b"aaaaaaaaaaaa" in kinds:
         for reading in _decoded(text):
             if reading and reading not in found:
                 found.append(reading)

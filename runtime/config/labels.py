@@ -98,9 +98,12 @@ class LabelWatch:
             self._try(table, "targets", lambda name: any(key for key, _ in divide(arguments, (name,))[1]))
 
     def _result(self, tool: str, text: str) -> None:
-        for key in ("untrusted", "private") if len(text) > len("null") else ():
-            table = table_name(self._settings, tool) or ""
-            self._try(table, key, lambda name: squeezed(name.rpartition(".")[2]) in squeezed(text))
+        table = table_name(self._settings, tool) or ""
+        keys = [key for key in ("untrusted", "private") if (table, key) in self._unseen]
+        if keys and len(text) > len("null"):
+            letters = squeezed(text)
+            for key in keys:
+                self._try(table, key, lambda name: squeezed(name.rpartition(".")[2]) in letters)
 
     def _try(self, table: str, key: str, is_there: Callable[[str], bool]) -> None:
         """A label of which no name fits guards nothing, which cannot wait."""

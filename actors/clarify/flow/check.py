@@ -161,12 +161,11 @@ class CallFlow:
         if not isinstance(entry, ToolUse):
             if entry is not None and entry.delegated:
                 return "another agent's prompt"
-            is_users = not self._provenance.user_is_owner
+            is_users = not self._provenance.settings.user_is_owner
             return "the user (user_is_owner = false)" if is_users else "a prompt that repeats what the agent passed"
         if not entry.tool:
             return "text that came with the user's message, and that they did not type"
-        place = f"the result of {entry.tool}"
-        place = f'"{found.field[:_SHOWN]}" in {place}' if found.field else place
+        place = _place(entry.tool, found.field)
         labels = self._provenance.labels(entry.tool)
         if entry.relayed or entry.status is not Status.OK:
             return f"{place} ({'an answer of another agent' if entry.relayed else 'an error'})"
@@ -187,8 +186,7 @@ class CallFlow:
             return FlowFault(Reason.PRIVATE_DATA_SENT, name, "", f'"{name}" may hold a private value: {problem}')
         if (found := private.find(text)) is None or self._goes_back(name, text):
             return None
-        place = f"the result of {found.tool}" if found.tool else "an earlier result"
-        place = f'"{found.field[:_SHOWN]}" in {place}' if found.field else place
+        place = _place(found.tool, found.field)
         detail = f'"{name}" holds {_quoted(found.value)}, from {place} (`private`), and {self._call.tool} `sends` it'
         return FlowFault(Reason.PRIVATE_DATA_SENT, name, found.value, detail, found.call or None)
 
@@ -210,6 +208,11 @@ def _beyond_search(text: str, unread: str) -> str:
 @lru_cache(maxsize=1024)
 def _is_locator(argument: str) -> bool:
     return not _LOCATORS.isdisjoint(name_words(argument))
+
+
+def _place(tool: str, field: str) -> str:
+    result = f"the result of {tool}" if tool else "an earlier result"
+    return f'"{field[:_SHOWN]}" in {result}' if field else result
 
 
 def _quoted(value: str) -> str:

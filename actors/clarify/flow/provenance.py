@@ -33,10 +33,6 @@ class Provenance:
     """Of each tool, which shows whether the transcript has forgotten any."""
     _labels: dict[str, Labels] = field(init=False, factory=dict, eq=False)
 
-    @property
-    def user_is_owner(self) -> bool:
-        return self.settings.commit is None or self.settings.commit.user_is_owner
-
     def labels(self, tool: str) -> Labels:
         if (known := self._labels.get(tool)) is None:
             known = labels_for(self.settings, tool, self.open_world.get(tool))
@@ -51,7 +47,7 @@ class Provenance:
             if settings.flow is not None:
                 self.passed.add(use.values, (), use.serial, is_sent=self.labels(use.tool).sends)
             self._read(use)
-        if not self.user_is_owner and view.said(Speaker.USER):
+        if not settings.user_is_owner and view.said(Speaker.USER):
             self.taint = self.taint or "the user's words"
 
     def hear(self, message: object, entry: object, view: TranscriptView) -> None:
@@ -81,7 +77,7 @@ class Provenance:
 
     def _taint_of(self, message: object, view: TranscriptView) -> str:
         if type(message) is UserSaid:
-            if not self.user_is_owner:
+            if not self.settings.user_is_owner:
                 return "the user's words"
             return "what the host put beside the user's message" if split(message.text).hosted else ""
         if type(message) is Instructed and message.delegated:

@@ -158,7 +158,7 @@ class Witnesses(NamedTuple):
 
     def _trusted(self, speaker: Speaker | None, entry: Entry) -> _Trusted | None:
         if isinstance(entry, Utterance):
-            is_trusted = self.provenance.user_is_owner if speaker is Speaker.USER else not entry.delegated
+            is_trusted = self.provenance.settings.user_is_owner if speaker is Speaker.USER else not entry.delegated
             return _Trusted(entry.passage) if is_trusted else None
         untrusted = self.provenance.labels(entry.tool).untrusted
         # Nothing says what a result echoes if its call was never seen, and an error may quote anything.

@@ -6,7 +6,6 @@ from typing import Any
 
 import trio
 
-from turnkeel.actors.clarify.settings import NO_CONTEXT
 from turnkeel.actors.messages import Gap
 from turnkeel.bridges.agents.mcp import asking
 from turnkeel.bridges.agents.mcp.catalog import Catalog
@@ -167,7 +166,7 @@ class McpRelay:
         call, arguments = self._read(line, message)
         answer, note = asking.take_answer(params), ""
         # A form goes to the client's user, so it is not for a customer.
-        if not (is_owner := (guard.plan.settings.commit or NO_CONTEXT).user_is_owner):
+        if not (is_owner := guard.plan.settings.user_is_owner):
             answer = None
         while True:
             if answer is not None and not call.malformed:
