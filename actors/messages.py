@@ -282,6 +282,8 @@ class Finding(Event):
     """The passage of that result, verbatim."""
     call: str | None = None
     """The call that it is about, where that is not the message it came of."""
+    consent: str | None = None
+    """Of an ``unconfirmed_irreversible``: "unclear" if the user may well have agreed, or else "none"."""
 
 
 class Action(StrEnum):

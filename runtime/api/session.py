@@ -19,6 +19,7 @@ from turnkeel.runtime.api.styles import Caller, Style, Styled, in_style
 from turnkeel.runtime.api.tasks import Task, TaskClass
 from turnkeel.runtime.api.values import result_text, snapshot
 from turnkeel.runtime.api.verdicts import TurnFinding, asking
+from turnkeel.runtime.api.waiting import Outcome, wait_for_answer
 from turnkeel.runtime.errors import NeedsConfirmation
 from turnkeel.runtime.live.flows import Flow, Wait, in_thread, run_async, run_sync
 from turnkeel.runtime.live.jobs import Need
@@ -174,6 +175,15 @@ class Session(Styled[Style]):
         """
         if (guard := self._guard) is not None:
             yield from guard.grant(_text(guard, tool), when if when is None else _text(guard, when), _text(guard, by))
+
+    @in_style
+    def wait(self, id: str, timeout: float | None = None) -> Flow[Outcome]:
+        """Wait until the request is answered, in any process, or expires. After ``timeout`` seconds it is "waiting".
+
+        Raises:
+            UnknownRequest: if this session never had such a request.
+        """
+        return wait_for_answer(self._caller, self.id, self.user, id, timeout)
 
     @in_style
     def pending(self) -> Flow[list[NeedsConfirmation]]:

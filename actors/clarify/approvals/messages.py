@@ -58,6 +58,12 @@ class Held(Event):
     effects: Effects | None = None
     call: str = ""
     """The ``Proposed`` that was held."""
+    question: str = ""
+    """What to ask the user."""
+    consent: str = "none"
+    """Or "unclear", if nothing holds the call but a message that may well be the user's yes."""
+    exchange: tuple[str, ...] = ()
+    """Where that is unclear: what the agent last said, and the user's reply."""
 
 
 @frozen(kw_only=True)
