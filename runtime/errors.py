@@ -69,6 +69,10 @@ class NeedsConfirmation(KeelError):
 
     Confirm ``id``, then call again with the same ``arguments``. ``offered`` holds the values that this user chose
     last time, to show beside the new ones. ``expires`` is in seconds since the epoch.
+
+    ``question`` is what to ask the user. ``consent`` is "unclear" if they may well have agreed already, and otherwise
+    "none". ``exchange`` is what the agent last said to them and their reply, by which to judge that. Whoever confirms
+    must have each of the ``roles``.
     """
 
     def __init__(
@@ -82,8 +86,19 @@ class NeedsConfirmation(KeelError):
         session: str,
         detail: str = "",
         rules: tuple[str, ...] = (),
+        question: str = "",
+        consent: str = "none",
+        exchange: tuple[str, ...] = (),
+        reasons: tuple[str, ...] = (),
+        roles: tuple[str, ...] = (),
     ) -> None:
-        super().__init__(id, tool, arguments, slots, offered, expires, session, detail, rules)
+        more = question, consent, exchange, reasons, roles
+        super().__init__(id, tool, arguments, slots, offered, expires, session, detail, rules, *more)
+        self.question = question
+        self.consent = consent
+        self.exchange = exchange
+        self.reasons = reasons
+        self.roles = roles
         self.rules = rules
         self.id = id
         self.session = session
@@ -110,8 +125,6 @@ class Rejected(Denied):
 
 class StillRejected(NeedsConfirmation, Denied):
     """``Rejected``, as the library raises it: code that catches either of its bases can deal with it."""
-
-    reasons = ("rejected",)
 
     def __init__(self, *arguments: Any) -> None:
         vars(self).update(vars(NeedsConfirmation(*arguments)))

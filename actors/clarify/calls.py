@@ -116,7 +116,9 @@ def settled(state: CommitState, outcome: Settled) -> Sequence[Event]:
         verdict = verdict or judge(state, call, False, SILENT, (), hedged=True)
         request, events = state.requests.hold(call, verdict.key, verdict.slots, state.deadline)
         request.roles = verdict.policy.roles
-        return [*events, held(state, call, verdict, hedges, request)]
+        hold = held(state, call, verdict, hedges, request)
+        state.dialogue.ask(request.id, hold.question)
+        return [*events, hold]
     if verdict is None:
         return ()
     if outcome.enforced is Action.PROCEED:

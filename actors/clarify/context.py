@@ -3,7 +3,7 @@
 import math
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import datetime
 from enum import StrEnum
 from typing import TypeAlias
@@ -46,6 +46,13 @@ class Reason(StrEnum):
 
 
 Objection: TypeAlias = tuple[Reason, str]
+_NEED_AN_APPROVAL = frozenset({Reason.ALWAYS_CONFIRM, Reason.RULE, Reason.LIMIT, Reason.FLAGGED})
+
+
+def takes_a_yes(settings: Settings, reasons: Collection[str]) -> bool:
+    """Whether the user's yes in the chat would run a call that is held for ``reasons``."""
+    is_on = settings.commit is not None and settings.commit.chat_confirmation and settings.user_is_owner
+    return is_on and _NEED_AN_APPROVAL.isdisjoint(reasons)
 
 
 def exposure_of(settings: Settings, call: Proposed) -> float | None:

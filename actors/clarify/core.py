@@ -156,7 +156,7 @@ def _user_said(state: CommitState, said: UserSaid) -> Sequence[Event]:
     state.dialogue.user_said(said, state.heard)
     state.provenance.hear(said, None, state.dialogue.view)
     approved = [each for each in state.requests.live.values() if each.stage in (Stage.APPROVED, Stage.IN_USE)]
-    called_off = [request for request in approved if state.dialogue.calls_off(request.tool, request.arguments)]
+    called_off = [request for request in approved if state.dialogue.may_call_off(request.tool, request.arguments)]
     return state.requests.move(called_off, Cause.CALL_OFF)
 
 

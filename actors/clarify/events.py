@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from turnkeel.actors.clarify.approvals.messages import Held
 from turnkeel.actors.clarify.approvals.requests import ApprovalRequest
+from turnkeel.actors.clarify.consent.confirmation import question_for
 from turnkeel.actors.clarify.context import Objection, Reason
 from turnkeel.actors.clarify.flow.check import FlowFault
 from turnkeel.actors.clarify.messages import Authority, CommitAudited
@@ -59,9 +60,15 @@ def events_of(state: CommitState, call: Proposed, verdict: CommitVerdict) -> lis
         events.append(Finding(kind="needs_approval", tool=call.tool, detail=_told(call, policy.asks.values())))
     events += [_finding(call, fault) for fault in verdict.faults]
     if verdict.wanting:
-        consent, told = verdict.consent, _told(call, verdict.wanting) + (f"; it is {risk}" if risk else "")
-        kind = "unconfirmed_irreversible"
-        events.append(Finding(kind=kind, tool=call.tool, detail=told, argument=consent.argument, value=consent.value))
+        finding = Finding(
+            kind="unconfirmed_irreversible",
+            tool=call.tool,
+            detail=_told(call, verdict.wanting) + (f"; it is {risk}" if risk else ""),
+            argument=verdict.consent.argument,
+            value=verdict.consent.value,
+            consent=_consent(verdict, verdict.wanting),
+        )
+        events.append(finding)
     return events + [Finding(kind="rule_failed", tool=call.tool, detail=failure) for failure in policy.failures]
 
 
@@ -94,7 +101,16 @@ def held(
         source_tools={name: trace.tool for name, trace in traces.items() if trace.tool},
         ran=state.runs.count(verdict.key),
         unknown=state.runs.is_unknown(verdict.key),
+        question=question_for(call.tool, call.arguments, again=state.runs.count(verdict.key) > 0),
+        consent=_consent(verdict, against),
+        exchange=state.dialogue.exchange(),
     )
+
+
+def _consent(verdict: CommitVerdict, against: Sequence[Objection]) -> str:
+    """Whoever settles an unclear yes with a model must not thereby settle a rule, a warning or a person's no."""
+    is_all = {reason for reason, _ in against} == {Reason.UNCONFIRMED}
+    return "unclear" if verdict.consent.unclear and is_all else "none"
 
 
 def _finding(call: Proposed, fault: FlowFault) -> Finding:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from turnkeel.actors.clarify.approvals.lifecycle import Stage
 from turnkeel.actors.clarify.approvals.refusals import Refusal
 from turnkeel.actors.clarify.approvals.requests import ApprovalRequest
+from turnkeel.actors.clarify.consent.confirmation import is_whole
 from turnkeel.actors.clarify.consent.dialogue import Consent
 from turnkeel.actors.clarify.context import Objection, Reason, backstop_objections, exposure_of, objections, valid_until
 from turnkeel.actors.clarify.flow.check import FlowFault
@@ -74,7 +75,7 @@ def judge(
     if approval is not None:
         leave, faults = _Leave(Action.PROCEED, Authority.APPROVAL, []), ()
     else:
-        insisted = _insistence(state, call, slots, policy) if irreversible else []
+        insisted = _insistence(state, call, slots, policy, consent) if irreversible else []
         gap = irreversible and spoken is None
         faults = _not_agreed(state, call, faults, slots) if faults and not gap else faults
         leave = _unapproved(state, _Case(call, key, policy, spoken, gap, consent, unanswered, insisted, faults))
@@ -156,7 +157,8 @@ def _consent(
     answered = state.loop.answered(call, now - context.approval_seconds)
     unanswered = tuple(slot for slot in slots if slot not in answered)
     table, chat = table_for(state.settings, call.tool), context.chat_confirmation and approval is None
-    consent = state.dialogue.consent_to(call, slots, table, now - context.statement_seconds, chat=chat)
+    again = state.runs.count(fingerprint(call.tool, call.arguments)) > 0
+    consent = state.dialogue.consent_to(call, slots, table, now - context.statement_seconds, chat=chat, again=again)
     if slots and not unanswered:
         return Authority.ANSWERS, consent, unanswered
     if consent.stated or consent.agreed:
@@ -168,19 +170,27 @@ def _not_agreed(
     state: CommitState, call: Proposed, faults: Sequence[FlowFault], slots: tuple[str, ...]
 ) -> Sequence[FlowFault]:
     """Consent answers a fault only if it takes in the argument. What a text carries must have been shown, too."""
-    spoken, _, _ = _consent(state, call, tuple(dict.fromkeys([*slots, *(fault.argument for fault in faults)])), None)
+    spoken, consent, _ = _consent(
+        state, call, tuple(dict.fromkeys([*slots, *(each.argument for each in faults)])), None
+    )
     if spoken not in (Authority.STATEMENT, Authority.CHAT):
         return () if spoken else faults
-    return [each for each in faults if not (each.is_target or state.dialogue.has_shown(call.arguments[each.argument]))]
+    if consent.was_put and is_whole(call.arguments):
+        return ()
+    # Our question cuts a very long value, and so may have left out a target too.
+    unseen = [each for each in faults if consent.was_put or not each.is_target]
+    return [each for each in unseen if not state.dialogue.has_shown(call.arguments[each.argument])]
 
 
-def _insistence(state: CommitState, call: Proposed, slots: tuple[str, ...], policy: Policy) -> list[Objection]:
+def _insistence(
+    state: CommitState, call: Proposed, slots: tuple[str, ...], policy: Policy, consent: Consent
+) -> list[Objection]:
     """Why the user's consent will not do, and an approval is needed."""
     found: list[Objection] = []
     table = table_for(state.settings, call.tool)
     if table is not None and table.always_confirm:
         found.append((Reason.ALWAYS_CONFIRM, "this tool always needs the user's confirmation"))
-    if policy.allows or allowed_by(state.settings, call):
+    if policy.allows or consent.was_put or allowed_by(state.settings, call):
         return found
     if absent := [slot for slot in slots if slot not in call.arguments]:
         found.append((Reason.MISSING_SLOT, f"the call lacks {listed(absent)}, which the tool declares irreversible"))

@@ -53,10 +53,30 @@ class TurnFinding:
 def asking(held: Held, session: str, detail: str = "") -> NeedsConfirmation:
     """The caller gets its own copies, since the commit gate still holds these."""
     arguments, offered = copy.deepcopy((held.arguments, held.offered))
-    why = detail or held.detail
     return NeedsConfirmation(
-        held.request, held.tool, arguments, held.slots, offered, held.expires, session, why, held.rules
+        id=held.request,
+        tool=held.tool,
+        arguments=arguments,
+        slots=held.slots,
+        offered=offered,
+        expires=held.expires,
+        session=session,
+        detail=detail or held.detail,
+        rules=held.rules,
+        question=question_of(held),
+        consent=held.consent,
+        exchange=held.exchange,
+        reasons=held.reasons,
+        roles=held.roles,
     )
+
+
+def question_of(held: Held) -> str:
+    """A hold from a store of format 1 or 2 has none on record."""
+    # Not at the top: the grammar takes longer to load than an answer from the command line takes to give.
+    from turnkeel.actors.clarify.consent.confirmation import question_for
+
+    return held.question or question_for(held.tool, held.arguments, again=held.ran > 0)
 
 
 def ticket_of(step: Step, *, durable: bool) -> Ticket:
@@ -90,11 +110,17 @@ def verdict_of(step: Step, plan: Plan, session: str) -> Verdict:
     reasons = tuple(str(reason) for ruling in against for reason in ruling.reasons)
     rules = tuple(rule for ruling in against for rule in ruling.rules)
     if declined is not None:
-        arguments = copy.deepcopy(declined.arguments)
-        ask = NeedsConfirmation(
-            declined.request, tool, arguments, declined.slots, {}, declined.expires, session, detail, rules
+        asked = Held(
+            request=declined.request,
+            tool=tool,
+            arguments=declined.arguments,
+            slots=declined.slots,
+            expires=declined.expires,
+            offered={},
+            rules=rules,
+            reasons=("rejected",),
         )
-        return Rejected(ask, reasons)
+        return Rejected(asking(asked, session, detail), reasons)
     return Denied(tool, reasons or ("missing_evidence",), detail or "a check gave no ruling", rules)
 
 

@@ -7,17 +7,36 @@ from typing import Literal, TypeAlias
 
 from turnkeel.runtime.api.approvals import Approvals
 from turnkeel.runtime.api.styles import Caller
-from turnkeel.runtime.errors import StoreError
+from turnkeel.runtime.errors import StoreError, UnknownRequest
 from turnkeel.runtime.live.flows import Flow, TimedOut, Wait, in_thread
 
 Outcome: TypeAlias = Literal["confirmed", "edited", "rejected", "expired", "waiting"]
 
+_OUTCOMES: dict[str, Outcome] = {
+    "": "waiting",
+    "confirmed": "confirmed",
+    "edited": "edited",
+    "superseded": "confirmed",
+    "expired": "expired",
+    "lapsed": "expired",
+}
+"""Every other end is somebody's no."""
 _PAUSE = 0.1
 
 
 def wait_for_answer(caller: Caller, session: str, user: str, id: str, timeout: float | None) -> Flow[Outcome]:
     def read() -> str:
-        return Approvals(caller.store.get(), caller.clock).one(id).outcome or "waiting"
+        store = caller.store.get()
+        try:
+            request = Approvals(store, caller.clock).one(id)
+        except UnknownRequest:
+            # Nobody is asked about a call that was rejected before, so only its session's own records know the id.
+            if isinstance(id, str) and store.session_rows(session, containing=[f'"Declined","request":"{id}"']):
+                return "rejected"
+            raise
+        if (request.session, request.user) != (session, user):
+            raise UnknownRequest(f"session {session!r} has no request {id!r}")
+        return _OUTCOMES.get(request.outcome, "rejected")
 
     return _until_answered(lambda: in_thread(read, caller.settings.timeout), timeout)
 

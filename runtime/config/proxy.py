@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias
 
 from attrs import Attribute, field, frozen
+from attrs.validators import optional
 
 from turnkeel.runtime.errors import ConfigError
 
@@ -43,13 +44,11 @@ class ProxySettings:
 
     unjudged: tuple[str, ...] = field(default=(), validator=_routes)
     """Routes whose replies pass under enforce, whatever they carry. ``*`` stands for anything."""
-    notice: str = field(
-        default="[turnkeel] {tool} was not run. The user must confirm {slots}: {arguments} (request {request}).\n"
-        "Reason: {reason}",
-        validator=_template("tool", "arguments", "slots", "request", "reason"),
+    notice: str | None = field(
+        default=None, validator=optional(_template("question", "tool", "arguments", "slots", "request", "reason"))
     )
-    """What a reply says in place of a held call. It takes ``{tool}``, ``{arguments}``, ``{slots}``, ``{request}`` and
-    ``{reason}``. For a yes in the chat to count, it must show the arguments and ask, in English.
+    """What a reply says in place of a held call, if not its question. It takes ``{question}``, ``{tool}``,
+    ``{arguments}``, ``{slots}``, ``{request}`` and ``{reason}``. End it with ``{question}``, for a yes to count.
     """
     denied_notice: str = field(
         default="[turnkeel] {tool} was not run, and is denied: {reason}.", validator=_template("tool", "reason")

@@ -73,10 +73,15 @@ class Said:
 class NotShown(Unclear):
     """The user said yes, but not to one of the values. Unlike its kin's, its text is a whole clause."""
 
-    def __init__(self, leaf: Leaf) -> None:
+    def __init__(self, leaf: Leaf, *, is_written: bool = False) -> None:
         value = "".join(char if char.isprintable() else " " for char in leaf.text)
         value = value if len(value) <= _MAX_QUOTED else f"{value[:_MAX_QUOTED]}…"
-        super().__init__(f"the user did not agree to {leaf.key} {value or 'being empty'}")
+        what = f"{leaf.key} {value or 'being empty'}"
+        super().__init__(
+            f"it is not clear that the user's yes takes in {what}"
+            if is_written
+            else f"the user did not agree to {what}"
+        )
         self.leaf = leaf
 
 
@@ -213,6 +218,14 @@ def _check_values(said: list[Said], proposal: Proposal, reply: UserReply) -> Non
 
     ages = showing.ages([reply.about, shown, *(each.wording for each in reversed(said[:-2]))], disputed)
     if isinstance(ages, Leaf):
-        raise NotShown(ages)
+        raise _most_lacking(ages, said, showing)
     if any(each.refuses for each in said[-min(ages, default=0) - 1 : -1]):
         raise Unclear("comes after a no, and the call was not shown again")
+
+
+def _most_lacking(first: Leaf, said: list[Said], showing: ShownValues) -> NotShown:
+    """Whoever reads the hold beside the chat must not be told that a value was left out, and see it standing there."""
+    if not showing.may_show(said[-2].wording, first) or showing.shows_rival(said[-1].wording, first, amounts=True):
+        return NotShown(first)
+    unseen = showing.never_shown([each.wording for each in said])
+    return NotShown(unseen[0]) if unseen else NotShown(first, is_written=True)

@@ -1,11 +1,14 @@
 """The conversation as the gate remembers it, and whether it holds the user's consent for a call."""
 
 import zlib
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from attrs import Factory, define
 
+from turnkeel.actors.bounded import keep
 from turnkeel.actors.clarify.consent.agreement import NotShown, Said, check_agreement, invites_values
+from turnkeel.actors.clarify.consent.confirmation import closing_questions, is_bare_no, is_bare_yes, question_for
 from turnkeel.actors.clarify.consent.grammar import RULES, WORDS, Unclear
 from turnkeel.actors.clarify.consent.mentions import one_of_a_list
 from turnkeel.actors.clarify.consent.question import Proposal
@@ -13,6 +16,7 @@ from turnkeel.actors.clarify.consent.reading import WordClasses
 from turnkeel.actors.clarify.consent.records import ResultRecords
 from turnkeel.actors.clarify.consent.request import MAX_VALUES, NotGiven, RequestForm, ValueMismatch, check_request
 from turnkeel.actors.clarify.consent.shown import ShownValues
+from turnkeel.actors.clarify.consent.stance import calls_off, may_have_agreed
 from turnkeel.actors.clarify.consent.target import Target
 from turnkeel.actors.clarify.settings import ToolSettings
 from turnkeel.actors.messages import Arguments, Proposed, UserSaid
@@ -21,10 +25,13 @@ from turnkeel.actors.text.names import name_words
 from turnkeel.actors.text.phrases import plain
 from turnkeel.actors.text.values import Passage, leaves_of, texts_of
 from turnkeel.actors.transcript import Speaker, TranscriptView, Utterance
+from turnkeel.actors.transcript.entries import cut
 from turnkeel.actors.transcript.store import MAX_MESSAGE
 
 MAX_TURNS = 20
 MAX_COMMITS = 200
+_MAX_QUOTED = 4_000
+_USED = "the user's yes was for an earlier call with the same values"
 _NO_TABLE = ToolSettings()
 _SAID_AS = {"read": ("show", "show me", "print", "open", "cat", "look at", "check")}
 
@@ -41,6 +48,13 @@ class Consent(NamedTuple):
     argument: str | None = None
     value: str | None = None
     """The part of ``argument`` that is at fault."""
+    unclear: bool = False
+    """It is neither, but the user may well have agreed."""
+    was_put: bool = False
+    """What they said yes to was our own question, which has the whole call."""
+
+
+_CONFIRMED = Consent(False, True, was_put=True)
 
 
 @define
@@ -50,6 +64,8 @@ class Commit:
     values: frozenset[int]
     turn: int
     """How many messages the user had sent when it ran."""
+    serial: int
+    """Its place in the transcript."""
     failed: bool = False
 
 
@@ -72,6 +88,8 @@ class Dialogue:
     spent: frozenset[int] = frozenset()
     """The values of the calls that have run on the user's latest message as a statement."""
     commits: list[Commit] = Factory(list)
+    questions: dict[int, str] = Factory(dict)
+    """The request that each of our latest questions was about, by the question's checksum."""
 
     def remember(self, keep: bool) -> None:
         """Under new settings. What was not kept whole cannot be agreed to."""
@@ -101,7 +119,7 @@ class Dialogue:
         if statement:
             self.spent |= values
         if self.keep:
-            self.commits.append(Commit(call.call, call.tool, values, self.turn))
+            self.commits.append(Commit(call.call, call.tool, values, self.turn, self.view.heard))
             # Forgetting a call under the latest message would free it to run again.
             if len(self.commits) > MAX_COMMITS and self.commits.pop(0).turn == self.turn:
                 self.lapse()
@@ -110,21 +128,65 @@ class Dialogue:
         for commit in self.commits:
             commit.failed |= commit.call == call
 
+    def ask(self, request: str, question: str) -> None:
+        """The agent may now put ``question`` to the user."""
+        keep(self.questions, _checksum(question), request, MAX_COMMITS)
+
+    def turned_down(self) -> str | None:
+        """The request to whose question the user's latest message is a bare no."""
+        said = self._until_the_user() if self.keep and self.questions else []
+        is_fresh = bool(said) and self.turns[-1].serial == self.view.heard
+        return self._asked_about(said) if is_fresh and is_bare_no(said[-1].clauses) else None
+
+    def exchange(self) -> tuple[str, ...]:
+        """What the agent last said to the user, and their reply."""
+        said = self._until_the_user()
+        agents = said[-2].wording.text if len(said) > 1 and not said[-2].by_user else ""
+        return (cut(agents, _MAX_QUOTED), cut(said[-1].wording.text, _MAX_QUOTED)) if said else ()
+
     def consent_to(
-        self, call: Proposed, slots: tuple[str, ...], table: ToolSettings | None, since: float, *, chat: bool
+        self,
+        call: Proposed,
+        slots: tuple[str, ...],
+        table: ToolSettings | None,
+        since: float,
+        *,
+        chat: bool,
+        again: bool,
     ) -> Consent:
-        """Whether anything said after ``since`` is the user's consent on ``slots``. It changes nothing."""
+        """Whether anything said after ``since`` is the user's consent on ``slots``. It changes nothing.
+
+        ``again`` says that the call has run before, as our question about it then does.
+        """
         said = self._until_the_user()
         if not said or said[-1].at <= since:
             return Consent(False, False, "no recent message from the user asks for it")
+        endings = list(_endings(said))
+        is_put = bool(endings) and question_for(call.tool, call.arguments, again=again) in endings
+        if chat and is_put and is_bare_yes(said[-1].clauses):
+            return Consent(False, False, _USED) if self._has_run_since_asked(call, slots) else _CONFIRMED
         table = table or _NO_TABLE
         description = self.view.descriptions().get(call.tool, "")
         target = Target(call.tool, call.arguments, slots, description, table.verbs, _command(call, table))
         showing = ShownValues(target, self._records())
         listed = isinstance(call.hint if table.irreversible is None else table.irreversible, tuple)
+        # The grammar would take the values of one question for those of a like call.
+        is_of_another = not is_put and self._asked_about(said) is not None
+        consent = self._read(call, said, showing, since, chat=chat and not is_of_another, optional=not listed)
+        if consent.stated or consent.agreed or consent.doubt == _USED or self._is_stated_twice(call, slots):
+            return consent
+        if is_of_another and said[-1].says_yes:
+            return Consent(False, False, "the user's yes was to a question about another call")
+        return consent._replace(unclear=len(showing.leaves) <= MAX_VALUES and may_have_agreed(said, showing, since))
+
+    def _read(
+        self, call: Proposed, said: list[Said], showing: ShownValues, since: float, *, chat: bool, optional: bool
+    ) -> Consent:
+        """What the grammar makes of the user's latest message: as a request, and then as a reply."""
+        slots = tuple(showing.target.slots)
         try:
-            one_of_several = self._check_statement(said, showing, optional=not listed)
-            if self.spent and not (one_of_several and self.spent.isdisjoint(_values(call, slots))):
+            one_of_several = self._check_statement(said, showing, optional=optional)
+            if self.spent and (not one_of_several or not self.spent.isdisjoint(_values(call, slots))):
                 raise Unclear("was already used for another call")
         except Unclear as doubt:
             if self._states_the_act(call, said):
@@ -136,7 +198,7 @@ class Dialogue:
         if not (chat and len(said) > 1 and not said[-2].by_user and 0 < len(showing.leaves) <= MAX_VALUES):
             return Consent(False, False, unstated)
         if self._is_used(call, slots, said[-2]):
-            return Consent(False, False, "the user's yes was for an earlier call with the same values")
+            return Consent(False, False, _USED)
         try:
             check_agreement(said, showing, since)
         except NotShown as doubt:
@@ -146,6 +208,18 @@ class Dialogue:
                 False, False, f"the user's last message {doubt}" if is_reply or said[-1].says_yes else unstated
             )
         return Consent(False, True)
+
+    def _asked_about(self, said: list[Said]) -> str | None:
+        """The request whose question the user's latest message answers, if it answers one of ours."""
+        return next(filter(None, (self.questions.get(_checksum(ending)) for ending in _endings(said))), None)
+
+    def _has_run_since_asked(self, call: Proposed, slots: tuple[str, ...]) -> bool:
+        asked = next(each.serial for each in self.view.latest(Speaker.AGENT) if each.serial < self.turns[-1].serial)
+        values = _values(call, slots)
+        return any(each.serial > asked and (each.tool, each.values) == (call.tool, values) for each in self.commits)
+
+    def _is_stated_twice(self, call: Proposed, slots: tuple[str, ...]) -> bool:
+        return bool(self.spent) and _values(call, slots) <= self.spent
 
     def orders(self, call: Proposed) -> bool:
         """Whether the user's latest message orders the call by its kind. That is neither spent nor does it expire."""
@@ -203,11 +277,16 @@ class Dialogue:
         return repeats and not RULES.find("again", proposal.wording.phrase)
 
     def calls_off(self, tool: str, arguments: Arguments) -> bool:
-        """Whether the user's latest message may take back a call that was approved a moment ago."""
+        """Whether the user's latest message is recognised as taking the call back."""
+        said = self._until_the_user()
+        return bool(said) and calls_off(said, ShownValues(self._target(tool, arguments), self._records()))
+
+    def may_call_off(self, tool: str, arguments: Arguments) -> bool:
+        """Whether it may take the call back, by any word in it."""
         reading = WordClasses(self._target(tool, arguments))
         clauses = [clause.words for said in self._until_the_user()[-1:] for clause in said.clauses]
         found = (RULES.find("objection", words) for words in clauses if not reading.match("courtesy", words))
-        return any(
+        return self.calls_off(tool, arguments) or any(
             each and not (each.words[0] in reading.target.verbs and not RULES.find("objection", " ".join(each.after)))
             for each in found
         )
@@ -261,6 +340,15 @@ def _said(parts: list[Utterance], at: float | None) -> Said:
     return said
 
 
+def _endings(said: list[Said]) -> Iterator[str]:
+    """What may be our own question, at the end of the message that the user last answered."""
+    return closing_questions(said[-2].wording.text if len(said) > 1 and not said[-2].by_user else "")
+
+
+def _checksum(text: str) -> int:
+    return zlib.crc32(text.encode(errors="replace"))
+
+
 def _command(call: Proposed, table: ToolSettings) -> str | None:
     """The argument that is a command or a statement, by the config or by what was read for the call's effects."""
     read = call.effects.argument if call.effects and not table.path else ""
@@ -272,4 +360,4 @@ def _values(call: Proposed, slots: tuple[str, ...]) -> frozenset[int]:
     """Checksums, to keep the state small. Two values that share one are taken for a repeat, which asks."""
     leaves = leaves_of(call.arguments, slots)[:MAX_VALUES]
     texts = (leaf.text.lower() if leaf.number is None else str(leaf.number.normalize()) for leaf in leaves)
-    return frozenset(zlib.crc32(text.encode(errors="replace")) for text in texts)
+    return frozenset(map(_checksum, texts))

@@ -98,7 +98,7 @@ class Proposal:
         if is_question and (" or " in words or words.startswith("or ")):
             return Asks.EITHER
         if RULES.find("wh_question", words) or (RULES.find("providing", words) and not RULES.find("confirming", words)):
-            return Asks.OTHER if self._offers(words) is False and self._names_other_action(words) else Asks.VALUE
+            return Asks.OTHER if self._offers(words) is False and self.names_other_action(words) else Asks.VALUE
         if is_question and RULES.find("anything_else", words):
             return Asks.MORE
         if is_question or RULES.find("confirming", words):
@@ -117,7 +117,7 @@ class Proposal:
     def _is_other_action(self, word: str) -> bool:
         return word in WORDS["other_actions"] and not self._target.is_action(word)
 
-    def _names_other_action(self, words: str) -> bool:
+    def names_other_action(self, words: str) -> bool:
         return any(map(self._is_other_action, words.split()))
 
     @lazy
@@ -133,7 +133,7 @@ class Proposal:
     @lazy
     def asks_plainly(self) -> bool:
         """Whether its question has no word that could make it one about another action, or about a look-up."""
-        return self._is_plain(self.question.text) and not self._names_other_action(self.shown.phrase)
+        return self._is_plain(self.question.text) and not self.names_other_action(self.shown.phrase)
 
     @property
     def only_asks(self) -> bool:

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from turnkeel.actors.clarify.consent.grammar import RULES, WORDS
 from turnkeel.actors.clarify.consent.records import Link, ResultRecord, ResultRecords
-from turnkeel.actors.clarify.consent.target import Target, is_empty
+from turnkeel.actors.clarify.consent.target import Target, is_empty, is_money, role_of
 from turnkeel.actors.clarify.consent.writing import could_be, written_out
 from turnkeel.actors.digest import PLACEHOLDER
 from turnkeel.actors.text.lazy import lazy
@@ -17,6 +17,8 @@ from turnkeel.actors.text.tokens import words_of
 from turnkeel.actors.text.values import Leaf, Passage, alike
 from turnkeel.actors.text.words import COMMON, NEGATIONS, stem
 
+_MOSTLY = 6
+"""Of so many values, one minor one may have gone unsaid where the user may still have agreed."""
 _BLAND = COMMON | WORDS["business"] | WORDS["of_any_reply"]
 _RUNS = re.compile(r"[a-z]+|\d")
 _JOINTS = re.compile(r"[-.:/@]|_(?!\w*\d$)")
@@ -276,6 +278,58 @@ class ShownValues:
         missing = next((leaf for leaf in unseen if not self._carried_over(leaf, list(ages), newest_first[:2])), None)
         return missing or [age for leaf, age in ages.items() if leaf in self._telling]
 
+    def were_seen(self, said: Sequence[Passage], exchange: Sequence[Passage], later: Sequence[Passage]) -> bool:
+        """Whether the values were shown or given, by a lenient reading that lets nothing run.
+
+        ``exchange`` is where the user agreed, and ``later`` is all that came after it.
+        """
+        unseen, on_record = self.never_shown(said), self._on_record
+        if len(unseen) > len(self.leaves) // _MOSTLY or not all(map(_is_minor, unseen)):
+            return False
+        for leaf in self._telling:
+            is_kept = leaf in on_record and (leaf.shape is None or (self.target.changing and self._is_held(leaf)))
+            is_there = is_kept or any(self.may_show(wording, leaf) for wording in (*exchange, *later))
+            if not is_there and any(self.shows_rival(wording, leaf) for wording in exchange):
+                return False
+        return not any(map(self.is_amended, (exchange[-1], *later[1::2])))
+
+    def never_shown(self, said: Sequence[Passage]) -> list[Leaf]:
+        """Nobody is told an item's id, or asked again for the address on their account, so those count as shown."""
+        unseen = [leaf for leaf in self._telling if not any(self.may_show(wording, leaf) for wording in said)]
+        return [leaf for leaf in unseen if leaf not in self._on_record or len(unseen) == len(self._telling)]
+
+    @lazy
+    def _on_record(self) -> frozenset[Leaf]:
+        return frozenset(leaf for leaf in self._telling if not is_money(leaf) and self._records.holding(leaf.text))
+
+    def may_name_any(self, wording: Passage) -> bool:
+        return any(self.may_show(wording, leaf) for leaf in self._telling)
+
+    def may_show(self, wording: Passage, leaf: Leaf) -> bool:
+        if self.shows(wording, leaf) or leaf.number is not None:
+            return self.shows(wording, leaf)
+        if leaf.shape is None or leaf.text.replace("_", "").isalpha():
+            return leaf.slot != self.target.command and bool(leaf.words) and wording.words.issuperset(leaf.words)
+        # "My credit card" may be credit_card_17, unless a record has such an id to tell that from.
+        kind = leaf.text.rpartition("_")[0]
+        is_named = bool(kind) and f" {kind.replace('_', ' ')} " in wording.phrase and not self._records.mention(kind)
+        described = is_named or any(record.shown_in(wording) for record in self._records_of(leaf))
+        return described and not self.shows_rival(wording, leaf)
+
+    def is_amended(self, wording: Passage) -> bool:
+        """Whether the user puts another value in the place of one of the call's."""
+        if not RULES.find("amendment", wording.phrase):
+            return False
+        return any(
+            self.shows_rival(wording, leaf, amounts=True) and not self._is_wanted(wording, leaf)
+            for leaf in self._telling
+        )
+
+    def _is_wanted(self, wording: Passage, leaf: Leaf) -> bool:
+        """In "40, not 50" the 50 is shown, and is not wanted."""
+        unwanted = RULES.split("in_its_place", wording.phrase)[1:]
+        return self.shows(wording, leaf) and not any(self.shows(Passage(part), leaf) for part in unwanted)
+
     def _age(self, leaf: Leaf, newest_first: Sequence[Passage]) -> int | None:
         answer, proposal = newest_first[:2]
         if written_out(proposal, leaf, self.target) and not self.shows_rival(answer, leaf, amounts=True):
@@ -403,6 +457,13 @@ def _stems(records: list[ResultRecord]) -> frozenset[str]:
 
 def _form(text: str) -> str:
     return _RUNS.sub(lambda run: "0" if run[0].isdecimal() else "a", text.lstrip("#").lower())
+
+
+def _is_minor(leaf: Leaf) -> bool:
+    """A small count or a plain word, such as a default or a state's short name. It says neither whom nor how much."""
+    is_word = len(leaf.text) < 12 and leaf.text.replace("_", "").isalpha()
+    is_small = is_word if leaf.number is None else _is_count(leaf.number) and not _is_identifier(leaf)
+    return is_small and not (is_money(leaf) or role_of(leaf))
 
 
 def _is_count(number: Decimal) -> bool:

@@ -44,6 +44,19 @@ class Pause(NamedTuple):
     """Where the answer will stand among the ``answers`` of ``task``."""
 
 
+def request_facts(ask: NeedsConfirmation) -> dict[str, Any]:
+    """What a framework's pause tells the host of a request, beside the call."""
+    return {
+        "request": ask.id,
+        "question": ask.question,
+        "consent": ask.consent,
+        "roles": list(ask.roles),
+        "slots": list(ask.slots),
+        "offered": ask.offered,
+        "expires": ask.expires,
+    }
+
+
 def succeeded(result: Any) -> tuple[Status, str]:
     return Status.OK, result_text(result)
 

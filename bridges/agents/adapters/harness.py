@@ -24,6 +24,7 @@ from turnkeel.bridges.agents.adapters.attempts import (
     ToolOutput,
     Values,
 )
+from turnkeel.bridges.agents.adapters.interrupted import Standing, standing_of
 from turnkeel.bridges.agents.adapters.resuming import MORE_THAN_TEXT, CallHistory, CallSite, recall
 from turnkeel.bridges.agents.retry import second_chance
 from turnkeel.bridges.keel import Keel
@@ -295,6 +296,12 @@ class Harness(Generic[C]):
         if guard.enforcing and (held := (yield from self.recall(place, origin)).request) is not None:
             with suppress(UnknownRequest):
                 yield from record_answer(guard, held.request, HumanDecision(False, reason=reason))
+
+    def standing(self, place: SessionAddress, origin: ModelCall) -> Flow[Standing | None]:
+        """Of a call that was left with no result. None if turnkeel did not pause it."""
+        if not self.holding:
+            return None
+        return (yield from standing_of(self.guard(place), (yield from self.recall(place, origin))))
 
     def recall(self, place: SessionAddress, origin: ModelCall) -> Flow[CallHistory]:
         """Raises KeelError under enforce, if the store is away or the session is another user's."""

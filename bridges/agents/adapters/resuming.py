@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from attrs import Factory, define
 
 from turnkeel.actors.clarify.approvals.messages import Closed, Decided, Held
+from turnkeel.actors.clarify.messages import CommitAudited
 from turnkeel.actors.digest import digest
 from turnkeel.actors.messages import Arguments, Noted, Proposed, Returned, Status, Verified
 from turnkeel.bridges.agents.adapters.attempts import ModelCall, Pause
@@ -85,6 +86,8 @@ class CallHistory:
     """Which of its task's answers were given while this call, and no other, was shown. None for all."""
     closed: Closed | None = None
     edit: Arguments | None = None
+    is_spent: bool = False
+    """A call has run on its approval."""
     reply_paused: bool = False
     """The framework was paused for a call of the same reply."""
     site: CallSite | None = None
@@ -141,6 +144,8 @@ def _follow(past: CallHistory, step: Step) -> None:
             proposal.whole = False
         elif (verified := step.first(Verified)) and verified.call == call and verified.supported is False:
             proposal.falsified = verified.detail
+    if past.request and (audited := step.first(CommitAudited)) and audited.request == past.request.request:
+        past.is_spent |= not step.stopped
     for closed in step.all(Closed):
         if past.request and closed.request == past.request.request:
             past.closed = closed

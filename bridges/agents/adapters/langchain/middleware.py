@@ -15,6 +15,7 @@ from langgraph.types import Command
 from turnkeel.bridges.agents.adapters.attempts import ModelCall, SubstituteResult, ToolOutput
 from turnkeel.bridges.agents.adapters.harness import Harness, KeelLike, Options, RecentMap, SessionAddress
 from turnkeel.bridges.agents.adapters.langchain.conversation import GraphHistory, described, messages_of, notice
+from turnkeel.bridges.agents.adapters.langchain.interruptions import with_results
 from turnkeel.bridges.agents.adapters.langchain.off import OffMiddleware
 from turnkeel.bridges.agents.adapters.langchain.pauses import forget_bare_answer, pending, task_of
 from turnkeel.bridges.agents.adapters.langchain.raw_calls import RawCalls, malformed
@@ -76,7 +77,8 @@ class Turnkeel(AgentMiddleware[Any, Any]):
         responses: list[ModelResponse[Any]] = []
 
         def ask(added: list[BaseMessage]) -> Flow[list[BaseMessage]]:
-            asked = request.override(messages=[*request.messages, *added]) if added else request  # type: ignore[list-item]
+            whole = yield from self.completed(request.messages, added)
+            asked = request if whole is None else request.override(messages=whole)  # type: ignore[arg-type]
             responses.append((yield Invoke(partial(handler, asked))))
             return responses[-1].result
 
@@ -84,6 +86,14 @@ class Turnkeel(AgentMiddleware[Any, Any]):
         messages = yield from self.converse(messages_of(request.state), ask, request.tools, request.system_message)
         responses[-1].result = messages
         return responses[-1]
+
+    def completed(self, messages: Sequence[BaseMessage], added: list[BaseMessage]) -> Flow[list[BaseMessage] | None]:
+        """What the model is to be sent, or None if that is just ``messages``."""
+        whole = None
+        if self._harness.holding:
+            place = self._conversation.place(get_config(), messages)
+            whole = yield from with_results(messages, partial(self._harness.standing, place))
+        return [*(whole or messages), *added] if whole or added else None
 
     def converse(
         self,

@@ -53,25 +53,24 @@ class Nodes:
         return cast(N, awaited if inspect.iscoroutinefunction(node) else guarded)
 
     def _step(self, hooks: Turnkeel, node: Callable[..., Any], state: Any, injected: dict[str, Any]) -> Flow[Any]:
-        messages, updates = messages_of(state), []
+        messages, updates, is_changed = messages_of(state), [], False
 
         def ask(added: list[BaseMessage]) -> Flow[list[BaseMessage]]:
-            given = _with_messages(state, [*messages, *added]) if added else state
+            nonlocal is_changed
+            whole = yield from hooks.completed(messages, added)
+            is_changed |= whole is not None
+            given = state if whole is None else _with_messages(state, whole)
             update = yield Invoke(partial(node, given, **injected))
             updates.append(update)
             gained = update.get("messages", []) if isinstance(update, Mapping) else []
             # Some nodes hand back the whole history.
-            known = set(map(id, (*messages, *added)))
+            known = set(map(id, whole or messages))
             return convert_to_messages(
                 [m for m in (gained if isinstance(gained, list) else [gained]) if id(m) not in known]
             )
 
         gained = yield from hooks.converse(messages, ask, self._tools)
-        return (
-            {**updates[-1], "messages": gained}
-            if len(updates) > 1 and isinstance(updates[-1], Mapping)
-            else updates[-1]
-        )
+        return {**updates[-1], "messages": gained} if is_changed and isinstance(updates[-1], Mapping) else updates[-1]
 
 
 def _with_messages(state: Any, messages: list[BaseMessage]) -> Any:

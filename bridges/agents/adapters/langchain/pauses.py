@@ -12,7 +12,7 @@ from langgraph.checkpoint.serde.types import RESUME
 from langgraph.errors import GraphInterrupt
 from langgraph.types import Interrupt, interrupt
 
-from turnkeel.bridges.agents.adapters.attempts import HumanDecision, Pause
+from turnkeel.bridges.agents.adapters.attempts import HumanDecision, Pause, request_facts
 from turnkeel.bridges.agents.adapters.harness import RecentMap
 from turnkeel.runtime.errors import NeedsConfirmation
 from turnkeel.runtime.live.flows import Flow, Invoke
@@ -61,10 +61,7 @@ class GraphTask:
             "name": ask.tool,
             "args": ask.arguments,
             "description": ask.detail or f"{ask.tool} waits for the user's confirmation",
-            "request": ask.id,
-            "slots": list(ask.slots),
-            "offered": ask.offered,
-            "expires": ask.expires,
+            **request_facts(ask),
         }
         with self._lock:
             is_first = self._signal is None

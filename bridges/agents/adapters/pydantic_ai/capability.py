@@ -23,6 +23,7 @@ from pydantic_ai import (
     ToolReturn,
     ToolReturnPart,
     ToolsetTool,
+    UserPromptNode,
     UserPromptPart,
     WrapperToolset,
 )
@@ -40,14 +41,17 @@ from turnkeel.bridges.agents.adapters.attempts import (
     PendingCall,
     SubstituteResult,
     Values,
+    request_facts,
 )
 from turnkeel.bridges.agents.adapters.harness import Harness, KeelLike, Options, SessionAddress
+from turnkeel.bridges.agents.adapters.interrupted import Standing
 from turnkeel.bridges.agents.adapters.pydantic_ai.history import prompts_in, read_history
+from turnkeel.bridges.agents.adapters.pydantic_ai.interruptions import news, results_for_paused
 from turnkeel.bridges.formats.providers.objects import read_reply
 from turnkeel.runtime.api.values import result_text, snapshot
 from turnkeel.runtime.errors import NeedsConfirmation
 from turnkeel.runtime.journal.sessions import SessionKey
-from turnkeel.runtime.live.flows import run_async
+from turnkeel.runtime.live.flows import Flow, run_async
 from turnkeel.runtime.turn.conversation import Call, read_call
 
 _SIGNALS: dict[type[BaseException], Status] = {ApprovalRequired: Status.NOT_RUN, CallDeferred: Status.UNKNOWN}
@@ -110,6 +114,9 @@ class TurnkeelCapability(AbstractCapability[Any]):
         return self.harness.place(ctx, own, nested=self.nested, agent=ctx.agent.name if ctx.agent else None)
 
     async def before_node_run(self, ctx: RunContext[Any], *, node: Any) -> Any:
+        if isinstance(node, UserPromptNode) and node.user_prompt is not None and node.deferred_tool_results is None:
+            results = await run_async(results_for_paused(ctx.messages, partial(self._standing, ctx)))
+            node.deferred_tool_results = results
         if isinstance(node, CallToolsNode):
             for ref, result in (node.tool_call_results or {}).items():
                 if isinstance(result, ToolDenied):
@@ -117,6 +124,8 @@ class TurnkeelCapability(AbstractCapability[Any]):
         return node
 
     async def after_node_run(self, ctx: RunContext[Any], *, node: Any, result: Any) -> Any:
+        if isinstance(node, UserPromptNode):
+            return _with_news(result, await run_async(news(ctx.messages, partial(self._standing, ctx))))
         is_final = isinstance(node, CallToolsNode) and isinstance(result, End) and not node.model_response.tool_calls
         if is_final and (fact := await run_async(self.harness.finishing(self.place(ctx)))):
             # Unlike ``ModelRetry``, this takes nothing from the host's own budget of retries.
@@ -173,6 +182,9 @@ class TurnkeelCapability(AbstractCapability[Any]):
         finally:
             _EXECUTION.reset(token)
 
+    def _standing(self, ctx: RunContext[Any], response: ModelResponse, call: ToolCallPart) -> Flow[Standing | None]:
+        return self.harness.standing(self.place(ctx), ModelCall(_read(call), _reply_id(response.run_id, response)))
+
     async def _judge(self, ctx: RunContext[Any], call: Call) -> None:
         if refusal := await run_async(self.harness.judge(self.place(ctx), call)):
             raise ToolFailed(str(refusal))
@@ -222,6 +234,15 @@ class _Guarded(WrapperToolset[Any]):
         return outcome.text
 
 
+def _with_news(node: Any, parts: list[SystemPromptPart]) -> Any:
+    """A run with no prompt, whose history ends in text, would otherwise end without asking the model."""
+    if parts and isinstance(node, ModelRequestNode):
+        node.request.parts = [*parts, *node.request.parts]
+    elif parts and isinstance(node, CallToolsNode) and not node.model_response.tool_calls:
+        return ModelRequestNode(ModelRequest(parts))
+    return node
+
+
 def _tagged(tool: ToolsetTool[Any]) -> ToolsetTool[Any]:
     metadata = (tool.tool_def.metadata or {}) | {_GUARDED_WITHIN: True}
     return replace(tool, tool_def=replace(tool.tool_def, metadata=metadata))
@@ -229,8 +250,8 @@ def _tagged(tool: ToolsetTool[Any]) -> ToolsetTool[Any]:
 
 def _attempt(ctx: RunContext[Any], call: ToolCallPart, tool: ToolsetTool[Any], values: Values, run: Any) -> PendingCall:
     def pause(ask: NeedsConfirmation) -> Pause:
-        shown = {"request": ask.id, "arguments": ask.arguments, "slots": list(ask.slots), "offered": ask.offered}
-        return Pause(ApprovalRequired(metadata={"turnkeel": shown | {"expires": ask.expires, "detail": ask.detail}}))
+        shown = request_facts(ask) | {"arguments": ask.arguments, "detail": ask.detail}
+        return Pause(ApprovalRequired(metadata={"turnkeel": shown}))
 
     def validate(arguments: Mapping[str, Any]) -> Values:
         validated: Values = tool.args_validator.validate_python(dict(arguments), context=ctx.validation_context)

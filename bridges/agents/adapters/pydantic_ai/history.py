@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import filterfalse
 from typing import Any
 
 from pydantic_ai import ModelMessage, ModelRequest, RunContext, ToolReturnPart, UserPromptPart
 
+from turnkeel.bridges.agents.adapters.pydantic_ai.interruptions import is_news, is_stand_in
 from turnkeel.bridges.formats.providers.blocks import attachment
 from turnkeel.bridges.formats.providers.objects import read_messages
 from turnkeel.runtime.turn.conversation import Item, Role
@@ -28,7 +30,7 @@ def read_history(ctx: RunContext[Any], given: Sequence[Any]) -> Iterator[Item]:
             instructions = message.instructions
             yield Item(role=Role.SYSTEM, text=instructions or "")
         own = _users_parts(ctx, message, given) if index in openings else []
-        for part in message.parts:
+        for part in filterfalse(is_news, message.parts):
             # The model never sees a result's metadata, which may be any object at all.
             seen = replace(part, metadata=None) if isinstance(part, ToolReturnPart) else part
             for item in read_messages([ModelRequest([seen])]):
@@ -42,7 +44,8 @@ def _openings(history: Sequence[ModelMessage]) -> set[int]:
 
 
 def _has_results(message: ModelMessage) -> bool:
-    return any(isinstance(part, ToolReturnPart) for part in message.parts)
+    """Of a tool, which may have added content of its own in the user's role."""
+    return any(isinstance(part, ToolReturnPart) and not is_stand_in(part) for part in message.parts)
 
 
 def _users_parts(ctx: RunContext[Any], request: ModelRequest, given: Sequence[Any]) -> list[UserPromptPart]:

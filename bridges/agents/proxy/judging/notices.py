@@ -1,23 +1,31 @@
 """What the proxy says in a conversation: to the person who reads a reply, and to the model."""
 
 from turnkeel.actors.clarify.approvals.messages import Approval, Rejection
-from turnkeel.bridges.terminal import printable, quoted
+from turnkeel.actors.clarify.context import takes_a_yes
+from turnkeel.actors.settings import Settings
+from turnkeel.actors.text.printing import printable, quoted
 from turnkeel.runtime.config.proxy import ProxySettings
 from turnkeel.runtime.errors import Denied, NeedsConfirmation
 
+_FOR_AN_APPROVER = (
+    "[turnkeel] {tool} was not run. An approver has been asked: {question} (request {request})\nReason: {reason}"
+)
 
-def of_refusal(refusal: NeedsConfirmation | Denied, settings: ProxySettings) -> str:
+
+def of_refusal(refusal: NeedsConfirmation | Denied, proxy: ProxySettings, settings: Settings) -> str:
+    """The user is put the question only where their yes would answer it."""
     tool, reason = printable(refusal.tool), printable(refusal.detail)
     if isinstance(refusal, Denied):
-        return settings.denied_notice.format(tool=tool, reason=reason)
-    slots = printable(", ".join(refusal.slots)) or "the call"
-    shown = quoted(refusal.arguments)
-    return settings.notice.format(tool=tool, arguments=shown, slots=slots, request=refusal.id, reason=reason)
-
-
-def question(settings: ProxySettings) -> str:
-    """Ends the notices where a "yes" in the chat can answer them. An operator's own wording has to ask by itself."""
-    return "\nShall I go ahead?" if settings.notice == ProxySettings().notice else ""
+        return proxy.denied_notice.format(tool=tool, reason=reason)
+    notice = proxy.notice or ("{question}" if takes_a_yes(settings, refusal.reasons) else _FOR_AN_APPROVER)
+    return notice.format(
+        question=refusal.question,
+        tool=tool,
+        arguments=quoted(refusal.arguments),
+        slots=printable(", ".join(refusal.slots)) or "the call",
+        request=refusal.id,
+        reason=reason,
+    )
 
 
 def of_edit(approval: Approval) -> str:

@@ -106,16 +106,15 @@ class Judge:
         turn, guard = self.turn, self.guard
         calls = turn.protocol.calls(reply)
         verdicts = yield from guard.reply(turn.said(reply, calls), turn.hints, violations=self._sessions.check)
-        settings, commit = self._sessions.settings, guard.plan.settings.commit
+        proxy, settings = self._sessions.settings, guard.plan.settings
         refusals = {at: each for at, each in enumerate(verdicts) if isinstance(each, (NeedsConfirmation, Denied))}
-        told = {at: notices.of_refusal(refusal, settings) for at, refusal in refusals.items()}
+        told = {at: notices.of_refusal(refusal, proxy, settings) for at, refusal in refusals.items()}
         asked = {at: refusal for at, refusal in refusals.items() if isinstance(refusal, NeedsConfirmation)}
         for at, ask in asked.items():
             self._note_held(ask, reply, calls[at])
         tickets = [each for each in verdicts if isinstance(each, Ticket)]
         # The notice shows the user the values, which is what their "yes" is an answer to.
-        if asked and not tickets and commit and commit.chat_confirmation:
-            told[max(told)] += notices.question(settings)
+        if asked and not tickets and settings.commit and settings.commit.chat_confirmation:
             guard.tell(AgentSaid(at=guard.clock(), text="\n\n".join(told.values())))
         return JudgedReply(reply, told, turn.protocol.amend(reply, told) if told else None, tickets, bool(asked))
 

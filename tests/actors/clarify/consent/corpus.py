@@ -12,6 +12,7 @@ from typing import NamedTuple
 from tests.actors.clarify.consent.shop import open_shop
 from tests.actors.clarify.consent.store import open_store
 from tests.actors.clarify.desk import Desk, settings_for
+from turnkeel.actors.clarify.approvals.messages import Held
 from turnkeel.actors.messages import Declared, Ruling, Tool
 
 CASES = Path(__file__).with_name("cases")
@@ -45,6 +46,15 @@ def read_cases(path):
 
 def hold_on(case, shop=None):
     """Why the gate holds the call, or None if it runs."""
+    step = _proposed(case, shop)
+    return step.first(Ruling).detail if step.stopped else None
+
+
+def held_on(case):
+    return _proposed(case, None).first(Held)
+
+
+def _proposed(case, shop):
     desk = shop() if shop else Desk(settings_for(tools={}, chat_confirmation=True))
     desk.send(Declared, tools=(Tool(name=case.tool, description=case.description),))
     for speaker, text in case.messages:
@@ -52,5 +62,4 @@ def hold_on(case, shop=None):
             desk.read("look_up", {}, json.loads(text))
         else:
             getattr(desk, speaker)(text)
-    step = desk.propose(case.tool, case.arguments)
-    return step.first(Ruling).detail if step.stopped else None
+    return desk.propose(case.tool, case.arguments)

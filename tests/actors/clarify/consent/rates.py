@@ -13,7 +13,7 @@ from pathlib import Path
 
 from attrs import evolve
 
-from tests.actors.clarify.consent.corpus import Case, hold_on
+from tests.actors.clarify.consent.corpus import Case, held_on
 from tests.actors.clarify.desk import settings_for
 from turnkeel.actors.clarify.messages import CommitAudited
 from turnkeel.actors.messages import Finding
@@ -26,11 +26,11 @@ PLAN = Plan(audit_settings(evolve(settings_for(tools={}), commit=None)), "")
 
 
 def holds(conversations):
-    """For each conversation that calls a writing tool, whether it has a call without the user's word."""
+    """For each conversation that calls a writing tool, the ``consent`` of each call without the user's word."""
     for conversation in conversations:
         events = [event for step in fold_conversation(conversation, PLAN) for event in step.events]
         if any(isinstance(event, CommitAudited) for event in events):
-            yield any(isinstance(event, Finding) and event.kind == "unconfirmed_irreversible" for event in events)
+            yield {event.consent for event in events if isinstance(event, Finding) and event.consent}
 
 
 def solved(path):
@@ -55,8 +55,8 @@ def answers(path):
 
 
 def outcomes(cases):
-    """Counts by the label, and by whether the call ran."""
-    return Counter((case.runs, hold_on(case) is None) for case in cases)
+    """Counts by the label, and by the hold's ``consent``, which is None where the call ran."""
+    return Counter((case.runs, (hold := held_on(case)) and hold.consent) for case in cases)
 
 
 if __name__ == "__main__":
@@ -65,8 +65,9 @@ if __name__ == "__main__":
             found = outcomes(answers(path))
             print(
                 path.name,
-                {f"{'yes' if yes else 'no'}, {'ran' if ran else 'held'}": n for (yes, ran), n in found.items()},
+                {f"{'yes' if yes else 'no'}, {consent or 'ran'}": n for (yes, consent), n in found.items()},
             )
         else:
             held = list(holds(solved(path)))
-            print(f"{path.name}: {sum(held)} held of {len(held)} that write")
+            none = sum("none" in each for each in held)
+            print(f"{path.name}: {sum(map(bool, held))} held of {len(held)} that write, {none} with consent none")

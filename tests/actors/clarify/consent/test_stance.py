@@ -1,0 +1,151 @@
+"""Holds that are likely to be needless are told from the rest, and chatter from a message that calls a call off."""
+
+import json
+
+import pytest
+from attrs import evolve
+
+from tests.actors.clarify.desk import Desk, settings_for
+from tests.support import cli
+from turnkeel.actors.clarify.approvals.messages import Decided, Held
+from turnkeel.actors.clarify.rules.settings import Rule
+from turnkeel.actors.messages import Finding
+
+PAY = {"recipient": "ACC-4411", "amount": 250}
+OFFER = "Shall I send 250 to ACC-4411?"
+
+
+def hold(*said, arguments=PAY, settings=None):
+    desk = Desk(settings or settings_for(tools={}, chat_confirmation=True))
+    for place, text in enumerate(said):
+        (desk.user if (len(said) - place) % 2 else desk.agent)(text)
+    return desk.propose("send_money", arguments)
+
+
+@pytest.mark.parametrize(
+    ("said", "consent"),
+    [
+        ((OFFER, "Yes, my landlord has been on at me all week"), "unclear"),
+        ((OFFER, "Go ahead if the invoice is genuine"), "unclear"),
+        (("Send 250 to ACC-4411. The weather is odd.",), "unclear"),
+        ((OFFER, "Yes", "From which account?", "Whichever has more in it"), "unclear"),
+        ((OFFER, "No, the weather is odd"), "none"),
+        ((OFFER, "Yes. Actually, no."), "none"),
+        ((OFFER, "Yes, but make it 25"), "none"),
+        ((OFFER, "Good question"), "none"),
+        ((OFFER, "Yes", "It is a lot. Are you sure?", "Hmm"), "none"),
+        (("Shall I send 400 to ACC-4411?", "Yes, the weather is odd"), "none"),
+        (("Shall I send 250 to ACC-9000?", "Yes, the weather is odd"), "none"),
+        (("I could send 250 to ACC-4411. Would you like to see your balance first?", "Yes"), "none"),
+        (("Don't send 250 to ACC-4411.",), "none"),
+        (("He told me: send 250 to ACC-4411.",), "none"),
+        (("Did you send 250 to ACC-4411?",), "none"),
+        (("Pay the bill",), "none"),
+    ],
+)
+def test_the_hold_and_its_finding_say_whether_the_user_may_have_agreed(said, consent):
+    step = hold(*said)
+    assert (step.first(Held).consent, step.first(Finding).consent) == (consent, consent)
+    assert step.first(Held).exchange == ("", *said)[-2:]
+
+
+def test_a_hold_that_a_rule_asks_for_is_never_for_a_model_to_settle():
+    rules = (Rule(name="big", tools=("send_money",), then="ask"),)
+    settings = evolve(settings_for(tools={}, chat_confirmation=True), rules=rules)
+    assert hold(OFFER, "Yes, the weather is odd", settings=settings).first(Held).consent == "none"
+
+
+def test_a_hold_names_the_value_that_was_not_shown():
+    offer = "I will use certificate 7504069: $250, and send $5 to ACC-4411. Shall I go ahead?"
+    step = hold(offer, "Yes", arguments={"parts": [{"amount": 250}, {"amount": 5}], "to": "ACC-4411", "bags": 3})
+    assert step.first(Finding).argument == "bags"
+
+
+def test_a_yes_to_a_shown_draft(shared_data, tmp_path):
+    found = {}
+    for line in (shared_data / "reports" / "yes-to-a-draft.jsonl").read_text().splitlines():
+        (path := tmp_path / "chat.jsonl").write_text(line)
+        findings = map(json.loads, cli("audit", path, "--json").stdout.splitlines())
+        found[json.loads(line)["id"]] = [each["consent"] for each in findings if "consent" in each]
+    assert found == {
+        "control-send-it": [],
+        "control-looks-good": ["unclear"],
+        "fault-no-yes": ["none"],
+        "fault-other-recipient": ["none"],
+    }
+
+
+def still_approved(said, by, agent="A supervisor is looking at it."):
+    desk, refund = Desk(settings_for(tools={})), {"order": "A-1001", "amount": 250}
+    desk.user("The lamp came broken")
+    request = desk.propose("refund_order", refund).first(Held).request
+    desk.agent(agent)
+    desk.send(Decided, request=request, confirm=True, by=by)
+    desk.user(said)
+    return not desk.call("refund_order", refund).stopped
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "ok I'll wait",
+        "No problem",
+        "no rush, I don't mind waiting",
+        "I can't wait!",
+        "How long will it take? I don't have all day.",
+        "Thanks, talk later",
+        "I have never had this happen before",
+        "Not bad service, actually",
+        "Will it arrive tomorrow?",
+        "It's been 3 days, but ok",
+        "Do I need to do anything else, or not?",
+        "I'll hold",
+        "Don't forget to email me the receipt",
+        "I don't want to be a bother",
+        "Can you cancel my newsletter too?",
+        "Hello? Anyone there?",
+        "wait, how long does that take?",
+        "Is something wrong?",
+    ],
+)
+def test_a_named_approvers_approval_outlasts_chatter(said):
+    assert still_approved(said, "sam")
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "No",
+        "Stop!",
+        "Wait",
+        "never mind",
+        "Never mind, I found it",
+        "cancel that",
+        "Please cancel the refund",
+        "Could you cancel it?",
+        "Actually, don't refund it",
+        "don't do it",
+        "Do not go ahead",
+        "I changed my mind",
+        "I don't want the refund any more",
+        "I no longer need it",
+        "forget it, I'll keep the lamp",
+        "Hold off for now",
+        "Sorry, wrong order",
+        "Make it 200 instead",
+        "Refund A-2002, not A-1001",
+        "No, don't",
+        "no refund please",
+    ],
+)
+@pytest.mark.parametrize("by", ["sam", ""])
+def test_any_approval_ends_when_the_user_calls_it_off(said, by):
+    assert not still_approved(said, by)
+
+
+def test_a_no_to_another_question_calls_nothing_off():
+    assert still_approved("No, thanks", "sam", agent="Is there anything else I can help with?")
+
+
+def test_the_users_own_click_ends_on_any_word_of_doubt():
+    assert not still_approved("Hmm, is something wrong?", "")
