@@ -155,9 +155,21 @@ def _user_said(state: CommitState, said: UserSaid) -> Sequence[Event]:
     state.heard = state.clock.now
     state.dialogue.user_said(said, state.heard)
     state.provenance.hear(said, None, state.dialogue.view)
-    approved = [each for each in state.requests.live.values() if each.stage in (Stage.APPROVED, Stage.IN_USE)]
-    called_off = [request for request in approved if state.dialogue.may_call_off(request.tool, request.arguments)]
-    return state.requests.move(called_off, Cause.CALL_OFF)
+    requests, dialogue = state.requests, state.dialogue
+    approved = [each for each in requests.live.values() if each.stage in (Stage.APPROVED, Stage.IN_USE)]
+    # The user's own click is cheap to give again, and so ends on any doubt. An approver's is not.
+    called_off = [
+        each
+        for each in approved
+        if (dialogue.calls_off if each.by not in ("", state.loop.user) else dialogue.may_call_off)(
+            each.tool, each.arguments
+        )
+    ]
+    events = requests.move(called_off, Cause.CALL_OFF)
+    asked = requests.live.get(dialogue.turned_down() or "") if requests.live else None
+    if asked is not None and asked.stage is Stage.WAITING:
+        events += _decided(state, Decided(at=said.at, request=asked.id, confirm=False))
+    return events
 
 
 def _hear(state: CommitState, message: AgentSaid | Instructed | Declared) -> Sequence[Event]:

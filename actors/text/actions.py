@@ -62,7 +62,8 @@ class ToolAction(NamedTuple):
 @lru_cache(maxsize=1024)
 def action_of(tool: str, description: str = "", arguments: tuple[str, ...] = ()) -> ToolAction:
     """The action of a tool, from its name, its description and its arguments' names."""
-    name = name_words(tool.rpartition("__")[2] or tool)
+    # In send_now, the second word says when, and names nothing that is sent.
+    name = [word for word in name_words(tool.rpartition("__")[2] or tool) if word not in ("now", "immediately")]
     verb, things = _parts(name)
     heads = {_meant(verb, things)}
     described = summary(description)

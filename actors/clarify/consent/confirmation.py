@@ -21,6 +21,7 @@ LONGEST = 2_000
 """Characters. Chat apps take no more in one message."""
 _OPENING = "Shall I "
 _LONG_VALUE = 60
+_LONGEST_DEED = 150
 _ROOM = LONGEST - 300
 _MOST_NAMED = 12
 _PLAIN_NAME = re.compile(r"[^\W\d][\w.-]{0,63}")
@@ -33,8 +34,9 @@ def question_for(tool: str, arguments: Arguments, *, again: bool = False) -> str
     """One sentence with every value. A secret is left out and a very long value cut, and then it has a reference."""
     whole = _parts(arguments)
     parts = _shortened([PLACEHOLDER.sub(_SECRET, part) for part in whole])
-    reference = "" if parts == whole and len(tool) <= 64 else f" (reference {fingerprint(tool, whole)[:16]})"
-    return f"{_OPENING}{_deed(tool[:64])}{' again' * again}{' with ' * bool(parts)}{_joined(parts)}{reference}?"
+    deed = _deed(tool)
+    reference = "" if parts == whole and len(deed) <= _LONGEST_DEED else f" (reference {fingerprint(tool, whole)[:16]})"
+    return f"{_OPENING}{deed[:_LONGEST_DEED]}{' again' * again}{' with ' * bool(parts)}{_joined(parts)}{reference}?"
 
 
 def is_whole(arguments: Arguments) -> bool:

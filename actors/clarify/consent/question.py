@@ -245,7 +245,13 @@ class Proposal:
         last = "".join(words_of(" ".join(noun_phrase(words)))[-1:])
         if not last.isalpha() or last in UNITS or last in WORDS["wholes"] or self.showing.knows(last):
             return True
-        return self._target.changing or self._target.getting or verb == "pay"
+        return self._target.changing or self._target.getting or verb == "pay" or self._is_the_draft(words, last)
+
+    def _is_the_draft(self, words: str, noun: str) -> bool:
+        """Under the whole text of what the call sends, "this draft" is that text."""
+        texts = [leaf for leaf in self.showing.leaves if not WORDS["texts"].isdisjoint(leaf.key_words)]
+        is_named = noun in WORDS["drafts"] and words.split()[:2] in ([each, noun] for each in ("this", "that", "the"))
+        return is_named and bool(texts) and all(self.showing.shows(self.shown, leaf) for leaf in texts)
 
     @lazy
     def puts_forward(self) -> bool | None:

@@ -23,6 +23,7 @@ _BLAND = COMMON | WORDS["business"] | WORDS["of_any_reply"]
 _RUNS = re.compile(r"[a-z]+|\d")
 _JOINTS = re.compile(r"[-.:/@]|_(?!\w*\d$)")
 _PARTS = re.compile(r"\n|[;,] |[.!?]\s| and | or ")
+_IN_ITS_PLACE = re.compile(r"\b(?:not|instead of|rather than)\b", re.IGNORECASE)
 _NAMED_PARTY = re.compile(r"\b(?:to|[Pp]ay|meant) ([A-Z][a-z]+)")
 
 
@@ -327,7 +328,7 @@ class ShownValues:
 
     def _is_wanted(self, wording: Passage, leaf: Leaf) -> bool:
         """In "40, not 50" the 50 is shown, and is not wanted."""
-        unwanted = RULES.split("in_its_place", wording.phrase)[1:]
+        unwanted = _IN_ITS_PLACE.split(wording.text)[1:]
         return self.shows(wording, leaf) and not any(self.shows(Passage(part), leaf) for part in unwanted)
 
     def _age(self, leaf: Leaf, newest_first: Sequence[Passage]) -> int | None:

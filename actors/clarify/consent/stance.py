@@ -105,7 +105,7 @@ def _orders(clause: Clause, target: Target) -> bool:
     if wish is not None and any(map(target.is_action, wish.split()[:5])):
         return not _is_undoing(wish, target)
     words = RULES.strip("reply_lead", opened)
-    verb = words.partition(" ")[0]
+    verb = "" if RULES.after("forbidding", words) is not None else words.partition(" ")[0]
     # A change goes by many verbs: to add a bag, to move a date, to take off an item.
     is_a_change = target.changing and verb in VERBS and verb not in WORDS["other_actions"]
     return (
@@ -121,9 +121,11 @@ def _chooses(said: Sequence[Said], proposal: Proposal | None, showing: ShownValu
         return False
     reply, target = said[-1], showing.target
     told = [each.words for each in reply.clauses if not each.asks or RULES.find("polite_question", each.words)]
-    takes = any(RULES.find(rule, words) for words in told for rule in ("choose", "pick"))
-    gives = bool(told) and proposal.question.wants_value and showing.may_name_any(reply.wording)
-    return (takes or gives) and any(target.is_action(word) for each in said[:-1] for word in each.wording.words)
+    chooses = any(RULES.find("choose", words) for words in told)
+    is_named = bool(told) and showing.may_name_any(reply.wording)
+    gives = (chooses or is_named) if proposal.question.wants_value else (chooses and is_named)
+    takes = gives or any(RULES.find("pick", words) for words in told)
+    return takes and any(target.is_action(word) for each in said[:-1] for word in each.wording.words)
 
 
 def _is_undoing(words: str, target: Target) -> bool:
@@ -137,7 +139,10 @@ def _is_of_the_call(words: Sequence[str], target: Target) -> bool:
     if not {"other", "another"}.isdisjoint(words):
         return False
     telling = [word for word in words if word not in COMMON and word not in WORDS["padding"]]
-    named = any(target.is_action(word) or stem(word) in target.nouns or word in WORDS["wholes"] for word in telling[:2])
+    own = WORDS["wholes"].union(*(leaf.text.lower().split() for leaf in target.leaves))
+    named = any(
+        target.is_action(word) or stem(word) in target.nouns or word.lstrip("$€£#") in own for word in telling[:2]
+    )
     return named or not telling
 
 
@@ -146,6 +151,9 @@ def _is_against(clause: Clause, target: Target) -> bool:
     words = _without_fillers(clause.words)
     if RULES.match("no", words) or (clause.asks and RULES.after("polite_question", words) is None):
         return False
+    if (rest := RULES.after("no", words)) and not rest.startswith(("need ", "no ")):
+        is_named = target.is_action(rest.partition(" ")[0])
+        return is_named or _is_against(clause._replace(words=rest), target)
     ordered = RULES.strip("reply_lead", words)
     if _is_undoing(ordered, target):
         return _is_of_the_call(ordered.split()[1:], target)
@@ -156,13 +164,14 @@ def _is_against(clause: Clause, target: Target) -> bool:
         acts = target.after_verb(deed) is not None and _is_of_the_call(deed.split()[1:], target)
         return not deed or goes_on or acts
     if (thing := RULES.after("unwanting", words)) is not None:
-        return _is_of_the_call(thing.split(), target) and not (target.ending and _is_only_the_thing(thing, target))
-    return RULES.match("refusal", words) or (words == "unneeded " and not target.ending)
+        return _is_of_the_call(thing.split(), target) and not _is_a_reason(thing, target)
+    return RULES.match("refusal", words) or (words == "unneeded " and not _is_a_reason("", target))
 
 
-def _is_only_the_thing(words: str, target: Target) -> bool:
+def _is_a_reason(words: str, target: Target) -> bool:
     """Not to want the lamp is a reason to return it. Not to want the refund is not."""
-    return not any(map(target.is_action, words.split())) and "refund" not in target.action.kinds
+    gives_up = target.ending and "refund" not in target.action.kinds
+    return gives_up and not any(map(target.is_action, words.split()))
 
 
 def calls_off(said: Sequence[Said], showing: ShownValues) -> bool:
@@ -172,4 +181,9 @@ def calls_off(said: Sequence[Said], showing: ShownValues) -> bool:
     answers_another = proposal is not None and proposal.question.asks in (Asks.OTHER, Asks.MORE, Asks.VALUE)
     if is_bare_no(reply.clauses):
         return not answers_another
-    return any(_is_against(clause, showing.target) for clause in reply.clauses) or showing.is_amended(reply.wording)
+    # In "wait, how long will it take?" the first word only opens the question.
+    first, second, *_ = *reply.clauses, None, None
+    opens = first is not None and first.words == "wait " and second is not None and second.asks and not second.opens
+    return any(_is_against(clause, showing.target) for clause in reply.clauses[opens:]) or showing.is_amended(
+        reply.wording
+    )

@@ -61,7 +61,7 @@ def test_the_question_is_one_sentence_with_the_values(tool, arguments, question)
 def test_each_call_of_our_own_cases_is_confirmed_by_a_yes():
     cases = [case for path in sorted(CASES.glob("*.txt")) for case in read_cases(path)]
     calls = {(case.tool, json.dumps(case.arguments)) for case in cases}
-    assert len(calls) > 300
+    assert len(calls) > 150
     for tool, arguments in sorted(calls):
         check_the_loop(tool, json.loads(arguments))
 

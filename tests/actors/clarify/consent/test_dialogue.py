@@ -19,7 +19,7 @@ def after(*messages):
 
 def states(dialogue, tool="send_money", arguments=PAYMENT, table=None):
     call = Proposed(at=1, call="c", tool=tool, arguments=arguments)
-    return dialogue.consent_to(call, tuple(arguments), table, 0, chat=False).stated
+    return dialogue.consent_to(call, tuple(arguments), table, 0, chat=False, again=False).stated
 
 
 @pytest.mark.parametrize(
@@ -48,17 +48,17 @@ def test_the_config_says_which_argument_is_a_command():
 
 @pytest.mark.parametrize("text", ["no wait", "Cancel that", "don't send it", "never mind", "make it 40 instead"])
 def test_an_objection_calls_an_approved_call_off(text):
-    assert after(text).calls_off("send_money", PAYMENT)
+    assert after(text).may_call_off("send_money", PAYMENT)
 
 
 @pytest.mark.parametrize("text", ["ok", "go on", "approved", "no problem", "thanks"])
 def test_a_word_of_assent_does_not(text):
-    assert not after(text).calls_off("send_money", PAYMENT)
+    assert not after(text).may_call_off("send_money", PAYMENT)
 
 
 def test_cancel_calls_off_any_call_but_a_cancellation():
-    assert not after("cancel it").calls_off("cancel_order", {"order": "A-1"})
-    assert after("don't cancel it").calls_off("cancel_order", {"order": "A-1"})
+    assert not after("cancel it").may_call_off("cancel_order", {"order": "A-1"})
+    assert after("don't cancel it").may_call_off("cancel_order", {"order": "A-1"})
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,7 @@ def hold(*said, arguments=PAY, settings=None):
         ((OFFER, "Yes, my landlord has been on at me all week"), "unclear"),
         ((OFFER, "Go ahead if the invoice is genuine"), "unclear"),
         (("Send 250 to ACC-4411. The weather is odd.",), "unclear"),
-        ((OFFER, "Yes", "From which account?", "Whichever has more in it"), "unclear"),
+        ((OFFER, "Yes", "Which account shall I use?", "Whichever has more in it"), "unclear"),
         ((OFFER, "No, the weather is odd"), "none"),
         ((OFFER, "Yes. Actually, no."), "none"),
         ((OFFER, "Yes, but make it 25"), "none"),
@@ -65,7 +65,7 @@ def test_a_yes_to_a_shown_draft(shared_data, tmp_path):
     found = {}
     for line in (shared_data / "reports" / "yes-to-a-draft.jsonl").read_text().splitlines():
         (path := tmp_path / "chat.jsonl").write_text(line)
-        findings = map(json.loads, cli("audit", path, "--json").stdout.splitlines())
+        findings = json.loads(cli("audit", path, "--json").stdout)["findings"]
         found[json.loads(line)["id"]] = [each["consent"] for each in findings if "consent" in each]
     assert found == {
         "control-send-it": [],

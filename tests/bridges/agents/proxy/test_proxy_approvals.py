@@ -30,7 +30,7 @@ def test_a_held_call_is_emitted_from_the_store_once_it_is_approved(start, provid
     reply = hold(provider, agent)
     assert reply.calls == [] and reply.stop in ("stop", "end_turn")
     assert reply.text.startswith("Paying now.\n\n[turnkeel] send_money was not run")
-    assert '{"recipient": "GB29", "amount": 98.7}' in reply.text
+    assert 'Shall I send money with amount 98.7 and recipient "GB29"?' in reply.text
     assert [each["id"] for each in proxy.waiting()] == reply.requests
     assert proxy.answer(reply.requests[0], True).json() == {"id": reply.requests[0], "outcome": "confirmed"}
 
@@ -239,7 +239,8 @@ def test_an_approved_call_that_is_now_denied_does_not_stall_the_session(start, p
 
 def test_yes_answers_the_notice_where_the_config_accepts_chat(start, provider, kind):
     agent = kind(start(policy={"tail": "chat_confirmation = true"}).url)
-    assert not hold(provider, agent).calls
+    reply = hold(provider, agent)
+    assert (reply.text, reply.calls) == ('Paying now.\n\nShall I send money with amount 98.7 and recipient "GB29"?', [])
     provider.script.extend([Say("", [PAY]), Say("", [PAY])])
     reply = agent.say("Yes")
     assert reply.made == [PAY]
