@@ -30,7 +30,8 @@ from turnkeel.runtime.turn.plan import Plan
 if TYPE_CHECKING:
     from turnkeel.bridges.effects.checkpoints.keeper import Keeper
     from turnkeel.bridges.effects.commands import CommandInspector
-    from turnkeel.bridges.review.desk.webhook import Webhook
+    from turnkeel.bridges.review.desk.delivery import Dispatcher
+    from turnkeel.runtime.api.keel import _Live
 
 log = logging.getLogger("turnkeel")
 
@@ -74,12 +75,12 @@ class Keel(Runtime[Style]):
             ConfigError: with the file, the line, the key and the fix.
         """
         super().__init__(config, mode, store, approver, encoder, clock)
-        self._webhook: Webhook | None = None
+        self._dispatcher: Dispatcher | None = None
         if self._config.notify.webhook and self._settings.mode is not Mode.OFF:
-            from turnkeel.bridges.review.desk import webhook
+            from turnkeel.bridges.review.desk import delivery
 
-            self._webhook = webhook.Webhook(self._config.notify)
-            self._listeners.append(self._webhook)
+            self._dispatcher = delivery.Dispatcher(self._config, self._location, self._clock)
+            self._listeners.append(self._dispatcher)
         self._keeper: Keeper | None = None
 
     def __enter__(self) -> "Keel[Sync]":
@@ -97,8 +98,14 @@ class Keel(Runtime[Style]):
         if self._keeper is not None:
             self._keeper.close()
         super().close()
-        if self._webhook is not None:
-            self._webhook.close()
+        if self._dispatcher is not None:
+            self._dispatcher.close()
+
+    def _assemble(self) -> "_Live":
+        live = super()._assemble()
+        if self._dispatcher is not None:
+            self._dispatcher.start()
+        return live
 
     def wrap(self, step: F, session: Session | None = None) -> F:
         """Guard a whole agent step: messages in as its first argument, one reply out. When off, this is ``step``.

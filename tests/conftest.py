@@ -7,6 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.postgres import Server, find_binaries
+from tests.receiver import SECRET, Receiver
 
 os.environ.update(OPENAI_AGENTS_DISABLE_TRACING="1", LANGSMITH_TRACING="false", PYDANTIC_AI_NO_VERSION_CHECK="1")
 
@@ -61,6 +62,16 @@ def store_url(request, tmp_path):
     url = request.getfixturevalue("pgbouncer")() if request.param == "pgbouncer" else server.new_database()
     yield url
     server.drop(url)
+
+
+@pytest.fixture
+def receiver(monkeypatch):
+    monkeypatch.setenv("HOOK_SECRET", SECRET)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with Receiver() as server:
+        yield server
+        if server.thread.is_alive():
+            server.shutdown()
 
 
 @pytest.fixture(scope="session")

@@ -10,7 +10,7 @@ import time
 import weakref
 from collections.abc import Callable, Mapping
 from functools import lru_cache
-from typing import Any, Generic, NamedTuple
+from typing import Any, NamedTuple
 
 import trio
 from cachetools import LRUCache
@@ -19,15 +19,18 @@ from turnkeel.actors.identity.encoder.evidence import Encoder
 from turnkeel.actors.messages import Opened, Proposed, Returned, Status
 from turnkeel.actors.modes import Actor, Mode
 from turnkeel.runtime.api.checkpoints import Checkpoints
+from turnkeel.runtime.api.events import Events
 from turnkeel.runtime.api.guard import Approver, Guard
+from turnkeel.runtime.api.health import Health, StoreProbe
 from turnkeel.runtime.api.session import Session
-from turnkeel.runtime.api.styles import Caller, Style
+from turnkeel.runtime.api.styles import Caller, Style, Styled, in_style
 from turnkeel.runtime.config.loading import Config, load_config
 from turnkeel.runtime.errors import ConfigError, SessionError, StoreError
 from turnkeel.runtime.journal.codec import plan_for
 from turnkeel.runtime.journal.keys import KEY_BYTES, operator_key
 from turnkeel.runtime.journal.opening import StoreHandle
 from turnkeel.runtime.journal.sessions import SessionKey, taken
+from turnkeel.runtime.journal.shared.outbox import Notice
 from turnkeel.runtime.journal.sql import storable
 from turnkeel.runtime.live.encoders import consulting
 from turnkeel.runtime.live.engine import Engine
@@ -65,7 +68,7 @@ class _CallIds:
         return f"{self._prefix}-{next(self._count)}"
 
 
-class Runtime(Generic[Style]):
+class Runtime(Styled[Style]):
     _warms_up = True
     """False for a process whose first caller is already waiting, and which makes few calls."""
     _key: bytes | None = None
@@ -88,11 +91,14 @@ class Runtime(Generic[Style]):
         if self._settings.identity.encoder != "default" and encoder is None:
             name = self._settings.identity.encoder
             raise ConfigError("identity.encoder", f"{name!r} is not built in; pass it as Keel(..., encoder=...)")
-        self._store = StoreHandle(config.store if "://" in config.store else os.path.abspath(config.store))
+        self._location = config.store if "://" in config.store else os.path.abspath(config.store)
+        self._store = StoreHandle(self._location)
         self._approver = approver
         self._encoder = encoder
         self._clock = lambda: float(clock())
         self._caller = Caller(self._settings, self._clock, self._store, approver)
+        self._events = Events(self._clock)
+        self._probe = StoreProbe(self._location, self._check_actors)
         self._ids = _CallIds()
         self._new_id: Callable[[], str] = self._ids
         self._listeners: list[Listener] = []
@@ -140,6 +146,41 @@ class Runtime(Generic[Style]):
         if context is not None:
             guard.situate(context)
         return session
+
+    @in_style
+    def events(self, after: int = 0) -> Flow[list[Notice]]:
+        """The events of every session in the store, oldest first, as the webhook gets them. It does not wait for any.
+
+        ``after`` is the ``sequence`` of the last that you have seen. Reading takes none away.
+
+        Raises:
+            StoreError: if the store is away.
+        """
+        if type(after) is not int:
+            raise TypeError(f"after is the `sequence` of an event, which is an int, and not {after!r}")
+        if self._settings.mode is Mode.OFF:
+            return []
+        for session in list(self._live.host.engine.inbox.sessions.values()) if self._live else ():
+            if session.owes_events:
+                id, user, inferred = session.address
+                yield from guard_for(self, id, user, inferred=inferred).flush()
+        found: list[Notice] = yield in_thread(lambda: self._events.after(self._store.get(), after), None)
+        return found
+
+    @in_style
+    def health(self) -> Flow[Health]:
+        """Whether a call could be judged and recorded now. It writes to the store, and waits ``timeout`` at most."""
+        return self._health()
+
+    def _health(self) -> Flow[Health]:
+        is_off = self._settings.mode is Mode.OFF
+        health = Health(status="ok") if is_off else (yield from self._probe.health(self._settings.timeout))
+        return Health(health, mode=self.mode)
+
+    def _check_actors(self) -> None:
+        self._store.get()
+        if self._live is not None and not self._live.host.is_open:
+            raise SessionError("the keel is closed, or its actors have stopped")
 
     def _session_of(self, guard: Guard, id: str, user: str) -> Session[Style]:
         with self._lock:
@@ -234,6 +275,7 @@ class Runtime(Generic[Style]):
         self._lock = threading.RLock()
         self._overdue = None
         self._ids.renew()
+        self._probe = StoreProbe(self._location, self._check_actors)
         self._store.forked()
         if self._live is not None:
             self._live.host.forked()

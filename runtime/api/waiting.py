@@ -25,6 +25,9 @@ _PAUSE = 0.1
 
 
 def wait_for_answer(caller: Caller, session: str, user: str, id: str, timeout: float | None) -> Flow[Outcome]:
+    if timeout is not None and not (isinstance(timeout, (int, float)) and timeout >= 0):
+        raise ValueError(f"timeout is a number of seconds, or None to wait until the request ends, and not {timeout!r}")
+
     def read() -> str:
         store = caller.store.get()
         try:

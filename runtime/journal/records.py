@@ -8,9 +8,9 @@ from typing import Any
 from attrs import define, frozen
 
 from turnkeel.actors import messages
-from turnkeel.actors.clarify.approvals.messages import Authorized, Closed
+from turnkeel.actors.clarify.approvals.messages import Authorized, Closed, Held
 from turnkeel.actors.clarify.messages import CommitAudited
-from turnkeel.actors.messages import Event, Input
+from turnkeel.actors.messages import Action, Event, Input, Ruling, Settled
 from turnkeel.actors.modes import Actor, Mode
 from turnkeel.actors.registry import checks
 from turnkeel.runtime.errors import StoreDamaged
@@ -107,6 +107,8 @@ def encode(step: Step) -> Entry:
         body["supplied"] = step.supplied
     if step.stopped:
         body["stopped"] = True
+        if not step.first(Held):
+            durable += [*step.all(Settled), *(each for each in step.all(Ruling) if each.action is not Action.PROCEED)]
     if not durable:
         return Entry(kind, dumps(body), step.message.at)
     if step.first(Authorized) and (audited := step.first(CommitAudited)) and audited.request:

@@ -23,7 +23,7 @@ from turnkeel.runtime.journal import keys, migration
 from turnkeel.runtime.journal.chain import ChainEnd, end_of
 from turnkeel.runtime.journal.migration import FORMAT
 from turnkeel.runtime.journal.records import ERASED_OWNER, POLICY, Entry, Row, decode_policy, encode_policy
-from turnkeel.runtime.journal.shared import beliefs, budgets, keyed, requests, saved
+from turnkeel.runtime.journal.shared import beliefs, budgets, keyed, outbox, requests, saved
 from turnkeel.runtime.journal.shared.saved import Snapshot
 from turnkeel.runtime.journal.sql import PAGE, Database, Sql, insert, like, select_in, storable
 from turnkeel.runtime.turn.plan import Plan
@@ -285,6 +285,8 @@ def _add(chain: ChainEnd, batch: Batch) -> bool:
                 requests.hold(chain, session, user, record, event)
             elif isinstance(event, Closed):
                 requests.close(chain, session, user, entry, event, (settings.commit or NO_CONTEXT).approval_seconds)
+    for step, entry in enumerate(batch.entries, batch.step) if durable else ():
+        outbox.announce(chain, session, step, entry, batch.plan)
     if believed := [event.belief for _, event in durable if isinstance(event, Believed)]:
         beliefs.believe(chain, user, believed)
     if batch.snapshot is not None:

@@ -36,6 +36,11 @@ class LiveSession(SessionLog):
         """It has something that is not yet a record."""
         return bool(self.jobs or self.fold.unfinished or (self.gap and (self.pending or self.stored)))
 
+    @property
+    def owes_events(self) -> bool:
+        """It has refused a call that waited for no store, and the store does not know yet."""
+        return any(step.stopped for step in list(self.fold.unfinished)) or any(e.indexed for e in list(self.pending))
+
     def interrupt(self, at: float) -> None:
         """An exception such as KeyboardInterrupt cut a job short, so the states and the last step are in doubt."""
         self.fold.unfinished[:] = filter(_is_whole, self.fold.unfinished)

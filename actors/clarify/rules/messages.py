@@ -42,6 +42,8 @@ class Released(Event):
 class BackstopLow(Event):
     """A call leaves the backstop with less than a fifth of its capacity, or is denied for want of it."""
 
+    durable: ClassVar[bool] = True
+
     backstop: str
     left: float
     capacity: float

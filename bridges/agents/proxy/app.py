@@ -21,7 +21,9 @@ from turnkeel.bridges.formats.providers.events import UnreadableBody
 from turnkeel.bridges.review.desk.app import Desk
 from turnkeel.bridges.serving import PREFIX, log_crash
 from turnkeel.runtime.api.approvals import Approvals
+from turnkeel.runtime.api.health import for_strangers
 from turnkeel.runtime.api.keel import Runtime, guard_for
+from turnkeel.runtime.live.flows import run_async
 
 _HUNG_UP = 499
 """What the metrics say of a client that went before its answer began."""
@@ -36,9 +38,9 @@ class Proxy:
         self._timeout = timeout
         self._prefix = segments(upstream.prefix) or []
         self._metrics = Metrics()
-        self._mode = keel.mode
+        self._health = keel._health
         approvals = None if keel.mode == Mode.OFF else lambda: Approvals(keel._store.get(), keel._clock)
-        self.desk = Desk(keel._settings, approvals, operator_token=token)
+        self.desk = Desk(keel._settings, approvals, keel._health, operator_token=token)
         self._enforcer: Enforcer | None = None
         self._observer: Observer | None = None
         self._open: set[trio.CancelScope] = set()
@@ -134,7 +136,7 @@ class Proxy:
         if client.method not in ("GET", "HEAD"):
             raise ProxyError(405, "this route takes GET")
         if parts == ["health"]:
-            await client.answer_json(200, {"status": "ok", "mode": self._mode})
+            await client.answer_json(*for_strangers(await run_async(self._health())))
         else:
             await client.answer(200, [(b"content-type", CONTENT_TYPE)], self._metrics.text())
 

@@ -1,8 +1,8 @@
 """The desk as an ASGI application under trio. ``turnkeel desk`` serves it, and the proxy mounts it."""
 
 import string
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Awaitable, Callable, Sequence
+from functools import cache, partial
 
 import trio
 from starlette.datastructures import MutableHeaders
@@ -19,7 +19,9 @@ from turnkeel.bridges.review.desk.routes import Json, Routes
 from turnkeel.bridges.review.report.static import bundle, read
 from turnkeel.bridges.serving import PREFIX, log_crash
 from turnkeel.runtime.api.approvals import Approvals
+from turnkeel.runtime.api.health import Health, for_strangers
 from turnkeel.runtime.errors import ExpiredRequest, KeelError, NotPermitted, StoreError, UnknownRequest
+from turnkeel.runtime.live.flows import Flow, run_async
 
 MAX_BODY = 1 << 20
 _BODY_SECONDS = 30
@@ -42,8 +44,9 @@ async def _page(_: Request) -> Response:
     return HTMLResponse(html, headers={"content-security-policy": policy})
 
 
-async def _health(_: Request) -> Response:
-    return Json({"status": "ok"})
+async def _health(check: Callable[[], Flow[Health]], _: Request) -> Response:
+    status, body = for_strangers(await run_async(check()))
+    return Json(body, status)
 
 
 async def _not_found(*_: object) -> None:
@@ -86,14 +89,21 @@ def _error_reply(error: Exception) -> Response:
 
 
 class Desk:
-    def __init__(self, settings: Settings, approvals: Callable[[], Approvals] | None, operator_token: str = "") -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        approvals: Callable[[], Approvals] | None,
+        health: Callable[[], Flow[Health]],
+        operator_token: str = "",
+    ) -> None:
         """``approvals`` may block, and is None where turnkeel is off. ``operator_token`` has no name and no role.
 
         Raises:
             ConfigError: if two approvers have one token.
         """
         self.approvers = Approvers(settings.approvers, operator_token)
-        public = {"/": _page, f"/{PREFIX}/desk": _page, f"/{PREFIX}/health": _health}
+        public: dict[str, Callable[[Request], Awaitable[Response]]] = {"/": _page, f"/{PREFIX}/desk": _page}
+        public[f"/{PREFIX}/health"] = partial(_health, health)
         self._public = frozenset(public)
         routes = [Route(path, endpoint) for path, endpoint in public.items()] + Routes(settings, approvals).table()
         self._router = Router(routes, redirect_slashes=False, default=_not_found)

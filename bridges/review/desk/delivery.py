@@ -1,168 +1,160 @@
-"""Posting notices, signed as Standard Webhooks says, until the receiver takes them.
+"""Taking events from the store to the webhook. Every live keel and desk does it, and the store keeps them apart.
 
-Run as a program, this module is the courier: a process that goes on trying for one that has ended.
+A process takes one event at a time, for as long as a post can last. If it dies meanwhile, another posts the event
+again, under the same id.
 """
 
-import base64
-import contextlib
-import hmac
-import json
 import logging
-import subprocess
-import sys
+import math
+import os
 import threading
 import time
-import urllib.parse
 from collections import deque
-from dataclasses import asdict, dataclass
+from collections.abc import Callable
 
-from turnkeel.bridges.http_client import NoReply, fetch
+from turnkeel.actors.clarify.settings import NO_CONTEXT
+from turnkeel.bridges.review.desk.webhook import REPLY_SECONDS, Webhook
+from turnkeel.runtime.api.events import Events
+from turnkeel.runtime.config.loading import Config
+from turnkeel.runtime.errors import KeelError
+from turnkeel.runtime.journal.opening import StoreHandle
+from turnkeel.runtime.journal.shared import outbox
+from turnkeel.runtime.journal.store import Store
+from turnkeel.runtime.turn.loop import Step
 
 log = logging.getLogger("turnkeel")
 
-MOST_WAITING = 10_000
+LONGEST_WAIT = 7 * 86_400
+"""Seconds after which an event is no longer posted."""
+_POLL_SECONDS = 0.25
+_LEASE_SECONDS = REPLY_SECONDS + 2
 _PAUSES = (1, 2, 4, *[8] * 15, 30)
 """Seconds between retries that fail in a row. The last one repeats."""
-_REPLY_SECONDS = 10
 _CLOSING_SECONDS = 2
-_COURIER_SECONDS = 600
 
 
-@dataclass(frozen=True)
-class Notice:
-    id: str
-    body: str
-    until: float
-    """When it is no longer worth sending, in seconds since the epoch."""
+class Dispatcher:
+    """Sends from a thread of its own, so that it never delays a call.
 
-
-def _post(url: str, key: bytes, notice: Notice) -> str | None:
-    """Why the receiver did not take ``notice``, or None if it did."""
-    now = str(int(time.time()))
-    headers = {"Content-Type": "application/json", "User-Agent": "turnkeel"}
-    headers |= {"Webhook-Id": notice.id, "Webhook-Timestamp": now}
-    if key:
-        signature = hmac.digest(key, f"{notice.id}.{now}.{notice.body}".encode(), "sha256")
-        headers["Webhook-Signature"] = f"v1,{base64.b64encode(signature).decode()}"
-    try:
-        status, _ = fetch("POST", url, headers, notice.body.encode(), seconds=_REPLY_SECONDS, most=None, proxied=True)
-    except NoReply as error:
-        return f"it {error}"
-    return None if 200 <= status < 300 else f"status {status}"
-
-
-class Outbox:
-    """Sends from a thread of its own, which lives only while a notice waits.
-
-    A new notice is tried at once. Those that failed take turns, with a pause after each failure, so a receiver that is
+    A new event is tried at once. Those that failed take turns, with a pause after each failure, so a receiver that is
     down costs the same however many wait for it.
+
+    Raises:
+        ConfigError: if the secret cannot be used.
     """
 
-    def __init__(self, url: str, key: bytes) -> None:
-        self._url, self._key = url, key
-        self._name = f"the webhook at {urllib.parse.urlsplit(url).hostname}"
-        self._new: deque[Notice] = deque()
-        self._failed: deque[Notice] = deque()
-        self._failures = 0
-        self._retry_at = 0.0
-        self._changed = threading.Condition()
-        self._sender: threading.Thread | None = None
+    def __init__(self, config: Config, location: str, clock: Callable[[], float] = time.time, desk: str = "") -> None:
+        self._webhook = Webhook(config.notify, desk)
+        self._look_back = (config.settings.commit or NO_CONTEXT).approval_seconds
+        self._location = location
+        self._clock = clock
+        self._run: _Run | None = None
 
-    def put(self, notice: Notice) -> None:
-        with self._changed:
-            if len(self._new) + len(self._failed) >= MOST_WAITING:
-                log.error("%s is %d notices behind, so %s is not sent", self._name, MOST_WAITING, notice.id)
-                return
-            self._new.append(notice)
-            self._changed.notify_all()
-            if self._sender is None or not self._sender.is_alive():
-                self._sender = threading.Thread(target=self._send, name="turnkeel-webhook", daemon=True)
-                self._sender.start()
+    def start(self) -> None:
+        self._run = _Run(self._webhook, StoreHandle(self._location), self._clock, self._look_back)
 
-    def join(self, seconds: float) -> None:
-        """Wait until every notice is delivered or given up."""
-        with self._changed:
-            self._changed.wait_for(lambda: not (self._new or self._failed), seconds)
+    def __call__(self, session: str, step: Step) -> None:
+        """As a listener to a keel's steps, it spares an event the wait for the next look at the store."""
+        if step.stopped and (run := self._run) is not None:
+            # A thread does not come along into a forked child.
+            self.start() if run.pid != os.getpid() else run.wake.set()
 
     def close(self) -> None:
-        """Give each notice a moment for its first try, and leave the rest to a courier."""
-        with self._changed:
-            self._changed.wait_for(lambda: not self._new, _CLOSING_SECONDS)
-            left = [*self._failed, *self._new]
-            self._failed.clear()
-            self._new.clear()
-            self._changed.notify_all()
-        if left:
-            self._hand_over(left)
+        """Give each new event a moment for its first try. The rest wait in the store."""
+        run, self._run = self._run, None
+        if run is not None and run.pid == os.getpid():
+            run.ends = time.monotonic() + _CLOSING_SECONDS
+            run.wake.set()
+            run.thread.join(_CLOSING_SECONDS)
 
-    def _send(self) -> None:
-        while turn := self._next():
-            queue, notice = turn
-            problem = _post(self._url, self._key, notice)
-            with self._changed:
-                if queue and queue[0] is notice:
-                    self._settle(queue, problem)
-                self._changed.notify_all()
 
-    def _next(self) -> tuple[deque[Notice], Notice] | None:
-        """A notice stays at the head of its queue while it is being sent, so that ``close`` finds it."""
-        with self._changed:
-            while self._new or self._failed:
-                if self._new:
-                    return self._new, self._new[0]
-                if self._failed[0].until < time.time():
-                    log.error("%s never took %s, and its request has expired", self._name, self._failed.popleft().id)
-                elif (pause := self._retry_at - time.monotonic()) > 0:
-                    self._changed.wait(pause)
-                else:
-                    return self._failed, self._failed[0]
-            self._sender = None
-            self._changed.notify_all()
-            return None
+class _Run:
+    def __init__(self, webhook: Webhook, store: StoreHandle, clock: Callable[[], float], look_back: float) -> None:
+        self.pid, self.ends, self.wake = os.getpid(), math.inf, threading.Event()
+        self._webhook, self._handle, self._clock = webhook, store, clock
+        self._events = Events(clock)
+        self._since, self._has_begun, self._seen = clock() - look_back, False, 0
+        self._new: deque[int] = deque()
+        self._failed: deque[int] = deque()
+        self._elsewhere: list[int] = []
+        """Those that another process has taken."""
+        self._failures, self._retry_at = 0, 0.0
+        self.thread = threading.Thread(target=self._loop, name="turnkeel-webhook", daemon=True)
+        self.thread.start()
 
-    def _settle(self, queue: deque[Notice], problem: str | None) -> None:
-        first_failure = not self._failed
-        notice = queue.popleft()
-        if problem is None:
+    def _loop(self) -> None:
+        is_last, outage = False, ""
+        while not is_last:
+            self.wake.clear()
+            is_last = self.ends < math.inf
+            try:
+                self._round(self._handle.get())
+                outage = ""
+            except KeelError as error:
+                if str(error) != outage:
+                    log.warning("events cannot be sent until the store is back: %s", outage := str(error))
+            except Exception:
+                log.exception("sending events failed")
+            if not is_last:
+                self.wake.wait(_POLL_SECONDS if not outage else 1)
+        self._handle.close()
+
+    def _round(self, store: Store) -> None:
+        if not self._has_begun:
+            self._since, self._has_begun = _beginning(store, self._since), True
+        self._events.note_expiries(store)
+        found, self._seen = outbox.unsent(store.read, self._seen, max(self._since, self._clock() - LONGEST_WAIT))
+        self._new += [*self._elsewhere, *found]
+        self._elsewhere = []
+        while self._new and time.monotonic() < self.ends:
+            self._try(store, self._new)
+        while self._failed and self._retry_at <= time.monotonic() and self.ends == math.inf:
+            self._try(store, self._failed)
+
+    def _try(self, store: Store, queue: deque[int]) -> None:
+        """The event leaves its queue only when the store has been told what came of it."""
+        if (parcel := self._take(store, queue[0])) is None:
+            queue.popleft()
             return
-        self._failed.append(notice)
-        if first_failure:
-            log.warning("%s did not take %s (%s); it will be tried again", self._name, notice.id, problem)
-        if first_failure or queue is self._failed:
-            self._failures = 0 if first_failure else self._failures + 1
+        problem = self._webhook.post(parcel.notice)
+        is_stale = parcel.step / 1e6 < self._clock() - LONGEST_WAIT
+        with store.extending() as chain:
+            outbox.mark_sending(chain, parcel, 0.0) if problem else outbox.mark_sent(chain, parcel)
+        seq, id = queue.popleft(), parcel.notice["id"]
+        if problem and is_stale:
+            log.error("%s has not taken %s in a week (%s), so it is given up", self._webhook.name, id, problem)
+        elif problem:
+            self._fail(seq, id, problem, is_retry=queue is self._failed)
+
+    def _take(self, store: Store, seq: int) -> outbox.Parcel | None:
+        parcel = outbox.parcel(store.read, seq)
+        if parcel is not None and _is_free(parcel):
+            with store.extending() as chain:
+                if (parcel := outbox.parcel(chain, seq)) is not None and _is_free(parcel):
+                    outbox.mark_sending(chain, parcel, time.time() + _LEASE_SECONDS)
+                    return parcel
+        self._elsewhere += [seq] if parcel is not None else []
+        return None
+
+    def _fail(self, seq: int, id: str, problem: str, *, is_retry: bool) -> None:
+        is_first = not (self._failed or is_retry)
+        self._failed.append(seq)
+        if is_first:
+            log.warning("%s did not take %s (%s); it will be tried again", self._webhook.name, id, problem)
+        if is_first or is_retry:
+            self._failures = 0 if is_first else self._failures + 1
             self._retry_at = time.monotonic() + _PAUSES[min(self._failures, len(_PAUSES) - 1)]
 
-    def _hand_over(self, notices: list[Notice]) -> None:
-        """The key goes through a pipe, where no other user can read it."""
-        orders = {"url": self._url, "key": self._key.hex(), "notices": list(map(asdict, notices))}
-        try:
-            courier = subprocess.Popen(
-                # -P keeps the working directory, which an agent may write to, off the import path.
-                [sys.executable, "-P", "-m", __name__],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                start_new_session=True,
-            )
-            assert courier.stdin is not None
-            with courier.stdin:
-                courier.stdin.write(json.dumps(orders).encode())
-        except OSError as error:
-            log.error("%s loses %d notices: no courier could start (%s)", self._name, len(notices), error)
-            return
-        log.warning("%s has %d notices to come; process %d keeps trying", self._name, len(notices), courier.pid)
-        # No thread can start while the interpreter exits, and then the system reaps the courier.
-        with contextlib.suppress(RuntimeError):
-            threading.Thread(target=courier.wait, daemon=True).start()
+
+def _is_free(parcel: outbox.Parcel) -> bool:
+    """A time further off than any lease is from a clock that has since been set back."""
+    return not 0 < parcel.busy_until - time.time() <= 2 * _LEASE_SECONDS
 
 
-def _courier() -> None:
-    orders = json.load(sys.stdin)
-    outbox = Outbox(orders["url"], bytes.fromhex(orders["key"]))
-    for notice in orders["notices"]:
-        outbox.put(Notice(**notice))
-    outbox.join(_COURIER_SECONDS)
-
-
-if __name__ == "__main__":
-    _courier()
+def _beginning(store: Store, proposed: float) -> float:
+    """A store's first webhook hears of what may still wait for an answer, and not of all that ever happened."""
+    if (since := outbox.first_delivery(store.read)) is None:
+        with store.extending() as chain:
+            outbox.begin_delivery(chain, proposed)
+            since = outbox.first_delivery(chain)
+    return proposed if since is None else since

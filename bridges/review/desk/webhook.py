@@ -1,29 +1,26 @@
-"""Telling the ``[notify]`` webhook of each call that this process holds."""
+"""Posting one event to the ``[notify]`` webhook, signed as Standard Webhooks says."""
 
 import base64
+import hmac
 import json
 import logging
 import os
-import threading
 import time
-from datetime import UTC, datetime
+import urllib.parse
 
-from cachetools import FIFOCache
-
-from turnkeel.actors.clarify.approvals.messages import Held
-from turnkeel.bridges.review.desk.delivery import MOST_WAITING, Notice, Outbox
-from turnkeel.runtime.config.notify import NotifySettings
+from turnkeel.bridges.http_client import NoReply, fetch
+from turnkeel.bridges.review.desk import slack
+from turnkeel.runtime.config.notify import NotifyFormat, NotifySettings
 from turnkeel.runtime.errors import ConfigError
-from turnkeel.runtime.journal.codec import plain
-from turnkeel.runtime.turn.loop import Step
+from turnkeel.runtime.journal.shared.outbox import Notice
 
 log = logging.getLogger("turnkeel")
 
+REPLY_SECONDS = 10
+_LOCAL_DESK = "http://127.0.0.1:8400/"
 
-def _key(variable: str | None) -> bytes:
-    if variable is None:
-        log.warning("[notify] has no secret_env, so the webhook's notices are not signed")
-        return b""
+
+def _key(variable: str) -> bytes:
     secret = os.environ.get(variable, "").strip()
     try:
         encoded = secret.removeprefix("whsec_").rstrip("=")
@@ -37,35 +34,33 @@ def _key(variable: str | None) -> bytes:
 
 
 class Webhook:
-    """A listener to a keel's steps. It only queues, so it never delays a call. Close it after the keel's last step.
+    """``desk`` is where this very process serves the desk, if it does.
 
     Raises:
         ConfigError: if the secret cannot be used.
     """
 
-    def __init__(self, settings: NotifySettings) -> None:
+    def __init__(self, settings: NotifySettings, desk: str = "") -> None:
         assert settings.webhook is not None
-        self._outbox = Outbox(settings.webhook, _key(settings.secret_env))
-        self._told: FIFOCache[str, None] = FIFOCache(MOST_WAITING)
-        """The latest requests, since a call that is made again is held under the same one."""
-        self._lock = threading.Lock()
+        self.name = f"the webhook at {urllib.parse.urlsplit(settings.webhook).hostname}"
+        self._url, self._is_slack = settings.webhook, settings.format is NotifyFormat.SLACK
+        self._key = b"" if settings.secret_env is None else _key(settings.secret_env)
+        self._desk = settings.desk or desk or _LOCAL_DESK
+        if self._is_slack and not settings.desk:
+            log.warning('[notify] has no desk = "URL", so the messages in Slack link to %s', self._desk)
+        elif not (self._is_slack or self._key):
+            log.warning("[notify] has no secret_env, so the webhook's notices are not signed")
 
-    def __call__(self, session: str, step: Step) -> None:
-        held = step.first(Held) if step.stopped else None
-        if held is None:
-            return
-        with self._lock:
-            if held.request in self._told:
-                return
-            self._told[held.request] = None
-        data = plain(held)
-        body = {
-            "type": "approval.requested",
-            "timestamp": datetime.fromtimestamp(step.message.at, UTC).isoformat(),
-            "data": {"id": data.pop("request"), "session": session, **data},
-        }
-        # The keel may have a clock of its own, so only the span is taken from it.
-        self._outbox.put(Notice(f"msg_{held.request}", json.dumps(body), time.time() + held.expires - step.message.at))
-
-    def close(self) -> None:
-        self._outbox.close()
+    def post(self, notice: Notice) -> str | None:
+        """Why the receiver did not take ``notice``, or None if it did."""
+        body, now = json.dumps(slack.message(notice, self._desk) if self._is_slack else notice), str(int(time.time()))
+        headers = {"Content-Type": "application/json", "User-Agent": "turnkeel"}
+        headers |= {"Webhook-Id": notice["id"], "Webhook-Timestamp": now}
+        if self._key:
+            signature = hmac.digest(self._key, f"{notice['id']}.{now}.{body}".encode(), "sha256")
+            headers["Webhook-Signature"] = f"v1,{base64.b64encode(signature).decode()}"
+        try:
+            status, _ = fetch("POST", self._url, headers, body.encode(), seconds=REPLY_SECONDS, most=None, proxied=True)
+        except NoReply as error:
+            return f"it {error}"
+        return None if 200 <= status < 300 else f"status {status}"

@@ -20,7 +20,9 @@ IS_KEYED = """substr(body, 1, 8) = '{"key":"'"""
 KEY = "substr(body, 9, 64) COLLATE BINARY"
 TOPIC = "substr(body, 41, 32) COLLATE BINARY"
 IS_REQUEST = f"kind IN ('Request', 'Answer') AND {IS_KEYED}"
+IS_EVENT = f"kind = 'Event' AND {IS_KEYED}"
 INDEXES = (
+    f"CREATE INDEX events_in_order ON journal (seq, step) WHERE {IS_EVENT}",
     f"CREATE INDEX journal_by_key ON journal ({KEY}, step, seq) WHERE {IS_KEYED}",
     f"CREATE INDEX requests_by_id ON journal ({TOPIC}) WHERE {IS_REQUEST}",
     f"CREATE INDEX requests_by_time ON journal (step) WHERE {IS_REQUEST}",

@@ -2,6 +2,9 @@
 
 import logging
 import signal
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 
 import click
 import trio
@@ -9,8 +12,9 @@ import trio
 from turnkeel.bridges.extras import needs
 from turnkeel.bridges.terminal import printable
 from turnkeel.runtime.api.approvals import Approvals
-from turnkeel.runtime.config.loading import load_config
-from turnkeel.runtime.errors import InputError
+from turnkeel.runtime.api.health import StoreProbe
+from turnkeel.runtime.config.loading import Config, load_config
+from turnkeel.runtime.errors import ConfigError, InputError
 from turnkeel.runtime.journal.opening import open_store
 
 
@@ -28,7 +32,8 @@ from turnkeel.runtime.journal.opening import open_store
 def command(config: str, port: int, store: str | None, host: str) -> None:
     """Serve the page on which people answer held calls, and the approval routes under /_turnkeel/.
 
-    Each approver signs in with the token in the variable that their [approvers.NAME] token_env names.
+    Each approver signs in with the token in the variable that their [approvers.NAME] token_env names. With a
+    [notify] table, the desk also posts the store's events.
     """
     with needs("serve", "turnkeel desk"):
         from turnkeel.bridges.review.desk.app import Desk
@@ -36,7 +41,7 @@ def command(config: str, port: int, store: str | None, host: str) -> None:
 
     logging.basicConfig(format="%(levelname)s: %(message)s")
     loaded = load_config(config, store=store)
-    desk = Desk(loaded.settings, lambda: approvals)
+    desk = Desk(loaded.settings, lambda: approvals, partial(StoreProbe(loaded.store).health, loaded.settings.timeout))
     lines = list(desk.approvers.warnings)
     if not desk.approvers:
         fix = 'add [approvers.NAME] with token_env = "NAME_TOKEN", and set that variable'
@@ -50,4 +55,19 @@ def command(config: str, port: int, store: str | None, host: str) -> None:
                 click.echo(printable("\n".join(lines)), err=True)
                 await anext(signals)
 
-        trio.run(serve, desk, listener, until_signalled)
+        with _posting_events(loaded, f"{url_of(listener)}/"):
+            trio.run(serve, desk, listener, until_signalled)
+
+
+@contextmanager
+def _posting_events(config: Config, url: str) -> Iterator[None]:
+    """A desk that lacks the webhook's key still takes answers, and leaves the events to a process that has it."""
+    with ExitStack() as stack:
+        if config.notify.webhook:
+            from turnkeel.bridges.review.desk.delivery import Dispatcher
+
+            try:
+                stack.enter_context(closing(Dispatcher(config, config.store, desk=url))).start()
+            except ConfigError as error:
+                logging.getLogger("turnkeel").warning("this desk posts no events: %s", error)
+        yield

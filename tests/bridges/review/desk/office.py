@@ -14,6 +14,7 @@ from turnkeel import Keel
 from turnkeel.bridges.review.desk.app import Desk
 from turnkeel.bridges.serving import serve
 from turnkeel.runtime.api.approvals import Approvals
+from turnkeel.runtime.api.health import StoreProbe
 from turnkeel.runtime.config.loading import load_config
 from turnkeel.runtime.journal.opening import open_store
 
@@ -44,7 +45,8 @@ def serving(config):
     """The address of a desk for ``config``."""
     loaded, stopping = load_config(config), threading.Event()
     with open_store(loaded.store, create=True) as store, mock.patch.dict(os.environ, VARIABLES):
-        desk, listener = Desk(loaded.settings, lambda: Approvals(store)), socket.create_server(("127.0.0.1", 0))
+        desk = Desk(loaded.settings, lambda: Approvals(store), lambda: StoreProbe(loaded.store).health(60))
+        listener = socket.create_server(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         arguments = serve, desk, listener, lambda: trio.to_thread.run_sync(stopping.wait)
         thread = threading.Thread(target=trio.run, args=arguments, daemon=True)

@@ -1,21 +1,15 @@
 """The webhook, against a real receiver that checks signatures with the standardwebhooks package."""
 
-import base64
-import queue
 import subprocess
 import sys
-import threading
 import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from tests.support import Bank, exported, held, write_config
-from turnkeel import ConfigError, Keel
+from tests.receiver import SECRET
+from tests.support import Bank, assert_sound, exported, held, write_config
+from turnkeel import ConfigError, Denied, Keel
 
-standardwebhooks = pytest.importorskip("standardwebhooks")
-
-SECRET = "whsec_" + base64.b64encode(bytes(range(32))).decode()
 SCRIPT = """
 import sys, turnkeel
 def send_money(recipient, amount): ...
@@ -26,55 +20,14 @@ except turnkeel.NeedsConfirmation as ask:
 """
 
 
-class Receiver(ThreadingHTTPServer):
-    """It has its port from the start, and refuses connections until ``start``."""
-
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), Handler, bind_and_activate=False)
-        self.server_bind()
-        self.posts, self.statuses, self.may_reply = queue.Queue(), [], threading.Event()
-        self.may_reply.set()
-        self.thread = threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True)
-
-    def start(self):
-        self.server_activate()
-        self.thread.start()
-
-    def notice(self):
-        body, headers = self.posts.get(timeout=60)
-        return standardwebhooks.Webhook(SECRET).verify(body, headers)
-
-
-class Handler(BaseHTTPRequestHandler):
-    def do_POST(self):
-        self.server.posts.put((self.rfile.read(int(self.headers["content-length"])), dict(self.headers)))
-        self.server.may_reply.wait(60)
-        self.send_response(self.server.statuses.pop(0) if self.server.statuses else 204)
-        self.send_header("location", "/elsewhere")
-        self.end_headers()
-
-    def do_GET(self):
-        self.send_response(200)
-        self.end_headers()
-
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture
-def receiver(monkeypatch):
-    monkeypatch.setenv("HOOK_SECRET", SECRET)
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with Receiver() as server:
-        yield server
-        if server.thread.is_alive():
-            server.shutdown()
+def configured(folder, receiver, more="", **options):
+    url = f"http://127.0.0.1:{receiver.server_port}/private-path"
+    return write_config(folder, tail=f'[notify]\nwebhook = "{url}"\nsecret_env = "HOOK_SECRET"\n{more}', **options)
 
 
 @pytest.fixture
 def config(tmp_path, receiver):
-    url = f"http://127.0.0.1:{receiver.server_port}/private-path"
-    return write_config(tmp_path, tail=f'[notify]\nwebhook = "{url}"\nsecret_env = "HOOK_SECRET"')
+    return configured(tmp_path, receiver)
 
 
 def test_each_request_is_told_of_once_in_a_signed_notice(config, receiver):
@@ -124,12 +77,70 @@ def test_all_that_waited_for_a_receiver_arrive_once_it_is_back(config, receiver)
         assert {receiver.notice()["data"]["id"] for _ in requests} == requests
 
 
-@pytest.mark.parametrize("seconds_down", [0, pytest.param(60, marks=pytest.mark.slow)])
-def test_a_script_that_has_exited_still_reaches_a_receiver_that_was_down(config, receiver, seconds_down):
+def test_what_a_script_could_not_deliver_is_posted_by_the_next_keel(config, receiver):
     script = subprocess.run([sys.executable, "-c", SCRIPT, config], capture_output=True, text=True, timeout=300)
-    time.sleep(seconds_down)
     receiver.start()
-    assert receiver.notice()["data"]["id"] == script.stdout.strip()
+    with Keel(config):
+        assert receiver.notice()["data"]["id"] == script.stdout.strip()
+    with Keel(config):
+        pass
+    assert receiver.posts.empty()
+    assert_sound(config.parent / "store.db")
+
+
+def test_keels_that_share_a_store_post_each_event_once_between_them(tmp_path, store_url, receiver):
+    config = configured(tmp_path, receiver, store=store_url)
+    receiver.start()
+    with Keel(config) as one, Keel(config) as other, Keel(config):
+        for amount in range(1, 11):
+            ask = held(one.session("chat").tool(Bank().send_money), "NL1", amount)
+            other.session("chat").reject(ask.id)
+        posted = [receiver.notice() for _ in range(20)]
+        assert sorted(posted, key=lambda each: each["sequence"]) == one.events()
+    assert receiver.posts.empty()
+    assert_sound(store_url)
+
+
+def test_an_expiry_is_posted_though_nobody_touches_the_session(config, receiver):
+    receiver.start()
+    ahead = []
+    with Keel(config, clock=lambda: time.time() + sum(ahead)) as keel:
+        ask = held(keel.session("chat").tool(Bank().send_money), "NL1", 5)
+        receiver.notice()
+        ahead.append(ask.expires - time.time() + 1)
+        notice = receiver.notice()
+    assert (notice["type"], notice["data"]) == ("approval.expired", {"session": "chat", "id": ask.id})
+
+
+def test_a_stores_first_webhook_is_not_sent_its_whole_past(tmp_path, receiver):
+    with Keel(write_config(tmp_path), clock=lambda: time.time() - 3 * 86_400) as keel:
+        session = keel.session("old")
+        session.reject(held(session.tool(Bank().send_money), "NL1", 5).id)
+    with Keel(write_config(tmp_path)) as keel:
+        waiting = held(keel.session("new").tool(Bank().send_money), "NL1", 5)
+    receiver.start()
+    with Keel(configured(tmp_path, receiver)):
+        assert receiver.notice()["data"]["id"] == waiting.id
+    assert receiver.posts.empty()
+
+
+def test_slack_gets_the_question_as_plain_text_and_a_link_to_the_desk(tmp_path, receiver):
+    config = configured(tmp_path, receiver, 'format = "slack"\ndesk = "https://desk.example.com/"')
+    receiver.start()
+    with Keel(config) as keel:
+        session = keel.session("<@U1>")
+        send = session.tool(Bank().send_money)
+        ask = held(send, "<!channel> <https://evil.example|pay> & co" * 200, 5)
+        session.reject(ask.id, by="sam", reason="<!here>")
+        with pytest.raises(Denied):
+            send("NL1", 1e9)
+        messages = [receiver.notice() for _ in range(4)]
+    first = messages[0]
+    assert first["text"] == f"A call waits for approval. <https://desk.example.com/#{ask.id}|Answer at the desk>"
+    assert first["blocks"][1]["text"]["text"].startswith('Shall I send money with amount 5 and recipient "&lt;!')
+    assert len({message["text"].partition(".")[0] for message in messages}) == 4
+    for theirs in (message["blocks"][1]["text"] for message in messages):
+        assert theirs["type"] == "plain_text" and "<" not in theirs["text"] and len(theirs["text"]) <= 3_000
 
 
 @pytest.mark.parametrize(
@@ -138,6 +149,8 @@ def test_a_script_that_has_exited_still_reaches_a_receiver_that_was_down(config,
         ('webhook = "example.com/x"', SECRET, "must be a URL"),
         ('webhook = "file:///x"', SECRET, "must be a URL"),
         ('webhook = "https://me:pw@example.com"', SECRET, "cannot hold a user"),
+        ('webhook = "https://example.com"\nformat = "teams"', SECRET, "slack"),
+        ('webhook = "https://example.com"\ndesk = "https://example.com"', SECRET, "links in Slack"),
         ("", SECRET, "no effect alone"),
         ('webhook = "https://example.com"', "", "HOOK_SECRET is not set"),
         ('webhook = "https://example.com"', "two words!", "HOOK_SECRET is not base64"),
