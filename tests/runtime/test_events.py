@@ -187,3 +187,21 @@ def test_health_and_a_wait_outlast_an_outage_of_postgres(tmp_path, postgres):
             postgres.start()
         session.confirm(ask.id)
         assert keel.health() and session.wait(ask.id) == "confirmed"
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [{"recipient": "NL1", "password": "hunter2-Zx81"}, {"recipient": "postgres://ada:hunter2-Zx81@db.example/shop"}],
+)
+def test_the_question_has_no_secret_and_a_yes_is_still_bound_to_it(keel, arguments):
+    def send_money(amount=5, **given):
+        return given
+
+    session = keel.session("chat")
+    send = session.tool(send_money)
+    ask = held(send, **arguments)
+    assert "hunter2" not in ask.question + str(keel.events()) and "[hidden]" in ask.question
+    session.agent_said(ask.question)
+    session.user_said("yes")
+    held(send, **{name: value.replace("Zx81", "Zx82") for name, value in arguments.items()})
+    assert send(**arguments) == arguments

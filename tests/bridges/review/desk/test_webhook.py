@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 
+import httpx2
 import pytest
 
 from tests.receiver import SECRET
@@ -163,3 +164,21 @@ def test_a_webhook_that_could_not_work_is_a_config_error(tmp_path, monkeypatch, 
         Keel(write_config(tmp_path, tail=f'[notify]\nsecret_env = "HOOK_SECRET"\n{table}')),
     ):
         pass
+
+
+def test_a_desk_posts_what_no_keel_is_left_to_post_and_its_health_follows_the_store(tmp_path, receiver):
+    config = configured(tmp_path, receiver, '[approvers.sam]\ntoken_env = "HOOK_SECRET"')
+    with Keel(config) as keel:
+        ask = held(keel.session("chat").tool(Bank().send_money), "NL1", 5)
+    receiver.start()
+    command = [sys.executable, "-m", "turnkeel", "desk", "--config", config, "--port", "0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as desk:
+        try:
+            health = next(line for line in desk.stderr if "desk:" in line).split()[2] + "_turnkeel/health"
+            assert receiver.notice()["data"]["id"] == ask.id
+            assert httpx2.get(health, trust_env=False, timeout=60).json() == {"status": "ok"}
+            (tmp_path / "store.db").unlink()
+            reply = httpx2.get(health, trust_env=False, timeout=60)
+            assert (reply.status_code, reply.json()) == (503, {"status": "unavailable"})
+        finally:
+            desk.terminate()
