@@ -12,10 +12,10 @@ from typing import Any
 from turnkeel.actors.clarify.consent.grammar import RULES
 from turnkeel.actors.digest import PLACEHOLDER, fingerprint
 from turnkeel.actors.messages import Arguments
+from turnkeel.actors.printing import quoted
 from turnkeel.actors.text.actions import LIGHT, VERBS
 from turnkeel.actors.text.names import NAME_WORDS
 from turnkeel.actors.text.phrases import Clause
-from turnkeel.actors.text.printing import quoted
 
 LONGEST = 2_000
 """Characters. Chat apps take no more in one message."""

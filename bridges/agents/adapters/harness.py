@@ -24,7 +24,7 @@ from turnkeel.bridges.agents.adapters.attempts import (
     ToolOutput,
     Values,
 )
-from turnkeel.bridges.agents.adapters.interrupted import Standing, standing_of
+from turnkeel.bridges.agents.adapters.interrupted import CallStanding, standing_of
 from turnkeel.bridges.agents.adapters.resuming import MORE_THAN_TEXT, CallHistory, CallSite, recall
 from turnkeel.bridges.agents.retry import second_chance
 from turnkeel.bridges.keel import Keel
@@ -297,7 +297,7 @@ class Harness(Generic[C]):
             with suppress(UnknownRequest):
                 yield from record_answer(guard, held.request, HumanDecision(False, reason=reason))
 
-    def standing(self, place: SessionAddress, origin: ModelCall) -> Flow[Standing | None]:
+    def standing(self, place: SessionAddress, origin: ModelCall) -> Flow[CallStanding | None]:
         """Of a call that was left with no result. None if turnkeel did not pause it."""
         if not self.holding:
             return None

@@ -3,7 +3,7 @@
 import html
 from typing import Any
 
-from turnkeel.actors.text.printing import printable
+from turnkeel.actors.printing import printable
 from turnkeel.runtime.journal.shared import outbox
 from turnkeel.runtime.journal.shared.outbox import Notice
 

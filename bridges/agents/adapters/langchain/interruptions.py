@@ -5,14 +5,14 @@ from collections.abc import Callable, Sequence
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 
 from turnkeel.bridges.agents.adapters.attempts import ModelCall
-from turnkeel.bridges.agents.adapters.interrupted import Standing
+from turnkeel.bridges.agents.adapters.interrupted import CallStanding
 from turnkeel.bridges.agents.adapters.langchain.conversation import notice
 from turnkeel.runtime.live.flows import Flow
 from turnkeel.runtime.turn.conversation import read_call
 
 
 def with_results(
-    messages: Sequence[BaseMessage], ask: Callable[[ModelCall], Flow[Standing | None]]
+    messages: Sequence[BaseMessage], ask: Callable[[ModelCall], Flow[CallStanding | None]]
 ) -> Flow[list[BaseMessage] | None]:
     """``messages`` for the model, with how each such call stands now. None if there is no such call."""
     whole: list[BaseMessage] = []

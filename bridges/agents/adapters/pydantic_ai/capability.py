@@ -44,7 +44,7 @@ from turnkeel.bridges.agents.adapters.attempts import (
     request_facts,
 )
 from turnkeel.bridges.agents.adapters.harness import Harness, KeelLike, Options, SessionAddress
-from turnkeel.bridges.agents.adapters.interrupted import Standing
+from turnkeel.bridges.agents.adapters.interrupted import CallStanding
 from turnkeel.bridges.agents.adapters.pydantic_ai.history import prompts_in, read_history
 from turnkeel.bridges.agents.adapters.pydantic_ai.interruptions import news, results_for_paused
 from turnkeel.bridges.formats.providers.objects import read_reply
@@ -182,7 +182,7 @@ class TurnkeelCapability(AbstractCapability[Any]):
         finally:
             _EXECUTION.reset(token)
 
-    def _standing(self, ctx: RunContext[Any], response: ModelResponse, call: ToolCallPart) -> Flow[Standing | None]:
+    def _standing(self, ctx: RunContext[Any], response: ModelResponse, call: ToolCallPart) -> Flow[CallStanding | None]:
         return self.harness.standing(self.place(ctx), ModelCall(_read(call), _reply_id(response.run_id, response)))
 
     async def _judge(self, ctx: RunContext[Any], call: Call) -> None:

@@ -14,10 +14,10 @@ from pydantic_ai import (
     ToolReturnPart,
 )
 
-from turnkeel.bridges.agents.adapters.interrupted import NOTICE, Standing
+from turnkeel.bridges.agents.adapters.interrupted import NOTICE, CallStanding
 from turnkeel.runtime.live.flows import Flow
 
-Ask: TypeAlias = Callable[[ModelResponse, ToolCallPart], Flow[Standing | None]]
+Ask: TypeAlias = Callable[[ModelResponse, ToolCallPart], Flow[CallStanding | None]]
 _OURS = "turnkeel_waits_for"
 """In the metadata of a result of ours: the request, if it was still open."""
 

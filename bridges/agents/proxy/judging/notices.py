@@ -2,8 +2,8 @@
 
 from turnkeel.actors.clarify.approvals.messages import Approval, Rejection
 from turnkeel.actors.clarify.context import takes_a_yes
+from turnkeel.actors.printing import printable, quoted
 from turnkeel.actors.settings import Settings
-from turnkeel.actors.text.printing import printable, quoted
 from turnkeel.runtime.config.proxy import ProxySettings
 from turnkeel.runtime.errors import Denied, NeedsConfirmation
 
