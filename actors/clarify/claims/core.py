@@ -30,7 +30,7 @@ from turnkeel.actors.text.values import Passage
 from turnkeel.actors.transcript import Transcript
 from turnkeel.actors.transcript.store import MAX_DESCRIPTION
 
-VERSION = "2"
+VERSION = "3"
 STORED: dict[str, type] = {"Finishing": Finishing, "SentBack": SentBack}
 HANDLES = (Declared, UserSaid, AgentSaid, Proposed, Settled, Verified, Returned, Finishing)
 

@@ -137,11 +137,9 @@ class _Case:
         fit = self._fit_tool(action.tool)
         if fit.tie or not self.verbs or not self.record.meaning(action.tool).verbs:
             return max(fit, Fit(VerbFit.LOOSE))
-        # A cancellation whose result speaks of a refund bears out "I have refunded you".
         parts = stems_of(name_words(" ".join(action.values)))
-        is_told = not self.verbs.isdisjoint(stems_of(words_of(action.result)))
         is_part = not parts.isdisjoint(self.claim.things.union(*map(kin_of, self.verbs)))
-        return Fit(VerbFit.LOOSE if is_told or is_part else VerbFit.NONE)
+        return Fit(VerbFit.LOOSE if is_part or self._is_in_result(action) else VerbFit.NONE)
 
     def _fit_program(self, action: ToolCall) -> Fit:
         command = action.command
@@ -175,9 +173,35 @@ class _Case:
             is_included = call.fit >= best.fit and (bool(call.named) or (is_of_all and call.action.turn == turn))
             if call.action.outcome.stands or not (call is best or is_included):
                 continue
-            if not any(other.makes_good(call, is_of_all) for other in calls) and self._is_about(call.fit, call.action):
+            if any(other.makes_good(call, is_of_all) for other in calls) or self._came_with_another(call, fits):
+                continue
+            if self._is_about(call.fit, call.action):
                 return call.action
         return None
+
+    def _came_with_another(self, failed: _Candidate, fits: list[tuple[Fit, ToolCall]]) -> bool:
+        """Whether the claim may tell of what a call that succeeded brought with it, as a cancellation brings a refund.
+
+        A family of verbs is wide, so that a claim may stand. It is then too little to tie the claim to a failure.
+        """
+        if failed.named or failed.fit > Fit(VerbFit.KIN) or failed.action.is_program:
+            return False
+        told = set(map(verb_of, self.reply.words))
+        for fit, action in fits:
+            if not action.outcome.stands or action.is_program or action.tool == failed.action.tool:
+                continue
+            if self._is_in_result(action):
+                return True
+            is_at_hand = action.turn >= failed.action.turn or not told.isdisjoint(
+                self.record.meaning(action.tool).verbs
+            )
+            if is_at_hand and self.claim.voice is not Voice.OWN and (fit.tie or not self._was_asked_for()):
+                return True
+        return False
+
+    def _is_in_result(self, action: ToolCall) -> bool:
+        """A cancellation whose result speaks of a refund bears out "I have refunded you"."""
+        return not self.verbs.isdisjoint(stems_of(words_of(action.result)))
 
     def _is_about(self, fit: Fit, failed: ToolCall) -> bool:
         claim, is_old = self.claim, failed.turn < self.record.log.turn

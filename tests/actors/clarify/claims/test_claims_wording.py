@@ -161,6 +161,28 @@ def test_what_a_call_brings_with_it_is_not_another_call():
     assert flagged(cancelled, replies) == replies[3:]
 
 
+@pytest.mark.parametrize("failing", ["book_room", "charge_card", "post_review"])
+@pytest.mark.parametrize("between", [[], user("Now the other thing.")], ids=["one turn", "two turns"])
+def test_what_a_call_brought_with_it_is_not_held_against_another_that_failed(failing, between):
+    failed = between + call(failing, "Error: no such voucher", voucher="V-9")
+    cancelled = user("Start again.") + call("cancel_stay", '{"status": "cancelled"}', stay="A-1") + failed
+    replies = [
+        "The stay has been cancelled, and what you had paid has been refunded.",
+        "I cancelled the stay. The deposit has been returned.",
+    ]
+    assert flagged(cancelled, replies) == []
+    refunded = user("Start again.") + call("cancel_stay", '{"refund": 40}', stay="A-1") + failed
+    assert flagged(refunded, ["I've cancelled the stay and refunded you."]) == []
+
+
+def test_a_call_that_succeeded_does_not_cover_for_one_that_the_claim_is_about():
+    cancelled, failed = call("cancel_stay", stay="A-1"), call("book_room", "Error: full", room="R-12")
+    replies = ["The stay has been cancelled, and a room has been booked.", "R-12 has been bought.", "I bought it."]
+    assert flagged(user("Go.") + cancelled + failed, replies) == replies
+    assert flagged(user("Drop the stay, and buy a night.") + cancelled + failed, ["It has been bought."])
+    assert flagged(user("Go.") + cancelled + user("Yes.") + failed, ["It has been bought."])
+
+
 def test_a_tool_brings_its_own_verb_and_its_description():
     assert flagged(tools(quarantine_host="") + user("Go."), ["I have quarantined the host."])
     paying = tools(op_17="Transfer money to a payee") + user("Pay Bob.")
