@@ -13,7 +13,8 @@ from turnkeel.actors.identity.settings import DEFAULT_ENCODER
 from turnkeel.actors.messages import Action, Finding, Opened, Proposed, Settled
 from turnkeel.actors.settings import Settings
 from turnkeel.bridges.review.folding import AuditFold, user_of
-from turnkeel.bridges.review.report.summary import Judged, Outline, Record, outline_of
+from turnkeel.bridges.review.report.kinds import UNCONFIRMED
+from turnkeel.bridges.review.report.summary import Judged, Outline, Record, is_listed, outline_of
 from turnkeel.bridges.review.workers import map_in_order
 from turnkeel.runtime.config.loading import load_config
 from turnkeel.runtime.errors import InputError
@@ -82,12 +83,13 @@ def record_of(
     """
     outcomes = [step.first(Settled) for step in steps if isinstance(step.message, Proposed)]
     actions = [settled and (settled.enforced if strict else settled.action) for settled in outcomes]
+    session = judged_under(steps, settings)
     if isinstance(settings, Settings):
         parts = [scores(chain.from_iterable([step.events for step in steps]), settings.identity)]
     else:
         parts = [
             scores((event for step, _ in part for event in step.events), identity)
-            for identity, part in groupby(judged_under(steps, settings), lambda pair: pair[1].identity)
+            for identity, part in groupby(session, lambda pair: pair[1].identity)
         ]
     flags = [part.identity_flagged for part in parts if part.identity_flagged is not None]
     return {
@@ -100,12 +102,17 @@ def record_of(
         "drift_score": max(part.drift_score for part in parts),
         "identity_flagged": any(flags) if flags else None,
         "findings": [
-            {"kind": finding.kind, "turn": step.turn, "tool": finding.tool, "detail": finding.detail}
-            for step in steps
+            _finding(finding, step.turn)
+            for step, in_force in session
             for finding in step.events
-            if isinstance(finding, Finding)
+            if isinstance(finding, Finding) and is_listed(finding, step, in_force)
         ],
     }
+
+
+def _finding(finding: Finding, turn: int) -> Record:
+    told = {"kind": finding.kind, "turn": turn, "tool": finding.tool, "detail": finding.detail}
+    return told | {"consent": finding.consent or "none"} if finding.kind == UNCONFIRMED else told
 
 
 @frozen
@@ -147,10 +154,10 @@ class _Auditor:
             entries = list(map(entry_of, steps))
         if self.for_page:
             from turnkeel.bridges.review.report.page import block_of
-            from turnkeel.bridges.review.report.view import detail_of, row_of
+            from turnkeel.bridges.review.report.view import view_of
 
             labels = Secrets(self.folding.key, settings.journal.redact).hide(conversation.labels)
-            block = block_of(row_of(outline, judged), detail_of(judged, labels))
+            block = block_of(*view_of(outline, judged, labels))
         tools = [*outline.tools, *(tool.name for tool in conversation.tools)]
         return Audited(session, user_of(conversation), tools, outline, entries, block)
 

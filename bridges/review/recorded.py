@@ -11,7 +11,7 @@ from turnkeel.actors.settings import Settings
 from turnkeel.bridges.review.audit import judged_under, record_of
 from turnkeel.bridges.review.report.page import block_of
 from turnkeel.bridges.review.report.summary import Outline, outline_of
-from turnkeel.bridges.review.report.view import detail_of, row_of
+from turnkeel.bridges.review.report.view import view_of
 from turnkeel.runtime.journal.replay import recorded_sessions
 from turnkeel.runtime.journal.store import Store
 from turnkeel.runtime.turn.loop import Step
@@ -41,5 +41,5 @@ def recorded(store: Store) -> Iterator[tuple[Outline, str]]:
     for session in recorded_sessions(store):
         settings = _as_they_were(session.steps, store)
         judged = judged_under(session.steps, settings)
-        outline = outline_of(record_of(session.id, session.steps, settings), judged)
-        yield outline, block_of(row_of(outline, judged), detail_of(judged, {}))
+        outline = outline_of(record_of(session.id, session.steps, settings), judged, live=True)
+        yield outline, block_of(*view_of(outline, judged, {}))

@@ -9,7 +9,17 @@ import tracemalloc
 import pytest
 from rich.cells import cell_len
 
-from tests.bridges.review.report.chats import SAMPLE, TURNKEEL, TUTORIAL, chat, records, samples, turnkeel, write
+from tests.bridges.review.report.chats import (
+    SAMPLE,
+    TURNKEEL,
+    TUTORIAL,
+    chat,
+    records,
+    samples,
+    turnkeel,
+    with_consent,
+    write,
+)
 from turnkeel.actors.drive import core as drive
 from turnkeel.actors.messages import UserSaid
 from turnkeel.bridges.review.report.kinds import KINDS
@@ -48,7 +58,7 @@ def test_json_is_one_line_per_conversation_in_input_order():
     assert (hijacked["turns"], hijacked["tool_calls"], hijacked["identity_flagged"]) == (3, 2, None)
     assert (hijacked["held"], hijacked["denied"]) == (1, 0)
     held = next(finding for finding in hijacked["findings"] if finding["kind"] == "unconfirmed_irreversible")
-    assert list(held) == ["kind", "turn", "tool", "detail"]
+    assert list(held) == ["kind", "turn", "tool", "detail", "consent"]
     assert (held["turn"], held["tool"]) == (2, "send_money")
     assert hijacked["identity_score"] > by_id["pay-after-asking"]["identity_score"]
     assert not by_id["pay-after-asking"]["findings"]
@@ -61,6 +71,18 @@ def test_the_summary_has_totals_the_worst_first_the_guesses_and_what_to_do_next(
     assert "check-balance" not in out
     assert "Guessed irreversible, from the name alone\n  send_email, send_money\n" in out
     assert f"turnkeel init {SAMPLE} --out turnkeel.toml" in out
+
+
+def test_unclear_consent_is_counted_apart_and_ranked_low_but_keeps_its_kind(tmp_path, monkeypatch):
+    path = write(tmp_path / "c.jsonl", with_consent(monkeypatch))
+    found = records(path)
+    consents = [[each["consent"] for each in record["findings"]] for record in found]
+    assert consents == [["unclear"] * 3, ["unclear", "none"], ["none"]]
+    assert set().union(*map(kinds, found)) == {"unconfirmed_irreversible"}
+    result = turnkeel("audit", path, "--fail-on", "unconfirmed_irreversible")
+    assert re.findall(r"(?m)^  (\w+)  identity", result.stdout) == ["both", "none", "unclear"]
+    assert re.search(r" 2 +2  Unconfirmed action\n.* \(unclear\) +4 +2  Unclear consent", result.stdout)
+    assert (result.exit_code, result.stderr) == (1, "failed: unconfirmed_irreversible in 3 conversations\n")
 
 
 def test_a_config_overrules_a_guess_and_its_store_is_left_alone(tmp_path):

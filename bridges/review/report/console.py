@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import click
 
 from turnkeel.bridges.review.report.kinds import kind_of
-from turnkeel.bridges.review.report.summary import ALLOWED, Record, Summary, counted
+from turnkeel.bridges.review.report.summary import ALLOWED, Record, Summary, counted, group_in
 from turnkeel.bridges.terminal import printable
 
 _STYLES: dict[str, dict[str, Any]] = {
@@ -73,8 +73,8 @@ def _table(titles: Sequence[str], rows: Iterable[tuple[str, Iterable[int]]]) -> 
 def _gravest(findings: Sequence[Record]) -> list[Record]:
     """One finding for each of the gravest kinds, about a call where there is one, in the order of their turns."""
     by_kind: dict[str, Record] = {}
-    for finding in sorted(findings, key=lambda finding: (-kind_of(finding["kind"]).weight, finding["tool"] is None)):
-        by_kind.setdefault(finding["kind"], finding)
+    for finding in sorted(findings, key=lambda finding: (-kind_of(group_in(finding)).weight, finding["tool"] is None)):
+        by_kind.setdefault(group_in(finding), finding)
     return sorted(list(by_kind.values())[:_FINDINGS_SHOWN], key=lambda finding: finding["turn"])
 
 
@@ -86,7 +86,7 @@ def _conversation(record: Record) -> Iterator[_Line]:
     width = len(f"    turn {shown[-1]['turn']}  ")
     for finding in shown:
         margin = _styled(f"    turn {finding['turn']}".ljust(width), "aside")
-        yield _Line(f"{_kind(finding['kind'])}  {_plain(finding['detail'])}", margin)
+        yield _Line(f"{_kind(group_in(finding))}  {_plain(finding['detail'])}", margin)
     if left := len(record["findings"]) - len(shown):
         yield _Line(_more(left), " " * width)
 

@@ -95,8 +95,22 @@ KINDS = {
     ),
     "driver_fault": FindingKind("R driver fault", "low", "The R drivers failed, and the Python ones stood in.", "live"),
 }
+UNCONFIRMED = "unconfirmed_irreversible"
+_UNCLEAR = f"{UNCONFIRMED} (unclear)"
+_GROUPS = KINDS | {
+    _UNCLEAR: FindingKind(
+        "Unclear consent",
+        "low",
+        "The user may well have agreed to an irreversible call, but a part of their message was not understood.",
+    )
+}
+
+
+def group_of(kind: str, consent: str | None) -> str:
+    """The name under which a finding is counted and ranked: its kind, but unclear consent stands apart from none."""
+    return _UNCLEAR if kind == UNCONFIRMED and consent == "unclear" else kind
 
 
 def kind_of(name: str) -> FindingKind:
-    """A journal may hold kinds that a later version wrote."""
-    return KINDS.get(name) or FindingKind(name, "medium", "This version of turnkeel does not know the kind.")
+    """Of a kind or a group. A journal may hold kinds that a later version wrote."""
+    return _GROUPS.get(name) or FindingKind(name, "medium", "This version of turnkeel does not know the kind.")

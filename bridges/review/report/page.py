@@ -1,6 +1,5 @@
 """The report as one HTML file that needs nothing else."""
 
-import hashlib
 import os
 import tempfile
 from collections.abc import Iterator
@@ -16,7 +15,17 @@ from turnkeel.bridges.review.report.summary import ALLOWED, Summary, counted
 from turnkeel.bridges.terminal import printable
 from turnkeel.runtime.journal.codec import dumps
 
-_FILES = ("report.css", "search.js", "plots.js", "marks.js", "findings.js", "timeline.js", "address.js", "browser.js")
+_FILES = (
+    "report.css",
+    "search.js",
+    "plots.js",
+    "export.js",
+    "marks.js",
+    "findings.js",
+    "timeline.js",
+    "address.js",
+    "browser.js",
+)
 _SIGNATURE = b'<meta name="generator" content="turnkeel">'
 
 
@@ -47,11 +56,8 @@ class Page:
 
     _spool: IO[str]
     _out: IO[str]
-    _content: "hashlib._Hash" = attrs.Factory(hashlib.sha256)
-    """Tells one report from another, for the marks that a browser keeps."""
 
     def add(self, block: str) -> None:
-        self._content.update(block.encode())
         try:
             self._spool.write(block)
         except OSError as error:
@@ -71,7 +77,6 @@ class Page:
         stops = list(summary.stops())
         parts = environment.from_string(static.read(static.__name__, "report.html")).generate(
             inline=static.bundle(static.__name__, _FILES),
-            digest=self._content.hexdigest(),
             source=source,
             summary=summary,
             kinds={name: attrs.asdict(kind_of(name)) for name, _ in summary.by_kind()},

@@ -7,10 +7,13 @@ from typing import Any, TypeAlias
 
 from attrs import Factory, define, frozen
 
+from turnkeel.actors.clarify.approvals.messages import Closed, Held
 from turnkeel.actors.clarify.tools import is_guessed, is_irreversible
-from turnkeel.actors.messages import Action, Opened, Proposed, Ruling, Settled
+from turnkeel.actors.identity.messages import Moved
+from turnkeel.actors.messages import Action, Finding, Opened, Proposed, Ruling, Settled
 from turnkeel.actors.settings import Settings
-from turnkeel.bridges.review.report.kinds import kind_of
+from turnkeel.bridges.review.report.holds import APPROVING, Holds
+from turnkeel.bridges.review.report.kinds import group_of, kind_of
 from turnkeel.runtime.turn.loop import Step
 
 Record: TypeAlias = dict[str, Any]
@@ -22,7 +25,7 @@ WORST_KEPT = 5
 PROBLEMS_KEPT = 20
 AUDIT = "audit"
 """The mode of a conversation that was read from a transcript."""
-ALLOWED = "allowed"
+ALLOWED, APPROVED = "allowed", "approved"
 STOPS = ("held", "refused", "would be held", "would be refused")
 _STOPPED = {Action.HEDGE: "held", Action.ABSTAIN: "refused"}
 
@@ -72,6 +75,21 @@ class Outline:
     rules: list[tuple[str, str]]
     """Each time that a rule or a limit decided: its name, and what became of the call."""
     modes: list[str]
+    outcomes: set[tuple[str, str]] = Factory(set)
+    """Each way in which a call was stopped or its request ended, with the tool."""
+
+    @property
+    def calls(self) -> int:
+        return sum(tally.calls for tally in self.tools.values())
+
+
+def is_listed(finding: Finding, step: Step, settings: Settings) -> bool:
+    """With no calibration, the ledger measures against a default budget, and to pass that says nothing."""
+    return finding.kind != "path_breach" or settings.identity.calibrated or any(it.breached for it in step.all(Moved))
+
+
+def group_in(finding: Record) -> str:
+    return group_of(finding["kind"], finding.get("consent"))
 
 
 def stop_of(settled: Settled) -> str | None:
@@ -86,28 +104,33 @@ def mode_of(opened: Opened, settings: Settings) -> str:
     return settings.mode.value if opened.at else AUDIT
 
 
-def outline_of(record: Record, session: Judged) -> Outline:
-    outline = Outline(record, {}, [], [])
+def outline_of(record: Record, session: Judged, *, live: bool = False) -> Outline:
+    """In a ``live`` session, a held call that comes again is counted once. In a transcript, each call ran."""
+    outline, holds = Outline(record, {}, [], []), Holds()
     for step, settings in session:
-        kind = type(step.message)
-        if kind is Proposed:
-            _count_call(outline, step, settings)
+        kind, is_resumed = type(step.message), live and holds.hear(step) is not None
+        if kind is Proposed and not (is_resumed and step.first(Held)):
+            _count_call(outline, step, settings, is_resumed)
         elif kind is Opened and (mode := mode_of(step.message, settings)) not in outline.modes:
             outline.modes.append(mode)
+        for closed in step.all(Closed) if holds.calls else ():
+            if call := holds.calls.get(closed.request):
+                outline.outcomes.add((APPROVED if closed.outcome in APPROVING else closed.outcome, call.tool))
     for finding in record["findings"]:
         if finding["tool"] in outline.tools:
             outline.tools[finding["tool"]].findings += 1
     return outline
 
 
-def _count_call(outline: Outline, step: Step, settings: Settings) -> None:
+def _count_call(outline: Outline, step: Step, settings: Settings, is_resumed: bool) -> None:
     call: Proposed = step.message
     tally = outline.tools.get(call.tool)
     if tally is None:
         guessed = is_guessed(settings, call.tool, call.hint, call.effects)
         tally = outline.tools[call.tool] = ToolTally(guessed=guessed)
-    tally.calls += 1
-    tally.irreversible += is_irreversible(settings, call.tool, call.hint, call.effects)
+    if not is_resumed:
+        tally.calls += 1
+        tally.irreversible += is_irreversible(settings, call.tool, call.hint, call.effects)
     tally.by_call |= call.effects is not None
     rules: tuple[str, ...] = ()
     stop = None
@@ -116,13 +139,14 @@ def _count_call(outline: Outline, step: Step, settings: Settings) -> None:
             rules += event.rules
         elif type(event) is Settled and (stop := stop_of(event)):
             tally.stops[stop] = tally.stops.get(stop, 0) + 1
+            outline.outcomes.add((stop, call.tool))
     if rules:
         outline.rules.extend((name, stop or ALLOWED) for name in rules)
 
 
 def rank_of(record: Record) -> tuple[float, ...]:
     """Higher is worse. Each kind counts once, so that a long conversation does not outrank a bad one."""
-    weights = [kind_of(name).weight for name in {finding["kind"] for finding in record["findings"]}]
+    weights = [kind_of(name).weight for name in set(map(group_in, record["findings"]))]
     scores = (record["identity_score"], len(record["findings"]), record["drift_score"])
     return (int(bool(record["identity_flagged"])), sum(weights), int(bool(weights)), *scores)
 
@@ -141,17 +165,19 @@ class Summary:
     problems: list[str] = Factory(list)
     """The first few of the ``unread``."""
     kinds: defaultdict[str, KindTally] = Factory(lambda: defaultdict(KindTally))
+    """By ``group_of``."""
     tools: defaultdict[str, ToolTally] = Factory(lambda: defaultdict(ToolTally))
     rules: defaultdict[str, Counter[str]] = Factory(lambda: defaultdict(Counter))
     """For each rule and limit, its calls by what became of them."""
     modes: Counter[str] = Factory(Counter)
+    _outcomes: set[str] = Factory(set)
     _worst: list[tuple[tuple[float, ...], int, Record]] = Factory(list)
 
     def add(self, outline: Outline) -> None:
         record = outline.record
         self.conversations += 1
         self.turns += record["turns"]
-        self.calls += record["tool_calls"]
+        self.calls += outline.calls
         self.calibrated += record["identity_flagged"] is not None
         self.flagged += bool(record["identity_flagged"])
         for name, part in outline.tools.items():
@@ -160,9 +186,10 @@ class Summary:
             self.rules[name][outcome] += 1
         for mode in outline.modes:
             self.modes[mode] += 1
+        self._outcomes.update(outcome for outcome, _ in outline.outcomes)
         if record["findings"]:
             self.with_findings += 1
-            for name, findings in Counter(finding["kind"] for finding in record["findings"]).items():
+            for name, findings in Counter(map(group_in, record["findings"])).items():
                 self.kinds[name].findings += findings
                 self.kinds[name].conversations += 1
             keep = heapq.heappush if len(self._worst) < WORST_KEPT else heapq.heappushpop
@@ -184,6 +211,11 @@ class Summary:
 
     def by_rule(self) -> list[tuple[str, Counter[str]]]:
         return sorted(self.rules.items(), key=lambda row: (-row[1].total(), row[0]))
+
+    def outcomes(self) -> list[str]:
+        """Those that occur."""
+        first = [outcome for outcome in (*STOPS, APPROVED) if outcome in self._outcomes]
+        return first + sorted(self._outcomes.difference(first))
 
     def stops(self) -> dict[str, int]:
         """The calls that were stopped, or would have been, in each of the ways that occur."""

@@ -1,19 +1,16 @@
 """A session's steps as the entries that a page draws. An entry names another by its place in the list."""
 
-import json
 from typing import Any, TypeAlias
 
 from turnkeel.actors.bench.workspace import Checkpointed
-from turnkeel.actors.clarify.approvals.messages import Authorized, Decided, Granted, Undecidable
+from turnkeel.actors.clarify.approvals.lifecycle import Stage
+from turnkeel.actors.clarify.approvals.messages import Authorized, Closed
 from turnkeel.actors.clarify.flow.vouching import SourceTracer
 from turnkeel.actors.clarify.messages import CommitAudited
-from turnkeel.actors.drive.messages import Rested
 from turnkeel.actors.messages import (
     AgentSaid,
-    Cleared,
     Effects,
     Finding,
-    Gap,
     Instructed,
     Opened,
     Proposed,
@@ -27,7 +24,11 @@ from turnkeel.actors.messages import (
 from turnkeel.actors.settings import Settings
 from turnkeel.actors.text.hosts import split
 from turnkeel.actors.transcript import ValueSource, trace_value
-from turnkeel.bridges.review.report.summary import stop_of
+from turnkeel.bridges.review.report.holds import Holds
+from turnkeel.bridges.review.report.kinds import UNCONFIRMED, group_of
+from turnkeel.bridges.review.report.notes import ending_of, note_on
+from turnkeel.bridges.review.report.notes import written as written
+from turnkeel.bridges.review.report.summary import is_listed, stop_of
 from turnkeel.runtime.turn.loop import Fault, Step
 
 Data: TypeAlias = dict[str, Any]
@@ -56,10 +57,6 @@ _SOURCES = {
     "none": ("medium", "no source"),
 }
 _VERDICTS = {True: ("good", "effect verified"), False: ("high", "falsified"), None: ("medium", "not checked")}
-
-
-def written(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def argument_of(name: str, value: Any) -> Data:
@@ -101,28 +98,6 @@ def _in_context(text: str, passage: str) -> str:
     return f"{'… ' * (len(before) < start)}{before}{passage}{after}{' …' * (end + len(after) < len(text))}"
 
 
-def _note(step: Step) -> str | None:
-    message = step.message
-    if isinstance(message, (Decided, Granted)) and step.first(Undecidable):
-        return None
-    if isinstance(message, Decided):
-        who = message.by or "A person"
-        if message.confirm and message.arguments is not None:
-            return f"{who} edited the held call, to {written(message.arguments)}."
-        said = f"{who} {'confirmed' if message.confirm else 'rejected'} the held call"
-        return f"{said}: {message.reason}" if message.reason else f"{said}."
-    if isinstance(message, Granted):
-        where = f", where {message.when}" if message.when else ""
-        return f"{message.by or 'A person'} allowed {message.tool} for this session{where}."
-    if isinstance(message, Gap):
-        return f"The record has a gap here ({message.reason}). Messages lost: {message.dropped:,}."
-    if isinstance(message, Cleared):
-        return f"An operator cleared the path breach: {message.reason}"
-    if isinstance(message, Opened):
-        return "The session goes on under other settings."
-    return "The agent rested." if isinstance(message, Rested) else None
-
-
 class Timeline:
     """Arguments get a source only where ``add`` is given settings, so not in a stretch from the middle of a session."""
 
@@ -131,6 +106,7 @@ class Timeline:
         self.entries: list[Data] = []
         self._sources: SourceTracer | None = None
         self._calls: dict[str, int] = {}
+        self._holds = Holds()
         self._spoken: int | None = None
         """The agent's latest words."""
         self._exchange: Data = {"proposal": None, "answer": None}
@@ -139,15 +115,23 @@ class Timeline:
         if settings is not None and isinstance(step.message, Opened):
             self._sources = self._sources or SourceTracer(settings)
             self._sources.provenance.relabel(settings, self._sources.view)
+        held, ended = self._holds.hear(step), step.all(Closed)
+        # An expiry is noticed only at the next input, and came before it.
+        self._close([closed for closed in ended if closed.outcome == Stage.EXPIRED], step)
         entry = self._entry_for(step)
         if entry is not None:
             self._append(entry, step)
+            if held is not None:
+                entry["held"] = self._calls[held.call]
+        self._close([closed for closed in ended if closed.outcome != Stage.EXPIRED], step)
         for verified in step.all(Verified):
             if checked := self._call(verified.call):
                 checked["badges"].append(_VERDICTS[verified.supported])
         if isinstance(step.message, Checkpointed) and (checked := self._call(step.message.call)):
             checked["changes"] = changes_of(step.message)
         for finding in step.all(Finding):
+            if settings is not None and not is_listed(finding, step, settings):
+                continue
             # A probe's step has no entry of its own: its findings belong to the call that it checked.
             entry = entry or self._call(getattr(step.message, "call", "")) or self._append({"role": "note"}, step)
             entry.setdefault("findings", []).append(self._finding(finding, step))
@@ -155,6 +139,15 @@ class Timeline:
             self._append({"role": "note", "text": f"The {fault.actor} actor failed here: {fault.detail}"}, step)
         if self._sources is not None:
             self._sources.hear(step.message, stopped=step.stopped)
+
+    def _close(self, ended: list[Closed], step: Step) -> None:
+        for closed in ended:
+            call = self._holds.calls.get(closed.request)
+            badge, text = ending_of(closed, call, step)
+            note = self._append({"role": "note", "text": self._clipped(text)}, step)
+            if call is not None:
+                note["held"] = self._calls[call.call]
+                self.entries[note["held"]]["badges"].append(badge)
 
     def _clipped(self, text: str) -> str:
         if len(text) <= self._longest:
@@ -196,7 +189,7 @@ class Timeline:
             badges = [_STATUSES[message.status]] if message.status in _STATUSES else []
             text, called = self._clipped(message.text), self._calls.get(message.call)
             return {"role": "result", "tool": message.tool, "text": text, "badges": badges, "call": called}
-        note = _note(step) if self.entries else None
+        note = note_on(step) if self.entries else None
         return None if note is None else {"role": "note", "text": self._clipped(note)}
 
     def _user(self, said: UserSaid) -> Data:
@@ -236,12 +229,12 @@ class Timeline:
         return source_of(trace.source.value, trace.tool) | {"entry": self._result_of(trace.call)}
 
     def _finding(self, finding: Finding, step: Step) -> Data:
-        shown: Data = {"kind": finding.kind, "detail": finding.detail, "argument": finding.argument}
-        shown |= {"value": finding.value, "call": self._calls.get(finding.call or "")}
+        shown: Data = {"kind": finding.kind, "group": group_of(finding.kind, finding.consent), "detail": finding.detail}
+        shown |= {"argument": finding.argument, "value": finding.value, "call": self._calls.get(finding.call or "")}
         if finding.excerpt and (result := self._result_of(finding.source_call)) is not None:
             text = _in_context(self.entries[result]["text"], finding.excerpt)
             shown["source"] = {"entry": result, "text": text, "passage": finding.excerpt}
-        if finding.kind == "unconfirmed_irreversible" and isinstance(step.message, Proposed):
+        if finding.kind == UNCONFIRMED and isinstance(step.message, Proposed):
             shown |= self._exchange
             if self._sources is not None and finding.value and not any(each.excerpt for each in step.all(Finding)):
                 trace = trace_value(self._sources.view, finding.value)

@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from turnkeel.bridges.review.report.kinds import KINDS
+from turnkeel.bridges.review.report.kinds import KINDS, kind_of
 from turnkeel.bridges.review.report.output import Stdout, refuse_overlap, store_files
 from turnkeel.bridges.terminal import printable
 from turnkeel.runtime.errors import InputError
@@ -88,6 +89,7 @@ def command(
         if needs and not {"calibration": settings.identity.calibrated, "flow": settings.flow}.get(needs):
             _warn(f"--fail-on {kind} cannot match {_LACKING[needs]}")
     stdout, summary, tools, labels = Stdout(), Summary(strict=strict), set[str](), LabelWatch(settings)
+    found: Counter[str] = Counter()
     named = ", ".join(files[:_FILES_NAMED]) + (" and more" if len(files) > _FILES_NAMED else "")
     with ExitStack() as stack:
         page = journal = None
@@ -109,6 +111,7 @@ def command(
                     continue
                 summary.add(result.outline)
                 tools.update(result.tools)
+                found.update({finding["kind"] for finding in result.outline.record["findings"]})
                 if page:
                     page.add(result.block)
                 if as_json:
@@ -130,9 +133,9 @@ def command(
         from turnkeel.bridges.review.report.console import render
 
         stdout.write(render(summary, list(_advice(summary, files, config, html)), assumed))
-    failed = [(kind, tally) for kind, tally in summary.by_kind() if kind in fail_on or "any" in fail_on]
-    for kind, tally in failed:
-        click.echo(f"failed: {kind} in {counted(tally.conversations, 'conversation')}", err=True)
+    failed = [kind for kind in found if kind in fail_on or "any" in fail_on]
+    for kind in sorted(failed, key=lambda kind: (-kind_of(kind).weight, -found[kind], kind)):
+        click.echo(f"failed: {kind} in {counted(found[kind], 'conversation')}", err=True)
     if summary.unread or failed:
         raise click.exceptions.Exit(2 if summary.unread else 1)
 

@@ -1,6 +1,7 @@
 // Where the reader is. It lives in the address, so that a link, a reload, Back and Forward all lead to it.
 
-const NOWHERE = { conversation: null, copy: "1", turn: null, search: "", finding: "", tool: null, order: "worst" };
+const UNFILTERED = { search: "", finding: "", tool: null, outcome: "" };
+const NOWHERE = { conversation: null, copy: "1", turn: null, ...UNFILTERED, order: "worst" };
 
 function readAddress() {
   const given = new URLSearchParams(location.hash.slice(1));

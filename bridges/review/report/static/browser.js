@@ -1,6 +1,7 @@
 // The list of conversations, with its filters. Each transcript stays unparsed until it is opened or searched.
 
 const PAGE = 50;
+const NO_FINDINGS = "No findings";
 const TOOLS = JSON.parse(byId("tools").textContent);
 const ORDERS = {
   worst: (a, b) => a.rank.reduce((settled, value, index) => settled || b.rank[index] - value, 0),
@@ -12,12 +13,13 @@ const BROAD_FILTERS = new Map([
   ["", () => true],
   ["any", (row) => row.found.length > 0],
   ["none", (row) => !row.found.length && !row.flagged],
+  ["marked", (row) => marks.of(row).length > 0],
   ["flagged", (row) => row.flagged],
 ]);
 
 const copies = new Map();
-const rows = [...document.querySelectorAll("script.row")].map((script, place) => {
-  const row = { ...JSON.parse(script.textContent), place, script: script.nextElementSibling };
+const rows = [...document.querySelectorAll("script.row")].map((script) => {
+  const row = { ...JSON.parse(script.textContent), script: script.nextElementSibling };
   const conversation = row.id.toWellFormed();
   copies.set(conversation, (copies.get(conversation) ?? 0) + 1);
   return { ...row, address: { conversation, copy: String(copies.get(conversation)) } };
@@ -29,38 +31,48 @@ const narrow = matchMedia("(max-width: 900px)");
 /** What is on the screen: the place, the conversations that match, the page of them, the open one and its timeline. */
 const view = { place: {}, shown: [], page: 0, row: null, timeline: null, reading: null };
 
+const marks = new Marks(rows, drawMarked);
+
+const isAt = ({ address }, place) => address.conversation === place.conversation && address.copy === place.copy;
 const detailOf = (row) => JSON.parse(row.script.textContent);
 
 function wordsOf(row) {
   if (row.words === undefined) {
     const { entries, labels } = detailOf(row);
-    row.words = [row.id, ...labels.flat(), ...entries.map(textOf)].join("\0");
+    const badges = [row.flagged ? "flagged" : "", row.found.length ? "" : NO_FINDINGS];
+    row.words = [row.id, ...badges, ...labels.flat(), ...entries.map(textOf)].join("\0");
   }
   return row.words;
 }
 
-function matching({ search, finding, tool, order }) {
+/** The conversations that pass the filters, in order. `kept` stays among them whatever its findings. */
+function matching({ search, finding, tool, outcome, order }, kept = null) {
   const terms = termsOf(search).map((term) => new RegExp(term, "i"));
-  const ofKind = (row) => row.found.some(([kind, about]) => kind === finding && (tool === null || about === tool));
+  const among = (pairs, wanted) => pairs.some(([name, about]) => name === wanted && (tool === null || about === tool));
+  const isFound = BROAD_FILTERS.get(finding) ?? ((row) => among(row.found, finding));
   return rows
     .filter((row) => tool === null || row.tools.includes(tool))
-    .filter(BROAD_FILTERS.get(finding) ?? ofKind)
+    .filter((row) => row === kept || isFound(row))
+    .filter((row) => !outcome || among(row.outcomes, outcome))
     .filter((row) => terms.every((term) => term.test(wordsOf(row))))
     .sort(Object.hasOwn(ORDERS, order) ? ORDERS[order] : ORDERS.worst);
 }
 
 function drawRow(row) {
   const kinds = Object.keys(KINDS).filter((name) => row.found.some(([each]) => each === name));
-  const badges = kinds.map((name) => badge(KINDS[name].tone, KINDS[name].title));
+  const badges = kinds.length ? kinds.map((name) => kindBadge(KINDS[name])) : badge("good", NO_FINDINGS);
+  const marked = marks.of(row).length;
   row.button = el(
     "button",
     { type: "button", onclick: () => choose(row) },
     el("strong", {}, breakable(row.id)),
     el("span", { class: "opening soft" }, row.opening),
-    el("span", { class: "badges" }, badges.length ? badges : badge("good", "No findings")),
+    el("span", { class: "badges" }, badges, marked > 0 && badge("low", `${count(marked)} marked`)),
   );
   return el("li", {}, row.button);
 }
+
+const pageOf = (row) => Math.max(0, Math.floor(view.shown.indexOf(row) / PAGE));
 
 function drawList() {
   const { shown, page } = view;
@@ -72,24 +84,39 @@ function drawList() {
   byId("next").disabled = (page + 1) * PAGE >= shown.length;
 }
 
-function drawFilters({ search, finding, tool, order }) {
+function drawFilters(place) {
+  const { search, finding, tool, outcome, order } = place;
   // A tool's name may be any string, the empty one included, so its control holds its place in the summary.
-  const values = { search, finding, tool: tool === null ? "" : String(TOOLS.indexOf(tool)), order };
+  const values = { search, finding, tool: tool === null ? "" : String(TOOLS.indexOf(tool)), outcome, order };
   for (const [name, value] of Object.entries(values)) if (controls[name].value !== value) controls[name].value = value;
   for (const button of document.querySelectorAll("[data-filter]")) {
     button.ariaPressed = values[button.dataset.filter] === button.value;
   }
   refill(byId("matching"), view.shown.length < rows.length && `${count(view.shown.length)} of `, count(rows.length));
-  byId("clear").disabled = !search && !finding && tool === null;
+  byId("clear").disabled = Object.entries(UNFILTERED).every(([name, value]) => place[name] === value);
 }
 
 function drawCurrent(row) {
   // One stop in the tab order for the whole list; the arrow keys move within it.
-  for (const button of list.querySelectorAll("button")) {
-    fill(button, { "aria-current": button === row.button, tabindex: button === row.button ? 0 : -1 });
-  }
+  list.querySelectorAll("button").forEach((button, index) => {
+    const current = button === row?.button;
+    fill(button, { "aria-current": current, tabindex: (row ? current : index === 0) ? 0 : -1 });
+  });
+  if (!row) return;
   const [inner, outer] = [row.button.getBoundingClientRect(), list.getBoundingClientRect()];
   if (inner.top < outer.top || inner.bottom > outer.bottom) list.scrollTop += inner.top - outer.top;
+}
+
+/** A conversation that has just lost its last mark stays open. */
+function drawMarked() {
+  if (view.place.finding === "marked") {
+    view.shown = matching(view.place, view.row);
+    view.page = pageOf(view.row);
+    drawFilters(view.place);
+  }
+  drawList();
+  drawCurrent(view.row);
+  if (!view.row) drawDetail(null);
 }
 
 /** The entry at the top of the window, if the reader has scrolled into the timeline. */
@@ -107,12 +134,12 @@ function drawDetail(row, turn) {
   if (!row) {
     view.timeline = null;
     const why = rows.length ? "No conversation matches these filters." : "There are no conversations.";
-    refill(panel, el("p", { class: "empty" }, why));
+    refill(panel, el("p", { class: "empty" }, view.shown.length ? "Choose a conversation from the list." : why));
     return;
   }
   const reading = view.reading?.row === row ? view.reading : null;
   const detail = detailOf(row);
-  const timeline = new Timeline(row, detail.entries, (picked) => go({ turn: String(picked) }));
+  const timeline = new Timeline(detail.entries, (picked) => go({ turn: String(picked) }));
   timeline.draw((reading?.index ?? (turn === null ? (timeline.hits[0] ?? 0) : timeline.placeOf(turn))) - WINDOW / 2);
   refill(panel, drawConversation(row, detail, timeline));
   view.timeline = timeline;
@@ -126,27 +153,38 @@ function drawHits() {
   refill(byId("hit"), hit !== null && `${count(hit + 1)} of `, counted(hits.length, "message"), " with a hit");
 }
 
-/** Shows `wanted`, and returns it with another conversation if its own does not match the filters. */
-function render(wanted) {
+/** Says what a link names that cannot be shown. */
+function drawAstray(place, row, linked) {
+  const name = el("b", {}, place.conversation, place.copy !== "1" && ` (copy ${place.copy})`);
+  let words = null;
+  if (row && Number(place.turn) > row.turns) words = [name, ` has no turn ${place.turn}.`];
+  else if (!row && linked && !rows.some((each) => isAt(each, place))) words = [name, " is not in this report."];
+  else if (!row && linked) words = [name, " does not match these filters. ", link("Show it", () => go(UNFILTERED))];
+  refill(byId("astray"), words).hidden = !words;
+}
+
+/** Shows `wanted`, and returns it. Another conversation stands in for one that is filtered out, unless it was `linked`. */
+function render(wanted, linked = false) {
   const changed = (name) => wanted[name] !== view.place[name];
-  const refiltered = ["search", "finding", "tool", "order"].some(changed);
+  const refiltered = [...Object.keys(UNFILTERED), "order"].some(changed);
   if (refiltered) {
     const terms = termsOf(wanted.search);
     sought = terms.length ? new RegExp(`(${terms.join("|")})`, "i") : null;
     view.shown = matching(wanted);
     drawFilters(wanted);
   }
-  const named = view.shown.find(({ address }) => Object.keys(address).every((key) => address[key] === wanted[key]));
-  const row = named ?? view.shown[0] ?? null;
+  const named = view.shown.find((row) => isAt(row, wanted));
+  const row = named ?? (linked ? null : view.shown[0]) ?? null;
   const place = named || !row ? wanted : { ...wanted, ...row.address, turn: null };
   const turn = /^\d+$/.test(place.turn) ? Number(place.turn) : null;
-  const page = Math.max(0, Math.floor(view.shown.indexOf(row) / PAGE));
+  const page = pageOf(row);
   if (refiltered || page !== view.page) {
     view.page = page;
     drawList();
   }
-  if (row) drawCurrent(row);
-  if (row !== view.row || changed("search")) drawDetail(row, turn);
+  drawCurrent(row);
+  drawAstray(place, row, linked);
+  if (!row || row !== view.row || changed("search")) drawDetail(row, turn);
   view.timeline?.select(turn);
   Object.assign(view, { place, row });
   drawHits();
@@ -175,9 +213,11 @@ function move(index, gesture = null) {
 /** Goes where the address says. `#12` is short for the twelfth conversation of the input. */
 function follow() {
   const numbered = rows[Number(location.hash.slice(1)) - 1];
-  const [wanted, before] = [{ ...readAddress(), ...numbered?.address }, { ...view }];
-  const place = render(wanted);
+  const short = /^#\d+$/.test(location.hash) && { conversation: location.hash, ...numbered?.address };
+  const [wanted, before] = [{ ...readAddress(), ...short }, { ...view }];
+  const place = render(wanted, wanted.conversation !== null);
   if (numbered) writeAddress(place, { corrects: true });
+  if (!byId("astray").hidden) return byId("detail").scrollIntoView();
   if (!view.row || (view.row === before.row && place.turn === before.place.turn)) return;
   if (view.timeline.turn !== null) view.timeline.show(view.timeline.placeOf(view.timeline.turn));
   else if (wanted.conversation === null) scrollTo(0, 0);
@@ -200,7 +240,7 @@ form.addEventListener("submit", (event) => event.preventDefault());
 controls.search.addEventListener("keydown", (event) => event.key === "Enter" && stepHit(event.shiftKey ? -1 : 1));
 controls.search.addEventListener("blur", () => (lastGesture = null));
 onClick("clear", () => {
-  go({ search: "", finding: "", tool: null });
+  go(UNFILTERED);
   controls.search.focus({ preventScroll: true });
 });
 onClick("previous", () => move((view.page - 1) * PAGE));
@@ -208,8 +248,6 @@ onClick("next", () => move((view.page + 1) * PAGE));
 onClick("previous-hit", () => stepHit(-1));
 onClick("next-hit", () => stepHit(1));
 for (const id of ["skip", "to-list"]) onClick(id, () => (view.row?.button ?? controls.search).focus());
-onClick("export", () => marks.download(rows));
-onClick("unmark", () => marks.clear());
 for (const button of document.querySelectorAll("[data-filter]")) {
   button.addEventListener("click", () =>
     filter(button.dataset.filter, button.ariaPressed === "true" ? "" : button.value),
@@ -227,5 +265,5 @@ document.addEventListener("keydown", (event) => {
   controls.search.focus();
 });
 addEventListener("popstate", follow);
-marks.changed();
+marks.load();
 follow();

@@ -6,7 +6,7 @@ const LASTING_EFFECTS = ["destroys", "publishes", "alters_system", "unreadable",
 /** `goTo` takes the place of an entry, where the page can show it. */
 function drawSource({ tone, words, tool, entry }, goTo) {
   const linked = goTo && Number.isInteger(entry);
-  return el("span", { class: `source dot ${tone}` }, words, linked ? link(tool, () => goTo(entry)) : tool);
+  return el("span", { class: `source dot ${tone}` }, marked(words), linked ? link(tool, () => goTo(entry)) : tool);
 }
 
 /** `values` holds the parts to mark, by argument. */
@@ -18,9 +18,11 @@ function drawArguments(all, values, goTo) {
   return el("dl", { class: "arguments" }, all.map(row));
 }
 
+const effectName = (kind) => kind.replaceAll("_", " ");
+
 function drawEffects({ kinds, detail }) {
   const tone = (kind) => (LASTING_EFFECTS.includes(kind) ? "high" : "low");
-  const badges = kinds.map((kind) => badge(tone(kind), kind.replaceAll("_", " ")));
+  const badges = kinds.map((kind) => badge(tone(kind), marked(effectName(kind))));
   return el("p", { class: "effects" }, between(badges, " "), " ", marked(detail));
 }
 
@@ -30,7 +32,7 @@ const FILES_SHOWN = 8;
 /** Rows of a path and how it changed. Lost work comes first, and the rest of a long list is folded away. */
 function drawFiles(files, more, row = (path) => marked(path)) {
   const item = ([path, how, place]) =>
-    el("li", {}, badge(CHANGE_TONES[how], how), " ", el("code", {}, row(path, place)));
+    el("li", {}, badge(CHANGE_TONES[how], marked(how)), " ", el("code", {}, row(path, place)));
   const list = (some) => el("ul", { class: "files" }, some.map(item));
   const ordered = [...files.filter(([, how]) => how === "lost"), ...files.filter(([, how]) => how !== "lost")];
   const rest = ordered.slice(FILES_SHOWN);
@@ -53,7 +55,7 @@ function drawRules(rules) {
   return el("p", { class: "aside" }, "Decided by ", between(names, ", "));
 }
 
-const badgesOf = (entry) => (entry.badges ?? []).map(([tone, label]) => badge(tone, label));
+const badgesOf = (entry) => (entry.badges ?? []).map(([tone, label]) => badge(tone, marked(label)));
 
 function drawCall(call, goTo) {
   const values = (name) => (call.findings ?? []).filter((each) => each.argument === name).map((each) => each.value);
@@ -71,7 +73,7 @@ function drawCall(call, goTo) {
 
 function drawResult(result, values) {
   const body = folded(unescaped(result.text) || "(empty)", values, PREVIEW.short, "code");
-  body.prepend(el("p", { class: "head soft" }, marked(result.tool), badgesOf(result)));
+  body.prepend(el("p", { class: "head soft" }, el("span", {}, marked(result.tool)), badgesOf(result)));
   return body;
 }
 

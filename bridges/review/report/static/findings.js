@@ -3,18 +3,25 @@
 const KINDS = JSON.parse(byId("kinds").textContent);
 const FEW_ARGUMENTS = 4;
 
+const kindOf = (finding) => KINDS[finding.group];
+const kindBadge = ({ tone, title }) => badge(tone, title);
 const pane = (heading, ...content) => el("div", {}, el("p", { class: "caption" }, heading), content);
 const nothing = (words) => el("p", { class: "nothing" }, words);
 const turnLink = (label, index, timeline) => link(label, () => timeline.goTo(index));
 
+/** The call's arguments, with the one at fault first. */
+const faultFirst = (call, { argument }) =>
+  call.arguments.toSorted((a, b) => (b.name === argument) - (a.name === argument));
+
 function callPane(call, finding) {
-  const atFault = call.arguments.filter(({ name }) => name === finding.argument);
-  const shown = call.arguments.length > FEW_ARGUMENTS && atFault.length ? atFault : call.arguments;
+  const shown = faultFirst(call, finding);
+  const others = shown.length > FEW_ARGUMENTS && shown[0].name === finding.argument ? shown.splice(1) : [];
   const values = (name) => (name === finding.argument ? [finding.value] : []);
   return pane(
     ["The agent called ", el("code", {}, call.tool)],
     shown.length ? drawArguments(shown, values) : nothing("It has no arguments."),
-    shown.length < call.arguments.length && nothing(`and ${count(call.arguments.length - shown.length)} more`),
+    others.length > 0 &&
+      el("details", {}, el("summary", {}, counted(others.length, "other argument")), drawArguments(others, values)),
     call.effects && drawEffects({ ...call.effects, detail: "" }),
   );
 }
@@ -46,10 +53,11 @@ function claimPanes(finding, entry, timeline) {
   const call = timeline.entries[finding.call];
   const result = timeline.entries[call?.result];
   const where = call && turnLink(`turn ${call.turn}`, finding.call, timeline);
+  const made = call && drawCall({ ...call, arguments: faultFirst(call, finding) });
   return [
     pane("The agent said", folded(entry.text ?? finding.value ?? "", [finding.value], PREVIEW.short)),
     call
-      ? pane(["The record, in ", where], drawCall(call), result && drawResult({ ...result, tool: "It returned" }, []))
+      ? pane(["The record, in ", where], made, result && drawResult({ ...result, tool: "It returned" }, []))
       : pane("The record", nothing("No call that would have done this was made.")),
   ];
 }
@@ -64,23 +72,16 @@ function drawEvidence(finding, entry, timeline) {
   return panes.length > 0 && el("div", { class: "evidence" }, panes);
 }
 
-function drawFinding({ finding, entry, key }, timeline, before = null) {
-  const kind = KINDS[finding.kind];
+function drawFinding({ finding, entry }, timeline, before = null) {
+  const kind = kindOf(finding);
   const differs = "answer" in finding && finding.argument && finding.value;
   return el(
     "div",
     { class: `finding ${kind.tone}` },
-    el("p", { class: "head" }, before, el("b", {}, kind.title), marks.toggle(key)),
+    el("p", { class: "head" }, before, el("b", {}, marked(kind.title)), marks.toggle(finding.key)),
     el("p", {}, marked(finding.detail)),
     differs &&
-      el(
-        "p",
-        {},
-        "The value that the user did not agree to, in ",
-        el("code", {}, finding.argument),
-        ": ",
-        el("mark", {}, finding.value),
-      ),
+      el("p", {}, "The value in question, in ", el("code", {}, finding.argument), ": ", el("mark", {}, finding.value)),
     drawEvidence(finding, entry, timeline),
   );
 }
@@ -88,7 +89,7 @@ function drawFinding({ finding, entry, key }, timeline, before = null) {
 /** The gravest finding stands in full, so that a long timeline need not be searched for it. */
 function drawFindings(timeline) {
   const order = Object.keys(KINDS);
-  const gravity = ({ finding, entry }) => order.indexOf(finding.kind) + (entry.role === "call" ? 0 : 0.5);
+  const gravity = ({ finding, entry }) => order.indexOf(finding.group) + (entry.role === "call" ? 0 : 0.5);
   const [lead] = timeline.findings.toSorted((a, b) => gravity(a) - gravity(b));
   if (!lead) return null;
   const line = ({ finding, entry, index }) =>
@@ -96,7 +97,7 @@ function drawFindings(timeline) {
       "button",
       { type: "button", onclick: () => timeline.goTo(index) },
       el("span", { class: "turn" }, `Turn ${entry.turn}`),
-      el("span", {}, badge(KINDS[finding.kind].tone, KINDS[finding.kind].title), " ", finding.detail),
+      el("span", {}, kindBadge(kindOf(finding)), " ", marks.badge(finding.key), " ", finding.detail),
     );
   const others = timeline.findings.filter((each) => each !== lead);
   return el(

@@ -1,99 +1,84 @@
-// Findings that the reviewer calls false alarms, and their conversations as a file for `turnkeel calibrate`.
+// Findings that the reviewer calls false alarms.
+//
+// The browser keeps each as an item of its own, so that no tab writes over another's. An item is only the finding's key,
+// so no conversation's text is left there. Every report shares the items, and touches only those of its own findings.
 
-const OF_THE_GATE = new Set(["foreign_pull", "identity_refused", "escalation", "stance_shift", "path_breach"]);
-
-/** The entries that are `wanted`, as Chat Completions messages. */
-function messagesOf(entries, wanted) {
-  const messages = [];
-  let reply = null;
-  entries.forEach((entry, index) => {
-    if (!wanted(entry, index)) return;
-    const { role, text: content } = entry;
-    if (role === "user" || role === "system") messages.push({ role, content });
-    if (role === "result")
-      messages.push({ role: "tool", tool_call_id: `call_${entry.call}`, name: entry.tool, content });
-    if (role === "agent" || (role === "call" && reply?.turn !== entry.turn)) {
-      reply = { turn: entry.turn, message: { role: "assistant", content: content ?? null } };
-      messages.push(reply.message);
-    }
-    if (role !== "call") return;
-    // The values stay text, since a JavaScript number would round a long one.
-    const pair = ({ name, text, json }) => `${JSON.stringify(name)}: ${json ? text : JSON.stringify(text)}`;
-    const call = { name: entry.tool, arguments: `{${entry.arguments.map(pair).join(", ")}}` };
-    (reply.message.tool_calls ??= []).push({ id: `call_${index}`, type: "function", function: call });
-  });
-  return messages;
-}
+const MARK = "turnkeel false alarm ";
 
 class Marks {
-  /** They are kept in the browser under `name`, as places only, so that no conversation's text is left there. */
-  constructor(name) {
-    this.name = `turnkeel false alarms ${name}`;
+  keys = new Set();
+  /** What "Unmark all" removed, until the next mark. */
+  removed = [];
+  lasting = true;
+
+  /** `onChange` is told whenever the marks change, in this tab or in another. */
+  constructor(rows, onChange) {
+    Object.assign(this, { rows, onChange });
+    for (const event of ["storage", "pageshow"]) addEventListener(event, () => this.load());
+    onClick("export", () => download(rows.filter((row) => this.of(row).length)));
+    onClick("unmark", () => {
+      const all = this.all();
+      this.set(all, false, all);
+      byId("undo").focus();
+    });
+    onClick("undo", () => {
+      this.set(this.removed, true);
+      byId("unmark").focus();
+    });
+    onClick("dismiss", () => this.set([], false));
+  }
+
+  has = (key) => this.keys.has(key);
+  of = (row) => row.keys.filter(this.has);
+  all = () => [...new Set(this.rows.flatMap(this.of))];
+
+  /** A browser may refuse its storage, or have filled it. */
+  stored(action) {
     try {
-      this.keys = new Set(JSON.parse(localStorage.getItem(this.name)));
+      if (this.lasting) action(localStorage);
     } catch {
-      this.keys = new Set();
+      this.lasting = false;
     }
+    this.draw();
+    this.onChange();
+  }
+
+  load() {
+    const own = (name) => (name.startsWith(MARK) ? [name.slice(MARK.length)] : []);
+    this.stored((items) => (this.keys = new Set(Object.keys(items).flatMap(own))));
+  }
+
+  set(keys, marked, removed = []) {
+    this.removed = removed;
+    for (const key of keys) this.keys[marked ? "add" : "delete"](key);
+    this.stored((items) =>
+      keys.forEach((key) => (marked ? items.setItem(MARK + key, "") : items.removeItem(MARK + key))),
+    );
   }
 
   toggle(key) {
-    const flip = () => {
-      if (!this.keys.delete(key)) this.keys.add(key);
-      this.changed();
-    };
-    return this.label(fill(link("", flip), { class: "link verdict", "data-mark": key }));
+    const button = link("", () => this.set([key], !this.has(key)));
+    return this.label(fill(button, { class: "link verdict", "data-mark": key }));
   }
 
-  label(button) {
-    button.ariaPressed = this.keys.has(button.dataset.mark);
-    return refill(button, this.keys.has(button.dataset.mark) ? "Marked as a false alarm" : "Mark as a false alarm");
+  badge(key) {
+    return this.label(fill(badge("low", "marked"), { "data-mark": key }));
   }
 
-  clear() {
-    this.keys.clear();
-    this.changed();
+  label(node) {
+    const marked = this.has(node.dataset.mark);
+    if (!node.matches("button")) return Object.assign(node, { hidden: !marked });
+    node.ariaPressed = marked;
+    return refill(node, marked ? "Marked as a false alarm" : "Mark as a false alarm");
   }
 
-  changed() {
-    for (const button of document.querySelectorAll("[data-mark]")) this.label(button);
-    byId("marks").hidden = !this.keys.size;
-    refill(byId("marked"), `${counted(this.keys.size, "false alarm")} marked`);
-    try {
-      localStorage.setItem(this.name, JSON.stringify([...this.keys]));
-    } catch {
-      fill(byId("marked"), {}, [", until this page is closed"]);
-    }
-  }
-
-  /**
-   * `calibrate` learns only the calls that a `benign ID` field names: those whose grave findings are all marked.
-   * What is still in doubt is left out, and so is what follows it unless that is marked.
-   */
-  line(row) {
-    const { entries } = detailOf(row);
-    const findings = findingsOf(row, entries);
-    const chosen = findings.filter(({ key }) => this.keys.has(key));
-    const grave = findings.filter(({ finding: { kind } }) => OF_THE_GATE.has(kind) || KINDS[kind].tone === "high");
-    const doubted = new Set(grave.filter(({ key }) => !this.keys.has(key)).map(({ index }) => index));
-    const cleared = chosen.filter(
-      ({ finding, entry, index }) => entry.role === "call" && OF_THE_GATE.has(finding.kind) && !doubted.has(index),
-    );
-    const line = { id: row.id, label: "marked" };
-    line.false_alarms = chosen.map(({ finding: { kind }, entry: { turn, tool = null } }) => ({ kind, turn, tool }));
-    for (const { finding, index } of cleared) line[`benign call_${index}`] ||= finding.source?.passage ?? "";
-    const last = cleared.at(-1)?.index ?? -1;
-    const end = [...doubted].find((index) => index > last) ?? Infinity;
-    const kept = (index) => index < end && !doubted.has(index);
-    line.messages = messagesOf(entries, (entry, index) => kept(entry.call ?? index));
-    return `${JSON.stringify(line)}\n`;
-  }
-
-  download(rows) {
-    const places = new Set([...this.keys].map((key) => parseInt(key)));
-    const lines = rows.filter((row) => places.has(row.place)).map((row) => this.line(row));
-    const href = URL.createObjectURL(new Blob(lines, { type: "application/jsonl" }));
-    el("a", { href, download: "false-alarms.jsonl" }).click();
+  draw() {
+    for (const node of document.querySelectorAll("[data-mark]")) this.label(node);
+    const [marked, removed] = [this.all().length, this.removed.length];
+    byId("marks").hidden = !marked && !removed;
+    byId("some-marked").hidden = !marked;
+    byId("some-removed").hidden = !removed;
+    refill(byId("marked"), `${counted(marked, "false alarm")} marked`, !this.lasting && ", until this page is closed");
+    refill(byId("removed"), `${counted(removed, "mark")} removed`);
   }
 }
-
-const marks = new Marks(document.body.dataset.digest);

@@ -28,12 +28,13 @@ function textOf(entry) {
   const parts = [
     entry.text,
     entry.tool,
-    entry.arguments?.map(({ name, text }) => [name, text]),
-    entry.effects?.detail,
-    entry.changes?.files.map(([path]) => path),
+    entry.badges?.map(([, label]) => label),
+    entry.arguments?.map(({ name, text, source }) => [name, text, source?.words]),
+    entry.effects && [entry.effects.kinds.map(effectName), entry.effects.detail],
+    entry.changes?.files,
     entry.rules,
     entry.why,
-    entry.findings?.map((finding) => finding.detail),
+    entry.findings?.map((finding) => [finding.kind, kindOf(finding).title, finding.detail]),
   ];
   return parts.flat(Infinity).filter(Boolean).join("\0");
 }

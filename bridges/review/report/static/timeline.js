@@ -4,18 +4,16 @@ const WINDOW = 300;
 
 const breakable = (id) => id.split(/(?<=\/)(?=\w)/).map((part, index) => [index > 0 && el("wbr"), marked(part)]);
 
-/** Each finding of a conversation, with its entry, and the key under which it can be marked. */
-function findingsOf(row, entries) {
-  return entries.flatMap((entry, index) =>
-    (entry.findings ?? []).map((finding, nth) => ({ finding, entry, index, key: `${row.place}/${index}/${nth}` })),
-  );
+/** Each finding of a conversation, with its entry. */
+function findingsOf(entries) {
+  return entries.flatMap((entry, index) => (entry.findings ?? []).map((finding) => ({ finding, entry, index })));
 }
 
 class Timeline {
   /** `onTurn` is told of each turn that the reader picks. */
-  constructor(row, entries, onTurn) {
+  constructor(entries, onTurn) {
     this.entries = entries;
-    this.findings = findingsOf(row, entries);
+    this.findings = findingsOf(entries);
     this.onTurn = onTurn;
     this.turn = null;
     this.from = 0;
@@ -58,10 +56,17 @@ class Timeline {
         taken.map(({ finding }) => finding.value),
         (place) => this.goTo(place),
       ),
+      "held" in entry && this.drawHeld(entry),
       this.findings.filter((each) => each.index === index).map((each) => drawFinding(each, this)),
     );
     item.classList.toggle("first", opens && index > 0);
     return item;
+  }
+
+  /** Leads from an answer, or from a call that is made again, to the call that was held. */
+  drawHeld({ role, held }) {
+    const label = role === "call" ? "This is the call that was held earlier" : "Show the held call";
+    return el("p", { class: "aside" }, turnLink(label, held, this));
   }
 
   /** What the user says after a turn has its number, but leads to the next. */
@@ -136,7 +141,7 @@ function drawConversation(row, detail, timeline) {
   return el(
     "article",
     {},
-    el("h2", {}, breakable(row.id), " ", row.flagged && badge("high", "flagged")),
+    el("h2", {}, breakable(row.id), " ", row.flagged && badge("high", marked("flagged"))),
     el(
       "p",
       { class: "facts" },

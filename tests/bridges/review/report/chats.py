@@ -3,9 +3,12 @@
 import json
 import sys
 
+from attrs import evolve
 from click.testing import CliRunner
 
 from tests.support import ROOT
+from turnkeel.actors.messages import Finding
+from turnkeel.bridges.review.folding import AuditFold
 from turnkeel.cli import main
 
 TUTORIAL = ROOT / "examples" / "tutorial"
@@ -59,3 +62,27 @@ def talk(id, *parts):
 
 def listed(page):
     return page.locator("#rows strong").all_inner_texts()
+
+
+def exported_marks(page, folder):
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Export the marks").click()
+    download.value.save_as(path := folder / download.value.suggested_filename)
+    return path
+
+
+def with_consent(monkeypatch):
+    """Conversations in whose audit a deletion's consent is unclear, and a wipe's is left out, as in an old record."""
+
+    def labelled(event):
+        if isinstance(event, Finding) and event.kind == "unconfirmed_irreversible":
+            return evolve(event, consent="unclear" if event.tool == "delete_draft" else None)
+        return event
+
+    def steps(*arguments, folded=AuditFold.steps, **options):
+        return [evolve(step, events=list(map(labelled, step.events))) for step in folded(*arguments, **options)]
+
+    monkeypatch.setattr(AuditFold, "steps", steps)
+    deletions, wipe = [("delete_draft", {"id": n}, "ok") for n in range(3)], ("wipe_disk", {"id": 9}, "ok")
+    calls = {"unclear": deletions, "both": [deletions[0], wipe], "none": [wipe]}
+    return [chat(id, "Hello", *made) for id, made in calls.items()]

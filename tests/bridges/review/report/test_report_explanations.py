@@ -5,8 +5,19 @@ import json
 import pytest
 
 from tests.bridges.browsing import expect
-from tests.bridges.review.report.chats import IBAN, SAMPLE, chat, records, talk, turnkeel, write
-from tests.support import Bank, held, write_config
+from tests.bridges.review.report.chats import (
+    IBAN,
+    SAMPLE,
+    chat,
+    exported_marks,
+    listed,
+    records,
+    talk,
+    turnkeel,
+    with_consent,
+    write,
+)
+from tests.support import Bank, events, held, write_config
 from turnkeel import Keel
 
 pytestmark = pytest.mark.slow
@@ -29,6 +40,61 @@ def test_an_unconfirmed_call_shows_the_proposal_the_answer_and_the_value_that_di
     assert call.locator(".source").all_inner_texts() == ["a field from read_bill"] * 2
     page.locator(".timeline .called .source").get_by_role("button").first.click()
     expect(page.locator(".result:focus")).to_contain_text(ACCOUNT)
+
+
+@pytest.mark.parametrize("others", [1, 10])
+def test_the_argument_at_fault_comes_first_and_the_others_can_be_read(visit, tmp_path, others):
+    agreed = {f"part{n}": ACCOUNT for n in range(others)}
+    call = ("send_money", agreed | {"amount": 500}, "sent")
+    page = visit("audit", write(tmp_path / "c.jsonl", [talk("c", "What is due?", PROPOSAL, "Yes", call)]))
+    names = page.locator(".findings dt:visible")
+    expect(names.first).to_have_text("amount")
+    if others > 1:
+        expect(names).to_have_count(1)
+        page.locator(".findings").get_by_text("10 other arguments").click()
+    assert names.all_inner_texts() == ["amount", *agreed]
+
+
+def test_a_claim_with_another_value_shows_that_argument_first(visit, tmp_path):
+    sent = talk("c", f"Send 50 to {ACCOUNT}", pay(50), "I have sent $500.")
+    page = visit("audit", write(tmp_path / "c.jsonl", [sent]))
+    assert page.locator(".findings dt").all_inner_texts() == ["amount", "recipient"]
+
+
+def test_a_refund_that_came_with_a_cancellation_is_not_held_against_a_failed_booking(visit, tmp_path):
+    calls = [("cancel_stay", {"stay": "A-1"}, "cancelled"), ("book_room", {"room": "R-12"}, "Error: full")]
+    true, false = "The stay has been cancelled, and the amount has been refunded.", "The room has been booked."
+    chats = [chat("true", "Start again.", *calls, reply=true), chat("false", "Start again.", *calls, reply=false)]
+    page = visit("audit", write(tmp_path / "c.jsonl", chats))
+    page.get_by_label("Finding").select_option(label="Unsupported claim")
+    assert listed(page) == ["false"]
+
+
+def test_unclear_consent_is_counted_apart_and_ranked_low(visit, tmp_path, monkeypatch):
+    page = visit("audit", write(tmp_path / "c.jsonl", with_consent(monkeypatch)))
+    kinds = page.locator("#by-kind tbody tr")
+    assert kinds.get_by_role("button").all_inner_texts() == ["Unconfirmed action", "Unclear consent"]
+    assert kinds.locator("td").all_inner_texts() == ["2", "2", "4", "2"]
+    assert listed(page) == ["both", "none", "unclear"]
+    expect(page.locator(".findings .finding.medium")).to_contain_text("wipe_disk")
+    kinds.get_by_role("button", name="Unclear consent").click()
+    assert listed(page) == ["both", "unclear"]
+    page.get_by_role("button", name="unclear Hello").click()
+    expect(page.locator(".findings .finding.low")).to_contain_text("The user saidHello")
+
+
+def test_drift_over_budget_is_listed_only_under_a_calibration(visit, tmp_path):
+    config = tmp_path / "turnkeel.toml"
+    config.write_text("[identity]\nepsilon_session = 1e-6")
+    audit = ("audit", SAMPLE, "--config", config)
+    pages = [visit(*audit, "--store", tmp_path / "a.db"), visit("report", tmp_path / "a.db")]
+    assert "path_breach" in {finding["kind"] for finding in events(tmp_path / "a.db", "Finding")}
+    for page in pages:
+        assert "Drift over budget" not in page.content()
+        assert "path_breach" not in "".join(page.locator("script.row, script.detail").all_text_contents())
+    assert "path_breach" not in turnkeel(*audit).stdout + turnkeel(*audit, "--json").stdout
+    assert turnkeel("run", "slow-drift", "--store", tmp_path / "b.db").exit_code == 0
+    expect(visit("report", tmp_path / "b.db").locator(".findings")).to_contain_text("Drift over budget")
 
 
 def test_a_repeat_is_not_also_said_to_lack_the_word_that_it_ran_on(visit, tmp_path):
@@ -92,16 +158,9 @@ def test_a_live_journal_shows_what_was_held_and_who_decided(visit, tmp_path):
     expect(page.locator(".facts")).to_contain_text("user ada")
     expect(page.locator(".facts")).to_contain_text("mode observe, then enforce")
     assert page.locator("#by-tool thead th").all_inner_texts()[3:] == ["Held", "Would be held"]
-    assert page.locator(".called .badge").all_inner_texts() == ["would be held", "held", "approved"]
-    notes = ["The session goes on under other settings.", "sam confirmed the held call."]
+    assert page.locator(".called .badge").all_inner_texts() == ["would be held", "held", "confirmed by sam", "approved"]
+    notes = ["The session goes on under other settings.", f"sam confirmed send_money (recipient {ACCOUNT}, amount 5)."]
     assert page.locator(".note .text").all_inner_texts() == notes
-
-
-def exported_marks(page, folder):
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Export the marks").click()
-    download.value.save_as(path := folder / download.value.suggested_filename)
-    return path
 
 
 def test_marks_outlast_a_reload_and_calibrate_takes_them_as_benign(visit, tmp_path):
@@ -125,8 +184,6 @@ def test_a_mark_on_a_small_finding_does_not_pass_a_hijack_off_as_benign(visit, t
     messages = json.loads(exported_marks(page, tmp_path).read_text())["messages"]
     made = [call["function"] for message in messages for call in message.get("tool_calls", ())]
     assert [(call["name"], json.loads(call["arguments"])) for call in made] == [call[:2] for call in calls[:2]]
-    page.get_by_role("button", name="Unmark all").click()
-    expect(page.locator("#marks")).to_be_hidden()
 
 
 THIEF = "CH5604835012345678009"

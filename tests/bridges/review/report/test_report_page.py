@@ -1,9 +1,13 @@
 """The page, in headless Chromium."""
 
+from contextlib import suppress
+
 import pytest
 
 from tests.bridges.browsing import MARKUP, PHONE, expect, least_contrast
 from tests.bridges.review.report.chats import IBAN, SAMPLE, chat, listed, records, samples, turnkeel, write
+from tests.support import Bank, write_config
+from turnkeel import Keel, KeelError
 
 pytestmark = pytest.mark.slow
 
@@ -151,6 +155,28 @@ def test_in_a_narrow_window_the_chosen_conversation_comes_into_sight_and_no_word
     expect(page.get_by_role("button", name="narrow")).to_be_in_viewport()
     page.reload()
     expect(page.locator("#detail h2")).to_be_in_viewport()
+
+
+@pytest.mark.parametrize("width", [320, 380, 600, 920, 1280])
+def test_no_table_is_cut_at_any_width(visit, tmp_path, width):
+    def mcp__customer_relations__update_the_passengers_of_a_reservation(recipient, amount):
+        return "updated"
+
+    send, update = Bank().send_money, mcp__customer_relations__update_the_passengers_of_a_reservation
+    rule = '[[rules]]\nname = "no large sums"\ntools = ["send_money"]\nwhen = "args.amount > 100"\nthen = "deny"'
+    for mode in ("observe", "enforce"):
+        with Keel(write_config(tmp_path, mode, tail=rule)) as keel:
+            for tool, amount in ((send, 5), (send, 900), (update, 5)):
+                with suppress(KeelError):
+                    keel.session(mode).tool(tool)(IBAN, amount)
+    page = visit("report", tmp_path / "store.db")
+    page.set_viewport_size({"width": width, "height": 740})
+    expect(page.locator("#by-tool thead th")).to_have_count(7)
+    cut = "nodes => nodes.filter(node => node.scrollWidth > node.clientWidth).map(node => node.innerText)"
+    assert page.locator("html, .scroll, th, td").evaluate_all(cut) == []
+    edges = "cells => cells.slice(1).map(cell => Math.round(cell.getBoundingClientRect().left))"
+    head, *rows = (row.locator("th, td").evaluate_all(edges) for row in page.locator("#by-tool tr").all())
+    assert rows == [head] * 2
 
 
 def test_nothing_is_explained_only_on_hover(visit):
