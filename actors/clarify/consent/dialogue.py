@@ -173,7 +173,7 @@ class Dialogue:
         # The grammar would take the values of one question for those of a like call.
         is_of_another = not is_put and self._asked_about(said) is not None
         consent = self._read(call, said, showing, since, chat=chat and not is_of_another, optional=not listed)
-        if consent.stated or consent.agreed or consent.doubt == _USED or self._is_stated_twice(call, slots):
+        if consent.stated or consent.agreed or self._has_had_effect(call, slots):
             return consent
         if is_of_another and said[-1].says_yes:
             return Consent(False, False, "the user's yes was to a question about another call")
@@ -218,8 +218,10 @@ class Dialogue:
         values = _values(call, slots)
         return any(each.serial > asked and (each.tool, each.values) == (call.tool, values) for each in self.commits)
 
-    def _is_stated_twice(self, call: Proposed, slots: tuple[str, ...]) -> bool:
-        return bool(self.spent) and _values(call, slots) <= self.spent
+    def _has_had_effect(self, call: Proposed, slots: tuple[str, ...]) -> bool:
+        """Whether a call has done all of this already, so that any yes is likely to have been for that one."""
+        done = [each.values for each in self.commits if each.tool == call.tool and not each.failed]
+        return bool(done or self.spent) and any(map(_values(call, slots).issubset, [*done, self.spent]))
 
     def orders(self, call: Proposed) -> bool:
         """Whether the user's latest message orders the call by its kind. That is neither spent nor does it expire."""
