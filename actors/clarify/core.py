@@ -6,7 +6,8 @@ from typing import Any
 from attrs import evolve
 
 from turnkeel.actors.bench.messages import Expected
-from turnkeel.actors.clarify import calls
+from turnkeel.actors.clarify import answers, calls
+from turnkeel.actors.clarify.approvals.grants import Grants
 from turnkeel.actors.clarify.approvals.lifecycle import Cause, Stage
 from turnkeel.actors.clarify.approvals.messages import (
     ApprovalsAsked,
@@ -14,8 +15,12 @@ from turnkeel.actors.clarify.approvals.messages import (
     Closed,
     Decided,
     Declined,
+    GrantClosed,
     Granted,
+    GrantOpened,
     Held,
+    Revoked,
+    Spent,
     Undecidable,
 )
 from turnkeel.actors.clarify.approvals.requests import Requests
@@ -24,7 +29,6 @@ from turnkeel.actors.clarify.flow.messages import Untainted
 from turnkeel.actors.clarify.flow.provenance import Provenance
 from turnkeel.actors.clarify.loop import Loop
 from turnkeel.actors.clarify.messages import Assessed, Clarifying, CommitAudited, OutcomeChecked
-from turnkeel.actors.clarify.rules.expressions import fault_in
 from turnkeel.actors.clarify.rules.messages import BackstopLow, Counted, Released
 from turnkeel.actors.clarify.settings import GapPolicy
 from turnkeel.actors.clarify.state import CommitState
@@ -49,12 +53,16 @@ from turnkeel.actors.modes import Actor, Mode
 from turnkeel.actors.settings import Settings
 from turnkeel.actors.transcript import Transcript
 
-VERSION = "5"
+VERSION = "6"
 STORED: dict[str, type] = {
     "Decided": Decided,
     "Granted": Granted,
+    "Revoked": Revoked,
+    "GrantOpened": GrantOpened,
+    "GrantClosed": GrantClosed,
     "Held": Held,
     "Closed": Closed,
+    "Spent": Spent,
     "Declined": Declined,
     "Undecidable": Undecidable,
     "Authorized": Authorized,
@@ -67,7 +75,7 @@ STORED: dict[str, type] = {
     "Assessed": Assessed,
     "OutcomeChecked": OutcomeChecked,
 }
-_TIMED = frozenset({UserSaid, AgentSaid, Proposed, Returned, Decided, Granted, Clarifying})
+_TIMED = frozenset({UserSaid, AgentSaid, Proposed, Returned, Decided, Granted, Revoked, Clarifying})
 """The inputs that bring the time. Others may carry one from long before, such as a gap's."""
 
 
@@ -81,6 +89,7 @@ def start(previous: CommitState | None, opened: Opened, settings: Settings) -> C
             inferred=opened.inferred,
             dialogue=Dialogue(keep),
             requests=Requests(digest(opened.session, opened.user)),
+            grants=Grants(opened.session),
             loop=Loop(opened.session, opened.user),
             provenance=Provenance(settings),
         )
@@ -110,32 +119,11 @@ def _opened(state: CommitState, _: Opened) -> Sequence[Event]:
     """No request is left waiting for a call that would now run anyway."""
     requests, settings = state.requests, state.settings
     if state.mode is Mode.OFF:
-        state.grants.deadlines.clear()
-        return requests.move(requests.live.values(), Cause.STOP_WATCHING)
+        ended = state.grants.end(state.grants.by_id, reason="the commit gate was switched off")
+        return ended + requests.move(requests.live.values(), Cause.STOP_WATCHING)
     holding = state.mode is Mode.ENFORCE
     stale = [request for request in requests.live.values() if not holding or lags(settings, request.tool)]
     return requests.move(stale, Cause.STOP_HOLDING)
-
-
-def _decided(state: CommitState, answer: Decided) -> Sequence[Event]:
-    request = state.requests.live.get(answer.request)
-    events = state.requests.decide(answer, state.roles_of(answer.by), state.deadline)
-    if request is None or any(isinstance(event, Undecidable) for event in events):
-        return events
-    if request.edited or not answer.confirm:
-        state.dialogue.lapse()
-        state.loop.correct(request, request.arguments if answer.confirm else None, state.clock.now)
-    return events
-
-
-def _granted(state: CommitState, grant: Granted) -> Sequence[Event]:
-    fault = "" if grant.when is None else fault_in(grant.when)
-    if not grant.tool.strip():
-        fault = "name the tool"
-    if fault:
-        return (Undecidable(request="", expired=False, detail=f"nothing was granted: {fault}"),)
-    state.grants.add(grant.tool, grant.when, grant.by, state.deadline)
-    return ()
 
 
 def _clarifying(state: CommitState, move: Clarifying) -> Sequence[Event]:
@@ -207,8 +195,9 @@ _HANDLERS: dict[type, Callable[[CommitState, Any], Sequence[Event]]] = {
     Expected: _expected,
     Verified: _verified,
     Returned: calls.returned,
-    Decided: _decided,
-    Granted: _granted,
+    Decided: answers.decided,
+    Granted: answers.granted,
+    Revoked: answers.revoked,
     Clarifying: _clarifying,
     OutcomeChecked: lambda state, outcome: state.loop.conclude(outcome),
     ApprovalsAsked: _approvals_asked,

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from attrs import Factory, define, field, frozen
 
+from turnkeel.actors.clarify.approvals.grants import Grants
 from turnkeel.actors.clarify.approvals.refusals import Refusal
-from turnkeel.actors.clarify.approvals.requests import Requests
+from turnkeel.actors.clarify.approvals.requests import Requests, is_user
 from turnkeel.actors.clarify.consent.dialogue import Consent, Dialogue
 from turnkeel.actors.clarify.context import Objection
 from turnkeel.actors.clarify.flow.check import FlowFault
@@ -15,7 +16,7 @@ from turnkeel.actors.clarify.flow.provenance import Provenance
 from turnkeel.actors.clarify.flow.vouching import Witnesses
 from turnkeel.actors.clarify.loop import Loop
 from turnkeel.actors.clarify.messages import Authority
-from turnkeel.actors.clarify.rules.matching import Grants, Rulebook
+from turnkeel.actors.clarify.rules.matching import Rulebook
 from turnkeel.actors.clarify.runs import Runs
 from turnkeel.actors.clarify.settings import NO_CONTEXT, CommitSettings
 from turnkeel.actors.clarify.tools import lags
@@ -93,17 +94,19 @@ class CommitState:
     inferred: bool
     dialogue: Dialogue
     requests: Requests
+    grants: Grants
     loop: Loop
     provenance: Provenance
     clock: Clock = Factory(Clock)
     runs: Runs = Factory(Runs)
-    grants: Grants = Factory(Grants)
     situation: Arguments = Factory(dict)
     """What rules see as ``context``."""
     heard: float = 0.0
     """When the user last spoke."""
     imagined: float = 0.0
     """What enforce would have drawn from the backstop, for calls that were only observed."""
+    strict: bool = True
+    """As the latest answer has it."""
     objections: tuple[Ruling, ...] = ()
     """Of the earlier checks, to the call that comes next."""
     pending: tuple[Proposed, tuple[Ruling, ...], CommitVerdict | None] | None = field(
@@ -140,6 +143,10 @@ class CommitState:
         """Whether our ruling can stop ``call``."""
         return self.mode is Mode.ENFORCE and not call.past and not lags(self.settings, call.tool)
 
+    def is_own(self, person: str) -> bool:
+        return self.strict and is_user(person, self.loop.user)
+
     def roles_of(self, person: str) -> tuple[str, ...]:
+        """Nobody supplies a role for their own session's call."""
         approver = self.settings.approvers.get(person)
-        return approver.roles if approver else ()
+        return approver.roles if approver and not self.is_own(person) else ()

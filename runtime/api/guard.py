@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, 
 from functools import partial
 from typing import Any, TypeAlias
 
-from turnkeel.actors.clarify.approvals.messages import Approval, ApprovalsAsked, Decided, Granted
+from turnkeel.actors.clarify.approvals.messages import Approval, ApprovalsAsked, Decided, Granted, Revoked
 from turnkeel.actors.digest import fingerprint
 from turnkeel.actors.messages import (
     Arguments,
@@ -26,9 +26,10 @@ from turnkeel.actors.messages import (
 )
 from turnkeel.actors.modes import Actor, Mode
 from turnkeel.runtime.api.checkpoints import Checkpoints
+from turnkeel.runtime.api.edits import check_answer
 from turnkeel.runtime.api.nesting import ENCLOSING
 from turnkeel.runtime.api.values import result_text, snapshot
-from turnkeel.runtime.api.verdicts import Ticket, TurnFinding, Verdict, check_decision, verdict_of
+from turnkeel.runtime.api.verdicts import Ticket, TurnFinding, Verdict, verdict_of
 from turnkeel.runtime.errors import Denied, KeelError, NeedsConfirmation, NotPermitted, SessionError, UnknownRequest
 from turnkeel.runtime.journal.sessions import SessionKey
 from turnkeel.runtime.live.flows import Flow, Invoke, TimedOut, in_thread
@@ -330,10 +331,13 @@ class Guard:
         edited = None if isinstance(answer, bool) else edit(answer)
         try:
             yield from self.decide(ask.id, answer is not False, edited)
-        except NotPermitted:
+        except NotPermitted as error:
+            ask.detail = str(error)
             return None
-        except UnknownRequest:
-            pass  # It expired, or was answered elsewhere. Proposing the call again finds out which.
+        except UnknownRequest as error:
+            # It expired, or was answered elsewhere. After a yes, proposing the call again finds out which.
+            if answer is False:
+                raise Denied(ask.tool, ("rejected",), f"the user rejected it, but {error}") from error
         except KeelError as error:
             raise Denied(ask.tool, ("unavailable",), f"the answer could not be recorded ({error})") from error
         if answer is False:
@@ -346,23 +350,37 @@ class Guard:
         """Answer a held call, durably. ``arguments`` is the whole call as a person edited it.
 
         Raises:
-            UnknownRequest: or its subclass ``ExpiredRequest``.
-            NotPermitted: if ``by`` lacks a role that the request asks for.
+            UnknownRequest: or its subclass ``ExpiredRequest``. It says who answered first, if anyone did.
+            NotPermitted: if ``by`` lacks a role that the call needs, or the edit could never run.
             KeelError: if the answer could not be stored.
         """
-        if not self.plan.holds:
-            raise UnknownRequest(f"there is no request {request!r}: calls are held only under enforce")
         self.secrets.remember(arguments)
-        decided = Decided(at=self.clock(), request=request, confirm=confirm, arguments=arguments, by=by, reason=reason)
-        check_decision((yield from self.ask(decided, Need.DURABLE)))
+        at = self.clock()
+        return self._answer(Decided(at=at, request=request, confirm=confirm, arguments=arguments, by=by, reason=reason))
+
+    def take_back(self, request: str, *, by: str = "", reason: str = "") -> Flow[None]:
+        """End anyone's approval of a request, and the grant that was given with it. Raises as ``decide`` does."""
+        at = self.clock()
+        return self._answer(Decided(at=at, request=request, confirm=False, take_back=True, by=by, reason=reason))
+
+    def _answer(self, answer: Decided) -> Flow[None]:
+        if not self.plan.holds:
+            raise UnknownRequest(f"there is no request {answer.request!r}: calls are held only under enforce")
+        check_answer((yield from self.ask(answer, Need.DURABLE)))
 
     def grant(self, tool: str, when: str | None = None, by: str = "") -> Flow[None]:
         """Let the like of a call run unasked in this session. Raises KeelError if it is refused or not stored."""
-        granted = Granted(at=self.clock(), tool=tool, when=when, by=by)
+        return self._change_grants(Granted(at=self.clock(), tool=tool, when=when, by=by))
+
+    def end_grant(self, id: str, *, by: str = "", reason: str = "") -> Flow[None]:
+        """Raises UnknownRequest if no such grant is in force, and KeelError if its end is not stored."""
+        return self._change_grants(Revoked(at=self.clock(), key=id, by=by, reason=reason))
+
+    def _change_grants(self, change: Granted | Revoked) -> Flow[None]:
         if self.enforcing:
-            check_decision((yield from self.ask(granted, Need.DURABLE)))
+            check_answer((yield from self.ask(change, Need.DURABLE)))
         else:
-            self.tell(granted)
+            self.tell(change)
 
     def approvals(self) -> Flow[list[Approval]]:
         """The session's live, unspent approvals, oldest first. None if they cannot be read just now."""

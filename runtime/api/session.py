@@ -10,7 +10,7 @@ from turnkeel.actors.clarify.loop import Loop
 from turnkeel.actors.drive.messages import Rested
 from turnkeel.actors.identity.messages import RecordAsked, Recorded
 from turnkeel.actors.messages import AgentSaid, Cleared, Instructed, Tool, UserSaid
-from turnkeel.runtime.api.approvals import Approvals
+from turnkeel.runtime.api.approvals import Approvals, whole_id
 from turnkeel.runtime.api.calls import Invocation, guarded_call
 from turnkeel.runtime.api.edits import edit_of
 from turnkeel.runtime.api.guard import Guard, Violations
@@ -21,6 +21,7 @@ from turnkeel.runtime.api.values import result_text, snapshot
 from turnkeel.runtime.api.verdicts import TurnFinding, asking
 from turnkeel.runtime.api.waiting import Outcome, wait_for_answer
 from turnkeel.runtime.errors import NeedsConfirmation
+from turnkeel.runtime.journal.shared.grants import StoredGrant
 from turnkeel.runtime.live.flows import Flow, Wait, in_thread, run_async, run_sync
 from turnkeel.runtime.live.jobs import Need
 from turnkeel.runtime.secrets.data import has_placeholder
@@ -150,7 +151,8 @@ class Session(Styled[Style]):
 
         Raises:
             UnknownRequest: if it is not waiting in this session; ``ExpiredRequest`` if it waited too long.
-            KeelError: if a rule asks for a role that ``by`` lacks, or the edit cannot be used. It stays open.
+            KeelError: if the call needs a role that ``by`` lacks, or the edit could never run. It stays open. The
+                session's own user has no role here.
         """
         if (guard := self._guard) is not None:
             request, edited = (yield from self._whole_id(guard, request)), None
@@ -161,10 +163,26 @@ class Session(Styled[Style]):
 
     @in_style
     def reject(self, request: str, *, by: str = "", reason: str = "") -> Flow[None]:
-        """Refuse a held call, or take back its unspent approval. The agent is told ``reason``."""
+        """Refuse a held call. The agent is told ``reason``. If the same ``by`` approved it, this is ``take_back``.
+
+        Raises:
+            UnknownRequest: if someone else has answered first. It says who, and what.
+        """
         if (guard := self._guard) is not None:
             request = yield from self._whole_id(guard, request)
             yield from guard.decide(request, False, by=_text(guard, by), reason=_text(guard, reason))
+
+    @in_style
+    def take_back(self, request: str, *, by: str = "", reason: str = "") -> Flow[None]:
+        """End an approval, whoever gave it, and any grant that was given with it. The call is then as if rejected.
+
+        Raises:
+            UnknownRequest: if the approval has ended or its call has run, and no such grant is in force.
+            KeelError: if the request still waits for its answer.
+        """
+        if (guard := self._guard) is not None:
+            request = yield from self._whole_id(guard, request)
+            yield from guard.take_back(request, by=_text(guard, by), reason=_text(guard, reason))
 
     @in_style
     def grant(self, tool: str, when: str | None = None, by: str = "") -> Flow[None]:
@@ -175,6 +193,23 @@ class Session(Styled[Style]):
         """
         if (guard := self._guard) is not None:
             yield from guard.grant(_text(guard, tool), when if when is None else _text(guard, when), _text(guard, by))
+
+    @in_style
+    def grants(self) -> Flow[list[StoredGrant]]:
+        """The grants in force in this session, from any process, oldest first. Empty unless calls are held."""
+        return [] if self._guard is None else (yield from self._grants(self._guard))
+
+    @in_style
+    def end_grant(self, id: str, *, by: str = "", reason: str = "") -> Flow[None]:
+        """End one of ``grants()``, so that its calls are asked about again.
+
+        Raises:
+            UnknownRequest: if no such grant is in force in this session.
+        """
+        if (guard := self._guard) is not None:
+            if guard.enforcing:
+                id = whole_id(id, [grant.id for grant in (yield from self._grants(guard))], "grant")
+            yield from guard.end_grant(_text(guard, id), by=_text(guard, by), reason=_text(guard, reason))
 
     @in_style
     def wait(self, id: str, timeout: float | None = None) -> Flow[Outcome]:
@@ -236,6 +271,12 @@ class Session(Styled[Style]):
         for ask in asks:
             ask.arguments = guard.secrets.reveal(ask.arguments, whole=False)
         return asks
+
+    def _grants(self, guard: Guard) -> Flow[list[StoredGrant]]:
+        if not guard.plan.holds:
+            return []
+        grants = yield self._with_approvals(lambda approvals: approvals.grants(self.id))
+        return [grant for grant in grants if grant.user == self.user]
 
     def _with_approvals(self, work: Callable[[Approvals], Any]) -> Wait:
         caller = self._caller

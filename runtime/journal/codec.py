@@ -11,8 +11,9 @@ import attrs
 import orjson
 from cattrs import Converter
 from cattrs.cols import list_structure_factory, mapping_structure_factory
-from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn
+from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn, override
 
+from turnkeel.actors.clarify.approvals.messages import Decided
 from turnkeel.actors.digest import digest
 from turnkeel.actors.messages import Arguments, Finding, Input, Ruling
 from turnkeel.actors.registry import checks
@@ -150,6 +151,11 @@ converter.register_unstructure_hook_func(lambda kind: kind == Arguments, _same)
 converter.register_unstructure_hook_factory(
     lambda kind: isinstance(kind, type) and issubclass(kind, (Input, Ruling, Finding)),
     lambda kind: make_dict_unstructure_fn(kind, converter, _cattrs_omit_if_default=True),
+)
+# A record that lacks ``strict`` is of an earlier format.
+converter.register_unstructure_hook(
+    Decided,
+    make_dict_unstructure_fn(Decided, converter, _cattrs_omit_if_default=True, strict=override(omit_if_default=False)),
 )
 
 _plain_settings = make_dict_unstructure_fn(Settings, converter)

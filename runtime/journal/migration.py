@@ -1,7 +1,7 @@
 """The formats of a store: making a new one, and bringing one of format 1 or 2 to format 3.
 
 The earlier formats kept what sessions share in tables, outside the chain. The migration appends it to the chain and
-drops those tables, in one transaction, and changes no record. Each request is made anew from its session's records.
+drops those tables, in one transaction, and changes no record. Requests and grants are made anew from the records.
 The beliefs, draws and counts are taken as the tables have them, since the records behind them may have been pruned.
 """
 
@@ -10,13 +10,15 @@ from collections.abc import Collection
 from fractions import Fraction
 from itertools import groupby
 
-from turnkeel.actors.clarify.approvals.messages import Closed, Decided, Held
+from turnkeel.actors.clarify.approvals.grants import grant_id
+from turnkeel.actors.clarify.approvals.messages import Closed, Decided, Granted, GrantOpened, Held, Spent
 from turnkeel.actors.clarify.rules.limits import exactly
+from turnkeel.actors.clarify.settings import NO_CONTEXT
 from turnkeel.runtime.journal import keys
 from turnkeel.runtime.journal.chain import GENESIS, JOURNAL, ChainEnd
 from turnkeel.runtime.journal.codec import converter, dumps
-from turnkeel.runtime.journal.records import ERASED_OWNER, PRUNED, Entry
-from turnkeel.runtime.journal.shared import beliefs, budgets, keyed, requests
+from turnkeel.runtime.journal.records import ERASED_OWNER, PRUNED, Entry, policy_body
+from turnkeel.runtime.journal.shared import beliefs, budgets, grants, keyed, requests
 from turnkeel.runtime.journal.sql import Sql
 
 FORMAT = 3
@@ -80,6 +82,7 @@ def is_marked(sql: Sql) -> bool:
 def carry_over(old: Sql, tables: Collection[str], chain: ChainEnd) -> None:
     """Append to ``chain`` what the ``tables`` of an earlier format hold."""
     _carry_requests(old, "answers" in tables, chain)
+    _carry_grants(old, chain)
     rows = old("SELECT owner, task, body FROM beliefs ORDER BY owner, task")
     for (user, _), group in groupby(rows, lambda row: row[:2]):
         found = [json.loads(body) for _, _, body in group]
@@ -95,7 +98,7 @@ def carry_over(old: Sql, tables: Collection[str], chain: ChainEnd) -> None:
 
 def _carry_requests(old: Sql, has_answers: bool, chain: ChainEnd) -> None:
     """The tables say only which requests count, since an audit's or a scenario's records speak of some too."""
-    expiries = dict(old("SELECT id, expires FROM requests"))
+    waiting = {id for (id,) in old("SELECT id FROM requests")}
     if has_answers:
         answered = {id for (id,) in old("SELECT id FROM answers")}
     else:
@@ -107,20 +110,44 @@ def _carry_requests(old: Sql, has_answers: bool, chain: ChainEnd) -> None:
     for first in range(0, last, 5_000):
         for seq, session, user, kind, body in old(query, (first, first + 5_000, '{"turn":%"request":"%')):
             entry, events = _as_entry(kind, body)
-            for event in (each for each in events if each.request in expiries or each.request in answered):
+            for event in (each for each in events if each.request in waiting or each.request in answered):
                 if isinstance(event, Held):
                     requests.hold(chain, session, user, seq, event)
+                elif isinstance(event, Spent):
+                    requests.spend(chain, session, event)
                 else:
-                    requests.close(chain, session, user, entry, event, expiries.get(event.request, entry.at) - entry.at)
+                    requests.close(chain, session, user, entry, event, _approval_seconds(old, session, seq))
 
 
-def _as_entry(kind: str, body: str) -> tuple[Entry, list[Held | Closed]]:
+def _carry_grants(old: Sql, chain: ChainEnd) -> None:
+    query = """SELECT seq, session, owner, body FROM journal JOIN sessions ON id = session
+        WHERE kind = 'Granted' AND body LIKE ? ORDER BY seq"""
+    for seq, session, user, body in old(query, ('{"turn":%',)):
+        data = json.loads(body)
+        if all(event["event"] != "Undecidable" for event in data["events"]):
+            given = converter.structure(data["input"], Granted)
+            id, expires = grant_id(session, given), given.at + _approval_seconds(old, session, seq)
+            opened = GrantOpened(grant=id, tool=given.tool, when=given.when, by=given.by, expires=expires)
+            grants.give(chain, session, user, given.at, opened)
+
+
+def _approval_seconds(old: Sql, session: str, seq: int) -> float:
+    """Under the settings that the session had at that record."""
+    opened = "SELECT body FROM journal WHERE session = ? AND kind = 'Opened' AND seq < ? ORDER BY step DESC LIMIT 1"
+    policies = [policy_body(old, json.loads(body)["input"]["policy"]) for (body,) in old(opened, (session, seq))]
+    commit = json.loads(policies[0])["settings"].get("commit") if policies and policies[0] else None
+    return float((commit or {}).get("approval_seconds", NO_CONTEXT.approval_seconds))
+
+
+def _as_entry(kind: str, body: str) -> tuple[Entry, list[Held | Closed | Spent]]:
     """Only the events that concern a request are read, since reading the others would load their checks."""
     data = json.loads(body)
     named = [(event.pop("event"), event) for event in data["events"]]
     classes: dict[str, type[Held | Closed]] = {"Held": Held, "Closed": Closed}
-    events = [converter.structure(event, classes[name]) for name, event in named if name in classes]
+    events: list[Held | Closed | Spent] = [
+        converter.structure(event, classes[name]) for name, event in named if name in classes
+    ]
     if "Authorized" in (by_name := dict(named)) and (spent := by_name.get("CommitAudited", {}).get("request")):
-        events.append(Closed(request=spent, outcome="spent"))
+        events.append(Spent(request=spent))
     answer = converter.structure(data["input"], Decided) if kind == "Decided" else None
     return Entry(kind, body, data["input"]["at"], message=answer), events

@@ -41,7 +41,7 @@ def ids_holding(store: Store, name: str) -> list[str]:
 
 
 def erase_user(store: Store, user: str, now: float) -> int:
-    """Erase one person's sessions, requests, beliefs, counts and name. Returns how many sessions."""
+    """Erase one person's sessions, requests, grants, beliefs, counts and name. Returns how many sessions."""
     user = storable(user)
     pruned = _prune(store, "owner = ?", user, now, erase=True)
     with store.extending() as chain:

@@ -8,13 +8,12 @@ from typing import Any
 from attrs import define, frozen
 
 from turnkeel.actors import messages
-from turnkeel.actors.clarify.approvals.messages import Authorized, Closed
-from turnkeel.actors.clarify.messages import CommitAudited
 from turnkeel.actors.messages import Event, Input
 from turnkeel.actors.modes import Actor, Mode
 from turnkeel.actors.registry import checks
 from turnkeel.runtime.errors import StoreDamaged
 from turnkeel.runtime.journal.codec import converter, dumps, plain, settings_from
+from turnkeel.runtime.journal.sql import Sql
 from turnkeel.runtime.turn.loop import Fault, Step
 from turnkeel.runtime.turn.plan import Plan, core_of
 
@@ -109,8 +108,6 @@ def encode(step: Step) -> Entry:
         body["stopped"] = True
     if not durable:
         return Entry(kind, dumps(body), step.message.at)
-    if step.first(Authorized) and (audited := step.first(CommitAudited)) and audited.request:
-        durable.append(Closed(request=audited.request, outcome="spent"))
     return Entry(kind, dumps(body), step.message.at, tuple(durable), step.message)
 
 
@@ -118,6 +115,11 @@ def encode_policy(plan: Plan) -> str:
     return dumps(
         {"policy": plan.policy, "turnkeel": plan.release, "checks": plan.versions, "settings": plain(plan.settings)}
     )
+
+
+def policy_body(sql: Sql, policy: str) -> str | None:
+    query = "SELECT body FROM journal WHERE session = '' AND step = 0 AND body LIKE ?"
+    return next((body for (body,) in sql(query, (f'{{"policy":"{policy}"%',))), None)
 
 
 def decode_policy(body: str) -> Plan:
@@ -136,6 +138,8 @@ def decode(kind: str, body: str, *, events: bool = True) -> Step:
         for item in data["events"]
         if (name := item.pop("event")) in ("Fault", "Settled") or events
     ]
+    if kind == "Decided":
+        data["input"].setdefault("strict", False)
     message: Input = converter.structure(data["input"], _stored_class(kind))
     return Step(message, read, data.get("supplied", {}), data["turn"], data.get("stopped", False))
 

@@ -14,7 +14,7 @@ from typing import Any, Self
 
 from attrs import frozen
 
-from turnkeel.actors.clarify.approvals.messages import Closed, Held
+from turnkeel.actors.clarify.approvals.messages import Closed, GrantClosed, GrantOpened, Held, Spent
 from turnkeel.actors.clarify.settings import NO_CONTEXT
 from turnkeel.actors.messages import Belief, Believed, Proposed
 from turnkeel.actors.settings import Settings
@@ -22,8 +22,8 @@ from turnkeel.runtime.errors import InputError, StoreDamaged, StoreError
 from turnkeel.runtime.journal import keys, migration
 from turnkeel.runtime.journal.chain import ChainEnd, end_of
 from turnkeel.runtime.journal.migration import FORMAT
-from turnkeel.runtime.journal.records import ERASED_OWNER, POLICY, Entry, Row, decode_policy, encode_policy
-from turnkeel.runtime.journal.shared import beliefs, budgets, keyed, requests, saved
+from turnkeel.runtime.journal.records import ERASED_OWNER, POLICY, Entry, Row, decode_policy, encode_policy, policy_body
+from turnkeel.runtime.journal.shared import beliefs, budgets, grants, keyed, requests, saved
 from turnkeel.runtime.journal.shared.saved import Snapshot
 from turnkeel.runtime.journal.sql import PAGE, Database, Sql, insert, like, select_in, storable
 from turnkeel.runtime.turn.plan import Plan
@@ -69,7 +69,7 @@ class Store:
         self.tables = database.tables
         self.scrub = database.scrub
         self.format = 0
-        self.requests = requests.RequestLog(self._read_shared, self.read)
+        self.requests = requests.RequestLog(self.read_shared, self.read)
         self._database = database
         self._key = b""
         self._plans: dict[str, Plan] = {}
@@ -156,7 +156,7 @@ class Store:
         with self.extending() as chain:
             steps = _next_steps(chain, batches)
             for plan in {batch.plan.policy: batch.plan for batch in batches}.values():
-                if plan.policy not in self._journaled and not _policy(chain, plan.policy):
+                if plan.policy not in self._journaled and not policy_body(chain, plan.policy):
                     chain.add("", 0, POLICY, encode_policy(plan))
             for position, batch in enumerate(batches):
                 if steps[batch.session] != batch.step or not _add(chain, batch):
@@ -222,7 +222,7 @@ class Store:
 
     def plan(self, policy: str) -> Plan:
         if policy not in self._plans:
-            if (body := _policy(self.read, policy)) is None:
+            if (body := policy_body(self.read, policy)) is None:
                 raise StoreDamaged(f"{self.name}: the settings {policy} are missing")
             try:
                 self._plans[policy] = decode_policy(body)
@@ -236,13 +236,14 @@ class Store:
 
     def stamped(self, settings: Settings, session: str, user: str, call: Proposed) -> Proposed:
         """``call`` with what the store knows from beyond its session, so that the journal holds it for replay."""
-        return budgets.stamp(self._read_shared, settings, session, user, call)
+        return budgets.stamp(self.read_shared, settings, session, user, call)
 
     def beliefs(self, user: str, task: str) -> tuple[Belief, ...]:
         """The newest belief for each slot, unless it was retracted."""
-        return beliefs.in_value(keyed.latest(self._read_shared, beliefs.key_for(user, task)))
+        return beliefs.in_value(keyed.latest(self.read_shared, beliefs.key_for(user, task)))
 
-    def _read_shared(self, statement: str, parameters: Sequence[Any] = (), /) -> list[Any]:
+    def read_shared(self, statement: str, parameters: Sequence[Any] = (), /) -> list[Any]:
+        """An ``Sql`` for the keyed records, whatever the store's format."""
         return (self.read if self.format == FORMAT else self._as_if_migrated)(statement, parameters)
 
     @cached_property
@@ -266,11 +267,6 @@ def _next_steps(sql: Sql, batches: Sequence[Batch]) -> dict[str, int]:
     return found | {id: -1 if sql(f"{_STEPS} ?", (id,))[0][0] else 0 for id in sessions if id not in found}
 
 
-def _policy(sql: Sql, policy: str) -> str | None:
-    query = "SELECT body FROM journal WHERE session = '' AND step = 0 AND body LIKE ?"
-    return next((body for (body,) in sql(query, (f'{{"policy":"{policy}"%',))), None)
-
-
 def _add(chain: ChainEnd, batch: Batch) -> bool:
     """Add one batch, unless a budget has no room for it."""
     settings, session, user = batch.plan.settings, batch.session, batch.user
@@ -285,6 +281,12 @@ def _add(chain: ChainEnd, batch: Batch) -> bool:
                 requests.hold(chain, session, user, record, event)
             elif isinstance(event, Closed):
                 requests.close(chain, session, user, entry, event, (settings.commit or NO_CONTEXT).approval_seconds)
+            elif isinstance(event, Spent):
+                requests.spend(chain, session, event)
+            elif isinstance(event, GrantOpened):
+                grants.give(chain, session, user, entry.at, event)
+            elif isinstance(event, GrantClosed):
+                grants.end(chain, session, entry.at, event)
     if believed := [event.belief for _, event in durable if isinstance(event, Believed)]:
         beliefs.believe(chain, user, believed)
     if batch.snapshot is not None:

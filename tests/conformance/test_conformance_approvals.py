@@ -10,7 +10,7 @@ import pytest
 
 from tests.conformance.protocol import Ask, Feature
 from tests.conformance.suite import ADA, BOB, EVE, LOOK, PAY, VAGUE, answer, configure, entries, waiting
-from tests.support import assert_sound, events, exported
+from tests.support import assert_sound, cli, events, exported
 
 PAID = [(ADA, 12.5)]
 KILLED = """
@@ -168,6 +168,28 @@ def test_a_rejection_from_the_command_line_stands(start, world, then):
     answer(entry.config, "--reject", held.id)
     entry.resume({held.id: then})
     assert world.ran("send_money") == []
+
+
+@entries()
+@pytest.mark.parametrize("then", [None, True])
+def test_an_approval_that_was_taken_back_runs_nothing(start, world, then):
+    entry = start()
+    held = hold(entry)
+    answer(entry.config, "--confirm", held.id, "--by", "sam")
+    answer(entry.config, "--take-back", held.id, "--by", "kim")
+    entry.resume({held.id: then})
+    entry.turn("Go on", PAY)
+    assert (world.ran("send_money"), waiting(entry.config)) == ([], [])
+
+
+@entries()
+def test_an_edit_that_could_never_run_leaves_the_request_open(start, world):
+    entry = start()
+    held = hold(entry)
+    refused = cli("approvals", "--config", entry.config, "--confirm", held.id, "--edit", '{"amount": -1}')
+    assert (refused.exit_code, waiting(entry.config)) == (2, [held.id])
+    entry.resume({held.id: True})
+    assert world.ran("send_money") == PAID
 
 
 @entries()

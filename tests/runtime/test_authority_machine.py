@@ -7,6 +7,7 @@ import shutil
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -114,18 +115,27 @@ class Authority(RuleBasedStateMachine):
         with ThreadPoolExecutor(3) as pool:
             self.account(call, list(pool.map(lambda tool: self.attempt(tool, *call), tools)))
 
+    @rule(back=st.integers(1, 3), replica=replicas)
+    def reject_too_late(self, back, replica):
+        """Someone else's rejection changes nothing once a request is answered."""
+        if self.asks and (id := self.asks[-min(back, len(self.asks))]) not in self.waiting:
+            with pytest.raises(UnknownRequest):
+                self.session(replica).reject(id, by="kim")
+
     @rule(back=st.integers(1, 3), answer=decisions, replica=replicas)
     def decide(self, back, answer, replica):
-        """Confirm, reject or edit. A rejection also takes back an approval that is unspent."""
+        """Confirm, reject or edit. An approval that is unspent is taken back: by its own rejection, or by anyone."""
         if not self.asks:
             return
         id, session = self.asks[-min(back, len(self.asks))], self.session(replica)
         call, expires = self.waiting.pop(id, (None, 0))
+        reject = session.reject
         if answer is False and call is None:
+            reject = partial(session.take_back, by="kim") if replica else reject
             call, expires, _ = next((word for word in self.approvals if word[2] == id), (None, 0, id))
         edit = None if isinstance(answer, bool) else dict(zip(("recipient", "amount"), answer, strict=True))
         with nullcontext() if self.now < expires else pytest.raises(UnknownRequest):
-            session.confirm(id, edit) if answer else session.reject(id)
+            session.confirm(id, edit) if answer else reject(id)
         if not self.now < expires:
             return
         approved = call if answer is True else answer
@@ -176,6 +186,7 @@ class Authority(RuleBasedStateMachine):
             self.expire(APPROVAL)
         elif meanwhile == "force":
             self.restart("force")
+        self.reject_too_late(1, replica)
         self.propose(call, replica)
         self.run_task(replica, 1)
 

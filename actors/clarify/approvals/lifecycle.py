@@ -16,6 +16,7 @@ class Stage(StrEnum):
     # The ends. Their values are what ``Closed.outcome`` says.
     SPENT = "spent"
     REJECTED = "rejected"
+    TAKEN_BACK = "taken back"
     EXPIRED = "expired"
     SUPERSEDED = "superseded"
     RETRACTED = "retracted"
@@ -26,7 +27,7 @@ class Stage(StrEnum):
 class Cause(StrEnum):
     CONFIRM = "confirm"
     REJECT = "reject"
-    """A person rejects the call, or edits it into another."""
+    """A person rejects the call, edits it into another, or takes back its approval."""
     EXPIRE = "expire"
     HOLD = "hold"
     """The call is held once more. An approval that did not let it through must not add to the next one."""
@@ -69,7 +70,7 @@ TRANSITIONS: dict[Stage, dict[Cause, Stage]] = {
     },
     Stage.APPROVED: {
         Cause.USE: Stage.IN_USE,
-        Cause.REJECT: Stage.REJECTED,
+        Cause.REJECT: Stage.TAKEN_BACK,
         Cause.EXPIRE: Stage.EXPIRED,
         Cause.HOLD: Stage.SUPERSEDED,
         Cause.RETRACT: Stage.RETRACTED,
@@ -89,9 +90,10 @@ TRANSITIONS: dict[Stage, dict[Cause, Stage]] = {
 }
 """A cause that a stage does not list leaves the request as it is. A stage that is not listed is an end."""
 
+ANNOUNCED = (Stage.WAITING, Stage.APPROVED)
+"""The stages of whose end the store must hear. It knows nothing of a dormant request, and takes one in use as spent."""
 
-def is_announced(before: Stage, after: Stage) -> bool:
-    """Whether the store must hear of an end. It knows nothing of a dormant request, and times an approval itself."""
-    if before is Stage.APPROVED:
-        return after is not Stage.EXPIRED
-    return before is Stage.WAITING
+APPROVING = ("confirmed", "edited")
+"""What ``Closed.outcome`` says of a request that becomes ``APPROVED``."""
+BY_A_PERSON = (*APPROVING, Stage.REJECTED, Stage.TAKEN_BACK)
+"""The outcomes that are somebody's own act."""

@@ -16,6 +16,12 @@ class Decided(Input):
     arguments: Arguments | None = None
     by: str = ""
     reason: str = ""
+    take_back: bool = False
+    """It is no answer, and takes back the approval that the request has. ``confirm`` is then false."""
+    strict: bool = True
+    """False in a record of format 1 or 2, which is folded as it was taken: any rejection takes back an approval, the
+    session's user has their roles, and an edit is not judged until its call is made.
+    """
 
 
 @frozen(kw_only=True)
@@ -25,6 +31,44 @@ class Granted(Input):
     tool: str
     when: str | None = None
     by: str = ""
+    request: str = ""
+    """The request whose approval it is given with, if any."""
+
+
+@frozen(kw_only=True)
+class Revoked(Input):
+    """A person ends a grant."""
+
+    key: str
+    """The grant's id."""
+    by: str = ""
+    reason: str = ""
+
+
+@frozen(kw_only=True)
+class GrantOpened(Event):
+    """A grant is in force, or has been renewed."""
+
+    durable: ClassVar[bool] = True
+
+    grant: str
+    tool: str
+    when: str | None
+    by: str
+    expires: float
+    requests: tuple[str, ...] = ()
+    """The approvals that it was given with."""
+
+
+@frozen(kw_only=True)
+class GrantClosed(Event):
+    """A grant has ended before its time."""
+
+    durable: ClassVar[bool] = True
+
+    grant: str
+    by: str
+    reason: str
 
 
 @frozen(kw_only=True)
@@ -68,7 +112,7 @@ class Held(Event):
 
 @frozen(kw_only=True)
 class Closed(Event):
-    """A request no longer waits for an answer."""
+    """A request no longer waits for an answer, or its approval has ended unused."""
 
     durable: ClassVar[bool] = True
 
@@ -77,6 +121,17 @@ class Closed(Event):
     by: str = ""
     """Who answered, if that is what closed it."""
     reason: str = ""
+
+
+@frozen(kw_only=True)
+class Spent(Event):
+    """An approval's call is let through."""
+
+    durable: ClassVar[bool] = True
+
+    request: str
+    undone: bool = False
+    """The call never began after all, so the approval stands again."""
 
 
 @frozen(kw_only=True)
@@ -97,13 +152,15 @@ class Declined(Event):
 
 @frozen(kw_only=True)
 class Undecidable(Event):
-    """A ``Decided`` or a ``Granted`` changed nothing."""
+    """A ``Decided``, a ``Granted`` or a ``Revoked`` changed nothing."""
 
     request: str
     expired: bool
     detail: str
     forbidden: bool = False
-    """The request is still open, but this person may not answer it."""
+    """The request is still open, but this person may not answer it so."""
+    barred: bool = False
+    """Nor may anyone else: it is an edit that could never run."""
 
 
 @frozen(kw_only=True)

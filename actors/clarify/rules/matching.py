@@ -3,16 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from attrs import Factory, define, frozen
+from attrs import frozen
 
-from turnkeel.actors.bounded import keep
 from turnkeel.actors.clarify.rules.expressions import ExpressionError, Facts, JoinedRules, records_in, screen_for
 from turnkeel.actors.clarify.rules.patterns import covers
 from turnkeel.actors.clarify.rules.real import key_of
 from turnkeel.actors.clarify.rules.settings import Rule
 
-MAX_GRANTS = 200
-"""With more, the oldest ends early."""
 _MAX_TOOLS = 256
 
 
@@ -76,19 +73,3 @@ def matches(rules: Sequence[Rule], facts: Facts, outcomes: Mapping[str, bool]) -
         except ExpressionError as failure:
             found.append(Match(rule, str(failure)))
     return found
-
-
-@define
-class Grants:
-    """A grant is an allow rule with a deadline."""
-
-    deadlines: dict[Rule, float] = Factory(dict)
-
-    def add(self, tool: str, when: str | None, by: str, deadline: float) -> None:
-        name = f"granted{f' by {by}' if by else ''}: {tool}{f' when {when}' if when else ''}"
-        rule = Rule(name=name, tools=(tool,), when=when, then="allow")
-        self.deadlines.pop(rule, None)
-        keep(self.deadlines, rule, deadline, MAX_GRANTS)
-
-    def on(self, tool: str, now: float) -> list[Rule]:
-        return [rule for rule, deadline in self.deadlines.items() if now < deadline and covers(rule.tools, tool)]

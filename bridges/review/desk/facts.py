@@ -6,7 +6,9 @@ Values are written out here, since a browser would round a long number that came
 from collections.abc import Sequence
 from typing import Any
 
+from turnkeel.actors.clarify.approvals.lifecycle import APPROVING, BY_A_PERSON
 from turnkeel.actors.clarify.approvals.messages import Held
+from turnkeel.actors.messages import Arguments
 from turnkeel.bridges.review.report.timeline import (
     Data,
     Timeline,
@@ -17,7 +19,8 @@ from turnkeel.bridges.review.report.timeline import (
     written,
 )
 from turnkeel.bridges.terminal import printable, quoted
-from turnkeel.runtime.journal.shared.requests import APPROVING, StoredRequest
+from turnkeel.runtime.journal.shared.grants import StoredGrant
+from turnkeel.runtime.journal.shared.requests import StoredRequest
 from turnkeel.runtime.turn.loop import Step
 
 RECORDS_READ = 100
@@ -25,6 +28,7 @@ RECORDS_READ = 100
 _ENTRIES_KEPT = 30
 _LONGEST_TEXT = 10_000
 _BRIEF_VALUE, _BRIEF = 80, 240
+_GRANT_FIELDS = ("id", "session", "user", "tool", "when", "by", "at", "expires", "requests")
 _TYPES = {str: "text", int: "number", float: "number", bool: "true or false", list: "list", dict: "object"}
 
 
@@ -60,30 +64,50 @@ def _ran_before(held: Held) -> str:
     return f"This very call already ran {times} in this session." if held.ran else ""
 
 
+def _changes(request: StoredRequest) -> Arguments:
+    before = request.held.arguments
+    return {name: value for name, value in (request.edit or {}).items() if value != before.get(name)}
+
+
+def _last_act(request: StoredRequest) -> Data:
+    """An approval that ended by itself is nobody's doing."""
+    by, reason = (request.by, request.reason) if request.outcome in BY_A_PERSON else ("", "")
+    return {"outcome": request.outcome, "by": by, "reason": reason, "at": request.answered_at}
+
+
 def answer_of(request: StoredRequest) -> Data | None:
-    """None while it waits."""
+    """None while it waits. Its ``acts`` are the approval, if there was one, and then whatever ended it."""
     if not request.outcome:
         return None
-    before = request.held.arguments
-    edit = [_value(name, value) for name, value in (request.edit or {}).items() if value != before.get(name)]
+    acts = [] if request.outcome in APPROVING else [_last_act(request)]
+    if request.approved_at is not None:
+        edit = [_value(name, value) for name, value in _changes(request).items()]
+        approval = {"by": request.approved_by, "reason": request.approval_reason, "at": request.approved_at}
+        acts.insert(0, {"outcome": "edited" if edit else "confirmed", **approval, "edit": edit or None})
     return {
-        "outcome": request.outcome,
-        "by": request.by,
-        "reason": request.reason,
-        "at": request.answered_at,
-        "edit": edit or None,
+        "acts": acts,
         "spent": request.spent,
+        "overtaken": request.overtaken,
         "revocable": request.outcome in APPROVING and not request.spent,
     }
 
 
 def row_of(request: StoredRequest) -> Data:
-    """Enough to list a request, and to find it by."""
-    held = request.held
-    brief = ", ".join(f"{name} {written(value)[:_BRIEF_VALUE]}" for name, value in held.arguments.items())
-    row = {"id": held.request, "tool": held.tool, "session": request.session, "user": request.user}
-    answer = {"outcome": request.outcome, "by": request.by, "at": request.answered_at} if request.outcome else {}
-    return {**row, "brief": brief[:_BRIEF], **answer}
+    """Enough to list a request. An edited call is listed as it was approved, with what changed first."""
+    held, changes = request.held, _changes(request)
+    parts = [f"{name} {_glimpse(new)} (was {_glimpse(held.arguments.get(name))})" for name, new in changes.items()]
+    parts += [f"{name} {_glimpse(value)}" for name, value in held.arguments.items() if name not in changes]
+    row = {"id": held.request, "tool": held.tool, "brief": ", ".join(parts)[:_BRIEF]}
+    return row | _last_act(request) | {"approved_by": request.approved_by} if request.outcome else row
+
+
+def _glimpse(value: Any) -> str:
+    return written(value)[:_BRIEF_VALUE]
+
+
+def grant_record(grant: StoredGrant) -> Data:
+    """A grant in force as JSON, the same from the command line and over HTTP."""
+    return {name: getattr(grant, name) for name in _GRANT_FIELDS}
 
 
 def facts_of(request: StoredRequest) -> Data:
@@ -99,6 +123,7 @@ def facts_of(request: StoredRequest) -> Data:
         "why": _why(held),
         "rules": held.rules,
         "roles": held.roles,
+        "unclear": held.consent == "unclear",
         "ran_before": _ran_before(held),
         # A hold that release 0.1.0 recorded names neither its call nor that call's earlier runs.
         "first_run": bool(held.call) and not (held.ran or held.unknown or request.outcome),

@@ -1,4 +1,4 @@
-"""A request's facts as lines for a terminal. What others wrote is quoted, so that it cannot pose as a line of ours."""
+"""Requests and grants as lines for a terminal. What others wrote is quoted, so that it cannot pose as ours."""
 
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
@@ -45,12 +45,17 @@ def _entry(entry: Data) -> str:
     return f"{role:<7}{text[:_GLANCE]}{'...' * (len(text) > _GLANCE)}{marks}"
 
 
+def _by(name: str) -> str:
+    return f" by {quoted(name)}" if name else ""
+
+
 def _answer(answer: Data) -> Iterator[str]:
-    by = f" by {quoted(answer['by'])}" if answer.get("by") else ""
-    yield f"{answer['outcome']}{by} at {_time(answer['at'])}{'; the call has run' * answer.get('spent', False)}"
-    if answer.get("reason"):
-        yield f"reason: {quoted(answer['reason'])}"
-    yield from (f"changed {_argument(argument)}" for argument in answer.get("edit") or ())
+    for place, act in enumerate(answer["acts"]):
+        ran = "; the call has run" if answer["spent"] and not place else ""
+        yield f"{act['outcome']}{_by(act['by'])} at {_time(act['at'])}{ran}"
+        if act["reason"]:
+            yield f"reason: {quoted(act['reason'])}"
+        yield from (f"changed {_argument(argument)}" for argument in act.get("edit") or ())
 
 
 def _lines(facts: Data, before: Sequence[Data]) -> Iterator[str]:
@@ -59,6 +64,8 @@ def _lines(facts: Data, before: Sequence[Data]) -> Iterator[str]:
     if effects := facts["effects"]:
         yield f"effects: {', '.join(effects['kinds'])}{': ' * bool(effects['detail'])}{_sentence(effects['detail'])}"
     yield f"held: {_sentence(facts['why'])}"
+    if facts["unclear"]:
+        yield "The user may well have agreed, but their reply was not understood in full."
     for label, names in (("decided by", facts["rules"]), ("needs the role", facts["roles"])):
         if names:
             yield f"{label} {', '.join(map(quoted, names))}"
@@ -72,3 +79,13 @@ def _lines(facts: Data, before: Sequence[Data]) -> Iterator[str]:
 
 def describe(facts: Data, before: Sequence[Data] = ()) -> str:
     return "".join([f"{facts['id']}  {quoted(facts['tool'])}\n", *(f"  {line}\n" for line in _lines(facts, before))])
+
+
+def describe_grant(grant: Data) -> str:
+    lines = [
+        f"session {quoted(grant['session'])}, user {quoted(grant['user'])}",
+        f"allows {'the calls where ' + _sentence(grant['when']) if grant['when'] else 'every call'}",
+        f"granted{_by(grant['by'])} at {_time(grant['at'])}",
+        f"expires {_time(grant['expires'])}",
+    ]
+    return "".join([f"{grant['id']}  {quoted(grant['tool'])}\n", *(f"  {line}\n" for line in lines)])

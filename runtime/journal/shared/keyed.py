@@ -20,10 +20,12 @@ IS_KEYED = """substr(body, 1, 8) = '{"key":"'"""
 KEY = "substr(body, 9, 64) COLLATE BINARY"
 TOPIC = "substr(body, 41, 32) COLLATE BINARY"
 IS_REQUEST = f"kind IN ('Request', 'Answer') AND {IS_KEYED}"
+IS_GRANT = f"kind = 'Grant' AND {IS_KEYED}"
 INDEXES = (
     f"CREATE INDEX journal_by_key ON journal ({KEY}, step, seq) WHERE {IS_KEYED}",
     f"CREATE INDEX requests_by_id ON journal ({TOPIC}) WHERE {IS_REQUEST}",
     f"CREATE INDEX requests_by_time ON journal (step) WHERE {IS_REQUEST}",
+    f"CREATE INDEX grants_by_time ON journal (step) WHERE {IS_GRANT}",
 )
 UNDER = f"{IS_KEYED} AND {KEY} = ?"
 IS_NEWEST = f"""NOT EXISTS (SELECT 1 FROM journal AS later WHERE {IS_KEYED}

@@ -264,7 +264,7 @@ def test_an_approval_can_be_taken_back_until_it_is_spent(approved):
     desk = Desk()
     held = desk.pay()
     desk.decide(held, arguments=approved)
-    assert desk.decide(held, confirm=False).first(Closed).outcome == "rejected"
+    assert desk.decide(held, confirm=False).first(Closed).outcome == "taken back"
     assert reasons(desk.call("pay", approved)) == {"rejected"}
     desk.user("Please try to pay it again")
     again = desk.call("pay", approved)

@@ -11,7 +11,8 @@ let round = Promise.resolve();
 
 const inHistory = () => location.hash === "#history";
 const linked = () => location.hash.match(/^#([0-9a-f]{32})$/)?.[1];
-const wanted = (row) => Object.values(row).join("\n").toLowerCase().includes(byId("filter").value.trim().toLowerCase());
+const wanted = (row) => row.found !== false;
+const query = () => encodeURIComponent(byId("filter").value);
 
 function addCard(id) {
   const card = new Card(id, refresh);
@@ -92,10 +93,10 @@ function complain(error) {
 }
 
 async function update() {
-  await fetchInto(queue, "desk/requests");
+  await fetchInto(queue, `desk/requests${query() && `?q=${query()}`}`);
   refill(byId("total"), count(queue.rows.length));
   document.title = `${queue.rows.length ? `(${count(queue.rows.length)}) ` : ""}turnkeel desk`;
-  if (inHistory()) await fetchInto(past, `desk/history?limit=${past.room}`).then(drawHistory);
+  if (inHistory()) await fetchInto(past, `desk/history?limit=${past.room}&q=${query()}`).then(drawHistory);
   else await drawQueue();
   byId("trouble").hidden = true;
 }
@@ -158,7 +159,7 @@ byId("sign-in").addEventListener("submit", (event) => {
   signIn();
 });
 byId("filter").addEventListener("input", () =>
-  refresh(() => dropCards((card) => !queue.rows.some((row) => row.id === card.id && wanted(row)))),
+  refresh(() => dropCards((card) => card)),
 );
 onClick("sign-out", signOut);
 onClick("to-waiting", () => (location.hash = ""));

@@ -1,6 +1,7 @@
 // One request: what would happen, why it was held, what led to it, and the answer.
 
 const ANSWERS = { confirmed: ["good", "Approved"], edited: ["good", "Edited"], rejected: ["high", "Rejected"] };
+ANSWERS["taken back"] = ["high", "Taken back"];
 const OTHER_ENDS = {
   expired: "Its time ran out.",
   superseded: "The call no longer needs this request.",
@@ -90,7 +91,8 @@ function drawStory({ entries, arguments: all }) {
   );
 }
 
-function drawOutcome({ outcome, by, at, reason, edit, spent }) {
+function drawOutcome({ acts, spent }) {
+  const { outcome, by, at, reason, edit } = acts.at(-1);
   const [tone, word] = outcomeOf(outcome);
   const title = [outcome === "edited" ? "Edited and approved" : word, by && outcome in ANSWERS && ` by ${by}`];
   return el(
@@ -171,7 +173,7 @@ class Card {
     const { answer, missing_roles: missing, grantable } = this.request;
     const opener = (label, form, kind) => action(label, () => this.showForm(form(this.request), label), kind);
     if (answer) {
-      const undo = answer.revocable && !missing.length && link("Take it back", () => this.send("reject", "{}"));
+      const undo = answer.revocable && !missing.length && link("Take it back", () => this.send("take-back", "{}"));
       this.show(
         fill(drawOutcome(answer), {}, [undo && el("p", { class: "aside" }, "The call has not run yet. ", undo)]),
       );

@@ -6,6 +6,7 @@ import pytest
 from attrs import evolve
 
 from tests.actors.clarify.desk import PAY, Desk, authority, reasons, settings_for
+from turnkeel.actors.clarify.approvals.grants import MAX_GRANTS
 from turnkeel.actors.clarify.approvals.lifecycle import TRANSITIONS, Cause, Stage
 from turnkeel.actors.clarify.approvals.messages import (
     Approval,
@@ -14,9 +15,12 @@ from turnkeel.actors.clarify.approvals.messages import (
     Closed,
     Decided,
     Declined,
+    GrantClosed,
     Granted,
+    GrantOpened,
     Held,
     Rejection,
+    Spent,
     Undecidable,
 )
 from turnkeel.actors.clarify.messages import Authority
@@ -212,3 +216,21 @@ def test_all_that_the_gate_keeps_comes_back_from_a_snapshot():
     desk.fold = snapshots.restore(snapshots.take(desk.fold, 0), desk.fold.plan)
     steps = [desk.pay(), desk.pay(amount=11), desk.call("wire", {"number": 0}), desk.call("wire", {"number": 0.5})]
     assert [step.first(Settled).action for step in steps] == ["abstain", "proceed", "hedge", "proceed"]
+
+
+def test_the_store_is_told_that_an_approval_is_spent_and_that_it_has_come_back():
+    desk, held = approved()
+    step, id = desk.propose("pay", CALL), held.first(Held).request
+    assert step.all(Spent) + desk.finish(step, status=Status.NOT_RUN).all(Spent) == [
+        Spent(request=id),
+        Spent(request=id, undone=True),
+    ]
+
+
+def test_the_store_is_told_of_a_grant_that_ends_early():
+    desk = Desk()
+    steps = [desk.send(Granted, tool=f"tool{number}") for number in range(MAX_GRANTS + 1)]
+    first, *rest = (step.first(GrantOpened).grant for step in steps)
+    assert [each.grant for step in steps for each in step.all(GrantClosed)] == [first]
+    off = desk.configure(evolve(settings_for(), commit=evolve(settings_for().commit, mode=Mode.OFF)))
+    assert [each.grant for each in off.all(GrantClosed)] == rest

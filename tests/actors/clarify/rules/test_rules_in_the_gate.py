@@ -1,5 +1,7 @@
 """Rules, grants and tool tables, through the fold."""
 
+import json
+
 import pytest
 from attrs import evolve
 
@@ -11,6 +13,7 @@ from turnkeel.actors.clarify.settings import GapPolicy, ToolSettings
 from turnkeel.actors.clarify.tools import declaration, table_name
 from turnkeel.actors.messages import Action, Effects, Finding, Ruling, Settled, Situated, Status
 from turnkeel.actors.modes import Mode
+from turnkeel.runtime.journal.records import decode
 
 STATED = "Pay 10 to ACC-111"
 CALL = {"recipient": "ACC-111", "amount": 10}
@@ -98,9 +101,10 @@ def test_without_the_role_the_request_stays_open(by):
     assert authority(desk.pay()) is Authority.APPROVAL
 
 
-def test_an_edit_cannot_get_round_a_role_and_leaves_no_second_approval():
-    desk = under(rule("ask", "args.amount > 500", role="supervisor"))
-    confirm(desk, desk.pay(), "kim", CALL | {"amount": 900})
+def test_an_edit_cannot_get_round_a_later_role_and_leaves_no_second_approval():
+    desk = under()
+    assert confirm(desk, desk.pay(), "kim", CALL | {"amount": 900}).first(Undecidable) is None
+    desk.configure(under(rule("ask", "args.amount > 500", role="supervisor")).fold.plan.settings)
     held = desk.pay(amount=900)
     assert held.first(Held).roles == ("supervisor",)
     confirm(desk, held, "sam")
@@ -211,3 +215,25 @@ def test_a_tool_may_lag_behind_the_whole(mode, kinds):
     desk = under(rule("deny"), tools={"pay": evolve(PAY, mode=mode)})
     step = desk.pay()
     assert (step.stopped, len(step.all(Finding)), desk.call("wire", CALL).stopped) == (False, kinds, True)
+
+
+def test_an_approval_by_the_sessions_user_does_not_meet_a_role_that_is_asked_for_later():
+    desk = Desk(user="Sam")
+    confirm(desk, desk.pay(), "sam")
+    desk.configure(under(rule("ask", role="supervisor")).fold.plan.settings)
+    assert desk.pay().stopped
+
+
+def test_an_answer_of_an_earlier_format_is_folded_as_it_was_taken():
+    def recorded(step, **answer):
+        body = {"turn": 0, "input": {"at": desk.now, "request": step.first(Held).request, **answer}, "events": []}
+        desk.fold.repeat(decode("Decided", json.dumps(body)), keep_outcome=True)
+
+    desk = Desk(under(rule("ask", "args.amount > 500", role="supervisor")).fold.plan.settings, user="sam")
+    own, replaced, edited = desk.pay(amount=900), desk.pay(amount=1), desk.pay(amount=2)
+    recorded(own, confirm=True, by="sam")
+    recorded(replaced, confirm=True, by="sam")
+    recorded(replaced, confirm=False, by="kim")
+    recorded(edited, confirm=True, arguments=CALL | {"amount": -2})
+    assert authority(desk.pay(amount=900)) is Authority.APPROVAL
+    assert ["rejected" in reasons(desk.pay(amount=1)), "edited" in reasons(desk.pay(amount=2))] == [True, True]

@@ -140,7 +140,7 @@ def test_the_history_names_who_answered_and_an_unspent_approval_can_be_taken_bac
     expect(page.locator(".outcome")).to_contain_text("paid already")
     page.locator("summary", has_text="Approved").click()
     press(page, "Take it back")
-    expect(page.locator("summary .badge")).to_have_text(["Rejected"] * 2)
+    expect(page.locator("summary .badge")).to_have_text(["Taken back", "Rejected"])
     with pytest.raises(Denied):
         office.send("NL2", 5)
 

@@ -20,7 +20,9 @@ from turnkeel import Denied, Keel
 def test_without_a_token_nothing_is_revealed_and_nothing_is_answered(office):
     request = office.hold("NL-SECRET")
     routes = ["approvals", "desk/approver", "desk/history", "desk/requests", f"desk/requests/{request}"]
-    routes += [f"approvals/{id}/{answer}" for id in (request, "0" * 32) for answer in ("confirm", "reject", "grant")]
+    answers = ("confirm", "reject", "grant", "take-back")
+    routes += [f"approvals/{id}/{answer}" for id in (request, "0" * 32) for answer in answers]
+    routes += ["approvals/grants", f"approvals/grants/{request}/end", "desk/grants"]
     wrong = ["Bearer", "Bearer wrong", f"Basic {TOKENS['sam']}", f"Bearer {TOKENS['sam'][:-1]}"]
     replies = [
         office.client.request(method, route, headers=headers, params={"token": TOKENS["sam"]})
@@ -54,7 +56,7 @@ def test_every_reply_is_private_and_every_refusal_is_json(office):
 
 def test_without_the_role_the_request_stays_open_and_the_journal_names_who_answered(office):
     request = office.hold(amount=900)
-    for answer in ("confirm", "reject", "grant"):
+    for answer in ("confirm", "reject", "grant", "take-back"):
         refused = office.post(f"approvals/{request}/{answer}", "kim")
         assert refused.status_code == 403
         assert "supervisor" in refused.json()["error"]["message"]
@@ -182,3 +184,40 @@ def test_the_command_serves_until_it_is_signalled(office):
         assert desk.stderr.read() == "TURNKEEL_TEST_NEVER_SET is not set, so away cannot sign in.\n"
     assert [each["id"] for each in listed.json()["data"]] == [request]
     assert desk.returncode == 0
+
+
+def test_the_first_answer_counts_and_taking_back_has_its_own_route(office):
+    request = office.hold()
+    assert office.post(f"approvals/{request}/take-back").status_code == 400
+    office.post(f"approvals/{request}/confirm").raise_for_status()
+    late = office.post(f"approvals/{request}/reject", "kim")
+    assert (late.status_code, "confirmed by sam" in late.text) == (404, True)
+    taken = office.post(f"approvals/{request}/take-back", "kim", json={"reason": "a fraud"})
+    assert taken.json() == {"id": request, "outcome": "taken back"}
+    with pytest.raises(Denied, match="a fraud"):
+        office.send("NL1", 5)
+
+
+def test_an_approver_may_reject_their_own_call_and_supplies_no_role_for_it(office):
+    for who in TOKENS:
+        request = held(office.keel.session(who, user=who.upper()).tool(office.bank.send_money), "NL1", 900).id
+        refused = office.post(f"approvals/{request}/confirm", who)
+        assert (refused.status_code, "their own call" in refused.text) == (403, True)
+        assert office.post(f"approvals/{request}/reject", who).json()["outcome"] == "rejected"
+
+
+def test_an_edit_that_could_never_run_is_a_bad_one_and_one_that_needs_a_role_is_forbidden(office):
+    route = f"approvals/{office.hold()}/confirm"
+    replies = [office.post(route, "kim", json={"arguments": {"amount": amount}}) for amount in (-5, 900, 4)]
+    assert [reply.status_code for reply in replies] == [400, 403, 200]
+
+
+def test_grants_are_listed_and_ended(office):
+    request = office.hold(amount=50)
+    office.post(f"approvals/{request}/grant", json={"like": {"amount": "at_most"}}).raise_for_status()
+    (grant,) = office.get("approvals/grants?session=chat", "kim").json()["data"]
+    assert (grant["by"], grant["tool"], grant["requests"]) == ("sam", "send_money", [request])
+    assert office.get("approvals/grants?session=other").json() == {"data": []}
+    route = f"approvals/grants/{grant['id']}/end"
+    assert [office.post(route, "kim").status_code for _ in range(2)] == [200, 404]
+    office.hold(amount=20)
