@@ -1,4 +1,4 @@
-"""The desk over loopback, with 1,000 requests waiting, ten of them in a session of 5,000 turns."""
+"""The desk over loopback, with 1,000 requests waiting, ten of them in a session of 5,000 turns, and 10,000 answered."""
 
 import os
 import statistics
@@ -11,7 +11,7 @@ from pathlib import Path
 from tests.bridges.review.desk.office import opening
 from tests.support import held
 
-WAITING, TURNS, TRIES = 1_000, 5_000, 5
+WAITING, ANSWERED, TURNS, TRIES = 1_000, 10_000, 5_000, 5
 
 
 def _fill(office):
@@ -21,6 +21,9 @@ def _fill(office):
         office.session.user_said(f"What became of order {turn}?")
         office.session.agent_said("I will look it up.")
         look_up(f"order {turn}")
+    for number in range(ANSWERED):
+        session = office.keel.session(f"earlier-{number // 10}", user=f"user-{number // 10}")
+        session.reject(held(session.tool(office.bank.send_money), f"Customer {number}x", 5).id, by="sam")
     requests = [office.hold(amount=amount) for amount in range(2 * TRIES)]
     for number in range(WAITING - len(requests)):
         session = office.keel.session(f"short-{number}", user=f"user-{number}")
@@ -51,6 +54,9 @@ def run():
         first, second = requests[:TRIES], requests[TRIES:]
         assert len(office.get("approvals").json()["data"]) == WAITING
 
+        def search(words, found):
+            assert len(office.get(f"desk/history?q={words}").json()["data"]) == found
+
         def command(*arguments):
             line = [sys.executable, "-m", "turnkeel", "approvals", office.store, *arguments]
             subprocess.run(line, check=True, stdout=subprocess.DEVNULL)
@@ -58,6 +64,9 @@ def run():
         return [
             _timed("list them all", lambda _: office.get("approvals").raise_for_status(), first),
             _timed("show one, with its turns", lambda id: office.get(f"desk/requests/{id}").raise_for_status(), first),
+            _timed("list the history", lambda _: search("", 100), first),
+            _timed("search the history for its oldest", lambda _: search("customer+0x+earlier-0+user-0", 1), first),
+            _timed("search it for a word that is only a record's key", lambda _: search("slots", 0), first),
             _timed("confirm one", lambda id: office.post(f"approvals/{id}/confirm").raise_for_status(), first),
             _timed("turnkeel approvals, start-up included", lambda _: command(), second),
             _timed("turnkeel approvals --confirm, start-up included", lambda id: command("--confirm", id), second),

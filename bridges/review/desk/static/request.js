@@ -1,14 +1,20 @@
 // One request: what would happen, why it was held, what led to it, and the answer.
 
-const ANSWERS = { confirmed: ["good", "Approved"], edited: ["good", "Edited"], rejected: ["high", "Rejected"] };
-ANSWERS["taken back"] = ["high", "Taken back"];
+const ANSWERS = {
+  confirmed: ["good", "Approved"],
+  edited: ["good", "Edited"],
+  rejected: ["high", "Rejected"],
+  "taken back": ["high", "Taken back"],
+};
 const OTHER_ENDS = {
-  expired: "Its time ran out.",
-  superseded: "The call no longer needs this request.",
+  expired: "Its time ran out, and the call did not run on it.",
+  superseded: "This approval did not let the call through, so it was asked about again.",
+  overtaken: "The call no longer needs this request: it has other consent.",
   withdrawn: "The user called it off.",
   retracted: "The user took back an answer to the task.",
   lapsed: "Enforce was switched off.",
 };
+const UNCLEAR = "The user may well have agreed, but their reply was not understood in full.";
 const SOON_SECONDS = 300;
 const LONG_VALUE = 120;
 const FIRST_ENTRIES = 5;
@@ -42,28 +48,25 @@ function drawValues(all) {
     : el("p", { class: "soft" }, "The call has no arguments.");
 }
 
+function drawFacts(facts) {
+  const fact = ([name, value]) => value && el("span", {}, name, " ", el("b", {}, value));
+  return el("p", { class: "facts" }, Object.entries(facts).map(fact));
+}
+
 function drawAsk(request, expiry) {
-  const facts = [
-    ["user", request.user],
-    ["session", request.session],
-    ["held", request.held_at && clockTime(request.held_at)],
-    ["id", request.id.slice(0, 8)],
-  ];
+  const { user, session, held_at: held, id } = request;
   return el(
     "div",
     { class: "ask" },
     el("div", { class: "head" }, el("h2", {}, request.tool || "(no name)"), expiry),
-    el(
-      "p",
-      { class: "facts" },
-      facts.map(([name, value]) => value && el("span", {}, name, " ", el("b", {}, value))),
-    ),
+    drawFacts({ user, session, held: held && clockTime(held), id: id.slice(0, 8) }),
     request.ran_before && el("p", { class: "notice high" }, request.ran_before),
     el("h3", {}, "What would happen"),
     drawValues(request.arguments),
     request.effects && drawEffects(request.effects),
     el("h3", {}, "Why it was held"),
     el("p", { class: "why" }, request.why),
+    request.unclear && el("p", { class: "unclear notice low" }, UNCLEAR),
     request.rules.length > 0 && drawRules(request.rules),
     request.roles.length > 0 &&
       el("p", { class: "aside" }, "Needs the role ", el("b", {}, request.roles.join(" and "))),
@@ -91,32 +94,37 @@ function drawStory({ entries, arguments: all }) {
   );
 }
 
-function drawOutcome({ acts, spent }) {
-  const { outcome, by, at, reason, edit } = acts.at(-1);
-  const [tone, word] = outcomeOf(outcome);
-  const title = [outcome === "edited" ? "Edited and approved" : word, by && outcome in ANSWERS && ` by ${by}`];
-  return el(
-    "div",
-    { class: `outcome ${tone}`, role: "status" },
-    el(
-      "p",
+function drawGrantState({ in_force: inForce, until, ended_by: by }) {
+  const ended = `Similar calls were allowed until ${clockTime(until)}${by && `, when ${by} ended that`}.`;
+  return el("p", {}, inForce ? `Similar calls are allowed until ${clockTime(until)}.` : ended);
+}
+
+/** The approval, if there was one, and then what ended it. */
+function drawOutcome({ acts, spent, overtaken, grant }) {
+  const drawAct = ({ outcome, by, at, reason, edit }, place) => {
+    const [tone, word] = outcomeOf(outcome);
+    const title = el("b", { class: tone }, outcome === "edited" ? "Edited and approved" : word, by && ` by ${by}`);
+    const ran = spent && place === 0 && " · the call has run";
+    return el(
+      "div",
       {},
-      el("b", {}, title),
-      el("span", { class: "soft" }, ` · ${clockTime(at)}`, spent && " · the call has run"),
-    ),
-    outcome in OTHER_ENDS && el("p", {}, by && `${by} had approved it. `, OTHER_ENDS[outcome]),
-    reason && el("p", { class: "text" }, reason),
-    edit && drawValues(edit),
-  );
+      el("p", {}, title, el("span", { class: "soft" }, ` · ${clockTime(at)}`, ran)),
+      outcome in OTHER_ENDS && el("p", {}, OTHER_ENDS[overtaken ? "overtaken" : outcome]),
+      reason && el("p", { class: "text" }, reason),
+      edit && drawValues(edit),
+      grant && place === 0 && drawGrantState(grant),
+    );
+  };
+  const [tone] = outcomeOf(acts.at(-1).outcome);
+  return el("div", { class: `outcome ${tone}`, role: "status" }, acts.map(drawAct));
 }
 
 class Card {
   /** `onAnswer` is called once this approver has answered. */
   constructor(id, onAnswer) {
-    Object.assign(this, { id, onAnswer, request: null, sending: false, erased: false });
+    Object.assign(this, { id, route: `approvals/${id}`, request: null, erased: false, asked: 0, shown: 0 });
     this.expiry = el("span");
-    this.problem = el("p", { class: "problem", role: "alert" });
-    this.controls = el("div");
+    this.controls = new Controls(() => this.load().finally(() => void onAnswer()));
     this.node = el("article", { class: "request", tabindex: -1, hidden: "" });
   }
 
@@ -124,10 +132,15 @@ class Card {
     return !this.erased && !this.request?.answer;
   }
 
-  /** Once it is drawn only the answer changes, so that nothing moves under a reader's hand. */
+  /** Once it is drawn only the answer changes. A reply that a later one has overtaken is dropped. */
   async load() {
+    const turn = ++this.asked;
     try {
-      await (this.request ? this.loadAnswer() : this.loadWhole());
+      const reply = await ask(`desk/requests/${this.id}${this.request ? "/answer" : ""}`);
+      if (turn < this.shown) return;
+      this.shown = turn;
+      if (this.request) this.showAnswer(reply.answer);
+      else this.showWhole(reply);
     } catch (error) {
       if (error.status !== 404) throw error;
       this.erased = true;
@@ -140,18 +153,18 @@ class Card {
     this.tick();
   }
 
-  async loadWhole() {
-    const request = (this.request = await ask(`desk/requests/${this.id}`));
-    const answer = el("div", { class: "answer" }, this.controls, this.problem);
-    refill(this.node, drawAsk(request, this.expiry), answer, drawStory(request)).ariaLabel = request.tool;
+  showWhole(request) {
+    this.request = request;
+    refill(this.node, drawAsk(request, this.expiry), this.controls.node, drawStory(request)).ariaLabel = request.tool;
     this.showChoices();
   }
 
-  async loadAnswer() {
-    const { answer } = await ask(`desk/requests/${this.id}/answer`);
+  showAnswer(answer) {
     if (JSON.stringify(answer) === JSON.stringify(this.request.answer)) return;
+    const unsent = !this.controls.busy && this.open && this.node.querySelector("form");
     this.request.answer = answer;
     this.showChoices();
+    if (unsent) refill(this.controls.problem, "This happened while you were writing, so your answer was not sent.");
   }
 
   tick() {
@@ -162,69 +175,37 @@ class Card {
     refill(this.expiry, this.open && `expires in ${span(left)} (${clockTime(expires)})`);
   }
 
-  show(...content) {
-    const focused = this.controls.contains(document.activeElement);
-    refill(this.controls, content);
-    refill(this.problem);
-    if (focused) this.node.focus({ preventScroll: true });
-  }
-
   showChoices() {
-    const { answer, missing_roles: missing, grantable } = this.request;
+    const { answer, missing_roles: missing, own, roles, grantable, arguments: all } = this.request;
     const opener = (label, form, kind) => action(label, () => this.showForm(form(this.request), label), kind);
+    const buttons = (...some) => el("div", { class: "buttons" }, some);
+    const barred = (why) => el("p", { class: "outcome low" }, why);
+    const reject = opener("Reject…", rejectForm, "danger");
     if (answer) {
-      const undo = answer.revocable && !missing.length && link("Take it back", () => this.send("take-back", "{}"));
-      this.show(
-        fill(drawOutcome(answer), {}, [undo && el("p", { class: "aside" }, "The call has not run yet. ", undo)]),
-      );
+      const edited = (answer.acts[0].edit ?? []).map(({ name }) => name);
+      const values = this.node.querySelectorAll(".ask > .values > dd");
+      values.forEach((value, index) => value.classList.toggle("replaced", edited.includes(all[index].name)));
+      const undo = answer.revocable && (own || !missing.length) && this.controls.form(this.route, takeBackForm());
+      this.controls.show(drawOutcome(answer), undo && fill(undo, { class: "inline" }));
+    } else if (own && roles.length) {
+      const why = `This is your own call, so someone else with the role ${roles.join(" and ")} must approve it.`;
+      this.controls.show(barred(why), buttons(reject));
     } else if (missing.length) {
-      this.show(
-        el("p", { class: "outcome low" }, `You cannot answer this: you lack the role ${missing.join(" and ")}.`),
-      );
+      this.controls.show(barred(`You cannot answer this: you lack the role ${missing.join(" and ")}.`));
     } else {
-      const buttons = [
-        action("Approve", () => this.send("confirm", "{}"), "primary"),
-        opener("Reject…", rejectForm, "danger"),
-        this.request.arguments.length > 0 && opener("Edit…", editForm),
-        grantable && opener("Allow similar calls…", grantForm),
-      ];
-      this.show(el("div", { class: "buttons" }, buttons));
+      const approve = sender("Approve", "primary", () => this.controls.send(`${this.route}/confirm`, "{}"));
+      const edit = all.length > 0 && opener("Edit…", editForm);
+      this.controls.show(buttons(approve, reject, edit, grantable && opener("Allow similar calls…", grantForm)));
     }
   }
 
-  showForm({ fields, submit, route, body }, opener) {
+  showForm(parts, opener) {
     const cancel = () => {
       this.showChoices();
-      [...this.controls.querySelectorAll("button")].find((button) => button.textContent === opener).focus();
+      [...this.controls.node.querySelectorAll("button")].find((button) => button.textContent === opener).focus();
     };
-    const onsubmit = (event) => {
-      event.preventDefault();
-      this.send(route, body());
-    };
-    const buttons = el(
-      "div",
-      { class: "buttons" },
-      el("button", { class: "action primary" }, submit),
-      action("Cancel", cancel),
-    );
-    this.show(el("form", { onsubmit, onkeydown: ({ key }) => key === "Escape" && cancel() }, fields, buttons));
-    this.controls.querySelector("input, textarea, select, button").focus();
-  }
-
-  async send(route, body) {
-    if (this.sending) return;
-    this.sending = true;
-    const refusal = await ask(`approvals/${this.id}/${route}`, { body }).then(
-      () => null,
-      (error) => error,
-    );
-    // Whether or not it was taken, somebody's answer may now stand. If this fails too, the next poll tries again.
-    await this.load().catch(() => null);
-    this.sending = false;
-    if (refusal) {
-      refill(this.problem, refusal.status ? "Your answer was not taken: " : "No reply came: ", refusal.message, ".");
-      this.problem.scrollIntoView({ block: "nearest" });
-    }
-    this.onAnswer();
+    const form = this.controls.form(this.route, parts, action("Cancel", cancel));
+    this.controls.show(fill(form, { onkeydown: ({ key }) => key === "Escape" && cancel() }));
+    form.querySelector("input, textarea, select, button").focus();
   }
 }

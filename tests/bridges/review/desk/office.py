@@ -90,3 +90,7 @@ def opening(folder, store="store.db", tail=""):
         httpx2.Client(base_url=f"{url}/_turnkeel/", timeout=60, trust_env=False) as client,
     ):
         yield Office(config, keel, url, client)
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()

@@ -2,44 +2,12 @@
 
 import pytest
 
-from tests.bridges.browsing import MARKUP, PHONE, chromium, expect, least_contrast
-from tests.bridges.review.desk.office import TOKENS, serving
+from tests.bridges.browsing import MARKUP, PHONE, expect, least_contrast
+from tests.bridges.review.desk.office import TOKENS, press, serving
 from tests.support import cli, exported, held
 from turnkeel import Denied
 
 pytestmark = pytest.mark.slow
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as launched:
-        yield launched
-
-
-@pytest.fixture
-def sign_in(browser, office):
-    """Opens the desk. A request to anywhere else, and any error in the page, fails the test."""
-    context, trouble = browser.new_context(), []
-
-    def is_ours(request):
-        return request.url.startswith(office.url) or request.is_navigation_request()
-
-    def open_page(who="sam", fragment=""):
-        page = context.new_page()
-        page.on("request", lambda request: is_ours(request) or trouble.append(request.url))
-        page.on("pageerror", lambda error: trouble.append(str(error)))
-        page.goto(f"{office.url}/{fragment}")
-        page.get_by_label("Your token").fill(TOKENS.get(who, who))
-        page.keyboard.press("Enter")
-        return page
-
-    yield open_page
-    context.close()
-    assert trouble == []
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
 
 
 def test_a_request_goes_from_its_hold_to_its_one_run_with_two_approvers_racing(office, sign_in):
