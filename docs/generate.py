@@ -181,7 +181,9 @@ def findings() -> list[str]:
     return [
         "# Findings",
         "A finding is a reason to look, and no proof. Each has a `kind`, a `turn`, a `tool` if it is about a call, and "
-        "a `detail` whose wording may change. Its weight, in brackets, ranks conversations in a report.",
+        "a `detail` whose wording may change. An `unconfirmed_irreversible` also has a "
+        "[`consent`](../how-to/consent.md#tell-an-unclear-yes-from-none). A finding's weight, in brackets, ranks "
+        "conversations in a report.",
         "\n".join(lines),
     ]
 

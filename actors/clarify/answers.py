@@ -8,12 +8,12 @@ from collections.abc import Sequence
 
 from turnkeel.actors.clarify.approvals.lifecycle import Cause, Stage
 from turnkeel.actors.clarify.approvals.messages import Closed, Decided, Granted, Revoked, Undecidable
-from turnkeel.actors.clarify.approvals.requests import ApprovalRequest
+from turnkeel.actors.clarify.approvals.requests import ApprovalRequest, is_user
 from turnkeel.actors.clarify.edits import judge_edit
 from turnkeel.actors.clarify.rules.expressions import fault_in
 from turnkeel.actors.clarify.state import CommitState
 from turnkeel.actors.digest import fingerprint
-from turnkeel.actors.messages import Event
+from turnkeel.actors.messages import Event, UserSaid
 
 
 def decided(state: CommitState, answer: Decided) -> Sequence[Event]:
@@ -29,6 +29,24 @@ def decided(state: CommitState, answer: Decided) -> Sequence[Event]:
     for closed in [each for each in events if isinstance(each, Closed) and each.outcome == Stage.TAKEN_BACK]:
         events += state.grants.end(state.grants.given_with(closed.request), answer.by, answer.reason)
     return events
+
+
+def said(state: CommitState, message: UserSaid) -> Sequence[Event]:
+    """The user may call an approved call off, or say no to our question about one that waits."""
+    requests = state.requests
+    approved = [each for each in requests.live.values() if each.stage in (Stage.APPROVED, Stage.IN_USE)]
+    events = requests.move([each for each in approved if _is_called_off(state, each)], Cause.CALL_OFF)
+    asked = requests.live.get(state.dialogue.turned_down() or "")
+    if asked is not None and asked.stage is Stage.WAITING:
+        events += _refuse(state, asked, Decided(at=message.at, request=asked.id, confirm=False))
+    return events
+
+
+def _is_called_off(state: CommitState, request: ApprovalRequest) -> bool:
+    """The user's own click is cheap to give again, and so ends on any doubt. An approver's is not."""
+    if request.by and not is_user(request.by, state.loop.user):
+        return state.dialogue.calls_off(request.tool, request.arguments)
+    return state.dialogue.may_call_off(request.tool, request.arguments)
 
 
 def granted(state: CommitState, grant: Granted) -> Sequence[Event]:

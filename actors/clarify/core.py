@@ -8,7 +8,7 @@ from attrs import evolve
 from turnkeel.actors.bench.messages import Expected
 from turnkeel.actors.clarify import answers, calls
 from turnkeel.actors.clarify.approvals.grants import Grants
-from turnkeel.actors.clarify.approvals.lifecycle import Cause, Stage
+from turnkeel.actors.clarify.approvals.lifecycle import Cause
 from turnkeel.actors.clarify.approvals.messages import (
     ApprovalsAsked,
     Authorized,
@@ -143,21 +143,7 @@ def _user_said(state: CommitState, said: UserSaid) -> Sequence[Event]:
     state.heard = state.clock.now
     state.dialogue.user_said(said, state.heard)
     state.provenance.hear(said, None, state.dialogue.view)
-    requests, dialogue = state.requests, state.dialogue
-    approved = [each for each in requests.live.values() if each.stage in (Stage.APPROVED, Stage.IN_USE)]
-    # The user's own click is cheap to give again, and so ends on any doubt. An approver's is not.
-    called_off = [
-        each
-        for each in approved
-        if (dialogue.calls_off if each.by not in ("", state.loop.user) else dialogue.may_call_off)(
-            each.tool, each.arguments
-        )
-    ]
-    events = requests.move(called_off, Cause.CALL_OFF)
-    asked = requests.live.get(dialogue.turned_down() or "") if requests.live else None
-    if asked is not None and asked.stage is Stage.WAITING:
-        events += answers.decided(state, Decided(at=said.at, request=asked.id, confirm=False))
-    return events
+    return answers.said(state, said) if state.requests.live else ()
 
 
 def _hear(state: CommitState, message: AgentSaid | Instructed | Declared) -> Sequence[Event]:

@@ -63,11 +63,10 @@ def _account(records: Iterator[tuple[str, dict[str, Any]]], since: float) -> dic
         given, events = record["input"], record["events"]
         if given["at"] < since:
             continue
-        entry = calls.get(given.get("call", ""))
+        entry, named = calls.get(given.get("call", "")), {event["event"]: event for event in events}
         if kind == "UserSaid":
             entries.append({"at": given["at"], "kind": "prompt", "text": given["text"]})
         elif kind == "Proposed":
-            named = {event["event"]: event for event in events}
             request = named.get("Held", {}).get("request") or named.get("CommitAudited", {}).get("request")
             if (entry := by_request.get(request or "")) is None:
                 entries.append(entry := _call(given, named, record.get("stopped", False)))
@@ -75,7 +74,7 @@ def _account(records: Iterator[tuple[str, dict[str, Any]]], since: float) -> dic
             elif not record.get("stopped"):
                 entry["checkpoint"], entry["ran"] = given.get("checkpoint", ""), True
             calls[given["call"]] = entry
-        elif kind == "Decided" and given["request"] in by_request:
+        elif kind == "Decided" and given["request"] in by_request and "Undecidable" not in named:
             by_request[given["request"]]["answer"] = "approved" if given["confirm"] else "rejected"
         elif kind == "Checkpointed" and entry is not None:
             entry["changed"] = given["changed"]

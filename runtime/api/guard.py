@@ -330,14 +330,12 @@ class Guard:
             raise TypeError(f"an approver returns True, False, a mapping of edits or None, not {answer!r}")
         edited = None if isinstance(answer, bool) else edit(answer)
         try:
-            yield from self.decide(ask.id, answer is not False, edited)
+            yield from self.refuse(ask.id) if answer is False else self.decide(ask.id, True, edited)
         except NotPermitted as error:
             ask.detail = str(error)
             return None
-        except UnknownRequest as error:
-            # It expired, or was answered elsewhere. After a yes, proposing the call again finds out which.
-            if answer is False:
-                raise Denied(ask.tool, ("rejected",), f"the user rejected it, but {error}") from error
+        except UnknownRequest:
+            pass  # It expired, or was answered elsewhere. Proposing the call again finds out which.
         except KeelError as error:
             raise Denied(ask.tool, ("unavailable",), f"the answer could not be recorded ({error})") from error
         if answer is False:
@@ -362,6 +360,13 @@ class Guard:
         """End anyone's approval of a request, and the grant that was given with it. Raises as ``decide`` does."""
         at = self.clock()
         return self._answer(Decided(at=at, request=request, confirm=False, take_back=True, by=by, reason=reason))
+
+    def refuse(self, request: str, *, by: str = "", reason: str = "") -> Flow[None]:
+        """A no from where the call is made. It stops the call even if that was approved elsewhere meanwhile."""
+        try:
+            yield from self.decide(request, False, by=by, reason=reason)
+        except UnknownRequest:
+            yield from self.take_back(request, by=by, reason=reason)
 
     def _answer(self, answer: Decided) -> Flow[None]:
         if not self.plan.holds:

@@ -97,7 +97,7 @@ class Runtime(Styled[Style]):
         self._encoder = encoder
         self._clock = lambda: float(clock())
         self._caller = Caller(self._settings, self._clock, self._store, approver)
-        self._events = Events(self._clock)
+        self._events = Events(self._settings, self._clock)
         self._probe = StoreProbe(self._location, self._check_actors)
         self._ids = _CallIds()
         self._new_id: Callable[[], str] = self._ids

@@ -16,7 +16,7 @@ _OUTCOMES: dict[str, Outcome] = {
     "": "waiting",
     "confirmed": "confirmed",
     "edited": "edited",
-    "superseded": "confirmed",
+    "superseded": "expired",
     "expired": "expired",
     "lapsed": "expired",
 }
@@ -39,7 +39,7 @@ def wait_for_answer(caller: Caller, session: str, user: str, id: str, timeout: f
             raise
         if (request.session, request.user) != (session, user):
             raise UnknownRequest(f"session {session!r} has no request {id!r}")
-        return _OUTCOMES.get(request.outcome, "rejected")
+        return "confirmed" if request.overtaken else _OUTCOMES.get(request.outcome, "rejected")
 
     return _until_answered(lambda: in_thread(read, caller.settings.timeout), timeout)
 

@@ -10,7 +10,7 @@ from tests.bridges.agents.proxy.wires import Say
 from tests.conformance.protocol import SESSION, Entry, Feature, Held, Outcome
 
 _NOTICE = re.compile(r"\[turnkeel\] .*")
-_HELD = re.compile(r"(\{.*\}) \(request (\w+)\)")
+_HELD = re.compile(r"\? \(request (\w+)\)")
 
 
 def _texts(message):
@@ -78,8 +78,8 @@ class HttpEntry(Entry):
             edits = ""
             for notice in _NOTICE.findall(reply.text):
                 if found := _HELD.search(notice):
-                    held[found[2]] = Held(found[2], json.loads(found[1]))
-                    self._notices[found[2]] = notice
+                    [shown] = [each["arguments"] for each in self._proxy.waiting() if each["id"] == found[1]]
+                    held[found[1]], self._notices[found[1]] = Held(found[1], shown), notice
                 elif "not run" in notice:
                     self._told.append(notice)
                 else:

@@ -64,6 +64,8 @@ def test_a_wait_ends_when_the_request_or_its_approval_runs_out(keel, clock):
     session.confirm(approved.id)
     clock.ahead = 10 * 86_400
     assert session.wait(unanswered.id) == session.wait(approved.id) == "expired"
+    expired = [each["data"]["id"] for each in keel.events() if each["type"] == "approval.expired"]
+    assert expired == [unanswered.id, approved.id]
 
 
 def test_a_typed_no_to_the_question_is_a_rejection_and_so_is_the_call_made_again(keel):

@@ -107,7 +107,7 @@ class Held(Event):
     consent: str = "none"
     """Or "unclear", if nothing holds the call but a message that may well be the user's yes."""
     exchange: tuple[str, ...] = ()
-    """Where that is unclear: what the agent last said, and the user's reply."""
+    """What the agent last said, and the user's reply."""
 
 
 @frozen(kw_only=True)

@@ -63,7 +63,11 @@ def _stance(reply: Said, proposal: Proposal | None, showing: ShownValues) -> Sta
     for clause in reply.clauses:
         is_reported &= not clause.opens
         is_no = RULES.match("no", _without_fillers(clause.words))
-        if _is_against(clause, target) or (is_no and (is_yes_or_no or stance is Stance.FOR)):
+        # "Upgrade it and then cancel it" takes up two steps of one proposal.
+        is_a_step = proposal is not None and "cancel" in clause.words.split() and "cancel" in proposal.shown.words
+        if (_is_against(clause, target) and not (is_a_step and stance is Stance.FOR)) or (
+            is_no and (is_yes_or_no or stance is Stance.FOR)
+        ):
             stance = Stance.AGAINST
         elif not is_reported and ((is_asked and _says_yes(clause)) or (not corrects and _orders(clause, target))):
             stance = Stance.FOR

@@ -10,6 +10,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple, NoReturn
 
+from turnkeel.actors.clarify.approvals.lifecycle import BY_A_PERSON, Stage
 from turnkeel.actors.clarify.approvals.messages import ApprovalsAsked, Closed, Decided, Held
 from turnkeel.actors.clarify.tools import needs_store
 from turnkeel.actors.messages import Arguments, Status
@@ -25,7 +26,7 @@ from turnkeel.runtime.live.flows import Flow, Invoke
 from turnkeel.runtime.live.jobs import Need
 from turnkeel.runtime.turn.conversation import Call
 
-_ANSWERS = ("confirmed", "edited", "rejected")
+_NOES = (Stage.REJECTED, Stage.TAKEN_BACK)
 
 
 class AdmittedCall(NamedTuple):
@@ -38,10 +39,12 @@ class AdmittedCall(NamedTuple):
 def record_answer(guard: Guard, request: str, decision: HumanDecision, edit: Arguments | None = None) -> Flow[None]:
     """As ``Guard.decide``. If the config has stopped holding calls since this one was held, the answer still stands."""
     by, reason, confirm = decision.by, decision.reason, decision.confirm
-    if Actor.COMMIT in guard.plan.enforcing:
-        yield from guard.decide(request, confirm, edit, by=by, reason=reason)
-    else:
+    if Actor.COMMIT not in guard.plan.enforcing:
         guard.tell(Decided(at=guard.clock(), request=request, confirm=confirm, arguments=edit, by=by, reason=reason))
+    elif confirm:
+        yield from guard.decide(request, True, edit, by=by, reason=reason)
+    else:
+        yield from guard.refuse(request, by=by, reason=reason)
 
 
 class Admission:
@@ -130,7 +133,7 @@ class Admission:
         guard, reviser = self._guard, self._reviser
         decision, revision = None, None
         # A change of mode closes a request, and the framework is paused for it all the same.
-        is_answered = past.closed is not None and (self._holding or past.closed.outcome in _ANSWERS)
+        is_answered = past.closed is not None and (self._holding or past.closed.outcome in BY_A_PERSON)
         is_open = not is_answered and guard.clock() < held.expires
         ask = asking(held, guard.key.id)
         for decision, revision in self._answers(past, held):
@@ -147,7 +150,7 @@ class Admission:
         else:
             if is_open:
                 yield from self._pause(ask)
-        if past.closed is not None and past.closed.outcome == "rejected":
+        if past.closed is not None and past.closed.outcome in _NOES:
             raise _rejected(held.tool, past.closed if past.closed.reason else decision or past.closed)
         if decision is not None and not decision.confirm:
             if not is_open:
@@ -211,7 +214,7 @@ class Admission:
 
     def _is_approved(self, held: Held, past: CallHistory, decision: HumanDecision | None) -> Flow[bool]:
         if not self._holding:
-            return decision is not None or (past.closed is not None and past.closed.outcome in _ANSWERS)
+            return decision is not None or (past.closed is not None and past.closed.outcome in BY_A_PERSON)
         return any(approval.request == held.request for approval in (yield from self._guard.approvals()))
 
     def _revoke(self, held: Held, refusal: HumanDecision) -> Flow[None]:

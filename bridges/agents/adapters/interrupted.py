@@ -6,12 +6,12 @@ stays open. The model makes the call again when it hears of an approval, and the
 
 from typing import NamedTuple
 
+from turnkeel.actors.clarify.approvals.lifecycle import APPROVING
 from turnkeel.actors.clarify.context import takes_a_yes
 from turnkeel.actors.printing import quoted
 from turnkeel.bridges.agents.adapters.resuming import CallHistory
 from turnkeel.runtime.api.guard import Guard
 from turnkeel.runtime.api.verdicts import question_of
-from turnkeel.runtime.journal.shared.requests import APPROVING
 from turnkeel.runtime.live.flows import Flow
 
 NOTICE = "[turnkeel] "
@@ -32,13 +32,9 @@ def standing_of(guard: Guard, past: CallHistory) -> Flow[CallStanding | None]:
     if held is None and not past.reply_paused:
         return None
     if run is not None:
-        return CallStanding(
-            run.result.text if run.result else f"{NOTICE}This call was started, and its outcome is unknown."
-        )
+        return CallStanding(run.result.text if run.result else f"{NOTICE}This call began, and its outcome is unknown.")
     if held is None:
-        return CallStanding(
-            f"{NOTICE}This call was not run, since the user spoke first. Make it again if it is wanted."
-        )
+        return CallStanding(f"{NOTICE}This call was not run, as the user spoke first. Make it again if it is wanted.")
     call = f"{NOTICE}The call of {held.tool} (request {held.request})"
     if closed is None and guard.clock() < held.expires:
         ask = f" To ask the user, end your reply with: {question_of(held)}"

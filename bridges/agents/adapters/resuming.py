@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 
 from attrs import Factory, define
 
-from turnkeel.actors.clarify.approvals.messages import Closed, Decided, Held
-from turnkeel.actors.clarify.messages import CommitAudited
+from turnkeel.actors.clarify.approvals.messages import Closed, Decided, Held, Spent
 from turnkeel.actors.digest import digest
 from turnkeel.actors.messages import Arguments, Noted, Proposed, Returned, Status, Verified
 from turnkeel.bridges.agents.adapters.attempts import ModelCall, Pause
@@ -144,8 +143,9 @@ def _follow(past: CallHistory, step: Step) -> None:
             proposal.whole = False
         elif (verified := step.first(Verified)) and verified.call == call and verified.supported is False:
             proposal.falsified = verified.detail
-    if past.request and (audited := step.first(CommitAudited)) and audited.request == past.request.request:
-        past.is_spent |= not step.stopped
+    for spent in step.all(Spent):
+        if past.request and spent.request == past.request.request:
+            past.is_spent = not spent.undone
     for closed in step.all(Closed):
         if past.request and closed.request == past.request.request:
             past.closed = closed

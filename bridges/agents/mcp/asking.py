@@ -65,7 +65,7 @@ def settle(guard: Guard, tool: str, request: str, answer: Message) -> Flow[Appro
     if isinstance(confirm, bool):
         # It may have been answered through `turnkeel approvals` while the form was open.
         with suppress(UnknownRequest):
-            yield from guard.decide(request, confirm)
+            yield from guard.decide(request, True) if confirm else guard.refuse(request)
         if not confirm:
             raise Denied(tool, ("rejected",), "the user rejected it")
     for approval in (yield from guard.approvals()):

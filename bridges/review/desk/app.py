@@ -50,7 +50,7 @@ async def _health(check: Callable[[], Flow[Health]], _: Request) -> Response:
 
 
 async def _not_found(*_: object) -> None:
-    routes = "approvals, and approvals/ID/confirm, /reject and /grant"
+    routes = "approvals, approvals/ID/confirm, /reject, /take-back and /grant, and approvals/grants and its ID/end"
     raise HTTPException(404, f"the desk is at /{PREFIX}/desk, and the routes under /{PREFIX}/ are {routes}")
 
 

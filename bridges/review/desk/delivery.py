@@ -12,7 +12,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 
-from turnkeel.actors.clarify.settings import NO_CONTEXT
+from turnkeel.actors.settings import Settings
 from turnkeel.bridges.review.desk.webhook import REPLY_SECONDS, Webhook
 from turnkeel.runtime.api.events import Events
 from turnkeel.runtime.config.loading import Config
@@ -45,13 +45,13 @@ class Dispatcher:
 
     def __init__(self, config: Config, location: str, clock: Callable[[], float] = time.time, desk: str = "") -> None:
         self._webhook = Webhook(config.notify, desk)
-        self._look_back = (config.settings.commit or NO_CONTEXT).approval_seconds
+        self._settings = config.settings
         self._location = location
         self._clock = clock
         self._run: _Run | None = None
 
     def start(self) -> None:
-        self._run = _Run(self._webhook, StoreHandle(self._location), self._clock, self._look_back)
+        self._run = _Run(self._webhook, StoreHandle(self._location), self._clock, self._settings)
 
     def __call__(self, session: str, step: Step) -> None:
         """As a listener to a keel's steps, it spares an event the wait for the next look at the store."""
@@ -69,11 +69,11 @@ class Dispatcher:
 
 
 class _Run:
-    def __init__(self, webhook: Webhook, store: StoreHandle, clock: Callable[[], float], look_back: float) -> None:
+    def __init__(self, webhook: Webhook, store: StoreHandle, clock: Callable[[], float], settings: Settings) -> None:
         self.pid, self.ends, self.wake = os.getpid(), math.inf, threading.Event()
         self._webhook, self._handle, self._clock = webhook, store, clock
-        self._events = Events(clock)
-        self._since, self._has_begun, self._seen = clock() - look_back, False, 0
+        self._events = Events(settings, clock)
+        self._since, self._has_begun, self._seen = clock() - self._events.approval_seconds, False, 0
         self._new: deque[int] = deque()
         self._failed: deque[int] = deque()
         self._elsewhere: list[int] = []

@@ -40,7 +40,7 @@ def _wording(kind: str, data: dict[str, Any]) -> tuple[str, str]:
         by, why = f" by {data['by']}" if data["by"] else "", f": {data['reason']}" if data["reason"] else "."
         return "A request no longer waits.", f"Request {data['id']} was {data['outcome']}{by}{why}"
     if kind == outbox.EXPIRED:
-        return "A request has expired unanswered.", f"The call of request {data['id']} did not run."
+        return "A request has expired.", f"The call of request {data['id']} did not run."
     if kind == outbox.DENIED:
         return "A call was denied.", f"{data['tool']} was not run: {data['detail']}"
     return "A backstop runs low.", f"{data['backstop']} has {data['left']:.15g} of {data['capacity']:.15g} left."

@@ -6,14 +6,12 @@ sees one call.
 
 from attrs import Factory, define
 
-from turnkeel.actors.clarify.approvals.lifecycle import Stage
+from turnkeel.actors.clarify.approvals.lifecycle import APPROVING, Stage
 from turnkeel.actors.clarify.approvals.messages import Closed, Decided, Declined, Held
 from turnkeel.actors.clarify.messages import CommitAudited
 from turnkeel.actors.digest import fingerprint
 from turnkeel.actors.messages import Proposed, Ruling
 from turnkeel.runtime.turn.loop import Step
-
-APPROVING = ("confirmed", "edited")
 
 
 @define

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from turnkeel.actors.clarify.approvals.messages import Closed, Decided, Granted, Undecidable
+from turnkeel.actors.clarify.approvals.messages import Closed, Decided, Granted, Revoked, Undecidable
 from turnkeel.actors.drive.messages import Rested
 from turnkeel.actors.messages import Cleared, Gap, Opened, Proposed
 from turnkeel.runtime.turn.loop import Step
@@ -50,6 +50,8 @@ def note_on(step: Step) -> str | None:
     if isinstance(message, Granted) and not step.first(Undecidable):
         where = f", where {message.when}" if message.when else ""
         return f"{message.by or 'A person'} allowed {message.tool} for this session{where}."
+    if isinstance(message, Revoked) and not step.first(Undecidable):
+        return f"{message.by or 'A person'} ended a grant{f': {message.reason}' if message.reason else '.'}"
     if isinstance(message, Gap):
         return f"The record has a gap here ({message.reason}). Messages lost: {message.dropped:,}."
     if isinstance(message, Cleared):

@@ -7,12 +7,13 @@ from typing import Any, TypeAlias
 
 from attrs import Factory, define, frozen
 
+from turnkeel.actors.clarify.approvals.lifecycle import APPROVING
 from turnkeel.actors.clarify.approvals.messages import Closed, Held
 from turnkeel.actors.clarify.tools import is_guessed, is_irreversible
 from turnkeel.actors.identity.messages import Moved
 from turnkeel.actors.messages import Action, Finding, Opened, Proposed, Ruling, Settled
 from turnkeel.actors.settings import Settings
-from turnkeel.bridges.review.report.holds import APPROVING, Holds
+from turnkeel.bridges.review.report.holds import Holds
 from turnkeel.bridges.review.report.kinds import group_of, kind_of
 from turnkeel.runtime.turn.loop import Step
 

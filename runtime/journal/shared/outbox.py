@@ -17,6 +17,7 @@ from turnkeel.runtime.journal.chain import ChainEnd
 from turnkeel.runtime.journal.codec import plain
 from turnkeel.runtime.journal.records import Entry
 from turnkeel.runtime.journal.shared import keyed
+from turnkeel.runtime.journal.shared.requests import RequestState
 from turnkeel.runtime.journal.sql import PAGE, Sql
 from turnkeel.runtime.turn.plan import Plan
 
@@ -53,7 +54,7 @@ def _events_in(entry: Entry, step: str, plan: Plan) -> Iterator[_Event]:
             yield _Event((event.request,), REQUESTED, {"id": event.request, **data})
         elif isinstance(event, Closed) and event.outcome in ("expired", "lapsed"):
             yield _expiry(event.request)
-        elif isinstance(event, Closed) and event.outcome != "spent":
+        elif isinstance(event, Closed):
             data = {"id": event.request, "outcome": event.outcome, "by": event.by, "reason": event.reason}
             edit = {"edit": message.arguments} if isinstance(message, Decided) and event.outcome == "edited" else {}
             yield _Event((event.request, event.outcome), ANSWERED, data | edit)
@@ -84,21 +85,13 @@ def _put(chain: ChainEnd, session: str, at: float, event: _Event) -> None:
         keyed.put(chain, "Event", key, keyed.micros(at), type=event.type, data={"session": session, **event.data})
 
 
-def unannounced_expiries(sql: Sql, since: float, now: float) -> list[tuple[str, str, float]]:
-    """The session, id and end of each request that has run out in that time, with no event of it.
-
-    A session records an expiry only when it next hears something, which may be never.
-    """
-    query = f"""SELECT body FROM journal WHERE {keyed.IS_REQUEST} AND step BETWEEN ? AND ?
-        AND kind || '' = 'Request' AND {keyed.IS_NEWEST}"""
-    found = (json.loads(body) for (body,) in sql(query, (keyed.micros(since), keyed.micros(now))))
-    ended = [(each["session"], each["id"], each["expires"]) for each in found]
-    return [each for each in ended if keyed.latest(sql, _key(each[0], _expiry(each[1]))) is None]
+def is_expiry_announced(sql: Sql, request: RequestState) -> bool:
+    return keyed.latest(sql, _key(request.session, _expiry(request.id))) is not None
 
 
-def announce_expiries(chain: ChainEnd, since: float, now: float) -> None:
-    for session, request, at in unannounced_expiries(chain, since, now):
-        _put(chain, session, at, _expiry(request))
+def announce_expiry(chain: ChainEnd, request: RequestState) -> None:
+    """A session records an expiry only when it next hears something, which may be never."""
+    _put(chain, request.session, request.expires, _expiry(request.id))
 
 
 def read(sql: Sql, after: int, most: int = PAGE) -> list[Notice]:

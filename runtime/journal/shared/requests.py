@@ -127,6 +127,14 @@ def of_session(sql: Sql, session: str) -> list[RequestState]:
     return _select(sql, _CURRENT_BY_KEY, *keyed.starting(keyed.owner_key("session", session)))
 
 
+def run_out(sql: Sql, since: float, now: float, approval_seconds: float) -> list[RequestState]:
+    """The requests and unspent approvals whose time has ended since then, though no record says so."""
+    query = f"{_CURRENT} AND step BETWEEN ? AND ? AND kind || '' = ?"
+    waiting = _select(sql, query, keyed.micros(since), keyed.micros(now), _WAITING)
+    given = keyed.micros(since - approval_seconds), keyed.micros(now - approval_seconds)
+    return [each for each in waiting + _select(sql, query, *given, _ANSWERED) if each.is_open and each.expires <= now]
+
+
 def _select(sql: Sql, query: str, *parameters: Any) -> list[RequestState]:
     return [_state(body) for (body,) in sql(query, parameters)]
 
