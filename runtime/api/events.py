@@ -22,7 +22,7 @@ class Events:
         self._swept = -math.inf
 
     def note_expiries(self, store: Store) -> None:
-        """Record the requests and approvals that have run out since the last time. Mostly there are none, and this only reads."""
+        """Record the requests and approvals that have run out. Mostly there are none, and this only reads."""
         now = self._clock()
         span = self._swept - _SKEW_SECONDS, now, self.approval_seconds
         if not all(outbox.is_expiry_announced(store.read, each) for each in requests.run_out(store.read, *span)):

@@ -31,7 +31,7 @@ def test_no_planted_secret_is_stored_or_sent(start, kind, world, store, monkeypa
         entry.close()
     assert [query for (query,) in world.ran("look_up")] == texts
     assert [recipient for recipient, _ in world.ran("send_money")] == texts
-    assert (len(notices), "<secret " in spans()) == (len(texts) if mode == "enforce" else 0, True)
+    assert (len(notices), "<secret " in spans()) == (2 * len(texts) if mode == "enforce" else 0, True)
     assert leaked(secrets, kept_of(store) + "".join(notices) + spans() + caplog.text) == []
 
 

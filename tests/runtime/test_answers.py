@@ -105,17 +105,17 @@ def test_a_slower_approval_is_told_who_rejected(shop):
         shop.session.confirm(id, by="sam")
 
 
-def test_an_approver_in_the_agent_who_says_no_too_late_is_told_and_replaces_nothing(tmp_path):
+def test_an_approver_in_the_agent_who_says_no_too_late_takes_the_approval_back(tmp_path):
     def approver(ask):
         cli("approvals", tmp_path / "store.db", "--confirm", ask.id, "--by", "sam")
         return False
 
     bank = Bank()
-    with Keel(write_config(tmp_path), approver=approver) as keel, pytest.raises(Denied, match="confirmed by sam"):
+    with Keel(write_config(tmp_path), approver=approver) as keel, pytest.raises(Denied, match="rejected"):
         keel.session("chat").tool(bank.send_money)("NL1", 5)
     assert (bank.sent, [each["body"]["outcome"] for each in exported(tmp_path / "store.db", "Answer")]) == (
         [],
-        ["confirmed"],
+        ["confirmed", "taken back"],
     )
 
 

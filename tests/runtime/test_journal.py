@@ -21,7 +21,7 @@ from turnkeel.runtime.journal.opening import open_store
 
 @pytest.fixture
 def journal(tmp_path, store_url):
-    """Eighteen records: the format, the key and the settings, then one session with its request and its beliefs."""
+    """Twenty records: the format, the key and the settings, then one session with its request, events and beliefs."""
     with Keel(write_config(tmp_path, store=store_url)) as keel:
         session, bank = keel.session("chat", user="ada"), Bank()
         session.user_said("Pay the December bill, café")
@@ -37,13 +37,13 @@ DAMAGE = {
     "UPDATE journal SET session = 'other' WHERE seq = 4": "record 4 ",
     "UPDATE journal SET step = 0 WHERE seq = 6": "record 6 ",
     "UPDATE journal SET kind = 'Gap' WHERE seq = 4": "record 4 ",
-    "UPDATE journal SET digest = 'x' WHERE seq = 18": "record 18 ",
-    "UPDATE journal SET body = substr(body, 1, 20) WHERE seq = 18": "record 18 ",
+    "UPDATE journal SET digest = 'x' WHERE seq = 20": "record 20 ",
+    "UPDATE journal SET body = substr(body, 1, 20) WHERE seq = 20": "record 20 ",
     "DELETE FROM journal WHERE seq = 1": "record 1 is missing",
     "DELETE FROM journal WHERE seq IN (5, 6)": "records 5 to 6 are missing",
     "DELETE FROM journal WHERE seq > 10": "record 11 is missing",
     "DELETE FROM journal": "record 1 is missing",
-    "DELETE FROM meta WHERE key = 'head'": "after record 18",
+    "DELETE FROM meta WHERE key = 'head'": "after record 20",
     "DROP TABLE journal": "were removed",
 }
 
@@ -77,7 +77,7 @@ def test_replay_finds_a_forged_verdict_in_a_chain_that_was_hashed_again(journal)
         for row in list(store.rows()):
             head = link(head, row.seq, row.session, row.step, row.kind, digest(row.body))
             run_sql(journal, f"UPDATE journal SET digest = '{head}' WHERE seq = {row.seq}")
-    run_sql(journal, f"UPDATE meta SET value = '18:{head}' WHERE key = 'head'")
+    run_sql(journal, f"UPDATE meta SET value = '{row.seq}:{head}' WHERE key = 'head'")
     result = cli("replay", journal)
     assert (cli("verify", journal).exit_code, result.exit_code) == (0, 1)
     assert "record 10 " in result.output

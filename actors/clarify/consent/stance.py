@@ -65,9 +65,8 @@ def _stance(reply: Said, proposal: Proposal | None, showing: ShownValues) -> Sta
         is_no = RULES.match("no", _without_fillers(clause.words))
         # "Upgrade it and then cancel it" takes up two steps of one proposal.
         is_a_step = proposal is not None and "cancel" in clause.words.split() and "cancel" in proposal.shown.words
-        if (_is_against(clause, target) and not (is_a_step and stance is Stance.FOR)) or (
-            is_no and (is_yes_or_no or stance is Stance.FOR)
-        ):
+        is_against = _is_against(clause, target) and not (is_a_step and stance is Stance.FOR)
+        if is_against or (is_no and (is_yes_or_no or stance is Stance.FOR)):
             stance = Stance.AGAINST
         elif not is_reported and ((is_asked and _says_yes(clause)) or (not corrects and _orders(clause, target))):
             stance = Stance.FOR
