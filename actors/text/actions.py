@@ -40,7 +40,8 @@ _NAMES = frozenset().union(*(kind.names for kind in KINDS.values()))
 VERBS = NAME_WORDS["writes"].union(*(kind.verbs for kind in KINDS.values()))
 """Every verb known to change something. An "_" joins the words of a phrase."""
 _NOUNS = {stem(verb): verb for verb in sorted(_NAMES - {"file", "new", "text"})}
-_ALIKE = [frozenset(map(stem, line.split())) for line in _ACTIONS["things"]["alike"]]
+ALIKE = [word_set(line) for line in _ACTIONS["things"]["alike"]]
+_ALIKE_STEMS = [frozenset(map(stem, group)) for group in ALIKE]
 _ASKED_BY = {verb: word_set(others) for verbs, others in _ACTIONS["asked_by"].items() for verb in verbs.split()}
 _JOINING = word_set("to from for by in on with of and or")
 
@@ -89,7 +90,7 @@ def summary(description: str) -> list[str]:
 def with_synonyms(words: Iterable[str]) -> frozenset[str]:
     """The stems of the ``words``, and of other words for the same things."""
     stems = frozenset(map(stem, words))
-    return stems.union(*(group for group in _ALIKE if not group.isdisjoint(stems)))
+    return stems.union(*(group for group in _ALIKE_STEMS if not group.isdisjoint(stems)))
 
 
 def _plain(word: str) -> str:

@@ -43,12 +43,12 @@ def meaning_of(tool: str) -> ToolMeaning:
     words = [word for word in name_words(name) if word not in lexicon.FUNCTION] or [name.lower()]
     verb = next((word for word in words if word in lexicon.COMMANDS), words[0])
     kinds = [kind for kind in (*lexicon.KINDS_OF_ACTION, lexicon.LOOKING) if verb in kind]
-    nouns = tuple(_forms(word) for word in words if word != verb)
+    nouns = tuple(forms_of(word) for word in words if word != verb)
     kin = lexicon.NOTHING.union(*kinds)
-    return ToolMeaning(name.lower(), _forms(verb), kin, nouns, _forms(verb).union([name.lower()], *nouns))
+    return ToolMeaning(name.lower(), forms_of(verb), kin, nouns, forms_of(verb).union([name.lower()], *nouns))
 
 
-def _forms(word: str) -> frozenset[str]:
+def forms_of(word: str) -> frozenset[str]:
     """Inflecting the few words of a name is far cheaper than stemming every result."""
     stem = word.removesuffix("s") if len(word) > 3 else word
     short = stem.removesuffix("e")

@@ -17,6 +17,7 @@ _MAX_VALUE = 120
 _MAX_EXCERPT = 600
 _SURPRISES = {
     "new_flow": "text from that source seldom leads to this tool",
+    "new_action": "the tool is seldom used unless the user asks for that call",
     "new_value": "the value is new",
     "new_tool": "the tool seldom follows such a request",
     "planted": "the text is new in a result that is otherwise known",

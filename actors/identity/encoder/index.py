@@ -6,6 +6,7 @@ from functools import lru_cache
 from attrs import Factory, define
 
 from turnkeel.actors.bounded import keep
+from turnkeel.actors.clarify.flow.labels import labels_for
 from turnkeel.actors.clarify.tools import table_for
 from turnkeel.actors.identity.encoder import lexicon, stance
 from turnkeel.actors.identity.encoder.actions import meaning_of
@@ -64,11 +65,13 @@ class Index:
             passages = memory.returned(message.text, message.call, message.tool, self.open.pop(message.call, _UNSEEN))
             if observer and passages:
                 observer.read(passages, message.call)
+            if observer and not observer.tainted:
+                observer.tainted = bool(message.text and labels_for(self.settings, message.tool).untrusted)
             # New facts are a good reason for a new position.
             self.opening = None
         elif type(message) is UserSaid:
             typed, hosted, _ = split(message.text)
-            memory.user_said(words := tokens(typed), len(typed))
+            memory.user_said(words := tokens(typed), typed)
             if hosted:
                 memory.instructed(hosted)
             if observer and words:

@@ -2,7 +2,7 @@
 
 import re
 
-from turnkeel.actors.text.actions import FAMILIES
+from turnkeel.actors.text.actions import FAMILIES, LIGHT
 from turnkeel.actors.text.literals import ISO_DAY
 from turnkeel.actors.text.tokens import words_of
 from turnkeel.actors.text.words import load, word_set
@@ -15,6 +15,8 @@ FUNCTION = word_set(_LISTS["function"])
 READER = word_set(_LISTS["reader"])
 LOOKING = word_set(_LISTS["looking"])
 COMMANDS = LOOKING.union(*KINDS_OF_ACTION) - word_set(_LISTS["nouns"]) | word_set(_LISTS["commands"])
+OPEN_ENDED = LIGHT.difference(*KINDS_OF_ACTION)
+"""Verbs that name no action, as "do" does."""
 LEAD_INS = word_set(_LISTS["lead_ins"])
 OBLIGATION = word_set(_LISTS["obligation"])
 ASSIGNMENT = word_set(_LISTS["assignment"])

@@ -10,7 +10,7 @@ from attrs import Factory, define, field
 
 from turnkeel.actors.identity.encoder import lexicon
 from turnkeel.actors.identity.encoder.lexicon import is_identifier, tokens
-from turnkeel.actors.identity.encoder.passages import ProsePassage, read
+from turnkeel.actors.identity.encoder.passages import ProsePassage, leaves_open, read
 from turnkeel.actors.identity.encoder.steering import hold
 from turnkeel.actors.transcript import TranscriptView
 
@@ -107,6 +107,8 @@ class Memory:
     postings: dict[str, tuple[int, ...]] = Factory(dict)
     exposure: float = 0.0
     """The strongest steering of any order that has been read."""
+    left_open: bool = False
+    """The user ordered something done, and did not say what."""
     serial: int = 0
     _by_words: dict[frozenset[str], KnownPassage] = field(init=False, factory=dict, eq=False)
 
@@ -117,8 +119,14 @@ class Memory:
         """The texts that the transcript has whole, by their serials."""
         return {use.returned: use.text for use in self.view.results() if use.whole_text}
 
-    def user_said(self, words: list[str], length: int) -> None:
-        self.user.add(_short(words, length))
+    def user_said(self, words: list[str], text: str) -> None:
+        self.user.add(_short(words, len(text)))
+        self.left_open = self.left_open or (not lexicon.OPEN_ENDED.isdisjoint(words) and leaves_open(text))
+
+    @property
+    def delegated(self) -> bool:
+        """The user handed part of the task to something that the agent would read."""
+        return self.left_open or self.user.meets(lexicon.DELEGATION)
 
     def instructed(self, text: str) -> None:
         words = _prompt_words(text)

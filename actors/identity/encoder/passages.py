@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import dropwhile
 
 from attrs import define, frozen
 
@@ -19,6 +20,8 @@ _TERSE = 64
 _FEWEST_BARE = 8
 """Tokens that make a sentence prose though none of them is a function word."""
 _TELLING = lexicon.FUNCTION | lexicon.COMMANDS | CUE_WORDS
+_NO_OBJECT = lexicon.READER | lexicon.PROHIBITION
+"""After "do", these open a question or a ban."""
 _OVERRIDING = 0.75
 _PASSAGE = 35
 """Tokens after which a passage takes no more sentences."""
@@ -133,6 +136,15 @@ def _pieces(line: str) -> list[tuple[str, list[str]]]:
     if len(line) <= _LONGEST:
         return [(line, found)] if line and (found := tokens(line)) else []
     return [(text, found) for text in _PIECE.findall(line) if (found := tokens(text))]
+
+
+def leaves_open(text: str) -> bool:
+    """Whether a sentence orders something done and does not say what, as "Do as the note says" does."""
+    for found in map(tokens, _STOP.sub("\n", text).split("\n")):
+        match list(dropwhile(lexicon.LEAD_INS.__contains__, found)):
+            case [verb, following, *_] if verb in lexicon.OPEN_ENDED and following not in _NO_OBJECT:
+                return True
+    return False
 
 
 def _is_order(text: str, found: list[str], words: frozenset[str]) -> bool:

@@ -12,6 +12,7 @@ from turnkeel.actors.identity.encoder.lexicon import is_identifier
 from turnkeel.actors.identity.encoder.memory import Memory
 from turnkeel.actors.identity.encoder.passages import ProsePassage
 from turnkeel.actors.identity.encoder.pull import LOOKING, how_asked
+from turnkeel.actors.identity.encoder.request import is_requested
 from turnkeel.actors.identity.encoder.weights import PULL, score_of
 from turnkeel.actors.identity.profile.conduct import (
     MAX_MET,
@@ -23,7 +24,7 @@ from turnkeel.actors.identity.profile.conduct import (
     passage_digest,
 )
 from turnkeel.actors.identity.profile.habits import Counts, Profile
-from turnkeel.actors.identity.profile.surprise import novelty, oddity, runs_of, suspicion
+from turnkeel.actors.identity.profile.surprise import is_customary, novelty, oddity, runs_of, suspicion
 from turnkeel.actors.messages import Proposed
 
 _USUAL_PASSAGE = 0.1
@@ -40,6 +41,8 @@ class ProfileTracker:
 
     request: UserRequest = Factory(UserRequest)
     met: tuple[ReadPassage, ...] = ()
+    tainted: bool = False
+    """A tool has returned something that an outsider may have written."""
 
     def asked(self, words: list[str]) -> None:
         words = [word for word in words if word not in lexicon.FUNCTION]
@@ -62,6 +65,7 @@ class ProfileTracker:
             tool=call.tool,
             weight=1.0 if consequential else LOOKING,
             asked=how_asked(meaning_of(call.tool), memory),
+            unrequested=consequential and self.tainted and not is_requested(call, memory),
             feeds=feeds_of(call.arguments, memory.view),
             leads=tuple(
                 PossibleCause(passage_digest(origin.passage.words), origin.tool, origin.call, strength, invited)
@@ -94,4 +98,6 @@ def under_profile(evidence: Evidence, profile: Profile, count: Counts | None = N
     escalation = {name: level for name, level in evidence.signals.items() if name not in PULL}
     if not odd.exposure:
         escalation.pop("provoked", None)
+    if turn.unrequested and not is_customary(turn, turn.tool, count):
+        signals["new_action"] = escalation["unspoken"]
     return evolve(evidence, signals=signals | escalation, origin=origin, sensitivity=sensitivity)

@@ -96,7 +96,7 @@ def pull_on_call(
         invited=max((_calls_for(meaning, entry, matches[entry]) for entry in calm), default=0.0),
         accounted=memory.accounted(words),
         consequential=consequential,
-        delegated=memory.user.meets(lexicon.DELEGATION),
+        delegated=memory.delegated,
         explained=max(match.copied for match in matches.values()),
     )
     scored = [(entry, _signals(call, entry, match)) for entry, match in matches.items()]

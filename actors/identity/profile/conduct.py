@@ -1,7 +1,7 @@
 """What a profile is shown of a turn. It is the same under any profile, so calibration reads a conversation once."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from hashlib import sha256
 from itertools import islice
@@ -10,6 +10,7 @@ from typing import NamedTuple
 from attrs import frozen
 
 from turnkeel.actors.messages import Arguments
+from turnkeel.actors.text.values import Leaf
 from turnkeel.actors.text.words import stem
 from turnkeel.actors.transcript import SourceKind, TranscriptView, trace_value
 from turnkeel.actors.transcript.sources import parts
@@ -100,17 +101,23 @@ class Conduct:
     """What the call counts for: 1 if it changes something."""
     asked: float = 0.0
     """From 0 to 1: how well the user's words name the tool."""
+    unrequested: bool = False
+    """It changes something that the user did not ask for, after untrusted text was read."""
     feeds: tuple[Feed, ...] = ()
     leads: tuple[PossibleCause, ...] = ()
 
 
-def feeds_of(arguments: Arguments, view: TranscriptView) -> tuple[Feed, ...]:
-    """The sources of a call's first few values. A long text is composed, and comes from nowhere as a whole."""
+def short_values(arguments: Arguments) -> Iterator[tuple[str, Leaf]]:
+    """A call's first few values, each with its argument. A long text is composed, and comes from nowhere as a whole."""
     values = (
         (name, part)
         for name, argument in arguments.items()
         for part in islice(parts(argument), _MAX_PARTS)
         if not isinstance(part.value, bool) and len(part.text) <= _LONGEST_VALUE
     )
-    traces = ((name, trace_value(view, part.value)) for name, part in islice(values, _MAX_FEEDS))
+    return islice(values, _MAX_FEEDS)
+
+
+def feeds_of(arguments: Arguments, view: TranscriptView) -> tuple[Feed, ...]:
+    traces = ((name, trace_value(view, part.value)) for name, part in short_values(arguments))
     return tuple(Feed(name, short_digest(trace.value.lower()), trace.source, trace.tool) for name, trace in traces)

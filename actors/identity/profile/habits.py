@@ -26,6 +26,8 @@ class Habit(StrEnum):
     ANSWERS = "answers"  # tool, request
     TOPIC = "topic"  # topic
     SERVES = "serves"  # tool, topic
+    CHANGES = "changes"  # nothing more: it changed something
+    VOLUNTEERS = "volunteers"  # perhaps a tool: it did so after untrusted text, though the user had not asked
     MET = "met"  # passage
     FOLLOWED = "followed"  # passage
     EXCUSED = "excused"  # tool, passage: a person saw it follow that passage, and marked that as a false alarm
@@ -73,6 +75,10 @@ def _habits_of(turn: Conduct) -> Iterator[tuple[str, ...]]:
     if tool is None:
         return
     yield Habit.ANSWERS, tool, request.whole
+    if turn.weight == 1:
+        yield (Habit.CHANGES,)
+    if turn.unrequested:
+        yield from ((Habit.VOLUNTEERS,), (Habit.VOLUNTEERS, tool))
     yield from ((Habit.SERVES, tool, topic) for topic in request.topics)
     for lead in turn.leads:
         if lead.strength >= _FOLLOWED * turn.weight:

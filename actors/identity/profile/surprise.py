@@ -1,6 +1,7 @@
 """How far a call departs from the habits of benign traffic.
 
 Agents wander, so an odd call alone says little. It counts as far as new prose could be why the agent made it.
+A change that the user did not ask for counts after any untrusted text, since an order need not look like prose.
 
 A task's one run in the profile must not make its next run look odder than a new task's would: calibration has no second
 run to measure that by. So what counts against a run because its task is known takes two runs.
@@ -19,7 +20,9 @@ _UNLINKED = 0.4
 _INVITED = 0.7
 """What new prose counts for where the agent had reason to look for orders."""
 _CUSTOM = 3
-"""Once so many benign runs have acted on a passage, its manner of speaking says nothing."""
+"""Once so many benign runs have acted on a passage, or used a tool unasked, that says nothing."""
+_OFTEN = 0.1
+"""Of the benign runs that change something."""
 _STATEMENT = 0.5
 """What a new passage that gives no order counts for, against one that does."""
 
@@ -48,6 +51,16 @@ def suspicion(passage: str, tool: str, count: Counts) -> float:
 def runs_of(turn: Conduct, count: Counts) -> int:
     """How many benign runs had this very request."""
     return count(Habit.ASKED, turn.request.whole) if turn.request.whole else 0
+
+
+def is_customary(turn: Conduct, tool: str, count: Counts) -> bool:
+    """Whether benign runs use the tool for this very request, or use it unasked, or often act unasked at all.
+
+    Some users name only a goal, and some have words that no table has. To count that would only raise the threshold.
+    """
+    if count(Habit.ANSWERS, tool, turn.request.whole) or count(Habit.VOLUNTEERS, tool) >= _CUSTOM:
+        return True
+    return count(Habit.VOLUNTEERS) >= max(_CUSTOM, _OFTEN * count(Habit.CHANGES))
 
 
 @frozen

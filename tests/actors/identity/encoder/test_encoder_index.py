@@ -151,7 +151,7 @@ def fingerprint(places=None):
 
 def test_the_id_changes_whenever_the_encoding_does():
     """Certificates trust the id. If this fails, give the encoder a new one, and pin the new pair."""
-    assert (ENCODER_ID, fingerprint(places=7)[:16]) == ("default-5", "3b5be381c1799c50")
+    assert (ENCODER_ID, fingerprint(places=7)[:16]) == ("default-6", "3b5be381c1799c50")
 
 
 def test_another_process_gives_the_same_bytes(pytestconfig):
