@@ -5,6 +5,7 @@ from itertools import islice
 from attrs import Factory, define, field
 
 from turnkeel.actors.bounded import BloomFilter, keep
+from turnkeel.actors.clarify.flow.spellings import ungrouped_in
 from turnkeel.actors.messages import Arguments
 from turnkeel.actors.text.encodings import decodings
 from turnkeel.actors.text.links import host_of
@@ -28,11 +29,14 @@ def _words(text: str) -> list[str]:
 
 
 def _keys(text: str, is_sent: bool) -> list[str]:
-    """Its words, and the whole. The host of a link that was visited is marked, or its other pages would be echoes."""
+    """Its words, the whole, and each number that it has in groups.
+
+    The host of a link that was visited is marked, or its other pages would be echoes.
+    """
     words = _words(text)
     if len(words) > 1:
         first = words[0] in _SCHEMES
-        words.append("".join(words[first:]))
+        words += ["".join(words[first:]), *(number.lstrip("+") for number in ungrouped_in(text))]
         if is_sent and "/" in text and host_of(text):
             words[first] += _HOST
     return words if text.isascii() else words + _words(spaced(text))

@@ -11,6 +11,7 @@ from attrs import evolve
 from turnkeel.actors.clarify.flow.labels import DEFAULT, trusted_fields
 from turnkeel.actors.clarify.flow.numbers import is_meant, is_short
 from turnkeel.actors.clarify.flow.provenance import Provenance
+from turnkeel.actors.clarify.flow.spellings import is_respelt, probes_of
 from turnkeel.actors.messages import Proposed, Status
 from turnkeel.actors.settings import Settings
 from turnkeel.actors.text.encodings import squeezed
@@ -49,7 +50,7 @@ class Witnesses(NamedTuple):
 
     def vouch(self, part: Leaf) -> bool:
         """The value is then cleared, so that passing it on makes no echo of it."""
-        for speaker, entry in self._holding(part.probes):
+        for speaker, entry in self._holding(probes_of(part)):
             if self._vouches(speaker, entry, part):
                 self.provenance.passed.clear(part.text, 0 if is_short(part) else entry.serial)
                 return True
@@ -141,8 +142,10 @@ class Witnesses(NamedTuple):
 
     def _stands_in(self, passage: Passage, part: Leaf, speaker: Speaker | None) -> bool:
         spans = places_of(passage, part)
+        if not spans and part.shape == EMAIL:
+            return part.text.isascii() and part.text.lower() in _ADDRESSES(passage.lower)
         if not spans:
-            return part.shape == EMAIL and part.text.isascii() and part.text.lower() in _ADDRESSES(passage.lower)
+            return is_respelt(passage, part, by_user=speaker is Speaker.USER)
         if part.shape == CODE and not any(_is_same_code(passage.text[start:end], part.text) for start, end in spans):
             return False
         if not is_short(part):
