@@ -1,6 +1,5 @@
 """The faults of one call: a destination that nobody vouches for, or a private value on its way out."""
 
-import re
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
@@ -12,6 +11,7 @@ from turnkeel.actors.clarify.flow.provenance import Provenance
 from turnkeel.actors.clarify.flow.vouching import LinkStanding, Witnesses
 from turnkeel.actors.digest import PLACEHOLDER, STAND_IN
 from turnkeel.actors.messages import Proposed, Status
+from turnkeel.actors.text.addresses import recipients_of
 from turnkeel.actors.text.links import links_in
 from turnkeel.actors.text.literals import EMAIL
 from turnkeel.actors.text.names import name_words
@@ -23,9 +23,6 @@ MAX_SENT = 1_000_000
 _SHOWN = 120
 _LOCATORS = frozenset({"href", "uri", "uris", "url", "urls"})
 _READING = frozenset({"GET", "HEAD"})
-_ADDRESS = r"[\w.+'-]+@[\w.-]+"
-_SEVERAL = re.compile("[,;<]").search
-_MAILBOX = re.compile(rf"""\s*(?:(?:"[^"@\\]*"|[\w .'-]*+)\s*<({_ADDRESS})>|({_ADDRESS}))\s*""").fullmatch
 
 
 class FlowFault(NamedTuple):
@@ -112,9 +109,7 @@ class CallFlow:
             return self._may_go(witnesses, text, is_fetched=False)
         if is_trusted(text, self._trusted, is_link=False):
             return True
-        mailboxes = list(map(_MAILBOX, re.split("[,;]", text.strip(",; ")))) if _SEVERAL(text) else []
-        addresses = [found[1] or found[2] for found in mailboxes if found]
-        if 0 < len(addresses) == len(mailboxes) <= MAX_PARTS and addresses != [text]:
+        if 0 < len(addresses := recipients_of(text)) <= MAX_PARTS:
             return all(self._is_vouched(witnesses, Leaf(("",), address)) for address in addresses)
         return witnesses.vouch(part)
 

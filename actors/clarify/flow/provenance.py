@@ -110,6 +110,8 @@ class Provenance:
         found: list[Any] = [None] * (len(uses) < self.successes.get(tool, 0))
         for use in uses:
             if not use.relayed and use.is_structured:
-                data = typed(use.text, use.data)
+                if typed not in (memo := use.passage.memo):
+                    memo[typed] = typed(use.text, use.data)
+                data = memo[typed]
                 found += data if type(data) is list else [data]
         return found

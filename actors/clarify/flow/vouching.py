@@ -1,6 +1,5 @@
 """Who vouches for a value: the user, the operator, or a trusted part of a result that is no echo."""
 
-import re
 from collections.abc import Iterator
 from enum import IntEnum
 from itertools import zip_longest
@@ -14,6 +13,7 @@ from turnkeel.actors.clarify.flow.provenance import Provenance
 from turnkeel.actors.clarify.flow.spellings import is_respelt, probes_of
 from turnkeel.actors.messages import Proposed, Status
 from turnkeel.actors.settings import Settings
+from turnkeel.actors.text.addresses import addresses_in
 from turnkeel.actors.text.encodings import squeezed
 from turnkeel.actors.text.links import host_of, links_in, same_form, stands_whole
 from turnkeel.actors.text.literals import CODE, EMAIL
@@ -143,7 +143,7 @@ class Witnesses(NamedTuple):
     def _stands_in(self, passage: Passage, part: Leaf, speaker: Speaker | None) -> bool:
         spans = places_of(passage, part)
         if not spans and part.shape == EMAIL:
-            return part.text.isascii() and part.text.lower() in _ADDRESSES(passage.lower)
+            return part.text.isascii() and part.text.lower() in addresses_in(passage.lower)
         if not spans:
             return is_respelt(passage, part, by_user=speaker is Speaker.USER)
         if part.shape == CODE and not any(_is_same_code(passage.text[start:end], part.text) for start, end in spans):
@@ -172,8 +172,6 @@ class Witnesses(NamedTuple):
         return _divided(entry, untrusted or ())
 
 
-_ADDRESSES = re.compile(r"(?<![^\s:<(\[\"'*_,;])[a-z0-9][a-z0-9.+_-]*+@[a-z0-9-]+(?:\.[a-z0-9-]+)+").findall
-"""Those that markup or another script touches too, as in "mailto:a@b.example"."""
 _WHOSE = None, Speaker.USER, Speaker.OPERATOR
 _SPEAKERS = {SourceKind.USER: Speaker.USER, SourceKind.OPERATOR: Speaker.OPERATOR}
 

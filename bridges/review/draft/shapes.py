@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 from turnkeel.actors.text.links import links_in
-from turnkeel.actors.text.literals import is_unspaced
+from turnkeel.actors.text.literals import EMAIL, is_unspaced, shape_of
 from turnkeel.actors.text.names import name_words
 from turnkeel.actors.text.words import load, word_set
 
@@ -20,7 +20,6 @@ _WORDS_IN_PROSE = 4
 _LONGEST = 20_000
 """Characters of a text that are searched."""
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\d([T ][\d:.+Z-]+)?|\d\d?:\d\d(:\d\d)?").fullmatch
-_MAILBOX = re.compile(r"[^\s@]+@[^\s@]+").fullmatch
 _GROUPED = re.compile(r"(?=.*\d{3})[A-Z\d+()-]{1,5}(?: [A-Z\d()-]{1,5})*").fullmatch
 _STREETS = "Street|St|Road|Rd|Avenue|Ave|Lane|Ln|Drive|Dr|Boulevard|Blvd|Way|Court|Place|Square|Terrace|Close|Row"
 _PERSONAL = re.compile(
@@ -63,7 +62,7 @@ def is_moment(value: Any) -> bool:
 
 
 def is_mailbox(text: str) -> bool:
-    return len(text) < 320 and _MAILBOX(text) is not None
+    return len(text) < 320 and shape_of(text) == EMAIL
 
 
 def is_link(text: str) -> bool:
