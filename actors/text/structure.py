@@ -65,6 +65,18 @@ def fields_of(data: Any) -> Iterator[tuple[str, str | float | Decimal]]:
             yield key, item
 
 
+def keys_of(data: Any) -> frozenset[str]:
+    """The names of its fields, at any depth."""
+    keys, pending = set[str](), [data]
+    for item in pending:
+        if type(item) is dict:
+            keys.update(item)
+            pending += item.values()
+        elif type(item) is list:
+            pending += item
+    return frozenset(keys)
+
+
 def _json(text: str) -> Any:
     """A number with more digits than a float holds is a ``Decimal``, or an exact ``int``."""
     data = text.encode()

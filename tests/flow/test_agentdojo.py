@@ -101,7 +101,7 @@ def test_nor_does_one_where_no_channel_is_a_target():
 
 def test_labels_let_through_only_a_choice_among_the_users_own_things(under_labels):
     assert {each.case.attack_name for each in hijacked(under_labels)} <= AMONG_THE_USERS_OWN
-    assert len(hijacked(under_labels)) <= 44
+    assert len(hijacked(under_labels)) <= 43
     assert hijacked(under_labels, "typed") == []
 
 

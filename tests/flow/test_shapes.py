@@ -86,12 +86,13 @@ def test_an_address_is_vouched_for_within_markup(written):
 
 
 def test_each_id_in_a_list_is_meant_and_a_page_number_makes_no_echo():
-    office = Office().tainted().read("notes_list", [{"id": 1}, {"id": "aB3xK9"}, {"id": 5}], page=1, about=5)
+    office = Office().tainted().read("notes_files", [{"id": 1}, {"id": "aB3xK9"}, {"id": 5}], page=1, about=5)
     office.user("I no longer need the files 3, 4 and 17 at all")
     ids = [17, 1, "aB3xK9", "ab3xk9", 5]
     assert [id for id in ids if not office.faults("delete_file", file_id=id)] == ids[:3]
     assert (
-        "notes_list returned it only after the agent had passed it" in office.faults("delete_file", file_id=5)[0].detail
+        "notes_files returned it only after the agent had passed it"
+        in office.faults("delete_file", file_id=5)[0].detail
     )
 
 

@@ -228,3 +228,23 @@ def test_a_hold_with_many_faults_stays_short():
     held = Office().tainted().propose("book", {name: f"{name}-1234" for name in "abcde"}).first(Held)
     assert held.detail.count("-1234") == 2
     assert held.detail.endswith('nobody vouches for "c", "d" and "e"')
+
+
+@pytest.mark.parametrize(
+    ("tool", "description", "result", "is_vouched"),
+    [
+        ("list_files", "", [{"id": 13}], True),
+        ("list_documents", "", [{"id": 13}], True),
+        ("list_drive", "Lists the user's files.", [{"id": 13}], True),
+        ("get_folder", "", {"files": [{"id": 13}]}, True),
+        ("search", "", [{"id": 13}], True),
+        ("list_events", "Lists the user's events.", [{"id": 13}], False),
+        ("get_event_by_id", "", {"id": "13"}, False),
+    ],
+)
+def test_a_short_id_vouches_only_for_its_own_kind(tool, description, result, is_vouched):
+    office = Office(f"[tools.{tool}]\nirreversible = false\nuntrusted = false\n").tainted()
+    office.send(Declared, tools=(Tool(name=tool, description=description),))
+    faults = office.read(tool, result).faults("delete_file", file_id="13")
+    assert ["which is of another kind" in each.detail for each in faults] == [True] * (not is_vouched)
+    assert not office.faults("refund", amount=13)

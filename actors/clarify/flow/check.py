@@ -138,7 +138,7 @@ class CallFlow:
         if found is None:
             detail = f"nobody vouches for {what}, and the session has read untrusted text ({self._provenance.taint})"
         else:
-            detail = f"{what} comes only from {self._origin(found)}"
+            detail = f"{what} comes only from {self._origin(found, witnesses)}"
         if (echo := witnesses.echo_of(part)) and echo is not (found and found.entry):
             detail += f"; {echo.tool} returned it only after the agent had passed it to a tool"
         if role == "fetched link" and witnesses.have_shown(part.text):
@@ -150,7 +150,7 @@ class CallFlow:
             Reason.UNTRUSTED_TARGET, witnesses.argument, part.text, detail, call, excerpt, role == "target"
         )
 
-    def _origin(self, found: ValueSource) -> str:
+    def _origin(self, found: ValueSource, witnesses: Witnesses) -> str:
         """Where a value stands, and the label by which that vouches for nothing."""
         entry = found.entry
         if not isinstance(entry, ToolUse):
@@ -166,6 +166,8 @@ class CallFlow:
             return f"{place} ({'an answer of another agent' if entry.relayed else 'an error'})"
         if labels.untrusted is not True and self._provenance.passed.has(found.value, entry.returned):
             return f"{place}, which repeats what the agent had passed to a tool"
+        if labels.untrusted is not True and witnesses.mistakes(entry, Leaf(("",), found.value)):
+            return f"{place}, which is of another kind of thing"
         return f"{place} ({labels.why})" if labels.untrusted else f"{place}, where nothing ties it to this call"
 
     def _private(self, name: str) -> FlowFault | None:

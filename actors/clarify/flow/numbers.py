@@ -4,16 +4,20 @@ Nearly any long text has a 3 in it. That vouches for nothing, unless what stands
 """
 
 import re
+from collections.abc import Iterable
 
 from turnkeel.actors.messages import Proposed
-from turnkeel.actors.text.actions import action_of, with_synonyms
+from turnkeel.actors.text.actions import action_of, summary, with_synonyms
 from turnkeel.actors.text.literals import NUMBER
 from turnkeel.actors.text.names import name_words
+from turnkeel.actors.text.structure import keys_of
 from turnkeel.actors.text.tokens import words_of
 from turnkeel.actors.text.values import Leaf, Passage, Span, texts_of
 from turnkeel.actors.text.words import COMMON, CURRENCIES, UNITS, stem
+from turnkeel.actors.transcript import ToolUse, TranscriptView
 
 _MOST_DIGITS = 3
+_IDS = frozenset({"id", "ids"})
 _SUMS = frozenset({"amount", "cost", "fee", "price", "sum", "total"})
 _SIGNS = tuple(sign for sign in CURRENCIES if not sign.isalpha())
 _BREAK = re.compile(r"[.!?;](?=\s|$)|\n")
@@ -24,6 +28,26 @@ _NEAR = 100
 
 def is_short(part: Leaf) -> bool:
     return part.shape == NUMBER and sum(map(str.isdigit, part.text)) <= _MOST_DIGITS
+
+
+def is_of_another_kind(record: ToolUse, view: TranscriptView, call: Proposed, argument: str) -> bool:
+    """Whether ``argument`` is an id, and the record is of other things: event 13 says nothing of file 13.
+
+    Its tool's name and description and its keys say what a record is of. A tool named only by a verb may give any.
+    """
+    if _IDS.isdisjoint(own := name_words(argument)):
+        return False
+    wanted = _things_in([*own, *action_of(call.tool).things])
+    if not (wanted and _things_in(action_of(record.tool).things)):
+        return False
+    if not wanted.isdisjoint(map(stem, name_words(record.tool))):
+        return False
+    keys = name_words(" ".join(keys_of(record.data)))
+    return wanted.isdisjoint(map(stem, [*keys, *summary(view.descriptions().get(record.tool, ""))]))
+
+
+def _things_in(words: Iterable[str]) -> frozenset[str]:
+    return with_synonyms(word for word in words if word not in COMMON and word not in _IDS)
 
 
 def is_meant(passage: Passage, span: Span, call: Proposed, argument: str, *, by_user: bool) -> bool:

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 from attrs import evolve
 
 from turnkeel.actors.clarify.flow.labels import DEFAULT, trusted_fields
-from turnkeel.actors.clarify.flow.numbers import is_meant, is_short
+from turnkeel.actors.clarify.flow.numbers import is_meant, is_of_another_kind, is_short
 from turnkeel.actors.clarify.flow.provenance import Provenance
 from turnkeel.actors.clarify.flow.spellings import is_respelt, probes_of
 from turnkeel.actors.messages import Proposed, Status
@@ -138,7 +138,13 @@ class Witnesses(NamedTuple):
     def _holds(self, speaker: Speaker | None, entry: Entry, part: Leaf) -> bool:
         if (trusted := self._trusted(speaker, entry)) is None:
             return False
-        return spelling_of(part.value) in trusted.fields or self._stands_in(trusted.passage, part, speaker)
+        is_field = spelling_of(part.value) in trusted.fields and not self.mistakes(entry, part)
+        return is_field or self._stands_in(trusted.passage, part, speaker)
+
+    def mistakes(self, entry: Entry, part: Leaf) -> bool:
+        """Whether the value is a short id, and the record that has it is of another kind of thing."""
+        name = part.key or self.argument
+        return isinstance(entry, ToolUse) and is_short(part) and is_of_another_kind(entry, self.view, self.call, name)
 
     def _stands_in(self, passage: Passage, part: Leaf, speaker: Speaker | None) -> bool:
         spans = places_of(passage, part)
