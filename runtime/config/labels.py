@@ -1,12 +1,11 @@
-"""Labels that name no field or argument. A misspelt one would otherwise leave the real field trusted, in silence."""
+"""Labels that name no field or argument. The flow check guesses at a slip in one, and may guess wrongly."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from difflib import get_close_matches
 from itertools import islice
 from typing import TypeVar
 
-from turnkeel.actors.clarify.flow.labels import divide
+from turnkeel.actors.clarify.flow.labels import divide, is_near
 from turnkeel.actors.clarify.tools import table_name
 from turnkeel.actors.messages import Arguments, Declared, Proposed, Returned, Status, Tool
 from turnkeel.actors.settings import Settings
@@ -79,7 +78,7 @@ class LabelWatch:
                 where = "an argument of no call"
                 # Where no schema says, one that is not passed beside others that are may just be optional.
                 is_sure = table in self._described or len(names) == len(getattr(self._settings.tools[table], key))
-                names = [it for it in names if is_sure or get_close_matches(it, self._arguments[table], cutoff=0.75)]
+                names = [it for it in names if is_sure or any(is_near(it, each) for each in self._arguments[table])]
             for name in names:
                 yield f"{name!r} in `{key}` of [tools.{table}] is {where} that was seen; check its spelling"
 

@@ -50,7 +50,7 @@ class CallFlow:
         self._provenance, self._view, self._call = provenance, view, call
         self._labels = provenance.labels(call.tool)
         self._trusted = provenance.settings.flow.trusted if provenance.settings.flow else ()
-        targets = declared if self._labels.targets is None else self._labels.targets
+        targets = declared if (labelled := provenance.targets(call)) is None else labelled
         self._given = [name for name in call.arguments if name not in call.defaulted]
         self._targets: Label = targets
         self._only_fetches = not (declared or targets)
@@ -145,6 +145,8 @@ class CallFlow:
             detail += "; it could be fetched as it stood, but not with other text of the agent's"
         if role == "target" and self._labels.targets is None:
             detail += "; with no `targets` in its table, each irreversible argument is one"
+        elif role == "target" and self._targets is True and self._labels.targets is not True:
+            detail += "; no name in its `targets` is an argument of the tool, so each argument is one"
         call, excerpt = (found.call or None, found.excerpt) if found else (None, None)
         return FlowFault(
             Reason.UNTRUSTED_TARGET, witnesses.argument, part.text, detail, call, excerpt, role == "target"

@@ -1,5 +1,7 @@
 """A tool's labels, and the parts of a result that they cover."""
 
+from collections.abc import Iterable
+from difflib import get_close_matches
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
@@ -8,7 +10,7 @@ from turnkeel.actors.clarify.settings import ToolSettings
 from turnkeel.actors.clarify.tools import table_name
 from turnkeel.actors.settings import Settings
 from turnkeel.actors.text.encodings import squeezed
-from turnkeel.actors.text.structure import fields_of, is_shallow, parse
+from turnkeel.actors.text.structure import fields_of, is_shallow, keys_of, parse
 
 Label: TypeAlias = bool | tuple[str, ...]
 """All, none, or those that are named."""
@@ -68,17 +70,35 @@ def divide(data: Any, names: tuple[str, ...], path: str = "") -> tuple[Any, list
     return rest, taken
 
 
+def as_meant(names: tuple[str, ...], keys: Iterable[str]) -> tuple[str, ...]:
+    """``names``, and the ``keys`` that one of them may be a misspelling of, so that a slip leaves none unguarded."""
+    spelt = set(map(_path_of, keys))
+    missing = _last_parts(names) - spelt
+    return (*names, *sorted(key for name in missing for key in spelt if is_near(name, key))) if missing else names
+
+
+@lru_cache(maxsize=4096)
+def is_near(name: str, other: str) -> bool:
+    """Whether one could be a slip for the other."""
+    return bool(get_close_matches(name, [other], cutoff=0.75))
+
+
+def fits_any(names: tuple[str, ...], keys: Iterable[str]) -> bool:
+    """Whether a name, or a part of one such as "from.name", is among the ``keys``."""
+    return not set(map(_path_of, keys)).isdisjoint(part for name in names for part in _path_of(name).split("."))
+
+
 def trusted_fields(data: Any, untrusted: tuple[str, ...]) -> tuple[list[Any], bool]:
     """The values that ``untrusted`` leaves, and whether it took any text.
 
     A result with none of those fields is of another form, such as an error. Its sentences may be anybody's.
     """
-    rest, taken = divide(data, untrusted)
-    values = [value for _, value in fields_of(rest)]
-    if taken:
-        return values, any(value not in (None, "", []) for _, value in taken)
+    rest, taken = divide(data, meant := as_meant(untrusted, keys_of(data)))
+    values, took_text = [value for _, value in fields_of(rest)], any(value not in (None, "", []) for _, value in taken)
+    if taken and (meant == untrusted or divide(data, untrusted)[1]):
+        return values, took_text
     short = [value for value in values if len(str(value).split(None, _SENTENCE)) < _SENTENCE]
-    return short, len(short) < len(values)
+    return short, took_text or len(short) < len(values)
 
 
 def _of_item(item: Any, names: tuple[str, ...], path: str) -> tuple[Any, list[tuple[str, Any]]]:
@@ -96,3 +116,8 @@ def _path_of(name: str) -> str:
 def _endings(names: tuple[str, ...]) -> tuple[str, ...]:
     """A "*" may stand for any number of names, so only what follows it counts."""
     return tuple(f".{_path_of(name.rpartition('*')[2]) or _path_of(name)}" for name in names)
+
+
+@lru_cache(maxsize=1024)
+def _last_parts(names: tuple[str, ...]) -> frozenset[str]:
+    return frozenset(ending.rpartition(".")[2] for ending in _endings(names))

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 from attrs import Factory, define
 
 from turnkeel.actors.bounded import BloomFilter, keep
-from turnkeel.actors.clarify.flow.labels import Label, divide
+from turnkeel.actors.clarify.flow.labels import Label, as_meant, divide
 from turnkeel.actors.digest import STAND_IN
 from turnkeel.actors.text.encodings import disguises, squeezed
+from turnkeel.actors.text.structure import keys_of
 from turnkeel.actors.text.tokens import words_of
 from turnkeel.actors.text.values import texts_of
 from turnkeel.actors.transcript import ToolUse
@@ -46,7 +47,7 @@ class PrivateValues:
         """Where no field can be told from another, as in prose, the whole result is private."""
         fields: list[tuple[str, Any]] = [("", use.data if use.is_structured or type(use.data) is str else use.text)]
         if isinstance(label, tuple) and use.is_structured:
-            fields = divide(use.data, label)[1]
+            fields = divide(use.data, as_meant(label, keys_of(use.data)))[1]
         if "<" in use.text and STAND_IN.search(use.text):
             self.unread = use.tool
         for name, field in fields:

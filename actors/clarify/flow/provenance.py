@@ -5,14 +5,14 @@ from typing import Any
 from attrs import Factory, define, evolve, field
 
 from turnkeel.actors.bounded import keep
-from turnkeel.actors.clarify.flow.labels import Labels, labels_for, trusted_fields
+from turnkeel.actors.clarify.flow.labels import Label, Labels, as_meant, fits_any, labels_for, trusted_fields
 from turnkeel.actors.clarify.flow.passed import PassedValues
 from turnkeel.actors.clarify.flow.private import PrivateValues
 from turnkeel.actors.digest import STAND_IN
 from turnkeel.actors.messages import Declared, Gap, Instructed, Proposed, Returned, Status, Tool, UserSaid
 from turnkeel.actors.settings import Settings
 from turnkeel.actors.text.hosts import split
-from turnkeel.actors.text.structure import typed
+from turnkeel.actors.text.structure import keys_of, typed
 from turnkeel.actors.transcript import Speaker, ToolUse, TranscriptView
 
 MAX_TOOLS = 4_096
@@ -29,6 +29,8 @@ class Provenance:
     passed: PassedValues = Factory(PassedValues)
     private: PrivateValues = Factory(PrivateValues)
     open_world: dict[str, bool] = Factory(dict)
+    parameters: dict[str, tuple[str, ...]] = Factory(dict)
+    """Of each tool whose host declares them."""
     successes: dict[str, int] = Factory(dict)
     """Of each tool, which shows whether the transcript has forgotten any."""
     _labels: dict[str, Labels] = field(init=False, factory=dict, eq=False)
@@ -38,6 +40,18 @@ class Provenance:
             known = labels_for(self.settings, tool, self.open_world.get(tool))
             keep(self._labels, tool, known, MAX_TOOLS)
         return known
+
+    def targets(self, call: Proposed) -> Label | None:
+        """The call's ``targets``, made safe against a slip in them. None stands for its irreversible arguments."""
+        names = self.labels(call.tool).targets
+        if not (names and isinstance(names, tuple)):
+            return names
+        declared = self.parameters.get(call.tool, ())
+        meant = as_meant(names, keys := keys_of(call.arguments).union(declared))
+        # A glob's table may name the arguments of its other tools.
+        if declared and call.tool in self.settings.tools and not fits_any(meant, keys):
+            return True
+        return meant
 
     def relabel(self, settings: Settings, view: TranscriptView) -> None:
         """New settings apply to all that the transcript still holds."""
@@ -65,6 +79,8 @@ class Provenance:
             if message.status is not Status.NOT_RUN:
                 self._read(entry if entry.whole_text else evolve(entry, text=message.text))
         elif type(message) is Declared:
+            for tool in message.tools:
+                keep(self.parameters, tool.name, tool.parameters or (), MAX_TOOLS)
             if annotated := [tool for tool in message.tools if tool.open_world is not None]:
                 self._annotate(annotated, view)
         elif not self.taint:
