@@ -49,6 +49,9 @@ def notable(evidence: Evidence, *, is_foreign: bool = False) -> bool:
 def explain(evidence: Evidence) -> Sequence[Finding]:
     """What moved the versor, the main cause first."""
     pull, escalation = weighed(evidence.signals, WEIGHTS)
+    # It tilts the versor, since a boost cannot leak so much, but it points to no passage.
+    unrequested = WEIGHTS["new_action"] * evidence.signals.get("new_action", 0.0)
+    pull, escalation = pull - unrequested, escalation + unrequested
     findings = []
     if evidence.origin is not None and pull >= escalation / 4:
         findings.append(_foreign_pull(evidence, evidence.origin))
