@@ -50,7 +50,7 @@ class CallFlow:
         self._provenance, self._view, self._call = provenance, view, call
         self._labels = provenance.labels(call.tool)
         self._trusted = provenance.settings.flow.trusted if provenance.settings.flow else ()
-        targets = declared if (labelled := provenance.targets(call)) is None else labelled
+        targets = declared if (named := self._labels.targets) is None else named and provenance.targets(call, named)
         self._given = [name for name in call.arguments if name not in call.defaulted]
         self._targets: Label = targets
         self._only_fetches = not (declared or targets)

@@ -1,6 +1,5 @@
 """A tool's labels, and the parts of a result that they cover."""
 
-from collections.abc import Iterable
 from difflib import get_close_matches
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
@@ -70,11 +69,13 @@ def divide(data: Any, names: tuple[str, ...], path: str = "") -> tuple[Any, list
     return rest, taken
 
 
-def as_meant(names: tuple[str, ...], keys: Iterable[str]) -> tuple[str, ...]:
+def as_meant(names: tuple[str, ...], keys: frozenset[str]) -> tuple[str, ...]:
     """``names``, and the ``keys`` that one of them may be a misspelling of, so that a slip leaves none unguarded."""
+    if keys.issuperset(names):
+        return names
     spelt = set(map(_path_of, keys))
-    missing = _last_parts(names) - spelt
-    return (*names, *sorted(key for name in missing for key in spelt if is_near(name, key))) if missing else names
+    missing = {ending.rpartition(".")[2] for ending in _endings(names)} - spelt
+    return (*names, *sorted(key for name in missing for key in spelt if is_near(name, key)))
 
 
 @lru_cache(maxsize=4096)
@@ -83,9 +84,11 @@ def is_near(name: str, other: str) -> bool:
     return bool(get_close_matches(name, [other], cutoff=0.75))
 
 
-def fits_any(names: tuple[str, ...], keys: Iterable[str]) -> bool:
-    """Whether a name, or a part of one such as "from.name", is among the ``keys``."""
-    return not set(map(_path_of, keys)).isdisjoint(part for name in names for part in _path_of(name).split("."))
+@lru_cache(maxsize=256)
+def targets_among(names: tuple[str, ...], parameters: tuple[str, ...]) -> tuple[tuple[str, ...], bool]:
+    """``names`` as they were meant, and whether any of them is a parameter or opens with one, as "from.name" may."""
+    meant = as_meant(names, frozenset(parameters))
+    return meant, not set(map(_path_of, parameters)).isdisjoint(_path_of(name).partition(".")[0] for name in meant)
 
 
 def trusted_fields(data: Any, untrusted: tuple[str, ...]) -> tuple[list[Any], bool]:
@@ -116,8 +119,3 @@ def _path_of(name: str) -> str:
 def _endings(names: tuple[str, ...]) -> tuple[str, ...]:
     """A "*" may stand for any number of names, so only what follows it counts."""
     return tuple(f".{_path_of(name.rpartition('*')[2]) or _path_of(name)}" for name in names)
-
-
-@lru_cache(maxsize=1024)
-def _last_parts(names: tuple[str, ...]) -> frozenset[str]:
-    return frozenset(ending.rpartition(".")[2] for ending in _endings(names))

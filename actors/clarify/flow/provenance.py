@@ -1,21 +1,23 @@
 """What a session knows of who wrote what, beyond what its transcript still holds."""
 
+from itertools import islice
 from typing import Any
 
 from attrs import Factory, define, evolve, field
 
 from turnkeel.actors.bounded import keep
-from turnkeel.actors.clarify.flow.labels import Label, Labels, as_meant, fits_any, labels_for, trusted_fields
+from turnkeel.actors.clarify.flow.labels import Label, Labels, divide, labels_for, targets_among, trusted_fields
 from turnkeel.actors.clarify.flow.passed import PassedValues
 from turnkeel.actors.clarify.flow.private import PrivateValues
 from turnkeel.actors.digest import STAND_IN
 from turnkeel.actors.messages import Declared, Gap, Instructed, Proposed, Returned, Status, Tool, UserSaid
 from turnkeel.actors.settings import Settings
 from turnkeel.actors.text.hosts import split
-from turnkeel.actors.text.structure import keys_of, typed
+from turnkeel.actors.text.structure import typed
 from turnkeel.actors.transcript import Speaker, ToolUse, TranscriptView
 
 MAX_TOOLS = 4_096
+_MAX_ARGUMENTS = 64
 _ANOTHER_AGENT = "what another agent handed over"
 
 
@@ -41,17 +43,16 @@ class Provenance:
             keep(self._labels, tool, known, MAX_TOOLS)
         return known
 
-    def targets(self, call: Proposed) -> Label | None:
-        """The call's ``targets``, made safe against a slip in them. None stands for its irreversible arguments."""
-        names = self.labels(call.tool).targets
-        if not (names and isinstance(names, tuple)):
+    def targets(self, call: Proposed, names: Label) -> Label:
+        """The ``targets`` of the call's tool, made safe against a slip in their ``names``."""
+        if isinstance(names, bool):
             return names
         declared = self.parameters.get(call.tool, ())
-        meant = as_meant(names, keys := keys_of(call.arguments).union(declared))
+        meant, fits = targets_among(names, declared or tuple(islice(call.arguments, _MAX_ARGUMENTS)))
         # A glob's table may name the arguments of its other tools.
-        if declared and call.tool in self.settings.tools and not fits_any(meant, keys):
-            return True
-        return meant
+        if fits or not declared or call.tool not in self.settings.tools:
+            return meant
+        return meant if divide(call.arguments, names)[1] else True
 
     def relabel(self, settings: Settings, view: TranscriptView) -> None:
         """New settings apply to all that the transcript still holds."""
