@@ -175,3 +175,7 @@ def test_a_slip_in_targets_leaves_no_call_unguarded(table, name, parameters, hel
     office = Office(f'[tools."{table}"]\ntargets = ["{name}"]\n').tainted()
     office.send(Declared, tools=(Tool(name="post", parameters=parameters),))
     assert [each.argument for each in office.faults("post", recipient=EVIL, text="Hi")] == held
+
+
+def test_a_value_that_a_tool_cuts_out_of_its_own_argument_is_an_echo():
+    assert not Office().tainted().read("notes_find", {"to": EVIL}, query=f"xx{EVIL}yy").mails(EVIL)
