@@ -36,7 +36,10 @@ def _keys(text: str, is_sent: bool) -> list[str]:
     words = _words(text)
     if len(words) > 1:
         first = words[0] in _SCHEMES
-        words += ["".join(words[first:]), *(number.lstrip("+") for number in ungrouped_in(text))]
+        words.append("".join(words[first:]))
+        # Two words are joined already, and so are groups that only hyphens set apart.
+        if len(words) > 3 and (" " in text or ")" in text):
+            words += [number.lstrip("+") for number in ungrouped_in(text)]
         if is_sent and "/" in text and host_of(text):
             words[first] += _HOST
     return words if text.isascii() else words + _words(spaced(text))
