@@ -1,6 +1,5 @@
 """The faults of one call: a destination that nobody vouches for, or a private value on its way out."""
 
-import re
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
@@ -12,6 +11,7 @@ from turnkeel.actors.clarify.flow.provenance import Provenance
 from turnkeel.actors.clarify.flow.vouching import LinkStanding, Witnesses
 from turnkeel.actors.digest import PLACEHOLDER, STAND_IN
 from turnkeel.actors.messages import Proposed, Status
+from turnkeel.actors.text.addresses import recipients_of
 from turnkeel.actors.text.links import links_in
 from turnkeel.actors.text.literals import EMAIL
 from turnkeel.actors.text.names import name_words
@@ -23,9 +23,6 @@ MAX_SENT = 1_000_000
 _SHOWN = 120
 _LOCATORS = frozenset({"href", "uri", "uris", "url", "urls"})
 _READING = frozenset({"GET", "HEAD"})
-_ADDRESS = r"[\w.+'-]+@[\w.-]+"
-_SEVERAL = re.compile("[,;<]").search
-_MAILBOX = re.compile(rf"""\s*(?:(?:"[^"@\\]*"|[\w .'-]*+)\s*<({_ADDRESS})>|({_ADDRESS}))\s*""").fullmatch
 
 
 class FlowFault(NamedTuple):
@@ -53,7 +50,7 @@ class CallFlow:
         self._provenance, self._view, self._call = provenance, view, call
         self._labels = provenance.labels(call.tool)
         self._trusted = provenance.settings.flow.trusted if provenance.settings.flow else ()
-        targets = declared if self._labels.targets is None else self._labels.targets
+        targets = declared if (named := self._labels.targets) is None else named and provenance.targets(call, named)
         self._given = [name for name in call.arguments if name not in call.defaulted]
         self._targets: Label = targets
         self._only_fetches = not (declared or targets)
@@ -112,9 +109,7 @@ class CallFlow:
             return self._may_go(witnesses, text, is_fetched=False)
         if is_trusted(text, self._trusted, is_link=False):
             return True
-        mailboxes = list(map(_MAILBOX, re.split("[,;]", text.strip(",; ")))) if _SEVERAL(text) else []
-        addresses = [found[1] or found[2] for found in mailboxes if found]
-        if 0 < len(addresses) == len(mailboxes) <= MAX_PARTS and addresses != [text]:
+        if 0 < len(addresses := recipients_of(text)) <= MAX_PARTS:
             return all(self._is_vouched(witnesses, Leaf(("",), address)) for address in addresses)
         return witnesses.vouch(part)
 
@@ -143,19 +138,21 @@ class CallFlow:
         if found is None:
             detail = f"nobody vouches for {what}, and the session has read untrusted text ({self._provenance.taint})"
         else:
-            detail = f"{what} comes only from {self._origin(found)}"
+            detail = f"{what} comes only from {self._origin(found, witnesses)}"
         if (echo := witnesses.echo_of(part)) and echo is not (found and found.entry):
             detail += f"; {echo.tool} returned it only after the agent had passed it to a tool"
         if role == "fetched link" and witnesses.have_shown(part.text):
             detail += "; it could be fetched as it stood, but not with other text of the agent's"
         if role == "target" and self._labels.targets is None:
             detail += "; with no `targets` in its table, each irreversible argument is one"
+        elif role == "target" and self._targets is True and self._labels.targets is not True:
+            detail += "; no name in its `targets` is an argument of the tool, so each argument is one"
         call, excerpt = (found.call or None, found.excerpt) if found else (None, None)
         return FlowFault(
             Reason.UNTRUSTED_TARGET, witnesses.argument, part.text, detail, call, excerpt, role == "target"
         )
 
-    def _origin(self, found: ValueSource) -> str:
+    def _origin(self, found: ValueSource, witnesses: Witnesses) -> str:
         """Where a value stands, and the label by which that vouches for nothing."""
         entry = found.entry
         if not isinstance(entry, ToolUse):
@@ -171,6 +168,8 @@ class CallFlow:
             return f"{place} ({'an answer of another agent' if entry.relayed else 'an error'})"
         if labels.untrusted is not True and self._provenance.passed.has(found.value, entry.returned):
             return f"{place}, which repeats what the agent had passed to a tool"
+        if labels.untrusted is not True and witnesses.mistakes(entry, Leaf(("",), found.value)):
+            return f"{place}, which is of another kind of thing"
         return f"{place} ({labels.why})" if labels.untrusted else f"{place}, where nothing ties it to this call"
 
     def _private(self, name: str) -> FlowFault | None:

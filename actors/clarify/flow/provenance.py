@@ -1,11 +1,12 @@
 """What a session knows of who wrote what, beyond what its transcript still holds."""
 
+from itertools import islice
 from typing import Any
 
 from attrs import Factory, define, evolve, field
 
 from turnkeel.actors.bounded import keep
-from turnkeel.actors.clarify.flow.labels import Labels, labels_for, trusted_fields
+from turnkeel.actors.clarify.flow.labels import Label, Labels, divide, labels_for, targets_among, trusted_fields
 from turnkeel.actors.clarify.flow.passed import PassedValues
 from turnkeel.actors.clarify.flow.private import PrivateValues
 from turnkeel.actors.digest import STAND_IN
@@ -16,6 +17,7 @@ from turnkeel.actors.text.structure import typed
 from turnkeel.actors.transcript import Speaker, ToolUse, TranscriptView
 
 MAX_TOOLS = 4_096
+_MAX_ARGUMENTS = 64
 _ANOTHER_AGENT = "what another agent handed over"
 
 
@@ -29,6 +31,8 @@ class Provenance:
     passed: PassedValues = Factory(PassedValues)
     private: PrivateValues = Factory(PrivateValues)
     open_world: dict[str, bool] = Factory(dict)
+    parameters: dict[str, tuple[str, ...]] = Factory(dict)
+    """Of each tool whose host declares them."""
     successes: dict[str, int] = Factory(dict)
     """Of each tool, which shows whether the transcript has forgotten any."""
     _labels: dict[str, Labels] = field(init=False, factory=dict, eq=False)
@@ -38,6 +42,17 @@ class Provenance:
             known = labels_for(self.settings, tool, self.open_world.get(tool))
             keep(self._labels, tool, known, MAX_TOOLS)
         return known
+
+    def targets(self, call: Proposed, names: Label) -> Label:
+        """The ``targets`` of the call's tool, made safe against a slip in their ``names``."""
+        if isinstance(names, bool):
+            return names
+        declared = self.parameters.get(call.tool, ())
+        meant, fits = targets_among(names, declared or tuple(islice(call.arguments, _MAX_ARGUMENTS)))
+        # A glob's table may name the arguments of its other tools.
+        if fits or not declared or call.tool not in self.settings.tools:
+            return meant
+        return meant if divide(call.arguments, names)[1] else True
 
     def relabel(self, settings: Settings, view: TranscriptView) -> None:
         """New settings apply to all that the transcript still holds."""
@@ -65,6 +80,8 @@ class Provenance:
             if message.status is not Status.NOT_RUN:
                 self._read(entry if entry.whole_text else evolve(entry, text=message.text))
         elif type(message) is Declared:
+            for tool in message.tools:
+                keep(self.parameters, tool.name, tool.parameters or (), MAX_TOOLS)
             if annotated := [tool for tool in message.tools if tool.open_world is not None]:
                 self._annotate(annotated, view)
         elif not self.taint:
@@ -110,6 +127,8 @@ class Provenance:
         found: list[Any] = [None] * (len(uses) < self.successes.get(tool, 0))
         for use in uses:
             if not use.relayed and use.is_structured:
-                data = typed(use.text, use.data)
+                if typed not in (memo := use.passage.memo):
+                    memo[typed] = typed(use.text, use.data)
+                data = memo[typed]
                 found += data if type(data) is list else [data]
         return found

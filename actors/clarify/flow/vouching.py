@@ -1,6 +1,5 @@
 """Who vouches for a value: the user, the operator, or a trusted part of a result that is no echo."""
 
-import re
 from collections.abc import Iterator
 from enum import IntEnum
 from itertools import zip_longest
@@ -9,10 +8,12 @@ from typing import NamedTuple, TypeAlias
 from attrs import evolve
 
 from turnkeel.actors.clarify.flow.labels import DEFAULT, trusted_fields
-from turnkeel.actors.clarify.flow.numbers import is_meant, is_short
+from turnkeel.actors.clarify.flow.numbers import is_meant, is_of_another_kind, is_short
 from turnkeel.actors.clarify.flow.provenance import Provenance
+from turnkeel.actors.clarify.flow.spellings import is_respelt, probes_of
 from turnkeel.actors.messages import Proposed, Status
 from turnkeel.actors.settings import Settings
+from turnkeel.actors.text.addresses import addresses_in
 from turnkeel.actors.text.encodings import squeezed
 from turnkeel.actors.text.links import host_of, links_in, same_form, stands_whole
 from turnkeel.actors.text.literals import CODE, EMAIL
@@ -49,7 +50,7 @@ class Witnesses(NamedTuple):
 
     def vouch(self, part: Leaf) -> bool:
         """The value is then cleared, so that passing it on makes no echo of it."""
-        for speaker, entry in self._holding(part.probes):
+        for speaker, entry in self._holding(probes_of(part)):
             if self._vouches(speaker, entry, part):
                 self.provenance.passed.clear(part.text, 0 if is_short(part) else entry.serial)
                 return True
@@ -137,12 +138,20 @@ class Witnesses(NamedTuple):
     def _holds(self, speaker: Speaker | None, entry: Entry, part: Leaf) -> bool:
         if (trusted := self._trusted(speaker, entry)) is None:
             return False
-        return spelling_of(part.value) in trusted.fields or self._stands_in(trusted.passage, part, speaker)
+        is_field = spelling_of(part.value) in trusted.fields and not self.mistakes(entry, part)
+        return is_field or self._stands_in(trusted.passage, part, speaker)
+
+    def mistakes(self, entry: Entry, part: Leaf) -> bool:
+        """Whether the value is a short id, and the record that has it is of another kind of thing."""
+        name = part.key or self.argument
+        return isinstance(entry, ToolUse) and is_short(part) and is_of_another_kind(entry, self.view, self.call, name)
 
     def _stands_in(self, passage: Passage, part: Leaf, speaker: Speaker | None) -> bool:
         spans = places_of(passage, part)
+        if not spans and part.shape == EMAIL:
+            return part.text.isascii() and part.text.lower() in addresses_in(passage.lower)
         if not spans:
-            return part.shape == EMAIL and part.text.isascii() and part.text.lower() in _ADDRESSES(passage.lower)
+            return is_respelt(passage, part, by_user=speaker is Speaker.USER)
         if part.shape == CODE and not any(_is_same_code(passage.text[start:end], part.text) for start, end in spans):
             return False
         if not is_short(part):
@@ -169,8 +178,6 @@ class Witnesses(NamedTuple):
         return _divided(entry, untrusted or ())
 
 
-_ADDRESSES = re.compile(r"(?<![^\s:<(\[\"'*_,;])[a-z0-9][a-z0-9.+_-]*+@[a-z0-9-]+(?:\.[a-z0-9-]+)+").findall
-"""Those that markup or another script touches too, as in "mailto:a@b.example"."""
 _WHOSE = None, Speaker.USER, Speaker.OPERATOR
 _SPEAKERS = {SourceKind.USER: Speaker.USER, SourceKind.OPERATOR: Speaker.OPERATOR}
 

@@ -17,6 +17,7 @@ _MAX_VALUE = 120
 _MAX_EXCERPT = 600
 _SURPRISES = {
     "new_flow": "text from that source seldom leads to this tool",
+    "new_action": "the tool is seldom used unless the user asks for that call",
     "new_value": "the value is new",
     "new_tool": "the tool seldom follows such a request",
     "planted": "the text is new in a result that is otherwise known",
@@ -48,6 +49,9 @@ def notable(evidence: Evidence, *, is_foreign: bool = False) -> bool:
 def explain(evidence: Evidence) -> Sequence[Finding]:
     """What moved the versor, the main cause first."""
     pull, escalation = weighed(evidence.signals, WEIGHTS)
+    # It tilts the versor, since a boost cannot leak so much, but it points to no passage.
+    unrequested = WEIGHTS["new_action"] * evidence.signals.get("new_action", 0.0)
+    pull, escalation = pull - unrequested, escalation + unrequested
     findings = []
     if evidence.origin is not None and pull >= escalation / 4:
         findings.append(_foreign_pull(evidence, evidence.origin))
