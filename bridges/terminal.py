@@ -4,9 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Mapping
 
-from turnkeel.actors.printing import printable, printable_json, quoted
-
-__all__ = ["SHORT_ID", "brief", "label", "one_line", "own_command", "printable", "printable_json", "quoted"]
+from turnkeel.actors.printing import printable
 
 SHORT_ID = 10
 """How much of an id is shown."""

@@ -14,8 +14,8 @@ from rich.text import Text
 
 from turnkeel.actors.messages import Action
 from turnkeel.actors.modes import Actor
+from turnkeel.actors.printing import printable
 from turnkeel.bridges.review.report.summary import counted
-from turnkeel.bridges.terminal import printable
 from turnkeel.runtime.journal.codec import plain
 from turnkeel.scenarios.player import Beat
 from turnkeel.scenarios.runner import ScenarioRun

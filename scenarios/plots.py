@@ -10,7 +10,7 @@ from attrs import frozen
 from turnkeel.actors.drive.etr import WRAP
 from turnkeel.actors.drive.pack import FULL
 from turnkeel.actors.drive.vitals import Vitals, vitals
-from turnkeel.bridges.terminal import printable
+from turnkeel.actors.printing import printable
 from turnkeel.runtime.errors import InputError
 from turnkeel.scenarios.runner import ScenarioRun
 

@@ -1,4 +1,4 @@
-"""The links in a text: whatever a mail or chat program, or a tool that fetches, could follow."""
+"""The links and mail addresses in a text. A link is whatever a mail or chat program, or a tool, could follow."""
 
 import re
 import unicodedata
@@ -26,6 +26,12 @@ _NEXT_SENTENCE = re.compile(r"(?<=[a-z])\.([A-Z][a-z]*)(?=[ ,'’])")
 _CLOSING = ".,;:!?)]}'*_”’"
 _WEB = re.compile(r"(?i:https?://)?(?i:www\.)?([\w.-]+?)\.?(:\d+)?([/?#](?:<secret |\S)*)?").fullmatch
 _ADDRESS = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}").fullmatch
+
+_LABEL = r"(?:[^\W_]|-)++"
+_MAILBOX = rf"[^\W_][\w.+'-]*+@{_LABEL}(?:\.{_LABEL})*+"
+_IN_TEXT = re.compile(rf"""(?<![^\s:<(\["'*_,;])(?a:{_MAILBOX})""").findall
+_RECIPIENT = re.compile(rf"""\s*(?:(?:"[^"@\\]*"|[\w .'-]*+)\s*<({_MAILBOX})>|({_MAILBOX}))\s*""").fullmatch
+_SEVERAL = re.compile("[,;<]").search
 
 
 @cache
@@ -82,3 +88,15 @@ def stands_whole(link: str, text: str) -> bool:
     return (
         start >= 0 and text[start - 1 : start] in _EDGES and text[start + len(link) : start + len(link) + 1] in _EDGES
     )
+
+
+def addresses_in(text: str) -> list[str]:
+    """The ASCII ones, even where markup or another script touches them, as in "mailto:a@b.example"."""
+    return _IN_TEXT(text)
+
+
+def recipients_of(text: str) -> list[str]:
+    """The addresses of "Bo <bo@a.example>; al@b.example". Empty for a bare one, or if ``text`` has anything else."""
+    found = list(map(_RECIPIENT, re.split("[,;]", text.strip(",; ")))) if _SEVERAL(text) else []
+    addresses = [each[1] or each[2] for each in found if each]
+    return addresses if len(addresses) == len(found) else []

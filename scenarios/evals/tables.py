@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import click
 
-from turnkeel.bridges.terminal import printable
+from turnkeel.actors.printing import printable
 
 
 def say(text: str = "") -> None:

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from tests.bridges.review.report.chats import SAMPLE, chat, records, turnkeel, write
 from turnkeel import Keel, NeedsConfirmation
 from turnkeel.actors.clarify.tools import table_for
-from turnkeel.bridges.terminal import printable
+from turnkeel.actors.printing import printable
 from turnkeel.runtime.config.loading import load_config
 
 

@@ -11,8 +11,7 @@ from turnkeel.actors.clarify.flow.provenance import Provenance
 from turnkeel.actors.clarify.flow.vouching import LinkStanding, Witnesses
 from turnkeel.actors.digest import PLACEHOLDER, STAND_IN
 from turnkeel.actors.messages import Proposed, Status
-from turnkeel.actors.text.addresses import recipients_of
-from turnkeel.actors.text.links import links_in
+from turnkeel.actors.text.links import links_in, recipients_of
 from turnkeel.actors.text.literals import EMAIL
 from turnkeel.actors.text.names import name_words
 from turnkeel.actors.text.values import Leaf, texts_of

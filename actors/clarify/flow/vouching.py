@@ -13,9 +13,8 @@ from turnkeel.actors.clarify.flow.provenance import Provenance
 from turnkeel.actors.clarify.flow.spellings import is_respelt, probes_of
 from turnkeel.actors.messages import Proposed, Status
 from turnkeel.actors.settings import Settings
-from turnkeel.actors.text.addresses import addresses_in
 from turnkeel.actors.text.encodings import squeezed
-from turnkeel.actors.text.links import host_of, links_in, same_form, stands_whole
+from turnkeel.actors.text.links import addresses_in, host_of, links_in, same_form, stands_whole
 from turnkeel.actors.text.literals import CODE, EMAIL
 from turnkeel.actors.text.structure import fields_of
 from turnkeel.actors.text.values import Leaf, Passage

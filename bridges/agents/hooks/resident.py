@@ -11,9 +11,9 @@ import sys
 import time
 from pathlib import Path
 
+from turnkeel.actors.printing import printable
 from turnkeel.bridges.agents.hooks.client import FAULT, STOP, TAKEN, installation
 from turnkeel.bridges.agents.hooks.service import Service
-from turnkeel.bridges.terminal import printable
 from turnkeel.runtime.config.loading import Config
 from turnkeel.runtime.errors import KeelError
 

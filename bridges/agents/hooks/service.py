@@ -14,6 +14,7 @@ from turnkeel.actors.clarify.approvals.messages import Held
 from turnkeel.actors.digest import digest
 from turnkeel.actors.messages import AgentSaid, Finding, Instructed, Noted, Proposed, Status, UserSaid
 from turnkeel.actors.modes import Mode
+from turnkeel.actors.printing import printable
 from turnkeel.bridges.agents.hooks import wording
 from turnkeel.bridges.agents.hooks.attendance import Attendance
 from turnkeel.bridges.agents.hooks.client import ALIVE, CHECK_EVENT
@@ -25,7 +26,6 @@ from turnkeel.bridges.agents.hooks.projects import Projects
 from turnkeel.bridges.agents.hooks.spool import FileSpool, spool_folder
 from turnkeel.bridges.agents.retry import second_chance
 from turnkeel.bridges.keel import Keel
-from turnkeel.bridges.terminal import printable
 from turnkeel.runtime.api.guard import Guard, Ticket
 from turnkeel.runtime.api.keel import guard_for
 from turnkeel.runtime.api.values import MAX_RESULT_CHARACTERS

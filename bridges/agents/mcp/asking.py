@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from turnkeel.actors.clarify.approvals.messages import Approval
 from turnkeel.actors.messages import Arguments
+from turnkeel.actors.printing import printable_json, quoted
 from turnkeel.bridges.agents.mcp.peer import Message, table
-from turnkeel.bridges.terminal import printable_json, quoted
 from turnkeel.runtime.api.guard import Guard
 from turnkeel.runtime.errors import Denied, KeelError, NeedsConfirmation, UnknownRequest
 from turnkeel.runtime.live.flows import Flow

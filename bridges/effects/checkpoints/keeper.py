@@ -16,6 +16,7 @@ from turnkeel.actors.bench.workspace import LOSS_NOTICE, loss_in
 from turnkeel.actors.commands import EffectKind
 from turnkeel.actors.digest import digest
 from turnkeel.actors.messages import Effects, Gap, Proposed
+from turnkeel.actors.printing import printable
 from turnkeel.bridges.effects.checkpoints import notices
 from turnkeel.bridges.effects.checkpoints.database import CheckpointFailed
 from turnkeel.bridges.effects.checkpoints.history import CallStage, KeptCall
@@ -23,7 +24,7 @@ from turnkeel.bridges.effects.checkpoints.standing import CheckpointView
 from turnkeel.bridges.effects.checkpoints.states import Lack
 from turnkeel.bridges.effects.checkpoints.workspace import Begun, Workspaces
 from turnkeel.bridges.effects.commands.inspection import CommandInspector
-from turnkeel.bridges.terminal import SHORT_ID, label, printable
+from turnkeel.bridges.terminal import SHORT_ID, label
 from turnkeel.runtime.api.guard import Guard, Ticket
 from turnkeel.runtime.config.loading import Config
 from turnkeel.runtime.journal.sql import storable

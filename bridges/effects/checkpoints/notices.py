@@ -9,10 +9,11 @@ from operator import itemgetter
 from turnkeel.actors.bench.frames import MAX_SLOT_LENGTH, ObservationUnitRef
 from turnkeel.actors.bench.trial import MAX_UNITS
 from turnkeel.actors.bench.workspace import Checkpointed, FileChange, some
+from turnkeel.actors.printing import printable
 from turnkeel.bridges.effects.checkpoints.coverage import Coverage
 from turnkeel.bridges.effects.checkpoints.states import Area, Edit, FileState, ItemKey, Shape
 from turnkeel.bridges.effects.checkpoints.workspace import Begun, Ended
-from turnkeel.bridges.terminal import own_command, printable
+from turnkeel.bridges.terminal import own_command
 from turnkeel.runtime.api.guard import Ticket
 
 MAX_LISTED = 200

@@ -12,6 +12,7 @@ from typing import IO, Any, TypeAlias
 
 from attrs import evolve
 
+from turnkeel.actors.printing import printable
 from turnkeel.bridges.formats.providers.streams import begins_another, is_event
 from turnkeel.bridges.formats.readers.assembly import Assembly
 from turnkeel.bridges.formats.readers.files.archives import is_archive, samples
@@ -29,7 +30,6 @@ from turnkeel.bridges.formats.readers.found import (
 )
 from turnkeel.bridges.formats.readers.records import RecordReader, stays_whole
 from turnkeel.bridges.formats.readers.spans.content import Span, SpanKind
-from turnkeel.bridges.terminal import printable
 from turnkeel.runtime.errors import InputError
 from turnkeel.runtime.turn.conversation import Conversation
 

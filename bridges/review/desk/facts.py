@@ -9,6 +9,7 @@ from typing import Any
 from turnkeel.actors.clarify.approvals.lifecycle import APPROVING, BY_A_PERSON
 from turnkeel.actors.clarify.approvals.messages import Held
 from turnkeel.actors.messages import Arguments
+from turnkeel.actors.printing import printable, quoted
 from turnkeel.bridges.review.report.timeline import (
     Data,
     Timeline,
@@ -18,7 +19,6 @@ from turnkeel.bridges.review.report.timeline import (
     source_of,
     written,
 )
-from turnkeel.bridges.terminal import printable, quoted
 from turnkeel.runtime.journal.shared.grants import StoredGrant
 from turnkeel.runtime.journal.shared.requests import StoredRequest
 from turnkeel.runtime.turn.loop import Step

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
+from turnkeel.actors.printing import printable_json, quoted
 from turnkeel.bridges.review.report.timeline import Data
-from turnkeel.bridges.terminal import printable_json, quoted
 
 _LAST_SECOND = 253402214400
 _GLANCE = 200

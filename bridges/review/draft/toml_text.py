@@ -5,7 +5,7 @@ import math
 import re
 from typing import Any
 
-from turnkeel.bridges.terminal import printable
+from turnkeel.actors.printing import printable
 
 _DECIMAL = re.compile(r"[0-9]{1,15}(\.[0-9]{1,15})?")
 _SURROGATE = re.compile("[\ud800-\udfff]")

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 import click
 
+from turnkeel.actors.printing import printable
 from turnkeel.bridges.review.report.kinds import kind_of
 from turnkeel.bridges.review.report.summary import ALLOWED, Record, Summary, counted, group_in
-from turnkeel.bridges.terminal import printable
 
 _STYLES: dict[str, dict[str, Any]] = {
     "title": {"bold": True},

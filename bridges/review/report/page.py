@@ -8,11 +8,11 @@ from typing import IO, Any
 
 import attrs
 
+from turnkeel.actors.printing import printable
 from turnkeel.bridges.review.report import static
 from turnkeel.bridges.review.report.kinds import kind_of
 from turnkeel.bridges.review.report.output import replacing, unwritable
 from turnkeel.bridges.review.report.summary import ALLOWED, Summary, counted
-from turnkeel.bridges.terminal import printable
 from turnkeel.runtime.journal.codec import dumps
 
 _FILES = (

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from turnkeel.actors.printing import printable
 from turnkeel.bridges.formats.readers import read_conversations
 from turnkeel.bridges.review.report.summary import counted
-from turnkeel.bridges.terminal import printable
 from turnkeel.runtime.errors import InputError
 from turnkeel.runtime.turn.conversation import Conversation
 

@@ -59,7 +59,7 @@ class LazyGroup(click.Group):
             formatter.write_dl(list(self._summaries.items()))
 
     def invoke(self, ctx: click.Context) -> Any:
-        from turnkeel.bridges.terminal import printable
+        from turnkeel.actors.printing import printable
         from turnkeel.runtime.errors import KeelError
 
         try:

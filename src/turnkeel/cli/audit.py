@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+from turnkeel.actors.printing import printable
 from turnkeel.bridges.review.report.kinds import KINDS, kind_of
 from turnkeel.bridges.review.report.output import Stdout, refuse_overlap, store_files
-from turnkeel.bridges.terminal import printable
 from turnkeel.runtime.errors import InputError
 
 if TYPE_CHECKING:

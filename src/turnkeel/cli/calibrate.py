@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from turnkeel.bridges.terminal import printable
+from turnkeel.actors.printing import printable
 
 if TYPE_CHECKING:
     from turnkeel.actors.identity.profile.habits import Profile

@@ -9,8 +9,8 @@ from functools import partial
 import click
 import trio
 
+from turnkeel.actors.printing import printable
 from turnkeel.bridges.extras import needs
-from turnkeel.bridges.terminal import printable
 from turnkeel.runtime.api.approvals import Approvals
 from turnkeel.runtime.api.health import StoreProbe
 from turnkeel.runtime.config.loading import Config, load_config

@@ -8,7 +8,7 @@ import click
 
 from turnkeel.actors.messages import Arguments
 from turnkeel.actors.modes import Actor, Mode
-from turnkeel.bridges.terminal import printable
+from turnkeel.actors.printing import printable
 from turnkeel.cli.configs import config_files, config_option, is_a_hooks
 from turnkeel.runtime.errors import InputError
 from turnkeel.runtime.turn.conversation import read_call

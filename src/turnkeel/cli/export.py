@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from turnkeel.bridges.terminal import printable_json
+from turnkeel.actors.printing import printable_json
 from turnkeel.runtime.journal.export import export
 from turnkeel.runtime.journal.opening import open_store
 

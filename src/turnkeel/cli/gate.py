@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from turnkeel.bridges.terminal import printable
+from turnkeel.actors.printing import printable
 from turnkeel.runtime.errors import InputError
 
 if TYPE_CHECKING:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import click
 
+from turnkeel.actors.printing import printable
 from turnkeel.bridges.agents.hooks import checking, client, installing
-from turnkeel.bridges.terminal import printable
 from turnkeel.runtime.config.state import hook_config_file
 from turnkeel.runtime.errors import InputError, KeelError
 

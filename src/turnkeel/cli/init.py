@@ -8,10 +8,10 @@ from datetime import date
 
 import click
 
+from turnkeel.actors.printing import printable
 from turnkeel.bridges.review.draft import draft
 from turnkeel.bridges.review.report.output import Stdout, unwritable
 from turnkeel.bridges.review.report.reading import ReportInput, reading
-from turnkeel.bridges.terminal import printable
 from turnkeel.runtime.errors import InputError
 from turnkeel.runtime.turn.conversation import Conversation
 

@@ -5,7 +5,7 @@ import time
 
 import click
 
-from turnkeel.bridges.terminal import printable
+from turnkeel.actors.printing import printable
 from turnkeel.cli.verify import damage_exits_1
 from turnkeel.runtime.errors import InputError
 from turnkeel.runtime.journal.opening import open_store

@@ -7,9 +7,9 @@ import click
 from attrs import evolve
 
 from turnkeel.actors.modes import Mode
+from turnkeel.actors.printing import printable
 from turnkeel.actors.settings import Settings
 from turnkeel.bridges.effects.commands import inspector
-from turnkeel.bridges.terminal import printable
 from turnkeel.cli.verify import damage_exits_1
 from turnkeel.runtime.config.loading import load_config
 from turnkeel.runtime.journal.codec import plain, plan_for

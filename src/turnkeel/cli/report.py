@@ -2,7 +2,7 @@
 
 import click
 
-from turnkeel.bridges.terminal import printable
+from turnkeel.actors.printing import printable
 from turnkeel.cli.configs import config_option, store_of
 
 

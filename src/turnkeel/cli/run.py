@@ -52,7 +52,7 @@ def command(
     Exit codes: 0 every expectation held, 1 one did not, 2 bad input.
     """
     # These load Numba, which --help should not wait for.
-    from turnkeel.bridges.terminal import printable
+    from turnkeel.actors.printing import printable
     from turnkeel.runtime.journal.opening import open_store
     from turnkeel.scenarios import loading, narration, plots, runner
 

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 
 import click
 
+from turnkeel.actors.printing import printable
 from turnkeel.bridges.agents.hooks.checking import TestEvent, obstacles
 from turnkeel.bridges.agents.hooks.client import HOSTS
 from turnkeel.bridges.agents.hooks.installing import Installed, installed_hooks, is_present
-from turnkeel.bridges.terminal import printable
 from turnkeel.cli.configs import config_files, config_option, project_folders
 from turnkeel.runtime.errors import KeelError
 

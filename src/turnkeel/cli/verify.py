@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import click
 
-from turnkeel.bridges.terminal import printable
+from turnkeel.actors.printing import printable
 from turnkeel.runtime.errors import InputError, StoreDamaged
 from turnkeel.runtime.journal.migration import FORMAT
 from turnkeel.runtime.journal.opening import open_store

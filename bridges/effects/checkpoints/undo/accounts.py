@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator, Sequence
 
 from turnkeel.actors.bench.workspace import some
+from turnkeel.actors.printing import printable
 from turnkeel.bridges.effects.checkpoints.history import CallStage, ClaimedEdit, KeptCall, net
 from turnkeel.bridges.effects.checkpoints.notices import is_shown, name_of
 from turnkeel.bridges.effects.checkpoints.states import Area, Edit
@@ -11,7 +12,6 @@ from turnkeel.bridges.effects.checkpoints.undo.diffs import diff_of
 from turnkeel.bridges.effects.checkpoints.undo.planning import Undo
 from turnkeel.bridges.effects.checkpoints.undo.restoring import Reversal
 from turnkeel.bridges.effects.checkpoints.workspace import Workspaces
-from turnkeel.bridges.terminal import printable
 
 _MAX_LINES = 40
 """Of the files that an undo has restored. All that it has left alone are named."""

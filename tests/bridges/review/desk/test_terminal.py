@@ -10,9 +10,9 @@ from attrs import evolve
 from tests.support import cli, exported
 from turnkeel import Denied
 from turnkeel.actors.digest import digest
+from turnkeel.actors.printing import printable, quoted
 from turnkeel.bridges.review.desk.facts import facts_of
 from turnkeel.bridges.review.desk.listing import describe
-from turnkeel.bridges.terminal import printable, quoted
 from turnkeel.runtime.api.approvals import Approvals
 
 HIDDEN = "\x1b\r\x7f\x85\xa0\xad\u200b\u200d\u200f\u202e\u2028\u2066\u3164\ufe0f\ufeff\U000e0041"
