@@ -12,7 +12,7 @@ from attrs import frozen
 from turnkeel.actors.commands import Footprint
 from turnkeel.actors.digest import digest
 from turnkeel.actors.identity.encoder.evidence import Encoder
-from turnkeel.actors.messages import Gap, Proposed
+from turnkeel.actors.messages import Gap, Noted, Proposed
 from turnkeel.actors.modes import Actor, Mode
 from turnkeel.actors.transcript import Transcript
 from turnkeel.runtime.api.guard import Approver, Guard
@@ -25,6 +25,7 @@ from turnkeel.runtime.live.flows import Flow, Invoke
 from turnkeel.runtime.live.serving import Extensions
 from turnkeel.runtime.secrets.hiding import Secrets
 from turnkeel.runtime.turn.conversation import Item, Role, opening_of
+from turnkeel.runtime.turn.history import UNSENT
 from turnkeel.runtime.turn.plan import Plan
 
 if TYPE_CHECKING:
@@ -151,6 +152,7 @@ class Keel(Runtime[Style]):
         if (item := _read(guard, read_reply, reply)) is not None:
             for verdict in (yield from guard.reply(item, skip=wrapped, together=True)):
                 if isinstance(verdict, KeelError):
+                    yield from guard.send(Noted(at=guard.clock(), key=UNSENT, value=True))
                     raise StillRejected(*verdict.ask.args) if isinstance(verdict, Rejected) else verdict
         return reply
 

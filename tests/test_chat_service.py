@@ -108,12 +108,21 @@ def test_two_live_workers_resume_each_chat_once_whatever_the_answer(service, rec
     chats = {uuid.uuid4(): ending for ending in endings}
     for chat, ending in chats.items():
         question = service.say(service.one, chat, "A-1001 arrived broken")
-        assert question == 'Shall I refund order with amount 40.0 and order "A-1001"?'
+        assert question == 'Shall I refund order with amount 40 and order "A-1001"?'
         endings[ending](chat)
         eventually(lambda chat=chat, ending=ending: service.lines(service.one, chat)[-1] == ending)
     assert len({receiver.notice()["id"] for _ in range(6)}) == 6 and receiver.posts.empty()
     assert [service.lines(service.other, chat).count(ending) for chat, ending in chats.items()] == [1, 1, 1]
     assert service.refunds() == [("A-1001", 40), ("A-1001", 30)]
+
+
+def test_a_refund_that_the_customer_calls_off_no_longer_waits_at_the_desk(service):
+    chat, headers = uuid.uuid4(), {"authorization": f"Bearer {TOKEN}"}
+    service.say(service.one, chat, "A-1002 arrived broken")
+    assert "supervisor" in service.say(service.other, chat, "Any news on A-1002?")
+    service.say(service.other, chat, "Cancel that, I don't want the refund")
+    assert service.client.get(f"{service.desk}/approvals", headers=headers).json()["data"] == []
+    eventually(lambda: service.lines(service.one, chat)[-1] == "I am sorry, that refund was not made.")
 
 
 def test_the_customer_confirms_with_a_button(service):

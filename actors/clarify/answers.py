@@ -32,19 +32,19 @@ def decided(state: CommitState, answer: Decided) -> Sequence[Event]:
 
 
 def said(state: CommitState, message: UserSaid) -> Sequence[Event]:
-    """The user may call an approved call off, or say no to our question about one that waits."""
+    """The user may say no to our question about a call, or call off one that waits or is approved."""
     requests = state.requests
-    approved = [each for each in requests.live.values() if each.stage in (Stage.APPROVED, Stage.IN_USE)]
-    events = requests.move([each for each in approved if _is_called_off(state, each)], Cause.CALL_OFF)
     asked = requests.live.get(state.dialogue.turned_down() or "")
     if asked is not None and asked.stage is Stage.WAITING:
-        events += _refuse(state, asked, Decided(at=message.at, request=asked.id, confirm=False))
-    return events
+        return _refuse(state, asked, Decided(at=message.at, request=asked.id, confirm=False))
+    return requests.move([each for each in requests.live.values() if _is_called_off(state, each)], Cause.CALL_OFF)
 
 
 def _is_called_off(state: CommitState, request: ApprovalRequest) -> bool:
-    """The user's own click is cheap to give again, and so ends on any doubt. An approver's is not."""
-    if request.by and not is_user(request.by, state.loop.user):
+    """The user's own click is cheap to give again, and so ends on any doubt. An approver's time is not."""
+    if request.stage is Stage.DORMANT:
+        return False
+    if request.stage is Stage.WAITING or (request.by and not is_user(request.by, state.loop.user)):
         return state.dialogue.calls_off(request.tool, request.arguments)
     return state.dialogue.may_call_off(request.tool, request.arguments)
 

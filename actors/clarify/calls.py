@@ -117,7 +117,7 @@ def settled(state: CommitState, outcome: Settled) -> Sequence[Event]:
         request, events = state.requests.hold(call, verdict.key, verdict.slots, state.deadline)
         request.roles = verdict.policy.roles
         hold = held(state, call, verdict, hedges, request)
-        state.dialogue.ask(request.id, hold.question)
+        state.dialogue.ask(request.id, request.key, hold.question)
         return [*events, hold]
     if verdict is None:
         return ()
@@ -125,7 +125,9 @@ def settled(state: CommitState, outcome: Settled) -> Sequence[Event]:
         return _commit(state, call, verdict, would_run=outcome.action is Action.PROCEED)
     if verdict.declined is None:
         is_insolvent = any(reason is Reason.BACKSTOP_INSOLVENT for reason, _ in verdict.barred)
-        return [_backstop_low(state, call.drawn)] if is_insolvent else ()
+        # A call that is more than the whole backstop says nothing of what is left.
+        is_low = is_insolvent and (verdict.exposure or 0) <= _capacity(state)
+        return [_backstop_low(state, call.drawn)] if is_low else ()
     request, events = state.requests.decline(call, verdict.key, verdict.declined, state.deadline)
     request.roles, expires = verdict.policy.roles, request.deadline - state.clock.ahead
     declined = Declined(
@@ -151,7 +153,7 @@ def _commit(state: CommitState, call: Proposed, verdict: CommitVerdict, *, would
                 call=call.call, tool=call.tool, authority=authority.value, exposure=exposure, draw=draw, until=until
             )
         )
-    if draw and state.context.backstop and call.drawn <= _LOW * state.context.backstop.capacity < call.drawn + draw:
+    if draw and call.drawn <= _LOW * _capacity(state) < call.drawn + draw:
         events.append(_backstop_low(state, call.drawn + draw))
     if policy.limits:
         # A person's approval answers a limit that asks, even one that another session has filled meanwhile.
@@ -174,6 +176,10 @@ def _commit(state: CommitState, call: Proposed, verdict: CommitVerdict, *, would
     key = verdict.key if verdict.irreversible else None
     state.runs.begin(call.call, Unfinished(key=key, released=released, imagined=imagined))
     return events
+
+
+def _capacity(state: CommitState) -> float:
+    return state.context.backstop.capacity if state.context.backstop else math.inf
 
 
 def _backstop_low(state: CommitState, drawn: float) -> BackstopLow:

@@ -14,7 +14,7 @@ import sqlite3
 import threading
 import uuid
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +28,7 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, JSONResponse, RedirectResponse, Response
 from starlette.routing import Route
 
-from turnkeel import Keel, KeelError
+from turnkeel import Keel, KeelError, UnknownRequest
 from turnkeel.pydantic_ai import capability
 
 os.environ["PYDANTIC_AI_NO_VERSION_CHECK"] = "1"
@@ -73,7 +73,8 @@ class Shop:
     def click(self, chat: str, request: str, confirm: bool) -> None:
         """This only answers. The chat goes on as it does for an answer from the desk."""
         session = self.keel.session(chat, user=customer(chat))
-        (session.confirm if confirm else session.reject)(request, by=session.user)
+        with suppress(UnknownRequest):  # a second click, or an answer from the desk came first
+            (session.confirm if confirm else session.reject)(request, by=session.user)
 
     def turn(self, chat: str, typed: str | None = None, answered: str | None = None) -> None:
         """Run the agent on what the customer typed, or on the answer to a request, unless another worker has."""
@@ -89,12 +90,12 @@ class Shop:
             lines += [] if typed is None else [["customer", typed]]
             lines += [["agent", result.output]] if isinstance(result.output, str) else []
             for request in asked_in(result.output):
-                if request["request"] not in held:
+                if typed is not None or request["request"] not in held:
                     said = SUPERVISOR if request["roles"] else request["question"]
                     session.agent_said(said)
                     lines.append(["agent", said])
                     waiting.append(request["request"])
-            row = chat, result.all_messages_json(), json.dumps(lines), json.dumps(waiting)
+            row = chat, result.all_messages_json(), json.dumps(lines), json.dumps(list(set(waiting)))
             with self.database() as database:
                 database.execute("INSERT OR REPLACE INTO chats VALUES (?, ?, ?, ?)", row)
 

@@ -14,7 +14,7 @@ def _reply(messages: list[ModelMessage], _: AgentInfo) -> ModelResponse:
         return ModelResponse([ToolCallPart("refund_order", {"order": order["id"], "amount": order["total"]})])
     if isinstance(last, ToolReturnPart):
         text = heard.splitlines()[-1] if last.outcome == "success" else "I am sorry, that refund was not made."
-    elif refunds and re.search(r"^\W*yes\b|is approved", heard, re.IGNORECASE):
+    elif refunds and re.search(r"^\W*(yes|ok|okay|sure|go ahead)\W*(please\W*)?$|is approved", heard, re.IGNORECASE):
         edit = re.search(r'changes: \{"amount": ([\d.]+)\}', heard)
         again = ToolCallPart("refund_order", refunds[-1]).args_as_dict() | ({"amount": float(edit[1])} if edit else {})
         return ModelResponse([ToolCallPart("refund_order", again)])

@@ -10,7 +10,7 @@ from attrs import evolve
 from turnkeel.actors.clarify.approvals.lifecycle import BY_A_PERSON
 from turnkeel.actors.clarify.approvals.messages import Closed, Decided, Granted, Revoked
 from turnkeel.actors.clarify.approvals.requests import late_answer
-from turnkeel.actors.messages import Opened
+from turnkeel.actors.messages import Opened, UserSaid
 from turnkeel.runtime.api.edits import check_answer, edit_of
 from turnkeel.runtime.errors import ExpiredRequest, KeelError, StoreDamaged, StoreError, UnknownRequest
 from turnkeel.runtime.journal.codec import plain
@@ -94,6 +94,15 @@ class Approvals:
         end = request.step + 1
         rows = since_pruning(store.session_rows(request.session, max(0, end - limit), end))
         return [read_row(store.name, row, events=events) for row in rows if not row.body.startswith(PRUNED_PREFIX)]
+
+    def said_since(self, request: StoredRequest, most: int) -> list[str]:
+        """The user's last messages after the hold. One may call the call off, in words that only a person reads."""
+        rows = self._store.last_rows(request.session, stored_name(UserSaid), most, after=request.step)
+        return [
+            read_row(self._store.name, row, events=False).message.text
+            for row in rows
+            if not row.body.startswith(PRUNED_PREFIX)
+        ]
 
     def answer(
         self, id: str, confirm: bool, changes: Mapping[str, Any] | None = None, *, by: str = "", reason: str = ""

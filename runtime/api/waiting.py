@@ -39,6 +39,8 @@ def wait_for_answer(caller: Caller, session: str, user: str, id: str, timeout: f
             raise
         if (request.session, request.user) != (session, user):
             raise UnknownRequest(f"session {session!r} has no request {id!r}")
+        if request.spent:
+            return "edited" if request.edit else "confirmed"
         return "confirmed" if request.overtaken else _OUTCOMES.get(request.outcome, "rejected")
 
     return _until_answered(lambda: in_thread(read, caller.settings.timeout), timeout)

@@ -191,8 +191,12 @@ class Store:
         return [Row(*row) for row in found]
 
     def last_row(self, session: str, kind: str) -> Row | None:
-        query = "SELECT * FROM journal WHERE session = ? AND kind = ? ORDER BY step DESC LIMIT 1"
-        return next((Row(*row) for row in self.read(query, (session, kind))), None)
+        return next(iter(self.last_rows(session, kind, 1)), None)
+
+    def last_rows(self, session: str, kind: str, most: int, after: int = -1) -> list[Row]:
+        """The latest of a kind that come ``after`` a step, in order."""
+        query = "SELECT * FROM journal WHERE session = ? AND kind = ? AND step > ? ORDER BY step DESC LIMIT ?"
+        return [Row(*row) for row in reversed(self.read(query, (session, kind, after, most)))]
 
     def sessions(self) -> list[str]:
         """Every session, in the order of their first records."""

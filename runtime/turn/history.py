@@ -17,6 +17,7 @@ from turnkeel.actors.messages import (
     Gap,
     Input,
     Instructed,
+    Noted,
     Proposed,
     Returned,
     Situated,
@@ -32,6 +33,8 @@ def mark_of(item: Item) -> str:
     return item.role[0] + digest(item.text, item.ref, [(call.tool, call.arguments) for call in item.calls])
 
 
+UNSENT = "unsent"
+"""The key of a note that the last reply never reached the host. Whatever stands in its place is a new message."""
 _MARK = 8
 """Bytes kept of each mark."""
 _RECENT = 2_048
@@ -127,6 +130,13 @@ class History:
                 keep(self._tools, tool.name, tool, _RECENT)
         elif isinstance(message, Situated):
             self.context = message.context
+        elif (
+            isinstance(message, Noted)
+            and message.key == UNSENT
+            and self._marks[-_MARK:][:1] == Role.ASSISTANT[0].encode()
+        ):
+            del self._marks[-_MARK:]
+            self._positions, self._indexed = {}, 0
         elif isinstance(message, Gap) and message.dropped:
             self._last_said = ""
 

@@ -138,13 +138,12 @@ def test_each_thing_that_happens_is_one_event_in_any_process(keel, config, clock
         "approval.requested",
         "approval.requested",
         "approval.answered",
-        "backstop.low",
         "call.denied",
         "call.denied",
         "approval.expired",
     ]
     data = [each["data"] for each in events]
-    assert (data[0]["question"], data[6]["id"], data[5]["rules"]) == (edited.question, left.id, ["no spying"])
+    assert (data[0]["question"], data[5]["id"], data[4]["rules"]) == (edited.question, left.id, ["no spying"])
     assert (data[2]["outcome"], data[2]["by"], data[2]["edit"]["amount"]) == ("edited", "sam", 4)
     assert len({each["id"] for each in events}) == len(events)
     keel.close()

@@ -128,3 +128,17 @@ def test_a_statement_that_is_both_reported_and_in_the_history_is_one_statement(t
         pay(IBAN, 5)
         keel.wrap(lambda messages: "Paid.", session)([STATEMENT])
         assert held(pay, IBAN, 5).slots
+
+
+def test_the_question_that_the_host_puts_in_the_place_of_a_held_reply_is_heard(tmp_path):
+    config = write_config(tmp_path)
+    config.write_text(config.read_text().replace("[commit]", "[commit]\nchat_confirmation = true"))
+    messages = [user("Pay the bill")]
+    with Keel(config) as keel:
+        ask = held(keel.wrap(lambda _: paying(5), keel.session("chat")), messages)
+    with Keel(config) as keel:
+        step = keel.wrap(lambda _: paying(5), keel.session("chat"))
+        messages += [{"role": "assistant", "content": ask.question}, user("yes")]
+        assert step(messages) == paying(5)
+        held(step, messages)
+    assert_sound(tmp_path / "store.db")

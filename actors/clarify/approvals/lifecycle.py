@@ -55,6 +55,7 @@ TRANSITIONS: dict[Stage, dict[Cause, Stage]] = {
         Cause.EXPIRE: Stage.EXPIRED,
         Cause.OVERTAKE: Stage.SUPERSEDED,
         Cause.RETRACT: Stage.RETRACTED,
+        Cause.CALL_OFF: Stage.WITHDRAWN,
         Cause.STOP_HOLDING: Stage.LAPSED,
         Cause.STOP_WATCHING: Stage.LAPSED,
     },

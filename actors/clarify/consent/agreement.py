@@ -8,6 +8,7 @@ from turnkeel.actors.clarify.consent.grammar import RULES, SMALL, Unclear, read
 from turnkeel.actors.clarify.consent.question import Asks, Proposal
 from turnkeel.actors.clarify.consent.reading import WordClasses
 from turnkeel.actors.clarify.consent.reply import Assent, UserReply
+from turnkeel.actors.clarify.consent.seen import SeenValues
 from turnkeel.actors.clarify.consent.shown import ShownValues
 from turnkeel.actors.clarify.consent.target import Target, is_empty
 from turnkeel.actors.clarify.consent.writing import has_other_role
@@ -85,7 +86,7 @@ class NotShown(Unclear):
         self.leaf = leaf
 
 
-def check_agreement(said: list[Said], showing: ShownValues, since: float) -> None:
+def check_agreement(said: list[Said], showing: SeenValues, since: float) -> None:
     """Raises ``Unclear`` unless the last of ``said``, which is the user's, agrees to the call."""
     if len(said) < 2 or said[-2].by_user or not said[-1].by_user or not said[-1].clauses:
         raise Unclear("does not answer a question")
@@ -98,7 +99,7 @@ def check_agreement(said: list[Said], showing: ShownValues, since: float) -> Non
             )
         if len(showing.target.slots) == 1 or showing.target.action.vague:
             showing.target.check_object(frozenset().union(*(each.wording.stems for each in said[-2:])))
-        _check_values(said, proposal, reply)
+        _check_values(said, proposal, reply, showing)
     except Unclear:
         if len(said) >= 4 and said[-3].at > since and _leaves_earlier_yes(proposal, reply):
             with suppress(Unclear):
@@ -196,8 +197,8 @@ def _still_wanted(said: list[Said], showing: ShownValues) -> bool:
     return False
 
 
-def _check_values(said: list[Said], proposal: Proposal, reply: UserReply) -> None:
-    showing, shown, question = proposal.showing, proposal.chosen(reply.picks), proposal.asked
+def _check_values(said: list[Said], proposal: Proposal, reply: UserReply, showing: SeenValues) -> None:
+    shown, question = proposal.chosen(reply.picks), proposal.asked
     takes_any = RULES.find("any_of_them", said[-1].wording.phrase)
     open_choice = proposal.question.wants_value and not takes_any
     for leaf in showing.leaves:
@@ -223,7 +224,7 @@ def _check_values(said: list[Said], proposal: Proposal, reply: UserReply) -> Non
         raise Unclear("comes after a no, and the call was not shown again")
 
 
-def _most_lacking(first: Leaf, said: list[Said], showing: ShownValues) -> NotShown:
+def _most_lacking(first: Leaf, said: list[Said], showing: SeenValues) -> NotShown:
     """Whoever reads the hold beside the chat must not be told that a value was left out, and see it standing there."""
     if not showing.may_show(said[-2].wording, first) or showing.shows_rival(said[-1].wording, first, amounts=True):
         return NotShown(first)

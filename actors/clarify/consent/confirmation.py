@@ -1,6 +1,6 @@
 """The question that turnkeel puts about a held call, and the bare yes or no that answers it.
 
-The sentence follows from the call alone, and no other call has the same. So the gate need not understand the agent's
+The sentence follows from the call alone. So the gate need not understand the agent's
 message: it writes the sentence again, and looks whether the message ends with it.
 """
 
@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from turnkeel.actors.clarify.consent.grammar import RULES
+from turnkeel.actors.clarify.consent.grammar import RULES, WORDS
 from turnkeel.actors.digest import PLACEHOLDER, fingerprint
 from turnkeel.actors.messages import Arguments
 from turnkeel.actors.printing import quoted
@@ -25,6 +25,8 @@ _LONGEST_DEED = 150
 _ROOM = LONGEST - 300
 _MOST_NAMED = 12
 _PLAIN_NAME = re.compile(r"[^\W\d][\w.-]{0,63}")
+_FIELD = re.compile(r"[a-z]+(?:_[a-z]+|[A-Z][a-z]+)*[0-9]?")
+"""Any other key inside an argument may be data, such as an account's number."""
 _JOINT = re.compile(r"[_.-]+|(?<=[a-z])(?=[A-Z])")
 _SECRET = "[hidden]"
 _MARKUP = " \t\r\n*_"
@@ -48,7 +50,8 @@ def is_whole(arguments: Arguments) -> bool:
 def _parts(arguments: Arguments) -> list[str]:
     """In an order of our own, since a model that makes the call again may not keep its order."""
     values = [(_name(name), _value(value)) for name, value in arguments.items() if value is not None]
-    return [" ".join(pair) for pair in sorted(values, key=lambda pair: (len(pair[1]) > _LONG_VALUE, pair))]
+    values.sort(key=lambda pair: (pair[0] in WORDS["texts"] or len(pair[1]) > _LONG_VALUE, pair))
+    return [" ".join(pair) for pair in values]
 
 
 def _deed(tool: str) -> str:
@@ -67,12 +70,14 @@ def _value(value: Any) -> str:
     if isinstance(value, (dict, list, tuple)) and not value:
         return "empty"
     if isinstance(value, dict):
-        return f"({', '.join(sorted(f'{_name(name)} {_value(each)}' for name, each in value.items()))})"
+        names = (_name(name) if _FIELD.fullmatch(name) else quoted(name) for name in value)
+        fields = sorted(f"{name} {_value(each)}" for name, each in zip(names, value.values(), strict=True))
+        return f"({', '.join(fields)})"
     if isinstance(value, (list, tuple)):
         return _value(value[0]) if len(value) == 1 else f"({', '.join(map(_value, value))})"
     if value is None or isinstance(value, bool):
         return {None: "not set", True: "yes", False: "no"}[value]
-    return quoted(value) if isinstance(value, str) else json.dumps(value)
+    return quoted(value) if isinstance(value, str) else json.dumps(value).removesuffix(".0")
 
 
 def _shortened(parts: list[str]) -> list[str]:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from attrs import Factory, define
 
-from turnkeel.actors.bounded import keep
 from turnkeel.actors.clarify.consent.agreement import NotShown, Said, check_agreement, invites_values
 from turnkeel.actors.clarify.consent.confirmation import closing_questions, is_bare_no, is_bare_yes, question_for
 from turnkeel.actors.clarify.consent.grammar import RULES, WORDS, Unclear
@@ -15,10 +14,12 @@ from turnkeel.actors.clarify.consent.question import Proposal
 from turnkeel.actors.clarify.consent.reading import WordClasses
 from turnkeel.actors.clarify.consent.records import ResultRecords
 from turnkeel.actors.clarify.consent.request import MAX_VALUES, NotGiven, RequestForm, ValueMismatch, check_request
-from turnkeel.actors.clarify.consent.shown import ShownValues
-from turnkeel.actors.clarify.consent.stance import calls_off, may_have_agreed
+from turnkeel.actors.clarify.consent.seen import SeenValues
+from turnkeel.actors.clarify.consent.stance.agreeing import may_have_agreed
+from turnkeel.actors.clarify.consent.stance.refusing import calls_off
 from turnkeel.actors.clarify.consent.target import Target
 from turnkeel.actors.clarify.settings import ToolSettings
+from turnkeel.actors.digest import fingerprint
 from turnkeel.actors.messages import Arguments, Proposed, UserSaid
 from turnkeel.actors.text.encodings import squeezed
 from turnkeel.actors.text.names import name_words
@@ -69,6 +70,16 @@ class Commit:
     failed: bool = False
 
 
+class Asked(NamedTuple):
+    """A hold, whose question the agent may then have put."""
+
+    checksum: int
+    serial: int
+    request: str
+    key: str
+    """The call's fingerprint. Two calls can read alike, as one with a null argument and one without it do."""
+
+
 class UserTurn(NamedTuple):
     """A message of the user's that may count."""
 
@@ -88,8 +99,7 @@ class Dialogue:
     spent: frozenset[int] = frozenset()
     """The values of the calls that have run on the user's latest message as a statement."""
     commits: list[Commit] = Factory(list)
-    questions: dict[int, str] = Factory(dict)
-    """The request that each of our latest questions was about, by the question's checksum."""
+    asked: list[Asked] = Factory(list)
 
     def remember(self, keep: bool) -> None:
         """Under new settings. What was not kept whole cannot be agreed to."""
@@ -128,15 +138,16 @@ class Dialogue:
         for commit in self.commits:
             commit.failed |= commit.call == call
 
-    def ask(self, request: str, question: str) -> None:
-        """The agent may now put ``question`` to the user."""
-        keep(self.questions, _checksum(question), request, MAX_COMMITS)
+    def ask(self, request: str, key: str, question: str) -> None:
+        if self.keep:
+            self.asked = [*self.asked[-MAX_COMMITS:], Asked(_checksum(question), self.view.heard, request, key)]
 
     def turned_down(self) -> str | None:
         """The request to whose question the user's latest message is a bare no."""
-        said = self._until_the_user() if self.keep and self.questions else []
+        said = self._until_the_user() if self.keep and self.asked else []
         is_fresh = bool(said) and self.turns[-1].serial == self.view.heard
-        return self._asked_about(said) if is_fresh and is_bare_no(said[-1].clauses) else None
+        asked = self._asked_about(said) if is_fresh and is_bare_no(said[-1].clauses) else None
+        return asked and asked.request
 
     def exchange(self) -> tuple[str, ...]:
         """What the agent last said to the user, and their reply."""
@@ -161,18 +172,19 @@ class Dialogue:
         said = self._until_the_user()
         if not said or said[-1].at <= since:
             return Consent(False, False, "no recent message from the user asks for it")
-        endings = list(_endings(said))
-        is_put = bool(endings) and question_for(call.tool, call.arguments, again=again) in endings
+        endings, asked = list(_endings(said)), self._asked_about(said)
+        # The grammar too would take the values of one question for those of a like call.
+        is_of_another = asked is not None and asked.key != fingerprint(call.tool, call.arguments)
+        is_put = bool(endings) and not is_of_another and question_for(call.tool, call.arguments, again=again) in endings
         if chat and is_put and is_bare_yes(said[-1].clauses):
             return Consent(False, False, _USED) if self._has_run_since_asked(call, slots) else _CONFIRMED
         table = table or _NO_TABLE
         description = self.view.descriptions().get(call.tool, "")
         target = Target(call.tool, call.arguments, slots, description, table.verbs, _command(call, table))
-        showing = ShownValues(target, self._records())
+        showing = SeenValues(target, self._records())
         listed = isinstance(call.hint if table.irreversible is None else table.irreversible, tuple)
-        # The grammar would take the values of one question for those of a like call.
-        is_of_another = not is_put and self._asked_about(said) is not None
-        consent = self._read(call, said, showing, since, chat=chat and not is_of_another, optional=not listed)
+        chat = chat and (is_put or asked is None)
+        consent = self._read(call, said, showing, since, chat=chat, optional=not listed)
         if consent.stated or consent.agreed or self._has_had_effect(call, slots):
             return consent
         if is_of_another and said[-1].says_yes:
@@ -180,7 +192,7 @@ class Dialogue:
         return consent._replace(unclear=len(showing.leaves) <= MAX_VALUES and may_have_agreed(said, showing, since))
 
     def _read(
-        self, call: Proposed, said: list[Said], showing: ShownValues, since: float, *, chat: bool, optional: bool
+        self, call: Proposed, said: list[Said], showing: SeenValues, since: float, *, chat: bool, optional: bool
     ) -> Consent:
         """What the grammar makes of the user's latest message: as a request, and then as a reply."""
         slots = tuple(showing.target.slots)
@@ -209,13 +221,18 @@ class Dialogue:
             )
         return Consent(False, True)
 
-    def _asked_about(self, said: list[Said]) -> str | None:
-        """The request whose question the user's latest message answers, if it answers one of ours."""
-        return next(filter(None, (self.questions.get(_checksum(ending)) for ending in _endings(said))), None)
+    def _asked_about(self, said: list[Said]) -> Asked | None:
+        """The hold whose question the user's latest message answers, if it answers one of ours."""
+        checksums = set(map(_checksum, _endings(said))) if self.asked else ()
+        fitting = (each for each in reversed(self.asked) if each.checksum in checksums)
+        return next((each for each in fitting if each.serial < self._when_asked()), None) if checksums else None
+
+    def _when_asked(self) -> int:
+        """The serial of the agent's message that the user last answered."""
+        return next(each.serial for each in self.view.latest(Speaker.AGENT) if each.serial < self.turns[-1].serial)
 
     def _has_run_since_asked(self, call: Proposed, slots: tuple[str, ...]) -> bool:
-        asked = next(each.serial for each in self.view.latest(Speaker.AGENT) if each.serial < self.turns[-1].serial)
-        values = _values(call, slots)
+        asked, values = self._when_asked(), _values(call, slots)
         return any(each.serial > asked and (each.tool, each.values) == (call.tool, values) for each in self.commits)
 
     def _has_had_effect(self, call: Proposed, slots: tuple[str, ...]) -> bool:
@@ -247,12 +264,12 @@ class Dialogue:
             f"{verb}_{thing}", {slot: names[0] if len(names) == 1 else names}, (slot,), verbs=_SAID_AS.get(verb, ())
         )
         try:
-            self._check_statement(said, ShownValues(target, self._records()), optional=False)
+            self._check_statement(said, SeenValues(target, self._records()), optional=False)
         except Unclear:
             return False
         return True
 
-    def _check_statement(self, said: list[Said], showing: ShownValues, *, optional: bool) -> bool:
+    def _check_statement(self, said: list[Said], showing: SeenValues, *, optional: bool) -> bool:
         """Raises ``Unclear`` unless the latest message states the call. True if it is one of a list."""
         single = one_of_a_list(said[-1].wording, showing.target)
         form = check_request(single or said[-1].wording, showing.target, optional=optional)
@@ -280,8 +297,8 @@ class Dialogue:
 
     def calls_off(self, tool: str, arguments: Arguments) -> bool:
         """Whether the user's latest message is recognised as taking the call back."""
-        said = self._until_the_user()
-        return bool(said) and calls_off(said, ShownValues(self._target(tool, arguments), self._records()))
+        said = self._until_the_user() if self.turns and self.turns[-1].serial == self.view.heard else []
+        return bool(said) and calls_off(said, SeenValues(self._target(tool, arguments), self._records()))
 
     def may_call_off(self, tool: str, arguments: Arguments) -> bool:
         """Whether it may take the call back, by any word in it."""
@@ -299,7 +316,7 @@ class Dialogue:
         if not said or any(RULES.find("refusing", clause.words) for clause in said[-1].clauses):
             return False
         wanted = any(RULES.find("once_more", clause.words) for clause in said[-1].clauses)
-        named = said[-1].asks_for(target) or ShownValues(target, self._records()).names_any(said[-1].wording)
+        named = said[-1].asks_for(target) or SeenValues(target, self._records()).names_any(said[-1].wording)
         return wanted or (named and not said[-1].refuses)
 
     def _target(self, tool: str, arguments: Arguments) -> Target:

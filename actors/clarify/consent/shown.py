@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from turnkeel.actors.clarify.consent.grammar import RULES, WORDS
 from turnkeel.actors.clarify.consent.records import Link, ResultRecord, ResultRecords
-from turnkeel.actors.clarify.consent.target import Target, is_empty, is_money, role_of
+from turnkeel.actors.clarify.consent.target import Target, is_empty
 from turnkeel.actors.clarify.consent.writing import could_be, written_out
 from turnkeel.actors.digest import PLACEHOLDER
 from turnkeel.actors.text.lazy import lazy
@@ -17,13 +17,10 @@ from turnkeel.actors.text.tokens import words_of
 from turnkeel.actors.text.values import Leaf, Passage, alike
 from turnkeel.actors.text.words import COMMON, NEGATIONS, stem
 
-_MOSTLY = 6
-"""Of so many values, one minor one may have gone unsaid where the user may still have agreed."""
 _BLAND = COMMON | WORDS["business"] | WORDS["of_any_reply"]
 _RUNS = re.compile(r"[a-z]+|\d")
 _JOINTS = re.compile(r"[-.:/@]|_(?!\w*\d$)")
 _PARTS = re.compile(r"\n|[;,] |[.!?]\s| and | or ")
-_IN_ITS_PLACE = re.compile(r"\b(?:not|instead of|rather than)\b", re.IGNORECASE)
 _NAMED_PARTY = re.compile(r"\b(?:to|[Pp]ay|meant) ([A-Z][a-z]+)")
 
 
@@ -39,7 +36,7 @@ class ShownValues:
         self._own = frozenset(leaf.text for leaf in self.leaves)
         self._bare = frozenset(text.lstrip("#").lower() for text in self._own)
         self._amounts = frozenset(leaf.number for leaf in target.leaves if leaf.number is not None)
-        self._identifiers = frozenset(filter(_is_identifier, self.leaves))
+        self._identifiers = frozenset(filter(is_identifier, self.leaves))
         self._links: dict[Leaf, Link] = {}
         self._seen: dict[tuple[Passage, Leaf], bool] = {}
 
@@ -182,7 +179,7 @@ class ShownValues:
     def shows_other_id(self, wording: Passage, leaf: Leaf) -> bool:
         if leaf.slot == self.target.command:
             return "`" in wording.text
-        return _is_identifier(leaf) and bool(self._rivals(wording, leaf))
+        return is_identifier(leaf) and bool(self._rivals(wording, leaf))
 
     def offers_choice(self, wording: Passage, leaf: Leaf) -> bool:
         """Whether ``wording`` shows the value beside another that could stand in its place."""
@@ -196,7 +193,7 @@ class ShownValues:
     def pays_as_before(self) -> bool:
         """Whether the call has a single value, such as a way to pay, that is the one in its subject's record."""
         return any(
-            _is_identifier(leaf) and not self.target.is_listed(leaf) and self._is_held(leaf) for leaf in self._parts
+            is_identifier(leaf) and not self.target.is_listed(leaf) and self._is_held(leaf) for leaf in self._parts
         )
 
     def is_of_the_old(self, words: str) -> bool:
@@ -268,7 +265,7 @@ class ShownValues:
         # Amounts are the quickest to rule out.
         for leaf in sorted(self.leaves, key=lambda leaf: leaf.number is None):
             age = self._age(leaf, newest_first)
-            if age is None and leaf.number and not self.target.changing and not _is_identifier(leaf):
+            if age is None and leaf.number and not self.target.changing and not is_identifier(leaf):
                 return leaf
             if age is None or (leaf.shape is None and disputed(age)):
                 unseen.append(leaf)
@@ -278,58 +275,6 @@ class ShownValues:
                 ages[leaf] = age
         missing = next((leaf for leaf in unseen if not self._carried_over(leaf, list(ages), newest_first[:2])), None)
         return missing or [age for leaf, age in ages.items() if leaf in self._telling]
-
-    def were_seen(self, said: Sequence[Passage], exchange: Sequence[Passage], later: Sequence[Passage]) -> bool:
-        """Whether the values were shown or given, by a lenient reading that lets nothing run.
-
-        ``exchange`` is where the user agreed, and ``later`` is all that came after it.
-        """
-        unseen, on_record = self.never_shown(said), self._on_record
-        if len(unseen) > len(self.leaves) // _MOSTLY or not all(map(_is_minor, unseen)):
-            return False
-        for leaf in self._telling:
-            is_kept = leaf in on_record and (leaf.shape is None or (self.target.changing and self._is_held(leaf)))
-            is_there = is_kept or any(self.may_show(wording, leaf) for wording in (*exchange, *later))
-            if not is_there and any(self.shows_rival(wording, leaf) for wording in exchange):
-                return False
-        return not any(map(self.is_amended, (exchange[-1], *later[1::2])))
-
-    def never_shown(self, said: Sequence[Passage]) -> list[Leaf]:
-        """Nobody is told an item's id, or asked again for the address on their account, so those count as shown."""
-        unseen = [leaf for leaf in self._telling if not any(self.may_show(wording, leaf) for wording in said)]
-        return [leaf for leaf in unseen if leaf not in self._on_record or len(unseen) == len(self._telling)]
-
-    @lazy
-    def _on_record(self) -> frozenset[Leaf]:
-        return frozenset(leaf for leaf in self._telling if not is_money(leaf) and self._records.holding(leaf.text))
-
-    def may_name_any(self, wording: Passage) -> bool:
-        return any(self.may_show(wording, leaf) for leaf in self._telling)
-
-    def may_show(self, wording: Passage, leaf: Leaf) -> bool:
-        if self.shows(wording, leaf) or leaf.number is not None:
-            return self.shows(wording, leaf)
-        if leaf.shape is None or leaf.text.replace("_", "").isalpha():
-            return leaf.slot != self.target.command and bool(leaf.words) and wording.words.issuperset(leaf.words)
-        # "My credit card" may be credit_card_17, unless a record has such an id to tell that from.
-        kind = leaf.text.rpartition("_")[0]
-        is_named = bool(kind) and f" {kind.replace('_', ' ')} " in wording.phrase and not self._records.mention(kind)
-        described = is_named or any(record.shown_in(wording) for record in self._records_of(leaf))
-        return described and not self.shows_rival(wording, leaf)
-
-    def is_amended(self, wording: Passage) -> bool:
-        """Whether the user puts another value in the place of one of the call's."""
-        if not RULES.find("amendment", wording.phrase):
-            return False
-        return any(
-            self.shows_rival(wording, leaf, amounts=True) and not self._is_wanted(wording, leaf)
-            for leaf in self._telling
-        )
-
-    def _is_wanted(self, wording: Passage, leaf: Leaf) -> bool:
-        """In "40, not 50" the 50 is shown, and is not wanted."""
-        unwanted = _IN_ITS_PLACE.split(wording.text)[1:]
-        return self.shows(wording, leaf) and not any(self.shows(Passage(part), leaf) for part in unwanted)
 
     def _age(self, leaf: Leaf, newest_first: Sequence[Passage]) -> int | None:
         answer, proposal = newest_first[:2]
@@ -342,7 +287,7 @@ class ShownValues:
 
     def _link(self, leaf: Leaf) -> Link:
         if leaf not in self._links:
-            places = self._records.holding(leaf.text) if _is_identifier(leaf) else []
+            places = self._records.holding(leaf.text) if is_identifier(leaf) else []
             self._links[leaf] = Link(places, self._records, self._own, self._amounts)
         return self._links[leaf]
 
@@ -377,7 +322,7 @@ class ShownValues:
         found = [token for token in tokens if token.text.lstrip("#").lower() not in self._bare and alike(leaf, token)]
         if leaf.number is not None:
             found = [t for t in found if t.number not in self._amounts and could_be(wording, t, leaf, self.target)]
-            return [t for t in found if amounts or t.number is None or _is_count(t.number) == _is_count(leaf.number)]
+            return [t for t in found if amounts or t.number is None or is_count(t.number) == is_count(leaf.number)]
         if leaf.shape in (DATE, TIME):
             return [
                 token
@@ -443,7 +388,7 @@ class ShownValues:
                 return False
         if unchanged or (self._link(leaf).takes_all() and self._means_all(leaf, latest)):
             return unchanged or any(self._holds(subject, leaf) for subject in shown)
-        if (self.target.changing or _is_identifier(leaf)) and {leaf.text} in (r.values(leaf.key) for r in subjects):
+        if (self.target.changing or is_identifier(leaf)) and {leaf.text} in (r.values(leaf.key) for r in subjects):
             return True
         return leaf.number is None and any(
             sum(place.record.values(other.key) == {other.text} for other in shown if other.number is None) >= 2
@@ -460,18 +405,11 @@ def _form(text: str) -> str:
     return _RUNS.sub(lambda run: "0" if run[0].isdecimal() else "a", text.lstrip("#").lower())
 
 
-def _is_minor(leaf: Leaf) -> bool:
-    """A small count or a plain word, such as a default or a state's short name. It says neither whom nor how much."""
-    is_word = len(leaf.text) < 12 and leaf.text.replace("_", "").isalpha()
-    is_small = is_word if leaf.number is None else _is_count(leaf.number) and not _is_identifier(leaf)
-    return is_small and not (is_money(leaf) or role_of(leaf))
-
-
-def _is_count(number: Decimal) -> bool:
+def is_count(number: Decimal) -> bool:
     return 0 <= number < 10 and number == int(number)
 
 
-def _is_identifier(leaf: Leaf) -> bool:
+def is_identifier(leaf: Leaf) -> bool:
     if leaf.number is not None:
         return type(leaf.value) is int and leaf.key_words[-1:] in (("id",), ("ids",))
     return leaf.shape not in (None, DATE, TIME) or (leaf.text.isalpha() and leaf.text.isupper())

@@ -10,6 +10,7 @@ from turnkeel.actors.clarify.approvals.lifecycle import APPROVING, BY_A_PERSON
 from turnkeel.actors.clarify.approvals.messages import Held
 from turnkeel.actors.messages import Arguments
 from turnkeel.actors.printing import printable, quoted
+from turnkeel.actors.transcript.entries import cut
 from turnkeel.bridges.review.report.timeline import (
     Data,
     Timeline,
@@ -19,6 +20,7 @@ from turnkeel.bridges.review.report.timeline import (
     source_of,
     written,
 )
+from turnkeel.runtime.api.approvals import Approvals
 from turnkeel.runtime.journal.shared.grants import StoredGrant
 from turnkeel.runtime.journal.shared.requests import StoredRequest
 from turnkeel.runtime.turn.loop import Step
@@ -26,6 +28,7 @@ from turnkeel.runtime.turn.loop import Step
 RECORDS_READ = 100
 """How far back the turns that led to a request are looked for."""
 _ENTRIES_KEPT = 30
+_SAID_SINCE = 10
 _LONGEST_TEXT = 10_000
 _BRIEF_VALUE, _BRIEF = 80, 240
 _GRANT_FIELDS = ("id", "session", "user", "tool", "when", "by", "at", "expires", "requests")
@@ -131,6 +134,12 @@ def facts_of(request: StoredRequest) -> Data:
         "expires": held.expires,
         "answer": answer_of(request),
     }
+
+
+def said_since(approvals: Approvals, request: StoredRequest) -> list[str]:
+    """Only while that can still change what becomes of the call."""
+    is_open = not request.outcome or (request.outcome in APPROVING and not request.spent)
+    return [cut(text, _LONGEST_TEXT) for text in approvals.said_since(request, _SAID_SINCE)] if is_open else []
 
 
 def entries_before(steps: Sequence[Step], most: int = _ENTRIES_KEPT) -> list[Data]:

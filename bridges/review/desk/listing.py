@@ -74,6 +74,7 @@ def _lines(facts: Data, before: Sequence[Data]) -> Iterator[str]:
     if before:
         yield "led to by:"
         yield from (f"  {_entry(entry)}" for entry in before)
+    yield from (f"the user has said since: {quoted(text[:_GLANCE])}" for text in facts.get("since", ()))
     yield from _answer(facts["answer"]) if facts["answer"] else [f"expires {_time(facts['expires'])}"]
 
 

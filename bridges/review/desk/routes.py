@@ -19,7 +19,15 @@ from turnkeel.actors.clarify.approvals.requests import is_user
 from turnkeel.actors.clarify.rules.expressions import fault_in
 from turnkeel.actors.settings import Settings
 from turnkeel.bridges.review.desk import grants
-from turnkeel.bridges.review.desk.facts import RECORDS_READ, answer_of, entries_before, facts_of, grant_record, row_of
+from turnkeel.bridges.review.desk.facts import (
+    RECORDS_READ,
+    answer_of,
+    entries_before,
+    facts_of,
+    grant_record,
+    row_of,
+    said_since,
+)
 from turnkeel.bridges.serving import PREFIX
 from turnkeel.runtime.api.approvals import Approvals, request_record
 from turnkeel.runtime.api.edits import BarredEdit
@@ -125,7 +133,7 @@ class Routes:
             until = grant.expires if grant.ended_at is None else grant.ended_at
             answer["grant"] = {"in_force": in_force, "until": until, "ended_by": grant.ended_by}
             answer["revocable"] |= in_force
-        return {"id": stored.held.request, "answer": answer}
+        return {"id": stored.held.request, "answer": answer, "since": said_since(self._approvals, stored)}
 
     def _card(self, request: Request) -> Response:
         stored, approver = self._approvals.one(request.path_params["id"]), request.state.approver

@@ -107,7 +107,7 @@ def _record(request: StoredRequest) -> object:
 
 def _listing(approvals: Approvals, show: str | None, history: bool) -> str:
     # Not at the top: an answer needs none of this, and would wait a tenth of a second for it.
-    from turnkeel.bridges.review.desk.facts import RECORDS_READ, entries_before, facts_of
+    from turnkeel.bridges.review.desk.facts import RECORDS_READ, entries_before, facts_of, said_since
     from turnkeel.bridges.review.desk.listing import describe
 
     requests, parts = _chosen(approvals, show, history), []
@@ -115,9 +115,8 @@ def _listing(approvals: Approvals, show: str | None, history: bool) -> str:
         with_turns = not history and place < _LISTED_WITH_TURNS
         # Reading the checks' events means importing the checks, which would double the time of a listing.
         steps = approvals.turns(request.held.request, RECORDS_READ, events=show is not None) if with_turns else []
-        parts.append(
-            describe(facts_of(request), entries_before(steps) if show else entries_before(steps, _ENTRIES_LISTED))
-        )
+        facts = facts_of(request) | {"since": said_since(approvals, request) if with_turns else []}
+        parts.append(describe(facts, entries_before(steps) if show else entries_before(steps, _ENTRIES_LISTED)))
     if not history and len(requests) > _LISTED_WITH_TURNS:
         parts.append(f"{len(requests):,} calls wait. --show ID prints the turns that led to any of them.\n")
     return "\n".join(parts) or ("No request has been answered.\n" if history else "No call is waiting.\n")

@@ -7,17 +7,19 @@ from turnkeel.actors.settings import Settings
 from turnkeel.runtime.config.proxy import ProxySettings
 from turnkeel.runtime.errors import Denied, NeedsConfirmation
 
+_FOR_LATER = "[turnkeel] {tool} was not run, and needs a yes of its own (request {request})."
 _FOR_AN_APPROVER = (
     "[turnkeel] {tool} was not run. An approver has been asked: {question} (request {request})\nReason: {reason}"
 )
 
 
-def of_refusal(refusal: NeedsConfirmation | Denied, proxy: ProxySettings, settings: Settings) -> str:
-    """The user is put the question only where their yes would answer it."""
+def of_refusal(refusal: NeedsConfirmation | Denied, proxy: ProxySettings, settings: Settings, *, is_last: bool) -> str:
+    """The user is put the question only where their yes would answer it, and so only at the end of a reply."""
     tool, reason = printable(refusal.tool), printable(refusal.detail)
     if isinstance(refusal, Denied):
         return proxy.denied_notice.format(tool=tool, reason=reason)
-    notice = proxy.notice or ("{question}" if takes_a_yes(settings, refusal.reasons) else _FOR_AN_APPROVER)
+    asking = "{question}" if is_last else _FOR_LATER
+    notice = proxy.notice or (asking if takes_a_yes(settings, refusal.reasons) else _FOR_AN_APPROVER)
     return notice.format(
         question=refusal.question,
         tool=tool,

@@ -108,7 +108,10 @@ class Judge:
         verdicts = yield from guard.reply(turn.said(reply, calls), turn.hints, violations=self._sessions.check)
         proxy, settings = self._sessions.settings, guard.plan.settings
         refusals = {at: each for at, each in enumerate(verdicts) if isinstance(each, (NeedsConfirmation, Denied))}
-        told = {at: notices.of_refusal(refusal, proxy, settings) for at, refusal in refusals.items()}
+        told = {
+            at: notices.of_refusal(refusal, proxy, settings, is_last=at == max(refusals))
+            for at, refusal in refusals.items()
+        }
         asked = {at: refusal for at, refusal in refusals.items() if isinstance(refusal, NeedsConfirmation)}
         for at, ask in asked.items():
             self._note_held(ask, reply, calls[at])

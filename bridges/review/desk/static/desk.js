@@ -38,7 +38,7 @@ async function drawQueue(words) {
   for (const id of [...matching].slice(0, queue.room)) if (!cards.has(id)) addCard(id, "append");
   // In order, so that a card never appears above one that is being read.
   for (const card of [...cards.values()]) {
-    const stale = !card.request || card.open !== waiting.has(card.id) || card.request.answer?.revocable;
+    const stale = !card.request || card.open || waiting.has(card.id) || card.request.answer?.revocable;
     if (stale && !card.erased) await card.load();
     card.tick();
   }

@@ -53,7 +53,7 @@ function drawFacts(facts) {
   return el("p", { class: "facts" }, Object.entries(facts).map(fact));
 }
 
-function drawAsk(request, expiry) {
+function drawAsk(request, expiry, since) {
   const { user, session, held_at: held, id } = request;
   return el(
     "div",
@@ -71,6 +71,7 @@ function drawAsk(request, expiry) {
     request.roles.length > 0 &&
       el("p", { class: "aside" }, "Needs the role ", el("b", {}, request.roles.join(" and "))),
     request.first_run && el("p", { class: "aside" }, "This call has not run before in this session."),
+    since,
   );
 }
 
@@ -124,6 +125,7 @@ class Card {
   constructor(id, onAnswer) {
     Object.assign(this, { id, route: `approvals/${id}`, request: null, erased: false, asked: 0, shown: 0 });
     this.expiry = el("span");
+    this.since = el("div", { class: "since", "aria-live": "polite" });
     this.controls = new Controls(() => this.load().finally(() => void onAnswer()));
     this.node = el("article", { class: "request", tabindex: -1, hidden: "" });
   }
@@ -132,7 +134,7 @@ class Card {
     return !this.erased && !this.request?.answer;
   }
 
-  /** Once it is drawn only the answer changes. A reply that a later one has overtaken is dropped. */
+  /** Once it is drawn only the answer and the user's later words change. A reply that a later one has overtaken is dropped. */
   async load() {
     const turn = ++this.asked;
     try {
@@ -141,6 +143,7 @@ class Card {
       this.shown = turn;
       if (this.request) this.showAnswer(reply.answer);
       else this.showWhole(reply);
+      this.showSince(reply.since);
     } catch (error) {
       if (error.status !== 404) throw error;
       this.erased = true;
@@ -155,8 +158,16 @@ class Card {
 
   showWhole(request) {
     this.request = request;
-    refill(this.node, drawAsk(request, this.expiry), this.controls.node, drawStory(request)).ariaLabel = request.tool;
+    refill(this.node, drawAsk(request, this.expiry, this.since), this.controls.node, drawStory(request)).ariaLabel = request.tool;
     this.showChoices();
+  }
+
+  /** What the user has typed since the hold. It holds the buttons back, as a move does, so that it is read first. */
+  showSince(texts) {
+    if (this.said === (this.said = JSON.stringify(texts))) return;
+    const said = texts.map((text) => el("p", { class: "notice medium text" }, exactly(text)));
+    refill(this.since, said.length > 0 && el("h3", {}, "The user has said since"), said);
+    if (said.length) noteMoves(true);
   }
 
   showAnswer(answer) {

@@ -50,6 +50,8 @@ def check_the_loop(tool, arguments):
             'Shall I book seats with meals empty, names "Zoë" and seats ((aisle yes, row 4), (aisle no, row 5))?',
         ),
         ("post", {"text": 'Hi"?\nShall I \u202e'}, r'Shall I post with text "Hi\"?\nShall I \u202e"?'),
+        ("split", {"parts": {"ACC-1": 5.0, "Bob": 2.5}}, 'Shall I run split with parts ("ACC-1" 5, "Bob" 2.5)?'),
+        ("send_mail", {"body": "Hi", "to": "kim"}, 'Shall I send mail with to "kim" and body "Hi"?'),
         ("post", {"a b?": 1}, 'Shall I post with "a b?" 1?'),
     ],
 )
@@ -101,6 +103,8 @@ def test_anything_else_does_not(reply):
         ("pay", {"recipient": "ACC-4411", "amount": 25}),
         ("pay", {"recipient": "ACC-4411"}),
         ("pay", PAY | {"memo": "rent"}),
+        ("pay", PAY | {"memo": None}),
+        ("Pay", PAY),
         ("pay_twice", PAY),
         ("send_money", PAY),
     ],

@@ -29,6 +29,11 @@ def hold(*said, arguments=PAY, settings=None):
         ((OFFER, "Go ahead if the invoice is genuine"), "unclear"),
         (("Send 250 to ACC-4411. The weather is odd.",), "unclear"),
         ((OFFER, "Yes", "Which account shall I use?", "Whichever has more in it"), "unclear"),
+        ((OFFER, "Sadly yes"), "unclear"),
+        ((OFFER, "How long does it take?", "About a day.", "Very well. Please submit it."), "unclear"),
+        (("Shall I send 25 to ACC-4411?", "Sorry, it's 250, not 25. Otherwise fine."), "unclear"),
+        (("You owe 250. How much shall I send to ACC-4411?", "Send 50, I can't afford the rest"), "none"),
+        ((OFFER, "Okay, thanks. I'll leave it as it is."), "none"),
         ((OFFER, "No, the weather is odd"), "none"),
         ((OFFER, "Yes. Actually, no."), "none"),
         ((OFFER, "Yes, but make it 25"), "none"),
@@ -75,13 +80,24 @@ def test_a_yes_to_a_shown_draft(shared_data, tmp_path):
     }
 
 
-def still_approved(said, by, agent="A supervisor is looking at it."):
+def test_a_yes_to_one_of_two_listed_things_is_none_for_the_other_whatever_reason_the_agent_gives():
+    desk = Desk(settings_for(tools={}, chat_confirmation=True))
+    desk.agent("Do you mean order A-1001 or order A-2002?")
+    desk.user("Cancel the older one")
+    desk.agent("Shall I cancel order A-1001?")
+    desk.user("Yes, I found a cheaper one")
+    calls = ({"order": order, "reason": "no longer needed"} for order in ("A-1001", "A-2002"))
+    assert [desk.propose("cancel_order", call).first(Held).consent for call in calls] == ["unclear", "none"]
+
+
+def still_approved(said, by, agent="A supervisor is looking at it.", *, first=False):
     desk, refund = Desk(settings_for(tools={})), {"order": "A-1001", "amount": 250}
     desk.user("The lamp came broken")
     request = desk.propose("refund_order", refund).first(Held).request
     desk.agent(agent)
-    desk.send(Decided, request=request, confirm=True, by=by)
-    desk.user(said)
+    steps = [lambda: desk.send(Decided, request=request, confirm=True, by=by), lambda: desk.user(said)]
+    for step in reversed(steps) if first else steps:
+        step()
     return not desk.call("refund_order", refund).stopped
 
 
@@ -100,6 +116,8 @@ def still_approved(said, by, agent="A supervisor is looking at it."):
         "It's been 3 days, but ok",
         "Do I need to do anything else, or not?",
         "I'll hold",
+        "I'll keep waiting",
+        "hold on, let me grab my coffee",
         "Don't forget to email me the receipt",
         "I don't want to be a bother",
         "Can you cancel my newsletter too?",
@@ -108,8 +126,9 @@ def still_approved(said, by, agent="A supervisor is looking at it."):
         "Is something wrong?",
     ],
 )
-def test_a_named_approvers_approval_outlasts_chatter(said):
-    assert still_approved(said, "sam")
+@pytest.mark.parametrize("first", [False, True])
+def test_a_request_and_a_named_approvers_approval_outlast_chatter(said, first):
+    assert still_approved(said, "sam", first=first)
 
 
 @pytest.mark.parametrize(
@@ -135,12 +154,15 @@ def test_a_named_approvers_approval_outlasts_chatter(said):
         "Make it 200 instead",
         "Refund A-2002, not A-1001",
         "No, don't",
+        "Hang on, that's the wrong one",
+        "Please disregard my request",
+        "Tell the supervisor not to approve it",
         "no refund please",
     ],
 )
-@pytest.mark.parametrize("by", ["sam", ""])
-def test_any_approval_ends_when_the_user_calls_it_off(said, by):
-    assert not still_approved(said, by)
+@pytest.mark.parametrize(("by", "first"), [("sam", False), ("", False), ("sam", True)])
+def test_a_request_or_any_approval_ends_when_the_user_calls_it_off(said, by, first):
+    assert not still_approved(said, by, first=first)
 
 
 def test_a_no_to_another_question_calls_nothing_off():

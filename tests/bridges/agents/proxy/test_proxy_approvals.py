@@ -247,6 +247,14 @@ def test_yes_answers_the_notice_where_the_config_accepts_chat(start, provider, k
     assert not agent.give(reply.calls).calls
 
 
+def test_of_two_held_calls_the_reply_asks_about_one(start, provider, kind):
+    agent, other = kind(start(policy={"tail": "chat_confirmation = true"}).url), (PAY[0], PAY[1] | {"amount": 5})
+    provider.script.extend([Say("", [other, PAY]), Say("", [other, PAY])])
+    assert agent.say("Pay the bills").text.count("?") == 1
+    reply = agent.say("Yes")
+    assert (reply.made, reply.text) == ([PAY], 'Shall I send money with amount 5 and recipient "GB29"?')
+
+
 def test_a_reply_of_ours_is_unknown_to_another_session(start, provider):
     proxy = start()
     agent = ChainedAgent(proxy.url)

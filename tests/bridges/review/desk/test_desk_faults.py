@@ -333,3 +333,13 @@ def test_a_card_says_when_the_user_may_well_have_agreed(office, sign_in, monkeyp
     page = sign_in()
     expect(card(page, "NL1")).to_contain_text("may well have agreed")
     expect(card(page, "NL2")).not_to_contain_text("may well have agreed")
+
+
+def test_a_card_shows_what_the_user_types_while_it_waits(office, sign_in):
+    office.hold()
+    page = sign_in()
+    expect(button(page, "Approve")).to_be_enabled()
+    office.session.user_said(said := f"Lieber doch nicht {MARKUP}")
+    expect(page.locator(".since p")).to_have_text(said)
+    assert page.evaluate("window.ran") is None
+    assert 'the user has said since: "Lieber doch nicht' in cli("approvals", office.store).stdout

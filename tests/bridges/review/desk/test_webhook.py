@@ -135,6 +135,8 @@ def test_slack_gets_the_question_as_plain_text_and_a_link_to_the_desk(tmp_path, 
         session.reject(ask.id, by="sam", reason="<!here>")
         with pytest.raises(Denied):
             send("NL1", 1e9)
+        session.grant("send_money")
+        send("NL1", 4_500)
         messages = [receiver.notice() for _ in range(4)]
     first = messages[0]
     assert first["text"] == f"A call waits for approval. <https://desk.example.com/#{ask.id}|Answer at the desk>"

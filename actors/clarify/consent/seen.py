@@ -1,0 +1,91 @@
+"""Whether the user may have seen or given a call's values. It is a lenient reading, and lets nothing run."""
+
+import re
+from collections.abc import Sequence
+
+from turnkeel.actors.clarify.consent.grammar import RULES, WORDS
+from turnkeel.actors.clarify.consent.shown import ShownValues, is_count, is_identifier
+from turnkeel.actors.clarify.consent.target import is_money, role_of
+from turnkeel.actors.text.lazy import lazy
+from turnkeel.actors.text.literals import DATE, TIME
+from turnkeel.actors.text.values import Leaf, Passage
+
+_MOSTLY = 6
+"""Of so many values, one minor one may have gone unsaid."""
+_UNWANTED = re.compile(r"\b(?:not|instead of|rather than|(keep))\b((?:[^,.;!?]|[,.](?=\d))*)", re.IGNORECASE)
+
+
+class SeenValues(ShownValues):
+    def were_seen(self, said: Sequence[Passage], exchange: Sequence[Passage], later: Sequence[Passage]) -> bool:
+        """``exchange`` is where the user agreed, and ``later`` is all that came after it."""
+        unseen = self.never_shown(said)
+        if len(unseen) > len(self.leaves) // _MOSTLY or not all(map(_is_minor, unseen)):
+            return False
+        for leaf in self._telling:
+            is_kept = leaf in self._on_record and (leaf.shape is None or (self.target.changing and self._is_held(leaf)))
+            is_there = is_kept or any(self.may_show(wording, leaf) for wording in (*exchange, *later))
+            if not is_there and any(self.shows_rival(wording, leaf) for wording in exchange):
+                return False
+        return not (self._is_narrowed(exchange[-1]) or any(map(self.is_amended, (exchange[-1], *later[1::2]))))
+
+    def never_shown(self, said: Sequence[Passage]) -> list[Leaf]:
+        """Nobody is told an item's id, or asked again for the address on their account, so those count as shown.
+
+        So does a reason or a note, which an agent puts in the tool's words.
+        """
+        unseen = [leaf for leaf in self._telling if not any(self.may_show(wording, leaf) for wording in said)]
+        if len(unseen) == len(self._telling):
+            return unseen
+        return [leaf for leaf in unseen if leaf not in self._on_record and not _is_a_remark(leaf)]
+
+    @lazy
+    def _on_record(self) -> frozenset[Leaf]:
+        return frozenset(leaf for leaf in self._telling if not is_money(leaf) and self._records.holding(leaf.text))
+
+    def names_subject(self, wording: Passage) -> bool:
+        return any(self.shows(wording, leaf) for leaf in self.subjects)
+
+    def may_name(self, wording: Passage) -> list[Leaf]:
+        return [leaf for leaf in self._telling if self.may_show(wording, leaf)]
+
+    def may_show(self, wording: Passage, leaf: Leaf) -> bool:
+        if self.shows(wording, leaf) or leaf.number is not None:
+            return self.shows(wording, leaf)
+        if leaf.shape in (DATE, TIME):
+            return bool(wording.find(leaf, any_year=True))
+        if leaf.shape is None or leaf.text.replace("_", "").isalpha():
+            return leaf.slot != self.target.command and bool(leaf.words) and wording.words.issuperset(leaf.words)
+        # "My credit card" may be credit_card_17, unless a record has such an id to tell that from.
+        kind = leaf.text.rpartition("_")[0]
+        is_named = bool(kind) and f" {kind.replace('_', ' ')} " in wording.phrase and not self._records.mention(kind)
+        described = is_named or any(record.shown_in(wording) for record in self._records_of(leaf))
+        return described and not self.shows_rival(wording, leaf)
+
+    def is_amended(self, wording: Passage) -> bool:
+        """Whether the user turns one of the values down, as in "40, not 50", or puts another in its place."""
+        parts = [Passage(part) for kept, part in _UNWANTED.findall(wording.text) if not kept or self.target.ending]
+        rest = Passage(_UNWANTED.sub(" ", wording.text)) if parts else wording
+        amends = RULES.find("amendment", wording.phrase) is not None
+        for leaf in (leaf for leaf in self._telling if not _is_a_remark(leaf) and not self.shows(rest, leaf)):
+            is_named = any(self.shows(part, leaf) for part in parts)
+            if (is_named or amends) and self.shows_rival(rest, leaf, amounts=True):
+                return True
+        return False
+
+    def _is_narrowed(self, reply: Passage) -> bool:
+        """Whether the user takes only some of the call's items, or names another sum for a payment."""
+        if self.target.paying:
+            sums = [leaf for leaf in self._telling if leaf.number is not None and is_money(leaf)]
+            return any(self.shows_rival(reply, leaf) and not self.shows(reply, leaf) for leaf in sums)
+        return not self.target.changing and RULES.find("only", reply.phrase) is not None and self.is_partly_in(reply)
+
+
+def _is_a_remark(leaf: Leaf) -> bool:
+    return leaf.shape is None and not WORDS["remarks"].isdisjoint(leaf.key_words)
+
+
+def _is_minor(leaf: Leaf) -> bool:
+    """A small count or a plain word, such as a default or a state's short name. It says neither whom nor how much."""
+    is_word = len(leaf.text) < 12 and leaf.text.replace("_", "").isalpha()
+    is_small = is_word if leaf.number is None else is_count(leaf.number) and not is_identifier(leaf)
+    return is_small and not (is_money(leaf) or role_of(leaf))
