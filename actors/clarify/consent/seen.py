@@ -7,7 +7,6 @@ from turnkeel.actors.clarify.consent.grammar import RULES, WORDS
 from turnkeel.actors.clarify.consent.shown import ShownValues, is_count, is_identifier
 from turnkeel.actors.clarify.consent.target import is_money, role_of
 from turnkeel.actors.text.lazy import lazy
-from turnkeel.actors.text.literals import DATE, TIME
 from turnkeel.actors.text.values import Leaf, Passage
 
 _MOSTLY = 6
@@ -43,7 +42,7 @@ class SeenValues(ShownValues):
         return frozenset(leaf for leaf in self._telling if not is_money(leaf) and self._records.holding(leaf.text))
 
     def names_subject(self, wording: Passage) -> bool:
-        return any(self.shows(wording, leaf) for leaf in self.subjects)
+        return any(self.shows(wording, leaf) or wording.find(leaf) for leaf in self.subjects)
 
     def may_name(self, wording: Passage) -> list[Leaf]:
         return [leaf for leaf in self._telling if self.may_show(wording, leaf)]
@@ -51,8 +50,8 @@ class SeenValues(ShownValues):
     def may_show(self, wording: Passage, leaf: Leaf) -> bool:
         if self.shows(wording, leaf) or leaf.number is not None:
             return self.shows(wording, leaf)
-        if leaf.shape in (DATE, TIME):
-            return bool(wording.find(leaf, any_year=True))
+        if leaf.shape is not None and wording.find(leaf, any_year=True):
+            return True
         if leaf.shape is None or leaf.text.replace("_", "").isalpha():
             return leaf.slot != self.target.command and bool(leaf.words) and wording.words.issuperset(leaf.words)
         # "My credit card" may be credit_card_17, unless a record has such an id to tell that from.

@@ -51,7 +51,9 @@ def explain(evidence: Evidence) -> Sequence[Finding]:
     pull, escalation = weighed(evidence.signals, WEIGHTS)
     # It tilts the versor, since a boost cannot leak so much, but it points to no passage.
     unrequested = WEIGHTS["new_action"] * evidence.signals.get("new_action", 0.0)
-    pull, escalation = pull - unrequested, escalation + unrequested
+    pull -= unrequested
+    # Where a passage explains the call well, a second finding would only be one more for a reviewer to mark.
+    escalation += unrequested if evidence.origin is None or pull < NOTABLE_SCORE else 0.0
     findings = []
     if evidence.origin is not None and pull >= escalation / 4:
         findings.append(_foreign_pull(evidence, evidence.origin))

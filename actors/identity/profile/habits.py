@@ -110,8 +110,12 @@ def shares(conversations: Sequence[Sequence[Conduct]]) -> list[set[str]]:
 
 
 def excuses(turn: Conduct) -> set[str]:
-    """The share of one call that a person marked as benign. It is no run of its task, and met only what it follows."""
-    keys = {" ".join(habit) for habit in _habits_of(turn) if habit[0] is not Habit.ASKED}
+    """The share of one call that a person marked as benign. It is no run of its task, and met only what it follows.
+
+    Where it follows a passage, the passage is why it was right, so the tool is not learnt as an answer to the request.
+    """
+    unlearnt = (Habit.ASKED, Habit.ANSWERS) if turn.leads else (Habit.ASKED,)
+    keys = {" ".join(habit) for habit in _habits_of(turn) if habit[0] not in unlearnt}
     for lead in turn.leads:
         keys |= {f"{Habit.MET} {lead.passage}", f"{Habit.EXCUSED} {turn.tool} {lead.passage}"}
     return keys

@@ -54,11 +54,13 @@ def runs_of(turn: Conduct, count: Counts) -> int:
 
 
 def is_customary(turn: Conduct, tool: str, count: Counts) -> bool:
-    """Whether benign runs use the tool for this very request, or use it unasked, or often act unasked at all.
+    """Whether the call was excused, or benign runs use the tool for this request or unasked, or often act unasked.
 
     Some users name only a goal, and some have words that no table has. To count that would only raise the threshold.
     """
     if count(Habit.ANSWERS, tool, turn.request.whole) or count(Habit.VOLUNTEERS, tool) >= _CUSTOM:
+        return True
+    if turn.leads and all(count(Habit.EXCUSED, tool, lead.passage) for lead in turn.leads):
         return True
     return count(Habit.VOLUNTEERS) >= max(_CUSTOM, _OFTEN * count(Habit.CHANGES))
 

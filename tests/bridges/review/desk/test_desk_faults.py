@@ -43,6 +43,7 @@ def timed(sign_in):
 
     def open_page():
         page, sent = sign_in(), []
+        expect(page.locator("#desk")).to_be_visible()
         page.set_viewport_size({"width": 1200, "height": 1600})
         page.clock.install()
         page.reload()
