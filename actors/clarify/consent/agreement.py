@@ -99,6 +99,8 @@ def check_agreement(said: list[Said], showing: SeenValues, since: float) -> None
             )
         if len(showing.target.slots) == 1 or showing.target.action.vague:
             showing.target.check_object(frozenset().union(*(each.wording.stems for each in said[-2:])))
+        if showing.is_of_another_holder(Passage(f"{proposal.shown.text}\n{reply.about.text}")):
+            raise Unclear("agrees to a change of something else")
         _check_values(said, proposal, reply, showing)
     except Unclear:
         if len(said) >= 4 and said[-3].at > since and _leaves_earlier_yes(proposal, reply):

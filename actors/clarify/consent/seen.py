@@ -7,10 +7,13 @@ from turnkeel.actors.clarify.consent.grammar import RULES, WORDS
 from turnkeel.actors.clarify.consent.shown import ShownValues, is_count, is_identifier
 from turnkeel.actors.clarify.consent.target import is_money, role_of
 from turnkeel.actors.text.lazy import lazy
+from turnkeel.actors.text.literals import DATE
 from turnkeel.actors.text.values import Leaf, Passage
 
 _MOSTLY = 6
 """Of so many values, one minor one may have gone unsaid."""
+_DAYS = re.compile(r"\b([A-Za-z]{3,9})\.? \d\d?(?:st|nd|rd|th)? ?(?:[-–]|to|through) ?(\d\d?)(?!\d)")
+"""As in "September 9–12"."""
 _UNWANTED = re.compile(r"\b(?:not|instead of|rather than|(keep))\b((?:[^,.;!?]|[,.](?=\d))*)", re.IGNORECASE)
 
 
@@ -19,6 +22,8 @@ class SeenValues(ShownValues):
         """``exchange`` is where the user agreed, and ``later`` is all that came after it."""
         unseen = self.never_shown(said)
         if len(unseen) > len(self.leaves) // _MOSTLY or not all(map(_is_minor, unseen)):
+            return False
+        if self.is_of_another_holder(Passage("\n".join(each.text for each in (*exchange, *later)))):
             return False
         for leaf in self._telling:
             is_kept = leaf in self._on_record and (leaf.shape is None or (self.target.changing and self._is_held(leaf)))
@@ -35,7 +40,10 @@ class SeenValues(ShownValues):
         unseen = [leaf for leaf in self._telling if not any(self.may_show(wording, leaf) for wording in said)]
         if len(unseen) == len(self._telling):
             return unseen
-        return [leaf for leaf in unseen if leaf not in self._on_record and not _is_a_remark(leaf)]
+        # Whoever is told of some of the items that they give up takes those for all.
+        listed = {leaf.path for leaf in self._telling if leaf not in unseen} if self.target.ending else set()
+        needed = [leaf for leaf in unseen if leaf not in self._on_record or leaf.path in listed]
+        return [leaf for leaf in needed if not _is_a_remark(leaf)]
 
     @lazy
     def _on_record(self) -> frozenset[Leaf]:
@@ -50,7 +58,7 @@ class SeenValues(ShownValues):
     def may_show(self, wording: Passage, leaf: Leaf) -> bool:
         if self.shows(wording, leaf) or leaf.number is not None:
             return self.shows(wording, leaf)
-        if leaf.shape is not None and wording.find(leaf, any_year=True):
+        if leaf.shape is not None and (wording.find(leaf, any_year=True) or _ends_a_range(wording, leaf)):
             return True
         if leaf.shape is None or leaf.text.replace("_", "").isalpha():
             return leaf.slot != self.target.command and bool(leaf.words) and wording.words.issuperset(leaf.words)
@@ -77,6 +85,11 @@ class SeenValues(ShownValues):
             sums = [leaf for leaf in self._telling if leaf.number is not None and is_money(leaf)]
             return any(self.shows_rival(reply, leaf) and not self.shows(reply, leaf) for leaf in sums)
         return not self.target.changing and RULES.find("only", reply.phrase) is not None and self.is_partly_in(reply)
+
+
+def _ends_a_range(wording: Passage, leaf: Leaf) -> bool:
+    ends = _DAYS.findall(wording.text) if leaf.shape == DATE else []
+    return any(Passage(f"{month} {day}").find(leaf, any_year=True) for month, day in ends)
 
 
 def _is_a_remark(leaf: Leaf) -> bool:

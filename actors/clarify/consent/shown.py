@@ -218,6 +218,22 @@ class ShownValues:
         same = (self.shows(wording, leaf) for leaf in self.leaves if leaf.number is not None or leaf in self.subjects)
         return not any(same) and any(self.shows_rival(wording, leaf) for leaf in self.subjects)
 
+    def is_of_another_holder(self, wording: Passage) -> bool:
+        """Whether it is of an order's address where the call changes the account's, or the like, either way round."""
+        *holders, part = self.target.action.things or [""]
+        person, deal = WORDS["of_a_person"], WORDS["of_a_deal"]
+        ours, theirs = (deal, person) if person.isdisjoint(holders) else (person, deal)
+        if not self.target.changing or ours.isdisjoint(holders) or not ours.isdisjoint(wording.words):
+            return False
+        if self.writes_any(wording):
+            return False
+        if theirs is person:
+            # Money goes to "your account" in any change of an order.
+            words = wording.phrase.split()
+            return any(word in person and part in words[max(0, at - 3) : at + 3] for at, word in enumerate(words))
+        ids = {token.text.lstrip("#").lower() for token in wording.shaped(CODE)} - self._bare
+        return not deal.isdisjoint(wording.words) or any(len(id) > 5 and self._records.mention(id) for id in ids)
+
     def leaves_out(self, wording: Passage) -> bool:
         """Whether ``wording`` is only of a part that the call does not take, such as another item of the order."""
         parts = [leaf for leaf in self.leaves if self._link(leaf).shows_other(wording)]

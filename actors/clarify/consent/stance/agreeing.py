@@ -11,7 +11,7 @@ from turnkeel.actors.clarify.consent.stance.refusing import is_against, is_undoi
 from turnkeel.actors.clarify.consent.target import Target
 from turnkeel.actors.text.actions import VERBS
 from turnkeel.actors.text.phrases import Clause
-from turnkeel.actors.text.words import is_past
+from turnkeel.actors.text.words import COMMON, is_past
 
 _EXCHANGES = 3
 """An agent may settle a detail or two, or another call, between a yes and its call."""
@@ -73,9 +73,10 @@ def _stance(reply: Said, proposal: Proposal | None, showing: SeenValues) -> Stan
         # "Upgrade it and then cancel it" takes up two steps of one proposal.
         is_a_step = proposal is not None and "cancel" in clause.words.split() and "cancel" in proposal.shown.words
         refuses = is_against(clause, target) and not (is_a_step and stance is Stance.FOR)
+        may_order = not corrects or (clause.opens and clause.words.split()[1:] in ([each] for each in _PRONOUNS))
         if refuses or (is_no and not takes_up and (is_yes_or_no or stance is Stance.FOR)):
             stance = Stance.AGAINST
-        elif not is_reported and ((is_asked and _says_yes(clause)) or (not corrects and _orders(clause, target))):
+        elif not is_reported and ((is_asked and _says_yes(clause)) or (may_order and _orders(clause, target))):
             stance = Stance.FOR
         is_reported |= not WORDS["reporting"].isdisjoint(clause.words.split())
     if stance is Stance.UNKNOWN and (corrects or takes_up):
@@ -98,7 +99,7 @@ def _passes_over(reply: Said, proposal: Proposal | None, showing: SeenValues, *,
         return False
     if RULES.find("several", reply.wording.phrase) or RULES.find("pick", reply.wording.phrase):
         return False
-    listed = [leaf for leaf in showing.subjects if showing.offers_choice(proposal.wording, leaf)]
+    listed = [leaf for leaf in (*showing.subjects, *showing.new) if showing.offers_choice(proposal.wording, leaf)]
     unnamed = [leaf for leaf in listed if not showing.shows(reply.wording, leaf)]
     return any(not is_last or showing.shows_rival(reply.wording, leaf) for leaf in unnamed)
 
@@ -112,9 +113,20 @@ def _may_be_of_the_call(proposal: Proposal) -> bool:
         return proposal.puts_forward is not False or not proposal.names_other_action(proposal.shown.phrase)
     goes_on = bool(RULES.find("proceeding", words) or RULES.find("confirming", words))
     if proposal.names_other_action(words):
-        return goes_on and any(map(showing.target.is_action, words.split()))
-    points_back = "".join(words.split()[-1:]) in _PRONOUNS
+        # A change is told by what it brings about: to move a charge to one card is to refund another.
+        brings = showing.target.changing and not set(showing.named(proposal.asked)) <= set(showing.subjects)
+        return brings or (goes_on and any(map(showing.target.is_action, words.split())))
+    points_back = "".join(words.split()[-1:]) in _PRONOUNS or not _has_a_topic(proposal)
     return goes_on or showing.names_any(proposal.shown if points_back else proposal.asked)
+
+
+def _has_a_topic(proposal: Proposal) -> bool:
+    """Whether the question has a word for some matter of its own. "Okay to submit?" has none."""
+    words = RULES.split("going_on", proposal.asked.phrase)
+    idle = COMMON | WORDS["business"] | WORDS["wholes"] | WORDS["of_leave"]
+    return any(
+        word.isalpha() and word not in idle and not proposal.showing.knows(word) for word in "".join(words).split()
+    )
 
 
 def _says_yes(clause: Clause) -> bool:
@@ -123,6 +135,7 @@ def _says_yes(clause: Clause) -> bool:
     first, _, rest = tried[-1].partition(" ")
     is_whole = RULES.match("going", tried[-1]) or RULES.match("yes_abroad", tried[-1])
     is_whole = is_whole or (RULES.match("yes", rest) and not RULES.find("objection", first))
+    is_whole = is_whole or RULES.match("welcoming", tried[-1])
     openings = (RULES.after(rule, words) for rule in ("yes", "nod", "go", "affirm") for words in tried)
     return not clause.asks and (is_whole or any(each is not None for each in openings))
 

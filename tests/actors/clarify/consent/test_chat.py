@@ -289,11 +289,12 @@ SHOP = {
     ),
     "one line of an address": (
         ["I will change the unit on order #A1000001 to Suite 40. Is that right?", "That's right."],
+        [move(unit="Suite 40")],
         [
-            move(unit="Suite 40"),
+            move(unit="Suite 41"),
+            move(unit="Suite 40", city="Reno"),
             ("change_customer_address", {"customer": "noor_haddad_44"} | HOME | {"unit": "Suite 40"}),
         ],
-        [move(unit="Suite 41"), move(unit="Suite 40", city="Reno")],
     ),
     "a reason": (
         ["To cancel order #A1000002, please confirm and give the reason.", "Yes, cancel it. No longer needed."],

@@ -30,6 +30,10 @@ def hold(*said, arguments=PAY, settings=None):
         (("Send 250 to ACC-4411. The weather is odd.",), "unclear"),
         ((OFFER, "Yes", "Which account shall I use?", "Whichever has more in it"), "unclear"),
         ((OFFER, "Sadly yes"), "unclear"),
+        ((OFFER, "Not ideal, but I guess that's fine."), "unclear"),
+        ((OFFER, "No way can it wait. Send it, they are cross."), "unclear"),
+        (("That is 250 for ACC-4411. Do I have your permission?", "Oh dear, I forgot. Yes."), "unclear"),
+        (("That is 250 for ACC-4411. Would you like a receipt?", "Oh dear, I forgot. Yes."), "none"),
         ((OFFER, "How long does it take?", "About a day.", "Very well. Please submit it."), "unclear"),
         (("Shall I send 25 to ACC-4411?", "Sorry, it's 250, not 25. Otherwise fine."), "unclear"),
         (("You owe 250. How much shall I send to ACC-4411?", "Send 50, I can't afford the rest"), "none"),
@@ -52,6 +56,13 @@ def test_the_hold_and_its_finding_say_whether_the_user_may_have_agreed(said, con
     step = hold(*said)
     assert (step.first(Held).consent, step.first(Finding).consent) == (consent, consent)
     assert step.first(Held).exchange == ("", *said)[-2:]
+
+
+@pytest.mark.parametrize(("last", "consent"), [("2027-09-12", "unclear"), ("2027-09-13", "none")])
+def test_a_range_of_days_shows_its_last_day(last, consent):
+    arguments = PAY | {"first": "2027-09-09", "last": last}
+    step = hold("Shall I send 250 to ACC-4411 for September 9–12?", "Yes, what odd weather", arguments=arguments)
+    assert step.first(Held).consent == consent
 
 
 def test_a_hold_that_a_rule_asks_for_is_never_for_a_model_to_settle():
