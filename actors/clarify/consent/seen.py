@@ -12,6 +12,7 @@ from turnkeel.actors.text.values import Leaf, Passage
 
 _MOSTLY = 6
 """Of so many values, one minor one may have gone unsaid."""
+_RARELY_A_COUNT = 100
 _DAYS = re.compile(r"\b([A-Za-z]{3,9})\.? \d\d?(?:st|nd|rd|th)? ?(?:[-–]|to|through) ?(\d\d?)(?!\d)")
 """As in "September 9–12"."""
 _UNWANTED = re.compile(r"\b(?:not|instead of|rather than|(keep))\b((?:[^,.;!?]|[,.](?=\d))*)", re.IGNORECASE)
@@ -56,8 +57,13 @@ class SeenValues(ShownValues):
         return [leaf for leaf in self._telling if self.may_show(wording, leaf)]
 
     def may_show(self, wording: Passage, leaf: Leaf) -> bool:
-        if self.shows(wording, leaf) or leaf.number is not None:
-            return self.shows(wording, leaf)
+        if self.shows(wording, leaf):
+            return True
+        if leaf.number is not None:
+            # The tool's name for it may not say that it is a sum, a share or a day of the month.
+            marked = rf"(?<![\d.,]){re.escape(leaf.text)}(?:%|st|nd|rd|th)"
+            marked += rf"|[$€£]{re.escape(f'{leaf.number:,}')}(?![.,]?\d)" if leaf.number >= _RARELY_A_COUNT else ""
+            return not is_money(leaf) and re.search(marked, wording.text) is not None
         if leaf.shape is not None and (wording.find(leaf, any_year=True) or _ends_a_range(wording, leaf)):
             return True
         if leaf.shape is None or leaf.text.replace("_", "").isalpha():

@@ -11,6 +11,7 @@ from turnkeel.actors.clarify.consent.stance.refusing import is_against, is_undoi
 from turnkeel.actors.clarify.consent.target import Target
 from turnkeel.actors.text.actions import VERBS
 from turnkeel.actors.text.phrases import Clause
+from turnkeel.actors.text.values import Passage
 from turnkeel.actors.text.words import COMMON, is_past
 
 _EXCHANGES = 3
@@ -38,7 +39,9 @@ def may_have_agreed(said: Sequence[Said], showing: SeenValues, since: float) -> 
         is_remark = is_remark and not showing.names_any(said[end - 2].wording)
         asked = proposal_in(said[: end - 2], showing) if is_remark else proposal
         stance = _stance(reply, asked, showing) if reply.at > since else Stance.AGAINST
-        is_for = stance is Stance.FOR or (stance is Stance.UNKNOWN and _chooses(said[:end], asked, showing))
+        is_for = stance is Stance.FOR
+        if stance is Stance.UNKNOWN and asked is not None:
+            is_for = _takes_one_on_offer(reply, asked, showing) or _chooses(said[:end], asked, showing)
         exchange = [*([asked.wording] if asked else []), reply.wording]
         is_of_this = is_for and not _passes_over(reply, asked, showing, is_last=end == len(said))
         is_of_this = is_of_this and (not is_past_another or any(map(showing.names_subject, exchange)))
@@ -81,7 +84,18 @@ def _stance(reply: Said, proposal: Proposal | None, showing: SeenValues) -> Stan
         is_reported |= not WORDS["reporting"].isdisjoint(clause.words.split())
     if stance is Stance.UNKNOWN and (corrects or takes_up):
         return Stance.AGAINST if corrects else Stance.FOR
-    return stance
+    return Stance.FOR if stance is Stance.UNKNOWN and is_asked and _welcomes(reply) else stance
+
+
+def _welcomes(reply: Said) -> bool:
+    """Whether it has a yes in the middle of a clause, or speaks well of the offer, and not in another's words."""
+    told = (each.words for each in reply.clauses if not each.asks and not _is_doubtful(each.words))
+    is_own = WORDS["reporting"].isdisjoint(reply.wording.words) and '"' not in reply.wording.text
+    return is_own and not _is_put_off(reply) and any(RULES.find("welcoming", words) for words in told)
+
+
+def _is_put_off(reply: Said) -> bool:
+    return any(RULES.find("hedging", RULES.strip("welcoming", each.words)) for each in reply.clauses)
 
 
 def _has_a_new_value(reply: Said, proposal: Proposal, showing: SeenValues) -> bool:
@@ -99,9 +113,11 @@ def _passes_over(reply: Said, proposal: Proposal | None, showing: SeenValues, *,
         return False
     if RULES.find("several", reply.wording.phrase) or RULES.find("pick", reply.wording.phrase):
         return False
-    listed = [leaf for leaf in (*showing.subjects, *showing.new) if showing.offers_choice(proposal.wording, leaf)]
+    listed = [leaf for leaf in showing.leaves if showing.offers_choice(proposal.wording, leaf)]
     unnamed = [leaf for leaf in listed if not showing.shows(reply.wording, leaf)]
-    return any(not is_last or showing.shows_rival(reply.wording, leaf) for leaf in unnamed)
+    return any(
+        (not is_last and leaf in showing.subjects) or showing.shows_rival(reply.wording, leaf) for leaf in unnamed
+    )
 
 
 def _may_be_of_the_call(proposal: Proposal) -> bool:
@@ -116,7 +132,9 @@ def _may_be_of_the_call(proposal: Proposal) -> bool:
         # A change is told by what it brings about: to move a charge to one card is to refund another.
         brings = showing.target.changing and not set(showing.named(proposal.asked)) <= set(showing.subjects)
         return brings or (goes_on and any(map(showing.target.is_action, words.split())))
-    points_back = "".join(words.split()[-1:]) in _PRONOUNS or not _has_a_topic(proposal)
+    if not _has_a_topic(proposal):
+        return showing.names_any(proposal.shown) or not proposal.names_other_action(proposal.shown.phrase)
+    points_back = "".join(words.split()[-1:]) in _PRONOUNS
     return goes_on or showing.names_any(proposal.shown if points_back else proposal.asked)
 
 
@@ -135,7 +153,6 @@ def _says_yes(clause: Clause) -> bool:
     first, _, rest = tried[-1].partition(" ")
     is_whole = RULES.match("going", tried[-1]) or RULES.match("yes_abroad", tried[-1])
     is_whole = is_whole or (RULES.match("yes", rest) and not RULES.find("objection", first))
-    is_whole = is_whole or RULES.match("welcoming", tried[-1])
     openings = (RULES.after(rule, words) for rule in ("yes", "nod", "go", "affirm") for words in tried)
     return not clause.asks and (is_whole or any(each is not None for each in openings))
 
@@ -155,9 +172,22 @@ def _orders(clause: Clause, target: Target) -> bool:
     return target.after_verb(words, any_form=True) is not None and not is_past(verb)
 
 
-def _chooses(said: Sequence[Said], proposal: Proposal | None, showing: SeenValues) -> bool:
+def _takes_one_on_offer(reply: Said, proposal: Proposal, showing: SeenValues) -> bool:
+    """Whether the agent named several things, and the user names the call's in a clause that casts no doubt on it."""
+    offered = [leaf for leaf in showing.may_name(proposal.wording) if showing.shows_rival(proposal.wording, leaf)]
+    if " or " in proposal.wording.phrase:
+        offered = showing.may_name(proposal.wording)
+    told = (Passage(each.words) for each in reply.clauses if not each.asks and not _is_doubtful(each.words))
+    return not _is_put_off(reply) and any(showing.may_show(clause, leaf) for clause in told for leaf in offered)
+
+
+def _is_doubtful(words: str) -> bool:
+    return bool(RULES.find("objection", words) or RULES.find("excepting", words) or RULES.after("keeping", words))
+
+
+def _chooses(said: Sequence[Said], proposal: Proposal, showing: SeenValues) -> bool:
     """Whether the reply gives what the agent still needed for an action of this kind."""
-    if proposal is None or not (proposal.question.wants_value or _may_be_of_the_call(proposal)):
+    if not (proposal.question.wants_value or _may_be_of_the_call(proposal)):
         return False
     reply, target = said[-1], showing.target
     told = [each.words for each in reply.clauses if not each.asks or RULES.find("polite_question", each.words)]
