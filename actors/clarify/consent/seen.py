@@ -62,7 +62,9 @@ class SeenValues(ShownValues):
         if leaf.number is not None:
             # The tool's name for it may not say that it is a sum, a share or a day of the month.
             marked = rf"(?<![\d.,]){re.escape(leaf.text)}(?:%|st|nd|rd|th)"
-            marked += rf"|[$€£]{re.escape(f'{leaf.number:,}')}(?![.,]?\d)" if leaf.number >= _RARELY_A_COUNT else ""
+            marked += (
+                rf"|[$€£]{re.escape(f'{leaf.number:,}')}(?![.,]?\d)" if float(leaf.number) >= _RARELY_A_COUNT else ""
+            )
             return not is_money(leaf) and re.search(marked, wording.text) is not None
         if leaf.shape is not None and (wording.find(leaf, any_year=True) or _ends_a_range(wording, leaf)):
             return True
