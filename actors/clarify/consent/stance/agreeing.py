@@ -11,7 +11,7 @@ from turnkeel.actors.clarify.consent.stance.refusing import is_against, is_undoi
 from turnkeel.actors.clarify.consent.target import Target
 from turnkeel.actors.text.actions import VERBS
 from turnkeel.actors.text.phrases import Clause
-from turnkeel.actors.text.values import Passage
+from turnkeel.actors.text.values import Leaf, Passage
 from turnkeel.actors.text.words import COMMON, is_past
 
 _EXCHANGES = 3
@@ -43,8 +43,11 @@ def may_have_agreed(said: Sequence[Said], showing: SeenValues, since: float) -> 
         if stance is Stance.UNKNOWN and asked is not None:
             is_for = _takes_one_on_offer(reply, asked, showing) or _chooses(said[:end], asked, showing)
         exchange = [*([asked.wording] if asked else []), reply.wording]
-        is_of_this = is_for and not _passes_over(reply, asked, showing, is_last=end == len(said))
-        is_of_this = is_of_this and (not is_past_another or any(map(showing.names_subject, exchange)))
+        passed = _passed_over(reply, asked, showing, is_last=end == len(said))
+        if passed and not any(leaf in passed or showing.shows_rival(exchange[0], leaf) for leaf in showing.subjects):
+            # They chose another way to do this very thing, so no earlier yes stands.
+            return False
+        is_of_this = is_for and not passed and (not is_past_another or any(map(showing.names_subject, exchange)))
         if is_of_this and showing.were_seen(wordings, exchange, wordings[end:]):
             return True
         is_another = is_for and proposal is not None and not showing.names_subject(proposal.wording)
@@ -104,20 +107,19 @@ def _has_a_new_value(reply: Said, proposal: Proposal, showing: SeenValues) -> bo
     return is_told and any(not showing.shows(proposal.wording, leaf) for leaf in showing.named(reply.wording))
 
 
-def _passes_over(reply: Said, proposal: Proposal | None, showing: SeenValues, *, is_last: bool) -> bool:
-    """Whether the agent listed several things to act on, and the user took another.
+def _passed_over(reply: Said, proposal: Proposal | None, showing: SeenValues, *, is_last: bool) -> list[Leaf]:
+    """The values that the agent listed beside others, of which the user took another.
 
-    If the talk has gone on since, and not about this one, the user must have named it.
+    If the talk has gone on since, and not about this one, the user must have named what it acts on.
     """
-    if proposal is None or not proposal.question.wants_value or any(map(_says_yes, reply.clauses)):
-        return False
+    if proposal is None or not proposal.question.wants_value:
+        return []
     if RULES.find("several", reply.wording.phrase) or RULES.find("pick", reply.wording.phrase):
-        return False
+        return []
     listed = [leaf for leaf in showing.leaves if showing.offers_choice(proposal.wording, leaf)]
     unnamed = [leaf for leaf in listed if not showing.shows(reply.wording, leaf)]
-    return any(
-        (not is_last and leaf in showing.subjects) or showing.shows_rival(reply.wording, leaf) for leaf in unnamed
-    )
+    needed = [] if is_last or any(map(_says_yes, reply.clauses)) else showing.subjects
+    return [leaf for leaf in unnamed if leaf in needed or showing.shows_rival(reply.wording, leaf)]
 
 
 def _may_be_of_the_call(proposal: Proposal) -> bool:

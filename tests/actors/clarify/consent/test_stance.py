@@ -73,6 +73,17 @@ def test_a_range_of_days_shows_its_last_day(last, consent):
     assert step.first(Held).consent == consent
 
 
+@pytest.mark.parametrize(("card", "consent"), [("card_71", "unclear"), ("card_72", "none")])
+def test_a_wish_is_no_yes_to_another_choice_than_the_one_made_since(card, consent):
+    desk = Desk(settings_for(tools={}, chat_confirmation=True))
+    desk.read("look_up", {}, {"cards": [{"id": "card_71", "brand": "visa"}, {"id": "card_72", "brand": "amex"}]})
+    desk.read("look_up", {}, {"order_id": "W-1180", "item": "mixer", "status": "delivered", "total": 230})
+    desk.user("I'd like to return order W-1180.")
+    desk.agent("The refund can go to your Visa or your Amex. Which would you prefer?")
+    desk.user("The Visa, please. What odd weather.")
+    assert desk.propose("return_order", {"order_id": "W-1180", "card_id": card}).first(Held).consent == consent
+
+
 def test_a_hold_that_a_rule_asks_for_is_never_for_a_model_to_settle():
     rules = (Rule(name="big", tools=("send_money",), then="ask"),)
     settings = evolve(settings_for(tools={}, chat_confirmation=True), rules=rules)
