@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 
 from turnkeel.actors.clarify.consent.grammar import RULES, WORDS
 from turnkeel.actors.clarify.consent.shown import ShownValues, is_count, is_identifier
@@ -38,13 +39,19 @@ class SeenValues(ShownValues):
 
         So does a reason or a note, which an agent puts in the tool's words.
         """
-        unseen = [leaf for leaf in self._telling if not any(self.may_show(wording, leaf) for wording in said)]
-        if len(unseen) == len(self._telling):
-            return unseen
-        # Whoever is told of some of the items that they give up takes those for all.
-        listed = {leaf.path for leaf in self._telling if leaf not in unseen} if self.target.ending else set()
-        needed = [leaf for leaf in unseen if leaf not in self._on_record or leaf.path in listed]
-        return [leaf for leaf in needed if not _is_a_remark(leaf)]
+
+        @cache
+        def is_seen(leaf: Leaf) -> bool:
+            return any(self.may_show(wording, leaf) for wording in reversed(said))
+
+        def is_needed(leaf: Leaf) -> bool:
+            # Whoever is told of some of the items that they give up takes those for all.
+            beside = (each for each in self._telling if each.path == leaf.path and each is not leaf)
+            return leaf not in self._on_record or (self.target.ending and any(map(is_seen, beside)))
+
+        if not any(map(is_seen, self._telling)):
+            return self._telling
+        return [leaf for leaf in self._telling if not _is_a_remark(leaf) and is_needed(leaf) and not is_seen(leaf)]
 
     @lazy
     def _on_record(self) -> frozenset[Leaf]:
