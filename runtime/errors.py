@@ -50,6 +50,10 @@ class NotPermitted(KeelError):
     """The person lacks a role that the request asks for. It stays open."""
 
 
+class BarredEdit(NotPermitted):
+    """The edited call could never run, whoever approved it. The request stays open."""
+
+
 class Denied(KeelError):
     """The call did not run, and a confirmation would not change that. ``reasons`` names each failed condition."""
 

@@ -11,7 +11,8 @@ from turnkeel.actors.clarify.approvals.lifecycle import BY_A_PERSON
 from turnkeel.actors.clarify.approvals.messages import Closed, Decided, Granted, Revoked
 from turnkeel.actors.clarify.approvals.requests import late_answer
 from turnkeel.actors.messages import Opened, UserSaid
-from turnkeel.runtime.api.edits import check_answer, edit_of
+from turnkeel.runtime.api.edits import edit_of
+from turnkeel.runtime.api.verdicts import check_decision
 from turnkeel.runtime.errors import ExpiredRequest, KeelError, StoreDamaged, StoreError, UnknownRequest
 from turnkeel.runtime.journal.codec import plain
 from turnkeel.runtime.journal.keys import KEY_BYTES, operator_key
@@ -175,7 +176,7 @@ class Approvals:
             log.open(message.at)
             steps = [log.fold.apply(log.hidden(each)) for each in (message, *more)]
             for step in steps:
-                check_answer(step)
+                check_decision(step)
                 log.record(step)
             log.keep(SNAPSHOT_ON_LEAVING)
             if not store.append([log.batch()]):

@@ -3,28 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
-from turnkeel.actors.clarify.approvals.messages import Undecidable
 from turnkeel.actors.messages import Arguments
 from turnkeel.runtime.api.signatures import coerced
 from turnkeel.runtime.api.values import snapshot
-from turnkeel.runtime.api.verdicts import check_decision
-from turnkeel.runtime.errors import KeelError, NotPermitted
+from turnkeel.runtime.errors import KeelError
 from turnkeel.runtime.secrets.data import has_placeholder
-from turnkeel.runtime.turn.loop import Step
 
 _SCALARS = {bool: ("bool",), int: ("int", "float"), float: ("float",)}
 _KINDS = {bool: "true or false", int: "a number", float: "a number", str: "text", list: "a list", dict: "an object"}
-
-
-class BarredEdit(NotPermitted):
-    """The edited call could never run, whoever approved it. The request stays open."""
-
-
-def check_answer(step: Step) -> None:
-    """As ``check_decision``, for a step that may hold an edit."""
-    if (refusal := step.first(Undecidable)) is not None and refusal.barred:
-        raise BarredEdit(refusal.detail)
-    check_decision(step)
 
 
 def edit_of(held: Arguments, changes: Mapping[str, Any]) -> Arguments:

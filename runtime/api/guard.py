@@ -26,10 +26,9 @@ from turnkeel.actors.messages import (
 )
 from turnkeel.actors.modes import Actor, Mode
 from turnkeel.runtime.api.checkpoints import Checkpoints
-from turnkeel.runtime.api.edits import check_answer
 from turnkeel.runtime.api.nesting import ENCLOSING
 from turnkeel.runtime.api.values import result_text, snapshot
-from turnkeel.runtime.api.verdicts import Ticket, TurnFinding, Verdict, verdict_of
+from turnkeel.runtime.api.verdicts import Ticket, TurnFinding, Verdict, check_decision, verdict_of
 from turnkeel.runtime.errors import Denied, KeelError, NeedsConfirmation, NotPermitted, SessionError, UnknownRequest
 from turnkeel.runtime.journal.sessions import SessionKey
 from turnkeel.runtime.live.flows import Flow, Invoke, TimedOut, in_thread
@@ -371,7 +370,7 @@ class Guard:
     def _answer(self, answer: Decided) -> Flow[None]:
         if not self.plan.holds:
             raise UnknownRequest(f"there is no request {answer.request!r}: calls are held only under enforce")
-        check_answer((yield from self.ask(answer, Need.DURABLE)))
+        check_decision((yield from self.ask(answer, Need.DURABLE)))
 
     def grant(self, tool: str, when: str | None = None, by: str = "") -> Flow[None]:
         """Let the like of a call run unasked in this session. Raises KeelError if it is refused or not stored."""
@@ -383,7 +382,7 @@ class Guard:
 
     def _change_grants(self, change: Granted | Revoked) -> Flow[None]:
         if self.enforcing:
-            check_answer((yield from self.ask(change, Need.DURABLE)))
+            check_decision((yield from self.ask(change, Need.DURABLE)))
         else:
             self.tell(change)
 

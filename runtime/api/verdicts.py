@@ -11,6 +11,7 @@ from turnkeel.actors.clarify.messages import Authority
 from turnkeel.actors.messages import Action, Proposed, Ruling
 from turnkeel.actors.modes import Actor
 from turnkeel.runtime.errors import (
+    BarredEdit,
     Denied,
     ExpiredRequest,
     KeelError,
@@ -125,10 +126,10 @@ def verdict_of(step: Step, plan: Plan, session: str) -> Verdict:
 
 
 def check_decision(step: Step) -> None:
-    """Raise unless the ``Decided`` or ``Granted`` in ``step`` took effect."""
+    """Raise unless the ``Decided``, ``Granted`` or ``Revoked`` in ``step`` took effect."""
     if (refusal := step.first(Undecidable)) is not None:
         if refusal.forbidden:
-            raise NotPermitted(refusal.detail)
+            raise (BarredEdit if refusal.barred else NotPermitted)(refusal.detail)
         raise (ExpiredRequest if refusal.expired else UnknownRequest if refusal.request else KeelError)(refusal.detail)
     for fault in step.all(Fault):
         if fault.actor == Actor.COMMIT:

@@ -30,7 +30,7 @@ from turnkeel.bridges.review.desk.facts import (
 )
 from turnkeel.bridges.serving import PREFIX
 from turnkeel.runtime.api.approvals import Approvals, request_record
-from turnkeel.runtime.api.edits import BarredEdit
+from turnkeel.runtime.errors import BarredEdit
 from turnkeel.runtime.journal.shared.grants import StoredGrant
 from turnkeel.runtime.journal.shared.requests import StoredRequest
 from turnkeel.runtime.journal.shared.search import Search
