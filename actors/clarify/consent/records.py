@@ -201,6 +201,10 @@ class ResultRecords:
     def mention(self, text: str) -> bool:
         return text.lower() in self._lower
 
+    def ids_of(self, kind: str) -> set[str]:
+        """Those such as ``card_17``, in lower case."""
+        return set(re.findall(rf"{re.escape(kind.lower())}_\w*\d", self._lower))
+
     def holding(self, value: str) -> list[FieldPosition]:
         """Each place where ``value`` is a record's field."""
         escaped = not value.isascii() or "/" in value
@@ -264,6 +268,18 @@ class Link:
             for place, peers in self.rivalries
             if len(place.siblings) > 1
             for other in peers
+        )
+
+    def shows_another_result(self, wording: Passage, explained: frozenset[Feature]) -> bool:
+        """Whether ``wording`` describes another look-up's record of this kind, by more than is ``explained``."""
+        ours = explained.union(_OF_ANY_ORDER, *(place.record.features for place in self.places))
+        return any(
+            isinstance(feature, str)
+            for place, peers in self.rivalries
+            if len(place.siblings) == 1
+            for other in peers
+            if place.id_of(other) not in self.own
+            for feature in other.shown_in(wording) - ours
         )
 
     def shows_peer(self, wording: Passage) -> bool:

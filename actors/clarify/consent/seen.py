@@ -16,7 +16,7 @@ _MOSTLY = 6
 _RARELY_A_COUNT = 100
 _DAYS = re.compile(r"\b([A-Za-z]{3,9})\.? \d\d?(?:st|nd|rd|th)? ?(?:[-–]|to|through) ?(\d\d?)(?!\d)")
 """As in "September 9–12"."""
-_UNWANTED = re.compile(r"\b(?:not|instead of|rather than|(keep))\b((?:[^,.;!?]|[,.](?=\d))*)", re.IGNORECASE)
+_UNWANTED = re.compile(r"(?i)\b(?:not|instead of|rather than|(keep|leave|hold on to))\b((?:[^,.;!?]|[,.](?=\d))*)")
 
 
 class SeenValues(ShownValues):
@@ -25,7 +25,10 @@ class SeenValues(ShownValues):
         unseen = self.never_shown(said)
         if len(unseen) > len(self.leaves) // _MOSTLY or not all(map(_is_minor, unseen)):
             return False
-        if self.is_of_another_holder(Passage("\n".join(each.text for each in (*exchange, *later)))):
+        wanted = _UNWANTED.sub(" ", "\n".join(each.text for each in (*exchange, *later)))
+        if self.is_of_another_holder(Passage(wanted)):
+            return False
+        if self.describes_another_subject(exchange[0]) and not self.names_subject(exchange[-1]):
             return False
         for leaf in self._telling:
             is_kept = leaf in self._on_record and (leaf.shape is None or (self.target.changing and self._is_held(leaf)))
@@ -49,9 +52,14 @@ class SeenValues(ShownValues):
             beside = (each for each in self._telling if each.path == leaf.path and each is not leaf)
             return leaf not in self._on_record or (self.target.ending and any(map(is_seen, beside)))
 
-        if not any(map(is_seen, self._telling)):
+        if not any(is_seen(leaf) or self._is_the_only_one(leaf) for leaf in self._telling):
             return self._telling
-        return [leaf for leaf in self._telling if not _is_a_remark(leaf) and is_needed(leaf) and not is_seen(leaf)]
+        return [leaf for leaf in self._telling if not _goes_unsaid(leaf) and is_needed(leaf) and not is_seen(leaf)]
+
+    def _is_the_only_one(self, leaf: Leaf) -> bool:
+        """Whether the value names what the call acts on, and the records have nothing else of its kind."""
+        rivalries = self._link(leaf).rivalries if leaf in self.subjects else []
+        return bool(rivalries) and not any(peers for _, peers in rivalries)
 
     @lazy
     def _on_record(self) -> frozenset[Leaf]:
@@ -77,19 +85,24 @@ class SeenValues(ShownValues):
             return True
         if leaf.shape is None or leaf.text.replace("_", "").isalpha():
             return leaf.slot != self.target.command and bool(leaf.words) and wording.words.issuperset(leaf.words)
-        # "My credit card" may be credit_card_17, unless a record has such an id to tell that from.
+        # "My credit card" may be credit_card_17, unless a record has another such id.
         kind = leaf.text.rpartition("_")[0]
-        is_named = bool(kind) and f" {kind.replace('_', ' ')} " in wording.phrase and not self._records.mention(kind)
+        is_named = bool(kind) and f" {kind.replace('_', ' ')} " in wording.phrase
+        is_named = is_named and self._records.ids_of(kind) <= {leaf.text.lower()}
         described = is_named or any(record.shown_in(wording) for record in self._records_of(leaf))
         return described and not self.shows_rival(wording, leaf)
 
     def is_amended(self, wording: Passage) -> bool:
         """Whether the user turns one of the values down, as in "40, not 50", or puts another in its place."""
-        parts = [Passage(part) for kept, part in _UNWANTED.findall(wording.text) if not kept or self.target.ending]
+        unwanted = [(kept, Passage(part)) for kept, part in _UNWANTED.findall(wording.text)]
+        parts = [part for kept, part in unwanted if not kept or self.target.ending]
         rest = Passage(_UNWANTED.sub(" ", wording.text)) if parts else wording
         amends = RULES.find("amendment", wording.phrase) is not None
         for leaf in (leaf for leaf in self._telling if not _is_a_remark(leaf) and not self.shows(rest, leaf)):
             is_named = any(self.shows(part, leaf) for part in parts)
+            is_given_up = self.target.ending and (leaf in self.subjects or self.target.is_listed(leaf))
+            if is_given_up and any(kept and self.shows(part, leaf) for kept, part in unwanted):
+                return True
             if (is_named or amends) and self.shows_rival(rest, leaf, amounts=True):
                 return True
         return False
@@ -109,6 +122,10 @@ def _ends_a_range(wording: Passage, leaf: Leaf) -> bool:
 
 def _is_a_remark(leaf: Leaf) -> bool:
     return leaf.shape is None and not WORDS["remarks"].isdisjoint(leaf.key_words)
+
+
+def _goes_unsaid(leaf: Leaf) -> bool:
+    return _is_a_remark(leaf) or (leaf.value is True and leaf.key.lower() in WORDS["switches"])
 
 
 def _is_minor(leaf: Leaf) -> bool:

@@ -7,7 +7,7 @@ from decimal import Decimal
 from functools import lru_cache
 
 from turnkeel.actors.clarify.consent.grammar import RULES, WORDS
-from turnkeel.actors.clarify.consent.records import Link, ResultRecord, ResultRecords
+from turnkeel.actors.clarify.consent.records import Feature, Link, ResultRecord, ResultRecords
 from turnkeel.actors.clarify.consent.target import Target, is_empty
 from turnkeel.actors.clarify.consent.writing import could_be, written_out
 from turnkeel.actors.digest import PLACEHOLDER
@@ -218,6 +218,16 @@ class ShownValues:
         same = (self.shows(wording, leaf) for leaf in self.leaves if leaf.number is not None or leaf in self.subjects)
         return not any(same) and any(self.shows_rival(wording, leaf) for leaf in self.subjects)
 
+    def describes_another_subject(self, wording: Passage) -> bool:
+        """Whether it has "the watch order", say, and the call acts on an order that has no watch."""
+        links = [self._link(leaf) for leaf in self.subjects if not (self.shows(wording, leaf) or wording.find(leaf))]
+        return any(link.shows_another_result(wording, self._features_of_parts) for link in links)
+
+    @lazy
+    def _features_of_parts(self) -> frozenset[Feature]:
+        records = (record for leaf in self._parts for record in self._records_of(leaf))
+        return frozenset[Feature](leaf.passage.phrase for leaf in self._parts).union(*(r.features for r in records))
+
     def is_of_another_holder(self, wording: Passage) -> bool:
         """Whether it is of an order's address where the call changes the account's, or the like, either way round."""
         *holders, part = self.target.action.things or [""]
@@ -297,6 +307,8 @@ class ShownValues:
         if written_out(proposal, leaf, self.target) and not self.shows_rival(answer, leaf, amounts=True):
             return 1
         age = next((age for age, wording in enumerate(newest_first) if self.shows(wording, leaf)), None)
+        if age and leaf in self.subjects and any(map(self.describes_another_subject, newest_first[1:age])):
+            return None
         # The user speaks first and then every other time, and any figure of theirs may be a correction.
         newer = enumerate(newest_first[: age or 0][: 2 if is_empty(leaf) else None])
         return None if any(self.shows_rival(wording, leaf, amounts=at % 2 == 0) for at, wording in newer) else age

@@ -9,7 +9,7 @@ from turnkeel.actors.clarify.consent.question import Asks, Proposal
 from turnkeel.actors.clarify.consent.seen import SeenValues
 from turnkeel.actors.clarify.consent.target import Target
 from turnkeel.actors.text.phrases import Clause
-from turnkeel.actors.text.words import COMMON, stem
+from turnkeel.actors.text.words import COMMON, is_past, stem
 
 
 def calls_off(said: Sequence[Said], showing: SeenValues) -> bool:
@@ -76,7 +76,9 @@ def _is_of_the_call(words: Sequence[str], target: Target) -> bool:
     # What is sent in "stop sending me mail" is no money.
     telling = _telling(words[1:] if words and target.is_action(words[0]) else words)
     own = WORDS["wholes"].union(*(leaf.text.lower().split() for leaf in target.leaves))
-    named = (target.is_action(word) or stem(word) in target.nouns or word.lstrip("$€£#") in own for word in telling[:2])
+    # In "the speaker I ordered" no order is named.
+    heads = [*telling[:1], *(word for word in telling[1:2] if not is_past(word))]
+    named = (target.is_action(word) or stem(word) in target.nouns or word.lstrip("$€£#") in own for word in heads)
     return not telling or any(named)
 
 

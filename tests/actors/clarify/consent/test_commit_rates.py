@@ -24,4 +24,4 @@ def test_nobody_who_turned_down_a_confirmation_is_taken_to_agree(shared_data):
     found = outcomes(case for path in sorted(shared_data.glob("sgd/dialogues_*")) for case in answers(path))
     assert found[False, None] == 0 and found[False, "none"] >= 128
     # Without a floor, a gate that always asked would pass.
-    assert found[True, None] >= 144 and found[True, "none"] <= 42
+    assert found[True, None] >= 144 and found[True, "none"] <= 40

@@ -35,6 +35,11 @@ def hold(*said, arguments=PAY, settings=None):
         (("I can send 250 to ACC-4411 or to ACC-9000.", "ACC-4411, the other is closed"), "unclear"),
         (("I can send 250 to ACC-4411 or to ACC-9000.", "ACC-9000, the other is closed"), "none"),
         (("I can send 250 to ACC-4411 or to ACC-9000.", "Not ACC-4411"), "none"),
+        ((OFFER, "mhm"), "unclear"),
+        ((OFFER, "It is a lot, but I suppose I'll accept it."), "unclear"),
+        (("I can send 250 to ACC-4411, or 400 to ACC-9000.", "the smaller one"), "unclear"),
+        (("I can send 250 to ACC-4411, or 400 to ACC-9000.", "not the smaller one"), "none"),
+        (("I can send 250 to ACC-4411. Are you still there?", "Yes"), "none"),
         ((OFFER, "I'm good"), "none"),
         ((OFFER, "My wife said yes"), "none"),
         ((OFFER, "No, it would be better in cash."), "none"),
@@ -82,6 +87,62 @@ def test_a_wish_is_no_yes_to_another_choice_than_the_one_made_since(card, consen
     desk.agent("The refund can go to your Visa or your Amex. Which would you prefer?")
     desk.user("The Visa, please. What odd weather.")
     assert desk.propose("return_order", {"order_id": "W-1180", "card_id": card}).first(Held).consent == consent
+
+
+LINE = {"line_id": "L5530", "phone": "555-0187"}
+ORDER = {
+    "order_id": "W-1180",
+    "items": [{"item_id": "I-501", "name": "Backpack"}, {"item_id": "I-502", "name": "Desk Lamp"}],
+}
+BOTH = "Shall I return the Backpack and the Desk Lamp from W-1180?"
+
+
+def returning(*items):
+    return "return_items", {"order_id": "W-1180", "item_ids": list(items)}
+
+
+@pytest.mark.parametrize(
+    ("records", "said", "call", "consent"),
+    [
+        ([LINE], ["My phone was stolen, block the line now"], ("suspend_line", {"line_id": "L5530"}), "unclear"),
+        ([LINE], ["My phone was stolen, block the line now"], ("delete_line", {"line_id": "L5530"}), "none"),
+        (
+            [LINE, {"line_id": "L5531", "phone": "555-0199"}],
+            ["My phone was stolen, block the line now"],
+            ("suspend_line", {"line_id": "L5530"}),
+            "none",
+        ),
+        (
+            [],
+            ["Shall I set up autopay on AC-7712?", "Yes, I keep missing it"],
+            ("update_autopay", {"account": "AC-7712", "enabled": True}),
+            "unclear",
+        ),
+        (
+            [],
+            ["Shall I set up autopay on AC-7712?", "Yes, I keep missing it"],
+            ("update_autopay", {"account": "AC-7712", "overdraft": True}),
+            "none",
+        ),
+        (
+            [ORDER],
+            [BOTH, "Actually, I'll hold on to the lamp. Return only the backpack."],
+            returning("I-501"),
+            "unclear",
+        ),
+        ([ORDER], [BOTH, "Actually, I'll hold on to the lamp. Return only the backpack."], returning("I-502"), "none"),
+        ([ORDER], [BOTH, "Ok, I'll keep the lamp. Just the backpack."], returning("I-501", "I-502"), "none"),
+        ([ORDER], [BOTH, "Yes. Also, I want to cancel the speaker I ordered."], returning("I-501", "I-502"), "unclear"),
+        ([ORDER], [BOTH, "Yes. Actually, I want to cancel the return."], returning("I-501", "I-502"), "none"),
+    ],
+)
+def test_a_call_may_be_agreed_to_in_other_words_than_its_own(records, said, call, consent):
+    desk = Desk(settings_for(tools={}, chat_confirmation=True))
+    for record in records:
+        desk.read("look_up", {}, record)
+    for place, text in enumerate(said):
+        (desk.user if (len(said) - place) % 2 else desk.agent)(text)
+    assert desk.propose(*call).first(Held).consent == consent
 
 
 def test_a_hold_that_a_rule_asks_for_is_never_for_a_model_to_settle():
