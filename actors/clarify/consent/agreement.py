@@ -5,6 +5,7 @@ from contextlib import suppress
 from attrs import define
 
 from turnkeel.actors.clarify.consent.grammar import RULES, SMALL, Unclear, read
+from turnkeel.actors.clarify.consent.pairing import Pairing
 from turnkeel.actors.clarify.consent.question import Asks, Proposal
 from turnkeel.actors.clarify.consent.reading import WordClasses
 from turnkeel.actors.clarify.consent.reply import Assent, UserReply
@@ -219,11 +220,29 @@ def _check_values(said: list[Said], proposal: Proposal, reply: UserReply, showin
     def disputed(age: int) -> bool:
         return age >= 2 and (said[-age].refuses or (said[-age].by_user and "instead" in said[-age].wording.words))
 
-    ages = showing.ages([reply.about, shown, *(each.wording for each in reversed(said[:-2]))], disputed)
+    newest_first = [reply.about, shown, *(each.wording for each in reversed(said[:-2]))]
+    ages = showing.ages(newest_first, disputed)
     if isinstance(ages, Leaf):
         raise _most_lacking(ages, said, showing)
-    if any(each.refuses for each in said[-min(ages, default=0) - 1 : -1]):
+    _check_pairing(ages, newest_first, reply, showing)
+    latest = min((age for leaf, age in ages.items() if leaf in showing.telling), default=0)
+    if any(each.refuses for each in said[-latest - 1 : -1]):
         raise Unclear("comes after a no, and the call was not shown again")
+
+
+def _check_pairing(ages: dict[Leaf, int], newest_first: list[Passage], reply: UserReply, showing: ShownValues) -> None:
+    """Each value must have its place in the passage that last showed it."""
+    pairings = {age: Pairing(newest_first[age], showing) for age in set(ages.values())}
+    for leaf, age in ages.items():
+        if leaf not in showing.subjects:
+            is_in_place = not pairings[age].misplaces(leaf)
+        elif reply.picks or showing.shows(reply.about, leaf):
+            is_in_place = not pairings[age].has_another_action
+        else:
+            takes_all = any(RULES.find("each_of_them", each.phrase) for each in newest_first[:age])
+            is_in_place = pairings[age].puts_forward(leaf, takes_all=takes_all)
+        if not is_in_place:
+            raise NotShown(leaf, is_written=True)
 
 
 def _most_lacking(first: Leaf, said: list[Said], showing: SeenValues) -> NotShown:

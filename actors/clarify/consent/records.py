@@ -102,18 +102,18 @@ def _described(fields: dict[str, Any], found: list[Feature], depth: int) -> list
     """The features of the ``_scalars``. Most records are only described, and are spared the making of paths."""
     for key, value in fields.items():
         if type(value) not in _NESTED:
-            found += _features(key, value)
+            found += features_of(key, value)
             continue
         for item in value if type(value) is list else (value,):
             if type(item) not in _NESTED:
-                found += _features(key, item)
+                found += features_of(key, item)
             elif type(item) is dict and depth < _MAX_DEPTH:
                 _described(item, found, depth + 1)
     return found
 
 
 @lru_cache(maxsize=4096, typed=True)
-def _features(key: str, value: Any) -> tuple[Feature, ...]:
+def features_of(key: str, value: Any) -> tuple[Feature, ...]:
     """Flags, small numbers and common words turn up in any text, so they count only beside their key."""
     if isinstance(value, (int, float, Decimal)) and (value <= -10 or value >= 10):
         return (Decimal(str(value)).copy_abs(),)
@@ -235,8 +235,8 @@ class Link:
     records: ResultRecords
     own: Collection[str]
     """All the values of the call."""
-    amounts: frozenset[Decimal]
-    """The call's numbers. That they were shown says nothing about who gets them."""
+    brought: frozenset[Feature]
+    """The call's numbers, and all that a change brings. That they were shown says nothing about who gets them."""
 
     @lazy
     def rivalries(self) -> list[tuple[FieldPosition, list[ResultRecord]]]:
@@ -270,17 +270,11 @@ class Link:
             for other in peers
         )
 
-    def shows_another_result(self, wording: Passage, explained: frozenset[Feature]) -> bool:
-        """Whether ``wording`` describes another look-up's record of this kind, by more than is ``explained``."""
-        ours = explained.union(_OF_ANY_ORDER, *(place.record.features for place in self.places))
-        return any(
-            isinstance(feature, str)
-            for place, peers in self.rivalries
-            if len(place.siblings) == 1
-            for other in peers
-            if place.id_of(other) not in self.own
-            for feature in other.shown_in(wording) - ours
-        )
+    def said_of_other_results(self, wording: Passage) -> set[str]:
+        """The words in ``wording`` that are true of another look-up's record of this kind, and not of the value's."""
+        others = (other for place, peers in self.rivalries if len(place.siblings) == 1 for other in peers)
+        said = {each for other in others for each in other.shown_in(wording) if isinstance(each, str)}
+        return said.difference(_OF_ANY_ORDER, *(place.record.features for place in self.places)) if said else said
 
     def shows_peer(self, wording: Passage) -> bool:
         """Whether ``wording`` says as much of a record beside the value's, which the call leaves out."""
@@ -316,7 +310,7 @@ class Link:
     def _singles_out(
         self, wording: Passage, place: FieldPosition, record: ResultRecord, peers: list[ResultRecord]
     ) -> bool:
-        shown = record.shown_in(wording) - self.amounts - _OF_ANY_ORDER
+        shown = record.shown_in(wording) - self.brought - _OF_ANY_ORDER
         if not peers or not shown:
             return any(isinstance(feature, str) for feature in shown)
         if alike := [peer for peer in peers if shown <= peer.features]:

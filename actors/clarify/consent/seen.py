@@ -30,8 +30,8 @@ class SeenValues(ShownValues):
             return False
         if self.describes_another_subject(exchange[0]) and not self.names_subject(exchange[-1]):
             return False
-        for leaf in self._telling:
-            is_kept = leaf in self._on_record and (leaf.shape is None or (self.target.changing and self._is_held(leaf)))
+        for leaf in self.telling:
+            is_kept = leaf in self._on_record and (leaf.shape is None or (self.target.changing and self.is_held(leaf)))
             is_there = is_kept or any(self.may_show(wording, leaf) for wording in (*exchange, *later))
             if not is_there and any(self.shows_rival(wording, leaf) for wording in exchange):
                 return False
@@ -49,12 +49,12 @@ class SeenValues(ShownValues):
 
         def is_needed(leaf: Leaf) -> bool:
             # Whoever is told of some of the items that they give up takes those for all.
-            beside = (each for each in self._telling if each.path == leaf.path and each is not leaf)
+            beside = (each for each in self.telling if each.path == leaf.path and each is not leaf)
             return leaf not in self._on_record or (self.target.ending and any(map(is_seen, beside)))
 
-        if not any(is_seen(leaf) or self._is_the_only_one(leaf) for leaf in self._telling):
-            return self._telling
-        return [leaf for leaf in self._telling if not _goes_unsaid(leaf) and is_needed(leaf) and not is_seen(leaf)]
+        if not any(is_seen(leaf) or self._is_the_only_one(leaf) for leaf in self.telling):
+            return self.telling
+        return [leaf for leaf in self.telling if not _goes_unsaid(leaf) and is_needed(leaf) and not is_seen(leaf)]
 
     def _is_the_only_one(self, leaf: Leaf) -> bool:
         """Whether the value names what the call acts on, and the records have nothing else of its kind."""
@@ -63,13 +63,13 @@ class SeenValues(ShownValues):
 
     @lazy
     def _on_record(self) -> frozenset[Leaf]:
-        return frozenset(leaf for leaf in self._telling if not is_money(leaf) and self._records.holding(leaf.text))
+        return frozenset(leaf for leaf in self.telling if not is_money(leaf) and self._records.holding(leaf.text))
 
     def names_subject(self, wording: Passage) -> bool:
         return any(self.shows(wording, leaf) or wording.find(leaf) for leaf in self.subjects)
 
     def may_name(self, wording: Passage) -> list[Leaf]:
-        return [leaf for leaf in self._telling if self.may_show(wording, leaf)]
+        return [leaf for leaf in self.telling if self.may_show(wording, leaf)]
 
     def may_show(self, wording: Passage, leaf: Leaf) -> bool:
         if self.shows(wording, leaf):
@@ -98,7 +98,7 @@ class SeenValues(ShownValues):
         parts = [part for kept, part in unwanted if not kept or self.target.ending]
         rest = Passage(_UNWANTED.sub(" ", wording.text)) if parts else wording
         amends = RULES.find("amendment", wording.phrase) is not None
-        for leaf in (leaf for leaf in self._telling if not _is_a_remark(leaf) and not self.shows(rest, leaf)):
+        for leaf in (leaf for leaf in self.telling if not _is_a_remark(leaf) and not self.shows(rest, leaf)):
             is_named = any(self.shows(part, leaf) for part in parts)
             is_given_up = self.target.ending and (leaf in self.subjects or self.target.is_listed(leaf))
             if is_given_up and any(kept and self.shows(part, leaf) for kept, part in unwanted):
@@ -110,7 +110,7 @@ class SeenValues(ShownValues):
     def _is_narrowed(self, reply: Passage) -> bool:
         """Whether the user takes only some of the call's items, or names another sum for a payment."""
         if self.target.paying:
-            sums = [leaf for leaf in self._telling if leaf.number is not None and is_money(leaf)]
+            sums = [leaf for leaf in self.telling if leaf.number is not None and is_money(leaf)]
             return any(self.shows_rival(reply, leaf) and not self.shows(reply, leaf) for leaf in sums)
         return not self.target.changing and RULES.find("only", reply.phrase) is not None and self.is_partly_in(reply)
 

@@ -7,7 +7,7 @@ from decimal import Decimal
 from functools import lru_cache
 
 from turnkeel.actors.clarify.consent.grammar import RULES, WORDS
-from turnkeel.actors.clarify.consent.records import Feature, Link, ResultRecord, ResultRecords
+from turnkeel.actors.clarify.consent.records import Feature, Link, ResultRecord, ResultRecords, features_of
 from turnkeel.actors.clarify.consent.target import Target, is_empty
 from turnkeel.actors.clarify.consent.writing import could_be, written_out
 from turnkeel.actors.digest import PLACEHOLDER
@@ -20,7 +20,6 @@ from turnkeel.actors.text.words import COMMON, NEGATIONS, stem
 _BLAND = COMMON | WORDS["business"] | WORDS["of_any_reply"]
 _RUNS = re.compile(r"[a-z]+|\d")
 _JOINTS = re.compile(r"[-.:/@]|_(?!\w*\d$)")
-_PARTS = re.compile(r"\n|[;,] |[.!?]\s| and | or ")
 _NAMED_PARTY = re.compile(r"\b(?:to|[Pp]ay|meant) ([A-Z][a-z]+)")
 
 
@@ -31,8 +30,9 @@ class ShownValues:
         self.target, self._records = target, records
         told = [leaf for leaf in target.leaves if not (is_empty(leaf) and leaf.key.lower() in WORDS["optional"])]
         self.leaves = list({(leaf.path, leaf.text): leaf for leaf in told if leaf.value is not None}.values())
-        self._telling = [leaf for leaf in self.leaves if leaf.text == "A" or leaf.text.lower() not in COMMON]
-        self._telling = [leaf for leaf in self._telling if not is_empty(leaf)]
+        self.telling = [leaf for leaf in self.leaves if leaf.text == "A" or leaf.text.lower() not in COMMON]
+        self.telling = [leaf for leaf in self.telling if not is_empty(leaf)]
+        """The values that say what a text is about."""
         self._own = frozenset(leaf.text for leaf in self.leaves)
         self._bare = frozenset(text.lstrip("#").lower() for text in self._own)
         self._amounts = frozenset(leaf.number for leaf in target.leaves if leaf.number is not None)
@@ -48,7 +48,7 @@ class ShownValues:
             size = max((len(record.scalars) for record in self._records_of(leaf)), default=0)
             return size, leaf.shape == CODE
 
-        named = [leaf for leaf in self._telling if leaf.number is None]
+        named = [leaf for leaf in self.telling if leaf.number is None]
         named = [leaf for leaf in named if not self.target.is_listed(leaf)] or named
         return [max(named, key=rank)] if len(named) > 1 else named
 
@@ -56,7 +56,7 @@ class ShownValues:
     def _successors(self) -> dict[Leaf, list[Leaf]]:
         """For each part of the subject that a change gives up, the ids of the same form that it brings."""
         ids = [leaf for leaf in self._parts if leaf in self._identifiers] if self.target.changing else []
-        held = [leaf for leaf in ids if self._is_held(leaf)]
+        held = [leaf for leaf in ids if self.is_held(leaf)]
         return {
             old: [
                 new
@@ -98,7 +98,7 @@ class ShownValues:
         places = [(leaf, place) for leaf in leaves for place in self._link(leaf).places]
         if self.target.changing:
             places = [(leaf, place) for leaf, place in places if leaf in self._parts and len(place.siblings) > 1]
-        elif not self.target.ending and any(leaf.shape is None for leaf in self._telling):
+        elif not self.target.ending and any(leaf.shape is None for leaf in self.telling):
             return frozenset()
         keys = {path[-1] for _, place in places for path, _ in place.record.scalars if len(path) > 1}
         features = {str(each) for _, place in places for each in place.record.whole}
@@ -161,10 +161,10 @@ class ShownValues:
 
     def named(self, wording: Passage) -> list[Leaf]:
         """The values in ``wording`` that are telling enough to say what it is about."""
-        return [leaf for leaf in self._telling if self.shows(wording, leaf)]
+        return [leaf for leaf in self.telling if self.shows(wording, leaf)]
 
     def names_any(self, wording: Passage) -> bool:
-        return any(self.shows(wording, leaf) for leaf in self._telling)
+        return any(self.shows(wording, leaf) for leaf in self.telling)
 
     def writes_any(self, wording: Passage) -> bool:
         return any(written_out(wording, leaf, self.target) for leaf in self.subjects)
@@ -179,7 +179,7 @@ class ShownValues:
     def shows_other_id(self, wording: Passage, leaf: Leaf) -> bool:
         if leaf.slot == self.target.command:
             return "`" in wording.text
-        return is_identifier(leaf) and bool(self._rivals(wording, leaf))
+        return is_identifier(leaf) and bool(self.rivals(wording, leaf))
 
     def offers_choice(self, wording: Passage, leaf: Leaf) -> bool:
         """Whether ``wording`` shows the value beside another that could stand in its place."""
@@ -193,7 +193,7 @@ class ShownValues:
     def pays_as_before(self) -> bool:
         """Whether the call has a single value, such as a way to pay, that is the one in its subject's record."""
         return any(
-            is_identifier(leaf) and not self.target.is_listed(leaf) and self._is_held(leaf) for leaf in self._parts
+            is_identifier(leaf) and not self.target.is_listed(leaf) and self.is_held(leaf) for leaf in self._parts
         )
 
     def is_of_the_old(self, words: str) -> bool:
@@ -207,7 +207,7 @@ class ShownValues:
     def gives_up_all(self, wording: Passage) -> bool:
         """Whether each value that it names is the subject, or one of a list of the subject's parts."""
         named = (leaf for leaf in self.named(wording) if leaf not in self.subjects or not self.target.ending)
-        return all(self.target.is_listed(leaf) and self._is_held(leaf) for leaf in named)
+        return all(self.target.is_listed(leaf) and self.is_held(leaf) for leaf in named)
 
     def picks(self, answer: Passage, offer: Passage, leaf: Leaf) -> bool:
         """Whether ``answer`` takes the value from among those in ``offer``."""
@@ -220,8 +220,17 @@ class ShownValues:
 
     def describes_another_subject(self, wording: Passage) -> bool:
         """Whether it has "the watch order", say, and the call acts on an order that has no watch."""
-        links = [self._link(leaf) for leaf in self.subjects if not (self.shows(wording, leaf) or wording.find(leaf))]
-        return any(link.shows_another_result(wording, self._features_of_parts) for link in links)
+        unsaid = (leaf for leaf in self.subjects if not (self.shows(wording, leaf) or wording.find(leaf)))
+        return any(self._describes_another(wording, leaf) for leaf in unsaid)
+
+    def names_another(self, wording: Passage, subject: Leaf) -> bool:
+        """Whether it has another thing of the ``subject``'s kind, by its id or in words."""
+        return self.shows_other_id(wording, subject) or self._describes_another(wording, subject)
+
+    def _describes_another(self, wording: Passage, subject: Leaf) -> bool:
+        """The call's other values do not count, nor its action: another order may have the status "cancelled"."""
+        said = self._link(subject).said_of_other_results(wording)
+        return any(each not in self._features_of_parts and not self.target.is_action(each.strip()) for each in said)
 
     @lazy
     def _features_of_parts(self) -> frozenset[Feature]:
@@ -263,7 +272,7 @@ class ShownValues:
 
     def is_partly_in(self, wording: Passage) -> bool:
         """Whether it names some of a list's items, and the call has more."""
-        items = [leaf for leaf in self._telling if self._per_path[leaf.path] > 1]
+        items = [leaf for leaf in self.telling if self._per_path[leaf.path] > 1]
         named = [leaf for leaf in items if self.shows(wording, leaf)]
         return any(leaf.path == each.path and leaf not in named for each in named for leaf in self.leaves)
 
@@ -278,9 +287,9 @@ class ShownValues:
         if wording.words <= _BLAND:
             return False
         new = [record for other in self._successors.get(leaf, ()) for record in self._records_of(other)]
-        return bool(self._rivals(wording, leaf, amounts=amounts)) or self._link(leaf).shows_other(wording, new)
+        return bool(self.rivals(wording, leaf, amounts=amounts)) or self._link(leaf).shows_other(wording, new)
 
-    def ages(self, newest_first: Sequence[Passage], disputed: Callable[[int], bool]) -> list[int] | Leaf:
+    def ages(self, newest_first: Sequence[Passage], disputed: Callable[[int], bool]) -> dict[Leaf, int] | Leaf:
         """How far back each value was last shown, or else a value that never was, or that a rival has replaced since.
 
         The first passage is the user's answer and the second the agent's proposal. A word has no shape by which to
@@ -295,12 +304,10 @@ class ShownValues:
                 return leaf
             if age is None or (leaf.shape is None and disputed(age)):
                 unseen.append(leaf)
-            elif self._crossed(leaf, newest_first[age]):
-                return leaf
             else:
                 ages[leaf] = age
         missing = next((leaf for leaf in unseen if not self._carried_over(leaf, list(ages), newest_first[:2])), None)
-        return missing or [age for leaf, age in ages.items() if leaf in self._telling]
+        return missing or ages
 
     def _age(self, leaf: Leaf, newest_first: Sequence[Passage]) -> int | None:
         answer, proposal = newest_first[:2]
@@ -316,7 +323,9 @@ class ShownValues:
     def _link(self, leaf: Leaf) -> Link:
         if leaf not in self._links:
             places = self._records.holding(leaf.text) if is_identifier(leaf) else []
-            self._links[leaf] = Link(places, self._records, self._own, self._amounts)
+            others = [each for each in self.leaves if each.path != leaf.path] if places and self.target.changing else []
+            brought = frozenset[Feature](self._amounts).union(*(features_of(each.key, each.value) for each in others))
+            self._links[leaf] = Link(places, self._records, self._own, brought)
         return self._links[leaf]
 
     def _records_of(self, leaf: Leaf) -> list[ResultRecord]:
@@ -326,7 +335,8 @@ class ShownValues:
         records = self._records_of(owner) if owner.path != part.path else []
         return any(str(value) == part.text for record in records for _, value in record.scalars)
 
-    def _is_held(self, part: Leaf) -> bool:
+    def is_held(self, part: Leaf) -> bool:
+        """Whether the record of what the call acts on has the value already."""
         return any(self._holds(subject, part) for subject in self.subjects)
 
     def _linked(self, wording: Passage, leaf: Leaf) -> bool:
@@ -342,10 +352,11 @@ class ShownValues:
             )
         if not link.shown(wording):
             return False
-        written = [t.text.lstrip("#") for t in self._rivals(wording, leaf) if t.shape != NUMBER or len(t.text) > 5]
+        written = [t.text.lstrip("#") for t in self.rivals(wording, leaf) if t.shape != NUMBER or len(t.text) > 5]
         return not written or (all(map(self._records.mention, written)) and link.shown(wording, written))
 
-    def _rivals(self, wording: Passage, leaf: Leaf, *, amounts: bool = False) -> list[LiteralValue]:
+    def rivals(self, wording: Passage, leaf: Leaf, *, amounts: bool = False) -> list[LiteralValue]:
+        """What is written that could stand in the value's place."""
         tokens = wording.shaped(leaf.shape) if leaf.shape else []
         found = [token for token in tokens if token.text.lstrip("#").lower() not in self._bare and alike(leaf, token)]
         if leaf.number is not None:
@@ -374,20 +385,6 @@ class ShownValues:
         theirs = {place.key for place in self._records.holding(token.text)} - {""} if ours else set()
         return bool(theirs) and theirs.isdisjoint(ours)
 
-    def _crossed(self, leaf: Leaf, wording: Passage) -> bool:
-        """Whether the passage puts another figure beside the call's subject: "10 to A and 20 to B" is not 20 to A."""
-        if leaf.number is None or not self._rivals(wording, leaf, amounts=True):
-            return False
-        parts = _PARTS.split(wording.text)
-        for subject in self.leaves:
-            if subject.number is None and subject.words:
-                near = [Passage(part) for part in parts if subject.words[-1] in part.lower()]
-                beside = [part for part in near if written_out(part, subject, self.target)]
-                rivalled = any(self._rivals(part, leaf, amounts=len(self._amounts) == 1) for part in beside)
-                if rivalled and not any(written_out(part, leaf, self.target) for part in beside):
-                    return True
-        return False
-
     def _means_all(self, leaf: Leaf, latest: Sequence[Passage]) -> bool:
         """Whether the action is to be on "all items", with no exception and none of them picked out."""
         wholes = [RULES.find("the_whole", each.phrase) for each in latest]
@@ -410,7 +407,7 @@ class ShownValues:
         if unchanged and any(other.path == leaf.path for other in shown):
             return True
         for wording in latest:
-            if RULES.find("as_it_was", wording.phrase) and not self._rivals(wording, leaf):
+            if RULES.find("as_it_was", wording.phrase) and not self.rivals(wording, leaf):
                 break
             if self.shows_rival(wording, leaf):
                 return False

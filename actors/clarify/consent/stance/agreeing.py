@@ -5,6 +5,7 @@ from enum import Enum, auto
 
 from turnkeel.actors.clarify.consent.agreement import Said
 from turnkeel.actors.clarify.consent.grammar import RULES, WORDS
+from turnkeel.actors.clarify.consent.pairing import Pairing
 from turnkeel.actors.clarify.consent.question import Asks, Proposal
 from turnkeel.actors.clarify.consent.seen import SeenValues
 from turnkeel.actors.clarify.consent.stance.asking import PRONOUNS, is_a_remark, may_be_of_the_call
@@ -46,7 +47,7 @@ def may_have_agreed(said: Sequence[Said], showing: SeenValues, since: float) -> 
             return False
         is_of_this = is_for and not passed and (not is_past_another or any(map(showing.names_subject, exchange)))
         if is_of_this and showing.were_seen(wordings, exchange, wordings[end:]):
-            return True
+            return not Pairing(exchange[0], showing).has_another_action
         is_another = is_for and proposal is not None and not showing.names_subject(proposal.wording)
         is_past_another |= is_another and proposal is not None and not proposal.question.wants_value
         # An earlier yes stands only if the talk since has been of a detail, or of another call.
