@@ -5,7 +5,7 @@ from contextlib import suppress
 from attrs import define
 
 from turnkeel.actors.clarify.consent.grammar import RULES, SMALL, Unclear, read
-from turnkeel.actors.clarify.consent.pairing import Pairing
+from turnkeel.actors.clarify.consent.pairing.places import Pairing
 from turnkeel.actors.clarify.consent.question import Asks, Proposal
 from turnkeel.actors.clarify.consent.reading import WordClasses
 from turnkeel.actors.clarify.consent.reply import Assent, UserReply
@@ -234,15 +234,21 @@ def _check_pairing(ages: dict[Leaf, int], newest_first: list[Passage], reply: Us
     """Each value must have its place in the passage that last showed it."""
     pairings = {age: Pairing(newest_first[age], showing) for age in set(ages.values())}
     for leaf, age in ages.items():
-        if leaf not in showing.subjects:
-            is_in_place = not pairings[age].misplaces(leaf)
-        elif reply.picks or showing.shows(reply.about, leaf):
-            is_in_place = not pairings[age].has_another_action
-        else:
-            takes_all = any(RULES.find("each_of_them", each.phrase) for each in newest_first[:age])
-            is_in_place = pairings[age].puts_forward(leaf, takes_all=takes_all)
-        if not is_in_place:
+        is_chosen = bool(reply.picks) or _is_settled(leaf, newest_first, showing)
+        takes_all = any(RULES.find("each_of_them", each.phrase) for each in newest_first[:age])
+        if not pairings[age].has_in_place(leaf, is_chosen=is_chosen, takes_all=takes_all):
             raise NotShown(leaf, is_written=True)
+
+
+def _is_settled(leaf: Leaf, newest_first: list[Passage], showing: ShownValues) -> bool:
+    """Whether the reply names the value, or it is the subject and the last id of its kind that anyone wrote."""
+    answer = newest_first[0]
+    if showing.shows(answer, leaf) or (RULES.find("as_it_was", answer.phrase) and showing.is_held(leaf)):
+        return True
+    if leaf not in showing.subjects:
+        return False
+    latest = next((each for each in newest_first if each.find(leaf) or showing.shows_other_id(each, leaf)), None)
+    return latest is not None and not showing.shows_other_id(latest, leaf)
 
 
 def _most_lacking(first: Leaf, said: list[Said], showing: SeenValues) -> NotShown:

@@ -270,11 +270,12 @@ class Link:
             for other in peers
         )
 
-    def said_of_other_results(self, wording: Passage) -> set[str]:
-        """The words in ``wording`` that are true of another look-up's record of this kind, and not of the value's."""
-        others = (other for place, peers in self.rivalries if len(place.siblings) == 1 for other in peers)
+    def said_of_peers(self, wording: Passage) -> set[str]:
+        """The words in ``wording`` that are true of a record that the call leaves out, and not of the value's."""
+        others = (peer for place, peers in self.rivalries for peer in peers if place.id_of(peer) not in self.own)
         said = {each for other in others for each in other.shown_in(wording) if isinstance(each, str)}
-        return said.difference(_OF_ANY_ORDER, *(place.record.features for place in self.places)) if said else said
+        ours = (place.record.features for place, peers in self.rivalries if peers)
+        return said.difference(_OF_ANY_ORDER, *ours) if said else said
 
     def shows_peer(self, wording: Passage) -> bool:
         """Whether ``wording`` says as much of a record beside the value's, which the call leaves out."""

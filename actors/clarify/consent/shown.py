@@ -223,19 +223,18 @@ class ShownValues:
         unsaid = (leaf for leaf in self.subjects if not (self.shows(wording, leaf) or wording.find(leaf)))
         return any(self._describes_another(wording, leaf) for leaf in unsaid)
 
-    def names_another(self, wording: Passage, subject: Leaf) -> bool:
-        """Whether it has another thing of the ``subject``'s kind, by its id or in words."""
-        return self.shows_other_id(wording, subject) or self._describes_another(wording, subject)
+    def names_another(self, wording: Passage, thing: Leaf) -> bool:
+        """Whether it has another of the ``thing``'s kind, by its id or in words."""
+        return self.shows_other_id(wording, thing) or self._describes_another(wording, thing)
 
-    def _describes_another(self, wording: Passage, subject: Leaf) -> bool:
+    def _describes_another(self, wording: Passage, thing: Leaf) -> bool:
         """The call's other values do not count, nor its action: another order may have the status "cancelled"."""
-        said = self._link(subject).said_of_other_results(wording)
-        return any(each not in self._features_of_parts and not self.target.is_action(each.strip()) for each in said)
-
-    @lazy
-    def _features_of_parts(self) -> frozenset[Feature]:
-        records = (record for leaf in self._parts for record in self._records_of(leaf))
-        return frozenset[Feature](leaf.passage.phrase for leaf in self._parts).union(*(r.features for r in records))
+        if not (said := self._link(thing).said_of_peers(wording)):
+            return False
+        parts = [leaf for leaf in self._parts if not self._holds(leaf, thing)]
+        said -= {leaf.passage.phrase for leaf in parts}
+        said.difference_update(*(record.features for leaf in parts for record in self._records_of(leaf)))
+        return not all(self.target.is_action(each.strip()) for each in said)
 
     def is_of_another_holder(self, wording: Passage) -> bool:
         """Whether it is of an order's address where the call changes the account's, or the like, either way round."""

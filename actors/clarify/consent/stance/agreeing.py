@@ -5,7 +5,7 @@ from enum import Enum, auto
 
 from turnkeel.actors.clarify.consent.agreement import Said
 from turnkeel.actors.clarify.consent.grammar import RULES, WORDS
-from turnkeel.actors.clarify.consent.pairing import Pairing
+from turnkeel.actors.clarify.consent.pairing.places import Pairing
 from turnkeel.actors.clarify.consent.question import Asks, Proposal
 from turnkeel.actors.clarify.consent.seen import SeenValues
 from turnkeel.actors.clarify.consent.stance.asking import PRONOUNS, is_a_remark, may_be_of_the_call
