@@ -10,7 +10,7 @@ from turnkeel.actors.clarify.consent.question import Asks, Proposal
 from turnkeel.actors.clarify.consent.reading import WordClasses
 from turnkeel.actors.clarify.consent.reply import Assent, UserReply
 from turnkeel.actors.clarify.consent.seen import SeenValues
-from turnkeel.actors.clarify.consent.shown import ShownValues
+from turnkeel.actors.clarify.consent.shown import ShownValues, is_identifier
 from turnkeel.actors.clarify.consent.target import Target, is_empty
 from turnkeel.actors.clarify.consent.writing import has_other_role
 from turnkeel.actors.text.lazy import lazy
@@ -245,7 +245,7 @@ def _is_settled(leaf: Leaf, newest_first: list[Passage], showing: ShownValues) -
     answer = newest_first[0]
     if showing.shows(answer, leaf) or (RULES.find("as_it_was", answer.phrase) and showing.is_held(leaf)):
         return True
-    if leaf not in showing.subjects:
+    if leaf not in showing.subjects or not is_identifier(leaf):
         return False
     latest = next((each for each in newest_first if each.find(leaf) or showing.shows_other_id(each, leaf)), None)
     return latest is not None and not showing.shows_other_id(latest, leaf)

@@ -249,10 +249,13 @@ class Link:
                 break
         else:
             return False
+        # An account that lists three cards and points to one of them does not describe that one.
+        is_one_of_several = any(len(place.siblings) > 1 and peers for place, peers in self.rivalries)
         return any(
             self._singles_out(wording, place, place.record, peers)
             and not (written and any(place.id_of(peer).lstrip("#") in written for peer in peers))
             for place, peers in self.rivalries
+            if peers or not is_one_of_several
         )
 
     def shows_other(self, wording: Passage, successors: Collection[ResultRecord] = ()) -> bool:

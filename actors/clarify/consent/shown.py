@@ -231,7 +231,7 @@ class ShownValues:
         """The call's other values do not count, nor its action: another order may have the status "cancelled"."""
         if not (said := self._link(thing).said_of_peers(wording)):
             return False
-        parts = [leaf for leaf in self._parts if not self._holds(leaf, thing)]
+        parts = [leaf for leaf in self._parts if leaf is not thing and not self._holds(leaf, thing)]
         said -= {leaf.passage.phrase for leaf in parts}
         said.difference_update(*(record.features for leaf in parts for record in self._records_of(leaf)))
         return not all(self.target.is_action(each.strip()) for each in said)
@@ -437,6 +437,13 @@ def is_identifier(leaf: Leaf) -> bool:
     if leaf.number is not None:
         return type(leaf.value) is int and leaf.key_words[-1:] in (("id",), ("ids",))
     return leaf.shape not in (None, DATE, TIME) or (leaf.text.isalpha() and leaf.text.isupper())
+
+
+def could_be_swapped(one: Leaf, other: Leaf) -> bool:
+    """Whether both are plain words, or ids of one form."""
+    if one.number is not None or one.shape != other.shape:
+        return False
+    return one.shape is None or _pattern(one.text) == _pattern(other.text)
 
 
 @lru_cache(maxsize=1024)

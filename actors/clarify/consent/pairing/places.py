@@ -2,19 +2,21 @@
 
 import re
 
-from turnkeel.actors.clarify.consent.pairing.steps import MessageSteps
+from turnkeel.actors.clarify.consent.pairing.roles import is_the_old_one, is_the_wrong_way, stands_in, without_the_old
+from turnkeel.actors.clarify.consent.pairing.steps import MessageSteps, parts_of, verb_in
 from turnkeel.actors.clarify.consent.shown import ShownValues, is_identifier
-from turnkeel.actors.clarify.consent.target import role_of
 from turnkeel.actors.clarify.consent.writing import written_out
+from turnkeel.actors.text.lazy import lazy
 from turnkeel.actors.text.literals import DATE, NUMBER, TIME
+from turnkeel.actors.text.tokens import words_of
 from turnkeel.actors.text.values import Leaf, Passage
+from turnkeel.actors.text.words import COMMON, is_past, stem
 
 _PARTS = re.compile(r"\n|[;,] |[.!?]\s| and | or ")
 _DATED_PARTS = re.compile(r"\n|; |[.!?]\s| and | or | then ")
-_OLD = re.compile(
-    r"(?i)\bfrom\b[^\n]{1,60}?(?= to )|\b(?:current|old|previous)\b[\w ]{0,25}:[^\n]*|(?<=: )[^\n:]{1,40}?(?=→|➜|->)"
-)
-_LED = re.compile(r"(?i)\b(?:(from|out of)|to|into)\b((?:(?! (?:from|to|into|out of) )[^\n,;!?]){1,60})")
+_NAME = re.compile(r"`[^`]+`|(?<= )[A-Z][a-z]+|\b[a-z]+[-_./][a-z][\w./-]*")
+_ROW = re.compile(r"^(?:#+ (.+)((?:\n(?!#).+)*)|[ *•|-]*+(?:\d[.)] )?\**([^\n:|*]{1,40})\**[:|](.*))", re.MULTILINE)
+"""A heading with its paragraph, or a line that opens with a label."""
 
 
 class Pairing:
@@ -30,25 +32,60 @@ class Pairing:
 
     def has_in_place(self, leaf: Leaf, *, is_chosen: bool, takes_all: bool) -> bool:
         """A thing ``is_chosen`` if the talk has settled on it. The user ``takes_all`` by "both" or the like."""
-        steps, is_subject = self._steps, leaf in self._showing.subjects
+        steps, showing, is_subject = self._steps, self._showing, leaf in self._showing.subjects
         own = steps.without_theirs if steps else self._wording
-        if not is_subject and (self._is_anothers(leaf) or self._is_the_old_one(own, leaf)):
+        if is_the_old_one(own, leaf, showing) or is_the_wrong_way(own, leaf, showing) or self._is_in_another_row(leaf):
+            return False
+        if not is_subject and self._is_anothers(leaf):
             return False
         if not is_identifier(leaf):
-            return not self._is_beside_a_rival(leaf)
-        if self._is_the_wrong_way(own, leaf):
-            return False
+            return not self._is_beside_a_rival(leaf) and (is_chosen or not self._is_only_mentioned(leaf))
         if steps is None or not is_subject:
-            steps = MessageSteps(self._without_the_old(own), leaf, self._showing)
+            steps = MessageSteps(without_the_old(own, self._target), leaf, showing)
             # A way to pay needs no verb of its own where it stands with its order, and a postcode is no thing.
             is_chosen |= leaf.shape == NUMBER and "id" not in leaf.key_words
-            is_chosen |= self._showing.writes_any(steps.ours) and not self._showing.names_another(steps.ours, leaf)
+            is_chosen |= showing.writes_any(steps.ours) and not showing.names_another(steps.ours, leaf)
         if is_chosen or self._target.is_listed(leaf):
             return not steps.has_another_action
         return steps.puts_forward(takes_all=takes_all)
 
-    def _without_the_old(self, wording: Passage) -> Passage:
-        return Passage(_OLD.sub("", wording.text)) if self._target.changing and _OLD.search(wording.text) else wording
+    @lazy
+    def _objects(self) -> list[Passage]:
+        """What follows the call's verb, each time that the message has it."""
+        verbs = ((part, verb_in(part, self._target)) for part in parts_of(self._wording.text, self._target))
+        return [Passage(part[verb.start() :]) for part, verb in verbs if verb and not is_past(verb[0].lower())]
+
+    @lazy
+    def _rows(self) -> list[tuple[Leaf | None, Passage]]:
+        """Each labelled row, with the value that its label is. Empty unless one is a value."""
+        values = {leaf.text.lower(): leaf for leaf in self._showing.leaves if not self._target.is_listed(leaf)}
+        rows = [(head or label, body or rest) for head, body, label, rest in _ROW.findall(self._wording.text)]
+        if values.keys().isdisjoint(label.strip().lower() for label, _ in rows):
+            return []
+        return [(values.get(label.strip().lower()), Passage(rest)) for label, rest in rows]
+
+    def _has(self, part: Passage, leaf: Leaf) -> bool:
+        return stands_in(part, self._wording, leaf, self._showing)
+
+    def _is_only_mentioned(self, leaf: Leaf) -> bool:
+        """In "web-east takes over while I reboot web-west", the action has an object of its own. For prose only."""
+        showing = self._showing
+        if self._target.is_listed(leaf) or leaf not in showing.telling or "\n" in self._wording.text.strip():
+            return False
+        if any(self._has(each, leaf) for each in self._objects):
+            return False
+        if leaf.shape is not None:
+            return any(showing.rivals(each, leaf) for each in self._objects)
+        names = (name for each in self._objects for name in _NAME.findall(each.text))
+        return any(not (word in COMMON or stem(word) in showing.written) for name in names for word in words_of(name))
+
+    def _is_in_another_row(self, leaf: Leaf) -> bool:
+        """Where one value labels a row, any other that stands in a row must stand in that one, and alone."""
+        ours = [rest for label, rest in self._rows if label not in (None, leaf)]
+        if not ours or self._target.is_listed(leaf) or not any(self._has(rest, leaf) for _, rest in self._rows):
+            return False
+        rests = (without_the_old(rest, self._target) for rest in ours)
+        return not any(self._has(rest, leaf) and not self._showing.rivals(rest, leaf) for rest in rests)
 
     def _is_anothers(self, leaf: Leaf) -> bool:
         steps, showing = self._steps, self._showing
@@ -80,20 +117,3 @@ class Pairing:
             if rivalled and not any(written_out(part, leaf, target) for part in beside):
                 return True
         return False
-
-    def _is_the_old_one(self, wording: Passage, leaf: Leaf) -> bool:
-        """To switch "from PayPal to the Visa" is not to switch to PayPal."""
-        showing, target = self._showing, self._target
-        if target.is_listed(leaf) or role_of(leaf) == "from" or (rest := self._without_the_old(wording)) is wording:
-            return False
-        is_there = showing.shows(wording, leaf) or wording.find(leaf, any_case=True)
-        return bool(is_there) and not showing.shows(rest, leaf)
-
-    def _is_the_wrong_way(self, wording: Passage, leaf: Leaf) -> bool:
-        """Where a call moves something between two things that are only described, each must follow its own word."""
-        role, showing = role_of(leaf), self._showing
-        ends = {role_of(each) for each in showing.leaves if is_identifier(each)} if role else set()
-        if not ends >= {"from", "to"} or self._target.is_listed(leaf) or written_out(wording, leaf, self._target):
-            return False
-        led = [Passage(words) for source, words in _LED.findall(wording.text) if bool(source) == (role == "from")]
-        return not any(showing.shows(each, leaf) for each in led)

@@ -2,22 +2,26 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from turnkeel.actors.clarify.consent.grammar import RULES, WORDS
 from turnkeel.actors.clarify.consent.shown import ShownValues
+from turnkeel.actors.clarify.consent.target import Target
 from turnkeel.actors.text.actions import VERBS
 from turnkeel.actors.text.lazy import lazy
 from turnkeel.actors.text.tokens import words_of
 from turnkeel.actors.text.values import Leaf, Passage, Span
 from turnkeel.actors.text.words import stem
 
+_MOST_STEPS = 200
+"""A message with so many is read no further, and is not known to say anything of the call's thing."""
 _JOINTS = re.compile(
     r"(?<=[a-zA-Z\d)]{2}[.!?;]) |,? (?:since|because|so|while|whereas) "
-    r"|,? (?:and|but|then)(?: then| also| I will| I'll)* (?=(\w+))"
+    r"|,? (?:and|but|then)(?: then| also| I will| I'll){0,3} (?=(\w+))"
 )
 _LIST_LINE = re.compile(r"\s|[-*•]")
+_WORD = re.compile(r"[A-Za-z]+")
 _ASIDE = re.compile(r"\([^()]*\)")
 
 
@@ -34,7 +38,7 @@ class MessageSteps:
 
     def __init__(self, wording: Passage, thing: Leaf, showing: ShownValues) -> None:
         self._wording, self._thing, self._showing, self._target = wording, thing, showing, showing.target
-        self._steps = list(self._cut()) if showing.names_another(wording, thing) else []
+        self._steps = list(islice(self._cut(), _MOST_STEPS)) if showing.names_another(wording, thing) else []
 
     @lazy
     def ours(self) -> Passage:
@@ -63,21 +67,21 @@ class MessageSteps:
         """Whether the call's action is plainly for another thing, and not for ours."""
         if not self.ours.text or self._acts(self.ours) or not self._acts(self.theirs):
             return False
-        return not self._acts(self.common) or self._has_a_deed(self.ours)
+        return not self._acts(self.common) or _has_a_deed(self.ours, self._target)
 
     def puts_forward(self, *, takes_all: bool) -> bool:
         """Whether it is known to say the action of our thing. The user ``takes_all`` by "both" or the like."""
-        if self.has_another_action:
+        if self.has_another_action or len(self._steps) == _MOST_STEPS:
             return False
         if not self._steps or (self._places(self._wording) and not self._showing.rivals(self._wording, self._thing)):
             return True
         if acting := [step.wording for step in self._steps if step.is_ours and self._acts(step.wording)]:
             return any(map(self._is_an_object_in, acting))
         first = next((at for at, step in enumerate(self._steps) if step.is_ours), None)
-        if first is None or self._has_a_deed(self.ours):
+        if first is None or _has_a_deed(self.ours, self._target):
             return False
         for step in reversed(self._steps[:first]):
-            if step.is_ours is None and (self._acts(step.wording) or self._has_a_deed(step.wording)):
+            if step.is_ours is None and (self._acts(step.wording) or _has_a_deed(step.wording, self._target)):
                 return self._acts(step.wording)
         return takes_all or RULES.find("each_of_them", self.common.phrase) is not None
 
@@ -90,7 +94,8 @@ class MessageSteps:
         places = sorted(ours + theirs)
         if all(self._only_lists(step.text[end:start]) for (_, end), (start, _) in pairwise(places)):
             return True
-        return next((place for place in places if self._acts(Passage(step.text[: place[0]]))), None) in ours
+        verb = verb_in(step.text, self._target)
+        return verb is not None and next((place for place in places if place[0] > verb.start()), None) in ours
 
     def _only_lists(self, between: str) -> bool:
         words = words_of(_ASIDE.sub("", between))
@@ -104,18 +109,13 @@ class MessageSteps:
     def _acts(self, wording: Passage) -> bool:
         return any(map(self._target.is_action, wording.words))
 
-    def _has_a_deed(self, wording: Passage) -> bool:
-        """Whether it has a verb for doing something, other than one that goes with such a call."""
-        verbs = (word for word in wording.words if word in VERBS or word in WORDS["other_actions"])
-        return any(not self._target.is_plain(word) and stem(word) not in self._target.nouns for word in verbs)
-
     def _cut(self) -> Iterator[_Step]:
         is_ours, is_apart = None, False
         for line in self._wording.text.splitlines():
             if is_apart and line and not _LIST_LINE.match(line):
                 is_ours = None
             is_apart = not line.strip()
-            for at, part in enumerate(map(Passage, self._parts_of(line))):
+            for at, part in enumerate(map(Passage, parts_of(line, self._target))):
                 names_ours = bool(self._places(part)) or self._showing.shows(part, self._thing)
                 if opens := names_ours or self._showing.names_another(part, self._thing):
                     is_ours = names_ours
@@ -123,14 +123,25 @@ class MessageSteps:
                     is_ours = None
                 yield _Step(part, is_ours, opens)
 
-    def _parts_of(self, line: str) -> Iterator[str]:
-        """Its sentences, cut again where a reason or another action begins."""
-        start = 0
-        for joint in _JOINTS.finditer(line):
-            if joint[1] is None or self._acts(verb := Passage(joint[1])) or self._has_a_deed(verb):
-                yield line[start : joint.start()]
-                start = joint.end()
-        yield line[start:]
+
+def parts_of(line: str, target: Target) -> Iterator[str]:
+    """Its sentences, cut again where a reason or another action begins."""
+    start = 0
+    for joint in _JOINTS.finditer(line):
+        if joint[1] is None or target.is_action(joint[1].lower()) or _has_a_deed(Passage(joint[1]), target):
+            yield line[start : joint.start()]
+            start = joint.end()
+    yield line[start:]
+
+
+def verb_in(text: str, target: Target) -> re.Match[str] | None:
+    return next((word for word in _WORD.finditer(text) if target.is_action(word[0].lower())), None)
+
+
+def _has_a_deed(wording: Passage, target: Target) -> bool:
+    """Whether it has a verb for doing something, other than one that goes with such a call."""
+    verbs = (word for word in wording.words if word in VERBS or word in WORDS["other_actions"])
+    return any(not target.is_plain(word) and stem(word) not in target.nouns for word in verbs)
 
 
 def _joined(steps: Iterable[_Step]) -> Passage:

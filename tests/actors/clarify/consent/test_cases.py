@@ -7,7 +7,16 @@ import pytest
 from tests.actors.clarify.consent.corpus import CASES, SHOPS, Case, hold_on, read_cases
 from tests.actors.clarify.consent.renaming import RENAMINGS, rename_all, renamed
 
-FLOORS = {"assorted": 187, "near_misses": 44, "replies": 47, "requests": 84, "store": 139, "support": 72, "traps": 84}
+FLOORS = {
+    "assorted": 187,
+    "mixups": 13,
+    "near_misses": 44,
+    "replies": 47,
+    "requests": 84,
+    "store": 139,
+    "support": 72,
+    "traps": 84,
+}
 """How many of each file's plain requests and agreements run."""
 
 

@@ -1,0 +1,69 @@
+"""Whether a value has the role in a message that it has in the call: old or new, source or destination."""
+
+import re
+
+from turnkeel.actors.clarify.consent.shown import ShownValues, could_be_swapped
+from turnkeel.actors.clarify.consent.target import Target, role_of
+from turnkeel.actors.text.values import Leaf, Passage
+
+_OLD = re.compile(
+    r"(?im)\bfrom\b[^\n]{1,60}?(?= to )|\breplac(?:e|ing)\b[^\n]{1,60}?(?= with )"
+    r"|\b(?:current|old|previous)\b[\w ]{0,25}:[^\n]*|(?:^|(?<=: ))[^\n:]{1,40}?(?=→|➜|->)"
+)
+_AWAY, _TOWARDS = ("from", "out of"), ("to", "into", "onto", "over", "→", "➜", "->")
+_LEAD = r"\b(?:from|out of|to|into|onto|over|for|with)\b|→|➜|->"
+_LED = re.compile(rf"(?i)({_LEAD})((?:(?!{_LEAD})[^\n,;!?]){{1,80}})")
+
+
+def without_the_old(wording: Passage, target: Target) -> Passage:
+    """``wording`` itself, unless it says what a change does away with."""
+    may_change = target.changing or not target.action.kinds
+    return Passage(_OLD.sub("", wording.text)) if may_change and _OLD.search(wording.text) else wording
+
+
+def is_the_old_one(wording: Passage, leaf: Leaf, showing: ShownValues) -> bool:
+    """To switch "from PayPal to the Visa" is not to switch to PayPal."""
+    target = showing.target
+    is_what_changes = not set(target.action.things[-1:]).isdisjoint(leaf.key_words) and len(showing.leaves) > 1
+    if target.is_listed(leaf) or _role(leaf, showing) == "from":
+        return False
+    if leaf in showing.subjects and not (is_what_changes and all(each.shape for each in showing.leaves)):
+        return False
+    rest = without_the_old(wording, target)
+    if rest is wording:
+        return False
+    return stands_in(wording, wording, leaf, showing) and not stands_in(rest, wording, leaf, showing)
+
+
+def is_the_wrong_way(wording: Passage, leaf: Leaf, showing: ShownValues) -> bool:
+    """To merge "A into B" is not to merge B into A, nor any merge of which the names do not say which is which."""
+    target, role = showing.target, _role(leaf, showing)
+    others = [each for each in showing.leaves if each.path != leaf.path and not target.is_listed(each)]
+    sources = [each for each in others if _role(each, showing) == "from"] if role == "to" else []
+    twins = [each for each in others if role is None and could_be_swapped(leaf, each)]
+    if target.is_listed(leaf) or not (sources or twins):
+        return False
+    led = [(lead.lower(), Passage(words)) for lead, words in _LED.findall(wording.text)]
+
+    def follows(value: Leaf, leads: tuple[str, ...]) -> bool:
+        return any(lead in leads and stands_in(words, wording, value, showing) for lead, words in led)
+
+    if twins:
+        is_led = follows(leaf, ("into", "onto", *["for"] * (target.changing and leaf.shape is not None)))
+        return is_led and not target.may_be_led(leaf, "to", wording.stems)
+    towards = (*_TOWARDS, "for", "with") if "new" in leaf.key_words else _TOWARDS
+    is_reversed = follows(leaf, _AWAY) or any(follows(each, towards) for each in sources)
+    return is_reversed and not follows(leaf, towards)
+
+
+def stands_in(part: Passage, whole: Passage, leaf: Leaf, showing: ShownValues) -> bool:
+    """Whether the value is in that part, in whatever role. If the ``whole`` writes it out, no description counts."""
+    return bool(part.find(leaf, any_case=True)) or (not whole.find(leaf, any_case=True) and showing.shows(part, leaf))
+
+
+def _role(leaf: Leaf, showing: ShownValues) -> str | None:
+    """Beside a ``new_item_id``, the ``item_id`` is where a change begins."""
+    if "new" in leaf.key_words:
+        return "to"
+    own = {"new", *leaf.key_words} - {"old", "current"}
+    return "from" if any(set(each.key_words) == own for each in showing.leaves) else role_of(leaf)
