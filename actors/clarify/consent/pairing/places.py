@@ -15,7 +15,7 @@ from turnkeel.actors.text.words import COMMON, is_past, stem
 _PARTS = re.compile(r"\n|[;,] |[.!?]\s| and | or ")
 _DATED_PARTS = re.compile(r"\n|; |[.!?]\s| and | or | then ")
 _NAME = re.compile(r"`[^`]+`|(?<= )[A-Z][a-z]+|\b[a-z]+[-_./][a-z][\w./-]*")
-_ROW = re.compile(r"^(?:#+ (.+)((?:\n(?!#).+)*)|[ *•|-]*+(?:\d[.)] )?\**([^\n:|*]{1,40})\**[:|](.*))", re.MULTILINE)
+_ROW = re.compile(r"^(?:#+ (.+)((?:\n(?!#).+)*)|[ *•|-]*+(?:\d[.)] )?\**([^\n:|*—]{1,40})\**[:|—](.*))", re.MULTILINE)
 """A heading with its paragraph, or a line that opens with a label."""
 
 
@@ -36,7 +36,7 @@ class Pairing:
         own = steps.without_theirs if steps else self._wording
         if is_the_old_one(own, leaf, showing) or is_the_wrong_way(own, leaf, showing) or self._is_in_another_row(leaf):
             return False
-        if not is_subject and self._is_anothers(leaf):
+        if self._labels_a_row_of_another_action(leaf) or (not is_subject and self._is_anothers(leaf)):
             return False
         if not is_identifier(leaf):
             return not self._is_beside_a_rival(leaf) and (is_chosen or not self._is_only_mentioned(leaf))
@@ -86,6 +86,10 @@ class Pairing:
             return False
         rests = (without_the_old(rest, self._target) for rest in ours)
         return not any(self._has(rest, leaf) and not self._showing.rivals(rest, leaf) for rest in rests)
+
+    def _labels_a_row_of_another_action(self, leaf: Leaf) -> bool:
+        acting = {label for label, rest in self._rows if verb_in(rest.text, self._target)}
+        return bool(acting) and leaf not in acting and any(label is leaf for label, _ in self._rows)
 
     def _is_anothers(self, leaf: Leaf) -> bool:
         steps, showing = self._steps, self._showing

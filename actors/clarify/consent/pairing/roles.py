@@ -8,10 +8,11 @@ from turnkeel.actors.text.values import Leaf, Passage
 
 _OLD = re.compile(
     r"(?im)\bfrom\b[^\n]{1,60}?(?= to )|\breplac(?:e|ing)\b[^\n]{1,60}?(?= with )"
-    r"|\b(?:current|old|previous)\b[\w ]{0,25}:[^\n]*|(?:^|(?<=: ))[^\n:]{1,40}?(?=→|➜|->)"
+    r"|\b(?:rather than|instead of)\b[^\n,.]{1,60}"
+    r"|\b(?:current|old|previous|before)\b[\w ]{0,25}[:|][^\n]*|(?:^|(?<=: ))[^\n:]{1,40}?(?=[→➜⟶]|->)"
 )
-_AWAY, _TOWARDS = ("from", "out of"), ("to", "into", "onto", "over", "→", "➜", "->")
-_LEAD = r"\b(?:from|out of|to|into|onto|over|for|with)\b|→|➜|->"
+_AWAY, _TOWARDS = ("from", "out of"), ("to", "into", "onto", "over", "→", "➜", "⟶", "->")
+_LEAD = r"\b(?:from|out of|to|into|onto|over|for|with)\b|[→➜⟶]|->"
 _LED = re.compile(rf"(?i)({_LEAD})((?:(?!{_LEAD})[^\n,;!?]){{1,80}})")
 
 
@@ -36,24 +37,28 @@ def is_the_old_one(wording: Passage, leaf: Leaf, showing: ShownValues) -> bool:
 
 
 def is_the_wrong_way(wording: Passage, leaf: Leaf, showing: ShownValues) -> bool:
-    """To merge "A into B" is not to merge B into A, nor any merge of which the names do not say which is which."""
+    """To merge "A into B" is not to merge B into A. The message and the names must both say which is which."""
     target, role = showing.target, _role(leaf, showing)
     others = [each for each in showing.leaves if each.path != leaf.path and not target.is_listed(each)]
-    sources = [each for each in others if _role(each, showing) == "from"] if role == "to" else []
-    twins = [each for each in others if role is None and could_be_swapped(leaf, each)]
-    if target.is_listed(leaf) or not (sources or twins):
+    twins = [each for each in others if could_be_swapped(leaf, each)]
+    sources = [each for each in others if _role(each, showing) == "from"]
+    if target.is_listed(leaf) or not {"to": sources, "from": [], None: twins}[role]:
         return False
     led = [(lead.lower(), Passage(words)) for lead, words in _LED.findall(wording.text)]
 
     def follows(value: Leaf, leads: tuple[str, ...]) -> bool:
         return any(lead in leads and stands_in(words, wording, value, showing) for lead, words in led)
 
-    if twins:
+    if role is None:
         is_led = follows(leaf, ("into", "onto", *["for"] * (target.changing and leaf.shape is not None)))
         return is_led and not target.may_be_led(leaf, "to", wording.stems)
     towards = (*_TOWARDS, "for", "with") if "new" in leaf.key_words else _TOWARDS
-    is_reversed = follows(leaf, _AWAY) or any(follows(each, towards) for each in sources)
-    return is_reversed and not follows(leaf, towards)
+    if follows(leaf, towards) or any(follows(each, _AWAY) for each in sources):
+        return False
+    # A list has labels of its own, such as "Departure", so only two that share a line can be mistaken.
+    lines = [line for line in map(Passage, wording.text.splitlines()) if stands_in(line, wording, leaf, showing)]
+    is_together = any(stands_in(line, wording, each, showing) for line in lines for each in sources if each in twins)
+    return is_together or follows(leaf, _AWAY) or any(follows(each, towards) for each in sources)
 
 
 def stands_in(part: Passage, whole: Passage, leaf: Leaf, showing: ShownValues) -> bool:

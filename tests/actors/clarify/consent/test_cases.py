@@ -9,7 +9,7 @@ from tests.actors.clarify.consent.renaming import RENAMINGS, rename_all, renamed
 
 FLOORS = {
     "assorted": 187,
-    "mixups": 13,
+    "mixups": 15,
     "near_misses": 44,
     "replies": 47,
     "requests": 84,
@@ -36,6 +36,18 @@ def test_nothing_runs_unasked_and_plain_requests_run(path):
     cases, shop = read_cases(path), SHOPS.get(path.stem)
     assert wrong_runs(cases, shop) == []
     assert sum(hold_on(case, shop) is None for case in cases if case.runs) >= FLOORS[path.stem]
+
+
+@pytest.mark.parametrize(
+    ("offer", "runs"),
+    [
+        ("Shall I copy shop-test to shop-live?", True),
+        ("shop-test will be overwritten with a copy of shop-live. Shall I copy it now?", False),
+    ],
+)
+def test_the_agent_must_say_which_of_a_source_and_a_target_is_which(offer, runs):
+    arguments = {"source": "shop-test", "target": "shop-live"}
+    assert (hold_on(Case("copy_database", arguments, "", [("agent", offer), ("user", "Yes")], runs)) is None) == runs
 
 
 def test_every_shared_case_has_its_verdict(shared_cases):
