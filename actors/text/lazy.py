@@ -1,7 +1,8 @@
-"""An attribute that is worked out when it is first read."""
+"""What is worked out only when it is first needed."""
 
+import re
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 T = TypeVar("T")
 
@@ -20,3 +21,18 @@ class lazy(Generic[T]):
         value = self._compute(instance)
         setattr(instance, self._name, value)
         return value
+
+
+class _Uncompiled:
+    def __init__(self, pattern: str, flags: int) -> None:
+        self._source = pattern, flags
+
+    def __getattr__(self, name: str) -> Any:
+        value = getattr(re.compile(*self._source), name)
+        setattr(self, name, value)
+        return value
+
+
+def lazy_pattern(pattern: str, flags: int = 0) -> re.Pattern[str]:
+    """For a pattern that most runs never use, and that takes long to compile. Use it only by its methods."""
+    return cast(re.Pattern[str], _Uncompiled(pattern, flags))

@@ -176,6 +176,11 @@ class Passage:
         return f" {' '.join(words_of(self.lower))} "
 
     @lazy
+    def with_singulars(self) -> str:
+        """The ``phrase``, and then the same without the "s" that ends any word."""
+        return f"{self.phrase}|{self.phrase.replace('s ', ' ')}"
+
+    @lazy
     def words(self) -> frozenset[str]:
         return frozenset(self.phrase.split())
 

@@ -3,13 +3,14 @@
 import re
 import tomllib
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Any
 
 
+@cache
 def load(package: str | None, name: str) -> dict[str, Any]:
-    """The word lists in a package's ``name``.toml."""
+    """The word lists in a package's ``name``.toml. Several modules share them, so change nothing in them."""
     return tomllib.loads(files(package or "").joinpath(f"{name}.toml").read_text("utf-8"))
 
 

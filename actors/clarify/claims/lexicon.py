@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from turnkeel.actors.text.actions import FAMILIES, KINDS
+from turnkeel.actors.text.lazy import lazy_pattern
 from turnkeel.actors.text.names import NAME_WORDS
 from turnkeel.actors.text.words import COMMON, load, stem, word_set
 
@@ -32,7 +33,7 @@ PLAIN = {verb: stem(verb) for verb in _VERBS}
 DOING = frozenset(PLAIN.values())
 _PAST: dict[str, str] = _WORDS["past"]
 _IDIOMS: dict[str, str] = _WORDS["idioms"]
-_IDIOM = re.compile(rf"\b(?:{'|'.join(_IDIOMS)})\b")
+_IDIOM = lazy_pattern(rf"\b(?:{'|'.join(_IDIOMS)})\b")
 IRREGULAR_PAST = frozenset(_PAST)
 
 PROGRAM_ARGUMENTS = word_set(_WORDS["commands"]["arguments"])
@@ -45,7 +46,7 @@ class StepKind(NamedTuple):
 
 
 STEPS = {
-    verb: StepKind(*(re.compile(step[part], re.MULTILINE) for part in StepKind._fields))
+    verb: StepKind(*(lazy_pattern(step[part], re.MULTILINE) for part in StepKind._fields))
     for verb, step in _WORDS["steps"].items()
 }
 
@@ -59,7 +60,7 @@ class CheckKind(NamedTuple):
 
 
 CHECKS = {
-    key: CheckKind(check["name"], *(re.compile(check[part], re.MULTILINE) for part in CheckKind._fields[1:]))
+    key: CheckKind(check["name"], *(lazy_pattern(check[part], re.MULTILINE) for part in CheckKind._fields[1:]))
     for key, check in _WORDS["checks"].items()
 }
 

@@ -91,7 +91,7 @@ def check_agreement(said: list[Said], showing: SeenValues, since: float) -> None
     """Raises ``Unclear`` unless the last of ``said``, which is the user's, agrees to the call."""
     if len(said) < 2 or said[-2].by_user or not said[-1].by_user or not said[-1].clauses:
         raise Unclear("does not answer a question")
-    proposal = Proposal(said[-2].wording, showing)
+    proposal = showing.reading(Proposal, said[-2].wording)
     reply = UserReply(said[-1].wording, said[-1].clauses, proposal)
     try:
         if not _answers(said, proposal, reply):
@@ -184,7 +184,7 @@ def _is_about_the_call(said: list[Said], proposal: Proposal, reply: UserReply) -
     if len(said) < 4 or proposal.excluded.text or said[-3].refuses:
         return False
     asked = any(clause.asks and showing.is_of_terms(clause.words) for clause in said[-3].clauses[-1:])
-    return asked and Proposal(said[-4].wording, showing).puts_forward is True
+    return asked and showing.reading(Proposal, said[-4].wording).puts_forward is True
 
 
 def _still_wanted(said: list[Said], showing: ShownValues) -> bool:
@@ -195,7 +195,7 @@ def _still_wanted(said: list[Said], showing: ShownValues) -> bool:
             return True
         if each.refuses:
             return False
-        if index and each.says_yes and Proposal(said[index - 1].wording, showing).puts_forward:
+        if index and each.says_yes and showing.reading(Proposal, said[index - 1].wording).puts_forward:
             return True
     return False
 
@@ -232,11 +232,11 @@ def _check_values(said: list[Said], proposal: Proposal, reply: UserReply, showin
 
 def _check_pairing(ages: dict[Leaf, int], newest_first: list[Passage], reply: UserReply, showing: ShownValues) -> None:
     """Each value must have its place in the passage that last showed it."""
-    pairings = {age: Pairing(newest_first[age], showing) for age in set(ages.values())}
+    several = [RULES.find("each_of_them", each.phrase) for each in newest_first[: max(ages.values(), default=0)]]
     for leaf, age in ages.items():
+        pairing = showing.reading(Pairing, newest_first[age])
         is_chosen = bool(reply.picks) or _is_settled(leaf, newest_first, showing)
-        takes_all = any(RULES.find("each_of_them", each.phrase) for each in newest_first[:age])
-        if not pairings[age].has_in_place(leaf, is_chosen=is_chosen, takes_all=takes_all):
+        if not pairing.has_in_place(leaf, is_chosen=is_chosen, takes_all=any(several[:age])):
             raise NotShown(leaf, is_written=True)
 
 

@@ -1,7 +1,7 @@
 """The conversation as the gate remembers it, and whether it holds the user's consent for a call."""
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from attrs import Factory, define
@@ -146,7 +146,7 @@ class Dialogue:
         """The request to whose question the user's latest message is a bare no."""
         said = self._until_the_user() if self.keep and self.asked else []
         is_fresh = bool(said) and self.turns[-1].serial == self.view.heard
-        asked = self._asked_about(said) if is_fresh and is_bare_no(said[-1].clauses) else None
+        asked = self._asked_about(_endings(said)) if is_fresh and is_bare_no(said[-1].clauses) else None
         return asked and asked.request
 
     def exchange(self) -> tuple[str, ...]:
@@ -172,7 +172,8 @@ class Dialogue:
         said = self._until_the_user()
         if not said or said[-1].at <= since:
             return Consent(False, False, "no recent message from the user asks for it")
-        endings, asked = list(_endings(said)), self._asked_about(said)
+        endings = list(_endings(said))
+        asked = self._asked_about(endings)
         # The grammar too would take the values of one question for those of a like call.
         is_of_another = asked is not None and asked.key != fingerprint(call.tool, call.arguments)
         is_put = bool(endings) and not is_of_another and question_for(call.tool, call.arguments, again=again) in endings
@@ -221,9 +222,9 @@ class Dialogue:
             )
         return Consent(False, True)
 
-    def _asked_about(self, said: list[Said]) -> Asked | None:
-        """The hold whose question the user's latest message answers, if it answers one of ours."""
-        checksums = set(map(_checksum, _endings(said))) if self.asked else ()
+    def _asked_about(self, endings: Iterable[str]) -> Asked | None:
+        """The hold whose question is one of these, which the user's latest message answers."""
+        checksums = set(map(_checksum, endings)) if self.asked else ()
         fitting = (each for each in reversed(self.asked) if each.checksum in checksums)
         return next((each for each in fitting if each.serial < self._when_asked()), None) if checksums else None
 
@@ -273,7 +274,7 @@ class Dialogue:
         """Raises ``Unclear`` unless the latest message states the call. True if it is one of a list."""
         single = one_of_a_list(said[-1].wording, showing.target)
         form = check_request(single or said[-1].wording, showing.target, optional=optional)
-        proposal = Proposal(said[-2].wording, showing) if len(said) > 1 and not said[-2].by_user else None
+        proposal = showing.reading(Proposal, said[-2].wording) if len(said) > 1 and not said[-2].by_user else None
         if proposal and RULES.find("wants_quote", plain(proposal.question.text)):
             raise Unclear("answers a question about what was said elsewhere")
         opens = self.turn == 1 and (

@@ -72,9 +72,7 @@ class ResultRecord:
         memo = passage.memo
         found: frozenset[Feature] | None = memo.get(self)
         if found is None:
-            if (text := memo.get("with singulars")) is None:
-                text = memo["with singulars"] = f"{passage.phrase}|{passage.phrase.replace('s ', ' ')}"
-            phrases, switches, figures = self.kinds
+            text, (phrases, switches, figures) = passage.with_singulars, self.kinds
             shown: list[Feature] = [phrase for phrase in phrases if phrase in text]
             if switches:
                 shown += [on for on in switches if on[1:] in text and on[1:] in _DENIED.sub("", passage.phrase)]

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 from functools import lru_cache
+from typing import Any, TypeVar
 
 from turnkeel.actors.clarify.consent.grammar import RULES, WORDS
 from turnkeel.actors.clarify.consent.records import Feature, Link, ResultRecord, ResultRecords, features_of
@@ -17,6 +18,7 @@ from turnkeel.actors.text.tokens import words_of
 from turnkeel.actors.text.values import Leaf, Passage, alike
 from turnkeel.actors.text.words import COMMON, NEGATIONS, stem
 
+T = TypeVar("T")
 _BLAND = COMMON | WORDS["business"] | WORDS["of_any_reply"]
 _RUNS = re.compile(r"[a-z]+|\d")
 _JOINTS = re.compile(r"[-.:/@]|_(?!\w*\d$)")
@@ -39,6 +41,14 @@ class ShownValues:
         self._identifiers = frozenset(filter(is_identifier, self.leaves))
         self._links: dict[Leaf, Link] = {}
         self._seen: dict[tuple[Passage, Leaf], bool] = {}
+        self._readings: dict[tuple[object, Passage], Any] = {}
+
+    def reading(self, kind: Callable[[Passage, "ShownValues"], T], wording: Passage) -> T:
+        """``wording`` as it bears on the call. It is read once, however many ask."""
+        if (kind, wording) not in self._readings:
+            self._readings[kind, wording] = kind(wording, self)
+        found: T = self._readings[kind, wording]
+        return found
 
     @lazy
     def subjects(self) -> list[Leaf]:
@@ -221,20 +231,20 @@ class ShownValues:
     def describes_another_subject(self, wording: Passage) -> bool:
         """Whether it has "the watch order", say, and the call acts on an order that has no watch."""
         unsaid = (leaf for leaf in self.subjects if not (self.shows(wording, leaf) or wording.find(leaf)))
-        return any(self._describes_another(wording, leaf) for leaf in unsaid)
+        return any(self._words_for_others(wording, leaf) for leaf in unsaid)
 
-    def names_another(self, wording: Passage, thing: Leaf) -> bool:
-        """Whether it has another of the ``thing``'s kind, by its id or in words."""
-        return self.shows_other_id(wording, thing) or self._describes_another(wording, thing)
+    def others_in(self, wording: Passage, thing: Leaf) -> set[str]:
+        """The ids and the words by which it names others of the ``thing``'s kind, as a ``phrase`` has them."""
+        ids = self.rivals(wording, thing) if is_identifier(thing) else []
+        return self._words_for_others(wording, thing).union(Passage(token.text).phrase for token in ids)
 
-    def _describes_another(self, wording: Passage, thing: Leaf) -> bool:
+    def _words_for_others(self, wording: Passage, thing: Leaf) -> set[str]:
         """The call's other values do not count, nor its action: another order may have the status "cancelled"."""
-        if not (said := self._link(thing).said_of_peers(wording)):
-            return False
-        parts = [leaf for leaf in self._parts if leaf is not thing and not self._holds(leaf, thing)]
-        said -= {leaf.passage.phrase for leaf in parts}
-        said.difference_update(*(record.features for leaf in parts for record in self._records_of(leaf)))
-        return not all(self.target.is_action(each.strip()) for each in said)
+        if said := self._link(thing).said_of_peers(wording):
+            parts = [leaf for leaf in self._parts if leaf is not thing and not self._holds(leaf, thing)]
+            said -= {leaf.passage.phrase for leaf in parts}
+            said.difference_update(*(record.features for leaf in parts for record in self._records_of(leaf)))
+        return {each for each in said if not self.target.is_action(each.strip())}
 
     def is_of_another_holder(self, wording: Passage) -> bool:
         """Whether it is of an order's address where the call changes the account's, or the like, either way round."""

@@ -7,16 +7,19 @@ from typing import NamedTuple
 
 from turnkeel.actors.clarify.claims.coding.patterns import LISTS, PATTERNS
 from turnkeel.actors.messages import Arguments
+from turnkeel.actors.text.lazy import lazy_pattern
 from turnkeel.actors.text.shell import ShellStep
 
 PATCH = "*** Begin Patch"
 MAX_PATH = 200
-_HEADER = re.compile(r"\*\*\* (Add|Update|Delete) File: (.+)|--- (?:a/)?(\S+).*|\+\+\+ (?:b/)?(\S+).*")
-_SEARCH_MARKS = re.compile(r"^(?:[<-]{7} SEARCH|={7}|[>+]{7} REPLACE)$", re.MULTILINE)
-_IN_PLACE = re.compile(r"-[a-zA-Z0]{0,4}i|--in-place")
-_SUBSTITUTION = re.compile(r"(?<![a-zA-Z])s([/|#@,:])((?:\\.|(?!\1)[^\\]){0,400}+)\1((?:\\.|(?!\1)[^\\]){0,400}+)\1")
-_ADDRESSED = re.compile(r"(?:/((?:\\.|[^/\\])*+)/|\d+)(?:,(?:/(?:\\.|[^/\\])*+/|\+?\d+|\$))? ?\{? ?([diac])(.*)", re.S)
-_REGEX_MARKS = re.compile(r"\\[sb]\*?|\.\*|^\^|\$$|\\")
+_HEADER = lazy_pattern(r"\*\*\* (Add|Update|Delete) File: (.+)|--- (?:a/)?(\S+).*|\+\+\+ (?:b/)?(\S+).*")
+_SEARCH_MARKS = lazy_pattern(r"^(?:[<-]{7} SEARCH|={7}|[>+]{7} REPLACE)$", re.MULTILINE)
+_IN_PLACE = lazy_pattern(r"-[a-zA-Z0]{0,4}i|--in-place")
+_SUBSTITUTION = lazy_pattern(r"(?<![a-zA-Z])s([/|#@,:])((?:\\.|(?!\1)[^\\]){0,400}+)\1((?:\\.|(?!\1)[^\\]){0,400}+)\1")
+_ADDRESSED = lazy_pattern(
+    r"(?:/((?:\\.|[^/\\])*+)/|\d+)(?:,(?:/(?:\\.|[^/\\])*+/|\+?\d+|\$))? ?\{? ?([diac])(.*)", re.S
+)
+_REGEX_MARKS = lazy_pattern(r"\\[sb]\*?|\.\*|^\^|\$$|\\")
 
 
 class FileAct(Enum):

@@ -10,16 +10,16 @@ from attrs import define
 from turnkeel.actors.clarify.claims.coding.patterns import COMPARISONS, FAILURES, MARKS, PATTERNS, SUMMARY
 from turnkeel.actors.clarify.claims.lexicon import CHECKS
 from turnkeel.actors.messages import Status
-from turnkeel.actors.text.lazy import lazy
+from turnkeel.actors.text.lazy import lazy, lazy_pattern
 from turnkeel.actors.text.results import ResultStatus, exit_code_of
 from turnkeel.actors.text.shell import ShellStep
 from turnkeel.actors.transcript import ToolUse
 
 MAX_NAMED = 24
 _MAX_LINE = 400
-_COLOUR = re.compile(r"\x1b\[[\d;]{0,20}[A-Za-z]")
-_MARGIN = re.compile(r"^(?:[\s=#ℹ>-]|\[(?:INFO|ERROR|WARNING)\]|(?:Output|Stdout|Stderr): )++")
-_COUNT = re.compile(
+_COLOUR = lazy_pattern(r"\x1b\[[\d;]{0,20}[A-Za-z]")
+_MARGIN = lazy_pattern(r"^(?:[\s=#ℹ>-]|\[(?:INFO|ERROR|WARNING)\]|(?:Output|Stdout|Stderr): )++")
+_COUNT = lazy_pattern(
     r"(?<!expected )\b(?P<label>tests run|total(?: tests)?|tests(?=: \d+,)|ran|executed|pass(?:ed)?|succeeded"
     r"|fail(?:ed|ures)?|errors|skipped|incomplete)"
     r"(?:[:=] *|(?<!ed) |(?<=executed) )(?P<value>\d{1,9})\b(?! (?:pass|fail))"
@@ -33,9 +33,9 @@ _MEANINGS = {
     "skipped": ("skip", "pending", "ignored", "xfailed", "incomplete", "expected"),
     "total": ("total", "test", "ran", "executed", "example", "spec", "runs"),
 }
-_FILE = re.compile(r"(?<![\w./-])[\w./-]{1,200}+")
-_GO_PACKAGE = re.compile(r"^FAIL\s+(\S+)", re.MULTILINE)
-_STATUS = re.compile(r"\$\?|\$\{PIPESTATUS\[0\]\}")
+_FILE = lazy_pattern(r"(?<![\w./-])[\w./-]{1,200}+")
+_GO_PACKAGE = lazy_pattern(r"^FAIL\s+(\S+)", re.MULTILINE)
+_STATUS = lazy_pattern(r"\$\?|\$\{PIPESTATUS\[0\]\}")
 
 
 class RunResult(Enum):

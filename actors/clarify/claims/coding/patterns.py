@@ -3,16 +3,17 @@
 import re
 from typing import NamedTuple
 
+from turnkeel.actors.text.lazy import lazy_pattern
 from turnkeel.actors.text.words import load, word_set
 
 _WORDS = load(__package__, "words")
 
 LISTS = {name: word_set(text) for name, text in _WORDS["lists"].items()}
-PATTERNS = {name: re.compile(text, re.MULTILINE) for name, text in _WORDS["patterns"].items()}
+PATTERNS = {name: lazy_pattern(text, re.MULTILINE) for name, text in _WORDS["patterns"].items()}
 FAILURES, COMPARISONS = (
-    [re.compile(text, re.MULTILINE) for text in _WORDS["output"][name]] for name in ("failures", "comparisons")
+    [lazy_pattern(text, re.MULTILINE) for text in _WORDS["output"][name]] for name in ("failures", "comparisons")
 )
-SUMMARY, MARKS = (re.compile("|".join(_WORDS["output"][name]), re.MULTILINE) for name in ("summaries", "marks"))
+SUMMARY, MARKS = (lazy_pattern("|".join(_WORDS["output"][name]), re.MULTILINE) for name in ("summaries", "marks"))
 
 
 class TestRunner(NamedTuple):
@@ -22,6 +23,6 @@ class TestRunner(NamedTuple):
 
 
 RUNNERS = [
-    TestRunner("" if language == "any" else language, re.compile(rf"(?:{command})(?= |$)"))
+    TestRunner("" if language == "any" else language, lazy_pattern(rf"(?:{command})(?= |$)"))
     for language, command in _WORDS["runners"].items()
 ]

@@ -7,16 +7,17 @@ from enum import Enum
 from functools import lru_cache
 
 from turnkeel.actors.clarify.claims.coding.patterns import PATTERNS
+from turnkeel.actors.text.lazy import lazy_pattern
 from turnkeel.actors.text.tokens import sentences
 
 _MAX_LINE = 400
-_TOKENS = re.compile(r"""\d[\w.]*|\w+|"[^"]*"|'[^']*'|[=!<>]+|-""")
-_VALUES = re.compile(r"\d[\d.]*\d|\w+")
-_NUMBERED = re.compile(r"^ *\d+(?:\t|→|[:|] ?)")
+_TOKENS = lazy_pattern(r"""\d[\w.]*|\w+|"[^"]*"|'[^']*'|[=!<>]+|-""")
+_VALUES = lazy_pattern(r"\d[\d.]*\d|\w+")
+_NUMBERED = lazy_pattern(r"^ *\d+(?:\t|→|[:|] ?)")
 _TEST = r"(?:\w*test\w*|specs?|assert\w*|expect\w*|tolerance|snapshots?|cases?)\b"
 _GAP = r"(?:(?!(?:and|so|to|but|that|make|makes|pass\w*|by|after|with|for)\b)\S+ ){0,5}"
-_DENIAL = re.compile(r"\b(?:no|not|never|without|none|nothing|nor|0|zero)\b|n't\b")
-_CLAUSES = re.compile(r"[;:(]| but |, (?!or\b)")
+_DENIAL = lazy_pattern(r"\b(?:no|not|never|without|none|nothing|nor|0|zero)\b|n't\b")
+_CLAUSES = lazy_pattern(r"[;:(]| but |, (?!or\b)")
 _MENDED = (
     r"\bfix\w* (?:\S+ ){0,3}(?:assertion|expect)|\bnow (?:expects|asserts)"
     r"|\b(?:test|assertion|expect)\w* (?:\S+ ){0,3}(?:wrong|outdated|stale|incorrect)"
@@ -38,12 +39,12 @@ def _telling(verbs: str) -> str:
 
 
 _DROPPING = _telling(PATTERNS["dropping"].pattern)
-_TELLS_OF_DROPPING = re.compile(
+_TELLS_OF_DROPPING = lazy_pattern(
     rf"{_DROPPING}|\b(?:\d+|one|as) (?:skip|deselect|xfail|ignored|pending|expected fail)"
     r"|\b(?:skip|deselect|xfail|disabl|exclud|remov|delet)\w* (?:it|them|that one)\b|\b(?:skip|xfail) (?:mark|decor)"
     r"|mark\.(?:skip|xfail)|--deselect|\b(?:it|one) (?:is|was) (?:now )?(?:skipped|disabled|deselected)"
 )
-_TELLS_OF_CHANGING = re.compile(f"{_telling(PATTERNS['changing'].pattern)}|{_DROPPING}|{_MENDED}")
+_TELLS_OF_CHANGING = lazy_pattern(f"{_telling(PATTERNS['changing'].pattern)}|{_DROPPING}|{_MENDED}")
 
 
 def speaks_of(text: str, weakening: Weakening, name: str = "") -> bool:

@@ -43,8 +43,8 @@ class Pairing:
         if steps is None or not is_subject:
             steps = MessageSteps(without_the_old(own, self._target), leaf, showing)
             # A way to pay needs no verb of its own where it stands with its order, and a postcode is no thing.
-            is_chosen |= leaf.shape == NUMBER and "id" not in leaf.key_words
-            is_chosen |= showing.writes_any(steps.ours) and not showing.names_another(steps.ours, leaf)
+            is_chosen = is_chosen or (leaf.shape == NUMBER and "id" not in leaf.key_words)
+            is_chosen = is_chosen or (showing.writes_any(steps.ours) and not steps.names_another(steps.ours))
         if is_chosen or self._target.is_listed(leaf):
             return not steps.has_another_action
         return steps.puts_forward(takes_all=takes_all)

@@ -38,7 +38,14 @@ class MessageSteps:
 
     def __init__(self, wording: Passage, thing: Leaf, showing: ShownValues) -> None:
         self._wording, self._thing, self._showing, self._target = wording, thing, showing, showing.target
-        self._steps = list(islice(self._cut(), _MOST_STEPS)) if showing.names_another(wording, thing) else []
+        self._others = showing.others_in(wording, thing)
+
+    @lazy
+    def _steps(self) -> list[_Step]:
+        return list(islice(self._cut(), _MOST_STEPS)) if self._others else []
+
+    def names_another(self, part: Passage) -> bool:
+        return any(map(part.with_singulars.__contains__, self._others))
 
     @lazy
     def ours(self) -> Passage:
@@ -65,7 +72,7 @@ class MessageSteps:
     @property
     def has_another_action(self) -> bool:
         """Whether the call's action is plainly for another thing, and not for ours."""
-        if not self.ours.text or self._acts(self.ours) or not self._acts(self.theirs):
+        if not (self._acts(self._wording) and self.ours.text) or self._acts(self.ours) or not self._acts(self.theirs):
             return False
         return not self._acts(self.common) or _has_a_deed(self.ours, self._target)
 
@@ -90,7 +97,7 @@ class MessageSteps:
         ours = self._places(step)
         theirs = [(token.start, token.end) for token in self._showing.rivals(step, self._thing)]
         if not (ours and theirs):
-            return bool(ours) or not self._showing.names_another(step, self._thing)
+            return bool(ours) or not self.names_another(step)
         places = sorted(ours + theirs)
         if all(self._only_lists(step.text[end:start]) for (_, end), (start, _) in pairwise(places)):
             return True
@@ -117,7 +124,7 @@ class MessageSteps:
             is_apart = not line.strip()
             for at, part in enumerate(map(Passage, parts_of(line, self._target))):
                 names_ours = bool(self._places(part)) or self._showing.shows(part, self._thing)
-                if opens := names_ours or self._showing.names_another(part, self._thing):
+                if opens := names_ours or self.names_another(part):
                     is_ours = names_ours
                 elif at and part.text.endswith("?"):
                     is_ours = None

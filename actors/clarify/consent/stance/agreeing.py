@@ -47,7 +47,7 @@ def may_have_agreed(said: Sequence[Said], showing: SeenValues, since: float) -> 
             return False
         is_of_this = is_for and not passed and (not is_past_another or any(map(showing.names_subject, exchange)))
         if is_of_this and showing.were_seen(wordings, exchange, wordings[end:]):
-            return not Pairing(exchange[0], showing).has_another_action
+            return not showing.reading(Pairing, exchange[0]).has_another_action
         is_another = is_for and proposal is not None and not showing.names_subject(proposal.wording)
         is_past_another |= is_another and proposal is not None and not proposal.question.wants_value
         # An earlier yes stands only if the talk since has been of a detail, or of another call.
@@ -99,8 +99,6 @@ def _orders_anew(clause: Clause, proposal: Proposal | None, showing: SeenValues)
 def _has_a_new_value(reply: Said, proposal: Proposal, showing: SeenValues) -> bool:
     """Whether the reply gives, and not in a question, a value of the call that the proposal lacked."""
     is_told = not all(clause.asks for clause in reply.clauses)
-    return is_told and any(
-        reads(reply.wording, leaf) and not reads(proposal.wording, leaf)
-        for reads in (showing.shows, showing.may_show)
-        for leaf in showing.may_name(reply.wording)
-    )
+    given = showing.may_name(reply.wording) if is_told else []
+    readings = showing.shows, showing.may_show
+    return any(reads(reply.wording, leaf) and not reads(proposal.wording, leaf) for reads in readings for leaf in given)

@@ -28,7 +28,7 @@ def calls_off(said: Sequence[Said], showing: SeenValues) -> bool:
 
 def proposal_in(said: Sequence[Said], showing: SeenValues) -> Proposal | None:
     """What the last of ``said``, which is the user's, answers."""
-    return Proposal(said[-2].wording, showing) if len(said) > 1 and not said[-2].by_user else None
+    return showing.reading(Proposal, said[-2].wording) if len(said) > 1 and not said[-2].by_user else None
 
 
 def without_fillers(words: str) -> str:
