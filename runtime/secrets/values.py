@@ -17,7 +17,8 @@ _PROBE = 400
 _QUOTE = re.compile(r"""(?:[burN](?=["']))?(\\*)(\"\"\"|'''|["'`“‘])""")
 _CLOSING = {"“": "”", "‘": "’"}
 _BARE = re.compile(r"""(?:[^\s"'`\\$]|\$(?![({])|\\(?![nrt"'\\\s])|['"](?=[^\W_]))++""")
-_OPERATOR = re.compile(r"[;&|<>()]")
+_OPERATOR = re.compile(r"[|<>()]|[;&](?!(?:[\d!@#%^*]+|(?=.*\d)(?=.*[A-Z])[A-Za-z\d!@#%^*]+)[.,?]?$)")
+"""Where a command could begin within a word. No program is called "3" or "Xy9z!"."""
 _BORDER = re.compile(
     r"[;&,?#]+(?:amp;)?[A-Za-z_][\w.%\[\]-]{0,40}=(?!=|$)|</|[;&|<>]+[a-z./~-]{2,}(?:$|[;&|<>])|&&|\|\||\]\]>"
 )

@@ -60,6 +60,8 @@ def test_a_well_known_shape_needs_no_name():
         ("use § as the password", "Qx7#mPl2$vR"),
         ("INSERT INTO users (email, password) VALUES ('a@example.com', '§');", "Adm1n#Shop"),
         ("my password is §", "swordfish"),
+        ("Set my password to § please", "Tr0ub4dor&3"),
+        ("My password is §, thanks", "Kite7;Xy9z!"),
         ("password: §", "correct horse battery staple"),
         ("export DB_PASSWORD='§'", "two words"),
         ("DB_PASSWORD=§\nPORT=1", "p@ss;w0rd&X9#"),
