@@ -95,11 +95,7 @@ class Pairing:
         steps, showing = self._steps, self._showing
         if steps is None or not (steps.ours.text and steps.theirs.text):
             return False
-        if (
-            showing.shows(steps.ours, leaf)
-            or showing.shows(steps.common, leaf)
-            or not showing.shows(steps.theirs, leaf)
-        ):
+        if not showing.shows(steps.theirs, leaf) or any(showing.shows(own, leaf) for own in (steps.ours, steps.common)):
             return False
         may_be_common = showing.shows(steps.closing, leaf) or showing.is_held(leaf)
         return not may_be_common or showing.shows_rival(steps.ours, leaf)

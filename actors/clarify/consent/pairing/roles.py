@@ -39,10 +39,12 @@ def is_the_old_one(wording: Passage, leaf: Leaf, showing: ShownValues) -> bool:
 def is_the_wrong_way(wording: Passage, leaf: Leaf, showing: ShownValues) -> bool:
     """To merge "A into B" is not to merge B into A. The message and the names must both say which is which."""
     target, role = showing.target, _role(leaf, showing)
+    if target.is_listed(leaf) or role == "from":
+        return False
     others = [each for each in showing.leaves if each.path != leaf.path and not target.is_listed(each)]
     twins = [each for each in others if could_be_swapped(leaf, each)]
-    sources = [each for each in others if _role(each, showing) == "from"]
-    if target.is_listed(leaf) or not {"to": sources, "from": [], None: twins}[role]:
+    sources = [each for each in others if _role(each, showing) == "from"] if role else []
+    if not (sources if role else twins):
         return False
     led = [(lead.lower(), Passage(words)) for lead, words in _LED.findall(wording.text)]
 
@@ -70,5 +72,5 @@ def _role(leaf: Leaf, showing: ShownValues) -> str | None:
     """Beside a ``new_item_id``, the ``item_id`` is where a change begins."""
     if "new" in leaf.key_words:
         return "to"
-    own = {"new", *leaf.key_words} - {"old", "current"}
-    return "from" if any(set(each.key_words) == own for each in showing.leaves) else role_of(leaf)
+    successors = (set(each.key_words) for each in showing.leaves if "new" in each.key_words)
+    return "from" if {"new", *leaf.key_words} - {"old", "current"} in successors else role_of(leaf)

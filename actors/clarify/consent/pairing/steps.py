@@ -102,7 +102,7 @@ class MessageSteps:
         if all(self._only_lists(step.text[end:start]) for (_, end), (start, _) in pairwise(places)):
             return True
         verb = verb_in(step.text, self._target)
-        return verb is not None and next((place for place in places if place[0] > verb.start()), None) in ours
+        return verb is not None and verb.start() < places[0][0] and places[0] in ours
 
     def _only_lists(self, between: str) -> bool:
         words = words_of(_ASIDE.sub("", between))
