@@ -384,4 +384,5 @@ def test_a_loss_is_told_of_even_if_the_second_checkpoint_is_late(repo, monkeypat
         assert "could not take a checkpoint after this call" in agent.after()["systemMessage"]
     release.set()
     eventually(lambda: agent.event("Stop") and "notes.txt" in agent.user_told)
-    assert "files_lost" in [each.kind for each in repo.findings(agent)]
+    # Nobody waits for that record, so it is written with the next group.
+    eventually(lambda: "files_lost" in [each.kind for each in repo.findings(agent)])
