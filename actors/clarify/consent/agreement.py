@@ -166,7 +166,7 @@ def invites_values(said: list[Said], proposal: Proposal) -> bool:
         if settled and not any(showing.shows(said[-1].wording, leaf) for leaf in subjects):
             return proposal.asks_plainly
     # Whoever spoke of the action in any other way may only have been asking about it.
-    return proposal.asks_how and not any(map(showing.target.is_action, before.wording.words))
+    return proposal.asks_how and not showing.target.is_action_in(before.wording)
 
 
 def _is_about_the_call(said: list[Said], proposal: Proposal, reply: UserReply) -> bool:

@@ -10,13 +10,12 @@ from turnkeel.actors.clarify.consent.agreement import NotShown, Said, check_agre
 from turnkeel.actors.clarify.consent.confirmation import closing_questions, is_bare_no, is_bare_yes, question_for
 from turnkeel.actors.clarify.consent.grammar import RULES, WORDS, Unclear
 from turnkeel.actors.clarify.consent.mentions import one_of_a_list
-from turnkeel.actors.clarify.consent.question import Proposal
 from turnkeel.actors.clarify.consent.reading import WordClasses
 from turnkeel.actors.clarify.consent.records import ResultRecords
 from turnkeel.actors.clarify.consent.request import MAX_VALUES, NotGiven, RequestForm, ValueMismatch, check_request
 from turnkeel.actors.clarify.consent.seen import SeenValues
 from turnkeel.actors.clarify.consent.stance.agreeing import may_have_agreed
-from turnkeel.actors.clarify.consent.stance.refusing import calls_off
+from turnkeel.actors.clarify.consent.stance.refusing import calls_off, proposal_in
 from turnkeel.actors.clarify.consent.target import Target
 from turnkeel.actors.clarify.settings import ToolSettings
 from turnkeel.actors.digest import fingerprint
@@ -152,8 +151,7 @@ class Dialogue:
     def exchange(self) -> tuple[str, ...]:
         """What the agent last said to the user, and their reply."""
         said = self._until_the_user()
-        agents = said[-2].wording.text if len(said) > 1 and not said[-2].by_user else ""
-        return (cut(agents, _MAX_QUOTED), cut(said[-1].wording.text, _MAX_QUOTED)) if said else ()
+        return (cut(_answered(said), _MAX_QUOTED), cut(said[-1].wording.text, _MAX_QUOTED)) if said else ()
 
     def consent_to(
         self,
@@ -274,7 +272,7 @@ class Dialogue:
         """Raises ``Unclear`` unless the latest message states the call. True if it is one of a list."""
         single = one_of_a_list(said[-1].wording, showing.target)
         form = check_request(single or said[-1].wording, showing.target, optional=optional)
-        proposal = showing.reading(Proposal, said[-2].wording) if len(said) > 1 and not said[-2].by_user else None
+        proposal = proposal_in(said, showing)
         if proposal and RULES.find("wants_quote", plain(proposal.question.text)):
             raise Unclear("answers a question about what was said elsewhere")
         opens = self.turn == 1 and (
@@ -362,7 +360,12 @@ def _said(parts: list[Utterance], at: float | None) -> Said:
 
 def _endings(said: list[Said]) -> Iterator[str]:
     """What may be our own question, at the end of the message that the user last answered."""
-    return closing_questions(said[-2].wording.text if len(said) > 1 and not said[-2].by_user else "")
+    return closing_questions(_answered(said))
+
+
+def _answered(said: list[Said]) -> str:
+    """The agent's message before the user's latest, if there is one."""
+    return said[-2].wording.text if len(said) > 1 and not said[-2].by_user else ""
 
 
 def _checksum(text: str) -> int:

@@ -266,7 +266,7 @@ class Proposal:
         first = self.shown.phrase.strip().partition(" ")[0]
         if first.endswith("ing") and self._target.is_action(first):
             return True
-        acts = any(map(self._target.is_action, self.shown.words))
+        acts = self._target.is_action_in(self.shown)
         return True if acts and RULES.find("summing_up", self.shown.phrase) else None
 
     @lazy

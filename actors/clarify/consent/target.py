@@ -15,7 +15,7 @@ from turnkeel.actors.text.lazy import lazy
 from turnkeel.actors.text.literals import DATE, NUMBER, PLACE, TIME, LiteralValue, read
 from turnkeel.actors.text.names import name_words
 from turnkeel.actors.text.tokens import words_of
-from turnkeel.actors.text.values import Leaf, leaves_of
+from turnkeel.actors.text.values import Leaf, Passage, leaves_of
 from turnkeel.actors.text.words import COMMON, CURRENCIES, MEASURES, UNITS, stem, word_set
 
 _MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d)(?::00)?")
@@ -119,6 +119,9 @@ class Target:
     def is_action(self, word: str) -> bool:
         """Whether it is any form of a verb for the call, such as "cancelled" or "cancellation"."""
         return stem(word) in self._verb_stems
+
+    def is_action_in(self, wording: Passage) -> bool:
+        return any(map(self.is_action, wording.words))
 
     def after_verb(self, words: str, *, any_form: bool = False) -> str | None:
         """What follows a verb for the call that opens the ``words``. In "throw it away", that is "it"."""

@@ -38,6 +38,7 @@ class MessageSteps:
 
     def __init__(self, wording: Passage, thing: Leaf, showing: ShownValues) -> None:
         self._wording, self._thing, self._showing, self._target = wording, thing, showing, showing.target
+        self._acts = showing.target.is_action_in
         self._others = showing.others_in(wording, thing)
 
     @lazy
@@ -112,9 +113,6 @@ class MessageSteps:
 
     def _places(self, wording: Passage) -> list[Span]:
         return wording.find(self._thing, any_case=True, loose=True)
-
-    def _acts(self, wording: Passage) -> bool:
-        return any(map(self._target.is_action, wording.words))
 
     def _cut(self) -> Iterator[_Step]:
         is_ours, is_apart = None, False

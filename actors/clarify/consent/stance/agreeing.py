@@ -70,7 +70,7 @@ def _stance(reply: Said, proposal: Proposal | None, showing: SeenValues) -> Stan
     # "No, on Friday" and "actually, play it upstairs" ask for another call, unless this one has taken that up.
     takes_up = is_yes_or_no and proposal is not None and _has_a_new_value(reply, proposal, showing)
     corrects = is_yes_or_no and not takes_up and RULES.find("correction", reply.wording.phrase) is not None
-    corrects = corrects and not (proposal and target.ending and not any(map(target.is_action, proposal.wording.words)))
+    corrects = corrects and not (proposal and target.ending and not target.is_action_in(proposal.wording))
     for clause in reply.clauses:
         is_reported &= not clause.opens
         is_no = RULES.match("no", without_fillers(clause.words))

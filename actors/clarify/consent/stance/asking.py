@@ -24,7 +24,7 @@ def may_be_of_the_call(proposal: Proposal) -> bool:
     if proposal.names_other_action(words):
         # A change is told by what it brings about: to move a charge to one card is to refund another.
         brings = showing.target.changing and not set(showing.named(proposal.asked)) <= set(showing.subjects)
-        return brings or (goes_on and any(map(showing.target.is_action, words.split())))
+        return brings or (goes_on and showing.target.is_action_in(proposal.asked))
     if not _has_a_topic(proposal):
         return showing.names_any(proposal.shown) or not proposal.names_other_action(proposal.shown.phrase)
     points_back = "".join(words.split()[-1:]) in PRONOUNS

@@ -22,6 +22,8 @@ def passed_over(reply: Said, proposal: Proposal | None, showing: SeenValues, *, 
     if RULES.find("several", reply.wording.phrase) or RULES.find("pick", reply.wording.phrase):
         return []
     listed = [leaf for leaf in showing.leaves if showing.offers_choice(proposal.wording, leaf)]
+    if not listed:
+        return []
     unnamed = [leaf for leaf in listed if not showing.shows(reply.wording, leaf)]
     needed = [] if is_last or any(map(says_yes, reply.clauses)) else showing.subjects
     taken = Passage(as_typed(", ".join(told_in(reply)), reply.wording.text))
@@ -31,9 +33,9 @@ def passed_over(reply: Said, proposal: Proposal | None, showing: SeenValues, *, 
 
 def takes_one_on_offer(reply: Said, proposal: Proposal, showing: SeenValues) -> bool:
     """Whether the agent named several things, and the user names the call's in a clause that casts no doubt on it."""
-    offered = [leaf for leaf in showing.may_name(proposal.wording) if showing.shows_rival(proposal.wording, leaf)]
-    if " or " in proposal.wording.phrase:
-        offered = showing.may_name(proposal.wording)
+    offered = showing.may_name(proposal.wording)
+    if " or " not in proposal.wording.phrase:
+        offered = [leaf for leaf in offered if showing.shows_rival(proposal.wording, leaf)]
     told = told_in(reply)
     # Which is "the cheaper one" is not worked out.
     points = any(RULES.find("selecting", words) for words in told)
@@ -53,4 +55,4 @@ def chooses(said: Sequence[Said], proposal: Proposal, showing: SeenValues) -> bo
     if not (gives or any(RULES.find("pick", words) for words in told)):
         return False
     is_on_offer = takes and is_named and len(showing.may_name(proposal.wording)) > 1
-    return is_on_offer or any(target.is_action(word) for each in said[:-1] for word in each.wording.words)
+    return is_on_offer or any(target.is_action_in(each.wording) for each in said[:-1])

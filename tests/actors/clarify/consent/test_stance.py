@@ -15,11 +15,13 @@ PAY = {"recipient": "ACC-4411", "amount": 250}
 OFFER = "Shall I send 250 to ACC-4411?"
 
 
-def hold(*said, arguments=PAY, settings=None):
+def hold(*said, tool="send_money", arguments=PAY, records=(), settings=None):
     desk = Desk(settings or settings_for(tools={}, chat_confirmation=True))
+    for record in records:
+        desk.read("look_up", {}, record)
     for place, text in enumerate(said):
         (desk.user if (len(said) - place) % 2 else desk.agent)(text)
-    return desk.propose("send_money", arguments)
+    return desk.propose(tool, arguments)
 
 
 @pytest.mark.parametrize(
@@ -137,12 +139,8 @@ def returning(*items):
     ],
 )
 def test_a_call_may_be_agreed_to_in_other_words_than_its_own(records, said, call, consent):
-    desk = Desk(settings_for(tools={}, chat_confirmation=True))
-    for record in records:
-        desk.read("look_up", {}, record)
-    for place, text in enumerate(said):
-        (desk.user if (len(said) - place) % 2 else desk.agent)(text)
-    assert desk.propose(*call).first(Held).consent == consent
+    tool, arguments = call
+    assert hold(*said, tool=tool, arguments=arguments, records=records).first(Held).consent == consent
 
 
 def test_a_hold_that_a_rule_asks_for_is_never_for_a_model_to_settle():
