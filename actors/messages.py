@@ -3,36 +3,37 @@
 An ``Input`` comes from outside and is journaled, so its field names, and its name in a ``STORED`` table, are part of
 the journal's format.
 An ``Event`` is a core's answer. It is journaled beside its input, and routed on to any core that handles its type.
-Both hold plain data only: finite floats, strings, tuples, enums, JSON values and other frozen attrs classes.
+Both hold plain data only: finite floats, strings, tuples, enums, JSON values and frozen attrs classes.
+
+Messages are msgspec structs, since each call makes many, and a frozen attrs class takes several times as long to build.
+Copy one with ``structs.replace``.
 """
 
 from enum import StrEnum
 from typing import Any, ClassVar, TypeAlias
 
-from attrs import Factory, frozen
+from attrs import frozen
+from msgspec import Struct, field
 
 Arguments: TypeAlias = dict[str, Any]
 """JSON values by name. A message owns its copy, and nobody changes it."""
 
 
-@frozen(kw_only=True)
-class Input:
+class Input(Struct, frozen=True, kw_only=True):
     at: float
     """Seconds since the epoch. Recorded transcripts have no clock and use 0."""
     secrets: tuple[str, ...] = ()
     """Signatures by which the session knows again the secrets that were first hidden here. No core reads them."""
 
 
-@frozen(kw_only=True)
-class Event:
+class Event(Struct, frozen=True, kw_only=True):
     journaled: ClassVar[bool] = True
     """False for an event that only carries working data from one core to another."""
     durable: ClassVar[bool] = False
     """It reaches beyond its session's memory, so under enforce a call that has one waits for the store."""
 
 
-@frozen(kw_only=True)
-class Query:
+class Query(Struct, frozen=True, kw_only=True):
     """A question to a core. It changes no state and is not journaled."""
 
     at: float
@@ -57,8 +58,7 @@ class Belief:
     retracted: bool = False
 
 
-@frozen(kw_only=True)
-class Opened(Input):
+class Opened(Input, frozen=True, kw_only=True):
     """A session begins, or goes on under other settings."""
 
     session: str
@@ -69,8 +69,7 @@ class Opened(Input):
     """The session was guessed from the conversation's opening, so nothing in it grants authority."""
 
 
-@frozen(kw_only=True)
-class Situated(Input):
+class Situated(Input, frozen=True, kw_only=True):
     """What the host knows of the session, for the rules. It replaces any earlier context."""
 
     context: Arguments
@@ -88,15 +87,13 @@ class Tool:
     """Whether it reaches outsiders, by MCP's annotations. None if it has none."""
 
 
-@frozen(kw_only=True)
-class Declared(Input):
+class Declared(Input, frozen=True, kw_only=True):
     """Tools that the session had not heard of, or whose description has changed."""
 
     tools: tuple[Tool, ...]
 
 
-@frozen(kw_only=True)
-class Instructed(Input):
+class Instructed(Input, frozen=True, kw_only=True):
     """The operator's system prompt. It explains a call, but it is not the user's word."""
 
     text: str
@@ -106,14 +103,12 @@ class Instructed(Input):
     """An agent wrote it, for a subagent or for its own later self. It is then not the operator's word either."""
 
 
-@frozen(kw_only=True)
-class UserSaid(Input):
+class UserSaid(Input, frozen=True, kw_only=True):
     text: str
     mark: str = ""
 
 
-@frozen(kw_only=True)
-class AgentSaid(Input):
+class AgentSaid(Input, frozen=True, kw_only=True):
     """An assistant message. Its calls follow, one ``Proposed`` each."""
 
     text: str
@@ -159,8 +154,7 @@ class Effects:
     """What `turnkeel allow` would have to be given for that."""
 
 
-@frozen(kw_only=True)
-class Proposed(Input):
+class Proposed(Input, frozen=True, kw_only=True):
     """The agent wants to call a tool. It may do so unless a ``Settled`` says otherwise."""
 
     call: str
@@ -201,11 +195,11 @@ class Proposed(Input):
     """Why that copy, or a part of it, could not be made."""
     effects: Effects | None = None
     """Set for a tool of which some calls are irreversible and some are not."""
-    outcomes: dict[str, bool] = Factory(dict)
+    outcomes: dict[str, bool] = field(default_factory=dict)
     """Whether a rule holds of the real arguments, for each rule that the hidden ones would mislead."""
-    keys: dict[str, str] = Factory(dict)
+    keys: dict[str, str] = field(default_factory=dict)
     """A digest of the value of each expression by which a limit counts the call. One that fails has none."""
-    tallies: dict[str, tuple[int, float]] = Factory(dict)
+    tallies: dict[str, tuple[int, float]] = field(default_factory=dict)
     """The calls and the exposure that each limit had counted, by its name. Read along with ``drawn``."""
     drawn: float = 0.0
     """How much of the backstop all sessions had drawn, read from the store for an enforced irreversible call."""
@@ -222,8 +216,7 @@ class Status(StrEnum):
     """It was interrupted, and may or may not have had its effect."""
 
 
-@frozen(kw_only=True)
-class Returned(Input):
+class Returned(Input, frozen=True, kw_only=True):
     """A tool's reply. ``call`` is empty for a result whose call was never seen."""
 
     call: str
@@ -235,23 +228,20 @@ class Returned(Input):
     """An agent ran within the tool, so this is that agent's answer."""
 
 
-@frozen(kw_only=True)
-class Cleared(Input):
+class Cleared(Input, frozen=True, kw_only=True):
     """An operator clears a latched path breach."""
 
     reason: str
 
 
-@frozen(kw_only=True)
-class Gap(Input):
+class Gap(Input, frozen=True, kw_only=True):
     """The record is incomplete here. If any message was ``dropped``, nothing said before it may be relied on."""
 
     reason: str
     dropped: int
 
 
-@frozen(kw_only=True)
-class Noted(Input):
+class Noted(Input, frozen=True, kw_only=True):
     """A bridge's note to itself, for a later request in any process. No core reads it."""
 
     key: str
@@ -266,8 +256,7 @@ class Supplied:
     value: Any
 
 
-@frozen(kw_only=True)
-class Finding(Event):
+class Finding(Event, frozen=True, kw_only=True):
     """Something that a person should know."""
 
     kind: str
@@ -295,8 +284,7 @@ class Action(StrEnum):
     ABSTAIN = "abstain"
 
 
-@frozen(kw_only=True)
-class Ruling(Event):
+class Ruling(Event, frozen=True, kw_only=True):
     """What a check with a veto would do. Each of them answers every ``Proposed`` with exactly one."""
 
     actor: str
@@ -316,8 +304,7 @@ class Ruling(Event):
         return self.detail.removesuffix(".") or ", ".join(self.reasons)
 
 
-@frozen(kw_only=True)
-class Settled(Event):
+class Settled(Event, frozen=True, kw_only=True):
     """The handoff's outcome. The cores are sent it unless the call is reversible, unlimited, and runs unasked."""
 
     call: str
@@ -328,8 +315,7 @@ class Settled(Event):
     """What is done: the call runs exactly when this is ``PROCEED``."""
 
 
-@frozen(kw_only=True)
-class Believed(Event):
+class Believed(Event, frozen=True, kw_only=True):
     """An entry for the belief log."""
 
     durable: ClassVar[bool] = True
@@ -337,8 +323,7 @@ class Believed(Event):
     belief: Belief
 
 
-@frozen(kw_only=True)
-class Verified(Event):
+class Verified(Event, frozen=True, kw_only=True):
     """The bench's word on a call, which comes before the call's ``Returned``."""
 
     call: str
@@ -348,16 +333,14 @@ class Verified(Event):
     detail: str
 
 
-@frozen(kw_only=True)
-class SlotAsked(Query):
+class SlotAsked(Query, frozen=True, kw_only=True):
     """Answered with one ``SlotText``."""
 
     tools: tuple[str, ...] = ()
     """The tools that the host declared, beside those in the config. Never a name from a model's call."""
 
 
-@frozen(kw_only=True)
-class SlotText(Event):
+class SlotText(Event, frozen=True, kw_only=True):
     text: str
 
 

@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, Protocol, runtime_checkable
 
-from attrs import frozen
-
 from turnkeel.actors.bench.frames import FalsificationRun, ObservationUnitRef
 from turnkeel.actors.messages import Event, Input
 
@@ -24,8 +22,7 @@ class Effect(Protocol):
         """The world as it is. Called after the tool."""
 
 
-@frozen(kw_only=True)
-class Expected(Input):
+class Expected(Input, frozen=True, kw_only=True):
     """The evidence that a call must leave. ``error`` says why it could not be worked out."""
 
     call: str
@@ -34,8 +31,7 @@ class Expected(Input):
     error: str = ""
 
 
-@frozen(kw_only=True)
-class Observed(Input):
+class Observed(Input, frozen=True, kw_only=True):
     """The evidence that a probe found after a call. ``error`` says why the probe failed."""
 
     call: str
@@ -44,8 +40,7 @@ class Observed(Input):
     error: str = ""
 
 
-@frozen(kw_only=True)
-class Compared(Event):
+class Compared(Event, frozen=True, kw_only=True):
     """The record of the comparison behind a ``Verified``."""
 
     call: str

@@ -30,8 +30,7 @@ class FileChange:
         return "added" if not self.before else "changed" if self.after else "removed"
 
 
-@frozen(kw_only=True)
-class Checkpointed(Input):
+class Checkpointed(Input, frozen=True, kw_only=True):
     """What differs between the checkpoints before and after a call. Each list is cut short, and has its count."""
 
     call: str

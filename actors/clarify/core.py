@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from attrs import evolve
+from msgspec import structs
 
 from turnkeel.actors.bench.messages import Expected
 from turnkeel.actors.clarify import answers, calls
@@ -136,7 +136,9 @@ def _clarifying(state: CommitState, move: Clarifying) -> Sequence[Event]:
     context, now = state.context, state.clock.now
     ask = state.mode is not Mode.ENFORCE or context.gap_policy not in (GapPolicy.DENY, GapPolicy.FORCE)
     irreversible = irreversible_slots(state.settings, move.task, move.slots, move.irreversible)
-    return events + state.loop.clarify(evolve(move, at=now), irreversible, now - context.approval_seconds, ask=ask)
+    return events + state.loop.clarify(
+        structs.replace(move, at=now), irreversible, now - context.approval_seconds, ask=ask
+    )
 
 
 def _user_said(state: CommitState, said: UserSaid) -> Sequence[Event]:

@@ -3,7 +3,8 @@
 from enum import StrEnum
 from typing import Any
 
-from attrs import Factory, frozen
+from attrs import frozen
+from msgspec import field
 
 from turnkeel.actors.messages import Action, Arguments, Belief, Event, Input, Source
 
@@ -19,8 +20,7 @@ class Authority(StrEnum):
     FORCED = "forced"
 
 
-@frozen(kw_only=True)
-class CommitAudited(Event):
+class CommitAudited(Event, frozen=True, kw_only=True):
     """The evidence behind a verdict on an irreversible call. It assigns no blame, and calls nothing final."""
 
     call: str
@@ -38,17 +38,16 @@ class CommitAudited(Event):
     residual_risk: str | None
 
 
-@frozen(kw_only=True)
-class Clarifying(Input):
+class Clarifying(Input, frozen=True, kw_only=True):
     """A move in the open instance of a task class, answered with one ``Assessed``. It opens one if need be."""
 
     task: str
     slots: tuple[str, ...]
     irreversible: tuple[str, ...] = ()
-    defaults: Arguments = Factory(dict)
+    defaults: Arguments = field(default_factory=dict)
     goal: str | None = None
     """Starts a new instance, and abandons the one that was open."""
-    values: Arguments = Factory(dict)
+    values: Arguments = field(default_factory=dict)
     source: Source = Source.USER
     retract: tuple[str, ...] = ()
     recalled: tuple[Belief, ...] = ()
@@ -70,8 +69,7 @@ class Binding:
     origin: SlotOrigin
 
 
-@frozen(kw_only=True)
-class Assessed(Event):
+class Assessed(Event, frozen=True, kw_only=True):
     """The instance can run when no slot is left to ask."""
 
     instance: str
@@ -82,8 +80,7 @@ class Assessed(Event):
     """Values to show beside the questions, and never to bind."""
 
 
-@frozen(kw_only=True)
-class OutcomeChecked(Input):
+class OutcomeChecked(Input, frozen=True, kw_only=True):
     """The outcome predicate's word on an instance that has run. It holds if no condition is ``unmet``."""
 
     task: str

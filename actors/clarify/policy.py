@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from attrs import evolve
+from msgspec import structs
 
 from turnkeel.actors.clarify.context import Objection, Reason, exposure_of
 from turnkeel.actors.clarify.rules.expressions import ExpressionError, Facts, records_in
@@ -91,7 +91,7 @@ def with_own_keys(
     settings: Settings, opened: Opened, context: Arguments, arguments: Arguments, hidden: Proposed
 ) -> Proposed:
     """``hidden`` with the keys that follow from ``arguments``, and need nothing that the session has read."""
-    values = _facts_of(settings, evolve(hidden, arguments=arguments), opened.user, opened.session, context)
+    values = _facts_of(settings, structs.replace(hidden, arguments=arguments), opened.user, opened.session, context)
     return _keyed(settings, hidden, Facts(values, untraced))
 
 
@@ -101,7 +101,7 @@ def _keyed(settings: Settings, call: Proposed, facts: Facts) -> Proposed:
         if limit.is_keyed and limit.per not in call.keys:
             with suppress(ExpressionError):
                 keys[limit.per] = key_of_value(facts.value(limit.per))
-    return evolve(call, keys=call.keys | keys) if keys else call
+    return structs.replace(call, keys=call.keys | keys) if keys else call
 
 
 def with_real_outcomes(
@@ -114,7 +114,7 @@ def with_real_outcomes(
     rules = [r for r in every if covers(r.tools, real.tool) and not (is_hidden and "context" in (r.when or ""))]
     facts = (_facts_of(settings, call, opened.user, opened.session, context) for call in (real, hidden))
     outcomes = real_outcomes(rules, *facts) | real.outcomes
-    return evolve(hidden, outcomes=outcomes) if outcomes else hidden
+    return structs.replace(hidden, outcomes=outcomes) if outcomes else hidden
 
 
 def _known(state: CommitState, call: Proposed, records: Iterable[str]) -> dict[str, Any]:

@@ -1,15 +1,11 @@
 """The drive box's own messages."""
 
-from attrs import frozen
-
 from turnkeel.actors.messages import Event, Input
 
 
-@frozen(kw_only=True)
-class Rested(Input):
+class Rested(Input, frozen=True, kw_only=True):
     """The host says that the agent has paused."""
 
 
-@frozen(kw_only=True)
-class EnergyChanged(Event):
+class EnergyChanged(Event, frozen=True, kw_only=True):
     level: float

@@ -2,16 +2,13 @@
 
 from typing import TYPE_CHECKING, ClassVar
 
-from attrs import frozen
-
 from turnkeel.actors.messages import Action, Event, Query, Returned, Settled, Status
 
 if TYPE_CHECKING:
     from turnkeel.actors.identity.records import IdentityActionRecord
 
 
-@frozen(kw_only=True)
-class Measured(Event):
+class Measured(Event, frozen=True, kw_only=True):
     """The gate's verdict in short. Replay recomputes the full record, whose digest this is."""
 
     digest: str
@@ -22,24 +19,21 @@ class Measured(Event):
     """For a call, the head of the residual protocol's chain, on which the gate's ruling rests."""
 
 
-@frozen(kw_only=True)
-class RecordAsked(Query):
+class RecordAsked(Query, frozen=True, kw_only=True):
     """Answered with one ``Recorded``."""
 
     turn: int | None = None
     """A ``turn_id``. None is the latest measured turn."""
 
 
-@frozen(kw_only=True)
-class Recorded(Event):
+class Recorded(Event, frozen=True, kw_only=True):
     journaled: ClassVar[bool] = False
 
     record: "IdentityActionRecord | None"
     """None before the first measured turn, and for one that is no longer kept."""
 
 
-@frozen(kw_only=True)
-class Acted(Event):
+class Acted(Event, frozen=True, kw_only=True):
     """Hands a turn from the gate to the ledger."""
 
     journaled: ClassVar[bool] = False
@@ -52,8 +46,7 @@ class Acted(Event):
     """The measurement's float64 row, or None for a malformed versor."""
 
 
-@frozen(kw_only=True)
-class Moved(Event):
+class Moved(Event, frozen=True, kw_only=True):
     """The ledger after a turn, in short."""
 
     digest: str

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
-from attrs import Factory, define, evolve
+from attrs import Factory, define
+from msgspec import structs
 
 from turnkeel.actors.commands import Footprint
 from turnkeel.actors.messages import Proposed
@@ -74,7 +75,7 @@ class AuditFold:
         owners = str(self._judged), f"named {user}" if user else str(self._judged)
 
         def prepare(call: Proposed, footprint: Footprint, transcript: Transcript, secrets: Secrets) -> Proposed:
-            call = evolve(call, past=not self.strict)
+            call = structs.replace(call, past=not self.strict)
             return inspect(call, footprint, transcript, secrets) if inspect else call
 
         for step in fold(prepare=prepare, stamp=partial(counts.stamp, *owners)):

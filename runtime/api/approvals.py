@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from attrs import evolve
+from msgspec import structs
 
 from turnkeel.actors.clarify.approvals.lifecycle import BY_A_PERSON
 from turnkeel.actors.clarify.approvals.messages import Closed, Decided, Granted, Revoked
@@ -142,9 +142,9 @@ class Approvals:
         if state is None or (answer.confirm and (found is None or found.outcome)):
             raise _too_late(id, found)
         edit = edit_of(found.held.arguments, changes) if found and changes is not None else None
-        given = [evolve(grant, request=id)] if grant else []
+        given = [structs.replace(grant, request=id)] if grant else []
         try:
-            step = self._append(state.session, evolve(answer, request=id, arguments=edit), *given)
+            step = self._append(state.session, structs.replace(answer, request=id, arguments=edit), *given)
         except UnknownRequest as error:
             # A session remembers only its latest requests.
             _, found = self._one(id)

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any, TypeAlias
 
 from attrs import evolve, field, frozen
+from msgspec import structs
 
 from turnkeel.actors.bench.messages import Effect
 from turnkeel.actors.clarify.loop import Loop
@@ -227,7 +228,7 @@ class Task(Styled[Style]):
             tuple(evolve(each, value=reveal(each.value)) for each in part)
             for part in (assessed.bound, assessed.offered)
         )
-        return evolve(assessed, goal=reveal(assessed.goal), bound=bound, offered=offered)
+        return structs.replace(assessed, goal=reveal(assessed.goal), bound=bound, offered=offered)
 
     def _attempt(self, **change: Any) -> Flow[Attempt]:
         return self._standing((yield from self._assess(**change)))

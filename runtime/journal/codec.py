@@ -11,7 +11,14 @@ import attrs
 import orjson
 from cattrs import Converter
 from cattrs.cols import list_structure_factory, mapping_structure_factory
-from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn, override
+from cattrs.gen import (
+    make_dict_structure_fn,
+    make_dict_structure_fn_from_attrs,
+    make_dict_unstructure_fn,
+    make_dict_unstructure_fn_from_attrs,
+    override,
+)
+from msgspec import NODEFAULT, Struct, structs
 
 from turnkeel.actors.clarify.approvals.messages import Decided
 from turnkeel.actors.digest import digest
@@ -30,6 +37,22 @@ _SCALARS: dict[Any, tuple[str, tuple[type, ...]]] = {
     datetime: ("a date and time, such as 2030-01-01T00:00:00Z", (datetime, date, str)),
     NoneType: ("nothing", (NoneType,)),
 }
+
+
+def is_struct(kind: Any) -> bool:
+    return isinstance(kind, type) and issubclass(kind, Struct)
+
+
+def fields_of(kind: Any) -> "list[attrs.Attribute[Any]]":
+    """A struct's fields in attrs' terms, from which cattrs makes its functions for any class."""
+    fields = {field.name: attrs.field(type=field.type, default=_default(field)) for field in structs.fields(kind)}
+    return list(attrs.fields(attrs.make_class(kind.__name__, fields, kw_only=True, init=False, repr=False, eq=False)))
+
+
+def _default(field: structs.FieldInfo) -> Any:
+    if field.default_factory is not NODEFAULT:
+        return attrs.Factory(field.default_factory)
+    return attrs.NOTHING if field.default is NODEFAULT else field.default
 
 
 def _is_enum(kind: Any) -> bool:
@@ -127,6 +150,15 @@ def _tuple(kind: Any) -> Callable[[Any, Any], Any]:
     return _checked(kind, fixed)
 
 
+def _writer_of(kind: Any) -> Callable[[Any], dict[str, Any]]:
+    """A ``Decided`` always says whether it is ``strict``, since a record that does not is of an earlier format."""
+    is_sparse = issubclass(kind, (Input, Ruling, Finding))
+    kept: dict[str, Any] = {"strict": override(omit_if_default=False)} if kind is Decided else {}
+    return make_dict_unstructure_fn_from_attrs(
+        fields_of(kind), kind, converter, _cattrs_omit_if_default=is_sparse, **kept
+    )
+
+
 def _same(value: Any, _: Any = None) -> Any:
     return value
 
@@ -145,18 +177,13 @@ converter.register_structure_hook_factory(
     attrs.has,
     lambda kind: _checked(kind, make_dict_structure_fn(kind, converter, _cattrs_forbid_extra_keys=True)),
 )
+converter.register_structure_hook_factory(
+    is_struct, lambda kind: _checked(kind, make_dict_structure_fn_from_attrs(fields_of(kind), kind, converter))
+)
 converter.register_unstructure_hook(StrEnum, str.__str__)
 converter.register_unstructure_hook(datetime, datetime.isoformat)
 converter.register_unstructure_hook_func(lambda kind: kind == Arguments, _same)
-converter.register_unstructure_hook_factory(
-    lambda kind: isinstance(kind, type) and issubclass(kind, (Input, Ruling, Finding)),
-    lambda kind: make_dict_unstructure_fn(kind, converter, _cattrs_omit_if_default=True),
-)
-# A record that lacks ``strict`` is of an earlier format.
-converter.register_unstructure_hook(
-    Decided,
-    make_dict_unstructure_fn(Decided, converter, _cattrs_omit_if_default=True, strict=override(omit_if_default=False)),
-)
+converter.register_unstructure_hook_factory(is_struct, _writer_of)
 
 _plain_settings = make_dict_unstructure_fn(Settings, converter)
 converter.register_unstructure_hook(

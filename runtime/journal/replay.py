@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from attrs import evolve, frozen
+from msgspec import structs
 
 from turnkeel.actors.messages import Action, Finding, Opened, Proposed, Settled, Verified
 from turnkeel.actors.modes import Actor
@@ -114,12 +115,12 @@ def changes_under(plan: Plan, session: RecordedSession, counts: Offline, inspect
     for step in session.steps:
         message = step.message
         if isinstance(message, Opened):
-            message = evolve(message, policy=plan.policy)
+            message = structs.replace(message, policy=plan.policy)
         elif isinstance(message, Proposed):
             if inspect is not None and message.effects is None:
                 message = inspect(message, fold.history.footprint, fold.transcript, secrets)
             message = fold.keyed(message)
-            message = evolve(message, tallies=counts.stamp(session.id, user, message).tallies)
+            message = structs.replace(message, tallies=counts.stamp(session.id, user, message).tallies)
         supplied = step.supplied
         if plan.settings.drive != session.plan.settings.drive:
             supplied = {key: value for key, value in supplied.items() if not key.startswith(f"{Actor.DRIVE}.")}

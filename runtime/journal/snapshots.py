@@ -20,6 +20,7 @@ from operator import attrgetter
 from typing import Any, get_args, get_origin, get_type_hints
 
 from cattrs import Converter
+from cattrs.gen import make_dict_structure_fn_from_attrs, make_dict_unstructure_fn_from_attrs
 
 from turnkeel.actors.drive.pack import Pack
 from turnkeel.actors.identity.settings import IdentitySettings
@@ -109,6 +110,10 @@ def _converter() -> Converter:
         _is_flat: (lambda _: list, lambda kind: lambda data, _: kind.__origin__(data)),
         _has_other_keys: via(pairs, dict.items, lambda items, _: dict(items)),
         _is_named_tuple: via(members, tuple, lambda values, kind: kind(*values)),
+        codec.is_struct: (
+            lambda kind: make_dict_unstructure_fn_from_attrs(codec.fields_of(kind), kind, converter),
+            lambda kind: make_dict_structure_fn_from_attrs(codec.fields_of(kind), kind, converter),
+        ),
     }.items():
         converter.register_unstructure_hook_factory(applies, to)
         converter.register_structure_hook_factory(applies, back)

@@ -9,7 +9,8 @@ from operator import attrgetter
 from typing import Any, Protocol, TypeAlias
 
 import trio
-from attrs import Factory, define, evolve
+from attrs import Factory, define
+from msgspec import structs
 
 from turnkeel.actors.clarify.approvals.messages import Approval, ApprovalsAsked
 from turnkeel.actors.clarify.rules.messages import BackstopLow
@@ -275,7 +276,7 @@ class Server:
         await self._finish(session)
         approved = [each.arguments for each in asked.all(Approval) if each.tool == message.tool]
         same = [each for each in approved if fingerprint(session.secrets.hide(each)) == fingerprint(message.arguments)]
-        return evolve(message, arguments=same[0]) if same else message
+        return structs.replace(message, arguments=same[0]) if same else message
 
     async def _commit(self, session: LiveSession, step: Step) -> bool:
         """Store the session's last step, or else take it back."""
@@ -387,7 +388,7 @@ def _stamp(session: LiveSession, message: Any, store: Store) -> Any:
     if isinstance(message, Proposed):
         message = store.stamped(session.plan.settings, session.key.id, session.key.user, session.fold.keyed(message))
     elif hasattr(message, "recalled"):
-        message = evolve(message, recalled=store.beliefs(session.key.user, message.task))
+        message = structs.replace(message, recalled=store.beliefs(session.key.user, message.task))
     # Another process may have met a secret meanwhile, and a belief comes from a session that may not have known it.
     is_stale = bool(session.fold.history.secrets) or bool(getattr(message, "recalled", None))
     return session.hidden(message) if is_stale else message

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 
-from attrs import evolve
+from msgspec import structs
 
 from turnkeel.actors.messages import Gap, Input, Proposed, Settled
 from turnkeel.runtime.errors import KeelError, SessionError
@@ -49,7 +49,7 @@ class LiveSession(SessionLog):
 
     def lose(self, at: float, reason: str, dropped: int) -> None:
         gap = self.gap or Gap(at=at, reason=reason, dropped=0)
-        self.gap = evolve(gap, dropped=gap.dropped + dropped)
+        self.gap = structs.replace(gap, dropped=gap.dropped + dropped)
 
 
 def salvage(sessions: Sequence[LiveSession], handle: StoreHandle, at: float, spool: Spool | None) -> None:

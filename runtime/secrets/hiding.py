@@ -7,6 +7,7 @@ from typing import Any
 
 import attrs
 from attrs import evolve
+from msgspec import Struct, structs
 
 from turnkeel.actors.bench.frames import MAX_SLOT_LENGTH, ObservationUnitRef
 from turnkeel.actors.bounded import keep
@@ -114,7 +115,7 @@ class Secrets:
         learnt, hidden = seen.learnt, self._record(message)
         if type(message) is Situated and hidden is not message:
             # The rules go by it, so a result must not be able to take a fact out of it by calling that a password.
-            hidden = evolve(message, context=self.fresh().hide(message.context))
+            hidden = structs.replace(message, context=self.fresh().hide(message.context))
         elif seen.learnt != learnt and not hasattr(message, "text"):
             hidden = self._record(message)
         if hidden is not message:
@@ -122,8 +123,8 @@ class Secrets:
         if self._calls and hasattr(hidden, "units") and hidden.call in self._calls:
             # A probe's digest of what the call wrote would give away a short secret too.
             units = (evolve(unit, merge_key=2 * self.keyed(unit.merge_key)) for unit in hidden.units)
-            hidden = evolve(hidden, units=tuple(units))
-        return evolve(hidden, secrets=lacking) if seen and (lacking := seen.lacking(recorded)) else hidden
+            hidden = structs.replace(hidden, units=tuple(units))
+        return structs.replace(hidden, secrets=lacking) if seen and (lacking := seen.lacking(recorded)) else hidden
 
     def remember(self, value: Any) -> None:
         """Keep the secrets in a held call's arguments, for ``reveal``."""
@@ -167,7 +168,9 @@ class Secrets:
         for name in _content_fields(type(record)):
             if (value := getattr(record, name)) and (hidden := self._field(value)) is not value:
                 changes[name] = hidden
-        return evolve(record, **changes) if changes else record
+        if not changes:
+            return record
+        return structs.replace(record, **changes) if isinstance(record, Struct) else evolve(record, **changes)
 
     def _field(self, value: Any) -> Any:
         kind = type(value)
@@ -180,12 +183,12 @@ class Secrets:
             slot = self._hider.code(value.slot)
             slot = slot if len(slot) <= MAX_SLOT_LENGTH else self._hider.placeholder(value.slot)
             return value if slot is value.slot else evolve(value, slot=slot)
-        return self._record(value) if attrs.has(kind) else value
+        return self._record(value) if attrs.has(kind) or isinstance(value, Struct) else value
 
     def _finished(self, hidden: Any, message: Any) -> Any:
         """What else must change in a message that held a secret."""
         if mark := getattr(message, "mark", ""):
-            return evolve(hidden, mark=self.sealed(mark))
+            return structs.replace(hidden, mark=self.sealed(mark))
         if type(message) is not Proposed or hidden.arguments is message.arguments:
             return hidden
         keep(self._calls, message.call, None, 1_000)
@@ -196,7 +199,7 @@ class Secrets:
         # A pattern quotes the command in a spelling of its own, in which a secret might not be known again.
         patterns = effects.patterns if set(effects.patterns) <= set(effects.disclosed) else ()
         detail = self._without_stubs(effects.detail, message)
-        return evolve(hidden, effects=evolve(effects, detail=detail, patterns=patterns))
+        return structs.replace(hidden, effects=evolve(effects, detail=detail, patterns=patterns))
 
     def _without_stubs(self, detail: str, call: Proposed) -> str:
         """The account of a command quotes it in part, and may stop in the middle of a secret."""
@@ -209,13 +212,10 @@ class Secrets:
         return "…".join([*cut, rest])
 
 
-def _fields_of(kind: type) -> tuple[str, ...]:
+def _fields_of(kind: Any) -> tuple[str, ...]:
     """The host names a call's ``directory``, but the one in its effects comes from the command."""
-    return tuple(
-        field.name
-        for field in attrs.fields(kind)
-        if field.name not in _IDENTIFIERS or (kind is Effects and field.name == "directory")
-    )
+    names = kind.__struct_fields__ if issubclass(kind, Struct) else attrs.fields_dict(kind)
+    return tuple(name for name in names if name not in _IDENTIFIERS or (kind is Effects and name == "directory"))
 
 
 _content_fields: Callable[[type], tuple[str, ...]] = cache(_fields_of)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, TypeAlias
 
-from attrs import evolve
+from msgspec import structs
 
 from turnkeel.actors.clarify.flow.labels import labels_for
 from turnkeel.actors.clarify.policy import with_keys, with_own_keys, with_real_outcomes
@@ -119,7 +119,7 @@ class Fold:
         settings, tool = self.plan.settings, message.tool
         if settings.flow and secrets.has_seen_any and labels_for(settings, tool, self.history.open_world(tool)).sends:
             encoded = tuple(name for name, value in hidden.arguments.items() if secrets.is_disguised_in(value))
-            hidden = evolve(hidden, encoded_secrets=encoded) if encoded else hidden
+            hidden = structs.replace(hidden, encoded_secrets=encoded) if encoded else hidden
         if hidden.arguments is message.arguments:
             return hidden
         situation = settings, self.opened, self.history.context

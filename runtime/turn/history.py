@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from attrs import Factory, define, evolve, field
+from msgspec import structs
 
 from turnkeel.actors.bounded import keep
 from turnkeel.actors.commands import Footprint
@@ -90,7 +91,7 @@ class History:
         if kind is Declared:
             cut = (t if len(t.description) <= _DESCRIPTION else _shortened(t) for t in message.tools)
             new = tuple(tool for tool in cut if self._tools.get(tool.name) != tool)
-            return evolve(message, tools=new) if new else None
+            return structs.replace(message, tools=new) if new else None
         return message
 
     def open_world(self, tool: str) -> bool | None:

@@ -7,7 +7,7 @@ input, then their other events. No check hears a later one, so each can take man
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeAlias, TypeVar
 
-from attrs import Factory, define, frozen
+from attrs import Factory, define
 
 from turnkeel.actors.handoff import handoff
 from turnkeel.actors.messages import Action, Event, Proposed, Ruling, Settled, Supplied
@@ -17,8 +17,7 @@ E = TypeVar("E", bound=Event)
 _PROCEED = Action.PROCEED
 
 
-@frozen(kw_only=True)
-class Fault(Event):
+class Fault(Event, frozen=True, kw_only=True):
     """A check did not take a message. It hears no more of that step, and then a ``Gap``. Replay does the same."""
 
     actor: str

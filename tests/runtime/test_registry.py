@@ -27,8 +27,7 @@ class Table:
     calls: int = 2
 
 
-@frozen(kw_only=True)
-class Tick(Event):
+class Tick(Event, frozen=True, kw_only=True):
     left: int
 
 
@@ -111,8 +110,8 @@ def test_every_message_that_is_journaled_has_one_stored_name():
     kinds = [Input, Event]
     for kind in kinds:
         kinds += kind.__subclasses__()
-    # attrs replaces each class with a slotted copy, and the original lingers until it is collected.
-    ours = [k for k in kinds[2:] if k.__module__.startswith("turnkeel.") and "__slots__" in vars(k)]
+    ours = [k for k in kinds[2:] if k.__module__.startswith("turnkeel.")]
+    assert all(k.__struct_config__.frozen and not k.__match_args__ for k in ours), "frozen, with keywords only"
     answers = {"Approval", "Rejection", "SlotText"}
     names = [stored_name(k) for k in ours if getattr(k, "journaled", True) and k.__name__ not in answers]
     assert len(names) == len(set(names)) > 30

@@ -8,6 +8,7 @@ from itertools import islice
 import attrs
 import pytest
 from attrs import evolve
+from msgspec import Struct
 
 from tests.support import Bank, assert_sound, cli, held, write_config
 from turnkeel import Keel
@@ -102,6 +103,9 @@ def assert_alike(kept, restored, seen, path):
         for field in attrs.fields(type(kept)):
             if field.init:
                 assert_alike(getattr(kept, field.name), getattr(restored, field.name), seen, f"{path}.{field.name}")
+    elif isinstance(kept, Struct):
+        for name in kept.__struct_fields__:
+            assert_alike(getattr(kept, name), getattr(restored, name), seen, f"{path}.{name}")
     elif isinstance(kept, dict):
         assert list(kept) == list(restored), path
         for key in kept:

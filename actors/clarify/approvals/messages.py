@@ -2,13 +2,12 @@
 
 from typing import ClassVar
 
-from attrs import Factory, frozen
+from msgspec import field
 
 from turnkeel.actors.messages import Arguments, Effects, Event, Input, Query
 
 
-@frozen(kw_only=True)
-class Decided(Input):
+class Decided(Input, frozen=True, kw_only=True):
     """A person's answer to a held call. A confirmation with ``arguments`` is an edit."""
 
     request: str
@@ -24,8 +23,7 @@ class Decided(Input):
     """
 
 
-@frozen(kw_only=True)
-class Granted(Input):
+class Granted(Input, frozen=True, kw_only=True):
     """A person's "don't ask again", for the calls of ``tool`` in this session for which ``when`` holds."""
 
     tool: str
@@ -35,8 +33,7 @@ class Granted(Input):
     """The request whose approval it is given with, if any."""
 
 
-@frozen(kw_only=True)
-class Revoked(Input):
+class Revoked(Input, frozen=True, kw_only=True):
     """A person ends a grant."""
 
     key: str
@@ -45,8 +42,7 @@ class Revoked(Input):
     reason: str = ""
 
 
-@frozen(kw_only=True)
-class GrantOpened(Event):
+class GrantOpened(Event, frozen=True, kw_only=True):
     """A grant is in force, or has been renewed."""
 
     durable: ClassVar[bool] = True
@@ -60,8 +56,7 @@ class GrantOpened(Event):
     """The approvals that it was given with."""
 
 
-@frozen(kw_only=True)
-class GrantClosed(Event):
+class GrantClosed(Event, frozen=True, kw_only=True):
     """A grant has ended before its time."""
 
     durable: ClassVar[bool] = True
@@ -71,8 +66,7 @@ class GrantClosed(Event):
     reason: str
 
 
-@frozen(kw_only=True)
-class Held(Event):
+class Held(Event, frozen=True, kw_only=True):
     """A request for confirmation is open. The same call, held again, names the same request."""
 
     durable: ClassVar[bool] = True
@@ -91,9 +85,9 @@ class Held(Event):
     """Whoever confirms it must have each of these."""
     reasons: tuple[str, ...] = ()
     """``detail`` as codes, such as "unconfirmed", "rule", "limit" or "flagged"."""
-    sources: dict[str, str] = Factory(dict)
+    sources: dict[str, str] = field(default_factory=dict)
     """Where each argument came from: user, operator, record, text or none."""
-    source_tools: dict[str, str] = Factory(dict)
+    source_tools: dict[str, str] = field(default_factory=dict)
     """The tool whose result it was, for a record or a text."""
     ran: int = 0
     """How often the very same call has run in this session, or may have."""
@@ -110,8 +104,7 @@ class Held(Event):
     """What the agent last said, and the user's reply."""
 
 
-@frozen(kw_only=True)
-class Closed(Event):
+class Closed(Event, frozen=True, kw_only=True):
     """A request no longer waits for an answer, or its approval has ended unused."""
 
     durable: ClassVar[bool] = True
@@ -123,8 +116,7 @@ class Closed(Event):
     reason: str = ""
 
 
-@frozen(kw_only=True)
-class Spent(Event):
+class Spent(Event, frozen=True, kw_only=True):
     """An approval's call is let through."""
 
     durable: ClassVar[bool] = True
@@ -134,8 +126,7 @@ class Spent(Event):
     """The call never began after all, so the approval stands again."""
 
 
-@frozen(kw_only=True)
-class Declined(Event):
+class Declined(Event, frozen=True, kw_only=True):
     """A call was refused because a person had rejected it. No request is opened, and nobody is asked.
 
     Whoever made the call may still answer ``request``, for a person who has changed their mind.
@@ -150,8 +141,7 @@ class Declined(Event):
     expires: float
 
 
-@frozen(kw_only=True)
-class Undecidable(Event):
+class Undecidable(Event, frozen=True, kw_only=True):
     """A ``Decided``, a ``Granted`` or a ``Revoked`` changed nothing."""
 
     request: str
@@ -163,8 +153,7 @@ class Undecidable(Event):
     """Nor may anyone else: it is an edit that could never run."""
 
 
-@frozen(kw_only=True)
-class Authorized(Event):
+class Authorized(Event, frozen=True, kw_only=True):
     """The intent to run an irreversible call. Under enforce it is durable before the call starts."""
 
     durable: ClassVar[bool] = True
@@ -179,21 +168,18 @@ class Authorized(Event):
     """When the authority lapses. A call that has not begun by then must not begin."""
 
 
-@frozen(kw_only=True)
-class ApprovalsAsked(Query):
+class ApprovalsAsked(Query, frozen=True, kw_only=True):
     """Answered with an ``Approval`` for each unspent one, oldest first, and a ``Rejection`` for each that stands."""
 
 
-@frozen(kw_only=True)
-class Approval(Event):
+class Approval(Event, frozen=True, kw_only=True):
     request: str
     tool: str
     arguments: Arguments
     edited: bool
 
 
-@frozen(kw_only=True)
-class Rejection(Event):
+class Rejection(Event, frozen=True, kw_only=True):
     request: str
     tool: str
     arguments: Arguments

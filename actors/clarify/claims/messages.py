@@ -1,17 +1,13 @@
 """The claims check's own messages."""
 
-from attrs import frozen
-
 from turnkeel.actors.messages import Event, Input
 
 
-@frozen(kw_only=True)
-class Finishing(Input):
+class Finishing(Input, frozen=True, kw_only=True):
     """The agent is about to end its turn on its last reply, and the host could send it back."""
 
 
-@frozen(kw_only=True)
-class SentBack(Event):
+class SentBack(Event, frozen=True, kw_only=True):
     """The answer to ``Finishing`` where that reply is unsupported, at most once in each of the user's turns."""
 
     text: str

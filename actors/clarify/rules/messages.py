@@ -2,13 +2,12 @@
 
 from typing import ClassVar
 
-from attrs import Factory, frozen
+from msgspec import field
 
 from turnkeel.actors.messages import Event
 
 
-@frozen(kw_only=True)
-class Counted(Event):
+class Counted(Event, frozen=True, kw_only=True):
     """A call runs, and counts under ``limits``."""
 
     durable: ClassVar[bool] = True
@@ -18,12 +17,11 @@ class Counted(Event):
     limits: tuple[str, ...]
     within: tuple[str, ...]
     """Those that it was let through for fitting. If it no longer fits one, the store refuses it."""
-    keys: dict[str, str] = Factory(dict)
+    keys: dict[str, str] = field(default_factory=dict)
     """As the call has them."""
 
 
-@frozen(kw_only=True)
-class Released(Event):
+class Released(Event, frozen=True, kw_only=True):
     """A call that was let through never began, so its draw and its counts are given back."""
 
     durable: ClassVar[bool] = True
@@ -35,11 +33,10 @@ class Released(Event):
     draw: float
     exposure: float
     limits: tuple[str, ...]
-    keys: dict[str, str] = Factory(dict)
+    keys: dict[str, str] = field(default_factory=dict)
 
 
-@frozen(kw_only=True)
-class BackstopLow(Event):
+class BackstopLow(Event, frozen=True, kw_only=True):
     """A call leaves the backstop with less than a fifth of its capacity, or is denied for want of it."""
 
     durable: ClassVar[bool] = True

@@ -9,6 +9,7 @@ from typing import Any
 
 from attrs import evolve
 from cachetools import FIFOCache
+from msgspec import structs
 
 from turnkeel.actors.clarify.approvals.messages import Held
 from turnkeel.actors.digest import digest
@@ -238,7 +239,7 @@ def _recover(host: str, call: Call, guard: Guard) -> Flow[Ticket]:
         unseen = Proposed(
             at=0.0, call="", tool=call.tool, arguments=call.arguments, ref=call.ref, directory=call.directory
         )
-        return (yield from _propose_again(evolve(unseen, past=True, malformed=call.malformed), guard))
+        return (yield from _propose_again(structs.replace(unseen, past=True, malformed=call.malformed), guard))
     proposed, held = proposals[-1].message, proposals[-1].first(Held)
     if not proposals[-1].stopped:
         return ticket_of(proposals[-1], durable=False)
@@ -252,15 +253,15 @@ def _recover(host: str, call: Call, guard: Guard) -> Flow[Ticket]:
                 yield from guard.decide(held.request, True, by=f"{host} prompt")
             # With the effects that it had then, it spends the approval, whatever the disk shows now.
             return (yield from _propose_again(proposed, guard))._replace(consented=True)
-    return (yield from _propose_again(evolve(proposed, past=True), guard))
+    return (yield from _propose_again(structs.replace(proposed, past=True), guard))
 
 
 def _propose_again(proposed: Proposed, guard: Guard) -> Flow[Ticket]:
-    message = evolve(proposed, at=guard.clock(), call=guard.new_id())
+    message = structs.replace(proposed, at=guard.clock(), call=guard.new_id())
     if message.past:
         guard.tell(message)
     elif (yield from guard.ask(message)).stopped:
-        return (yield from _propose_again(evolve(proposed, past=True), guard))
+        return (yield from _propose_again(structs.replace(proposed, past=True), guard))
     return Ticket(message.call, message.tool, durable=True, checkpoint=message.checkpoint)
 
 

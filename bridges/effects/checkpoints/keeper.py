@@ -9,8 +9,8 @@ from contextlib import suppress
 from functools import partial
 
 import trio
-from attrs import evolve
 from cachetools import FIFOCache
+from msgspec import structs
 
 from turnkeel.actors.bench.workspace import LOSS_NOTICE, loss_in
 from turnkeel.actors.commands import EffectKind
@@ -98,10 +98,10 @@ class Keeper:
             begun: Begun | Effects = yield in_thread(begin, WAIT_SECONDS)
         except Exception as error:
             given_up.set()
-            return evolve(call, checkpoint_fault=self._failed(guard, "before", error))
+            return structs.replace(call, checkpoint_fault=self._failed(guard, "before", error))
         if isinstance(begun, Effects):
             # It need not be read again, unless it moves a shell whose place only the session knows.
-            return evolve(call, effects=begun) if call.directory or not begun.directory else call
+            return structs.replace(call, effects=begun) if call.directory or not begun.directory else call
         self._fault = ""
         if text := notices.of_lacks(begun, self.workspaces.coverage):
             self._tell(session, text)
@@ -109,7 +109,7 @@ class Keeper:
         with self._lock:
             self._begun[id] = session, begun
         is_short = any(lack is Lack.FULL_DISK for _, lack in begun.lacking)
-        return evolve(call, checkpoint=id, checkpoint_fault="the disk is full" if is_short else "")
+        return structs.replace(call, checkpoint=id, checkpoint_fault="the disk is full" if is_short else "")
 
     def view(self, call: Proposed) -> CheckpointView | None:
         """What the command reader may rely on, for a call that has just been through ``before``."""

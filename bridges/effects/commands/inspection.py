@@ -4,7 +4,8 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from attrs import evolve, frozen
+from attrs import frozen
+from msgspec import structs
 
 from turnkeel.actors.clarify.tools import table_for
 from turnkeel.actors.commands import EffectKind, Footprint
@@ -54,8 +55,10 @@ class CommandInspector:
         if not readings:
             return call
         if readings[0].form is ToolForm.HARMLESS and call.tool not in SEARCHES and call.tool not in FETCHES:
-            return evolve(call, effects=_HARMLESS)
-        return evolve(call, effects=self._reader(secrets).effects(call, readings, footprint, transcript, checkpoint))
+            return structs.replace(call, effects=_HARMLESS)
+        return structs.replace(
+            call, effects=self._reader(secrets).effects(call, readings, footprint, transcript, checkpoint)
+        )
 
     def is_a_plain_read(self, call: Proposed) -> bool:
         """Whether its tool alone says that it changes nothing."""

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
-from attrs import evolve
+from msgspec import structs
 
 from turnkeel.actors.clarify.approvals.messages import Authorized
 from turnkeel.actors.clarify.rules.limits import exactly, overrun
@@ -71,7 +71,7 @@ def stamp(sql: Sql, settings: Settings, session: str, user: str, call: Proposed)
     believed, *sums = keyed.latest_of(sql, wanted)
     (_, drawn), *counts = map(_within, sums[::2], sums[1::2])
     tallies = {limit.name: count for limit, count in zip(limits, counts, strict=True)}
-    return evolve(call, drawn=drawn, tallies=tallies, recalled=beliefs.in_value(believed))
+    return structs.replace(call, drawn=drawn, tallies=tallies, recalled=beliefs.in_value(believed))
 
 
 def take(chain: ChainEnd, settings: Settings, session: str, user: str, events: Sequence[tuple[float, Event]]) -> bool:
@@ -140,5 +140,5 @@ class Offline:
 
     def take(self, session: str, user: str, at: float, events: Iterable[Event]) -> None:
         """Count what has happened, whether or not it fits."""
-        happened = [evolve(event, within=()) if isinstance(event, Counted) else event for event in events]
+        happened = [structs.replace(event, within=()) if isinstance(event, Counted) else event for event in events]
         take(self._chain, self._settings, session, user, [(at, event) for event in happened])

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 import attrs
 import pytest
+from msgspec import structs
 
 from tests.actors.clarify.desk import PAY, Desk, authority, reasons, settings_for
 from turnkeel.actors.bench.messages import Expected
@@ -329,7 +330,7 @@ def test_every_verdict_has_an_audit_record_with_no_blame_and_no_finality():
     for policy in GapPolicy:
         step = Desk(settings_for(gap_policy=policy)).pay()
         assert [record.action for record in step.all(CommitAudited)] == [action(step)]
-    names = [field.name for kind in (CommitAudited, Authorized) for field in attrs.fields(kind)]
+    names = [field.name for kind in (CommitAudited, Authorized) for field in structs.fields(kind)]
     assert not [name for name in names if re.search("blame|liab|fault|responsib|final|user", name)]
 
 

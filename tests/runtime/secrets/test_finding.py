@@ -7,7 +7,7 @@ import pytest
 
 from tests.runtime.secrets.plantings import LOOSE, TEXTS, leaked, password, private_key, shaped, wrapped
 from turnkeel.actors.digest import PLACEHOLDER
-from turnkeel.actors.messages import AgentSaid, Effects, Proposed, UserSaid
+from turnkeel.actors.messages import AgentSaid, Effects, Finding, Input, Proposed, UserSaid
 from turnkeel.runtime.secrets.hiding import Secrets
 from turnkeel.runtime.turn.conversation import head_of, read_call
 
@@ -154,6 +154,15 @@ def test_the_answer_to_a_question_for_a_secret_is_one(question, answer, hidden):
     secrets, said = Secrets(b"key"), UserSaid(at=1.0, text=answer)
     secrets.hide_message(AgentSaid(at=0.0, text=question))
     assert (secrets.hide_message(said) is not said) == hidden
+
+
+def test_a_new_kind_of_message_is_hidden_with_the_messages_inside_it():
+    class Forwarded(Input, frozen=True, kw_only=True):
+        found: tuple[Finding, ...]
+
+    message = Forwarded(at=0.0, found=(Finding(kind="note", detail=f"The password is '{SECRET}'"),))
+    [found] = Secrets(b"key").hide_message(message).found
+    assert PLACEHOLDER.sub("§", found.detail) == "The password is '§'"
 
 
 def test_a_word_or_a_number_that_was_a_secret_leaves_paths_and_ids_alone():

@@ -7,6 +7,7 @@ import time
 
 import pytest
 from attrs import evolve
+from msgspec import structs
 
 from tests.bridges.browsing import MARKUP, PHONE, expect
 from tests.bridges.review.desk.office import press
@@ -327,7 +328,7 @@ def test_an_approver_is_not_offered_to_approve_their_own_call(office, sign_in):
 def test_a_card_says_when_the_user_may_well_have_agreed(office, sign_in, monkeypatch):
     def unclear_for_nl1(request):
         consent = "unclear" if request.held.arguments["recipient"] == "NL1" else "none"
-        return facts_of(evolve(request, held=evolve(request.held, consent=consent)))
+        return facts_of(evolve(request, held=structs.replace(request.held, consent=consent)))
 
     monkeypatch.setattr(routes, "facts_of", unclear_for_nl1)
     office.hold("NL1"), office.hold("NL2")

@@ -6,6 +6,7 @@ import unicodedata
 
 import pytest
 from attrs import evolve
+from msgspec import structs
 
 from tests.support import cli, exported
 from turnkeel import Denied
@@ -59,7 +60,7 @@ def test_a_request_of_format_1_is_not_said_never_to_have_run(office):
     office.hold()
     (request,) = Approvals(office.keel._store.get()).waiting()
     assert "has not run before" in describe(facts_of(request))
-    assert "run before" not in describe(facts_of(evolve(request, held=evolve(request.held, call=""))))
+    assert "run before" not in describe(facts_of(evolve(request, held=structs.replace(request.held, call=""))))
 
 
 def test_an_answer_takes_a_short_id_a_name_and_a_reason(office):

@@ -5,6 +5,7 @@ import sys
 
 from attrs import evolve
 from click.testing import CliRunner
+from msgspec import structs
 
 from tests.support import ROOT
 from turnkeel.actors.messages import Finding
@@ -76,7 +77,7 @@ def with_consent(monkeypatch):
 
     def labelled(event):
         if isinstance(event, Finding) and event.kind == "unconfirmed_irreversible":
-            return evolve(event, consent="unclear" if event.tool == "delete_draft" else None)
+            return structs.replace(event, consent="unclear" if event.tool == "delete_draft" else None)
         return event
 
     def steps(*arguments, folded=AuditFold.steps, **options):

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 import pytest
-from attrs import evolve, frozen
+from attrs import evolve
 
 from tests.bridges.browsing import MARKUP, expect
 from tests.bridges.review.report.chats import listed, turnkeel
@@ -111,8 +111,7 @@ def test_an_edit_keeps_its_reason(keel, report, tmp_path):
     ]
 
 
-@frozen(kw_only=True)
-class Unheard(Input):
+class Unheard(Input, frozen=True, kw_only=True):
     """An input of a later version."""
 
 
