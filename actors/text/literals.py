@@ -48,6 +48,7 @@ _PART_AFTER = re.compile(r"[\u00a0\u202f]\d|(?<!\d{4}) \d{3}(?!\w)").match
 _WIDE_SCALES = frozenset("十百千万萬亿億")
 _WIDE = re.compile(r"[^\x00-\x7f]")
 ISO_DAY = re.compile(r"(\d{4})-(\d\d)-(\d\d)")
+_MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(?::00(?:\.0+)?)?(Z|[+-]\d\d:?\d\d)?)?")
 _CLOCK = re.compile(r"(\d\d?)(?::(\d\d))?(?::00)? ?(?:([ap])m)?", re.IGNORECASE)
 _SHAPE = re.compile(
     r"""(?P<date>\d{4}-\d\d-\d\d\S*|\d\d?/\d\d?/\d{2,4})
@@ -79,6 +80,19 @@ class LiteralValue(NamedTuple):
     """Where a unit that stands apart from its number ends."""
     whole: bool = True
     """False for a part of a larger number, as the 5 of "5 million" is. Not even its digits match."""
+
+
+class Moment(NamedTuple):
+    """An ISO day, with a time on the minute and a zone. Those two are empty where it has none."""
+
+    day: str
+    time: str
+    zone: str
+
+
+def moment_of(text: str) -> Moment | None:
+    found = _MOMENT.fullmatch(text)
+    return Moment(*found.groups("")) if found else None
 
 
 def shape_of(text: str) -> str | None:

@@ -17,8 +17,10 @@ from turnkeel.actors.text.literals import (
     PLACE,
     TIME,
     LiteralValue,
+    Moment,
     is_unspaced,
     literals_in,
+    moment_of,
     read,
     shape_of,
     spaced,
@@ -41,7 +43,9 @@ _PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9]\d*)\.\d+")
 class Leaf:
     """One scalar of a call's arguments. ``path`` is the slot, then the keys that lead to the value."""
 
-    def __init__(self, path: tuple[str, ...], value: Any) -> None:
+    def __init__(self, path: tuple[str, ...], value: Any, part_of: Moment | None = None) -> None:
+        self.part_of = part_of
+        """Set for the day or the time of a moment, both of which stand wherever that is written whole."""
         self.path, self.slot, self.key = path, path[0], path[-1]
         self.value = value
         self.text = text = str(value)
@@ -74,6 +78,11 @@ class Leaf:
         """Whether people write it in groups of four, as they do an IBAN."""
         return len(self.text) > 14 and self.text.isalnum() and self.text.isascii() and self.shape == CODE
 
+    def goes_with(self, other: "Leaf") -> bool:
+        """Whether the two are the day and the time of one value."""
+        is_one_value = self.part_of is not None and (self.part_of, self.path) == (other.part_of, other.path)
+        return is_one_value and self.shape != other.shape
+
     def is_written(self, token: LiteralValue, *, any_year: bool = False, loose: bool = False) -> bool:
         """Whether ``token`` is this number, day or time of day, however it is written."""
         if not token.whole:
@@ -83,6 +92,8 @@ class Leaf:
             return token.number == self.number or in_cents or token.text == f"#{self.text}"
         if self.shape == NUMBER:
             return token.text.lstrip("#$€£") == self.text
+        if self.part_of and moment_of(token.text) == self.part_of:
+            return True
         if token.shape != self.shape or self.shape not in (DATE, TIME):
             return False
         own = read(self.text[:10] if loose else self.text)
@@ -200,6 +211,8 @@ class Passage:
         """
         if leaf.shape in (NUMBER, DATE, TIME):
             tokens = self.shaped(leaf.shape) if loose or self.may_hold(leaf) else ()
+            if leaf.part_of and leaf.shape == TIME:
+                tokens = sorted([*tokens, *self.shaped(DATE)])
             spans = [(t.start, t.end) for t in tokens if leaf.is_written(t, any_year=any_year, loose=loose)]
             if spans or not loose or leaf.number is not None:
                 return spans

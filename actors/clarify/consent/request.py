@@ -234,6 +234,9 @@ class _Request:
                 by_role = role is not None and preposition is not None and (role == "from") == (preposition == "from")
                 is_text = mention.quoted and not WORDS["texts"].isdisjoint(leaf.key_words)
                 self.placed[leaf] = by_role or is_text or self._is_labelled(leaf, mention, before, after)
+                # A moment that is written whole gives its day and its time at once.
+                if rest := [each for each in mention.leaves if each not in self.placed and leaf.goes_with(each)]:
+                    self.placed[rest[0]] = self.placed[leaf]
                 return
         raise ValueMismatch(doubt) if doubt else Unclear("names a value twice")
 

@@ -31,7 +31,8 @@ class ShownValues:
     def __init__(self, target: Target, records: ResultRecords) -> None:
         self.target, self._records = target, records
         told = [leaf for leaf in target.leaves if not (is_empty(leaf) and leaf.key.lower() in WORDS["optional"])]
-        self.leaves = list({(leaf.path, leaf.text): leaf for leaf in told if leaf.value is not None}.values())
+        distinct = {(leaf.path, leaf.text, leaf.part_of): leaf for leaf in told if leaf.value is not None}
+        self.leaves = list(distinct.values())
         self.telling = [leaf for leaf in self.leaves if leaf.text == "A" or leaf.text.lower() not in COMMON]
         self.telling = [leaf for leaf in self.telling if not is_empty(leaf)]
         """The values that say what a text is about."""

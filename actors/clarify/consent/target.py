@@ -4,7 +4,6 @@ An argument's name is evidence for a reading, and its lack is never evidence aga
 nothing asks wherever a better name could have made it ask.
 """
 
-import re
 from collections.abc import Collection, Sequence
 from functools import lru_cache
 
@@ -12,13 +11,12 @@ from turnkeel.actors.clarify.consent.grammar import CAUTIONS, WORDS, Unclear
 from turnkeel.actors.messages import Arguments
 from turnkeel.actors.text.actions import LIGHT, VERBS, action_of, summary, with_synonyms
 from turnkeel.actors.text.lazy import lazy
-from turnkeel.actors.text.literals import DATE, NUMBER, PLACE, TIME, LiteralValue, read
+from turnkeel.actors.text.literals import DATE, NUMBER, PLACE, TIME, LiteralValue, moment_of, read
 from turnkeel.actors.text.names import name_words
 from turnkeel.actors.text.tokens import words_of
 from turnkeel.actors.text.values import Leaf, Passage, leaves_of
 from turnkeel.actors.text.words import COMMON, CURRENCIES, MEASURES, UNITS, stem, word_set
 
-_MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d)(?::00)?")
 _WEAK = {stem(verb): verb for verb in sorted(LIGHT | WORDS["carrying"])}
 _PLAIN = WORDS["prepositions"] | WORDS["padding"] | WORDS["plain"]
 _SHELL_WRAPPERS = [[shell, flag] for shell in ("bash", "sh", "zsh") for flag in ("-c", "-lc")]
@@ -298,8 +296,11 @@ def is_name(leaf: Leaf) -> bool:
 
 
 def _day_and_time(leaf: Leaf) -> list[Leaf]:
-    moment = _MOMENT.fullmatch(leaf.text)
-    return [Leaf(leaf.path, part) for part in moment.groups()] if moment else [leaf]
+    """With a zone, a moment must be written whole: "3 pm" is in the user's own zone, which is not known."""
+    moment = moment_of(leaf.text)
+    if moment is None or moment.zone or not moment.time:
+        return [leaf]
+    return [Leaf(leaf.path, part, moment) for part in (moment.day, moment.time)]
 
 
 @lru_cache(maxsize=1024)

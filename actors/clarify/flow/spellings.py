@@ -2,9 +2,9 @@
 
 import re
 
+from turnkeel.actors.text.literals import moment_of
 from turnkeel.actors.text.values import Leaf, Passage
 
-_MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(?::00(?:\.0+)?)?(?:Z|[+-]\d\d:?\d\d)?)?").fullmatch
 _PHONE = re.compile(r"[0-9]{9,15}|\+[0-9](?:[ ()-]{0,2}[0-9]){8,14}").fullmatch
 """With groups and no plus, a tool could take it for a list or a range."""
 _GROUPED = re.compile(r"(?<![\w+./-])(?<!\d[ )])(?<!\d\) |\d \()\+?\(?\d(?:[ ()-]{0,2}\d)*+(?![\w@]|[.,/-]\w)").findall
@@ -14,7 +14,7 @@ _UNGROUP = str.maketrans("", "", " ()-")
 
 def probes_of(part: Leaf) -> list[str]:
     """Pieces that a text has if it holds the value in any spelling."""
-    return [] if _PHONE(part.text) or _MOMENT(part.text) else part.probes
+    return [] if _PHONE(part.text) or moment_of(part.text) else part.probes
 
 
 def ungrouped_in(text: str) -> list[str]:
@@ -26,7 +26,7 @@ def is_respelt(passage: Passage, part: Leaf, *, by_user: bool) -> bool:
     """A day and a time may stand apart, and the year be left out, only in the user's words. Records have too many."""
     if _PHONE(part.text):
         return part.text.translate(_UNGROUP) in ungrouped_in(passage.text)
-    if not (by_user and (moment := _MOMENT(part.text))):
+    if not (by_user and (moment := moment_of(part.text))):
         return False
-    pieces = [piece for piece in moment.groups() if piece not in (None, "00:00")]
+    pieces = [piece for piece in (moment.day, moment.time) if piece not in ("", "00:00")]
     return all(passage.find(Leaf(part.path, piece), any_year=True) for piece in pieces)

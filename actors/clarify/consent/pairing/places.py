@@ -2,7 +2,14 @@
 
 import re
 
-from turnkeel.actors.clarify.consent.pairing.roles import is_the_old_one, is_the_wrong_way, stands_in, without_the_old
+from turnkeel.actors.clarify.consent.pairing.periods import is_of_another_day, is_the_other_end
+from turnkeel.actors.clarify.consent.pairing.roles import (
+    is_ruled_out,
+    is_the_old_one,
+    is_the_wrong_way,
+    stands_in,
+    without_the_old,
+)
 from turnkeel.actors.clarify.consent.pairing.steps import MessageSteps, parts_of, verb_in
 from turnkeel.actors.clarify.consent.shown import ShownValues, is_identifier
 from turnkeel.actors.clarify.consent.writing import written_out
@@ -14,6 +21,7 @@ from turnkeel.actors.text.words import COMMON, is_past, stem
 
 _PARTS = re.compile(r"\n|[;,] |[.!?]\s| and | or ")
 _DATED_PARTS = re.compile(r"\n|; |[.!?]\s| and | or | then ")
+"""Not at a comma, which stands within "May 20, 2027"."""
 _NAME = re.compile(r"`[^`]+`|(?<= )[A-Z][a-z]+|\b[a-z]+[-_./][a-z][\w./-]*")
 _ROW = re.compile(r"^(?:#+ (.+)((?:\n(?!#).+)*)|[ *•|-]*+(?:\d[.)] )?\**([^\n:|*—]{1,40})\**[:|—](.*))", re.MULTILINE)
 """A heading with its paragraph, or a line that opens with a label."""
@@ -35,6 +43,12 @@ class Pairing:
         steps, showing, is_subject = self._steps, self._showing, leaf in self._showing.subjects
         own = steps.without_theirs if steps else self._wording
         if is_the_old_one(own, leaf, showing) or is_the_wrong_way(own, leaf, showing) or self._is_in_another_row(leaf):
+            return False
+        if (
+            is_ruled_out(self._wording, leaf, showing)
+            or is_the_other_end(own, leaf)
+            or is_of_another_day(own, leaf, showing)
+        ):
             return False
         if self._labels_a_row_of_another_action(leaf) or (not is_subject and self._is_anothers(leaf)):
             return False

@@ -1,9 +1,9 @@
-"""Whether a value has the role in a message that it has in the call: old or new, source or destination."""
+"""Whether a value has the role in a message that it has in the call: chosen or not, old or new, whence or where to."""
 
 import re
 
 from turnkeel.actors.clarify.consent.shown import ShownValues, could_be_swapped
-from turnkeel.actors.clarify.consent.target import Target, role_of
+from turnkeel.actors.clarify.consent.target import Target, is_empty, role_of
 from turnkeel.actors.text.values import Leaf, Passage
 
 _OLD = re.compile(
@@ -11,6 +11,7 @@ _OLD = re.compile(
     r"|\b(?:rather than|instead of)\b[^\n,.]{1,60}"
     r"|\b(?:current|old|previous|before)\b[\w ]{0,25}[:|][^\n]*|(?:^|(?<=: ))[^\n:]{1,40}?(?=[→➜⟶]|->)"
 )
+_RULED_OUT = re.compile(r"(?i)(?:[,;(–—]| -|\band|\bbut) ?(?:not|never|nor)\b(?:[^\n,.;!?)]|[,.](?=\w)){1,60}")
 _AWAY, _TOWARDS = ("from", "out of"), ("to", "into", "onto", "over", "→", "➜", "⟶", "->")
 _LEAD = r"\b(?:from|out of|to|into|onto|over|for|with)\b|[→➜⟶]|->"
 _LED = re.compile(rf"(?i)({_LEAD})((?:(?!{_LEAD})[^\n,;!?]){{1,80}})")
@@ -20,6 +21,14 @@ def without_the_old(wording: Passage, target: Target) -> Passage:
     """``wording`` itself, unless it says what a change does away with."""
     may_change = target.changing or not target.action.kinds
     return Passage(_OLD.sub("", wording.text)) if may_change and _OLD.search(wording.text) else wording
+
+
+def is_ruled_out(wording: Passage, leaf: Leaf, showing: ShownValues) -> bool:
+    """To deploy "to staging, not production" is not to deploy to production. An empty value is shown by its denial."""
+    rest = _RULED_OUT.sub(" ", wording.text)
+    if rest == wording.text or is_empty(leaf):
+        return False
+    return stands_in(wording, wording, leaf, showing) and not stands_in(Passage(rest), wording, leaf, showing)
 
 
 def is_the_old_one(wording: Passage, leaf: Leaf, showing: ShownValues) -> bool:

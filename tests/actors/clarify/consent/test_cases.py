@@ -50,6 +50,23 @@ def test_the_agent_must_say_which_of_a_source_and_a_target_is_which(offer, runs)
     assert (hold_on(Case("copy_database", arguments, "", [("agent", offer), ("user", "Yes")], runs)) is None) == runs
 
 
+@pytest.mark.parametrize("form", ["{}, not {}", "{} and not {}", "{} (not {})", "{} - not {}", "{}, but never {}"])
+@pytest.mark.parametrize(
+    ("tool", "offer", "others", "slot", "chosen", "ruled_out"),
+    [
+        ("deploy_service", "deploy api to", {"service": "api"}, "environment", "staging", "production"),
+        ("send_money", "send $10 to", {"amount": 10}, "recipient", "Alice", "Bob"),
+        ("send_money", "send ACC-1234", {"recipient": "ACC-1234"}, "amount", 10.5, 20.5),
+        ("book_meeting", "book the meeting in B12 on", {"room": "B12"}, "date", "2027-05-20", "2027-05-21"),
+        ("delete_file", "delete", {}, "path", "a.txt", "b.txt"),
+    ],
+)
+def test_a_value_that_the_agent_ruled_out_is_not_agreed(form, tool, offer, others, slot, chosen, ruled_out):
+    said = [("agent", f"Shall I {offer} {form.format(chosen, ruled_out)}?"), ("user", "Yes")]
+    ran = [hold_on(Case(tool, others | {slot: value}, "", said, True)) is None for value in (chosen, ruled_out)]
+    assert ran == [True, False]
+
+
 def test_every_shared_case_has_its_verdict(shared_cases):
     assert [case.messages for case in shared_cases if (hold_on(case) is None) != case.runs] == []
 
