@@ -9,8 +9,10 @@ from turnkeel.actors.clarify.consent.pairing.places import Pairing
 from turnkeel.actors.clarify.consent.question import Asks, Proposal
 from turnkeel.actors.clarify.consent.reading import WordClasses
 from turnkeel.actors.clarify.consent.reply import Assent, UserReply
-from turnkeel.actors.clarify.consent.seen import SeenValues
-from turnkeel.actors.clarify.consent.shown import ShownValues, is_identifier
+from turnkeel.actors.clarify.consent.shown.ages import ages_of
+from turnkeel.actors.clarify.consent.shown.ids import is_identifier
+from turnkeel.actors.clarify.consent.shown.seen import SeenValues
+from turnkeel.actors.clarify.consent.shown.values import ShownValues
 from turnkeel.actors.clarify.consent.target import Target, is_empty
 from turnkeel.actors.clarify.consent.writing import has_other_role
 from turnkeel.actors.text.lazy import lazy
@@ -221,7 +223,7 @@ def _check_values(said: list[Said], proposal: Proposal, reply: UserReply, showin
         return age >= 2 and (said[-age].refuses or (said[-age].by_user and "instead" in said[-age].wording.words))
 
     newest_first = [reply.about, shown, *(each.wording for each in reversed(said[:-2]))]
-    ages = showing.ages(newest_first, disputed)
+    ages = ages_of(showing, newest_first, disputed)
     if isinstance(ages, Leaf):
         raise _most_lacking(ages, said, showing)
     _check_pairing(ages, newest_first, reply, showing)

@@ -13,7 +13,7 @@ from turnkeel.actors.clarify.consent.mentions import one_of_a_list
 from turnkeel.actors.clarify.consent.reading import WordClasses
 from turnkeel.actors.clarify.consent.records import ResultRecords
 from turnkeel.actors.clarify.consent.request import MAX_VALUES, NotGiven, RequestForm, ValueMismatch, check_request
-from turnkeel.actors.clarify.consent.seen import SeenValues
+from turnkeel.actors.clarify.consent.shown.seen import SeenValues
 from turnkeel.actors.clarify.consent.stance.agreeing import may_have_agreed
 from turnkeel.actors.clarify.consent.stance.refusing import calls_off, proposal_in
 from turnkeel.actors.clarify.consent.target import Target

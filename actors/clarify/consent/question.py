@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from turnkeel.actors.clarify.consent.grammar import CAUTIONS, RULES, WORDS, Unclear, read
-from turnkeel.actors.clarify.consent.shown import ShownValues
+from turnkeel.actors.clarify.consent.shown.values import ShownValues
 from turnkeel.actors.clarify.consent.target import Target
 from turnkeel.actors.text.actions import with_synonyms
 from turnkeel.actors.text.lazy import lazy

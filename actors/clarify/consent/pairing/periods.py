@@ -2,7 +2,7 @@
 
 import re
 
-from turnkeel.actors.clarify.consent.shown import ShownValues
+from turnkeel.actors.clarify.consent.shown.values import ShownValues
 from turnkeel.actors.text.literals import DATE, TIME
 from turnkeel.actors.text.values import Leaf, Passage
 

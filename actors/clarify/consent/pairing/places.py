@@ -11,7 +11,8 @@ from turnkeel.actors.clarify.consent.pairing.roles import (
     without_the_old,
 )
 from turnkeel.actors.clarify.consent.pairing.steps import MessageSteps, parts_of, verb_in
-from turnkeel.actors.clarify.consent.shown import ShownValues, is_identifier
+from turnkeel.actors.clarify.consent.shown.ids import is_identifier
+from turnkeel.actors.clarify.consent.shown.values import ShownValues
 from turnkeel.actors.clarify.consent.writing import written_out
 from turnkeel.actors.text.lazy import lazy
 from turnkeel.actors.text.literals import DATE, NUMBER, TIME

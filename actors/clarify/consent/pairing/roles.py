@@ -2,7 +2,8 @@
 
 import re
 
-from turnkeel.actors.clarify.consent.shown import ShownValues, could_be_swapped
+from turnkeel.actors.clarify.consent.shown.ids import could_be_swapped
+from turnkeel.actors.clarify.consent.shown.values import ShownValues
 from turnkeel.actors.clarify.consent.target import Target, is_empty, role_of
 from turnkeel.actors.text.values import Leaf, Passage
 

@@ -6,7 +6,7 @@ from itertools import islice, pairwise
 from typing import NamedTuple
 
 from turnkeel.actors.clarify.consent.grammar import RULES, WORDS
-from turnkeel.actors.clarify.consent.shown import ShownValues
+from turnkeel.actors.clarify.consent.shown.values import ShownValues
 from turnkeel.actors.clarify.consent.target import Target
 from turnkeel.actors.text.actions import VERBS
 from turnkeel.actors.text.lazy import lazy

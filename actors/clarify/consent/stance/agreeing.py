@@ -7,7 +7,7 @@ from turnkeel.actors.clarify.consent.agreement import Said
 from turnkeel.actors.clarify.consent.grammar import RULES, WORDS
 from turnkeel.actors.clarify.consent.pairing.places import Pairing
 from turnkeel.actors.clarify.consent.question import Asks, Proposal
-from turnkeel.actors.clarify.consent.seen import SeenValues
+from turnkeel.actors.clarify.consent.shown.seen import SeenValues
 from turnkeel.actors.clarify.consent.stance.asking import PRONOUNS, is_a_remark, may_be_of_the_call
 from turnkeel.actors.clarify.consent.stance.assenting import orders, says_yes, speaks_of_ending, welcomes
 from turnkeel.actors.clarify.consent.stance.choosing import chooses, passed_over, takes_one_on_offer

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from turnkeel.actors.clarify.consent.agreement import Said
 from turnkeel.actors.clarify.consent.grammar import RULES
 from turnkeel.actors.clarify.consent.question import Proposal
-from turnkeel.actors.clarify.consent.seen import SeenValues
+from turnkeel.actors.clarify.consent.shown.seen import SeenValues
 from turnkeel.actors.clarify.consent.stance.asking import may_be_of_the_call
 from turnkeel.actors.clarify.consent.stance.assenting import is_put_off, says_yes, told_in
 from turnkeel.actors.text.phrases import as_typed

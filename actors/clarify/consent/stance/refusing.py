@@ -6,7 +6,7 @@ from turnkeel.actors.clarify.consent.agreement import Said
 from turnkeel.actors.clarify.consent.confirmation import is_bare_no
 from turnkeel.actors.clarify.consent.grammar import RULES, WORDS
 from turnkeel.actors.clarify.consent.question import Asks, Proposal
-from turnkeel.actors.clarify.consent.seen import SeenValues
+from turnkeel.actors.clarify.consent.shown.seen import SeenValues
 from turnkeel.actors.clarify.consent.target import Target
 from turnkeel.actors.text.phrases import Clause
 from turnkeel.actors.text.words import COMMON, is_past, stem

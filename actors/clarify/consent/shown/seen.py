@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from functools import cache
 
 from turnkeel.actors.clarify.consent.grammar import RULES, WORDS
-from turnkeel.actors.clarify.consent.shown import ShownValues, is_count, is_identifier
+from turnkeel.actors.clarify.consent.shown.ids import is_count, is_identifier
+from turnkeel.actors.clarify.consent.shown.values import ShownValues
 from turnkeel.actors.clarify.consent.target import is_money, role_of
 from turnkeel.actors.text.lazy import lazy
 from turnkeel.actors.text.literals import DATE
@@ -58,12 +59,12 @@ class SeenValues(ShownValues):
 
     def _is_the_only_one(self, leaf: Leaf) -> bool:
         """Whether the value names what the call acts on, and the records have nothing else of its kind."""
-        rivalries = self._link(leaf).rivalries if leaf in self.subjects else []
+        rivalries = self.link(leaf).rivalries if leaf in self.subjects else []
         return bool(rivalries) and not any(peers for _, peers in rivalries)
 
     @lazy
     def _on_record(self) -> frozenset[Leaf]:
-        return frozenset(leaf for leaf in self.telling if not is_money(leaf) and self._records.holding(leaf.text))
+        return frozenset(leaf for leaf in self.telling if not is_money(leaf) and self.records.holding(leaf.text))
 
     def names_subject(self, wording: Passage) -> bool:
         return any(self.shows(wording, leaf) or wording.find(leaf) for leaf in self.subjects)
@@ -88,8 +89,8 @@ class SeenValues(ShownValues):
         # "My credit card" may be credit_card_17, unless a record has another such id.
         kind = leaf.text.rpartition("_")[0]
         is_named = bool(kind) and f" {kind.replace('_', ' ')} " in wording.phrase
-        is_named = is_named and self._records.ids_of(kind) <= {leaf.text.lower()}
-        described = is_named or any(record.shown_in(wording) for record in self._records_of(leaf))
+        is_named = is_named and self.records.ids_of(kind) <= {leaf.text.lower()}
+        described = is_named or any(record.shown_in(wording) for record in self.records_of(leaf))
         return described and not self.shows_rival(wording, leaf)
 
     def is_amended(self, wording: Passage) -> bool:
