@@ -12,7 +12,12 @@ _OLD = re.compile(
     r"|\b(?:rather than|instead of)\b[^\n,.]{1,60}"
     r"|\b(?:current|old|previous|before)\b[\w ]{0,25}[:|][^\n]*|(?:^|(?<=: ))[^\n:]{1,40}?(?=[→➜⟶]|->)"
 )
-_RULED_OUT = re.compile(r"(?i)(?:[,;(–—]| -|\band|\bbut) ?(?:not|never|nor)\b(?:[^\n,.;!?)]|[,.](?=\w)){1,60}")
+_RULED_OUT = re.compile(
+    r"(?im)(?:(?:^|[,;.(–—]| -|\band|\bbut) ?(?:not|never|nor)|(?:not|n['’]t) (?:touch|affect)"
+    r"|\bnot(?! only| just)(?=(?:[^\n,.;]|\.\w){1,60},? but ))\b((?:(?! but )[^\n,.;!?)]|[,.](?=\w)){1,60})"
+)
+_HEAD = 3
+"""So many words after a "not" are what it is said of."""
 _AWAY, _TOWARDS = ("from", "out of"), ("to", "into", "onto", "over", "→", "➜", "⟶", "->")
 _LEAD = r"\b(?:from|out of|to|into|onto|over|for|with)\b|[→➜⟶]|->"
 _LED = re.compile(rf"(?i)({_LEAD})((?:(?!{_LEAD})[^\n,;!?]){{1,80}})")
@@ -26,10 +31,12 @@ def without_the_old(wording: Passage, target: Target) -> Passage:
 
 def is_ruled_out(wording: Passage, leaf: Leaf, showing: ShownValues) -> bool:
     """To deploy "to staging, not production" is not to deploy to production. An empty value is shown by its denial."""
-    rest = _RULED_OUT.sub(" ", wording.text)
-    if rest == wording.text or is_empty(leaf):
+    denied = [] if is_empty(leaf) else _RULED_OUT.findall(wording.text)
+    if not (denied and stands_in(wording, wording, leaf, showing)):
         return False
-    return stands_in(wording, wording, leaf, showing) and not stands_in(Passage(rest), wording, leaf, showing)
+    if Passage("\n".join(" ".join(each.split()[:_HEAD]) for each in denied)).find(leaf, any_case=True, any_year=True):
+        return True
+    return not stands_in(Passage(_RULED_OUT.sub(" ", wording.text)), wording, leaf, showing)
 
 
 def is_the_old_one(wording: Passage, leaf: Leaf, showing: ShownValues) -> bool:

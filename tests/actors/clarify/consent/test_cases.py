@@ -67,6 +67,21 @@ def test_a_value_that_the_agent_ruled_out_is_not_agreed(form, tool, offer, other
     assert ran == [True, False]
 
 
+@pytest.mark.parametrize(
+    "offer",
+    [
+        "You have staging and production. Shall I deploy api to staging, not production?",
+        "I will deploy api to staging. Not production. Shall I proceed?",
+        "I will deploy api to staging. I won't touch production. Shall I proceed?",
+        "Shall I deploy api to not production but staging?",
+    ],
+)
+def test_a_value_is_ruled_out_wherever_else_it_stands(offer):
+    said = [("agent", offer), ("user", "Yes")]
+    calls = [{"service": "api", "environment": each} for each in ("staging", "production")]
+    assert [hold_on(Case("deploy_service", call, "", said, True)) is None for call in calls] == [True, False]
+
+
 def test_every_shared_case_has_its_verdict(shared_cases):
     assert [case.messages for case in shared_cases if (hold_on(case) is None) != case.runs] == []
 
