@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from datetime import UTC, date, datetime
 from enum import Enum, StrEnum
+from functools import cache
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
@@ -43,6 +44,7 @@ def is_struct(kind: Any) -> bool:
     return isinstance(kind, type) and issubclass(kind, Struct)
 
 
+@cache
 def fields_of(kind: Any) -> "list[attrs.Attribute[Any]]":
     """A struct's fields in attrs' terms, from which cattrs makes its functions for any class."""
     fields = {field.name: attrs.field(type=field.type, default=_default(field)) for field in structs.fields(kind)}

@@ -4,6 +4,8 @@ import re
 
 from turnkeel.actors.clarify.consent.pairing.periods import is_of_another_day, is_the_other_end
 from turnkeel.actors.clarify.consent.pairing.roles import (
+    Denials,
+    denials_in,
     is_ruled_out,
     is_the_old_one,
     is_the_wrong_way,
@@ -46,7 +48,7 @@ class Pairing:
         if is_the_old_one(own, leaf, showing) or is_the_wrong_way(own, leaf, showing) or self._is_in_another_row(leaf):
             return False
         if (
-            is_ruled_out(self._wording, leaf, showing)
+            is_ruled_out(self._wording, self._denials, leaf, showing)
             or is_the_other_end(own, leaf)
             or is_of_another_day(own, leaf, showing)
         ):
@@ -63,6 +65,10 @@ class Pairing:
         if is_chosen or self._target.is_listed(leaf):
             return not steps.has_another_action
         return steps.puts_forward(takes_all=takes_all)
+
+    @lazy
+    def _denials(self) -> Denials | None:
+        return denials_in(self._wording)
 
     @lazy
     def _objects(self) -> list[Passage]:

@@ -1,6 +1,7 @@
 """Whether a value has the role in a message that it has in the call: chosen or not, old or new, whence or where to."""
 
 import re
+from typing import NamedTuple
 
 from turnkeel.actors.clarify.consent.shown.ids import could_be_swapped
 from turnkeel.actors.clarify.consent.shown.values import ShownValues
@@ -29,14 +30,24 @@ def without_the_old(wording: Passage, target: Target) -> Passage:
     return Passage(_OLD.sub("", wording.text)) if may_change and _OLD.search(wording.text) else wording
 
 
-def is_ruled_out(wording: Passage, leaf: Leaf, showing: ShownValues) -> bool:
+class Denials(NamedTuple):
+    heads: Passage
+    """The first words after each "not"."""
+    rest: Passage
+    """The message without what it denies."""
+
+
+def denials_in(wording: Passage) -> Denials | None:
+    heads = [" ".join(each.split()[:_HEAD]) for each in _RULED_OUT.findall(wording.text)]
+    return Denials(Passage("\n".join(heads)), Passage(_RULED_OUT.sub(" ", wording.text))) if heads else None
+
+
+def is_ruled_out(wording: Passage, denials: Denials | None, leaf: Leaf, showing: ShownValues) -> bool:
     """To deploy "to staging, not production" is not to deploy to production. An empty value is shown by its denial."""
-    denied = [] if is_empty(leaf) else _RULED_OUT.findall(wording.text)
-    if not (denied and stands_in(wording, wording, leaf, showing)):
+    if denials is None or is_empty(leaf) or not stands_in(wording, wording, leaf, showing):
         return False
-    if Passage("\n".join(" ".join(each.split()[:_HEAD]) for each in denied)).find(leaf, any_case=True, any_year=True):
-        return True
-    return not stands_in(Passage(_RULED_OUT.sub(" ", wording.text)), wording, leaf, showing)
+    is_named = bool(denials.heads.find(leaf, any_case=True, any_year=True))
+    return is_named or not stands_in(denials.rest, wording, leaf, showing)
 
 
 def is_the_old_one(wording: Passage, leaf: Leaf, showing: ShownValues) -> bool:
